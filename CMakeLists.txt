@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.25)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+project(Switchyard VERSION 0.1.0 LANGUAGES CXX)
+
+option(SWITCHYARD_TESTS "Build the tests and the micro-benchmarks" ON)
+option(SWITCHYARD_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(SWITCHYARD_WERROR "Treat warnings as errors" ON)
+set(SWITCHYARD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers)
+if(SWITCHYARD_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(SWITCHYARD_SANITIZE)
+  add_compile_options(-O1 -fsanitize=${SWITCHYARD_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SWITCHYARD_SANITIZE})
+endif()
+if(SWITCHYARD_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(mimalloc REQUIRED)
+pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.3)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
+# One folder, one library: switchyard_library(NAME SOURCES ... USES ...) makes switchyard_NAME.
+function(switchyard_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_library(switchyard_${name} STATIC ${ARG_SOURCES})
+  target_include_directories(switchyard_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(switchyard_${name} PUBLIC ${ARG_USES})
+endfunction()
+
+add_subdirectory(dataplane)
+add_subdirectory(bench)
