@@ -1,0 +1,28 @@
+// What a run measured, and its forms as text and as JSON. Any thread.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "bench/load/histogram.h"
+#include "bench/load/usage.h"
+#include "bench/load/workload.h"
+
+namespace switchyard::bench {
+
+// All of it is about the measured phase alone.
+struct Report {
+  Workload workload;
+  std::string protocol;
+  Duration elapsed{};
+  std::uint64_t count = 0;  // Deliveries, filters or connections, by the workload's measure.
+  Histogram latencies;
+  std::optional<Usage> broker_before;
+  std::optional<Usage> broker_after;
+};
+
+std::string as_text(const Report& report);
+std::string as_json(const Report& report);
+
+}  // namespace switchyard::bench

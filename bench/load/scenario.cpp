@@ -1,0 +1,137 @@
+#include "bench/load/scenario.h"
+
+#include <functional>
+
+#include "bench/load/subscriptions.h"
+#include "bench/load/traffic.h"
+
+namespace switchyard::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Memory is the growth from this share of a population to all of it, so fixed pools do not count.
+constexpr double kFirstPopulation = 0.1;
+// How long to listen for a repeat of the last messages.
+constexpr Duration kAfterword = 20ms;
+// How long messages at random topics test the filters that `subscribe` made.
+constexpr Duration kFilterTest = 50ms;
+
+using Step = std::function<Result<>()>;
+
+Result<> in_turn(std::initializer_list<Step> steps) {
+  for (const Step& step : steps) {
+    if (Result<> done = step(); !done) return done;
+  }
+  return {};
+}
+
+class Scenario {
+ public:
+  Scenario(Fleet& fleet, const Options& options)
+      : fleet_(fleet), options_(options), report_{fleet.workload(), options.protocol} {}
+
+  Result<Report> run() {
+    const Measure kind = fleet_.workload().measure;
+    Result<> done = kind == Measure::idle_memory   ? run_idle()
+                    : kind == Measure::subscribing ? run_subscribes()
+                                                   : run_messages();
+    if (done) done = fleet_.rest(kAfterword);
+    if (!done) return done.error();
+    return report_;
+  }
+
+ private:
+  Result<> run_messages() {
+    if (Result<> ready = in_turn({[&] { return fleet_.connect(fleet_.workload().clients()); },
+                                  [&] { return Subscriptions(fleet_).subscribe(); }});
+        !ready) {
+      return ready;
+    }
+    Traffic traffic(fleet_);
+    const auto publish = [&](std::string_view phase, Duration duration) {
+      return fleet_.workload().measure == Measure::latency
+                 ? traffic.pace(phase, duration, options_.messages_per_second)
+                 : traffic.flood(phase, duration);
+    };
+    if (Result<> warm = publish("warming up", options_.warm_up); !warm) return warm;
+    fleet_.checker().take_latencies();
+    Result<> done = measure([&] { return publish("measuring", options_.duration); }, 0ns);
+    report_.latencies = fleet_.checker().take_latencies();
+    report_.count = report_.latencies.count();
+    return done;
+  }
+
+  Result<> run_subscribes() {
+    Subscriptions subscriptions(fleet_);
+    const auto subscribe_rest = [&] {
+      const std::size_t before = subscriptions.filters_sent();
+      Result<> done = subscriptions.subscribe();
+      report_.count = subscriptions.filters_sent() - before;
+      return done;
+    };
+    return in_turn({[&] { return fleet_.connect(fleet_.workload().clients()); },
+                    [&] { return subscriptions.subscribe(kFirstPopulation); },
+                    [&] { return measure(subscribe_rest, options_.warm_up); },
+                    [&] { return Traffic(fleet_).flood("testing the filters", kFilterTest); }});
+  }
+
+  Result<> run_idle() {
+    const std::size_t all = fleet_.workload().clients();
+    const auto first = static_cast<std::size_t>(kFirstPopulation * static_cast<double>(all));
+    report_.count = all - first;
+    return in_turn(
+        {[&] { return fleet_.connect(first); },
+         [&] { return measure([&] { return fleet_.connect(all); }, options_.warm_up); }});
+  }
+
+  // The broker has `settling` of quiet before each reading of its usage.
+  Result<> measure(const Step& work, Duration settling) {
+    const auto timed_work = [&] {
+      const Instant start = fleet_.now();
+      Result<> done = work();
+      report_.elapsed = fleet_.now() - start;
+      return done;
+    };
+    return in_turn({[&] { return read_usage(report_.broker_before, settling); }, timed_work,
+                    [&] { return read_usage(report_.broker_after, settling); }});
+  }
+
+  Result<> read_usage(std::optional<Usage>& reading, Duration settling) {
+    if (!options_.broker_pid) return {};
+    if (Result<> rested = fleet_.rest(settling); !rested) return rested;
+    Result<Usage> usage = usage_of(*options_.broker_pid);
+    if (!usage) return usage.error();
+    reading = *usage;
+    return {};
+  }
+
+  Fleet& fleet_;
+  const Options& options_;
+  Report report_;
+};
+
+ProtocolResult protocol_for(const Workload& workload, const Options& options) {
+  if (options.protocol == "nats") return make_nats_protocol(workload, options);
+  if (options.protocol == "relay") return make_relay_protocol(workload);
+  return make_mqtt_protocol(workload, options);
+}
+
+}  // namespace
+
+Result<Report> run_scenario(const Options& options) {
+  Result<Workload> workload = workload_for(options);
+  if (!workload) return workload.error();
+  ProtocolResult protocol = protocol_for(*workload, options);
+  if (!protocol) return protocol.error();
+  if (options.broker_pid) {
+    if (Result<Usage> usage = usage_of(*options.broker_pid); !usage) return usage.error();
+  }
+  Result<std::unique_ptr<Network>> network =
+      open_kernel_network(options.broker, workload->clients());
+  if (!network) return network.error();
+  Fleet fleet(*workload, options, **protocol, **network);
+  return Scenario(fleet, options).run();
+}
+
+}  // namespace switchyard::bench

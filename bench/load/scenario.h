@@ -1,0 +1,12 @@
+// Runs one scenario against a broker, from the first connection to the report.
+#pragma once
+
+#include "bench/load/options.h"
+#include "bench/load/report.h"
+
+namespace switchyard::bench {
+
+// Blocks, and prints progress to stderr.
+Result<Report> run_scenario(const Options& options);
+
+}  // namespace switchyard::bench

@@ -1,0 +1,146 @@
+#include "bench/load/traffic.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dataplane/mqtt/wire.h"
+
+namespace switchyard::bench {
+namespace {
+
+constexpr std::size_t kMaxUnacknowledged = 256;
+// The subscribers are read at least this often.
+constexpr std::size_t kMaxWritesPerTurn = 128;
+
+}  // namespace
+
+Traffic::Traffic(Fleet& fleet)
+    : fleet_(fleet),
+      workload_(fleet.workload()),
+      message_(fleet.protocol().message(fleet.topics().topic_of(0))),
+      max_unacknowledged_(kMaxUnacknowledged),
+      chosen_(workload_.messages_per_write),
+      sent_(workload_.publishers),
+      sequences_(workload_.publishers * workload_.audiences) {
+  for (std::size_t count = 0; count < chosen_.size(); ++count) batch_ += message_.bytes;
+  devices_.reserve(workload_.devices());
+  for (std::size_t device = 0; device < workload_.devices(); ++device) {
+    devices_.push_back(
+        {fleet.topics().key_of(device), static_cast<std::uint16_t>(workload_.audience_of(device))});
+  }
+  // MQTT-3.3.4-7.
+  for (std::size_t publisher = 0; publisher < workload_.publishers; ++publisher) {
+    max_unacknowledged_ = std::min<std::size_t>(
+        max_unacknowledged_, fleet.session(client_of(publisher)).receive_maximum);
+  }
+}
+
+Result<> Traffic::flood(std::string_view phase, Duration duration) {
+  if (message_.packet_id_at && max_unacknowledged_ < chosen_.size()) {
+    return Error{
+        fmt::format("the broker's Receive Maximum is less than one write of {} messages; "
+                    "raise it, or pass --window {}",
+                    chosen_.size(), max_unacknowledged_)};
+  }
+  const Instant end = fleet_.now() + duration;
+  const std::uint64_t published_before = published_;
+  const auto advance = [&](Instant now) {
+    if (now >= end && published_ != published_before) return settled();
+    std::size_t writes = 0;
+    for (std::size_t tried = 0; tried < sent_.size() && writes < kMaxWritesPerTurn; ++tried) {
+      // Filling a window at once gives a lone publisher the same share of a turn as many.
+      for (; may_write(next_publisher_); ++writes) write(next_publisher_, fleet_.now());
+      if (++next_publisher_ == sent_.size()) next_publisher_ = 0;
+    }
+    return false;
+  };
+  return fleet_.run({phase, advance, [this] { return status(); }});
+}
+
+Result<> Traffic::pace(std::string_view phase, Duration duration, std::size_t messages_per_second) {
+  const std::chrono::duration<double> interval(1 / static_cast<double>(messages_per_second));
+  const Instant start = fleet_.now();
+  std::uint64_t count = 0;
+  const auto advance = [&](Instant now) {
+    const auto offset = std::chrono::round<Duration>(interval * static_cast<double>(count));
+    if (offset >= duration) return settled();
+    if (start + offset <= now && may_write(0)) {
+      write(0, start + offset);
+      ++count;
+    }
+    return false;
+  };
+  return fleet_.run({phase, advance, [this] { return status(); }, true});
+}
+
+bool Traffic::may_write(std::size_t publisher) const {
+  const std::uint64_t after = sent_[publisher] + chosen_.size();
+  if (message_.packet_id_at &&
+      after > fleet_.session(client_of(publisher)).publishes_answered + max_unacknowledged_) {
+    return false;
+  }
+  return after <= fleet_.checker().completed(publisher) + workload_.window_messages;
+}
+
+void Traffic::write(std::size_t publisher, Instant due) {
+  choose_devices(publisher);
+  const Topics& topics = fleet_.topics();
+  std::uint32_t* const sequences = &sequences_[publisher * workload_.audiences];
+  std::uint64_t number = sent_[publisher];
+  char* message = batch_.data();
+  for (const Device device : chosen_) {
+    topics.patch(message + message_.topic_at, device.topic);
+    if (message_.packet_id_at)
+      mqtt::put_u16(message + *message_.packet_id_at, packet_id_of(number));
+    write_payload(message + message_.payload_at, workload_.payload_bytes,
+                  {sequences[device.audience]++, static_cast<std::uint16_t>(publisher),
+                   device.audience, device.topic, due});
+    message += message_.bytes.size();
+    ++number;
+  }
+  sent_[publisher] = number;
+  published_ += chosen_.size();
+  fleet_.send(client_of(publisher), batch_);
+}
+
+// A loop of its own, so that the cache misses of a million devices overlap.
+void Traffic::choose_devices(std::size_t publisher) {
+  const std::size_t count = workload_.devices_per_publisher;
+  const Device* const own = &devices_[publisher * count];
+  if (workload_.routing == Routing::by_device) {
+    for (Device& device : chosen_) {
+      // Knuth's linear congruential generator, whose high bits are the good ones.
+      random_ = random_ * 6'364'136'223'846'793'005U + 1'442'695'040'888'963'407U;
+      device = own[(random_ >> 32) * count >> 32];
+    }
+    return;
+  }
+  std::size_t next = sent_[publisher] % count;
+  for (Device& device : chosen_) {
+    device = own[next];
+    if (++next == count) next = 0;
+  }
+}
+
+std::uint64_t Traffic::undelivered() const {
+  return published_ * workload_.audience_size - fleet_.checker().deliveries();
+}
+
+std::uint64_t Traffic::unacknowledged() const {
+  if (!message_.packet_id_at) return 0;
+  std::uint64_t waiting = published_;
+  for (std::size_t publisher = 0; publisher < workload_.publishers; ++publisher) {
+    waiting -= fleet_.session(client_of(publisher)).publishes_answered;
+  }
+  return waiting;
+}
+
+std::string Traffic::status() const {
+  std::string text = fmt::format("{} messages delivered, {} still to arrive",
+                                 fleet_.checker().deliveries(), undelivered());
+  if (message_.packet_id_at) text += fmt::format(", {} unacknowledged", unacknowledged());
+  return text;
+}
+
+}  // namespace switchyard::bench

@@ -1,0 +1,53 @@
+// Publishes a workload's messages, each publisher within a window of what has arrived. One thread.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "bench/load/fleet.h"
+
+namespace switchyard::bench {
+
+// Each way of publishing returns only when all that it sent has been received and acknowledged.
+class Traffic {
+ public:
+  explicit Traffic(Fleet& fleet);
+
+  // As fast as the windows allow, and at least one write.
+  Result<> flood(std::string_view phase, Duration duration);
+  // At a fixed rate. A message that leaves late still carries the time when it was due.
+  Result<> pace(std::string_view phase, Duration duration, std::size_t messages_per_second);
+
+  std::uint64_t published() const { return published_; }
+
+ private:
+  struct Device {
+    TopicKey topic{};
+    std::uint16_t audience = 0;
+  };
+
+  std::size_t client_of(std::size_t publisher) const { return workload_.subscribers() + publisher; }
+  bool may_write(std::size_t publisher) const;
+  void write(std::size_t publisher, Instant due);
+  void choose_devices(std::size_t publisher);
+  std::uint64_t undelivered() const;
+  std::uint64_t unacknowledged() const;
+  bool settled() const { return undelivered() == 0 && unacknowledged() == 0; }
+  std::string status() const;
+
+  Fleet& fleet_;
+  const Workload& workload_;
+  MessageTemplate message_;
+  std::size_t max_unacknowledged_;
+  std::string batch_;  // One write's messages, patched in place for each write.
+  std::vector<Device> devices_;
+  std::vector<Device> chosen_;            // For each message of the batch.
+  std::vector<std::uint64_t> sent_;       // For each publisher.
+  std::vector<std::uint32_t> sequences_;  // For each publisher and audience.
+  std::uint64_t published_ = 0;
+  std::uint64_t random_ = 1;
+  std::size_t next_publisher_ = 0;
+};
+
+}  // namespace switchyard::bench
