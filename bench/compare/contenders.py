@@ -1,0 +1,155 @@
+"""The brokers under comparison: how each is started, and tuned for a workload."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Callable
+
+HOST = "127.0.0.1"
+SWITCHYARD = "switchyard"
+BUSY_POLL = "switchyard-busy-poll"
+FLOOR = "floor"
+SPINNING_FLOOR = "floor-spinning"
+
+MESSAGE_WORKLOADS = ("pairs", "qos1", "fanin", "fanout", "wildcards", "devices")
+WORKLOADS = (*MESSAGE_WORKLOADS, "latency", "subscribe", "idle")
+
+
+class Role(Enum):
+    OURS = "ours"
+    PEER = "peer"
+    FLOOR = "floor"
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where one run of a broker lives. The folder is empty, and is removed afterwards."""
+
+    workload: str
+    folder: Path
+    port: int
+    admin_port: int
+
+    def write_config(self, *lines: str) -> str:
+        path = self.folder / "broker.conf"
+        path.write_text("\n".join(lines) + "\n")
+        return str(path)
+
+
+def no_environment(_: Site) -> dict[str, str]:
+    return {}
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    title: str
+    role: Role
+    program: Path
+    arguments: Callable[[Site], list[str]]
+    environment: Callable[[Site], dict[str, str]] = no_environment
+    protocol: str = "mqtt"
+    workloads: tuple[str, ...] = WORKLOADS
+    version_flag: str | None = "--version"
+
+    def version(self) -> str | None:
+        if self.version_flag is None:
+            return None
+        answer = subprocess.run([self.program, self.version_flag], capture_output=True, text=True,
+                                check=False, timeout=10)
+        found = re.search(r"\d+\.\d+\.\d+", answer.stdout)
+        return found.group() if found else "of unknown version"
+
+
+def switchyard_arguments(site: Site) -> list[str]:
+    return ["serve", "--listen", f"{HOST}:{site.port}", "--admin", f"{HOST}:{site.admin_port}",
+            "--data-dir", str(site.folder / "data"), "--shards", "1"]
+
+
+def no_delay(site: Site) -> str:
+    """Nagle's algorithm saves a peer CPU time by joining its writes, but costs it latency."""
+    return "true" if site.workload in ("latency", "subscribe") else "false"
+
+
+def mosquitto_arguments(site: Site) -> list[str]:
+    return ["-c", site.write_config(
+        f"listener {site.port} {HOST}",
+        "allow_anonymous true",
+        "persistence false",
+        "log_type error",
+        "connection_messages false",
+        "sys_interval 0",
+        "max_inflight_messages 0",
+        "max_queued_messages 0",
+        f"set_tcp_nodelay {no_delay(site)}")]
+
+
+def flashmq_arguments(site: Site) -> list[str]:
+    # Every client gets these buffers at once, so they stay small where the clients are many or
+    # memory is the figure.
+    batched = site.workload in MESSAGE_WORKLOADS and site.workload != "devices"
+    return ["--config-file", site.write_config(
+        "thread_count 1",
+        "allow_anonymous true",
+        "log_level error",
+        f"client_initial_buffer_size {262144 if batched else 1024}",
+        "client_max_write_buffer_size 67108864",
+        "max_qos_msg_pending_per_client 65535",
+        "max_qos_bytes_pending_per_client 67108864",
+        "listen {",
+        "  protocol mqtt",
+        "  inet_protocol ip4",
+        f"  inet4_bind_address {HOST}",
+        f"  port {site.port}",
+        f"  tcp_nodelay {no_delay(site)}",
+        "}")]
+
+
+def flashmq_environment(site: Site) -> dict[str, str]:
+    # It keeps a lock file there.
+    return {"HOME": str(site.folder)}
+
+
+def nats_arguments(site: Site) -> list[str]:
+    return ["--config", site.write_config(f"listen: {HOST}:{site.port}", "write_deadline: 60s")]
+
+
+def nats_environment(site: Site) -> dict[str, str]:
+    # Collecting garbage less often trades memory for time, so not where memory is a figure.
+    return {"GOMAXPROCS": "1", "GOGC": "100" if site.workload in ("subscribe", "idle") else "400"}
+
+
+def floor_arguments(site: Site) -> list[str]:
+    return [f"{HOST}:{site.port}"]
+
+
+def installed(name: str) -> Path:
+    """Debian puts servers in /usr/sbin, which is not on every user's PATH."""
+    return Path(shutil.which(name) or f"/usr/sbin/{name}")
+
+
+def contenders(build: Path, flashmq: Path | None) -> list[Contender]:
+    ours, floor = build / "switchyard", build / "switchyard-floor"
+    everyone = [
+        Contender(SWITCHYARD, "Switchyard", Role.OURS, ours, switchyard_arguments),
+        Contender(BUSY_POLL, "Switchyard, busy poll", Role.OURS, ours,
+                  lambda site: [*switchyard_arguments(site), "--busy-poll"],
+                  workloads=("latency",), version_flag=None),
+        Contender("nats", "NATS", Role.PEER, installed("nats-server"), nats_arguments,
+                  nats_environment, protocol="nats",
+                  workloads=tuple(name for name in WORKLOADS if name != "qos1")),
+        Contender("mosquitto", "Mosquitto", Role.PEER, installed("mosquitto"), mosquitto_arguments,
+                  version_flag="--help"),
+        Contender(FLOOR, "Floor", Role.FLOOR, floor, floor_arguments, protocol="relay",
+                  workloads=("pairs", "fanin", "fanout", "devices", "latency"), version_flag=None),
+        Contender(SPINNING_FLOOR, "Floor, spinning", Role.FLOOR, floor,
+                  lambda site: [*floor_arguments(site), "--spin"], protocol="relay",
+                  workloads=("latency",), version_flag=None),
+    ]
+    if flashmq:
+        everyone.insert(2, Contender("flashmq", "FlashMQ", Role.PEER, flashmq, flashmq_arguments,
+                                     flashmq_environment))
+    return everyone

@@ -1,0 +1,119 @@
+"""Turns trials into rows: medians, the ratio to the best peer, and each first target's verdict."""
+
+from dataclasses import dataclass
+from enum import Enum
+from statistics import median
+
+from contenders import BUSY_POLL, FLOOR, SPINNING_FLOOR, SWITCHYARD, Contender, Role
+from trial import Trial
+
+
+class Bar(Enum):
+    """What a target's number means."""
+
+    BEST_PEER = "{:g}× the best peer"
+    FLOOR = "at most {:g}× the floor"
+    ABSOLUTE = "{:,g} or fewer"
+
+
+@dataclass(frozen=True)
+class Metric:
+    workload: str
+    target: float
+    key: str = "cpu_ns_per_message"
+    unit: str = "CPU ns a message"
+    bar: Bar = Bar.BEST_PEER
+    higher_is_better: bool = False
+    ours: str = SWITCHYARD
+    floor: str = FLOOR
+
+
+METRICS = (
+    Metric("pairs", 5),
+    Metric("qos1", 5),
+    Metric("fanin", 4),
+    Metric("fanout", 6),
+    Metric("wildcards", 5),
+    Metric("devices", 1.2),
+    Metric("latency", 1, "latency_p50_us", "median µs"),
+    Metric("latency", 1.25, "latency_p50_us", "median µs, spinning", Bar.FLOOR, ours=BUSY_POLL,
+           floor=SPINNING_FLOOR),
+    Metric("subscribe", 4, "bytes_per_filter", "bytes a filter"),
+    Metric("subscribe", 3, "filters_per_second", "filters a second", higher_is_better=True),
+    Metric("idle", 1000, "bytes_per_connection", "bytes a connection", Bar.ABSOLUTE),
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    contender: Contender
+    samples: list[float]
+    failed: bool
+
+    @property
+    def value(self) -> float | None:
+        """A broker that failed any round has no figure."""
+        return None if self.failed else median(self.samples)
+
+    def text(self) -> str:
+        if self.value is None:
+            return "failed"
+        return f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.1f}"
+
+
+@dataclass(frozen=True)
+class Row:
+    metric: Metric
+    cells: dict[str, Cell]  # By the contender's name; only those that ran.
+
+    @property
+    def title(self) -> str:
+        return f"{self.metric.workload}: {self.metric.unit}"
+
+    def value_of(self, name: str) -> float | None:
+        return self.cells[name].value if name in self.cells else None
+
+    def advantage(self) -> float | None:
+        """How many times better than the best peer; above 1 is better, whatever the unit."""
+        # A peer's good rounds count even when another failed, so a failure cannot flatter us.
+        peers = [median(cell.samples) for cell in self.cells.values()
+                 if cell.contender.role is Role.PEER and cell.samples]
+        ours = self.value_of(self.metric.ours)
+        if ours is None or not peers or min(ours, *peers) <= 0:
+            return None
+        return ours / max(peers) if self.metric.higher_is_better else min(peers) / ours
+
+    def target_met(self) -> bool | None:
+        """None when this run lacks a figure that the target needs."""
+        metric = self.metric
+        if metric.ours not in self.cells:
+            return None
+        ours = self.value_of(metric.ours)
+        if ours is None:
+            return False
+        if metric.bar is Bar.ABSOLUTE:
+            return ours <= metric.target
+        if metric.bar is Bar.FLOOR:
+            floor = self.value_of(metric.floor)
+            return None if floor is None else ours <= metric.target * floor
+        advantage = self.advantage()
+        return None if advantage is None else advantage >= metric.target
+
+    def verdict(self) -> str:
+        return {True: "met", False: "missed", None: "not judged"}[self.target_met()]
+
+
+def rows_of(trials: list[Trial], contenders: list[Contender]) -> list[Row]:
+    rows = []
+    for metric in METRICS:
+        cells = {}
+        for contender in contenders:
+            own = [trial for trial in trials
+                   if (trial.workload, trial.contender) == (metric.workload, contender.name)]
+            if own and (contender.role is Role.PEER
+                        or contender.name in (metric.ours, metric.floor)):
+                samples = [trial.figures[metric.key] for trial in own if trial.failure is None]
+                cells[contender.name] = Cell(contender, samples, len(samples) < len(own))
+        if cells:
+            rows.append(Row(metric, cells))
+    return rows
