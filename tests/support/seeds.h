@@ -1,0 +1,47 @@
+// Runs a randomised test over a range of seeds, and says how to replay the one that fails.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <random>
+#include <string>
+
+namespace switchyard::testing {
+
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+
+  std::uint64_t next() { return engine_(); }
+  std::size_t below(std::size_t bound) { return next() % bound; }
+  std::size_t between(std::size_t least, std::size_t most) {
+    return least + below(most - least + 1);
+  }
+  bool one_in(std::size_t odds) { return below(odds) == 0; }
+  template <typename Container>
+  auto& pick(Container& choices) {
+    return choices[below(std::size(choices))];
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+// SWITCHYARD_SEED runs that seed alone, and SWITCHYARD_SEEDS changes how many are run.
+template <typename Body>
+void for_each_seed(std::uint64_t count, Body body) {
+  std::uint64_t first = 1;
+  if (const char* many = std::getenv("SWITCHYARD_SEEDS")) count = std::stoull(many);
+  if (const char* one = std::getenv("SWITCHYARD_SEED")) first = std::stoull(one), count = 1;
+  const ::testing::TestInfo& test = *::testing::UnitTest::GetInstance()->current_test_info();
+  for (std::uint64_t seed = first; seed < first + count && !::testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE("replay: SWITCHYARD_SEED=" + std::to_string(seed) + " " + program_invocation_name +
+                 " --gtest_filter=" + test.test_suite_name() + "." + test.name());
+    Random random(seed);
+    body(random);
+  }
+}
+
+}  // namespace switchyard::testing
