@@ -19,7 +19,7 @@ class Checker {
   void begin_read(std::size_t client, Instant now);
 
   // False when anything is wrong with the message; `explain` then says what.
-  [[nodiscard]] bool accept(Bytes topic, Bytes payload) {
+  [[nodiscard, gnu::always_inline]] bool accept(Bytes topic, Bytes payload) {
     Label label;
     if (judge(topic, payload, label) != Verdict::correct) [[unlikely]]
       return false;
@@ -42,7 +42,7 @@ class Checker {
  private:
   enum class Verdict { correct, wrong_size, damaged, wrong_topic, misrouted, out_of_sequence };
 
-  Verdict judge(Bytes topic, Bytes payload, Label& label) const {
+  [[gnu::always_inline]] Verdict judge(Bytes topic, Bytes payload, Label& label) const {
     if (payload.size() != workload_.payload_bytes) return Verdict::wrong_size;
     if (!read_payload(payload, label) || label.publisher >= workload_.publishers ||
         label.audience >= workload_.audiences) {

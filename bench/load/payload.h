@@ -28,36 +28,45 @@ inline constexpr std::size_t kMinPayloadBytes = kLabelBytes + kWordBytes;
 inline constexpr std::uint64_t kFillingStep = 0x9E37'79B9'7F4A'7C15;
 
 // The multipliers are odd, so a change to any one word of the label changes the result.
-inline std::uint64_t first_filling(const Label& label) {
-  return label.address() * 0xBF58'476D'1CE4'E5B9 +
-         static_cast<std::uint64_t>(label.topic) * 0x94D0'49BB'1331'11EB +
-         static_cast<std::uint64_t>(label.due.time_since_epoch().count());
+inline std::uint64_t first_filling(std::uint64_t address, TopicKey topic, Instant due) {
+  return address * 0xBF58'476D'1CE4'E5B9 +
+         static_cast<std::uint64_t>(topic) * 0x94D0'49BB'1331'11EB +
+         static_cast<std::uint64_t>(due.time_since_epoch().count());
+}
+
+// Calls `visit(offset, value)` for each word of the filling, and then for each byte left over.
+template <typename Visit>
+[[gnu::always_inline]] inline void for_each_filling(std::size_t size, std::uint64_t filling,
+                                                    Visit visit) {
+  std::size_t at = kLabelBytes;
+  // Straight code for the size that the benchmarks use.
+  if (size >= kCacheLine) {
+#pragma GCC unroll 8
+    for (; at < kCacheLine; at += kWordBytes, filling += kFillingStep) visit(at, filling);
+  }
+  for (; at + kWordBytes <= size; at += kWordBytes, filling += kFillingStep) visit(at, filling);
+  for (; at < size; ++at, filling >>= 8) visit(at, static_cast<std::uint8_t>(filling));
 }
 
 // Both of these take at least kMinPayloadBytes.
 inline void write_payload(char* to, std::size_t size, const Label& label) {
-  const char* const end = to + size;
-  to = put(put(put(to, bytes_of(label.address())), bytes_of(label.topic)), bytes_of(label.due));
-  std::uint64_t filling = first_filling(label);
-  for (; to + kWordBytes <= end; filling += kFillingStep) to = put(to, bytes_of(filling));
-  for (; to < end; filling >>= 8) *to++ = static_cast<char>(filling);
+  const std::uint64_t address = label.address();
+  put(put(put(to, bytes_of(address)), bytes_of(label.topic)), bytes_of(label.due));
+  for_each_filling(size, first_filling(address, label.topic, label.due),
+                   [to](std::size_t at, auto value) { put(to + at, bytes_of(value)); });
 }
 
 // False when the payload is not one that `write_payload` wrote.
-inline bool read_payload(Bytes payload, Label& label) {
-  const char* from = payload.data();
-  const char* const end = from + payload.size();
+[[gnu::always_inline]] inline bool read_payload(Bytes payload, Label& label) {
+  const char* const from = payload.data();
   const auto address = load<std::uint64_t>(from);
   label = {static_cast<std::uint32_t>(address), static_cast<std::uint16_t>(address >> 32),
            static_cast<std::uint16_t>(address >> 48), load<TopicKey>(from + kWordBytes),
            load<Instant>(from + 2 * kWordBytes)};
-  std::uint64_t filling = first_filling(label);
   std::uint64_t difference = 0;
-  for (from += kLabelBytes; from + kWordBytes <= end; from += kWordBytes, filling += kFillingStep) {
-    difference |= load<std::uint64_t>(from) ^ filling;
-  }
-  for (; from < end; filling >>= 8)
-    difference |= (static_cast<std::uint8_t>(*from++) ^ filling) & 0xFF;
+  for_each_filling(
+      payload.size(), first_filling(address, label.topic, label.due),
+      [&](std::size_t at, auto value) { difference |= load<decltype(value)>(from + at) ^ value; });
   return difference == 0;
 }
 

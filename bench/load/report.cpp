@@ -39,10 +39,10 @@ std::vector<Figure> figures_of(const Report& report) {
   std::vector<Figure> figures = {{"seconds", "seconds", seconds, 3},
                                  {unit + "s", unit + "s", count},
                                  {unit + "s_per_second", unit + "s a second", count / seconds}};
-  if (report.broker_before && report.broker_after) {
-    const Duration cpu_time = report.broker_after->cpu_time - report.broker_before->cpu_time;
-    const auto resident = static_cast<double>(report.broker_after->resident_bytes);
-    const double growth = resident - static_cast<double>(report.broker_before->resident_bytes);
+  if (report.broker) {
+    const Duration cpu_time = report.broker->cpu_time;
+    const auto resident = static_cast<double>(report.broker->resident_bytes);
+    const auto growth = static_cast<double>(report.broker->growth_bytes);
     figures.push_back(
         {"cpu_ns_per_" + unit, "broker CPU, ns a " + unit, in<std::nano>(cpu_time) / count, 1});
     figures.push_back({"cpu_cores", "broker CPU, cores", in<std::ratio<1>>(cpu_time) / seconds, 2});
@@ -78,7 +78,7 @@ std::string as_text(const Report& report) {
   for (const Figure& figure : figures_of(report)) {
     text += fmt::format("  {:<34}{:>14.{}f}\n", figure.label, figure.value, figure.decimals);
   }
-  if (!report.broker_after) text += "  Pass --pid for the broker's CPU time and memory.\n";
+  if (!report.broker) text += "  Pass --pid for the broker's CPU time and memory.\n";
   return text;
 }
 

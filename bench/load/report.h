@@ -6,10 +6,15 @@
 #include <string>
 
 #include "bench/load/histogram.h"
-#include "bench/load/usage.h"
 #include "bench/load/workload.h"
 
 namespace switchyard::bench {
+
+struct BrokerCost {
+  Duration cpu_time{};
+  std::int64_t resident_bytes = 0;  // At the end.
+  std::int64_t growth_bytes = 0;
+};
 
 // All of it is about the measured phase alone.
 struct Report {
@@ -18,8 +23,7 @@ struct Report {
   Duration elapsed{};
   std::uint64_t count = 0;  // Deliveries, filters or connections, by the workload's measure.
   Histogram latencies;
-  std::optional<Usage> broker_before;
-  std::optional<Usage> broker_after;
+  std::optional<BrokerCost> broker;
 };
 
 std::string as_text(const Report& report);

@@ -4,6 +4,7 @@
 
 #include "bench/load/subscriptions.h"
 #include "bench/load/traffic.h"
+#include "bench/load/usage.h"
 
 namespace switchyard::bench {
 namespace {
@@ -85,25 +86,34 @@ class Scenario {
          [&] { return measure([&] { return fleet_.connect(all); }, options_.warm_up); }});
   }
 
-  // The broker has `settling` of quiet before each reading of its usage.
+  // The broker has `settling` of quiet before each reading of its memory.
   Result<> measure(const Step& work, Duration settling) {
-    const auto timed_work = [&] {
+    const Step timed_work = [&] {
       const Instant start = fleet_.now();
       Result<> done = work();
       report_.elapsed = fleet_.now() - start;
       return done;
     };
-    return in_turn({[&] { return read_usage(report_.broker_before, settling); }, timed_work,
-                    [&] { return read_usage(report_.broker_after, settling); }});
+    if (!options_.broker_pid) return timed_work();
+
+    const Step settle = [&] { return fleet_.rest(settling); };
+    Usage before;
+    Usage after;
+    Usage settled;
+    Result<> done = in_turn(
+        {settle, reading_of(before), timed_work, reading_of(after), settle, reading_of(settled)});
+    report_.broker = {after.cpu_time - before.cpu_time, settled.resident_bytes,
+                      settled.resident_bytes - before.resident_bytes};
+    return done;
   }
 
-  Result<> read_usage(std::optional<Usage>& reading, Duration settling) {
-    if (!options_.broker_pid) return {};
-    if (Result<> rested = fleet_.rest(settling); !rested) return rested;
-    Result<Usage> usage = usage_of(*options_.broker_pid);
-    if (!usage) return usage.error();
-    reading = *usage;
-    return {};
+  Step reading_of(Usage& reading) const {
+    return [this, &reading]() -> Result<> {
+      Result<Usage> usage = usage_of(*options_.broker_pid);
+      if (!usage) return usage.error();
+      reading = *usage;
+      return {};
+    };
   }
 
   Fleet& fleet_;
