@@ -1,5 +1,6 @@
 """The brokers under comparison: how each is started, and tuned for a workload."""
 
+import ctypes.util
 import re
 import shutil
 import subprocess
@@ -15,7 +16,8 @@ FLOOR = "floor"
 SPINNING_FLOOR = "floor-spinning"
 
 MESSAGE_WORKLOADS = ("pairs", "qos1", "fanin", "fanout", "wildcards", "devices")
-WORKLOADS = (*MESSAGE_WORKLOADS, "latency", "subscribe", "idle")
+MEMORY_WORKLOADS = ("subscribe", "idle")
+WORKLOADS = (*MESSAGE_WORKLOADS, "latency", *MEMORY_WORKLOADS)
 
 
 class Role(Enum):
@@ -109,8 +111,13 @@ def flashmq_arguments(site: Site) -> list[str]:
 
 
 def flashmq_environment(site: Site) -> dict[str, str]:
-    # It keeps a lock file there.
-    return {"HOME": str(site.folder)}
+    # It keeps a lock file in its home.
+    environment = {"HOME": str(site.folder)}
+    # It allocates for each message, so Switchyard's allocator makes it faster, but no smaller.
+    mimalloc = ctypes.util.find_library("mimalloc")
+    if mimalloc and site.workload not in MEMORY_WORKLOADS:
+        environment["LD_PRELOAD"] = mimalloc
+    return environment
 
 
 def nats_arguments(site: Site) -> list[str]:
@@ -119,7 +126,7 @@ def nats_arguments(site: Site) -> list[str]:
 
 def nats_environment(site: Site) -> dict[str, str]:
     # Collecting garbage less often trades memory for time, so not where memory is a figure.
-    return {"GOMAXPROCS": "1", "GOGC": "100" if site.workload in ("subscribe", "idle") else "400"}
+    return {"GOMAXPROCS": "1", "GOGC": "100" if site.workload in MEMORY_WORKLOADS else "400"}
 
 
 def floor_arguments(site: Site) -> list[str]:

@@ -37,7 +37,7 @@ def make_parser() -> argparse.ArgumentParser:
         help=f"of {', '.join(each.name for each in contenders(Path(), Path()))} (default: all)")
     add("--flashmq", type=Path, metavar="PATH", help="FlashMQ's program; it runs only when given")
     add("--rounds", type=positive(int), default=3, help="default: %(default)s")
-    add("--seconds", type=positive(float), default=1.5, help="of each trial (default: %(default)s)")
+    add("--seconds", type=positive(float), default=1.0, help="of each trial (default: %(default)s)")
     add("--warm-up", type=positive(float), default=0.3, metavar="SECONDS",
         help="default: %(default)s")
     add("--scale", type=positive(float), default=1.0, help="below 1, shrinks the workloads")

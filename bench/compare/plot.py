@@ -33,7 +33,7 @@ def draw_row(axes: Axes, row: Row) -> None:
     axes.set_xlabel(", ".join(notes), loc="left", fontsize=8.5, color="#555555")
     axes.margins(x=0.25)
     axes.set_xlim(left=0)
-    axes.invert_yaxis()
+    axes.set_ylim(max(len(cells), 4) - 0.5, -0.5)
     axes.set_xticks([])
     axes.tick_params(length=0, labelsize=9)
     axes.spines[["top", "right", "bottom"]].set_visible(False)
