@@ -1,0 +1,89 @@
+// One shard's memory for messages, queues and buffers: free lists in front of the heap, and a count
+// of what is in use against the shard's budget. That shard's thread only.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <new>
+
+#include "dataplane/base/bytes.h"
+
+namespace switchyard {
+
+class Pool {
+ public:
+  explicit Pool(std::size_t budget_bytes) : budget_(budget_bytes) {}
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool();
+
+  // Never fails: whoever could take without bound asks `room()` first.
+  char* take(std::size_t size) {
+    size = rounded(size);
+    used_ += size;
+    if (size > kLargestCached) return static_cast<char*>(::operator new(size));
+    FreeBlock*& head = free_[class_of(size)];
+    if (head == nullptr) [[unlikely]]
+      return static_cast<char*>(::operator new(size));
+    FreeBlock* const block = head;
+    head = block->next;
+    cached_ -= size;
+    return reinterpret_cast<char*>(block);
+  }
+
+  void give_back(void* block, std::size_t size) {
+    size = rounded(size);
+    used_ -= size;
+    if (size > kLargestCached || cached_ >= kMostCached) [[unlikely]]
+      return ::operator delete(block);
+    FreeBlock*& head = free_[class_of(size)];
+    head = new (block) FreeBlock{head};
+    cached_ += size;
+  }
+
+  // What a request for `size` bytes really gets: units of 32, then four steps to each doubling.
+  static constexpr std::size_t rounded(std::size_t size) {
+    if (size > kLargestCached) return size;
+    const std::size_t step = kUnit << shift_of(size);
+    return (size + step - 1) & ~(step - 1);
+  }
+
+  // Counts memory that a standard container holds on the shard's behalf.
+  void charge(std::size_t size) { used_ += size; }
+  void refund(std::size_t size) { used_ -= size; }
+
+  std::size_t budget() const { return budget_; }
+  std::size_t used() const { return used_; }
+  std::size_t room() const { return used_ < budget_ ? budget_ - used_ : 0; }
+
+  // Hands the free lists back to the heap.
+  void trim();
+
+ private:
+  static constexpr std::size_t kUnit = 32;
+  static constexpr std::size_t kLargestCached = 128 * kKiB;
+#ifdef __SANITIZE_ADDRESS__
+  static constexpr std::size_t kMostCached = 0;  // So that a use after `give_back` is caught.
+#else
+  static constexpr std::size_t kMostCached = 16 * kMiB;
+#endif
+
+  struct FreeBlock {
+    FreeBlock* next;
+  };
+
+  static constexpr std::size_t shift_of(std::size_t size) {
+    return std::bit_width((size - 1) / kUnit | 7) - 3;
+  }
+  static constexpr std::size_t class_of(std::size_t size) {
+    return 4 * shift_of(size) + ((size - 1) / kUnit >> shift_of(size));
+  }
+
+  std::size_t budget_;
+  std::size_t used_ = 0;
+  std::size_t cached_ = 0;
+  std::array<FreeBlock*, 48> free_{};
+};
+
+}  // namespace switchyard

@@ -1,0 +1,79 @@
+// What a shard needs from a network back end. That shard's thread only.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "dataplane/base/bytes.h"
+#include "dataplane/base/time.h"
+
+namespace switchyard::io {
+
+// A connection that no transport has open: just accepted, or on its way to another shard.
+enum class Handle : std::int64_t {};
+
+// The shard's own small number for a connection that it has opened.
+enum class SocketId : std::uint32_t {};
+
+struct Event {
+  enum class Kind : std::uint8_t {
+    accepted,       // `listener` and `handle`.
+    accept_failed,  // `listener`. It rests until `accept(true)`, so that nothing spins.
+    received,       // `socket` and `bytes`.
+    writable,       // `socket`, once after each short send.
+    ended,          // `socket`: all that the peer sent has been received.
+  };
+
+  Kind kind{};
+  std::uint16_t listener = 0;
+  SocketId socket{};
+  Handle handle{};
+  Bytes bytes;
+};
+
+enum class Reading : std::uint8_t {
+  off,   // Bytes that were already on their way may still arrive.
+  once,  // One event, and then off with nothing on its way: only then may it be detached.
+  on,
+};
+
+struct Send {
+  static constexpr std::int64_t kFailed = -1;
+
+  SocketId socket{};
+  std::span<iovec> parts;
+  std::size_t size = 0;
+  std::int64_t sent = 0;  // The result: how many bytes were taken, or kFailed.
+};
+
+struct Wait {
+  Duration timeout{0};
+  unsigned events = 1;  // A hint: waking for fewer is allowed.
+};
+
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // The events and their bytes are valid until the next poll. The shard's doorbell ends a wait.
+  virtual std::span<const Event> poll(Wait wait) = 0;
+  // Never blocks, and keeps no pointer into what it was given.
+  virtual void send(std::span<Send> sends) = 0;
+
+  // Starts or stops accepting on every listener. A new transport is not accepting.
+  virtual void accept(bool on) = 0;
+  virtual void open(SocketId socket, Handle handle) = 0;
+  virtual void read(SocketId socket, Reading reading) = 0;
+  // Tells the peer that nothing more will be sent.
+  virtual void finish_sending(SocketId socket) = 0;
+  virtual void close(SocketId socket) = 0;
+  virtual Handle detach(SocketId socket) = 0;
+  virtual void discard(Handle handle) = 0;
+
+  virtual std::string peer_of(SocketId socket) = 0;
+};
+
+}  // namespace switchyard::io
