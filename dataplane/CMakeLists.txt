@@ -1,6 +1,8 @@
-switchyard_library(base SOURCES base/assert.cpp USES fmt::fmt)
-switchyard_library(mqtt
-  SOURCES mqtt/client_packets.cpp mqtt/decode.cpp mqtt/encode.cpp mqtt/properties.cpp
-          mqtt/protocol.cpp mqtt/publish.cpp mqtt/text.cpp
-  USES switchyard_base)
-switchyard_library(io SOURCES io/socket.cpp USES switchyard_base)
+switchyard_folder(base fmt::fmt PkgConfig::xxhash Threads::Threads)
+switchyard_folder(io switchyard_base)
+switchyard_folder(uring switchyard_io PkgConfig::uring)
+switchyard_folder(epoll switchyard_io)
+switchyard_folder(mqtt switchyard_base)
+switchyard_folder(session switchyard_mqtt switchyard_matcher)
+switchyard_folder(shard switchyard_session switchyard_io)
+switchyard_folder(api switchyard_shard switchyard_uring switchyard_epoll)

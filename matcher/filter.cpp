@@ -78,4 +78,8 @@ bool looks_smart(std::string_view text) {
          text.find("*/") != std::string_view::npos;
 }
 
+bool dialects_differ(std::string_view text) {
+  return looks_smart(text) || text.find('\\') != std::string_view::npos;
+}
+
 }  // namespace switchyard::matcher

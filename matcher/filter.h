@@ -51,5 +51,7 @@ class Filter {
 
 // Whether the smart dialect would find a wildcard or an exception where MQTT finds plain text.
 bool looks_smart(std::string_view text);
+// The same, or whether it would find an escape.
+bool dialects_differ(std::string_view text);
 
 }  // namespace switchyard::matcher

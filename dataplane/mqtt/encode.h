@@ -12,10 +12,14 @@ namespace switchyard::mqtt {
 inline constexpr Bytes kPingresp{"\xD0\x00", 2};
 inline constexpr std::size_t kMaxShortAckSize = 5;
 
+constexpr std::size_t ack_size(Version version, Reason reason) {
+  return version == Version::v5 && reason != Reason::success ? 5 : 4;
+}
+
 // PUBACK, PUBREC, PUBREL or PUBCOMP without properties. Before MQTT 5 the reason is left out.
 inline char* put_ack(char* to, PacketType type, std::uint16_t packet_id, Version version,
                      Reason reason = Reason::success) {
-  const bool with_reason = version == Version::v5 && reason != Reason::success;
+  const bool with_reason = ack_size(version, reason) == kMaxShortAckSize;
   *to++ = static_cast<char>(first_byte_of(type));
   *to++ = with_reason ? 3 : 2;
   to = put_u16(to, packet_id);

@@ -24,6 +24,7 @@ struct Frame {
 
   std::uint8_t first_byte() const { return static_cast<std::uint8_t>(packet[0]); }
   PacketType type() const { return static_cast<PacketType>(first_byte() >> 4); }
+  bool has_shortest_length() const { return header_size == 2 || packet[header_size - 1] != 0; }
   Bytes body() const { return {packet.data() + header_size, packet.size() - header_size}; }
 };
 

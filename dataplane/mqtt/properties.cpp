@@ -113,12 +113,4 @@ Property find_property(Bytes properties, PropertyId id) {
   return {};
 }
 
-std::string without(Bytes properties, const Property& omitted) {
-  std::string kept(properties);
-  if (!omitted.encoded.empty()) {
-    kept.erase(omitted.encoded.data() - properties.data(), omitted.encoded.size());
-  }
-  return kept;
-}
-
 }  // namespace switchyard::mqtt

@@ -68,7 +68,4 @@ Fault check_properties(Bytes properties, PropertySet allowed);
 // The first property with this id. Its `encoded` is empty when there is none.
 Property find_property(Bytes properties, PropertyId id);
 
-// Copies `properties`, less `omitted`, which `find_property` gave.
-std::string without(Bytes properties, const Property& omitted);
-
 }  // namespace switchyard::mqtt

@@ -52,6 +52,14 @@ inline bool is_plain_publish(const Publish& publish, std::size_t max_levels) {
          is_plain_topic(publish.topic);
 }
 
+// Leaves out one of `publish.properties`, as `find_property` gave it, if there was one.
+inline void omit_property(Publish& publish, const Property& omitted) {
+  if (omitted.encoded.empty()) return;
+  const auto before = static_cast<std::size_t>(omitted.encoded.data() - publish.properties.data());
+  publish.extra_properties = publish.properties.substr(before + omitted.encoded.size());
+  publish.properties = publish.properties.substr(0, before);
+}
+
 inline std::size_t remaining_length(const Publish& publish, Version version) {
   const std::size_t properties = publish.properties.size() + publish.extra_properties.size();
   return 2 + publish.topic.size() + (publish.qos == Qos::at_most_once ? 0 : 2) +

@@ -1,0 +1,153 @@
+#include "dataplane/api/broker.h"
+
+#include <fmt/core.h>
+#include <pthread.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <future>
+#include <optional>
+#include <random>
+#include <thread>
+
+#include "dataplane/api/host.h"
+#include "dataplane/api/idle_strategy.h"
+#include "dataplane/epoll/epoll_transport.h"
+#include "dataplane/uring/uring_transport.h"
+
+namespace switchyard {
+namespace {
+
+// Descriptors that clients may not take: for the admin server, files, and each shard's own.
+constexpr std::size_t kReservedDescriptors = 64;
+constexpr std::size_t kDescriptorsAShard = 2;
+
+Result<Limits> resolve_limits(Limits limits, std::size_t shards) {
+  const std::size_t descriptors = io::raise_descriptor_limit();
+  const std::size_t reserved =
+      kReservedDescriptors + Connections::kSpare + kDescriptorsAShard * shards;
+  const std::size_t needed = reserved + std::max<std::size_t>(limits.max_connections, 1);
+  if (descriptors < needed) {
+    return Error{fmt::format(
+        "the descriptor limit is {}, and at least {} are needed: raise it with ulimit -n",
+        descriptors, needed)};
+  }
+  if (limits.max_connections == 0)
+    limits.max_connections = std::min(descriptors - reserved, Slab<Connection>::kMaxSize / 2);
+  if (limits.max_memory_bytes == 0) limits.max_memory_bytes = allowed_memory_bytes() / 2;
+  return limits;
+}
+
+}  // namespace
+
+// A shard and its thread. The transport is made on that thread, as io_uring needs, and the shard
+// too, so that their memory comes from that thread's heap and NUMA node.
+struct Broker::Runner {
+  Result<> set_up(Broker& broker, const BrokerSettings& settings, Backend backend,
+                  ShardIndex index) {
+    pthread_setname_np(pthread_self(), fmt::format("shard-{}", index).c_str());
+    pthread_getcpuclockid(pthread_self(), &cpu_clock);
+    if (Result<> pinned = pin_thread({&settings.shard_cpus[index], 1}); !pinned) return pinned;
+    io::KernelSources sources{.doorbell = broker.fabric_.port(index).doorbell.descriptor()};
+    for (const io::ListeningSocket& socket : broker.sockets_)
+      sources.listeners.push_back(socket.descriptor.get());
+    auto made =
+        backend == Backend::uring ? uring::make_transport(sources) : epoll::make_transport(sources);
+    if (!made) return made.error();
+    transport = std::move(*made);
+    return {};
+  }
+
+  void run(Fabric& fabric, ShardIndex index, bool busy_poll, bool shares_cpu) {
+    shard.emplace(fabric, index, *transport, clock);
+    IdleStrategy idle(*shard, busy_poll, shares_cpu);
+    for (io::Wait wait; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
+  }
+
+  SteadyClock clock;
+  std::unique_ptr<io::Transport> transport;
+  std::optional<Shard> shard;
+  clockid_t cpu_clock = 0;
+  std::promise<Result<>> outcome;
+  std::jthread thread;
+};
+
+Broker::Broker(ShardSettings settings, std::vector<io::ListeningSocket> sockets)
+    : fabric_(std::move(settings)), sockets_(std::move(sockets)) {
+  for (std::size_t index = 0; index < sockets_.size(); ++index) {
+    listeners_.push_back(
+        {sockets_[index].bound, fabric_.settings.listeners[index].allow_anonymous});
+  }
+}
+
+Broker::~Broker() { stop(); }
+
+Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
+  const std::size_t shards = settings.shard_cpus.size();
+  if (shards == 0 || shards > RouteAddress::kMaxShards) {
+    return Error{fmt::format("there must be from 1 to {} shards", RouteAddress::kMaxShards)};
+  }
+  Result<Limits> limits = resolve_limits(settings.limits, shards);
+  if (!limits) return limits.error();
+  std::random_device random;
+  ShardSettings shared{
+      shards, *limits, {}, settings.version, std::uint64_t{random()} << 32 | random()};
+
+  std::vector<io::ListeningSocket> sockets;
+  for (const ListenerSettings& listener : settings.listeners) {
+    Result<io::ListeningSocket> socket = io::listen_on(listener.endpoint);
+    if (!socket) return socket.error();
+    shared.listeners.emplace_back(listener.rules).allow_anonymous |= socket->loopback;
+    sockets.push_back(std::move(*socket));
+  }
+
+  std::unique_ptr<Broker> broker(new Broker(std::move(shared), std::move(sockets)));
+  Result<> started = broker->start_shards(
+      settings, settings.backend == Backend::epoll ? Backend::epoll : Backend::uring);
+  if (!started && settings.backend == Backend::automatic) {
+    broker->fallback_reason_ = started.error().message;
+    started = broker->start_shards(settings, Backend::epoll);
+  }
+  if (!started) return started.error();
+  return broker;
+}
+
+// No shard runs until all can, so that a failure leaves nothing to undo.
+Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
+  backend_ = backend;
+  std::promise<bool> all_set_up;
+  const std::shared_future<bool> may_run = all_set_up.get_future();
+  Result<> outcome;
+  for (ShardIndex index = 0; index < shards() && outcome; ++index) {
+    Runner& runner = *runners_.emplace_back(std::make_unique<Runner>());
+    const bool busy_poll = settings.busy_poll;
+    const bool shares_cpu = std::count(settings.shard_cpus.begin(), settings.shard_cpus.end(),
+                                       settings.shard_cpus[index]) > 1;
+    std::future<Result<>> set_up = runner.outcome.get_future();
+    runner.thread = std::jthread([=, this, &runner, &settings] {
+      runner.outcome.set_value(runner.set_up(*this, settings, backend, index));
+      if (may_run.get()) runner.run(fabric_, index, busy_poll, shares_cpu);
+    });
+    outcome = set_up.get();
+  }
+  all_set_up.set_value(static_cast<bool>(outcome));
+  if (!outcome) runners_.clear();
+  return outcome;
+}
+
+void Broker::stop() {
+  fabric_.begin_shutdown();
+  // This frees the ports at once, though a ring may hold on to a socket for a while after exit.
+  for (const io::ListeningSocket& socket : sockets_) shutdown(socket.descriptor.get(), SHUT_RDWR);
+  for (const auto& runner : runners_) {
+    if (runner->thread.joinable()) runner->thread.join();
+  }
+}
+
+Duration Broker::cpu_time(std::size_t shard) const {
+  timespec time{};
+  clock_gettime(runners_[shard]->cpu_clock, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+}  // namespace switchyard

@@ -1,0 +1,65 @@
+// The dataplane as the control plane sees it: listeners, and a pinned thread for each shard.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dataplane/api/feeds.h"
+#include "dataplane/api/settings.h"
+
+namespace switchyard {
+
+class Broker {
+ public:
+  struct Listener {
+    io::Endpoint bound;
+    bool allows_anonymous;
+  };
+
+  // Listens, and starts the shards. Both feeds need a reader from then until `stop` has returned.
+  static Result<std::unique_ptr<Broker>> start(const BrokerSettings& settings);
+  // The feeds' readers must have stopped.
+  ~Broker();
+
+  // Sends what has been taken, tells every client, and waits for the shards to finish.
+  void stop();
+
+  RouteFeed& route_feed() { return route_feed_; }
+  NoticeFeed& notice_feed() { return notice_feed_; }
+
+  // Any thread.
+  std::size_t shards() const { return fabric_.shards(); }
+  const Stats& stats(std::size_t shard) { return fabric_.port(shard).stats; }
+  template <typename Which>
+  std::uint64_t total(Which which) const {
+    return fabric_.total(which);
+  }
+  Duration cpu_time(std::size_t shard) const;
+  const Limits& limits() const { return fabric_.settings.limits; }
+  const std::string& version() const { return fabric_.settings.version; }
+  const std::vector<Listener>& listeners() const { return listeners_; }
+  std::string_view backend_name() const {
+    return backend_ == Backend::uring ? "io_uring" : "epoll";
+  }
+  // Why `automatic` did not give io_uring, or nothing.
+  const std::string& fallback_reason() const { return fallback_reason_; }
+  bool is_stopping() const { return fabric_.is_shutting_down(); }
+
+ private:
+  struct Runner;
+
+  Broker(ShardSettings settings, std::vector<io::ListeningSocket> sockets);
+  Result<> start_shards(const BrokerSettings& settings, Backend backend);
+
+  Fabric fabric_;
+  RouteFeed route_feed_{fabric_};
+  NoticeFeed notice_feed_{fabric_};
+  std::vector<io::ListeningSocket> sockets_;
+  std::vector<Listener> listeners_;
+  Backend backend_ = Backend::uring;
+  std::string fallback_reason_;
+  std::vector<std::unique_ptr<Runner>> runners_;
+};
+
+}  // namespace switchyard

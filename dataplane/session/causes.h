@@ -1,0 +1,62 @@
+// Why a connection ended, and why a message was dropped. The names are metric labels. Any thread.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "dataplane/mqtt/protocol.h"
+
+namespace switchyard {
+
+enum class CloseCause : std::uint8_t {
+  client_disconnected,
+  connection_lost,
+  taken_over,
+  shutting_down,
+  connect_timeout,
+  keep_alive_timeout,
+  malformed_packet,
+  protocol_error,
+  packet_too_large,
+  topic_name_invalid,
+  topic_alias_invalid,
+  receive_maximum_exceeded,
+  unsupported_protocol_version,
+  client_id_invalid,
+  bad_authentication_method,
+  not_authorized,
+  too_many_connections,
+  too_many_sessions,
+  memory_exhausted,
+  queue_overflow,
+  hold_timeout,
+  held_too_long,
+  publish_refused,
+  retained_walk_overrun,
+  count,
+};
+
+enum class DropCause : std::uint8_t {
+  queue_full,     // The newest message, for a full queue.
+  queue_evicted,  // The oldest message, to make room.
+  refused,        // For a full queue, and its publisher was told.
+  offline,        // QoS 0, for a client that is not connected.
+  expired,
+  too_large,         // For the subscriber's Maximum Packet Size.
+  session_ended,     // Queued or unacknowledged when its session ended.
+  connection_ended,  // A held publish, never acknowledged, whose connection ended.
+  no_group_member,
+  not_authorized,
+  retained_no_memory,
+  count,
+};
+
+std::string_view name_of(CloseCause cause);
+std::string_view name_of(DropCause cause);
+
+// What the client is told. `success` when it is told nothing.
+mqtt::Reason reason_of(CloseCause cause);
+// The cause for a fault that the codec found.
+CloseCause cause_of(mqtt::Fault fault);
+
+}  // namespace switchyard

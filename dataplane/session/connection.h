@@ -1,0 +1,67 @@
+// The state of one network connection. Its shard's thread only.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "dataplane/base/buffer.h"
+#include "dataplane/base/timer_wheel.h"
+#include "dataplane/session/aliases.h"
+#include "dataplane/session/output.h"
+
+namespace switchyard {
+
+struct Session;
+
+// How a connection came in. It goes with the connection to its home shard.
+struct Arrival {
+  std::uint16_t listener = 0;
+  bool over_limit = false;  // Kept only so that its CONNECT can be refused with a reason.
+  bool handed_over = false;
+};
+
+struct Connection {
+  enum class Phase : std::uint8_t {
+    awaiting_connect,
+    open,
+    ending,     // Its cause is settled; its session lets go at the end of the turn.
+    lingering,  // Sends what is left, and waits for the peer to close.
+    closed,     // Its slot is freed at the end of the turn.
+  };
+
+  explicit Connection(Pool& pool) : output(pool), partial(pool), held(pool) {}
+
+  bool is_open() const { return phase == Phase::open; }
+  bool is_live() const { return phase <= Phase::open; }
+  bool is_v5() const { return version == mqtt::Version::v5; }
+
+  Phase phase = Phase::awaiting_connect;
+  mqtt::Version version = mqtt::Version::v311;
+  bool touched = false;   // Listed for this turn's flush.
+  bool resuming = false;  // Listed to have its held packets tried again.
+  std::uint32_t max_packet_size = mqtt::kMaxPacketSize;  // The client's.
+  std::unique_ptr<OutboundAliases> outbound_aliases;
+  Output output;
+
+  Session* session = nullptr;
+  Buffer partial;  // The start of a packet.
+  Buffer held;     // Whole packets that must wait their turn.
+  std::unique_ptr<InboundAliases> inbound_aliases;
+
+  Timer timer;
+  Instant last_heard;
+  Instant held_since;
+  std::size_t reply_bytes = 0;  // At most this much of the output is not messages.
+  std::uint16_t keep_alive_seconds = 0;
+  std::uint16_t window = 0;  // How many messages may be unacknowledged.
+  Arrival arrival;
+  bool sent_connect = false;
+  bool wants_reason_strings = true;
+  bool reading = false;
+  bool awaits_room = false;
+  bool send_failed = false;
+  bool sending_finished = false;
+  bool peer_ended = false;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,42 @@
+// The limits that an operator may set. Fixed before the shards start; any thread.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+#include "dataplane/base/bytes.h"
+#include "dataplane/base/time.h"
+
+namespace switchyard {
+
+// What happens to a message for a subscriber whose queue is full.
+enum class Overflow : std::uint8_t {
+  drop_newest,
+  drop_oldest,
+  disconnect,
+  hold_publishers,
+  refuse
+};
+
+struct Limits {
+  std::size_t max_packet_bytes = 16 * kMiB;
+  std::size_t max_topic_levels = 256;
+  std::size_t max_subscriptions = 100'000;  // Of one client.
+  std::size_t max_queue_bytes = 16 * kMiB;  // Of one subscriber.
+  Overflow overflow = Overflow::drop_newest;
+  Duration hold_timeout = std::chrono::seconds(30);
+  Duration connect_timeout = std::chrono::seconds(10);
+
+  // For the whole broker. The shards split memory and sessions evenly.
+  std::size_t max_connections = 0;   // 0: what the descriptor limit allows.
+  std::size_t max_memory_bytes = 0;  // 0: half of what the machine or cgroup allows.
+  std::size_t max_sessions = 10'000'000;
+
+  std::uint16_t max_keep_alive_seconds = 0;  // 0: whatever the client asks for.
+  std::uint16_t receive_maximum = 1024;      // QoS 2 messages that a client has not released.
+  std::uint16_t max_inflight = 4096;         // Messages sent to a client and not acknowledged.
+  std::uint16_t max_topic_aliases = 64;      // In each direction.
+};
+
+}  // namespace switchyard

@@ -1,0 +1,26 @@
+#include "dataplane/session/message.h"
+
+#include <algorithm>
+
+namespace switchyard {
+
+Message::Message(Pool& pool, Bytes packet, mqtt::Version version, Instant now)
+    : body_(new (pool.take(footprint_of(packet.size())))
+                Body{&pool, Instant::max(), 1, static_cast<std::uint32_t>(packet.size()), 0,
+                     kNoGroup, version}) {
+  put(data(), packet);
+  if (version != mqtt::Version::v5) return;
+  const Bytes properties = fields_of(packet, version).properties;
+  if (properties.empty()) return;
+  const mqtt::Property expiry = mqtt::find_property(properties, mqtt::PropertyId::message_expiry);
+  if (expiry.encoded.empty()) return;
+  body_->expires = now + std::chrono::seconds(expiry.number);
+  body_->expiry_offset = static_cast<std::uint32_t>(expiry.encoded.data() + 1 - packet.data());
+}
+
+void Message::update_expiry(Instant now) const {
+  const auto left = std::chrono::ceil<std::chrono::seconds>(std::max(body_->expires, now) - now);
+  mqtt::put_u32(data() + body_->expiry_offset, static_cast<std::uint32_t>(left.count()));
+}
+
+}  // namespace switchyard

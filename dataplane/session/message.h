@@ -1,0 +1,75 @@
+// A message that outlives the receive buffer: one copy a shard, shared by that shard's queues
+// through a plain count. That shard's thread only.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "dataplane/base/pool.h"
+#include "dataplane/base/time.h"
+#include "dataplane/mqtt/publish.h"
+
+namespace switchyard {
+
+// The fields of a PUBLISH that has already been checked.
+inline mqtt::Publish fields_of(Bytes packet, mqtt::Version version) {
+  mqtt::Publish publish;
+  mqtt::split_publish(mqtt::take_frame(packet), version, publish);
+  return publish;
+}
+
+class Message {
+ public:
+  static constexpr std::uint32_t kNoGroup = UINT32_MAX;
+
+  Message() = default;
+  // Copies a checked PUBLISH. Its expiry interval runs from `now`.
+  Message(Pool& pool, Bytes packet, mqtt::Version version, Instant now);
+  Message(const Message& other) : body_(other.body_) {
+    if (body_ != nullptr) ++body_->references;
+  }
+  Message(Message&& other) noexcept : body_(std::exchange(other.body_, nullptr)) {}
+  Message& operator=(Message other) noexcept {
+    std::swap(body_, other.body_);
+    return *this;
+  }
+  ~Message() {
+    if (body_ != nullptr && --body_->references == 0) body_->pool->give_back(body_, footprint());
+  }
+
+  // What keeping a packet of this size costs.
+  static std::size_t footprint_of(std::size_t packet_size) { return sizeof(Body) + packet_size; }
+
+  explicit operator bool() const { return body_ != nullptr; }
+  std::size_t footprint() const { return body_ == nullptr ? 0 : footprint_of(body_->size); }
+  mqtt::Version version() const { return body_->version; }
+  bool has_expired(Instant now) const { return now > body_->expires; }
+
+  // MQTT-3.3.2-6: the packet, with its expiry interval cut to what is left at `now`.
+  Bytes packet_at(Instant now) const {
+    if (body_->expiry_offset != 0) update_expiry(now);
+    return {data(), body_->size};
+  }
+
+  // The index of the shared subscription's route that it came by, if it is that delivery's own.
+  std::uint32_t group() const { return body_ == nullptr ? kNoGroup : body_->group; }
+  void set_group(std::uint32_t route) { body_->group = route; }
+
+ private:
+  struct Body {
+    Pool* pool;
+    Instant expires;
+    std::uint32_t references;
+    std::uint32_t size;
+    std::uint32_t expiry_offset;
+    std::uint32_t group;
+    mqtt::Version version;
+  };
+
+  char* data() const { return reinterpret_cast<char*>(body_ + 1); }
+  void update_expiry(Instant now) const;
+
+  Body* body_ = nullptr;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,98 @@
+#include "dataplane/session/retained_store.h"
+
+namespace switchyard {
+namespace {
+
+constexpr std::size_t kStepsAScan = 1024;
+constexpr std::size_t kStepsASweep = 4096;
+constexpr Duration kRemovalLife = std::chrono::seconds(10);
+
+// What a topic costs in the two indexes.
+std::size_t index_bytes(Bytes topic) { return 160 + topic.size(); }
+
+}  // namespace
+
+RetainedStore::~RetainedStore() {
+  for (const auto& [topic, entry] : entries_) pool_.refund(index_bytes(topic));
+}
+
+bool RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now) {
+  const mqtt::Publish fields = fields_of(packet, version);
+  const auto known = by_topic_.find(fields.topic);
+  Entry* entry = known == by_topic_.end() ? nullptr : known->second;
+  if (entry != nullptr && stamp < entry->stamp) return true;
+
+  // New topics leave a quarter of the memory, so that messages still flow and known ones can grow.
+  const bool removes = fields.payload.empty();
+  const std::size_t footprint = removes ? 0 : Message::footprint_of(packet.size());
+  const bool fits =
+      entry == nullptr
+          ? footprint + index_bytes(fields.topic) + pool_.budget() / 4 <= pool_.room()
+          : footprint <= entry->message.footprint() ||
+                footprint - entry->message.footprint() + pool_.budget() / 8 <= pool_.room();
+  if (!fits && !is_system_topic(fields.topic)) return removes;
+
+  if (entry == nullptr) {
+    auto& [topic, fresh] = *entries_.try_emplace(std::string(fields.topic)).first;
+    by_topic_.emplace(topic, entry = &fresh);
+    pool_.charge(index_bytes(topic));
+  }
+  entry->stamp = stamp;
+  set(fields.topic, *entry, removes ? Message() : Message(pool_, packet, version, now));
+  return true;
+}
+
+void RetainedStore::set(Bytes topic, Entry& entry, Message message) {
+  if (!is_system_topic(topic)) size_ = size_ + (message ? 1 : 0) - (entry.message ? 1 : 0);
+  entry.message = std::move(message);
+}
+
+RetainedStore::Entries::iterator RetainedStore::erase(Entries::iterator place) {
+  set(place->first, place->second, {});
+  pool_.refund(index_bytes(place->first));
+  by_topic_.erase(place->first);
+  return entries_.erase(place);
+}
+
+void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
+                         std::size_t budget_bytes, Instant now,
+                         const std::function<void(std::uint32_t, const Message&)>& found) const {
+  std::size_t steps = 0;
+  std::size_t bytes = 0;
+  std::string target;
+  for (; cursor.filter < keys.size(); ++cursor.filter, cursor.from.clear()) {
+    for (auto at = entries_.lower_bound(cursor.from); at != entries_.end();) {
+      if (++steps > kStepsAScan || bytes > budget_bytes) {
+        cursor.from = at->first;
+        return;
+      }
+      switch (matcher::examine(keys[cursor.filter], at->first, target)) {
+        case matcher::Verdict::match:
+          if (const Message& message = at->second.message; message && !message.has_expired(now)) {
+            bytes += message.footprint();
+            found(cursor.filter, message);
+          }
+          [[fallthrough]];
+        case matcher::Verdict::next: ++at; break;
+        case matcher::Verdict::seek: at = entries_.lower_bound(target); break;
+        case matcher::Verdict::done: at = entries_.end(); break;
+      }
+    }
+  }
+}
+
+std::size_t RetainedStore::sweep(Instant now) {
+  std::size_t expired = 0;
+  auto at = entries_.lower_bound(sweep_from_);
+  for (std::size_t steps = 0; steps < kStepsASweep && at != entries_.end(); ++steps) {
+    const Entry& entry = at->second;
+    const bool gone =
+        entry.message ? entry.message.has_expired(now) : now > entry.stamp.clock + kRemovalLife;
+    if (gone && entry.message) ++expired;
+    at = gone ? erase(at) : std::next(at);
+  }
+  sweep_from_ = at == entries_.end() ? std::string() : at->first;
+  return expired;
+}
+
+}  // namespace switchyard

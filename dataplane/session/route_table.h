@@ -1,0 +1,45 @@
+// One shard's routes by name, and the links between routes and sessions. That shard's thread only.
+#pragma once
+
+#include "dataplane/base/index_table.h"
+#include "dataplane/base/slab.h"
+#include "dataplane/session/route.h"
+
+namespace switchyard {
+
+class RouteTable {
+ public:
+  RouteTable(Pool& pool, std::uint64_t seed) : pool_(pool), seed_(seed) {}
+  RouteTable(const RouteTable&) = delete;
+  RouteTable& operator=(const RouteTable&) = delete;
+  ~RouteTable();
+
+  static RouteId id_of(const Route& route) { return Slab<Route>::id_of(route); }
+
+  Route* find(RouteId id) { return routes_.find(id); }
+  Route& at(std::uint32_t index) { return routes_.at(index); }
+  void prefetch(RouteId id) { routes_.prefetch(id.index); }
+  Route* find(RouteKind kind, Bytes name);
+
+  // Half of the slab is left for the groups that other shards ask this one to own.
+  bool has_room_for(Bytes name) const {
+    return routes_.size() < Slab<Route>::kMaxSize / 2 && name.size() <= pool_.room();
+  }
+  Route& add(RouteKind kind, Bytes name);
+  void erase(Route& route);
+
+  // Each of these costs a constant, however many subscribers or subscriptions there are.
+  static Subscriber* find_subscriber(Route& route, const Session& session);
+  static void link(Route& route, const Subscriber& subscriber);
+  static void unlink(Route& route, Session& session);
+
+ private:
+  std::uint32_t key_of(Bytes name) const;
+
+  Pool& pool_;
+  std::uint64_t seed_;
+  Slab<Route> routes_;
+  IndexTable by_name_;
+};
+
+}  // namespace switchyard

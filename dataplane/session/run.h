@@ -1,0 +1,80 @@
+// Messages that travel together: consecutive packets of one publisher, with the same flags and the
+// same routes. A subscriber that wants them as they are costs one copy for all. One shard's thread.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "dataplane/base/buffer.h"
+#include "dataplane/session/message.h"
+
+namespace switchyard {
+
+// A packet of this size or more travels alone, and its payload is lent to subscribers, not copied.
+inline constexpr std::size_t kLargePacket = 16 * kKiB;
+
+struct Run {
+  static constexpr std::size_t kMaxCount = 128;
+
+  Bytes packets;  // Checked, and with no topic alias.
+  std::uint32_t count = 1;
+  mqtt::Version version = mqtt::Version::v5;
+
+  std::uint8_t first_byte() const { return static_cast<std::uint8_t>(packets[0]); }
+  mqtt::Qos qos() const { return mqtt::qos_of(first_byte()); }
+  bool retain() const { return (first_byte() & mqtt::kRetainFlag) != 0; }
+  bool is_large() const { return count == 1 && packets.size() >= kLargePacket; }
+};
+
+// The forms that subscribers need of one run, each made once, when the first asks for it.
+class RunForms {
+ public:
+  struct Item {
+    Bytes packet;
+    mqtt::Publish fields;
+    Message stored;
+  };
+
+  explicit RunForms(Pool& pool) : pool_(pool), plain_{Buffer(pool), Buffer(pool)} {}
+
+  void begin(const Run& run) { run_ = run; }
+  void end() {
+    if (split_count_ != 0) forget();
+  }
+
+  const Run& run() const { return run_; }
+
+  // The whole run at QoS 0 and without the retain flag, as `version` has it on the wire.
+  Bytes plain(mqtt::Version version) {
+    const bool v5 = version == mqtt::Version::v5;
+    const bool as_it_is = run_.first_byte() == mqtt::first_byte_of(mqtt::PacketType::publish) &&
+                          v5 == (run_.version == mqtt::Version::v5);
+    if (as_it_is) return run_.packets;
+    if (plain_[v5].empty()) encode_plain(plain_[v5], version);
+    return plain_[v5].bytes();
+  }
+
+  std::span<Item> items() {
+    if (split_count_ == 0) split();
+    return {items_.data(), split_count_};
+  }
+
+  const Message& stored(Item& item, Instant now) {
+    if (!item.stored) item.stored = Message(pool_, item.packet, run_.version, now);
+    return item.stored;
+  }
+
+ private:
+  void split();
+  void encode_plain(Buffer& to, mqtt::Version version);
+  void forget();
+
+  Pool& pool_;
+  Run run_;
+  std::size_t split_count_ = 0;
+  std::array<Buffer, 2> plain_;  // Before MQTT 5, and for it.
+  std::array<Item, Run::kMaxCount> items_;
+};
+
+}  // namespace switchyard

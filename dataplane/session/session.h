@@ -1,0 +1,92 @@
+// The state of one client, connected or not. Its home shard's thread only.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "dataplane/base/index_table.h"
+#include "dataplane/base/slab.h"
+#include "dataplane/session/connection.h"
+#include "dataplane/session/delivery_queue.h"
+#include "dataplane/session/subscribe_job.h"
+
+namespace switchyard {
+
+using ShardIndex = std::uint16_t;
+using SessionId = Id<Session>;
+
+// A session, as any shard may name it.
+struct SessionAddress {
+  SessionId id;
+  ShardIndex shard = 0;
+
+  auto operator<=>(const SessionAddress&) const = default;
+};
+
+// The publishers that wait for one queue or lane to drain.
+using HeldPublishers = std::set<SessionAddress>;
+
+// A PUBACK or PUBREC that waits for word from other shards, or behind one that does.
+struct PendingAck {
+  const char* detail = "";
+  std::uint32_t verdicts_due = 0;
+  std::uint16_t packet_id = 0;
+  mqtt::Qos qos = mqtt::Qos::at_least_once;
+  mqtt::Reason reason = mqtt::Reason::success;
+};
+
+struct Session {
+  // While a full queue holds its publishers.
+  struct Holding {
+    HeldPublishers publishers;
+    Timer deadline;  // Once it has passed, the queue drops instead until it has drained.
+  };
+  // What a member of shared groups can take, worst first.
+  enum class Readiness : std::uint8_t { offline, busy, ready };
+
+  Session(Pool& pool, Bytes id)
+      : queue(pool), pending_acks(pool), client_id(pool, id), will(pool) {}
+
+  // Null unless it can be sent to.
+  Connection* open_connection() const {
+    return connection != nullptr && connection->is_open() ? connection : nullptr;
+  }
+  std::size_t queued_bytes() const {
+    return queue.bytes() + (connection != nullptr ? connection->output.size() : 0);
+  }
+
+  // As a subscriber.
+  Connection* connection = nullptr;
+  DeliveryQueue queue;
+  std::list<SubscribeJob> jobs;
+  IndexTable subscriptions;           // From a route's index to its place among the subscribers.
+  std::vector<std::uint32_t> groups;  // The indexes of its shared subscriptions' routes.
+  std::unique_ptr<Holding> holding;
+  std::uint64_t dropped = 0;
+  std::uint32_t exceptions = 0;   // How many of its subscriptions are `!` filters.
+  std::uint32_t merge_place = 0;  // Scratch for merging overlapping subscriptions.
+  Readiness readiness = Readiness::offline;
+  bool jobs_listed = false;
+  bool drops_logged = false;
+
+  // As a publisher.
+  bool acks_are_stale = false;  // `pending_acks` were for a connection that has ended.
+  std::uint32_t holds = 0;
+  std::uint32_t first_pending_ack = 0;  // The sequence number of the oldest.
+  Ring<PendingAck> pending_acks;
+  IndexTable unreleased;  // The ids of QoS 2 messages that await PUBREL.
+
+  // Its life.
+  bool ended = false;  // Only its subscriptions are left, and they are being taken down.
+  Buffer client_id;
+  Buffer will;  // An MQTT 5 PUBLISH, or nothing.
+  std::uint32_t will_delay_seconds = 0;
+  std::uint32_t expiry_seconds = 0;
+  Instant disconnected_at;
+  Timer timer;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,51 @@
+// One shard's counters. That shard writes them; any thread reads them.
+#pragma once
+
+#include <tuple>
+
+#include "dataplane/base/bytes.h"
+#include "dataplane/base/counter.h"
+#include "dataplane/session/causes.h"
+
+namespace switchyard {
+
+enum class Stat : std::uint8_t {
+  // Totals since the start.
+  accepted,
+  accept_failures,
+  connects,
+  sessions_expired,
+  bytes_received,
+  bytes_sent,
+  publishes_received,
+  publishes_sent,
+  other_packets_received,
+  other_packets_sent,
+  publishes_forwarded,
+  holds,
+  notices_suppressed,
+  // Present values.
+  clients_connected,
+  sessions,
+  subscriptions,
+  retained,
+  memory_bytes,
+  count,
+};
+
+class alignas(kCacheLine) Stats {
+ public:
+  template <typename Which>
+  Counter& operator[](Which which) {
+    return std::get<Counters<Which>>(counters_)[which];
+  }
+  template <typename Which>
+  const Counter& operator[](Which which) const {
+    return std::get<Counters<Which>>(counters_)[which];
+  }
+
+ private:
+  std::tuple<Counters<Stat>, Counters<CloseCause>, Counters<DropCause>> counters_;
+};
+
+}  // namespace switchyard

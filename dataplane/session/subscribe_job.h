@@ -1,0 +1,65 @@
+// The work between a SUBSCRIBE and the last of its retained messages. One shard's thread only.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "dataplane/base/slab.h"
+#include "dataplane/session/message.h"
+
+namespace switchyard {
+
+class Route;
+using RouteId = Id<Route>;
+
+// Where a scan of one shard's retained messages goes on.
+struct ScanCursor {
+  std::uint32_t filter = 0;
+  std::string from;  // The first topic that has not been examined.
+};
+
+// Gathers a new subscriber's retained messages from every shard, a batch at a time.
+struct RetainedWalk {
+  enum class Stage : std::uint8_t {
+    unstarted,
+    settling,  // Earlier publishes are reaching the shards that keep their topics.
+    ready,     // Waits for room in the queue.
+    in_line,   // Waits for its turn to fetch.
+    fetching,
+    catching_up,  // Live messages older than the batch are reaching this shard.
+  };
+  struct Found {
+    Message message;
+    RouteId route;
+  };
+
+  Stage stage = Stage::unstarted;
+  std::vector<RouteId> routes;
+  std::size_t slice_begin = 0;  // The routes that the shards are scanning for.
+  std::size_t slice_end = 0;
+  std::string slice_keys;
+  std::vector<ScanCursor> cursors;  // By shard.
+  std::size_t replies_due = 0;
+  std::uint64_t barrier = 0;
+  std::vector<Found> batch;
+  // Hashes of the topics that went out live meanwhile, whose retained values would now be stale.
+  std::unordered_set<std::uint64_t> overtaken;
+  bool abandoned = false;  // There were too many of those.
+};
+
+// The SUBSCRIBE packets that one client sent in one turn.
+struct SubscribeJob {
+  std::uint64_t id = 0;
+  std::uint64_t turn = 0;
+  std::uint64_t route_ticket = 0;
+  std::vector<RouteId> pending;  // New subscriptions, which go live with the SUBACKs.
+  std::vector<RouteId> groups;   // Shared subscriptions whose owner has yet to answer.
+  std::string subacks;
+  std::size_t suback_count = 0;
+  bool acknowledged = false;
+  RetainedWalk walk;
+};
+
+}  // namespace switchyard

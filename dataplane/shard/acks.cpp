@@ -1,0 +1,81 @@
+#include "dataplane/shard/acks.h"
+
+#include "dataplane/mqtt/encode.h"
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+void Acks::send(Session& session, PendingAck ack) {
+  if (session.pending_acks.empty()) return write(session, ack);
+  session.pending_acks.push(ack);
+}
+
+Origin Acks::open(Session& session, PendingAck ack) {
+  const auto number =
+      static_cast<std::uint32_t>(session.first_pending_ack + session.pending_acks.size());
+  session.pending_acks.push(ack).verdicts_due = 1;
+  return {shard_.address_of(session), number, Origin::Report::verdict};
+}
+
+void Acks::add_verdict_due(const Origin& origin) {
+  Session& session = *shard_.sessions.find(origin.publisher.id);
+  ++session.pending_acks[origin.ack - session.first_pending_ack].verdicts_due;
+}
+
+void Acks::route_verdict(const record::Verdict& verdict) {
+  const ShardIndex home = verdict.origin.publisher.shard;
+  if (home == shard_.index) return receive(verdict);
+  shard_.outbox.send(home, verdict);
+}
+
+void Acks::receive(const record::Verdict& verdict) {
+  Session* const session = shard_.sessions.find(verdict.origin.publisher.id);
+  if (session == nullptr) return;
+  if (verdict.origin.report == Origin::Report::refusal) {
+    if (Connection* const connection = session->open_connection()) {
+      shard_.connections.close(*connection, CloseCause::publish_refused, verdict.fault.detail);
+    }
+    return;
+  }
+
+  Ring<PendingAck>& pending = session->pending_acks;
+  PendingAck& ack = pending[verdict.origin.ack - session->first_pending_ack];
+  --ack.verdicts_due;
+  if (verdict.fault) {
+    ack.reason = verdict.fault.reason;
+    ack.detail = verdict.fault.detail;
+  }
+  for (; !pending.empty() && pending.front().verdicts_due == 0; pending.pop()) {
+    write(*session, pending.front());
+    ++session->first_pending_ack;
+  }
+  if (pending.empty()) session->acks_are_stale = false;
+  shard_.ingress.resume(*session);
+}
+
+void Acks::write(Session& session, const PendingAck& ack) {
+  const bool exactly_once = ack.qos == mqtt::Qos::exactly_once;
+  const bool refused = mqtt::is_failure(ack.reason);
+  if (refused && exactly_once) {
+    // MQTT-4.3.3-9: after a refusal the same id starts a new message.
+    if (auto* const entry = session.unreleased.find(ack.packet_id))
+      session.unreleased.erase(*entry);
+  }
+  Connection* const connection = session.open_connection();
+  if (connection == nullptr || session.acks_are_stale) return;
+
+  const mqtt::PacketType type = exactly_once ? mqtt::PacketType::pubrec : mqtt::PacketType::puback;
+  if (refused && connection->is_v5()) {
+    return shard_.sender.reply_with_reason(*connection, ack.detail, [&](Bytes properties) {
+      return mqtt::encode_ack(type, ack.packet_id, ack.reason, properties);
+    });
+  }
+  // Before MQTT 5 an acknowledgement cannot refuse. A forbidden message is dropped, since it would
+  // never succeed; any other must not be acknowledged, so that the client sends it again.
+  if (refused && ack.reason != mqtt::Reason::not_authorized) {
+    return shard_.connections.close(*connection, CloseCause::publish_refused, ack.detail);
+  }
+  shard_.sender.reply_ack(*connection, type, ack.packet_id, ack.reason);
+}
+
+}  // namespace switchyard

@@ -1,0 +1,45 @@
+// Answers publishers: in order, and only when all who could refuse a message have had their say.
+// One shard's thread only.
+#pragma once
+
+#include "dataplane/shard/records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Acks {
+ public:
+  // A client with this many waiting is held.
+  static constexpr std::size_t kMostPending = 4096;
+
+  explicit Acks(Shard& shard) : shard_(shard) {}
+
+  // An acknowledgement that waits for nothing but those before it.
+  void send(Session& session, PendingAck ack);
+
+  // An acknowledgement that waits for verdicts. The caller owes the first.
+  Origin open(Session& session, PendingAck ack);
+  // On the publisher's shard: one more recipient will report.
+  void expect(const Origin& origin) {
+    if (origin.report == Origin::Report::verdict) add_verdict_due(origin);
+  }
+  // On any shard: a recipient has taken the message, or refused it.
+  void report(const Origin& origin, mqtt::Fault fault) {
+    if (origin.report == Origin::Report::verdict ||
+        (fault && origin.report == Origin::Report::refusal)) {
+      route_verdict({origin, fault});
+    }
+  }
+
+  void receive(const record::Verdict& verdict);
+
+ private:
+  void add_verdict_due(const Origin& origin);
+  void route_verdict(const record::Verdict& verdict);
+  void write(Session& session, const PendingAck& ack);
+
+  Shard& shard_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,158 @@
+#include "dataplane/shard/admission.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dataplane/base/hash.h"
+#include "dataplane/mqtt/encode.h"
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+using mqtt::PropertyId;
+
+std::uint32_t number_or(Bytes properties, PropertyId id, std::uint32_t otherwise) {
+  const mqtt::Property property = mqtt::find_property(properties, id);
+  return property.encoded.empty() ? otherwise : property.number;
+}
+
+// The will is kept as the PUBLISH that it will become.
+void set_will(Session& session, const mqtt::Publish& will) {
+  const mqtt::Property delay = mqtt::find_property(will.properties, PropertyId::will_delay);
+  session.will_delay_seconds = delay.number;
+  mqtt::Publish fields = will;
+  mqtt::omit_property(fields, delay);
+  mqtt::put_publish(session.will.extend(mqtt::encoded_size(fields, mqtt::Version::v5)), fields,
+                    mqtt::Version::v5);
+}
+
+}  // namespace
+
+Admission::Admission(Shard& shard)
+    : shard_(shard),
+      random_(hash_of(bytes_of(shard.index), shard.fabric.settings.seed)),
+      next_home_(shard.index) {}
+
+void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes received) {
+  mqtt::Connect connect;
+  const mqtt::Fault fault = mqtt::decode_connect(frame, shard_.limits.max_topic_levels, connect);
+  connection.version = connect.version;
+  connection.sent_connect = true;
+  if (fault) return shard_.connections.close(connection, cause_of(fault), fault.detail);
+  connection.max_packet_size = std::min(
+      mqtt::kMaxPacketSize,
+      number_or(connect.properties, PropertyId::maximum_packet_size, mqtt::kMaxPacketSize));
+  if (refuse(connection, connect)) return;
+  if (const ShardIndex home = home_of(connection, connect.client_id); home != shard_.index) {
+    return shard_.connections.hand_over(connection, home, received);
+  }
+
+  shard_.stats[Stat::other_packets_received].add();
+  const std::string assigned_id = connect.client_id.empty() ? assign_client_id() : std::string();
+  const auto [session, present] = shard_.sessions.claim(
+      assigned_id.empty() ? connect.client_id : assigned_id, connect.clean_start);
+  if (session == nullptr) {
+    return shard_.connections.close(connection, CloseCause::too_many_sessions,
+                                    "the broker has no room for another session");
+  }
+  const std::uint32_t usual_expiry =
+      connection.is_v5() || connect.clean_start ? 0 : mqtt::kSessionNeverExpires;
+  session->expiry_seconds = number_or(connect.properties, PropertyId::session_expiry, usual_expiry);
+  if (connect.will) set_will(*session, *connect.will);
+
+  apply_terms(connection, connect);
+  shard_.sender.reply(connection,
+                      mqtt::encode_connack(connection.version, mqtt::Reason::success, present,
+                                           connack_properties(connection, connect, assigned_id)));
+  shard_.sessions.attach(*session, connection);
+  shard_.connections.update_timer(connection);
+}
+
+bool Admission::refuse(Connection& connection, const mqtt::Connect& connect) {
+  const auto refusal = [&](CloseCause cause, const char* detail) {
+    shard_.connections.close(connection, cause, detail);
+    return true;
+  };
+  if (shard_.shutdown.has_begun()) return refusal(CloseCause::shutting_down, "");
+  if (connection.arrival.over_limit) {
+    return refusal(CloseCause::too_many_connections, "the broker is at its limit of connections");
+  }
+  if (!mqtt::find_property(connect.properties, PropertyId::authentication_method).encoded.empty()) {
+    return refusal(CloseCause::bad_authentication_method,
+                   "the broker has no method of enhanced authentication");
+  }
+  if (!shard_.rules_of(connection).allow_anonymous) {
+    return refusal(CloseCause::not_authorized,
+                   "anonymous clients need --allow-anonymous on this listener");
+  }
+  // MQTT-3.1.3-8 of 3.1.1. MQTT 3.1 has no empty ids at all.
+  if (connect.client_id.empty() && !connection.is_v5() &&
+      (!connect.clean_start || connect.version == mqtt::Version::v31)) {
+    return refusal(CloseCause::client_id_invalid,
+                   "an empty client id needs a clean session and MQTT 3.1.1");
+  }
+  if (connect.will && is_system_topic(connect.will->topic)) {
+    return refusal(CloseCause::not_authorized, "a will cannot be published under $SYS");
+  }
+  return false;
+}
+
+// Clients without an id are dealt out in turn, since one shard may do most of the accepting.
+ShardIndex Admission::home_of(const Connection& connection, Bytes client_id) {
+  if (!client_id.empty()) return shard_.fabric.owner_of(client_id);
+  return connection.arrival.handed_over
+             ? shard_.index
+             : static_cast<ShardIndex>(next_home_++ % shard_.fabric.shards());
+}
+
+// One whose home is this shard, so that the client can come back with it. It has the 23 letters
+// and digits that every broker takes.
+std::string Admission::assign_client_id() {
+  for (;;) {
+    std::string id = fmt::format("auto{:019x}", random_());
+    if (shard_.fabric.owner_of(id) == shard_.index && shard_.sessions.find(id) == nullptr)
+      return id;
+  }
+}
+
+void Admission::apply_terms(Connection& connection, const mqtt::Connect& connect) {
+  const Limits& limits = shard_.limits;
+  const auto at_most = [&](std::uint16_t limit, PropertyId id, std::uint32_t otherwise) {
+    return static_cast<std::uint16_t>(
+        std::min<std::uint32_t>(limit, number_or(connect.properties, id, otherwise)));
+  };
+  connection.window = at_most(limits.max_inflight, PropertyId::receive_maximum, UINT16_MAX);
+  if (const std::uint16_t aliases =
+          at_most(limits.max_topic_aliases, PropertyId::topic_alias_maximum, 0)) {
+    connection.outbound_aliases = std::make_unique<OutboundAliases>(shard_.pool, aliases);
+  }
+  connection.wants_reason_strings =
+      number_or(connect.properties, PropertyId::request_problem_information, 1) != 0;
+
+  // Only MQTT 5 can tell a client to ping sooner than it meant to.
+  const std::uint16_t asked = connect.keep_alive_seconds;
+  const std::uint16_t longest = limits.max_keep_alive_seconds;
+  const bool capped = connection.is_v5() && longest != 0 && (asked == 0 || asked > longest);
+  connection.keep_alive_seconds = capped ? longest : asked;
+}
+
+std::string Admission::connack_properties(const Connection& connection,
+                                          const mqtt::Connect& connect, Bytes assigned_id) const {
+  if (!connection.is_v5()) return {};
+  const Limits& limits = shard_.limits;
+  mqtt::Writer properties;
+  properties.u8(PropertyId::receive_maximum).u16(limits.receive_maximum);
+  properties.u8(PropertyId::maximum_packet_size)
+      .u32(static_cast<std::uint32_t>(limits.max_packet_bytes));
+  properties.u8(PropertyId::topic_alias_maximum).u16(limits.max_topic_aliases);
+  if (!assigned_id.empty())
+    properties.u8(PropertyId::assigned_client_identifier).counted(assigned_id);
+  if (connection.keep_alive_seconds != connect.keep_alive_seconds) {
+    properties.u8(PropertyId::server_keep_alive).u16(connection.keep_alive_seconds);
+  }
+  return properties.bytes();
+}
+
+}  // namespace switchyard

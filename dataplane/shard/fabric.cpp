@@ -1,0 +1,43 @@
+#include "dataplane/shard/fabric.h"
+
+#include "dataplane/base/hash.h"
+#include "dataplane/session/route.h"
+
+namespace switchyard {
+
+Fabric::Fabric(ShardSettings given)
+    : settings(std::move(given)), trie(settings.shards, settings.seed) {
+  SWITCHYARD_ASSERT(shards() >= 1 && shards() <= RouteAddress::kMaxShards);
+  while (ports_.size() < shards()) ports_.emplace_back(route_writer_doorbell, logger_doorbell);
+  for ([[maybe_unused]] const LaneKind kind : {LaneKind::commands, LaneKind::messages}) {
+    for (Port& from : ports_) {
+      for (Port& to : ports_) lanes_.emplace_back(from.doorbell, to.doorbell);
+    }
+  }
+}
+
+ShardIndex Fabric::owner_of(Bytes name) const {
+  return shards() == 1 ? 0 : static_cast<ShardIndex>(hash_of(name, 0) % shards());
+}
+
+std::uint64_t Fabric::total_dropped() const {
+  std::uint64_t sum = 0;
+  for (std::uint8_t cause = 0; DropCause{cause} != DropCause::count; ++cause)
+    sum += total(DropCause{cause});
+  return sum;
+}
+
+void Fabric::begin_shutdown() {
+  shutting_down_.store(true);
+  ring_shards();
+}
+
+void Fabric::note_shard_finished() {
+  if (finished_.fetch_add(1) + 1 == shards()) ring_shards();
+}
+
+void Fabric::ring_shards() {
+  for (Port& each : ports_) each.doorbell.ring();
+}
+
+}  // namespace switchyard

@@ -1,0 +1,75 @@
+// All that the shards and the control plane share: the trie, the lanes between them, their
+// doorbells and their counters. Each part says who may use it.
+#pragma once
+
+#include <atomic>
+#include <deque>
+
+#include "dataplane/base/lane.h"
+#include "dataplane/session/session.h"
+#include "dataplane/session/stats.h"
+#include "dataplane/shard/settings.h"
+#include "matcher/trie.h"
+
+namespace switchyard {
+
+// Commands have lanes of their own, so that they never wait behind messages.
+enum class LaneKind : std::uint8_t { commands, messages };
+
+class Fabric {
+ public:
+  // What belongs to one shard.
+  struct Port {
+    Port(Doorbell& route_writer, Doorbell& logger)
+        : route_changes(doorbell, route_writer), notices(doorbell, logger) {}
+
+    Doorbell doorbell;
+    Lane route_changes;
+    Lane notices;
+    Stats stats;
+  };
+
+  explicit Fabric(ShardSettings given);
+
+  std::size_t shards() const { return settings.shards; }
+  Port& port(std::size_t shard) { return ports_[shard]; }
+  Lane& lane(LaneKind kind, std::size_t from, std::size_t to) {
+    return lanes_[(static_cast<std::size_t>(kind) * shards() + from) * shards() + to];
+  }
+
+  // The shard that owns a client id, a retained topic or a shared group. The same in every run.
+  ShardIndex owner_of(Bytes name) const;
+
+  // The sum of a counter over the shards.
+  template <typename Which>
+  std::uint64_t total(Which which) const {
+    std::uint64_t sum = 0;
+    for (const Port& each : ports_) sum += each.stats[which].get();
+    return sum;
+  }
+  std::uint64_t total_dropped() const;
+
+  // Seq_cst, as the doorbells need: these flags are work that a sleeper must not miss.
+  void begin_shutdown();
+  bool is_shutting_down() const { return shutting_down_.load(); }
+  // A shard that has closed its connections goes on answering the others until all have.
+  void note_shard_finished();
+  bool has_shut_down() const { return finished_.load() == shards(); }
+
+  const ShardSettings settings;
+  matcher::Trie trie;  // The route writer changes it, and the shards read it.
+  Doorbell route_writer_doorbell;
+  Doorbell logger_doorbell;
+  // Changed on accept and close. Relaxed: it guards only a limit.
+  alignas(kCacheLine) std::atomic<std::size_t> connections{0};
+
+ private:
+  void ring_shards();
+
+  alignas(kCacheLine) std::atomic<bool> shutting_down_{false};
+  std::atomic<std::size_t> finished_{0};
+  std::deque<Port> ports_;
+  std::deque<Lane> lanes_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,46 @@
+// Works out which of this shard's subscribers get a run, and on what terms. One shard's thread.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dataplane/session/run.h"
+#include "dataplane/shard/records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Fanout {
+ public:
+  explicit Fanout(Shard& shard);
+
+  // `routes` are this shard's, sorted: one group, or subscribers and then exceptions. Gives the
+  // origin its verdict.
+  void deliver(const Run& run, std::span<const matcher::Value> routes, const Origin& origin);
+  // To the member of a shared group that has been picked.
+  void deliver_to_member(const Run& run, Route& members, const Subscriber& member,
+                         const Origin& origin);
+
+ private:
+  // One client's overlapping subscriptions, as one.
+  struct Merged {
+    Session* session;
+    Terms terms;
+    bool excepted;
+    std::string more_ids;  // Subscription identifiers after the first, as properties.
+  };
+
+  bool deliver_to_route(Route& route, const Origin& origin);
+  bool deliver_merged(std::span<const matcher::Value> routes, const Origin& origin);
+  void merge(const Subscriber& subscriber, RouteKind kind);
+  bool wants(const Subscriber& subscriber, const Origin& origin) const;
+  void finish(bool taken, const Origin& origin);
+
+  Shard& shard_;
+  RunForms forms_;
+  std::vector<Merged> merged_;
+};
+
+}  // namespace switchyard

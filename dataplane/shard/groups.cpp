@@ -1,0 +1,202 @@
+#include "dataplane/shard/groups.h"
+
+#include <algorithm>
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+using Readiness = Session::Readiness;
+using MemberShard = Sharing::MemberShard;
+
+// A member with more than this waiting is passed over, until its queue has emptied.
+constexpr std::size_t kBusyBytes = 4 * kKiB;
+
+std::uint32_t at_least(const MemberCounts& counts, Readiness readiness) {
+  return counts[static_cast<std::size_t>(readiness)];
+}
+
+void count(MemberCounts& counts, Readiness readiness, int change) {
+  for (std::size_t level = 0; level <= static_cast<std::size_t>(readiness); ++level)
+    counts[level] += change;
+}
+
+Readiness best_of(const MemberCounts& counts) {
+  return at_least(counts, Readiness::ready) != 0  ? Readiness::ready
+         : at_least(counts, Readiness::busy) != 0 ? Readiness::busy
+                                                  : Readiness::offline;
+}
+
+// A shard gets as many turns in a row as it has members of the best readiness.
+const MemberShard& pick_shard(Sharing& group) {
+  Readiness best = Readiness::offline;
+  for (const MemberShard& shard : group.shards) best = std::max(best, best_of(shard.counts));
+  for (;; ++group.next, group.turns_taken = 0) {
+    const MemberShard& shard = group.shards[group.next %= group.shards.size()];
+    if (group.turns_taken++ < at_least(shard.counts, best)) return shard;
+  }
+}
+
+const Subscriber& pick_member(Route& members) {
+  Sharing& sharing = *members.sharing;
+  const Readiness best = best_of(sharing.counts);
+  const std::span<Subscriber> subscribers = members.subscribers();
+  for (std::size_t tries = 1;; ++tries) {
+    const Subscriber& member = subscribers[++sharing.next % subscribers.size()];
+    const Session& session = *member.session;
+    // One whose connection closed in this turn still counts as online.
+    const bool usable = best == Readiness::offline || session.open_connection() != nullptr;
+    if ((session.readiness >= best && usable) || tries == subscribers.size()) return member;
+  }
+}
+
+}  // namespace
+
+void Groups::join(Session& session, Route& members) {
+  session.groups.push_back(RouteTable::id_of(members).index);
+  count(members.sharing->counts, session.readiness, 1);
+  report_members(members);
+}
+
+void Groups::leave(Session& session, Route& members) {
+  session.groups.erase(
+      std::find(session.groups.rbegin(), session.groups.rend(), RouteTable::id_of(members).index)
+          .base() -
+      1);
+  count(members.sharing->counts, session.readiness, -1);
+  report_members(members);
+  // A client that stays keeps what nobody else could take now.
+  hand_back(session, members, session.ended || members.sharing->has_member_online());
+}
+
+void Groups::change_readiness(Session& session, Readiness readiness) {
+  for (const std::uint32_t index : session.groups) {
+    Route& members = shard_.routes.at(index);
+    count(members.sharing->counts, session.readiness, -1);
+    count(members.sharing->counts, readiness, 1);
+    report_members(members);
+  }
+  session.readiness = readiness;
+}
+
+void Groups::go_offline(Session& session) {
+  set_readiness(session, Readiness::offline);
+  if (session.groups.empty()) return;
+  session.queue.remove_if([&](Message& message) {
+    if (message.group() == Message::kNoGroup) return false;
+    const Sharing& sharing = *shard_.routes.at(message.group()).sharing;
+    if (!sharing.has_member_online()) return false;
+    return_to_owner(message.packet_at(shard_.now), message.version(), sharing.owner, {});
+    return true;
+  });
+}
+
+// Either way the messages forget the route, whose index may be reused.
+void Groups::hand_back(Session& session, Route& members, bool others_remain) {
+  session.queue.remove_if([&](Message& message) {
+    if (message.group() != RouteTable::id_of(members).index) return false;
+    message.set_group(Message::kNoGroup);
+    if (others_remain)
+      return_to_owner(message.packet_at(shard_.now), message.version(), members.sharing->owner, {});
+    return others_remain;
+  });
+}
+
+// On the message lane, so that the owner knows of a departure before the messages come back.
+void Groups::report_members(Route& members) {
+  const record::Membership membership{shard_.address_of(members), members.sharing->counts};
+  shard_.outbox.send(shard_.fabric.owner_of(members.name()), membership, members.name());
+}
+
+// Always through the lane, even to this shard, so that it stays behind the news of the departure.
+void Groups::return_to_owner(Bytes packet, mqtt::Version version, RouteAddress owner,
+                             const Origin& origin) {
+  shard_.outbox.send(owner.shard(), record::Publish{origin, 1, 1, version}, bytes_of(owner.value()),
+                     packet);
+}
+
+void Groups::receive(const record::GroupState& state) {
+  Route* const members = shard_.routes.find(state.members);
+  if (members == nullptr) return;
+  members->sharing->owner = state.owner;
+  members->sharing->answered = true;
+  members->sharing->others_online = state.others_online;
+}
+
+void Groups::receive(const record::GroupDelivery& delivery, Bytes packet) {
+  Route* const members = shard_.routes.find(delivery.members);
+  if (members == nullptr || (best_of(members->sharing->counts) == Readiness::offline &&
+                             members->sharing->others_online)) {
+    return return_to_owner(packet, delivery.version, delivery.owner, delivery.origin);
+  }
+  members->sharing->owner = delivery.owner;
+  const Subscriber& member = pick_member(*members);
+  shard_.fanout.deliver_to_member({packet, 1, delivery.version}, *members, member, delivery.origin);
+  Session& session = *member.session;
+  if (session.readiness == Readiness::ready && session.queue.has_waiting() &&
+      session.queued_bytes() > kBusyBytes) {
+    change_readiness(session, Readiness::busy);
+  }
+}
+
+void Groups::receive(const record::Membership& membership, Bytes name) {
+  Route* group = shard_.routes.find(RouteKind::group, name);
+  if (group == nullptr) group = &shard_.subscriptions.open_route(RouteKind::group, name);
+  std::vector<MemberShard>& shards = group->sharing->shards;
+  auto shard = std::find_if(shards.begin(), shards.end(), [&](const MemberShard& each) {
+    return each.route.shard() == membership.members.shard();
+  });
+  if (shard == shards.end()) shard = shards.insert(shard, {membership.members});
+  shard->counts = membership.counts;
+  if (at_least(shard->counts, Readiness::offline) == 0) shards.erase(shard);
+
+  if (shards.empty()) return shard_.subscriptions.close_route(*group);
+  if (shard_.outbox.is_done(group->ticket)) return announce(*group);
+  unanswered_.push_back(RouteTable::id_of(*group));
+}
+
+std::size_t Groups::advance() {
+  return std::erase_if(unanswered_, [&](RouteId id) {
+    Route* const group = shard_.routes.find(id);
+    if (group != nullptr && !shard_.outbox.is_done(group->ticket)) return false;
+    if (group != nullptr) announce(*group);
+    return true;
+  });
+}
+
+void Groups::announce(Route& group) {
+  const auto is_online = [](const MemberShard& shard) {
+    return best_of(shard.counts) != Readiness::offline;
+  };
+  std::vector<MemberShard>& shards = group.sharing->shards;
+  const auto online = std::count_if(shards.begin(), shards.end(), is_online);
+  for (MemberShard& shard : shards) {
+    const bool others = online > (is_online(shard) ? 1 : 0);
+    if (shard.answered && shard.told_of_others == others) continue;
+    shard.answered = true;
+    shard.told_of_others = others;
+    shard_.outbox.send(shard.route.shard(),
+                       record::GroupState{shard.route.id(), shard_.address_of(group), others});
+  }
+}
+
+void Groups::distribute(const Run& run, RouteAddress group, const Origin& origin) {
+  Route* const route = shard_.routes.find(group.id());
+  if (route == nullptr) {
+    shard_.stats[DropCause::no_group_member].add(run.count);
+    return shard_.acks.report(origin, {});
+  }
+  for (Bytes packets = run.packets; !packets.empty();) {
+    const Bytes packet = mqtt::take_frame(packets).packet;
+    const RouteAddress members = pick_shard(*route->sharing).route;
+    const record::GroupDelivery delivery{origin, members.id(), group, run.version};
+    if (members.shard() == shard_.index) {
+      receive(delivery, packet);
+    } else {
+      shard_.outbox.forward(members.shard(), delivery, packet);
+    }
+  }
+}
+
+}  // namespace switchyard

@@ -1,0 +1,47 @@
+// Shared subscriptions. The shard that owns a group picks a member's shard for each message, and
+// that shard picks the member. Both prefer those that can take it now. One shard's thread only.
+#pragma once
+
+#include <vector>
+
+#include "dataplane/session/run.h"
+#include "dataplane/shard/records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Groups {
+ public:
+  explicit Groups(Shard& shard) : shard_(shard) {}
+
+  // For a member's shard. Call the first two after linking or unlinking the subscriber.
+  void join(Session& session, Route& members);
+  void leave(Session& session, Route& members);
+  void set_readiness(Session& session, Session::Readiness readiness) {
+    if (session.readiness != readiness) change_readiness(session, readiness);
+  }
+  // Hands its messages to any group's other members that are online.
+  void go_offline(Session& session);
+  void receive(const record::GroupState& state);
+  void receive(const record::GroupDelivery& delivery, Bytes packet);
+
+  // For a group's owner.
+  void receive(const record::Membership& membership, Bytes name);
+  void distribute(const Run& run, RouteAddress group, const Origin& origin);
+  // Answers the joins whose routes have reached the trie.
+  std::size_t advance();
+
+ private:
+  void change_readiness(Session& session, Session::Readiness readiness);
+  void report_members(Route& members);
+  void hand_back(Session& session, Route& members, bool others_remain);
+  void return_to_owner(Bytes packet, mqtt::Version version, RouteAddress owner,
+                       const Origin& origin);
+  void announce(Route& group);
+
+  Shard& shard_;
+  std::vector<RouteId> unanswered_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,68 @@
+#include "dataplane/shard/inbox.h"
+
+#include <algorithm>
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+using record::take;
+
+// Gives a duty a record and its tail.
+template <typename Record, typename Duty, typename... More>
+void pass(Duty& duty, Bytes bytes, More... more) {
+  const auto record = take<Record>(bytes);
+  duty.receive(record, bytes, more...);
+}
+
+}  // namespace
+
+Inbox::Inbox(Shard& shard) : shard_(shard) {
+  for (const LaneKind kind : {LaneKind::commands, LaneKind::messages}) {
+    for (ShardIndex from = 0; from < shard.fabric.shards(); ++from) {
+      sources_.push_back({&shard.fabric.lane(kind, from, shard.index), from});
+    }
+  }
+}
+
+std::size_t Inbox::drain() {
+  std::size_t work = 0;
+  for (const Source source : sources_) {
+    work += source.lane->drain([&](Bytes bytes) { dispatch(source.shard, bytes); });
+  }
+  return work;
+}
+
+bool Inbox::has_records() const {
+  return std::any_of(sources_.begin(), sources_.end(),
+                     [](Source source) { return source.lane->has_records(); });
+}
+
+void Inbox::dispatch(ShardIndex from, Bytes bytes) {
+  using record::Kind;
+  switch (take<Kind>(bytes)) {
+    case Kind::publish: return receive_publish(bytes);
+    case Kind::verdict: return shard_.acks.receive(take<record::Verdict>(bytes));
+    case Kind::hold: return shard_.holds.receive(take<record::Hold>(bytes));
+    case Kind::barrier: return shard_.barriers.receive(from, take<record::Barrier>(bytes));
+    case Kind::group_state: return shard_.groups.receive(take<record::GroupState>(bytes));
+    case Kind::scan_request: return shard_.retained.defer_scan(bytes);
+    case Kind::handover: return pass<record::Handover>(shard_.connections, bytes);
+    case Kind::retain: return pass<record::Retain>(shard_.retained, bytes);
+    case Kind::group_delivery: return pass<record::GroupDelivery>(shard_.groups, bytes);
+    case Kind::membership: return pass<record::Membership>(shard_.groups, bytes);
+    case Kind::retained_value: return pass<record::RetainedValue>(shard_.walks, bytes);
+    case Kind::scan_reply: return pass<record::ScanReply>(shard_.walks, bytes, from);
+  }
+}
+
+void Inbox::receive_publish(Bytes bytes) {
+  const auto publish = take<record::Publish>(bytes);
+  routes_.resize(publish.routes);
+  for (matcher::Value& route : routes_) route = take<matcher::Value>(bytes);
+  shard_.fanout.deliver({bytes, publish.count, publish.version}, routes_, publish.origin);
+  shard_.sender.flush_if_urgent();
+}
+
+}  // namespace switchyard

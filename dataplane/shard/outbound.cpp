@@ -1,0 +1,249 @@
+#include "dataplane/shard/outbound.h"
+
+#include <fmt/core.h>
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+using mqtt::PropertyId;
+using mqtt::Qos;
+
+constexpr std::size_t kAliasSize = 3;
+constexpr std::size_t kMostIdSize = 5;
+
+// Appends the connection's alias for the topic, which replaces the topic once it is known.
+void apply_alias(Connection& connection, mqtt::Publish& fields, char* extra) {
+  const std::size_t used = fields.extra_properties.size();
+  mqtt::Publish aliased = fields;
+  aliased.extra_properties = {extra, used + kAliasSize};
+  std::uint16_t alias = connection.outbound_aliases->find(fields.topic);
+  if (alias != 0) aliased.topic = {};
+  if (mqtt::encoded_size(aliased, connection.version) > connection.max_packet_size) return;
+  if (alias == 0) alias = connection.outbound_aliases->assign(fields.topic);
+  if (alias == 0) return;
+  extra[used] = static_cast<char>(PropertyId::topic_alias);
+  mqtt::put_u16(extra + used + 1, alias);
+  fields = aliased;
+}
+
+}  // namespace
+
+Outbound::Outbound(Shard& shard)
+    : shard_(shard),
+      pool_(shard.pool),
+      stats_(shard.stats),
+      sender_(shard.sender),
+      max_queue_bytes_(shard.limits.max_queue_bytes) {}
+
+bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
+                          const Origin& origin) {
+  const bool at_most_once = offer.terms.qos == Qos::at_most_once;
+  if (session.ended) return true;
+  if (at_most_once && session.open_connection() == nullptr) {
+    drop(session, DropCause::offline, forms.run().count);
+    return true;
+  }
+  // A session that ends with its connection never sends a message twice, so it keeps no copy.
+  const bool keeps_copy =
+      !at_most_once && (session.expiry_seconds != 0 || offer.group != Message::kNoGroup);
+  const bool may_skip_queue = offer.more_ids.empty() && !forms.run().is_large();
+
+  bool taken = true;
+  for (RunForms::Item& item : forms.items()) {
+    const std::size_t size = Message::footprint_of(item.packet.size());
+    if (const Room room = has_room(session, size) ? Room::made : overflow(session, size, origin);
+        room != Room::made) {
+      taken &= room != Room::refused;
+      continue;
+    }
+    if (!session.jobs.empty() && offer.group == Message::kNoGroup) {
+      shard_.walks.note_live(session, item.fields.topic, forms.run().retain());
+    }
+    const Connection* const connection = session.open_connection();
+    if (may_skip_queue && connection != nullptr && session.queue.is_caught_up() &&
+        connection->output.size() < sender_.output_limit() &&
+        (at_most_once || session.queue.can_launch(connection->window))) {
+      send(session, item.fields, {keeps_copy ? keep(forms, item, offer) : Message(), offer.terms});
+    } else {
+      session.queue.add_waiting({keep(forms, item, offer), offer.terms});
+    }
+  }
+  pump(session);
+  return taken;
+}
+
+// The shard's one copy serves, unless this delivery has something of its own to carry.
+Message Outbound::keep(RunForms& forms, RunForms::Item& item, const Offer& offer) {
+  if (!offer.more_ids.empty()) {
+    mqtt::Publish fields = item.fields;
+    fields.extra_properties = offer.more_ids;
+    if (const std::size_t size = mqtt::encoded_size(fields, mqtt::Version::v5);
+        size <= mqtt::kMaxPacketSize) {
+      Buffer packet(pool_);
+      mqtt::put_publish(packet.extend(size), fields, mqtt::Version::v5);
+      return {pool_, packet.bytes(), mqtt::Version::v5, shard_.now};
+    }
+  }
+  Message message = forms.stored(item, shard_.now);
+  message.set_group(offer.group);
+  return message;
+}
+
+// An empty queue takes one message of any size, so that the queue limit is not a packet limit too.
+bool Outbound::has_room(const Session& session, std::size_t size) const {
+  const std::size_t queued = session.queued_bytes();
+  return queued + size <= queue_limit() || (queued == 0 && size <= std::max(pool_.room(), kKiB));
+}
+
+Outbound::Room Outbound::overflow(Session& session, std::size_t size, const Origin& origin) {
+  switch (shard_.limits.overflow) {
+    case Overflow::drop_newest: break;
+    case Overflow::drop_oldest:
+      while (session.queue.has_waiting()) {
+        session.queue.take_waiting();
+        drop(session, DropCause::queue_evicted);
+        if (has_room(session, size)) break;
+      }
+      // What is on the wire cannot be evicted, so one message may always wait behind it.
+      if (size <= pool_.room()) return Room::made;
+      break;
+    case Overflow::disconnect:
+      if (Connection* const connection = session.open_connection()) {
+        shard_.connections.close(*connection, CloseCause::queue_overflow,
+                                 "the client did not keep up, and its queue is full");
+      }
+      break;
+    case Overflow::hold_publishers:
+      // What is already on its way is taken, past the limit, while there is memory.
+      if (hold_publisher(session, origin) && size <= pool_.room()) return Room::made;
+      break;
+    case Overflow::refuse: drop(session, DropCause::refused); return Room::refused;
+  }
+  drop(session, DropCause::queue_full);
+  return Room::dropped;
+}
+
+bool Outbound::hold_publisher(Session& session, const Origin& origin) {
+  if (!session.holding) {
+    session.holding = std::make_unique<Session::Holding>();
+    shard_.set_timer(session.holding->deadline, TimerKind::hold, Sessions::id_of(session).index,
+                     shard_.now + shard_.limits.hold_timeout);
+  }
+  if (!session.holding->deadline.is_set()) return false;
+  shard_.holds.hold(session.holding->publishers, origin.publisher);
+  return true;
+}
+
+void Outbound::give_up_holding(Session& session) {
+  shard_.holds.release(session.holding->publishers);
+  if (Connection* const connection = session.open_connection()) {
+    shard_.connections.close(*connection, CloseCause::hold_timeout,
+                             "the client's full queue held its publishers for too long");
+  }
+}
+
+void Outbound::stop_holding(Session& session) {
+  if (session.holding) shard_.holds.release(session.holding->publishers);
+  session.holding.reset();
+}
+
+void Outbound::discard(Session& session) {
+  stop_holding(session);
+  stats_[DropCause::session_ended].add(session.queue.count_undelivered());
+  session.queue.clear();
+}
+
+void Outbound::catch_up(Session& session) {
+  if (Connection* const connection = session.open_connection()) {
+    while (connection->output.size() < sender_.output_limit() && send_next(session, *connection)) {
+    }
+    if (!session.queue.has_waiting())
+      shard_.groups.set_readiness(session, Session::Readiness::ready);
+  }
+  if (session.holding && session.queued_bytes() <= queue_limit() / 2) stop_holding(session);
+  if (!session.jobs.empty()) shard_.walks.note_room(session);
+}
+
+// MQTT-4.4.0-1: what an earlier connection left unacknowledged goes first, with the same ids.
+bool Outbound::send_next(Session& session, Connection& connection) {
+  DeliveryQueue& queue = session.queue;
+  const auto fields_now = [&](const Message& message) {
+    return fields_of(message.packet_at(shard_.now), message.version());
+  };
+  if (queue.has_unsent_in_flight()) {
+    if (!queue.has_window(connection.window)) return false;
+    std::uint16_t packet_id = 0;
+    const Delivery* const again = queue.resend(packet_id);
+    if (again == nullptr) return true;
+    if (again->stage == Delivery::Stage::released) {
+      sender_.reply_ack(connection, mqtt::PacketType::pubrel, packet_id);
+    } else if (!send(session, fields_now(again->message), *again, packet_id)) {
+      queue.abandon(packet_id);
+    }
+    return true;
+  }
+
+  if (!queue.has_waiting()) return false;
+  if (queue.next_waiting().message.has_expired(shard_.now)) {
+    queue.take_waiting();
+    drop(session, DropCause::expired);
+    return true;
+  }
+  if (queue.next_waiting().terms.qos != Qos::at_most_once && !queue.can_launch(connection.window))
+    return false;
+  Delivery delivery = queue.take_waiting();
+  const mqtt::Publish fields = fields_now(delivery.message);
+  send(session, fields, std::move(delivery));
+  return true;
+}
+
+// False when the client cannot take it. A large payload must lie in `delivery.message`.
+bool Outbound::send(Session& session, mqtt::Publish fields, Delivery delivery,
+                    std::uint16_t repeated_id) {
+  Connection& connection = *session.connection;
+  fields.qos = delivery.terms.qos;
+  fields.retain = delivery.terms.retain;
+  fields.duplicate = repeated_id != 0;
+  fields.packet_id = repeated_id;
+  char extra[kMostIdSize + kAliasSize];
+  if (delivery.terms.subscription_id != 0) {
+    extra[0] = static_cast<char>(PropertyId::subscription_identifier);
+    fields.extra_properties = {extra, mqtt::put_varint(extra + 1, delivery.terms.subscription_id)};
+  }
+  if (connection.outbound_aliases) apply_alias(connection, fields, extra);
+  const std::size_t size = mqtt::encoded_size(fields, connection.version);
+  // MQTT-3.1.2-25: it is then treated as delivered.
+  if (size > connection.max_packet_size) {
+    drop(session, DropCause::too_large);
+    return false;
+  }
+
+  if (fields.qos != Qos::at_most_once && repeated_id == 0)
+    fields.packet_id = session.queue.next_packet_id();
+  if (fields.payload.size() >= kLargePacket) {
+    mqtt::put_publish_head(connection.output.extend(size - fields.payload.size()), fields,
+                           connection.version);
+    connection.output.lend(delivery.message, fields.payload);
+  } else {
+    mqtt::put_publish(connection.output.extend(size), fields, connection.version);
+  }
+  if (fields.packet_id != repeated_id) session.queue.launch(std::move(delivery));
+  sender_.touch(connection);
+  stats_[Stat::publishes_sent].add();
+  return true;
+}
+
+void Outbound::drop(Session& session, DropCause cause, std::size_t count) {
+  stats_[cause].add(count);
+  session.dropped += count;
+  if (cause != DropCause::offline && !std::exchange(session.drops_logged, true)) {
+    shard_.notices.post([&] {
+      return fmt::format("began to drop messages for client {}: {}",
+                         quoted(session.client_id.bytes()), name_of(cause));
+    });
+  }
+}
+
+}  // namespace switchyard

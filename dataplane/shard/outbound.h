@@ -1,0 +1,82 @@
+// Gets messages to one subscriber: straight into its output while it keeps up, through its queue
+// when it does not, and by the overflow policy when that is full. One shard's thread only.
+#pragma once
+
+#include <algorithm>
+
+#include "dataplane/session/run.h"
+#include "dataplane/shard/sender.h"
+
+namespace switchyard {
+
+class Shard;
+
+struct Offer {
+  Terms terms;
+  Bytes more_ids;  // Further subscription identifiers, as properties.
+  std::uint32_t group = Message::kNoGroup;
+};
+
+class Outbound {
+ public:
+  explicit Outbound(Shard& shard);
+
+  // What one queue may hold now. It is never more than the memory that is still free, so as that
+  // runs out the largest queues overflow first, and some always remains for the small ones.
+  std::size_t queue_limit() const { return std::min(max_queue_bytes_, pool_.room()); }
+
+  // False when the policy refused some of the run.
+  bool offer(Session& session, RunForms& forms, const Offer& offer, const Origin& origin) {
+    Connection* const connection = session.open_connection();
+    const bool plain = offer.terms.qos == mqtt::Qos::at_most_once && !offer.terms.retain &&
+                       offer.terms.subscription_id == 0;
+    if (plain && connection != nullptr && session.queue.is_caught_up() && session.jobs.empty() &&
+        !connection->outbound_aliases && !forms.run().is_large()) [[likely]] {
+      const Bytes packets = forms.plain(connection->version);
+      if (packets.size() <= connection->max_packet_size &&
+          connection->output.size() < sender_.output_limit() &&
+          session.queued_bytes() + packets.size() <= queue_limit()) [[likely]] {
+        connection->output.append(packets);
+        sender_.touch(*connection);
+        stats_[Stat::publishes_sent].add(forms.run().count);
+        return true;
+      }
+    }
+    return offer_each(session, forms, offer, origin);
+  }
+
+  // Sends what the window and the output have room for, and tells those who wait for that.
+  void pump(Session& session) {
+    if (!session.queue.is_caught_up() || session.holding || !session.jobs.empty() ||
+        session.readiness == Session::Readiness::busy) {
+      catch_up(session);
+    }
+  }
+
+  void give_up_holding(Session& session);
+  // Empties the queue of a session that has ended.
+  void discard(Session& session);
+
+ private:
+  enum class Room : std::uint8_t { made, dropped, refused };
+
+  bool offer_each(Session& session, RunForms& forms, const Offer& offer, const Origin& origin);
+  Message keep(RunForms& forms, RunForms::Item& item, const Offer& offer);
+  bool has_room(const Session& session, std::size_t size) const;
+  Room overflow(Session& session, std::size_t size, const Origin& origin);
+  bool hold_publisher(Session& session, const Origin& origin);
+  void stop_holding(Session& session);
+  void catch_up(Session& session);
+  bool send_next(Session& session, Connection& connection);
+  bool send(Session& session, mqtt::Publish fields, Delivery delivery,
+            std::uint16_t repeated_id = 0);
+  void drop(Session& session, DropCause cause, std::size_t count = 1);
+
+  Shard& shard_;
+  Pool& pool_;
+  Stats& stats_;
+  Sender& sender_;
+  const std::size_t max_queue_bytes_;
+};
+
+}  // namespace switchyard

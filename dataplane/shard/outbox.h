@@ -1,0 +1,73 @@
+// A shard's lanes to the other shards and to the route writer. That shard's thread only.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dataplane/shard/records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Outbox {
+ public:
+  using Ticket = LaneSender::Ticket;
+
+  explicit Outbox(Shard& shard);
+
+  // A shard may write to itself, and reads that on its next turn.
+  template <typename Record, typename... Tails>
+  void send(ShardIndex to, const Record& record, Tails... tails) {
+    channel(record::lane_of(Record::kKind), to)
+        .sender.write(bytes_of(Record::kKind), bytes_of(record), tails...);
+  }
+
+  // Sends a message on, and holds its publisher while the lane is congested.
+  template <typename Record, typename... Tails>
+  void forward(ShardIndex to, const Record& record, Tails... tails) {
+    send(to, record, tails...);
+    hold_if_congested(channel(LaneKind::messages, to), record.origin.publisher);
+  }
+
+  // The change is in the trie, for every shard, once its ticket is done.
+  Ticket change_route(RouteAddress route, matcher::Key key, bool insert);
+  bool is_done(Ticket ticket) const { return route_changes_.sender.is_done(ticket); }
+  bool awaits_route_writer() const { return !is_done(route_changes_.sender.ticket()); }
+  void hold_if_route_writer_lags(SessionAddress client) {
+    hold_if_congested(route_changes_, client);
+  }
+
+  // Marks where the message lanes stand, and says whether all before the marks has been published.
+  void mark_messages();
+  bool has_published_marked() const;
+
+  std::size_t flush();
+  // Ask after arming the doorbell.
+  bool has_news() const;
+
+ private:
+  struct Channel {
+    Channel(Lane& lane, Pool& pool, std::size_t limit_bytes) : sender(lane, pool, limit_bytes) {}
+
+    LaneSender sender;
+    HeldPublishers held;
+    Ticket mark = 0;
+  };
+
+  Channel& channel(LaneKind kind, ShardIndex to) {
+    return *channels_[2 * to + static_cast<std::size_t>(kind)];
+  }
+  void hold_if_congested(Channel& channel, SessionAddress publisher) {
+    if (channel.sender.congested()) [[unlikely]]
+      hold(channel, publisher);
+  }
+  void hold(Channel& channel, SessionAddress publisher);
+  bool flush(Channel& channel, bool watch);
+
+  Shard& shard_;
+  std::vector<std::unique_ptr<Channel>> channels_;
+  Channel route_changes_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,130 @@
+#include "dataplane/shard/packets.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+using mqtt::Fault;
+using mqtt::PacketType;
+using mqtt::PropertyId;
+using mqtt::Reason;
+
+void Packets::handle(Connection& connection, const mqtt::Frame& frame) {
+  if (const Fault fault = dispatch(connection, frame)) {
+    shard_.publisher.flush();
+    shard_.connections.close(connection, cause_of(fault), fault.detail);
+  }
+}
+
+Fault Packets::dispatch(Connection& connection, const mqtt::Frame& frame) {
+  const PacketType type = frame.type();
+  if (type == PacketType::publish) return publish(connection, frame);
+  shard_.stats[Stat::other_packets_received].add();
+  if (type == PacketType::puback || type == PacketType::pubrec || type == PacketType::pubcomp) {
+    return acknowledge(connection, frame);
+  }
+
+  // The rest take effect after the publishes that came before them.
+  shard_.publisher.flush();
+  if (!connection.is_open()) return {};
+  switch (type) {
+    case PacketType::pubrel: return release(connection, frame);
+    case PacketType::subscribe:
+    case PacketType::unsubscribe: return shard_.subscriptions.handle(connection, frame);
+    case PacketType::disconnect: return disconnect(connection, frame);
+    case PacketType::pingreq:
+      if (const Fault fault = mqtt::decode_pingreq(frame)) return fault;
+      shard_.sender.reply(connection, mqtt::kPingresp);
+      return {};
+    case PacketType::connect: return mqtt::protocol_error("a second CONNECT");
+    case PacketType::auth: return mqtt::protocol_error("AUTH, without an authentication method");
+    case PacketType::reserved: return mqtt::malformed("the packet type is 0");
+    default: return mqtt::protocol_error("a packet that only a broker may send");
+  }
+}
+
+Fault Packets::publish(Connection& connection, const mqtt::Frame& frame) {
+  mqtt::Publish fields;
+  if (!mqtt::split_publish(frame, connection.version, fields)) {
+    return mqtt::malformed("a field runs past the end of the packet");
+  }
+  if (const Fault fault = mqtt::check_publish(fields, shard_.limits.max_topic_levels)) return fault;
+
+  const mqtt::Property alias = mqtt::find_property(fields.properties, PropertyId::topic_alias);
+  if (alias.number != 0) {
+    if (const Fault fault = resolve_alias(connection, alias.number, fields)) return fault;
+    mqtt::omit_property(fields, alias);
+  } else if (frame.has_shortest_length()) {
+    shard_.publisher.add(connection, frame.packet, fields);
+    return {};
+  }
+  // Subscribers get neither the alias nor a padded length, which some small clients write.
+  if (mqtt::encoded_size(fields, connection.version) > mqtt::kMaxPacketSize) {
+    return mqtt::protocol_error(
+        "with its topic in place of the alias, the packet is too large for MQTT");
+  }
+  shard_.publisher.add_rewritten(connection, fields);
+  return {};
+}
+
+Fault Packets::resolve_alias(Connection& connection, std::uint32_t alias, mqtt::Publish& fields) {
+  // MQTT-3.3.2-9
+  if (alias > shard_.limits.max_topic_aliases) {
+    return {Reason::topic_alias_invalid, "the topic alias is above the broker's maximum"};
+  }
+  if (!connection.inbound_aliases)
+    connection.inbound_aliases = std::make_unique<InboundAliases>(shard_.pool);
+  const auto number = static_cast<std::uint16_t>(alias);
+  if (!fields.topic.empty()) {
+    connection.inbound_aliases->set(number, fields.topic);
+    return {};
+  }
+  fields.topic = connection.inbound_aliases->find(number);
+  return fields.topic.empty() ? mqtt::protocol_error("the topic alias has not been set") : Fault{};
+}
+
+// One that fits nothing in flight is ignored: clients repeat them after a reconnect.
+Fault Packets::acknowledge(Connection& connection, const mqtt::Frame& frame) {
+  mqtt::Ack ack;
+  if (const Fault fault = mqtt::decode_ack(frame, connection.version, ack)) return fault;
+  const bool failed = mqtt::is_failure(ack.reason);
+  const bool known = connection.session->queue.acknowledge(frame.type(), ack.packet_id, failed);
+  if (frame.type() == PacketType::pubrec && !failed) {
+    shard_.sender.reply_ack(connection, PacketType::pubrel, ack.packet_id,
+                            known ? Reason::success : Reason::packet_identifier_not_found);
+  }
+  return {};
+}
+
+Fault Packets::release(Connection& connection, const mqtt::Frame& frame) {
+  mqtt::Ack ack;
+  if (const Fault fault = mqtt::decode_ack(frame, connection.version, ack)) return fault;
+  IndexTable& unreleased = connection.session->unreleased;
+  IndexTable::Entry* const entry = unreleased.find(ack.packet_id);
+  shard_.sender.reply_ack(connection, PacketType::pubcomp, ack.packet_id,
+                          entry != nullptr ? Reason::success : Reason::packet_identifier_not_found);
+  if (entry != nullptr) unreleased.erase(*entry);
+  return {};
+}
+
+Fault Packets::disconnect(Connection& connection, const mqtt::Frame& frame) {
+  mqtt::Disconnect disconnect;
+  if (const Fault fault = mqtt::decode_disconnect(frame, connection.version, disconnect))
+    return fault;
+  Session& session = *connection.session;
+  const mqtt::Property expiry =
+      mqtt::find_property(disconnect.properties, PropertyId::session_expiry);
+  if (!expiry.encoded.empty()) {
+    // Section 3.14.2.2.2.
+    if (session.expiry_seconds == 0 && expiry.number != 0) {
+      return mqtt::protocol_error("DISCONNECT cannot give an expiry to a session that had none");
+    }
+    session.expiry_seconds = expiry.number;
+  }
+  // MQTT-3.1.2-8: only a normal disconnection takes back the will.
+  if (disconnect.reason == Reason::success) session.will.clear();
+  shard_.connections.close(connection, CloseCause::client_disconnected);
+  return {};
+}
+
+}  // namespace switchyard

@@ -1,0 +1,157 @@
+// What shards write to each other and to the control plane. A record is its kind, one of these
+// structs, and then the bytes that the struct's comment names.
+#pragma once
+
+#include <cstdint>
+
+#include "dataplane/io/transport.h"
+#include "dataplane/session/retained_store.h"
+#include "dataplane/session/route.h"
+#include "dataplane/shard/fabric.h"
+
+namespace switchyard {
+
+// Who published a message, and what they must be told of its fate.
+struct Origin {
+  enum class Report : std::uint8_t {
+    nothing,  // The broker's own, or one that has been acknowledged already.
+    refusal,  // No acknowledgement waits, so a refusal disconnects the publisher.
+    verdict,  // The acknowledgement numbered `ack` waits for one verdict from each recipient.
+  };
+
+  SessionAddress publisher;
+  std::uint32_t ack = 0;
+  Report report = Report::nothing;
+};
+
+namespace record {
+
+enum class Kind : std::uint8_t {
+  // On the command lanes.
+  handover,
+  verdict,
+  hold,
+  barrier,
+  scan_request,
+  // On the message lanes, where their order among the messages matters.
+  publish,
+  retain,
+  group_delivery,
+  membership,
+  group_state,
+  retained_value,
+  scan_reply,
+};
+
+constexpr LaneKind lane_of(Kind kind) {
+  return kind < Kind::publish ? LaneKind::commands : LaneKind::messages;
+}
+
+// Then all that the connection has sent, starting with its CONNECT.
+struct Handover {
+  static constexpr Kind kKind = Kind::handover;
+  io::Handle handle;
+  Arrival arrival;
+};
+
+struct Verdict {
+  static constexpr Kind kKind = Kind::verdict;
+  Origin origin;
+  mqtt::Fault fault;
+};
+
+struct Hold {
+  static constexpr Kind kKind = Kind::hold;
+  SessionId publisher;
+  bool on;
+};
+
+struct Barrier {
+  static constexpr Kind kKind = Kind::barrier;
+  bool is_answer;
+};
+
+// Then the cursor's topic, and the keys, each behind its 32-bit size.
+struct ScanRequest {
+  static constexpr Kind kKind = Kind::scan_request;
+  SessionAddress subscriber;
+  std::uint64_t job;
+  std::uint32_t filter;
+  std::uint32_t topic_size;
+  std::uint32_t budget_bytes;
+};
+
+// Then the routes' values, and the run's packets.
+struct Publish {
+  static constexpr Kind kKind = Kind::publish;
+  Origin origin;
+  std::uint32_t routes;
+  std::uint16_t count;
+  mqtt::Version version;
+};
+
+// Then the packet.
+struct Retain {
+  static constexpr Kind kKind = Kind::retain;
+  Origin origin;
+  Stamp stamp;
+  mqtt::Version version;
+};
+
+// Then the packet.
+struct GroupDelivery {
+  static constexpr Kind kKind = Kind::group_delivery;
+  Origin origin;
+  RouteId members;
+  RouteAddress owner;
+  mqtt::Version version;
+};
+
+// To a group's owner. Then the group's name.
+struct Membership {
+  static constexpr Kind kKind = Kind::membership;
+  RouteAddress members;
+  MemberCounts counts;
+};
+
+// From a group's owner, once its route is in the trie.
+struct GroupState {
+  static constexpr Kind kKind = Kind::group_state;
+  RouteId members;
+  RouteAddress owner;
+  bool others_online;
+};
+
+// Then the packet.
+struct RetainedValue {
+  static constexpr Kind kKind = Kind::retained_value;
+  SessionId subscriber;
+  std::uint64_t job;
+  std::uint32_t filter;
+  mqtt::Version version;
+};
+
+// Follows the values of one scan. Then the cursor's topic.
+struct ScanReply {
+  static constexpr Kind kKind = Kind::scan_reply;
+  SessionId subscriber;
+  std::uint64_t job;
+  std::uint32_t filter;
+};
+
+// To the route writer, on a lane of its own and without a kind. Then the key.
+struct RouteChange {
+  matcher::Value value;
+  bool insert;
+};
+
+// Removes a struct from the front of `bytes`.
+template <typename Record>
+Record take(Bytes& bytes) {
+  const auto record = load<Record>(bytes.data());
+  bytes.remove_prefix(sizeof record);
+  return record;
+}
+
+}  // namespace record
+}  // namespace switchyard

@@ -1,0 +1,192 @@
+#include "dataplane/shard/retained_walks.h"
+
+#include <algorithm>
+
+#include "dataplane/base/hash.h"
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+using Stage = RetainedWalk::Stage;
+
+// These bound what a storm of subscribers can have on its way to one shard.
+constexpr std::size_t kMostFetching = 64;
+constexpr std::size_t kBatchBytes = 64 * kKiB;
+constexpr std::size_t kSliceBytes = 32 * kKiB;
+constexpr std::size_t kMostOvertaken = 1'000'000;
+constexpr std::uint32_t kScanFinished = UINT32_MAX;
+
+}  // namespace
+
+RetainedWalks::Step RetainedWalks::advance(Session& session, SubscribeJob& job) {
+  RetainedWalk& walk = job.walk;
+  switch (walk.stage) {
+    case Stage::unstarted:
+      if (walk.routes.empty()) return Step::done;
+      walk.barrier = shard_.barriers.request();
+      walk.stage = Stage::settling;
+      [[fallthrough]];
+    case Stage::settling:
+      if (!shard_.barriers.has_passed(walk.barrier)) return Step::poll;
+      walk.stage = Stage::ready;
+      [[fallthrough]];
+    case Stage::ready:
+      if (walk.abandoned || !has_more(walk)) return Step::done;
+      if (!has_room(session)) return Step::no_room;
+      if (fetching_ < kMostFetching) {
+        fetch(Sessions::id_of(session), job);
+      } else {
+        walk.stage = Stage::in_line;
+        line_.push_back({Sessions::id_of(session), job.id});
+      }
+      [[fallthrough]];
+    case Stage::in_line:
+    case Stage::fetching: return Step::fetching;
+    case Stage::catching_up: break;
+  }
+  return shard_.barriers.has_passed(walk.barrier) ? Step::batch : Step::poll;
+}
+
+// The walk leaves most of the queue to live messages.
+bool RetainedWalks::has_room(const Session& session) const {
+  return session.open_connection() != nullptr &&
+         session.queued_bytes() <= std::min(shard_.outbound.queue_limit() / 4, kMiB);
+}
+
+void RetainedWalks::note_room(Session& session) {
+  if (has_room(session)) shard_.jobs.wake(session);
+}
+
+bool RetainedWalks::has_more(RetainedWalk& walk) {
+  const auto is_finished = [](const ScanCursor& cursor) { return cursor.filter == kScanFinished; };
+  while (std::all_of(walk.cursors.begin(), walk.cursors.end(), is_finished)) {
+    if (walk.slice_end == walk.routes.size()) return false;
+    start_slice(walk);
+  }
+  return true;
+}
+
+// A filter without wildcards concerns only the shard that owns its topic.
+void RetainedWalks::start_slice(RetainedWalk& walk) {
+  walk.slice_begin = walk.slice_end;
+  walk.slice_keys.clear();
+  walk.cursors.assign(shard_.fabric.shards(), {kScanFinished});
+  bool everywhere = false;
+  for (; walk.slice_end < walk.routes.size() && walk.slice_keys.size() < kSliceBytes;
+       ++walk.slice_end) {
+    Bytes key;  // An empty one matches nothing.
+    if (const Route* const route = shard_.routes.find(walk.routes[walk.slice_end])) {
+      const matcher::Filter& filter = parsed_.compile(route->name());
+      key = filter.key().bytes;
+      everywhere = everywhere || filter.has_wildcard();
+      if (!everywhere) walk.cursors[shard_.fabric.owner_of(key.substr(0, key.size() - 1))] = {};
+    }
+    walk.slice_keys.append(bytes_of(static_cast<std::uint32_t>(key.size()))).append(key);
+  }
+  if (everywhere) walk.cursors.assign(shard_.fabric.shards(), {});
+}
+
+void RetainedWalks::fetch(SessionId session, SubscribeJob& job) {
+  RetainedWalk& walk = job.walk;
+  ++fetching_;
+  walk.stage = Stage::fetching;
+  const std::size_t budget = std::min({kBatchBytes, shard_.outbound.queue_limit() / 4,
+                                       shard_.pool.room() / kMostFetching}) /
+                             shard_.fabric.shards();
+  for (ShardIndex to = 0; to < walk.cursors.size(); ++to) {
+    const ScanCursor& cursor = walk.cursors[to];
+    if (cursor.filter == kScanFinished) continue;
+    const record::ScanRequest request{{session, shard_.index},
+                                      job.id,
+                                      cursor.filter,
+                                      static_cast<std::uint32_t>(cursor.from.size()),
+                                      static_cast<std::uint32_t>(budget)};
+    shard_.outbox.send(to, request, Bytes(cursor.from), Bytes(walk.slice_keys));
+    ++walk.replies_due;
+  }
+}
+
+SubscribeJob* RetainedWalks::find_job(SessionId id, std::uint64_t job) {
+  Session* const session = shard_.sessions.find(id);
+  if (session == nullptr) return nullptr;
+  const auto found = std::find_if(session->jobs.begin(), session->jobs.end(),
+                                  [&](const SubscribeJob& each) { return each.id == job; });
+  return found == session->jobs.end() ? nullptr : &*found;
+}
+
+void RetainedWalks::receive(const record::RetainedValue& value, Bytes packet) {
+  SubscribeJob* const job = find_job(value.subscriber, value.job);
+  if (job == nullptr) return;
+  RetainedWalk& walk = job->walk;
+  walk.batch.push_back({Message(shard_.pool, packet, value.version, shard_.now),
+                        walk.routes[walk.slice_begin + value.filter]});
+}
+
+void RetainedWalks::receive(const record::ScanReply& reply, Bytes topic, ShardIndex from) {
+  SubscribeJob* const job = find_job(reply.subscriber, reply.job);
+  if (job == nullptr) return;
+  RetainedWalk& walk = job->walk;
+  const bool finished = reply.filter == walk.slice_end - walk.slice_begin;
+  walk.cursors[from] = {finished ? kScanFinished : reply.filter, std::string(topic)};
+  if (--walk.replies_due != 0) return;
+  if (!walk.batch.empty()) walk.barrier = shard_.barriers.request();
+  walk.stage = Stage::catching_up;
+  shard_.jobs.wake(*shard_.sessions.find(reply.subscriber));
+}
+
+void RetainedWalks::deliver(Session& session, SubscribeJob& job) {
+  RetainedWalk& walk = job.walk;
+  if (walk.abandoned) walk.batch.clear();
+  for (RetainedWalk::Found& found : walk.batch) {
+    Route* const route = shard_.routes.find(found.route);
+    const Subscriber* const subscriber =
+        route != nullptr ? RouteTable::find_subscriber(*route, session) : nullptr;
+    const mqtt::Publish fields =
+        fields_of(found.message.packet_at(shard_.now), found.message.version());
+    if (subscriber == nullptr ||
+        walk.overtaken.contains(hash_of(fields.topic, shard_.fabric.settings.seed)) ||
+        shard_.publisher.is_excepted(session, fields.topic)) {
+      continue;
+    }
+    const Terms terms{subscriber->subscription_id, std::min(fields.qos, subscriber->options.qos()),
+                      true};
+    session.queue.add_waiting({std::move(found.message), terms});
+  }
+  walk.batch.clear();
+  walk.stage = Stage::ready;
+  end_fetch();
+  shard_.outbound.pump(session);
+}
+
+void RetainedWalks::cancel(SubscribeJob& job) {
+  const Stage stage = std::exchange(job.walk.stage, Stage::ready);
+  if (stage == Stage::fetching || stage == Stage::catching_up) end_fetch();
+}
+
+void RetainedWalks::end_fetch() {
+  for (--fetching_; fetching_ < kMostFetching && !line_.empty(); line_.pop_front()) {
+    SubscribeJob* const job = find_job(line_.front().session, line_.front().job);
+    if (job != nullptr && job->walk.stage == Stage::in_line) fetch(line_.front().session, *job);
+  }
+}
+
+// Before the SUBACK, a message that is not retained can only have come by an older subscription.
+void RetainedWalks::note_live(Session& session, Bytes topic, bool retain) {
+  for (SubscribeJob& job : session.jobs) {
+    RetainedWalk& walk = job.walk;
+    if (walk.routes.empty() || !(retain || job.acknowledged)) continue;
+    if (walk.overtaken.size() < kMostOvertaken) {
+      walk.overtaken.insert(hash_of(topic, shard_.fabric.settings.seed));
+      continue;
+    }
+    // The order can no longer be kept, so the walk is given up, and the client told.
+    walk.abandoned = true;
+    if (Connection* const connection = session.open_connection()) {
+      shard_.connections.close(*connection, CloseCause::retained_walk_overrun,
+                               "live messages left no room for the retained ones");
+    }
+  }
+}
+
+}  // namespace switchyard

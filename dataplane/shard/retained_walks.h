@@ -1,0 +1,59 @@
+// The subscriber's side of retained messages: it fetches them from every shard in batches, as its
+// queue has room, and never lets an older value follow a newer. One shard's thread only.
+//
+// A barrier before the first fetch lets every publish that missed the subscription reach its owner.
+// A barrier after each fetch lets every live message older than the batch arrive here first. A
+// topic that has gone out live is then left out.
+#pragma once
+
+#include <deque>
+
+#include "dataplane/session/wire_filter.h"
+#include "dataplane/shard/records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class RetainedWalks {
+ public:
+  enum class Step : std::uint8_t {
+    poll,      // Waits for a barrier.
+    fetching,  // Will be woken by the replies.
+    no_room,   // Will be woken by `note_room`.
+    batch,     // Call `deliver`.
+    done,
+  };
+
+  explicit RetainedWalks(Shard& shard) : shard_(shard) {}
+
+  Step advance(Session& session, SubscribeJob& job);
+  void deliver(Session& session, SubscribeJob& job);
+  void cancel(SubscribeJob& job);
+
+  void note_live(Session& session, Bytes topic, bool retain);
+  void note_room(Session& session);
+
+  void receive(const record::RetainedValue& value, Bytes packet);
+  void receive(const record::ScanReply& reply, Bytes topic, ShardIndex from);
+
+ private:
+  struct Waiter {
+    SessionId session;
+    std::uint64_t job;
+  };
+
+  SubscribeJob* find_job(SessionId id, std::uint64_t job);
+  bool has_room(const Session& session) const;
+  bool has_more(RetainedWalk& walk);
+  void start_slice(RetainedWalk& walk);
+  void fetch(SessionId session, SubscribeJob& job);
+  void end_fetch();
+
+  Shard& shard_;
+  WireFilter parsed_;
+  std::size_t fetching_ = 0;
+  std::deque<Waiter> line_;
+};
+
+}  // namespace switchyard

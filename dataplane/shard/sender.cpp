@@ -1,0 +1,70 @@
+#include "dataplane/shard/sender.h"
+
+#include <algorithm>
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+Sender::Sender(Shard& shard)
+    : shard_(shard),
+      stats_(shard.stats),
+      output_limit_(
+          std::min({512 * kKiB, shard.limits.max_queue_bytes / 2, shard.pool.budget() / 16})),
+      parts_(kSendsABatch * kPartsASend) {}
+
+std::size_t Sender::flush() {
+  if (touched_.empty()) return 0;
+  urgent_ = false;
+  flushing_.swap(touched_);
+  std::span<iovec> spare_parts = parts_;
+  for (const ConnectionId id : flushing_) {
+    Connection* const connection = shard_.connections.all().find(id);
+    if (connection == nullptr || connection->phase == Connection::Phase::closed) continue;
+    connection->touched = false;
+    if (connection->awaits_room || connection->output.empty()) continue;
+
+    io::Send& send = sends_.emplace_back(io::Send{socket_of(*connection)});
+    send.parts = connection->output.gather(spare_parts.first(kPartsASend));
+    for (const iovec& part : send.parts) send.size += part.iov_len;
+    spare_parts = spare_parts.subspan(send.parts.size());
+    if (sends_.size() == kSendsABatch) {
+      send_batch();
+      spare_parts = parts_;
+    }
+  }
+  send_batch();
+  const std::size_t work = flushing_.size();
+  flushing_.clear();
+  return work;
+}
+
+void Sender::send_batch() {
+  if (sends_.empty()) return;
+  shard_.transport.send(sends_);
+  for (const io::Send& send : sends_) {
+    after_send(shard_.connections.all().at(static_cast<std::uint32_t>(send.socket)), send);
+  }
+  sends_.clear();
+}
+
+void Sender::after_send(Connection& connection, const io::Send& send) {
+  // A broken connection is not closed here, since packets that it sent may still be unread.
+  connection.send_failed = send.sent == io::Send::kFailed;
+  if (connection.send_failed) {
+    connection.output.clear();
+  } else {
+    const auto sent = static_cast<std::size_t>(send.sent);
+    stats_[Stat::bytes_sent].add(sent);
+    connection.output.consume(sent);
+    connection.awaits_room = sent < send.size;
+  }
+  connection.reply_bytes = std::min(connection.reply_bytes, connection.output.size());
+  if (!connection.output.empty() && !connection.awaits_room) touch(connection);
+
+  if (!connection.is_open()) return shard_.connections.linger(connection);
+  shard_.outbound.pump(*connection.session);
+  if (!connection.reading) shard_.connections.update_reading(connection);
+}
+
+}  // namespace switchyard

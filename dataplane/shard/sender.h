@@ -1,0 +1,83 @@
+// Gets connections' output onto the network, with one send for each in a turn. One shard's thread.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "dataplane/mqtt/encode.h"
+#include "dataplane/session/stats.h"
+#include "dataplane/shard/connections.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Sender {
+ public:
+  explicit Sender(Shard& shard);
+
+  // Messages go straight into an output that holds less than this. Past it they wait in the
+  // session's queue, where they can still expire, be evicted or be handed to another client.
+  std::size_t output_limit() const { return output_limit_; }
+
+  // Call after adding to a connection's output.
+  void touch(Connection& connection) {
+    if (!std::exchange(connection.touched, true)) touched_.push_back(id_of(connection));
+    urgent_ |= connection.output.size() > output_limit_ / 2 && !connection.awaits_room;
+  }
+
+  // Sends packets other than PUBLISH.
+  void reply(Connection& connection, Bytes packets, std::size_t count = 1) {
+    if (packets.empty()) return;
+    connection.output.append(packets);
+    note_replies(connection, packets.size(), count);
+  }
+  void reply_ack(Connection& connection, mqtt::PacketType type, std::uint16_t packet_id,
+                 mqtt::Reason reason = mqtt::Reason::success) {
+    const std::size_t size = mqtt::ack_size(connection.version, reason);
+    mqtt::put_ack(connection.output.extend(size), type, packet_id, connection.version, reason);
+    note_replies(connection, size, 1);
+  }
+  // `encode` makes the packet from its properties.
+  template <typename Encode>
+  void reply_with_reason(Connection& connection, Bytes text, Encode encode) {
+    reply(connection, encode_with_reason(connection, text, encode));
+  }
+  // MQTT-3.1.2-29 and MQTT-3.4.2-2: with a reason string if the client takes one and it fits.
+  template <typename Encode>
+  static std::string encode_with_reason(const Connection& connection, Bytes text, Encode encode) {
+    const bool wanted = connection.wants_reason_strings || !connection.is_open();
+    const std::string packet = encode(wanted ? mqtt::reason_string(text) : std::string());
+    return packet.size() <= connection.max_packet_size ? packet : encode(Bytes());
+  }
+
+  std::size_t flush();
+  // A long turn flushes early, so that a subscriber that keeps up never looks slow.
+  void flush_if_urgent() {
+    if (urgent_) [[unlikely]]
+      flush();
+  }
+
+ private:
+  static constexpr std::size_t kSendsABatch = 256;
+  static constexpr std::size_t kPartsASend = 32;
+
+  void note_replies(Connection& connection, std::size_t size, std::size_t count) {
+    connection.reply_bytes += size;
+    stats_[Stat::other_packets_sent].add(count);
+    touch(connection);
+  }
+  void send_batch();
+  void after_send(Connection& connection, const io::Send& send);
+
+  Shard& shard_;
+  Stats& stats_;
+  const std::size_t output_limit_;
+  bool urgent_ = false;
+  std::vector<ConnectionId> touched_;
+  std::vector<ConnectionId> flushing_;
+  std::vector<io::Send> sends_;
+  std::vector<iovec> parts_;
+};
+
+}  // namespace switchyard

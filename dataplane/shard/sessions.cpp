@@ -1,0 +1,116 @@
+#include "dataplane/shard/sessions.h"
+
+#include <algorithm>
+
+#include "dataplane/base/hash.h"
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+std::uint32_t Sessions::key_of(Bytes client_id) const {
+  return static_cast<std::uint32_t>(hash_of(client_id, shard_.fabric.settings.seed));
+}
+
+Session* Sessions::find(Bytes client_id) {
+  const IndexTable::Entry* const entry = by_client_id_.find(
+      key_of(client_id),
+      [&](std::uint32_t index) { return slab_.at(index).client_id.bytes() == client_id; });
+  return entry == nullptr ? nullptr : &slab_.at(entry->value);
+}
+
+Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start) {
+  if (Session* const old = find(client_id)) {
+    if (old->connection != nullptr) {
+      // MQTT-3.1.4-3
+      shard_.connections.close(*old->connection, CloseCause::taken_over);
+      detach(*old, !clean_start);
+    } else {
+      settle(*old);  // Its timer may be a tick late.
+    }
+  }
+  if (Session* const old = find(client_id)) {
+    if (!clean_start) {
+      // MQTT-3.1.3-9: a client that comes back in time takes back its delayed will.
+      old->will.clear();
+      old->timer.cancel();
+      return {old, true};
+    }
+    end(*old);
+  }
+
+  const std::size_t shards = shard_.fabric.shards();
+  const std::size_t most =
+      std::min((shard_.limits.max_sessions + shards - 1) / shards, Slab<Session>::kMaxSize / 2);
+  if (by_client_id_.size() >= most ||
+      (client_id.size() > kKiB && client_id.size() > shard_.pool.room())) {
+    return {nullptr, false};
+  }
+  Session& session = slab_.emplace(shard_.pool, client_id);
+  by_client_id_.insert(key_of(client_id), id_of(session).index);
+  shard_.stats[Stat::sessions].add();
+  return {&session, false};
+}
+
+void Sessions::attach(Session& session, Connection& connection) {
+  connection.phase = Connection::Phase::open;
+  connection.session = &session;
+  session.connection = &connection;
+  shard_.stats[Stat::connects].add();
+  shard_.stats[Stat::clients_connected].add();
+  shard_.groups.set_readiness(session, Session::Readiness::ready);
+  shard_.outbound.pump(session);
+}
+
+void Sessions::detach(Session& session, bool resuming) {
+  session.connection->session = nullptr;
+  session.connection = nullptr;
+  session.disconnected_at = shard_.now;
+  session.acks_are_stale = !session.pending_acks.empty();
+  session.queue.rewind();
+  for (SubscribeJob& job : session.jobs) {
+    job.subacks.clear();
+    job.suback_count = 0;
+  }
+  shard_.stats[Stat::clients_connected].subtract();
+  if (!resuming && session.expiry_seconds != 0) shard_.groups.go_offline(session);
+  settle(session);
+}
+
+void Sessions::settle(Session& session) {
+  const auto after = [&](std::uint32_t seconds) {
+    return session.disconnected_at + std::chrono::seconds(seconds);
+  };
+  const Instant expiry = session.expiry_seconds == mqtt::kSessionNeverExpires
+                             ? Instant::max()
+                             : after(session.expiry_seconds);
+  if (shard_.now >= expiry) {
+    if (session.expiry_seconds != 0) shard_.stats[Stat::sessions_expired].add();
+    return end(session);
+  }
+  if (shard_.now >= after(session.will_delay_seconds)) publish_will(session);
+  const Instant next =
+      session.will.empty() ? expiry : std::min(expiry, after(session.will_delay_seconds));
+  if (next != Instant::max())
+    shard_.set_timer(session.timer, TimerKind::session, id_of(session).index, next);
+}
+
+// At shutdown there is nobody left to tell.
+void Sessions::publish_will(Session& session) {
+  const Buffer will = std::move(session.will);
+  if (!will.empty() && !shard_.shutdown.has_closed_connections())
+    shard_.publisher.publish(will.bytes());
+}
+
+void Sessions::end(Session& session) {
+  const std::uint32_t index = id_of(session).index;
+  by_client_id_.erase(*by_client_id_.find(key_of(session.client_id.bytes()),
+                                          [&](std::uint32_t each) { return each == index; }));
+  shard_.stats[Stat::sessions].subtract();
+  session.ended = true;
+  session.timer.cancel();
+  shard_.subscriptions.end(session);
+  shard_.outbound.discard(session);
+  publish_will(session);
+}
+
+}  // namespace switchyard

@@ -1,0 +1,45 @@
+// The life of a session: takeover, resumption, its will and its expiry. One shard's thread only.
+#pragma once
+
+#include "dataplane/session/session.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Sessions {
+ public:
+  struct Claim {
+    Session* session;  // Null when there is no room for a new one.
+    bool present;
+  };
+
+  explicit Sessions(Shard& shard) : shard_(shard) {}
+
+  static SessionId id_of(const Session& session) { return Slab<Session>::id_of(session); }
+  Session* find(SessionId id) { return slab_.find(id); }
+  Session& at(std::uint32_t index) { return slab_.at(index); }
+  Session* find(Bytes client_id);
+
+  // Takes a client id from any connection that has it, and gives its session or a new one.
+  Claim claim(Bytes client_id, bool clean_start);
+  // Call after CONNACK.
+  void attach(Session& session, Connection& connection);
+  // Parts a session from its closed connection. With `resuming`, another is about to take it.
+  void detach(Session& session, bool resuming);
+  // Does what has fallen due for a session without a connection, and sets its timer for the rest.
+  void settle(Session& session);
+  // Frees an ended session, once its last subscription has gone.
+  void erase(Session& session) { slab_.erase(session); }
+
+ private:
+  std::uint32_t key_of(Bytes client_id) const;
+  void publish_will(Session& session);
+  void end(Session& session);
+
+  Shard& shard_;
+  Slab<Session> slab_;
+  IndexTable by_client_id_;
+};
+
+}  // namespace switchyard

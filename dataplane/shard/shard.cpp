@@ -1,0 +1,90 @@
+#include "dataplane/shard/shard.h"
+
+#include <algorithm>
+
+namespace switchyard {
+namespace {
+
+constexpr Duration kHousekeepingPeriod = std::chrono::seconds(1);
+constexpr Duration kSleepWhileStopping = std::chrono::milliseconds(10);
+
+}  // namespace
+
+Shard::Shard(Fabric& shared, ShardIndex number, io::Transport& network, const Clock& time)
+    : fabric(shared),
+      index(number),
+      limits(shared.settings.limits),
+      transport(network),
+      clock(time),
+      doorbell(shared.port(number).doorbell),
+      stats(shared.port(number).stats),
+      now(time.now()),
+      pool(limits.max_memory_bytes / shared.shards()),
+      timers(now),
+      routes(pool, shared.settings.seed) {
+  keep_house();
+}
+
+std::size_t Shard::run_once(io::Wait wait) {
+  const std::span<const io::Event> events = transport.poll(wait);
+  if (wait.timeout != Duration::zero()) doorbell.disarm();
+  now = clock.now();
+  ++turn;
+
+  std::size_t work = connections.handle(events);
+  work += inbox.drain();
+  work += retained.answer_scans();
+  work += expire_timers();
+  work += groups.advance();
+  work += jobs.advance();
+  work += ingress.resume_held();
+  work += shutdown.advance();
+  work += connections.finish_ending();
+  work += subscriptions.dismantle();
+  work += outbox.flush();
+  work += barriers.advance();
+  work += sender.flush();
+  work += notices.flush();
+  work += connections.free_closed();
+  stats[Stat::memory_bytes].set(pool.used());
+  return work;
+}
+
+Duration Shard::prepare_to_sleep() {
+  doorbell.arm();
+  Duration longest = timers.next_deadline() - clock.now();
+  if (fabric.is_shutting_down())
+    longest = std::min(longest, shutdown.has_begun() ? kSleepWhileStopping : Duration::zero());
+  if (longest > Duration::zero() && !inbox.has_records() && !outbox.has_news()) return longest;
+  doorbell.disarm();
+  return Duration::zero();
+}
+
+void Shard::set_timer(Timer& timer, TimerKind kind, std::uint32_t owner, Instant deadline) {
+  timer.kind = static_cast<std::uint32_t>(kind);
+  timer.owner = owner;
+  timers.set(timer, deadline);
+}
+
+std::size_t Shard::expire_timers() {
+  std::size_t count = 0;
+  for (; const Timer* const timer = timers.take_expired(now); ++count) {
+    switch (static_cast<TimerKind>(timer->kind)) {
+      case TimerKind::housekeeping: keep_house(); break;
+      case TimerKind::accept: connections.resume_accepting(); break;
+      case TimerKind::connection: connections.on_timer(timer->owner); break;
+      case TimerKind::session: sessions.settle(sessions.at(timer->owner)); break;
+      case TimerKind::hold: outbound.give_up_holding(sessions.at(timer->owner)); break;
+    }
+  }
+  return count;
+}
+
+void Shard::keep_house() {
+  set_timer(housekeeping_, TimerKind::housekeeping, 0, now + kHousekeepingPeriod);
+  pool.trim();
+  retained.sweep();
+  if (index == 0) system_topics.update();
+}
+
+}  // namespace switchyard

@@ -1,0 +1,99 @@
+// One shard: its state, its duties, and the loop that runs them. Its own thread only. It does no
+// I/O and reads no time except through the transport and clock that it is given.
+#pragma once
+
+#include "dataplane/session/route_table.h"
+#include "dataplane/shard/acks.h"
+#include "dataplane/shard/admission.h"
+#include "dataplane/shard/barriers.h"
+#include "dataplane/shard/connections.h"
+#include "dataplane/shard/fanout.h"
+#include "dataplane/shard/groups.h"
+#include "dataplane/shard/holds.h"
+#include "dataplane/shard/inbox.h"
+#include "dataplane/shard/ingress.h"
+#include "dataplane/shard/notices.h"
+#include "dataplane/shard/outbound.h"
+#include "dataplane/shard/outbox.h"
+#include "dataplane/shard/packets.h"
+#include "dataplane/shard/publisher.h"
+#include "dataplane/shard/retained.h"
+#include "dataplane/shard/retained_walks.h"
+#include "dataplane/shard/sender.h"
+#include "dataplane/shard/sessions.h"
+#include "dataplane/shard/shutdown.h"
+#include "dataplane/shard/subscribe_jobs.h"
+#include "dataplane/shard/subscriptions.h"
+#include "dataplane/shard/system_topics.h"
+
+namespace switchyard {
+
+enum class TimerKind : std::uint32_t { housekeeping, accept, connection, session, hold };
+
+// The members are public for the duties, which work together through them.
+class Shard {
+ public:
+  // Destroy it only after every shard and the control plane have stopped.
+  Shard(Fabric& shared, ShardIndex number, io::Transport& network, const Clock& time);
+
+  // One turn. Returns how much work it found; only after a turn without any may the shard sleep.
+  std::size_t run_once(io::Wait wait = {});
+  // Arms the doorbell, and returns how long the next turn may wait.
+  Duration prepare_to_sleep();
+
+  SessionAddress address_of(const Session& session) const {
+    return {Sessions::id_of(session), index};
+  }
+  RouteAddress address_of(const Route& route) const {
+    return {index, route.kind(), RouteTable::id_of(route)};
+  }
+  const ListenerRules& rules_of(const Connection& connection) const {
+    return fabric.settings.listeners[connection.arrival.listener];
+  }
+  void set_timer(Timer& timer, TimerKind kind, std::uint32_t owner, Instant deadline);
+
+  Fabric& fabric;
+  const ShardIndex index;
+  const Limits limits;
+  io::Transport& transport;
+  const Clock& clock;
+  Doorbell& doorbell;
+  Stats& stats;
+  Instant now;  // As of the start of this turn.
+  std::uint64_t turn = 0;
+
+  Pool pool;
+  TimerWheel timers;
+  RouteTable routes;
+
+  Outbox outbox{*this};
+  Inbox inbox{*this};
+  Notices notices{*this};
+  Barriers barriers{*this};
+  Holds holds{*this};
+  Shutdown shutdown{*this};
+  Connections connections{*this};
+  Sender sender{*this};
+  Ingress ingress{*this};
+  Packets packets{*this};
+  Admission admission{*this};
+  Sessions sessions{*this};
+  Subscriptions subscriptions{*this};
+  SubscribeJobs jobs{*this};
+  Groups groups{*this};
+  Publisher publisher{*this};
+  Acks acks{*this};
+  Fanout fanout{*this};
+  Outbound outbound{*this};
+  Retained retained{*this};
+  RetainedWalks walks{*this};
+  SystemTopics system_topics{*this};
+
+ private:
+  std::size_t expire_timers();
+  void keep_house();
+
+  Timer housekeeping_;
+};
+
+}  // namespace switchyard

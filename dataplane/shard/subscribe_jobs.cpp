@@ -1,0 +1,86 @@
+#include "dataplane/shard/subscribe_jobs.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+bool SubscribeJobs::can_join_last(const Session& session) const {
+  return !session.jobs.empty() && session.jobs.back().turn == shard_.turn &&
+         session.jobs.back().walk.stage == RetainedWalk::Stage::unstarted;
+}
+
+bool SubscribeJobs::has_room(const Session& session) const {
+  return session.jobs.size() < kMostASession || can_join_last(session);
+}
+
+SubscribeJob& SubscribeJobs::current(Session& session) {
+  if (!can_join_last(session)) session.jobs.push_back({.id = ++jobs_made_, .turn = shard_.turn});
+  wake(session);
+  return session.jobs.back();
+}
+
+void SubscribeJobs::cancel_all(Session& session) {
+  for (SubscribeJob& job : session.jobs) shard_.walks.cancel(job);
+  session.jobs.clear();
+}
+
+void SubscribeJobs::wake(Session& session) {
+  if (!std::exchange(session.jobs_listed, true)) awake_.push_back(Sessions::id_of(session));
+}
+
+std::size_t SubscribeJobs::advance() {
+  work_ = 0;
+  advancing_.swap(awake_);
+  for (const SessionId id : advancing_) {
+    Session* const session = shard_.sessions.find(id);
+    if (session == nullptr) continue;
+    session->jobs_listed = false;
+    if (advance(*session)) wake(*session);
+  }
+  advancing_.clear();
+  return work_;
+}
+
+// Returns whether a job waits for something that will not wake it. SUBACKs leave in order.
+bool SubscribeJobs::advance(Session& session) {
+  using Step = RetainedWalks::Step;
+  bool look_again = false;
+  for (auto job = session.jobs.begin(); job != session.jobs.end();) {
+    if (!job->acknowledged && !is_in_force(*job)) return true;
+    const Step step = shard_.walks.advance(session, *job);
+    look_again |= step == Step::poll || step == Step::batch;
+    if (step == Step::poll || step == Step::fetching) {
+      if (!job->acknowledged) break;
+    } else if (!job->acknowledged) {
+      // The SUBACK waits for the first batch, so that the usual few retained messages come
+      // before anything that the client publishes next.
+      acknowledge(session, *job);
+    }
+    if (step == Step::batch) shard_.walks.deliver(session, *job);
+    if (step == Step::batch || step == Step::done) ++work_;
+    if (step == Step::done) shard_.ingress.resume(session);
+    job = step == Step::done ? session.jobs.erase(job) : std::next(job);
+  }
+  return look_again;
+}
+
+bool SubscribeJobs::is_in_force(SubscribeJob& job) {
+  while (!job.groups.empty() && shard_.routes.find(job.groups.back())->sharing->answered)
+    job.groups.pop_back();
+  return job.groups.empty() && shard_.outbox.is_done(job.route_ticket);
+}
+
+// An UNSUBSCRIBE waits for the SUBACK, so each of the job's routes is still there.
+void SubscribeJobs::acknowledge(Session& session, SubscribeJob& job) {
+  for (const RouteId id : std::exchange(job.pending, {})) {
+    RouteTable::find_subscriber(*shard_.routes.find(id), session)->pending = false;
+  }
+  job.acknowledged = true;
+  if (Connection* const connection = session.open_connection()) {
+    shard_.sender.reply(*connection, std::exchange(job.subacks, {}), job.suback_count);
+  }
+  shard_.ingress.resume(session);
+  ++work_;
+}
+
+}  // namespace switchyard

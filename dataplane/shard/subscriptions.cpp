@@ -1,0 +1,183 @@
+#include "dataplane/shard/subscriptions.h"
+
+#include <fmt/core.h>
+
+#include "dataplane/mqtt/encode.h"
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+using mqtt::Fault;
+using mqtt::PacketType;
+using mqtt::Reason;
+
+constexpr std::size_t kRemovalsATurn = 1024;
+
+}  // namespace
+
+Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
+  mqtt::FilterList list;
+  if (const Fault fault = mqtt::decode_filter_list(frame, connection.version, list)) return fault;
+  Session& session = *connection.session;
+  SubscribeJob* const job = list.has_options ? &shard_.jobs.current(session) : nullptr;
+
+  reasons_.clear();
+  const char* detail = "";
+  for (mqtt::FilterRequest request; list.next(request);) {
+    const Fault fault = job != nullptr ? subscribe(session, *job, request, list.subscription_id)
+                                       : unsubscribe(session, request.filter);
+    if (fault.reason == Reason::protocol_error) return fault;
+    if (*detail == '\0') detail = fault.detail;
+    reasons_ +=
+        static_cast<char>(fault ? fault.reason : static_cast<Reason>(request.options.qos()));
+  }
+  shard_.outbox.hold_if_route_writer_lags(shard_.address_of(session));
+
+  const std::string ack = Sender::encode_with_reason(connection, detail, [&](Bytes properties) {
+    return mqtt::encode_filter_ack(job != nullptr ? PacketType::suback : PacketType::unsuback,
+                                   connection.version, list.packet_id, reasons_, properties);
+  });
+  if (ack.size() > connection.max_packet_size) {
+    return mqtt::protocol_error("the answer would be larger than the client's Maximum Packet Size");
+  }
+  if (job == nullptr) {
+    shard_.sender.reply(connection, ack);
+  } else {
+    job->subacks += ack;
+    ++job->suback_count;
+  }
+  return {};
+}
+
+Fault Subscriptions::parse(const Session& session, Bytes filter) {
+  if (const char* error = parsed_.parse(filter, shard_.rules_of(*session.connection).wildcards)) {
+    return {Reason::topic_filter_invalid, error};
+  }
+  if (parsed_.filter().levels() > shard_.limits.max_topic_levels) {
+    return {Reason::topic_filter_invalid, "the filter has too many levels"};
+  }
+  return {};
+}
+
+RouteKind Subscriptions::parsed_kind() const {
+  if (parsed_.is_shared()) return RouteKind::members;
+  return parsed_.filter().is_exception() ? RouteKind::exception : RouteKind::subscribers;
+}
+
+Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
+                               const mqtt::FilterRequest& request, std::uint32_t subscription_id) {
+  if (const Fault fault = parse(session, request.filter)) return fault;
+  const RouteKind kind = parsed_kind();
+  // MQTT-3.8.3-4
+  if (kind == RouteKind::members && request.options.no_local()) {
+    return mqtt::protocol_error("a shared subscription cannot have No Local");
+  }
+  if (parsed_.looks_smart()) {
+    shard_.notices.hint([&] {
+      return fmt::format(
+          "client {} subscribed to {}, which is plain MQTT: for '*', '>' and '!' to be wildcards, "
+          "start the filter with $smart/",
+          quoted(session.client_id.bytes()), quoted(request.filter));
+    });
+  }
+
+  Route* route = shard_.routes.find(kind, parsed_.name());
+  Subscriber* const existing =
+      route != nullptr ? RouteTable::find_subscriber(*route, session) : nullptr;
+  if (existing != nullptr) {
+    // MQTT-3.8.4-3 and -4: replaced, without a gap in its messages.
+    existing->options = request.options;
+    existing->subscription_id = subscription_id;
+  } else {
+    if (session.subscriptions.size() >= shard_.limits.max_subscriptions) {
+      return {Reason::quota_exceeded, "the client has too many subscriptions"};
+    }
+    if (route == nullptr && !shard_.routes.has_room_for(parsed_.name())) {
+      return {Reason::quota_exceeded, "the broker has no memory for another filter"};
+    }
+    if (route == nullptr) route = &open_route(kind, parsed_.name(), parsed_.filter().key());
+    RouteTable::link(*route,
+                     {&session, subscription_id, request.options, kind == RouteKind::subscribers});
+    shard_.stats[Stat::subscriptions].add();
+    if (kind == RouteKind::subscribers) job.pending.push_back(RouteTable::id_of(*route));
+    if (kind == RouteKind::exception) ++session.exceptions;
+    if (kind == RouteKind::members) shard_.groups.join(session, *route);
+  }
+
+  job.route_ticket = std::max(job.route_ticket, route->ticket);
+  if (kind == RouteKind::members) job.groups.push_back(RouteTable::id_of(*route));
+  // MQTT-3.3.1-9 to -11. A shared subscription gets no retained messages.
+  const mqtt::RetainHandling handling = request.options.retain_handling();
+  if (kind == RouteKind::subscribers &&
+      (handling == mqtt::RetainHandling::always ||
+       (handling == mqtt::RetainHandling::if_new && existing == nullptr))) {
+    job.walk.routes.push_back(RouteTable::id_of(*route));
+  }
+  return {};
+}
+
+Fault Subscriptions::unsubscribe(Session& session, Bytes filter) {
+  if (const Fault fault = parse(session, filter)) return fault;
+  Route* const route = shard_.routes.find(parsed_kind(), parsed_.name());
+  if (route == nullptr || RouteTable::find_subscriber(*route, session) == nullptr)
+    return {Reason::no_subscription_existed};
+  remove(session, *route);
+  return {};
+}
+
+void Subscriptions::remove(Session& session, Route& route) {
+  RouteTable::unlink(route, session);
+  shard_.stats[Stat::subscriptions].subtract();
+  if (route.kind() == RouteKind::exception) --session.exceptions;
+  if (route.kind() == RouteKind::members) shard_.groups.leave(session, route);
+  if (route.subscribers().empty()) close_route(route);
+}
+
+Route& Subscriptions::open_route(RouteKind kind, Bytes name) {
+  return open_route(kind, name, parsed_.compile(name).key());
+}
+
+Route& Subscriptions::open_route(RouteKind kind, Bytes name, matcher::Key key) {
+  Route& route = shard_.routes.add(kind, name);
+  if (kind != RouteKind::members)
+    route.ticket = shard_.outbox.change_route(shard_.address_of(route), key, true);
+  return route;
+}
+
+void Subscriptions::close_route(Route& route) {
+  if (route.kind() != RouteKind::members) {
+    shard_.outbox.change_route(shard_.address_of(route), parsed_.compile(route.name()).key(),
+                               false);
+  }
+  shard_.routes.erase(route);
+}
+
+void Subscriptions::end(Session& session) {
+  shard_.jobs.cancel_all(session);
+  // Groups are left at once, so that they send it nothing more.
+  while (!session.groups.empty()) remove(session, shard_.routes.at(session.groups.back()));
+  Ended& ended = ended_.emplace_back(Ended{&session});
+  session.subscriptions.for_each(
+      [&](IndexTable::Entry entry) { ended.routes.push_back(entry.key); });
+  left_to_dismantle_ += ended.routes.size() + 1;
+}
+
+// The pace grows with the backlog, so that it keeps up with any rate of subscribing.
+std::size_t Subscriptions::dismantle() {
+  const std::size_t steps = std::min(left_to_dismantle_, kRemovalsATurn + left_to_dismantle_ / 64);
+  for (std::size_t step = 0; step < steps; ++step) {
+    Ended& ended = ended_.front();
+    if (ended.routes.empty()) {
+      shard_.sessions.erase(*ended.session);
+      ended_.pop_front();
+    } else {
+      remove(*ended.session, shard_.routes.at(ended.routes.back()));
+      ended.routes.pop_back();
+    }
+  }
+  left_to_dismantle_ -= steps;
+  return steps;
+}
+
+}  // namespace switchyard

@@ -1,0 +1,51 @@
+// SUBSCRIBE and UNSUBSCRIBE, and the routes that they open and close. One shard's thread only.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "dataplane/mqtt/decode.h"
+#include "dataplane/session/wire_filter.h"
+#include "dataplane/shard/records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Subscriptions {
+ public:
+  explicit Subscriptions(Shard& shard) : shard_(shard) {}
+
+  mqtt::Fault handle(Connection& connection, const mqtt::Frame& frame);
+
+  // Takes down an ended session's subscriptions over some turns, and then frees it.
+  void end(Session& session);
+  std::size_t dismantle();
+
+  // Only a route's opening and closing touch the trie.
+  Route& open_route(RouteKind kind, Bytes name);
+  void close_route(Route& route);
+
+ private:
+  struct Ended {
+    Session* session;
+    std::vector<std::uint32_t> routes;
+  };
+
+  mqtt::Fault subscribe(Session& session, SubscribeJob& job, const mqtt::FilterRequest& request,
+                        std::uint32_t subscription_id);
+  mqtt::Fault unsubscribe(Session& session, Bytes filter);
+  mqtt::Fault parse(const Session& session, Bytes filter);
+  RouteKind parsed_kind() const;
+  Route& open_route(RouteKind kind, Bytes name, matcher::Key key);
+  void remove(Session& session, Route& route);
+
+  Shard& shard_;
+  WireFilter parsed_;
+  std::string reasons_;
+  std::deque<Ended> ended_;
+  std::size_t left_to_dismantle_ = 0;
+};
+
+}  // namespace switchyard
