@@ -38,6 +38,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -55,9 +56,23 @@ function(switchyard_library name)
   target_link_libraries(switchyard_${name} PUBLIC ${ARG_USES})
 endfunction()
 
+# The same, from every source in the subfolder NAME.
+function(switchyard_folder name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  switchyard_library(${name} SOURCES ${sources} USES ${ARGN})
+endfunction()
+
+# Linked first, mimalloc replaces malloc and gives each thread a heap. Sanitizers bring their own.
+add_library(switchyard_allocator INTERFACE)
+if(NOT SWITCHYARD_SANITIZE)
+  target_link_libraries(switchyard_allocator INTERFACE
+    -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
+endif()
+
 add_subdirectory(matcher)
 add_subdirectory(dataplane)
 add_subdirectory(bench)
+add_subdirectory(control)
 if(SWITCHYARD_TESTS)
   enable_testing()
   add_subdirectory(bench/micro)

@@ -16,6 +16,12 @@ inline constexpr std::uint8_t kDuplicateFlag = 0x08;
 
 constexpr Qos qos_of(std::uint8_t first_byte) { return static_cast<Qos>(first_byte >> 1 & 3); }
 
+constexpr std::uint8_t publish_first_byte(Qos qos, bool retain, bool duplicate) {
+  return static_cast<std::uint8_t>(first_byte_of(PacketType::publish) |
+                                   static_cast<unsigned>(qos) << 1 | (retain ? kRetainFlag : 0) |
+                                   (duplicate ? kDuplicateFlag : 0));
+}
+
 struct Publish {
   Bytes topic;
   Bytes payload;
@@ -43,15 +49,6 @@ inline bool split_publish(const Frame& frame, Version version, Publish& publish)
 // Checks a PUBLISH from a client. The topic may be empty only beside a topic alias.
 Fault check_publish(const Publish& publish, std::size_t max_levels);
 
-// True for the common PUBLISH that is sure to pass `check_publish`, at a fraction of its cost.
-inline bool is_plain_publish(const Publish& publish, std::size_t max_levels) {
-  const bool flags_agree = publish.qos == Qos::at_most_once
-                               ? !publish.duplicate
-                               : publish.qos <= Qos::exactly_once && publish.packet_id != 0;
-  return flags_agree && publish.properties.empty() && publish.topic.size() < max_levels &&
-         is_plain_topic(publish.topic);
-}
-
 // Leaves out one of `publish.properties`, as `find_property` gave it, if there was one.
 inline void omit_property(Publish& publish, const Property& omitted) {
   if (omitted.encoded.empty()) return;
@@ -75,9 +72,7 @@ inline std::size_t encoded_size(const Publish& publish, Version version) {
 
 // Writes all but the payload, which is the last field, and returns the end.
 inline char* put_publish_head(char* to, const Publish& publish, Version version) {
-  *to++ = static_cast<char>(
-      first_byte_of(PacketType::publish) | static_cast<unsigned>(publish.qos) << 1 |
-      (publish.retain ? kRetainFlag : 0) | (publish.duplicate ? kDuplicateFlag : 0));
+  *to++ = static_cast<char>(publish_first_byte(publish.qos, publish.retain, publish.duplicate));
   to = put_varint(to, remaining_length(publish, version));
   to = put(put_u16(to, publish.topic.size()), publish.topic);
   if (publish.qos != Qos::at_most_once) to = put_u16(to, publish.packet_id);

@@ -52,8 +52,8 @@ class DeliveryQueue {
 
   // Packet ids are handed out in turn, so that an id gives its place in the ring at once.
   bool has_window(std::size_t window) const { return unacknowledged_ < window; }
-  bool can_launch(std::size_t window) const {
-    return has_window(window) && in_flight_.size() < kPacketIds;
+  bool can_launch(std::size_t window, std::size_t count = 1) const {
+    return unacknowledged_ + count <= window && in_flight_.size() + count <= kPacketIds;
   }
   std::uint16_t next_packet_id() const { return id_at(sent_); }
   // Notes a message as sent with that id.

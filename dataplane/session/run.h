@@ -24,6 +24,10 @@ struct Run {
   std::uint8_t first_byte() const { return static_cast<std::uint8_t>(packets[0]); }
   mqtt::Qos qos() const { return mqtt::qos_of(first_byte()); }
   bool retain() const { return (first_byte() & mqtt::kRetainFlag) != 0; }
+  // Versions before MQTT 5 share one layout.
+  bool suits(mqtt::Version other) const {
+    return (other == mqtt::Version::v5) == (version == mqtt::Version::v5);
+  }
   bool is_large() const { return count == 1 && packets.size() >= kLargePacket; }
 };
 
@@ -47,10 +51,9 @@ class RunForms {
 
   // The whole run at QoS 0 and without the retain flag, as `version` has it on the wire.
   Bytes plain(mqtt::Version version) {
+    if (run_.first_byte() == mqtt::first_byte_of(mqtt::PacketType::publish) && run_.suits(version))
+      return run_.packets;
     const bool v5 = version == mqtt::Version::v5;
-    const bool as_it_is = run_.first_byte() == mqtt::first_byte_of(mqtt::PacketType::publish) &&
-                          v5 == (run_.version == mqtt::Version::v5);
-    if (as_it_is) return run_.packets;
     if (plain_[v5].empty()) encode_plain(plain_[v5], version);
     return plain_[v5].bytes();
   }

@@ -1,6 +1,7 @@
 #include "dataplane/shard/acks.h"
 
 #include "dataplane/mqtt/encode.h"
+#include "dataplane/mqtt/plain.h"
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {
@@ -8,6 +9,23 @@ namespace switchyard {
 void Acks::send(Session& session, PendingAck ack) {
   if (session.pending_acks.empty()) return write(session, ack);
   session.pending_acks.push(ack);
+}
+
+void Acks::send_all(Session& session, const Run& run, mqtt::Reason reason) {
+  Connection* const connection = session.open_connection();
+  Bytes packets = run.packets;
+  const auto next_id = [&] {
+    return mqtt::load_u16(mqtt::packet_id_in(mqtt::take_frame(packets)));
+  };
+  if (connection == nullptr || !session.pending_acks.empty()) {
+    while (!packets.empty()) send(session, {.packet_id = next_id(), .reason = reason});
+    return;
+  }
+  const mqtt::Version version = connection->version;
+  char* to = shard_.sender.reserve_replies(*connection, run.count * mqtt::ack_size(version, reason),
+                                           run.count);
+  while (!packets.empty())
+    to = mqtt::put_ack(to, mqtt::PacketType::puback, next_id(), version, reason);
 }
 
 Origin Acks::open(Session& session, PendingAck ack) {

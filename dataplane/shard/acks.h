@@ -2,6 +2,7 @@
 // One shard's thread only.
 #pragma once
 
+#include "dataplane/session/run.h"
 #include "dataplane/shard/records.h"
 
 namespace switchyard {
@@ -17,6 +18,9 @@ class Acks {
 
   // An acknowledgement that waits for nothing but those before it.
   void send(Session& session, PendingAck ack);
+
+  // The same for each message of a run at QoS 1.
+  void send_all(Session& session, const Run& run, mqtt::Reason reason);
 
   // An acknowledgement that waits for verdicts. The caller owes the first.
   Origin open(Session& session, PendingAck ack);

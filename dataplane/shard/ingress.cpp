@@ -81,6 +81,7 @@ Bytes Ingress::consume(Connection& connection, Bytes bytes) {
       // A flush inside may have held or closed the client, so whatever stops it is looked at anew.
       if (shard_.publisher.take_plain(connection, bytes)) continue;
     }
+    if (shard_.packets.take_pubacks(*connection.session, bytes)) continue;
     const Header header = mqtt::read_header(bytes);
     if (!check_header(connection, header) || !header.whole_in(bytes)) break;
     const mqtt::Frame frame = mqtt::take_frame(bytes);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "dataplane/mqtt/plain.h"
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {
@@ -48,6 +49,7 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
   // A session that ends with its connection never sends a message twice, so it keeps no copy.
   const bool keeps_copy =
       !at_most_once && (session.expiry_seconds != 0 || offer.group != Message::kNoGroup);
+  if (!at_most_once && send_whole(session, forms, offer, keeps_copy)) return true;
   const bool may_skip_queue = offer.more_ids.empty() && !forms.run().is_large();
 
   bool taken = true;
@@ -72,6 +74,34 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
   }
   pump(session);
   return taken;
+}
+
+// A run that differs from the publisher's only in its packet ids is copied once, and they are
+// patched. False when it needs more than that, or does not fit.
+bool Outbound::send_whole(Session& session, RunForms& forms, const Offer& offer, bool keeps_copy) {
+  const Run& run = forms.run();
+  Connection* const connection = session.open_connection();
+  const std::size_t size =
+      run.packets.size() +
+      (keeps_copy ? run.packets.size() + run.count * Message::footprint_of(0) : 0);
+  if (connection == nullptr ||
+      run.first_byte() != mqtt::publish_first_byte(offer.terms.qos, offer.terms.retain, false) ||
+      !run.suits(connection->version) || offer.terms.subscription_id != 0 ||
+      !session.queue.can_launch(connection->window, run.count) ||
+      !takes_at_once(session, run, run.packets.size(), size)) {
+    return false;
+  }
+  char* const copy = connection->output.extend(run.packets.size());
+  put(copy, run.packets);
+  Bytes packets = run.packets;
+  for (std::size_t index = 0; index < run.count; ++index) {
+    mqtt::put_u16(copy + (mqtt::packet_id_in(mqtt::take_frame(packets)) - run.packets.data()),
+                  session.queue.next_packet_id());
+    session.queue.launch(
+        {keeps_copy ? keep(forms, forms.items()[index], offer) : Message(), offer.terms});
+  }
+  note_sent(*connection, run.count);
+  return true;
 }
 
 // The shard's one copy serves, unless this delivery has something of its own to carry.
@@ -230,8 +260,7 @@ bool Outbound::send(Session& session, mqtt::Publish fields, Delivery delivery,
     mqtt::put_publish(connection.output.extend(size), fields, connection.version);
   }
   if (fields.packet_id != repeated_id) session.queue.launch(std::move(delivery));
-  sender_.touch(connection);
-  stats_[Stat::publishes_sent].add();
+  note_sent(connection, 1);
   return true;
 }
 

@@ -30,15 +30,11 @@ class Outbound {
     Connection* const connection = session.open_connection();
     const bool plain = offer.terms.qos == mqtt::Qos::at_most_once && !offer.terms.retain &&
                        offer.terms.subscription_id == 0;
-    if (plain && connection != nullptr && session.queue.is_caught_up() && session.jobs.empty() &&
-        !connection->outbound_aliases && !forms.run().is_large()) [[likely]] {
+    if (plain && connection != nullptr && !forms.run().is_large()) [[likely]] {
       const Bytes packets = forms.plain(connection->version);
-      if (packets.size() <= connection->max_packet_size &&
-          connection->output.size() < sender_.output_limit() &&
-          session.queued_bytes() + packets.size() <= queue_limit()) [[likely]] {
+      if (takes_at_once(session, forms.run(), packets.size(), packets.size())) [[likely]] {
         connection->output.append(packets);
-        sender_.touch(*connection);
-        stats_[Stat::publishes_sent].add(forms.run().count);
+        note_sent(*connection, forms.run().count);
         return true;
       }
     }
@@ -60,6 +56,21 @@ class Outbound {
  private:
   enum class Room : std::uint8_t { made, dropped, refused };
 
+  // Whether a connected client can have a whole run put in its output, with no look at each
+  // message.
+  bool takes_at_once(const Session& session, const Run& run, std::size_t wire_bytes,
+                     std::size_t queue_bytes) const {
+    const Connection& connection = *session.connection;
+    return session.queue.is_caught_up() && session.jobs.empty() && !connection.outbound_aliases &&
+           !run.is_large() && wire_bytes <= connection.max_packet_size &&
+           connection.output.size() < sender_.output_limit() &&
+           session.queued_bytes() + queue_bytes <= queue_limit();
+  }
+  void note_sent(Connection& connection, std::size_t count) {
+    sender_.touch(connection);
+    stats_[Stat::publishes_sent].add(count);
+  }
+  bool send_whole(Session& session, RunForms& forms, const Offer& offer, bool keeps_copy);
   bool offer_each(Session& session, RunForms& forms, const Offer& offer, const Origin& origin);
   Message keep(RunForms& forms, RunForms::Item& item, const Offer& offer);
   bool has_room(const Session& session, std::size_t size) const;

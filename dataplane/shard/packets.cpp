@@ -16,6 +16,18 @@ void Packets::handle(Connection& connection, const mqtt::Frame& frame) {
   }
 }
 
+bool Packets::take_pubacks(Session& session, Bytes& bytes) {
+  constexpr Bytes kHeader = "\x40\x02";
+  constexpr std::size_t kSize = 4;
+  std::size_t count = 0;
+  for (; bytes.size() >= kSize && bytes.starts_with(kHeader); bytes.remove_prefix(kSize), ++count) {
+    session.queue.acknowledge(PacketType::puback, mqtt::load_u16(bytes.data() + kHeader.size()),
+                              false);
+  }
+  shard_.stats[Stat::other_packets_received].add(count);
+  return count != 0;
+}
+
 Fault Packets::dispatch(Connection& connection, const mqtt::Frame& frame) {
   const PacketType type = frame.type();
   if (type == PacketType::publish) return publish(connection, frame);
@@ -55,7 +67,7 @@ Fault Packets::publish(Connection& connection, const mqtt::Frame& frame) {
     if (const Fault fault = resolve_alias(connection, alias.number, fields)) return fault;
     mqtt::omit_property(fields, alias);
   } else if (frame.has_shortest_length()) {
-    shard_.publisher.add(connection, frame.packet, fields);
+    shard_.publisher.add(connection, frame.packet, fields.topic);
     return {};
   }
   // Subscribers get neither the alias nor a padded length, which some small clients write.

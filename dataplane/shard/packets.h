@@ -16,6 +16,10 @@ class Packets {
   // A bad packet closes the connection.
   void handle(Connection& connection, const mqtt::Frame& frame);
 
+  // Handles the plain PUBACKs at the front of `bytes`, which come in their thousands. False for
+  // none.
+  bool take_pubacks(Session& session, Bytes& bytes);
+
  private:
   mqtt::Fault dispatch(Connection& connection, const mqtt::Frame& frame);
   mqtt::Fault publish(Connection& connection, const mqtt::Frame& frame);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataplane/mqtt/plain.h"
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {
@@ -10,39 +11,50 @@ using mqtt::Qos;
 using mqtt::Reason;
 
 Publisher::Publisher(Shard& shard)
-    : shard_(shard), matcher_(shard.fabric.trie, shard.index), rewritten_(shard.pool) {}
+    : shard_(shard),
+      matcher_(shard.fabric.trie, shard.index),
+      rewritten_(shard.pool),
+      most_run_bytes_(std::min(shard.sender.output_limit() / 2, 64 * kKiB)) {}
+
+// Messages that need an answer or a check of their own never join a run.
+bool Publisher::travels_alone(std::uint8_t first_byte, Bytes topic, std::size_t size) const {
+  const Qos qos = mqtt::qos_of(first_byte);
+  return (first_byte & mqtt::kRetainFlag) != 0 || qos == Qos::exactly_once || topic[0] == '$' ||
+         size >= kLargePacket ||
+         (qos == Qos::at_least_once && shard_.limits.overflow == Overflow::refuse);
+}
 
 bool Publisher::take_plain(Connection& connection, Bytes& bytes) {
-  const mqtt::Version version = connection.version;
   const std::size_t max_levels = shard_.limits.max_topic_levels;
-  const std::size_t max_size = std::min(shard_.limits.max_packet_bytes, kLargePacket);
-  Bytes rest = bytes;
-  std::size_t size = size_;
-  for (; size < kBatch; ++size) {
-    const mqtt::Header header = mqtt::read_header(rest);
-    if (!header.whole_in(rest) || header.packet_size > max_size) break;
-    const mqtt::Frame frame = header.frame_in(rest);
-    mqtt::Publish fields;
-    if (frame.type() != mqtt::PacketType::publish || !frame.has_shortest_length() ||
-        !mqtt::split_publish(frame, version, fields) ||
-        !mqtt::is_plain_publish(fields, max_levels)) {
-      break;
+  const std::size_t max_size = std::min(shard_.limits.max_packet_bytes, kLargePacket - 1);
+  const std::size_t first = size_;
+  for (mqtt::PublishHead head;
+       size_ < kBatch && mqtt::read_plain_head(bytes, connection.version, max_size, head) &&
+       head.topic.size() < max_levels && mqtt::is_plain_topic(head.topic);) {
+    const char first_byte = bytes[0];
+    Entry entry{&connection, bytes.data(), head.size, 1,
+                travels_alone(static_cast<std::uint8_t>(first_byte), head.topic, head.size)};
+    const Bytes topic = topics_[size_] = head.topic;
+    bytes.remove_prefix(head.size);
+    // A burst to one topic is checked and matched once.
+    while (!entry.alone && mqtt::read_plain_head(bytes, connection.version, max_size, head) &&
+           bytes[0] == first_byte && mqtt::is_same_topic(head.topic, topic) &&
+           entry.count < Run::kMaxCount && entry.size + head.size <= most_run_bytes_) {
+      entry.size += head.size;
+      ++entry.count;
+      bytes.remove_prefix(head.size);
     }
-    entries_[size] = {&connection, rest.data(), header.packet_size, fields.packet_id};
-    topics_[size] = fields.topic;
-    rest.remove_prefix(header.packet_size);
+    entries_[size_++] = entry;
   }
-  if (size == size_) return false;
-  bytes = rest;
-  size_ = size;
+  if (size_ == first) return false;
   if (size_ == kBatch) route_batch();
   return true;
 }
 
-void Publisher::add(Connection& connection, Bytes packet, const mqtt::Publish& fields) {
-  entries_[size_] = {&connection, packet.data(), static_cast<std::uint32_t>(packet.size()),
-                     fields.packet_id};
-  topics_[size_] = fields.topic;
+void Publisher::add(Connection& connection, Bytes packet, Bytes topic) {
+  entries_[size_] = {&connection, packet.data(), static_cast<std::uint32_t>(packet.size()), 1,
+                     travels_alone(static_cast<std::uint8_t>(packet[0]), topic, packet.size())};
+  topics_[size_] = topic;
   if (++size_ == kBatch) route_batch();
 }
 
@@ -54,7 +66,7 @@ void Publisher::add_rewritten(Connection& connection, const mqtt::Publish& field
   }
   char* const packet = rewritten_.extend(size);
   mqtt::put_publish(packet, fields, connection.version);
-  add(connection, {packet, size}, fields_of({packet, size}, connection.version));
+  add(connection, {packet, size}, fields_of({packet, size}, connection.version).topic);
 }
 
 void Publisher::route_batch() {
@@ -63,78 +75,58 @@ void Publisher::route_batch() {
     if (const RouteAddress route(value); route.shard() == shard_.index)
       shard_.routes.prefetch(route.id());
   }
-  shard_.stats[Stat::publishes_received].add(size_);
-  for (std::size_t first = 0; first < size_;) {
-    const std::size_t end = end_of_run(first);
-    if (!entries_[first].connection->is_open()) {
-      shard_.stats[DropCause::connection_ended].add(std::max<std::size_t>(end - first, 1));
-    } else if (end == first) {
-      route_alone(first);
+  for (std::size_t next = 0; next < size_;) {
+    const std::size_t first = next;
+    Connection& connection = *entries_[first].connection;
+    const Run run = take_run(next);
+    shard_.stats[Stat::publishes_received].add(run.count);
+    if (!connection.is_open()) {
+      shard_.stats[DropCause::connection_ended].add(run.count);
+    } else if (entries_[first].alone) {
+      route_alone(connection, run, topics_[first], matcher_.values(first));
     } else {
-      route_together(first, end);
+      route_together(*connection.session, run, matcher_.values(first));
     }
-    first = std::max(end, first + 1);
     shard_.sender.flush_if_urgent();
   }
   size_ = 0;
   rewritten_.clear();
 }
 
-// Returns `first` for a message that needs an answer or a check of its own.
-std::size_t Publisher::end_of_run(std::size_t first) const {
-  const Entry& head = entries_[first];
-  const auto first_byte = static_cast<std::uint8_t>(head.packet[0]);
-  const Qos qos = mqtt::qos_of(first_byte);
-  if ((first_byte & mqtt::kRetainFlag) != 0 || qos == Qos::exactly_once ||
-      topics_[first][0] == '$' ||
-      (qos == Qos::at_least_once && shard_.limits.overflow == Overflow::refuse)) {
-    return first;
-  }
-  const Routes routes = matcher_.values(first);
-  const std::size_t most_bytes = std::min(shard_.sender.output_limit() / 2, 64 * kKiB);
+// Joins the entries from `next` on that can travel together, and moves `next` past them.
+inline Run Publisher::take_run(std::size_t& next) const {
+  const Entry& head = entries_[next];
+  const Routes routes = matcher_.values(next);
   std::size_t bytes = head.size;
-  std::size_t end = first + 1;
-  for (; end < size_ && head.size < kLargePacket; bytes += entries_[end++].size) {
-    const Entry& next = entries_[end];
-    const Routes next_routes = matcher_.values(end);
+  std::uint32_t count = head.count;
+  for (++next; next < size_ && !head.alone; ++next) {
+    const Entry& entry = entries_[next];
+    const Routes its_routes = matcher_.values(next);
     const bool same_routes =
-        next_routes.size() == routes.size() &&
-        std::mismatch(routes.begin(), routes.end(), next_routes.begin()).first == routes.end();
-    if (!same_routes || next.packet != head.packet + bytes || next.connection != head.connection ||
-        next.packet[0] != head.packet[0] || topics_[end][0] == '$' || next.size >= kLargePacket ||
-        bytes + next.size > most_bytes) {
+        its_routes.size() == routes.size() &&
+        std::mismatch(routes.begin(), routes.end(), its_routes.begin()).first == routes.end();
+    if (!same_routes || entry.alone || entry.packets != head.packets + bytes ||
+        entry.connection != head.connection || entry.packets[0] != head.packets[0] ||
+        bytes + entry.size > most_run_bytes_ || count + entry.count > Run::kMaxCount) {
       break;
     }
+    bytes += entry.size;
+    count += entry.count;
   }
-  return end;
+  return {{head.packets, bytes}, count, head.connection->version};
 }
 
-void Publisher::route_together(std::size_t first, std::size_t end) {
-  const Entry& head = entries_[first];
-  const Entry& last = entries_[end - 1];
-  Session& session = *head.connection->session;
-  const Run run{{head.packet, last.packet + last.size},
-                static_cast<std::uint32_t>(end - first),
-                head.connection->version};
-  const Routes routes = matcher_.values(first);
+void Publisher::route_together(Session& session, const Run& run, Routes routes) {
   route(run, routes, {shard_.address_of(session), 0, Origin::Report::refusal});
   if (run.qos() == Qos::at_most_once) return;
-
-  const Reason reason = routes.empty() ? Reason::no_matching_subscribers : Reason::success;
-  for (std::size_t index = first; index < end; ++index) {
-    shard_.acks.send(session, {.packet_id = entries_[index].packet_id, .reason = reason});
-  }
+  shard_.acks.send_all(session, run,
+                       routes.empty() ? Reason::no_matching_subscribers : Reason::success);
 }
 
-void Publisher::route_alone(std::size_t index) {
-  const Entry& entry = entries_[index];
-  Connection& connection = *entry.connection;
+void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic, Routes routes) {
   Session& session = *connection.session;
-  const Run run{{entry.packet, entry.size}, 1, connection.version};
-  const Routes routes = matcher_.values(index);
-  PendingAck ack{.packet_id = entry.packet_id, .qos = run.qos()};
-
-  if (is_system_topic(topics_[index])) {
+  PendingAck ack{.packet_id = fields_of(run.packets, run.version).packet_id, .qos = run.qos()};
+  if (is_system_topic(topic)) {
     shard_.stats[DropCause::not_authorized].add();
     ack.reason = Reason::not_authorized;
     ack.detail = "clients cannot publish under $SYS";
@@ -156,7 +148,7 @@ void Publisher::route_alone(std::size_t index) {
   const Origin origin = answered ? shard_.acks.open(session, ack) : unanswered;
   // Subscribers are asked for a verdict only when they may refuse.
   route(run, routes, shard_.limits.overflow == Overflow::refuse ? origin : unanswered);
-  if (run.retain()) shard_.retained.keep(run, topics_[index], origin);
+  if (run.retain()) shard_.retained.keep(run, topic, origin);
   if (answered) shard_.acks.report(origin, {});
 }
 

@@ -21,7 +21,7 @@ class Publisher {
   // Packets are not copied: they must stay in place until the next flush.
   // Takes the whole, plain publishes at the front of `bytes`, up to one flush. False for none.
   bool take_plain(Connection& connection, Bytes& bytes);
-  void add(Connection& connection, Bytes packet, const mqtt::Publish& fields);
+  void add(Connection& connection, Bytes packet, Bytes topic);
   void add_rewritten(Connection& connection, const mqtt::Publish& fields);
   void flush() {
     if (size_ != 0) route_batch();
@@ -36,19 +36,22 @@ class Publisher {
  private:
   using Routes = std::span<const matcher::Value>;
 
-  static constexpr std::size_t kBatch = Run::kMaxCount;
+  static constexpr std::size_t kBatch = 128;
 
+  // Consecutive packets of one topic.
   struct Entry {
     Connection* connection;
-    const char* packet;
+    const char* packets;
     std::uint32_t size;
-    std::uint16_t packet_id;
+    std::uint16_t count;
+    bool alone;
   };
 
+  bool travels_alone(std::uint8_t first_byte, Bytes topic, std::size_t size) const;
   void route_batch();
-  std::size_t end_of_run(std::size_t first) const;
-  void route_together(std::size_t first, std::size_t end);
-  void route_alone(std::size_t index);
+  Run take_run(std::size_t& next) const;
+  void route_together(Session& session, const Run& run, Routes routes);
+  void route_alone(Connection& connection, const Run& run, Bytes topic, Routes routes);
   void route(const Run& run, Routes routes, const Origin& origin);
   void send(const Run& run, Routes routes, const Origin& origin);
 
@@ -58,6 +61,7 @@ class Publisher {
   std::array<Entry, kBatch> entries_{};
   std::array<Bytes, kBatch> topics_;
   Buffer rewritten_;
+  const std::size_t most_run_bytes_;
   std::vector<matcher::Value> sorted_;
 };
 

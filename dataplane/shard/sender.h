@@ -26,17 +26,21 @@ class Sender {
     urgent_ |= connection.output.size() > output_limit_ / 2 && !connection.awaits_room;
   }
 
-  // Sends packets other than PUBLISH.
+  // These send packets other than PUBLISH. The first leaves the writing to its caller.
+  char* reserve_replies(Connection& connection, std::size_t size, std::size_t count) {
+    char* const place = connection.output.extend(size);
+    connection.reply_bytes += size;
+    stats_[Stat::other_packets_sent].add(count);
+    touch(connection);
+    return place;
+  }
   void reply(Connection& connection, Bytes packets, std::size_t count = 1) {
-    if (packets.empty()) return;
-    connection.output.append(packets);
-    note_replies(connection, packets.size(), count);
+    if (!packets.empty()) put(reserve_replies(connection, packets.size(), count), packets);
   }
   void reply_ack(Connection& connection, mqtt::PacketType type, std::uint16_t packet_id,
                  mqtt::Reason reason = mqtt::Reason::success) {
-    const std::size_t size = mqtt::ack_size(connection.version, reason);
-    mqtt::put_ack(connection.output.extend(size), type, packet_id, connection.version, reason);
-    note_replies(connection, size, 1);
+    char* const place = reserve_replies(connection, mqtt::ack_size(connection.version, reason), 1);
+    mqtt::put_ack(place, type, packet_id, connection.version, reason);
   }
   // `encode` makes the packet from its properties.
   template <typename Encode>
@@ -62,11 +66,6 @@ class Sender {
   static constexpr std::size_t kSendsABatch = 256;
   static constexpr std::size_t kPartsASend = 32;
 
-  void note_replies(Connection& connection, std::size_t size, std::size_t count) {
-    connection.reply_bytes += size;
-    stats_[Stat::other_packets_sent].add(count);
-    touch(connection);
-  }
   void send_batch();
   void after_send(Connection& connection, const io::Send& send);
 

@@ -1,0 +1,102 @@
+#include "control/cli/pub_sub.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "matcher/filter.h"
+
+namespace switchyard {
+namespace {
+
+Result<std::string> read_payload(const std::string& path) {
+  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string payload;
+  for (char chunk[64 * kKiB]; file;) {
+    const ssize_t size = read(file.get(), chunk, sizeof chunk);
+    if (size < 0) break;
+    payload.append(chunk, static_cast<std::size_t>(size));
+    if (size == 0 || payload.size() > mqtt::kMaxPacketSize) return payload;
+  }
+  return system_error("cannot read " + path, errno);
+}
+
+// Filters here are always smart. One that reads the same as plain MQTT goes as it is, so that it
+// also works with other brokers.
+Result<std::string> wire_form(const std::string& text) {
+  constexpr std::string_view kShare = "$share/";
+  constexpr std::string_view kSmart = "$smart/";
+  const std::size_t group_end = text.starts_with(kShare) ? text.find('/', kShare.size()) + 1 : 0;
+  const bool prefixed = std::string_view(text).substr(group_end).starts_with(kSmart);
+  const std::size_t start = group_end + (prefixed ? kSmart.size() : 0);
+  const std::string_view body = std::string_view(text).substr(start);
+  if (const auto error = matcher::Filter().parse(body, matcher::Dialect::smart)) {
+    return Error{fmt::format("{}: column {}: {}", text, start + error->column, error->message)};
+  }
+  if (prefixed || !matcher::dialects_differ(body)) return text;
+  return std::string(text).insert(start, kSmart);
+}
+
+// A terminal is not given control characters, with which a publisher could drive it.
+void print(Bytes text, bool to_terminal) {
+  if (!to_terminal) {
+    std::fwrite(text.data(), 1, text.size(), stdout);
+    return;
+  }
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    if ((code < ' ' && byte != '\n' && byte != '\t') || code == 0x7F) {
+      std::printf("\\x%02x", code);
+    } else {
+      std::putchar(code);
+    }
+  }
+}
+
+}  // namespace
+
+Result<> pub(PubOptions options) {
+  if (!options.file.empty()) {
+    Result<std::string> payload = read_payload(options.file);
+    if (!payload) return payload.error();
+    options.payload = std::move(*payload);
+  }
+  Result<Client> client = Client::connect(options.client.broker, options.client.identity);
+  if (!client) return client.error();
+  const Result<> published = client->publish(
+      {options.topic, options.payload, static_cast<mqtt::Qos>(options.client.qos), options.retain});
+  return published ? client->disconnect() : published;
+}
+
+Result<> sub(const SubOptions& options) {
+  std::vector<std::string> filters;
+  for (const std::string& text : options.filters) {
+    Result<std::string> filter = wire_form(text);
+    if (!filter) return filter.error();
+    filters.push_back(std::move(*filter));
+  }
+  Result<Client> client = Client::connect(options.client.broker, options.client.identity);
+  if (!client) return client.error();
+
+  const bool to_terminal = isatty(STDOUT_FILENO) != 0;
+  std::size_t received = 0;
+  int write_failure = 0;
+  const Result<> outcome =
+      client->subscribe(filters, static_cast<mqtt::Qos>(options.client.qos), options.timeout,
+                        [&](const mqtt::Publish& message) {
+                          if (!options.payload_only) {
+                            print(message.topic, to_terminal);
+                            std::putchar(' ');
+                          }
+                          print(message.payload, to_terminal);
+                          if (std::putchar('\n') == EOF || std::fflush(stdout) != 0)
+                            write_failure = errno;
+                          return write_failure == 0 && ++received != options.count;
+                        });
+  if (write_failure != 0) return system_error("cannot write the output", write_failure);
+  return outcome ? client->disconnect() : outcome;
+}
+
+}  // namespace switchyard

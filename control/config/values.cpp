@@ -1,0 +1,78 @@
+#include "control/config/values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <span>
+
+namespace switchyard {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  std::uint64_t factor;
+};
+
+// Removes a number from the front of `text`.
+std::optional<std::uint64_t> take_number(std::string_view& text) {
+  std::uint64_t number = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (failure != std::errc{}) return std::nullopt;
+  text.remove_prefix(end - text.data());
+  return number;
+}
+
+// Leaves room to add the result to a clock, or to double it.
+std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
+  const std::optional<std::uint64_t> number = take_number(text);
+  if (text.starts_with(' ')) text.remove_prefix(1);
+  for (const Unit& unit : units) {
+    if (number && text == unit.name && *number <= (std::uint64_t{1} << 60) / unit.factor)
+      return *number * unit.factor;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<std::size_t> parse_size(std::string_view text) {
+  constexpr Unit kUnits[] = {
+      {"", 1},      {"B", 1},     {"KiB", kKiB},     {"MiB", kMiB},        {"GiB", kKiB * kMiB},
+      {"kB", 1000}, {"KB", 1000}, {"MB", 1'000'000}, {"GB", 1'000'000'000}};
+  if (const auto bytes = parse_quantity(text, kUnits)) return *bytes;
+  return Error{fmt::format("\"{}\" is not a size, such as 4096, 64KiB, 16MiB or 2GiB", text)};
+}
+
+Result<Duration> parse_duration(std::string_view text) {
+  constexpr std::uint64_t kSecond = 1'000'000'000;
+  constexpr Unit kUnits[] = {{"ms", kSecond / 1000},
+                             {"s", kSecond},
+                             {"m", 60 * kSecond},
+                             {"h", 3600 * kSecond},
+                             {"d", 86400 * kSecond}};
+  if (const auto nanoseconds = parse_quantity(text, kUnits)) return Duration(*nanoseconds);
+  return Error{fmt::format("\"{}\" is not a duration, such as 500ms, 10s, 5m, 2h or 7d", text)};
+}
+
+Result<std::vector<unsigned>> parse_cpu_list(std::string_view text) {
+  constexpr std::uint64_t kMostCpus = 1024;
+  const Error shape{fmt::format("\"{}\" is not a list of CPUs, such as 2,3 or 4-7", text)};
+  std::vector<unsigned> cpus;
+  for (;; text.remove_prefix(1)) {
+    const std::optional<std::uint64_t> first = take_number(text);
+    std::optional<std::uint64_t> last = first;
+    if (text.starts_with('-')) {
+      text.remove_prefix(1);
+      last = take_number(text);
+    }
+    if (!first || !last || *first > *last || *last >= kMostCpus) return shape;
+    for (auto cpu = static_cast<unsigned>(*first); cpu <= *last; ++cpu) {
+      if (std::find(cpus.begin(), cpus.end(), cpu) == cpus.end()) cpus.push_back(cpu);
+    }
+    if (text.empty()) return cpus;
+    if (!text.starts_with(',')) return shape;
+  }
+}
+
+}  // namespace switchyard

@@ -1,0 +1,40 @@
+// The one binary: it joins the broker's commands and the load generator's.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "bench/load/command.h"
+#include "control/cli/commands.h"
+
+namespace {
+
+constexpr int kBadUsage = 2;
+
+int run(int argc, char** argv) {
+  CLI::App app("Switchyard, an MQTT broker", "switchyard");
+  app.set_version_flag("--version", "switchyard " SWITCHYARD_VERSION);
+  app.require_subcommand(0, 1);
+  int exit_code = 0;
+  switchyard::add_commands(app, SWITCHYARD_VERSION, exit_code);
+  switchyard::bench::add_bench_command(app, exit_code);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    std::fprintf(stderr, "switchyard: %s (see --help)\n", error.what());
+    return kBadUsage;
+  }
+  if (!app.get_subcommands().empty()) return exit_code;
+  std::fputs(app.help().c_str(), stderr);
+  return kBadUsage;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "switchyard: %s\n", error.what());
+    return 1;
+  }
+}

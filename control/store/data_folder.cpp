@@ -1,0 +1,79 @@
+#include "control/store/data_folder.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/random.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+
+namespace switchyard {
+namespace {
+
+// It gets its name only when it is whole and on disk, so that a crash cannot leave half a token.
+Result<> create_token(const std::filesystem::path& path, const Descriptor& folder) {
+  const std::string action = "cannot write " + path.string();
+  std::array<unsigned char, 32> secret{};
+  if (getentropy(secret.data(), secret.size()) != 0) return system_error(action, errno);
+  const std::string text = fmt::format("{:02x}\n", fmt::join(secret, ""));
+
+  const std::string draft = path.string() + ".new";
+  unlink(draft.c_str());
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file || write(file.get(), text.data(), text.size()) != std::ssize(text) ||
+      fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0 ||
+      fsync(folder.get()) != 0) {
+    return system_error(action, errno);
+  }
+  return {};
+}
+
+Result<std::string> read_token(const std::filesystem::path& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::ifstream file(path);
+  if (!file) return system_error("cannot read " + path.string(), errno);
+  std::string text((std::istreambuf_iterator<char>(file)), {});
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  constexpr const char* kSpace = " \t\r\n";
+  text.erase(text.find_last_not_of(kSpace) + 1).erase(0, text.find_first_not_of(kSpace));
+  if (text.empty() ||
+      !std::all_of(text.begin(), text.end(), [](char byte) { return byte > ' ' && byte <= '~'; })) {
+    return Error{path.string() +
+                 " must hold one word of ASCII; delete it to have a new token made"};
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<DataFolder> DataFolder::open(const std::filesystem::path& path) {
+  const std::string action = "cannot use the data folder " + path.string();
+  std::error_code failure;
+  if (std::filesystem::create_directories(path, failure)) {
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all, failure);
+  }
+  if (failure) return system_error(action, failure.value());
+
+  DataFolder folder;
+  folder.lock_ = Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder.lock_) return system_error(action, errno);
+  if (flock(folder.lock_.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return system_error(action, errno);
+    return Error{action + ": another broker holds it; stop that one, or choose another --data-dir"};
+  }
+
+  const std::filesystem::path token_path = path / "admin.token";
+  if (!std::filesystem::exists(token_path, failure)) {
+    if (const Result<> created = create_token(token_path, folder.lock_); !created)
+      return created.error();
+  }
+  Result<std::string> token = read_token(token_path);
+  if (!token) return token.error();
+  folder.admin_token_ = std::move(*token);
+  return folder;
+}
+
+}  // namespace switchyard

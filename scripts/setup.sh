@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Shared by the other scripts: installs Debian packages that are missing, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+packages_of() {
+  case $1 in
+    build)
+      echo g++ cmake ninja-build ccache pkgconf liburing-dev libmimalloc-dev libxxhash-dev \
+        libfmt-dev libspdlog-dev libcli11-dev libcpp-httplib-dev nlohmann-json3-dev libssl-dev \
+        zlib1g-dev libbrotli-dev
+      ;;
+    test)
+      echo libgtest-dev libgmock-dev libbenchmark-dev mosquitto-clients python3-paho-mqtt \
+        python3-pytest python3-seccomp
+      ;;
+    lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
+    fuzz) echo clang libclang-rt-dev ;;
+    compare) echo mosquitto nats-server python3-matplotlib ;;
+  esac
+}
+
+# install_packages GROUP...
+install_packages() {
+  if ! command -v dpkg-query > /dev/null; then
+    echo "This is not Debian, so nothing is installed. See scripts/setup.sh for what is needed." >&2
+    return
+  fi
+  local group package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
+  for group in "$@"; do
+    for package in $(packages_of "$group"); do
+      if ! dpkg-query -W -f '${db:Status-Status}\n' "$package" 2> /dev/null | grep -qx installed; then
+        missing+=("$package")
+      fi
+    done
+  done
+  if ((${#missing[@]} == 0)); then return; fi
+  if ((EUID != 0)); then apt=(sudo "${apt[@]}"); fi
+  echo "Installing ${missing[*]}" >&2
+  "${apt[@]}" update >&2
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure [CMAKE_FLAG...], for the folder $build. Flags stay in force until they are given again.
+configure() {
+  cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@" >&2
+}
+
+# build_targets TARGET...
+build_targets() {
+  if [[ ! -f $build/build.ninja ]]; then configure -DSWITCHYARD_TESTS=OFF; fi
+  cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
+}
