@@ -36,6 +36,16 @@ const char* past_label(const char* text, std::string_view label) {
   return text;
 }
 
+// It passes each slot once at most, whatever the writer does meanwhile.
+template <typename Found>
+void for_each_tagged(Table table, std::size_t start, Word tag, Found found) {
+  for (std::size_t at = start; at <= start + table.mask(); ++at) {
+    const Word slot = table.slots()[at & table.mask()].get();
+    if (slot == Table::kEmpty) return;
+    if (tag_in(slot) == tag) found(child_in(slot));
+  }
+}
+
 // For short texts this is several times faster than a call to memcpy.
 void copy_text(char* to, std::string_view text) {
   constexpr std::size_t kBlock = 16;
@@ -53,35 +63,13 @@ void copy_text(char* to, std::string_view text) {
 // Each pass prefetches what the next one reads, and is long enough for it to arrive.
 void Matcher::match(std::span<const std::string_view> topics) {
   trie_.reclaimer_.enter(reader_);
-  start(topics);
+  visit_root(topics);
   while (probes_.size != 0 || next_visits_.size != 0) {
     probe_tables();
     visit_nodes();
   }
   trie_.reclaimer_.leave(reader_);
   group_by_topic(topics.size());
-}
-
-void Matcher::start(std::span<const std::string_view> topics) {
-  constexpr std::size_t kTail = 1 + sizeof(Word);
-  std::size_t total = 0;
-  for (const std::string_view topic : topics) total += topic.size() + kTail;
-  if (text_.size() < total) text_.resize(total);
-  starts_.assign(topics.size() + 2, 0);
-  hits_.size = 0;
-
-  Visit* const visits = next_visits_.room_for(topics.size());
-  std::uint32_t at = 0;
-  for (std::uint32_t index = 0; index < topics.size(); ++index) {
-    const std::string_view topic = topics[index];
-    char* const text = text_.data() + at;
-    copy_text(text, topic);
-    text[topic.size()] = '/';
-    std::memset(text + topic.size() + 1, 0, sizeof(Word));
-    visits[index] = {trie_.root_, {index, at}};
-    at += static_cast<std::uint32_t>(topic.size() + kTail);
-  }
-  next_visits_.size = topics.size();
 }
 
 inline void Matcher::collect(Word values, std::uint32_t topic) {
@@ -98,58 +86,116 @@ void Matcher::collect_table(Word table, std::uint32_t topic) {
   }
 }
 
+// Lists the children that the level at `text` could lead to. The lists have room for one each.
+[[gnu::always_inline]] inline void Matcher::branch(const Node& node, const char* text,
+                                                   Cursor cursor, bool wildcards_apply,
+                                                   Pass& pass) {
+  if (const Word any = node.any.get(); any != 0 && wildcards_apply) {
+    __builtin_prefetch(child_in(any));
+    *pass.visit++ = {child_in(any), cursor};
+  }
+  if (const Table table(node.children.get()); table) {
+    const std::uint64_t hash = hash_level(text, pass.seed);
+    const SharedWord* const bucket = &table.slots()[table.start_of(hash)];
+    __builtin_prefetch(bucket);
+    *pass.probe++ = {bucket, tag_of(hash, kLiteralMark), table.word(), cursor};
+    if (table.has_annex() && wildcards_apply) [[unlikely]]
+      probe_prefixes(table.word(), cursor);
+  }
+}
+
+Matcher::Pass Matcher::begin_pass(std::size_t nodes) {
+  return {next_visits_.room_for(nodes), probes_.room_for(nodes), trie_.seed_};
+}
+
+void Matcher::end_pass(const Pass& pass) {
+  next_visits_.end_at(pass.visit);
+  probes_.end_at(pass.probe);
+}
+
+void Matcher::visit_root(std::span<const std::string_view> topics) {
+  constexpr std::size_t kTail = 1 + sizeof(Word);
+  std::size_t total = 0;
+  for (const std::string_view topic : topics) total += topic.size() + kTail;
+  if (text_.size() < total) text_.resize(total);
+  char* const base = text_.data();
+  char* text = base;
+  for (const std::string_view topic : topics) {
+    copy_text(text, topic);
+    text[topic.size()] = '/';
+    std::memset(text + topic.size() + 1, 0, sizeof(Word));
+    text += topic.size() + kTail;
+  }
+
+  hits_.size = 0;
+  const Node& root = *trie_.root_;
+  Pass pass = begin_pass(topics.size());
+  for (Cursor cursor{0, 0}; cursor.topic < topics.size(); ++cursor.topic) {
+    // MQTT-4.7.2-1: no wildcard in the first level matches a topic that starts with '$'.
+    const bool wildcards_apply = base[cursor.at] != '$';
+    if (wildcards_apply) collect(root.below.get(), cursor.topic);
+    branch(root, base + cursor.at, cursor, wildcards_apply, pass);
+    cursor.at += static_cast<std::uint32_t>(topics[cursor.topic].size() + kTail);
+  }
+  end_pass(pass);
+}
+
 void Matcher::visit_nodes() {
   std::swap(visits_, next_visits_);
   next_visits_.size = 0;
   const char* const base = text_.data();
-  const Node* const root = trie_.root_;
-  const std::uint64_t seed = trie_.seed_;
-  Probe* const first_probe = probes_.room_for(visits_.size);
-  Probe* probe = first_probe;
-
-  for (const Visit& visit : std::span(visits_.items.data(), visits_.size)) {
+  Pass pass = begin_pass(visits_.size);
+  for (const Visit& visit : visits_.all()) {
     const Node& node = *visit.node;
     const char* const text = past_label(base + visit.cursor.at, node.label());
     if (text == nullptr) continue;
     const Cursor cursor{visit.cursor.topic, static_cast<std::uint32_t>(text - base)};
-
-    // MQTT-4.7.2-1: no wildcard in the first level matches a topic that starts with '$'.
-    const bool wildcards_apply = &node != root || *text != '$';
-    if (wildcards_apply) collect(node.below.get(), cursor.topic);
+    collect(node.below.get(), cursor.topic);
     if (*text == '\0') {
       collect(node.exact.get(), cursor.topic);
-      continue;
-    }
-    if (const Word any = node.any.get(); any != 0 && wildcards_apply) {
-      __builtin_prefetch(child_in(any));
-      next_visits_.push({child_in(any), cursor});
-    }
-    if (const Table table(node.children.get()); table) {
-      const std::uint64_t hash = hash_level(text, seed);
-      __builtin_prefetch(&table.slots()[hash & table.mask()]);
-      *probe++ = {table.word(), hash, cursor};
-      if (table.has_annex() && wildcards_apply) probe_prefixes(table.word(), cursor);
+    } else {
+      branch(node, text, cursor, true, pass);
     }
   }
-  probes_.size = static_cast<std::size_t>(probe - first_probe);
+  end_pass(pass);
 }
 
-// A matching tag is only a hint: the visit compares the child's whole label.
+// A matching tag is only a hint: the visit compares the child's whole label. Whether a probe finds
+// anything cannot be predicted, so the usual case is settled without a branch.
 void Matcher::probe_tables() {
-  for (const Probe& probe : std::span(probes_.items.data(), probes_.size)) {
-    const Table table(probe.table);
-    const SharedWord* const slots = table.slots().data();
-    const std::size_t mask = table.mask();
-    const Word tag = tag_of(probe.hash, kLiteralMark);
-    for (std::size_t at = probe.hash, last = at + mask; at != last; ++at) {
-      const Word slot = slots[at & mask].get();
-      if (slot == Table::kEmpty) break;
-      if (tag_in(slot) != tag) continue;
-      __builtin_prefetch(child_in(slot));
-      next_visits_.push({child_in(slot), probe.cursor});
+  Visit* visit = next_visits_.room_for(probes_.size);
+  for (const Probe& probe : probes_.all()) {
+    Word found = 0;
+    Word matches = 0;
+    Word slot = 0;
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < Table::kBucket; ++at) {
+      slot = probe.bucket[at].get();
+      const Word is_match = tag_in(slot) == probe.tag ? 1 : 0;
+      found |= slot & -is_match;
+      matches += is_match;
     }
+    if (matches > 1 || slot != Table::kEmpty) [[unlikely]] {
+      probe_further(probe);
+      continue;
+    }
+    __builtin_prefetch(matches != 0 ? static_cast<const void*>(child_in(found)) : visit);
+    *visit = {child_in(found), probe.cursor};
+    visit += matches;
   }
+  next_visits_.end_at(visit);
   probes_.size = 0;
+  for (const Visit& each : rare_visits_.all()) next_visits_.push(each);
+  rare_visits_.size = 0;
+}
+
+void Matcher::probe_further(const Probe& probe) {
+  const Table table(probe.table);
+  for_each_tagged(table, static_cast<std::size_t>(probe.bucket - table.slots().data()), probe.tag,
+                  [&](const Node* child) {
+                    __builtin_prefetch(child);
+                    rare_visits_.push({child, probe.cursor});
+                  });
 }
 
 void Matcher::probe_prefixes(Word children, Cursor cursor) {
@@ -162,20 +208,17 @@ void Matcher::probe_prefixes(Word children, Cursor cursor) {
     if (entry.length > level_size) continue;
     const std::string_view prefix(text, entry.length);
     const std::uint64_t hash = hash_prefix(prefix, trie_.seed_);
-    for (std::size_t at = hash, last = at + table.mask(); at != last; ++at) {
-      const Word slot = table.slots()[at & table.mask()].get();
-      if (slot == Table::kEmpty) break;
-      if (tag_in(slot) != tag_of(hash, kPrefixMark)) continue;
+    for_each_tagged(table, table.start_of(hash), tag_of(hash, kPrefixMark), [&](const Node* child) {
       // A prefix of another length could match too, and would then be visited twice.
-      const Node* const child = child_in(slot);
-      if (child->label().find(Key::kAnyText) == prefix.size()) next_visits_.push({child, cursor});
-    }
+      if (child->label().find(Key::kAnyText) == prefix.size()) rare_visits_.push({child, cursor});
+    });
   }
 }
 
 // A counting sort. Counts go two places up, so that filling leaves each topic's start in place.
 void Matcher::group_by_topic(std::size_t topics) {
-  const std::span<const Hit> hits(hits_.items.data(), hits_.size);
+  const std::span<const Hit> hits = hits_.all();
+  starts_.assign(topics + 2, 0);
   if (values_.size() < hits.size()) values_.resize(hits_.items.size());
   std::uint32_t* const starts = starts_.data();
   for (const Hit& hit : hits) ++starts[hit.topic + 2];

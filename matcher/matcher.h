@@ -40,6 +40,8 @@ class Matcher {
         items.resize(2 * (size + more));
       return items.data() + size;
     }
+    std::span<const T> all() const { return {items.data(), size}; }
+    void end_at(const T* end) { size = static_cast<std::size_t>(end - items.data()); }
     void push(const T& item) {
       *room_for(1) = item;
       ++size;
@@ -56,8 +58,9 @@ class Matcher {
     Cursor cursor;
   };
   struct Probe {
+    const SharedWord* bucket;
+    std::uint64_t tag;
     std::uint64_t table;
-    std::uint64_t hash;
     Cursor cursor;
   };
   struct Hit {
@@ -65,9 +68,20 @@ class Matcher {
     std::uint32_t topic;
   };
 
-  void start(std::span<const std::string_view> topics);
+  // Where a pass over some nodes writes, kept apart so that it can stay in registers.
+  struct Pass {
+    Visit* visit;
+    Probe* probe;
+    std::uint64_t seed;
+  };
+
+  Pass begin_pass(std::size_t nodes);
+  void end_pass(const Pass& pass);
+  void branch(const Node& node, const char* text, Cursor cursor, bool wildcards_apply, Pass& pass);
+  void visit_root(std::span<const std::string_view> topics);
   void visit_nodes();
   void probe_tables();
+  void probe_further(const Probe& probe);
   void probe_prefixes(std::uint64_t children, Cursor cursor);
   void collect(std::uint64_t values, std::uint32_t topic);
   void collect_table(std::uint64_t table, std::uint32_t topic);
@@ -78,6 +92,7 @@ class Matcher {
   std::vector<char> text_;  // Each topic, then '/', then a word of zeros.
   Worklist<Visit> visits_;
   Worklist<Visit> next_visits_;
+  Worklist<Visit> rare_visits_;  // Found off the usual path; they join the next visits.
   Worklist<Probe> probes_;
   Worklist<Hit> hits_;
   std::vector<std::uint32_t> starts_;

@@ -6,12 +6,6 @@
 #include <new>
 
 namespace switchyard::matcher {
-namespace {
-
-constexpr std::size_t kFewestSlots = 4;
-
-}  // namespace
-
 Word Table::any_live() const {
   for (const SharedWord& slot : slots()) {
     if (is_live(slot.get())) return slot.get();
@@ -55,7 +49,7 @@ void Table::retire(Reclaimer& reclaimer) const {
 // The new table is at most a third full, so rebuilding costs each change a constant on average.
 void Table::rebuild(SharedWord& home, Hasher hasher, Reclaimer& reclaimer) {
   const Table old(home.get());
-  const std::size_t count = std::max(kFewestSlots, std::bit_ceil(3 * old.size()));
+  const std::size_t count = std::max(kBucket, std::bit_ceil(3 * old.size()));
   auto* header = new (reclaimer.arena().take(bytes_for(count))) Header;
   header->annex.set(old.annex());
   const Table fresh(reinterpret_cast<Word>(header) | (old.word_ & kHasAnnex) |
@@ -71,8 +65,9 @@ void Table::rebuild(SharedWord& home, Hasher hasher, Reclaimer& reclaimer) {
 }
 
 void Table::place(Word slot, std::uint64_t hash) const {
-  while (is_live(slots()[hash & mask()].get())) ++hash;
-  SharedWord& chosen = slots()[hash & mask()];
+  std::size_t at = start_of(hash);
+  while (is_live(slots()[at & mask()].get())) ++at;
+  SharedWord& chosen = slots()[at & mask()];
   if (chosen.get() == kEmpty) ++header()->occupied;
   ++header()->live;
   chosen.set(slot);

@@ -30,12 +30,15 @@ class Table {
  public:
   static constexpr Word kEmpty = 0;
   static constexpr Word kRemoved = 2;
+  // A probe starts at a multiple of this, so that a reader can take its first slots all at once.
+  static constexpr std::size_t kBucket = 4;
 
   explicit Table(Word word) : word_(word) {}
 
   Word word() const { return word_; }
   explicit operator bool() const { return word_ != 0; }
   std::size_t mask() const { return (std::size_t{1} << (word_ >> kSizeShift)) - 1; }
+  std::size_t start_of(std::uint64_t hash) const { return hash & mask() & ~(kBucket - 1); }
   std::span<SharedWord> slots() const {
     return {reinterpret_cast<SharedWord*>(header() + 1), mask() + 1};
   }
@@ -59,7 +62,7 @@ class Table {
   template <typename Predicate>
   SharedWord* find(std::uint64_t hash, Predicate is_wanted) const {
     if (word_ == 0) return nullptr;
-    for (std::size_t at = hash;; ++at) {
+    for (std::size_t at = start_of(hash);; ++at) {
       SharedWord& slot = slots()[at & mask()];
       if (slot.get() == kEmpty) return nullptr;
       if (slot.get() != kRemoved && is_wanted(slot.get())) return &slot;
@@ -75,7 +78,7 @@ class Table {
   static constexpr unsigned kSizeShift = 56;
   static constexpr Word kHasAnnex = Word{1} << 55;
 
-  struct Header {
+  struct alignas(kBucket * sizeof(Word)) Header {
     std::uint32_t live = 0;
     std::uint32_t occupied = 0;  // Live and removed.
     SharedWord annex;
