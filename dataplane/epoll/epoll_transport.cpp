@@ -14,7 +14,7 @@ using io::Reading;
 using io::SocketId;
 
 constexpr std::size_t kMostReady = 256;
-constexpr std::size_t kReceiveBytes = 2 * kMiB;
+constexpr std::size_t kReceiveBytes = kMiB;
 constexpr std::size_t kLargestReceive = 128 * kKiB;
 constexpr int kAcceptsATurn = 64;
 

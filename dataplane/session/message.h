@@ -37,6 +37,11 @@ class Message {
     if (body_ != nullptr && --body_->references == 0) body_->pool->give_back(body_, footprint());
   }
 
+  // Copies bytes only so that they can be lent.
+  static Message of_bytes(Pool& pool, Bytes bytes) {
+    return {pool, bytes, mqtt::Version::v311, {}};
+  }
+
   // What keeping a packet of this size costs.
   static std::size_t footprint_of(std::size_t packet_size) { return sizeof(Body) + packet_size; }
 

@@ -24,7 +24,8 @@ void RunForms::encode_plain(Buffer& to, mqtt::Version version) {
 }
 
 void RunForms::forget() {
-  for (Item& item : items()) item.stored = {};
+  for (Item& item : std::span(items_.data(), split_count_)) item.stored = {};
+  shared_plain_ = {};
   for (Buffer& buffer : plain_) buffer.clear();
   split_count_ = 0;
 }

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "dataplane/base/buffer.h"
-#include "dataplane/session/message.h"
+#include "dataplane/session/output.h"
 
 namespace switchyard {
 
@@ -44,7 +44,8 @@ class RunForms {
 
   void begin(const Run& run) { run_ = run; }
   void end() {
-    if (split_count_ != 0) forget();
+    if (split_count_ != 0 || plain_copies_ > kMostCopies) forget();
+    plain_copies_ = 0;
   }
 
   const Run& run() const { return run_; }
@@ -58,6 +59,16 @@ class RunForms {
     return plain_[v5].bytes();
   }
 
+  // Adds `packets`, which `plain` gave for `version`, to an output. A long run for many subscribers
+  // is kept once and lent to them, which costs less than a copy each and stays in the cache.
+  void append_plain(Output& output, Bytes packets, mqtt::Version version) {
+    if (packets.size() < kLeastLent || ++plain_copies_ <= kMostCopies)
+      return output.append(packets);
+    Message& shared = shared_plain_[version == mqtt::Version::v5];
+    if (!shared) shared = Message::of_bytes(pool_, packets);
+    output.lend(shared, shared.packet_at({}));
+  }
+
   std::span<Item> items() {
     if (split_count_ == 0) split();
     return {items_.data(), split_count_};
@@ -69,6 +80,9 @@ class RunForms {
   }
 
  private:
+  static constexpr std::size_t kLeastLent = 2 * kKiB;
+  static constexpr std::size_t kMostCopies = 2;
+
   void split();
   void encode_plain(Buffer& to, mqtt::Version version);
   void forget();
@@ -76,7 +90,9 @@ class RunForms {
   Pool& pool_;
   Run run_;
   std::size_t split_count_ = 0;
+  std::size_t plain_copies_ = 0;
   std::array<Buffer, 2> plain_;  // Before MQTT 5, and for it.
+  std::array<Message, 2> shared_plain_;
   std::array<Item, Run::kMaxCount> items_;
 };
 

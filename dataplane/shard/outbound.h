@@ -33,7 +33,7 @@ class Outbound {
     if (plain && connection != nullptr && !forms.run().is_large()) [[likely]] {
       const Bytes packets = forms.plain(connection->version);
       if (takes_at_once(session, forms.run(), packets.size(), packets.size())) [[likely]] {
-        connection->output.append(packets);
+        forms.append_plain(connection->output, packets, connection->version);
         note_sent(*connection, forms.run().count);
         return true;
       }

@@ -1,20 +1,13 @@
 #include "dataplane/uring/queues.h"
 
-#include <sys/mman.h>
-
 #include <cerrno>
-#include <numeric>
 
 namespace switchyard::uring {
 namespace {
 
 constexpr unsigned kMostEntries = 1024;
 constexpr unsigned kFewestEntries = 16;
-constexpr std::size_t kHugePage = 2 * kMiB;
-constexpr std::size_t kBufferBytes = Queues::kBuffers * Queues::kBufferSize;
-// The buffers start on a huge page, and their ring follows them.
-constexpr std::size_t kMappingBytes =
-    kHugePage + kBufferBytes + Queues::kBuffers * sizeof(io_uring_buf);
+constexpr unsigned kCompletionsATurn = 256;
 
 Error refusal(int number) {
   const char* const advice =
@@ -30,10 +23,9 @@ Error refusal(int number) {
 
 Queues::~Queues() {
   if (is_open_) io_uring_queue_exit(&ring_);
-  if (mapping_ != nullptr) munmap(mapping_, kMappingBytes);
 }
 
-Result<> Queues::open() {
+Result<> Queues::open(BufferUse preferred) {
   // Deferred task work came with Linux 6.1, after multishot receive and buffer rings, so a kernel
   // that takes these flags has all that is used here. A low memlock limit gets a smaller ring.
   int result = -ENOMEM;
@@ -48,25 +40,9 @@ Result<> Queues::open() {
   if (result < 0) return refusal(-result);
   is_open_ = true;
 
-  void* const mapping =
-      mmap(nullptr, kMappingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) return system_error("cannot map receive buffers", errno);
-  mapping_ = mapping;
-  buffers_ = static_cast<char*>(mapping) + -reinterpret_cast<std::uintptr_t>(mapping) % kHugePage;
-  madvise(buffers_, kBufferBytes, MADV_HUGEPAGE);
-  // Touched now, so that no early message waits for a page fault.
-  madvise(buffers_, kBufferBytes, MADV_POPULATE_WRITE);
-  buffer_ring_ = reinterpret_cast<io_uring_buf_ring*>(buffers_ + kBufferBytes);
-
-  io_uring_buf_reg registration{};
-  registration.ring_addr = reinterpret_cast<std::uintptr_t>(buffer_ring_);
-  registration.ring_entries = kBuffers;
-  registration.bgid = kBufferGroup;
-  result = io_uring_register_buf_ring(&ring_, &registration, 0);
+  result = buffers_.provide(ring_, preferred);
+  if (result == -EINVAL) result = buffers_.provide(ring_, BufferUse::whole);
   if (result < 0) return refusal(-result);
-  claimed_.resize(kBuffers);
-  std::iota(claimed_.begin(), claimed_.end(), 0);
-  recycle_buffers();
   return {};
 }
 
@@ -97,32 +73,11 @@ void Queues::submit_and_wait(io::Wait wait) {
     io_uring_submit_and_get_events(&ring_);
   }
   // Recent kernels do only twenty pieces of deferred work a call.
-  for (int calls = 0; calls < 8 && has_deferred_work() && io_uring_cq_ready(&ring_) < kBuffers / 4;
+  for (int calls = 0;
+       calls < 16 && has_deferred_work() && io_uring_cq_ready(&ring_) < kCompletionsATurn;
        ++calls) {
     io_uring_get_events(&ring_);
   }
-}
-
-Bytes Queues::claim_buffer(const Completion& completion) {
-  if ((completion.flags & IORING_CQE_F_BUFFER) == 0) return {};
-  const auto buffer = static_cast<std::uint16_t>(completion.flags >> IORING_CQE_BUFFER_SHIFT);
-  claimed_.push_back(buffer);
-  return {buffers_ + buffer * kBufferSize,
-          static_cast<std::size_t>(std::max(completion.result, 0))};
-}
-
-void Queues::recycle_buffers() {
-  // Not io_uring_buf_ring_add: in C++ some releases of the header put the array at a wrong offset.
-  auto* const entries = reinterpret_cast<io_uring_buf*>(buffer_ring_);
-  unsigned tail = buffer_ring_->tail;
-  for (const std::uint16_t buffer : claimed_) {
-    io_uring_buf& entry = entries[tail++ % kBuffers];
-    entry.addr = reinterpret_cast<std::uintptr_t>(buffers_ + buffer * kBufferSize);
-    entry.len = kBufferSize;
-    entry.bid = buffer;
-  }
-  io_uring_buf_ring_advance(buffer_ring_, static_cast<int>(claimed_.size()));
-  claimed_.clear();
 }
 
 }  // namespace switchyard::uring

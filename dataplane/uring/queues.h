@@ -4,11 +4,11 @@
 #include <liburing.h>
 
 #include <cstdint>
-#include <vector>
 
 #include "dataplane/base/bytes.h"
 #include "dataplane/base/result.h"
 #include "dataplane/io/transport.h"
+#include "dataplane/uring/receive_buffers.h"
 
 namespace switchyard::uring {
 
@@ -22,16 +22,15 @@ struct Completion {
 
 class Queues {
  public:
-  static constexpr unsigned kBuffers = 512;
-  static constexpr std::size_t kBufferSize = 32 * kKiB;
-  static constexpr std::uint16_t kBufferGroup = 0;
-
   Queues() = default;
   Queues(const Queues&) = delete;
   Queues& operator=(const Queues&) = delete;
   ~Queues();
 
-  Result<> open();
+  // Falls back from `preferred` to whole buffers where the kernel lacks it.
+  Result<> open(BufferUse preferred);
+
+  ReceiveBuffers& buffers() { return buffers_; }
 
   // An entry for the caller to prepare; then it sets `user_data`.
   io_uring_sqe& next_entry();
@@ -52,19 +51,12 @@ class Queues {
     io_uring_cq_advance(&ring_, count);
   }
 
-  // The bytes that a receive brought. They stay valid until `recycle_buffers`.
-  Bytes claim_buffer(const Completion& completion);
-  void recycle_buffers();
-
  private:
   bool has_deferred_work() const;
 
   io_uring ring_{};
   bool is_open_ = false;
-  void* mapping_ = nullptr;
-  char* buffers_ = nullptr;
-  io_uring_buf_ring* buffer_ring_ = nullptr;
-  std::vector<std::uint16_t> claimed_;
+  ReceiveBuffers buffers_;
 };
 
 }  // namespace switchyard::uring

@@ -14,6 +14,8 @@ using io::Event;
 using io::Reading;
 using io::SocketId;
 
+constexpr std::size_t kMostRestarts = 256;
+
 enum class Operation : std::uint8_t { ignored, doorbell, accept, receive, writable, send };
 
 // Says whose a completion is. The generation tells those of a closed socket from its successor's.
@@ -35,6 +37,7 @@ struct Tag {
 
 struct SocketState {
   std::uint32_t generation = 0;
+  std::uint32_t served_in_poll = 0;
   Reading reading = Reading::off;
   bool receiving = false;  // A receive is in the kernel, or waits in line for buffers.
   bool awaits_room = false;
@@ -45,20 +48,25 @@ class UringTransport final : public io::KernelTransport<SocketState> {
   explicit UringTransport(io::KernelSources sources)
       : KernelTransport(std::move(sources)), accepting_(sources_.listeners.size()) {}
 
-  Result<> start() {
-    Result<> opened = queues_.open();
+  Result<> start(BufferUse preferred) {
+    Result<> opened = queues_.open(preferred);
     if (opened) watch_doorbell();
     return opened;
   }
 
   std::span<const Event> poll(io::Wait wait) override {
     events_.clear();
-    queues_.recycle_buffers();
-    restart_starved();
+    ++polls_;
+    queues_.buffers().recycle();
     for (const Completion& completion : early_) handle(completion);
     early_.clear();
-    queues_.submit_and_wait(events_.empty() && starved_.empty() ? wait : io::Wait{});
-    queues_.reap([&](const Completion& completion) { handle(completion); });
+    const bool starving = !starved_.empty();
+    collect(events_.empty() && !starving ? wait : io::Wait{});
+    if (starving && !ran_dry_) restart_starved();
+    // Those that were served go to the back of the line.
+    starved_.insert(starved_.end(), served_.begin(), served_.end());
+    served_.clear();
+    ran_dry_ = false;
     return events_;
   }
 
@@ -165,7 +173,7 @@ class UringTransport final : public io::KernelTransport<SocketState> {
       io_uring_prep_recv(entry, socket.descriptor.get(), nullptr, 0, 0);
       if (socket.reading == Reading::on) entry->ioprio |= IORING_RECV_MULTISHOT;
       entry->flags |= IOSQE_BUFFER_SELECT;
-      entry->buf_group = Queues::kBufferGroup;
+      entry->buf_group = ReceiveBuffers::kGroup;
     });
   }
 
@@ -176,13 +184,28 @@ class UringTransport final : public io::KernelTransport<SocketState> {
     });
   }
 
-  // Receives that ran out of buffers start again in the order in which they failed, so that a fast
-  // sender goes to the back of the line, and no more at once than the buffers could serve.
+  void collect(io::Wait wait) {
+    queues_.submit_and_wait(wait);
+    queues_.reap([&](const Completion& completion) { handle(completion); });
+  }
+
+  // Running out of buffers ends a multishot receive. Those wait in line for what the others leave,
+  // so that a fast sender cannot starve a quiet one, and start about as many at a time as it
+  // serves.
   void restart_starved() {
-    for (unsigned count = 0; count < Queues::kBuffers / 2 && !starved_.empty(); ++count) {
+    const std::size_t count = std::min(restarts_, starved_.size());
+    for (std::size_t left = count; left > 0; --left, starved_.pop_front()) {
       if (is_current(starved_.front())) start_receiving(SocketId{starved_.front().index});
-      starved_.pop_front();
     }
+    const std::size_t waiting = starved_.size();
+    collect({});
+    // Those that got nothing keep their place.
+    const std::size_t unserved = std::min(starved_.size() - waiting, count);
+    for (std::size_t moved = 0; moved < unserved; ++moved) {
+      starved_.push_front(starved_.back());
+      starved_.pop_back();
+    }
+    restarts_ = std::min(ran_dry_ ? count - unserved + 2 : 2 * count + 2, kMostRestarts);
   }
 
   std::size_t reap_sends(std::span<io::Send> sends) {
@@ -215,12 +238,16 @@ class UringTransport final : public io::KernelTransport<SocketState> {
   }
 
   void handle_receive(Tag tag, const Completion& completion) {
-    const Bytes bytes = queues_.claim_buffer(completion);
+    const Bytes bytes = queues_.buffers().claim(completion.result, completion.flags);
     if (!is_current(tag)) return;
     const SocketId id{tag.index};
     Socket& socket = at(id);
-    if (completion.result == -ENOBUFS) return starved_.push_back(tag);
+    if (completion.result == -ENOBUFS) {
+      ran_dry_ = true;
+      return socket.served_in_poll == polls_ ? served_.push_back(tag) : starved_.push_back(tag);
+    }
     if (!bytes.empty()) {
+      socket.served_in_poll = polls_;
       events_.push_back({.kind = Event::Kind::received, .socket = id, .bytes = bytes});
       if (socket.reading == Reading::once) socket.reading = Reading::off;
     } else if (completion.result != -ECANCELED && completion.result != -EINTR) {
@@ -249,16 +276,21 @@ class UringTransport final : public io::KernelTransport<SocketState> {
   Queues queues_;
   std::vector<bool> accepting_;
   bool wants_accepts_ = false;
+  std::uint32_t polls_ = 0;
   std::deque<Tag> starved_;
+  std::vector<Tag> served_;  // Starved in this poll, after they had received something.
+  bool ran_dry_ = false;
+  std::size_t restarts_ = kMostRestarts;
   std::vector<Completion> early_;  // Reaped among sends, and kept for the next poll.
   std::vector<msghdr> headers_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<io::Transport>> make_transport(io::KernelSources sources) {
+Result<std::unique_ptr<io::Transport>> make_transport(io::KernelSources sources,
+                                                      BufferUse preferred) {
   auto transport = std::make_unique<UringTransport>(std::move(sources));
-  if (const Result<> started = transport->start(); !started) return started.error();
+  if (const Result<> started = transport->start(preferred); !started) return started.error();
   return std::unique_ptr<io::Transport>(std::move(transport));
 }
 
