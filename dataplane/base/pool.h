@@ -49,18 +49,19 @@ class Pool {
     return (size + step - 1) & ~(step - 1);
   }
 
-  // Counts memory that a standard container holds on the shard's behalf.
-  void charge(std::size_t size) { used_ += size; }
-  void refund(std::size_t size) { used_ -= size; }
-
   std::size_t budget() const { return budget_; }
   std::size_t used() const { return used_; }
   std::size_t room() const { return used_ < budget_ ? budget_ - used_ : 0; }
+
+  // Whether what is kept for long may take `size` more, and still leave an eighth to the queues.
+  bool can_spare(std::size_t size) const { return size + budget_ / 8 <= room(); }
 
   // Hands the free lists back to the heap.
   void trim();
 
  private:
+  friend class Charge;
+
   static constexpr std::size_t kUnit = 32;
   static constexpr std::size_t kLargestCached = 128 * kKiB;
 #ifdef __SANITIZE_ADDRESS__
@@ -84,6 +85,25 @@ class Pool {
   std::size_t used_ = 0;
   std::size_t cached_ = 0;
   std::array<FreeBlock*, 48> free_{};
+};
+
+// Counts bytes against a pool's budget for as long as it lives.
+class Charge {
+ public:
+  explicit Charge(Pool& pool) : pool_(pool) {}
+  Charge(const Charge&) = delete;
+  Charge& operator=(const Charge&) = delete;
+  ~Charge() { set(0); }
+
+  std::size_t bytes() const { return bytes_; }
+  void set(std::size_t bytes) {
+    pool_.used_ += bytes - bytes_;
+    bytes_ = bytes;
+  }
+
+ private:
+  Pool& pool_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace switchyard

@@ -21,6 +21,7 @@ struct Id {
   std::uint32_t index = 0;
   std::uint32_t generation = 0;  // Odd for every object, so the default id names none.
 
+  explicit operator bool() const { return generation != 0; }
   auto operator<=>(const Id&) const = default;
 };
 

@@ -23,6 +23,8 @@ struct Limits {
   std::size_t max_packet_bytes = 16 * kMiB;
   std::size_t max_topic_levels = 256;
   std::size_t max_subscriptions = 100'000;  // Of one client.
+  // Of those. A member tells each of its groups whenever it comes, goes or falls behind.
+  std::size_t max_shared_subscriptions = 1000;
   std::size_t max_queue_bytes = 16 * kMiB;  // Of one subscriber.
   Overflow overflow = Overflow::drop_newest;
   Duration hold_timeout = std::chrono::seconds(30);

@@ -5,9 +5,8 @@
 namespace switchyard {
 
 Message::Message(Pool& pool, Bytes packet, mqtt::Version version, Instant now)
-    : body_(new (pool.take(footprint_of(packet.size())))
-                Body{&pool, Instant::max(), 1, static_cast<std::uint32_t>(packet.size()), 0,
-                     kNoGroup, version}) {
+    : body_(new (pool.take(footprint_of(packet.size()))) Body{
+          &pool, Instant::max(), 1, static_cast<std::uint32_t>(packet.size()), 0, {}, version}) {
   put(data(), packet);
   if (version != mqtt::Version::v5) return;
   const Bytes properties = fields_of(packet, version).properties;

@@ -6,10 +6,14 @@
 #include <utility>
 
 #include "dataplane/base/pool.h"
+#include "dataplane/base/slab.h"
 #include "dataplane/base/time.h"
 #include "dataplane/mqtt/publish.h"
 
 namespace switchyard {
+
+class Route;
+using RouteId = Id<Route>;
 
 // The fields of a PUBLISH that has already been checked.
 inline mqtt::Publish fields_of(Bytes packet, mqtt::Version version) {
@@ -20,8 +24,6 @@ inline mqtt::Publish fields_of(Bytes packet, mqtt::Version version) {
 
 class Message {
  public:
-  static constexpr std::uint32_t kNoGroup = UINT32_MAX;
-
   Message() = default;
   // Copies a checked PUBLISH. Its expiry interval runs from `now`.
   Message(Pool& pool, Bytes packet, mqtt::Version version, Instant now);
@@ -56,9 +58,9 @@ class Message {
     return {data(), body_->size};
   }
 
-  // The index of the shared subscription's route that it came by, if it is that delivery's own.
-  std::uint32_t group() const { return body_ == nullptr ? kNoGroup : body_->group; }
-  void set_group(std::uint32_t route) { body_->group = route; }
+  // The shared subscription that it came by, if any. Then it is that one delivery's own.
+  RouteId group() const { return body_->group; }
+  void set_group(RouteId route) { body_->group = route; }
 
  private:
   struct Body {
@@ -67,7 +69,7 @@ class Message {
     std::uint32_t references;
     std::uint32_t size;
     std::uint32_t expiry_offset;
-    std::uint32_t group;
+    RouteId group;
     mqtt::Version version;
   };
 

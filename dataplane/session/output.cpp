@@ -30,8 +30,10 @@ void Output::add_chunk(std::size_t size) {
   limit_ = reinterpret_cast<char*>(last_) + last_->block_size;
 }
 
-void Output::lend(const Message& owner, Bytes bytes) {
+void Output::lend(const Message& owner, Bytes bytes, bool stays_queued) {
   link(sizeof(Chunk));
+  last_->stays_queued = stays_queued;
+  if (stays_queued) queued_size_ += bytes.size();
   last_->begin = bytes.data();
   last_->end = bytes.data() + bytes.size();
   last_->lender = owner;
@@ -55,6 +57,7 @@ void Output::consume(std::size_t size) {
   last_send_size_ = size;
   while (first_ != nullptr) {
     const auto held = static_cast<std::size_t>(first_->end - first_->begin);
+    if (first_->stays_queued) queued_size_ -= std::min(size, held);
     if (size < held) {
       first_->begin += size;
       return;

@@ -21,6 +21,8 @@ class Output {
 
   bool empty() const { return size_ == 0; }
   std::size_t size() const { return size_; }
+  // Without the lent bytes that the session's queue counts.
+  std::size_t own_size() const { return size_ - queued_size_; }
 
   // Adds `size` contiguous bytes for the caller to fill.
   char* extend(std::size_t size) {
@@ -31,7 +33,7 @@ class Output {
   }
   void append(Bytes bytes) { put(extend(bytes.size()), bytes); }
   // `bytes` lie inside `owner`, which is kept until they have been sent.
-  void lend(const Message& owner, Bytes bytes);
+  void lend(const Message& owner, Bytes bytes, bool stays_queued = false);
 
   // Points `parts` at the first bytes, and returns those that it used.
   std::span<iovec> gather(std::span<iovec> parts);
@@ -45,6 +47,7 @@ class Output {
     const char* end;  // The last chunk's is brought up to `cursor_` by `seal`.
     std::size_t block_size;
     Message lender;
+    bool stays_queued;
   };
 
   void add_chunk(std::size_t size);
@@ -54,6 +57,7 @@ class Output {
   char* cursor_ = nullptr;
   char* limit_ = nullptr;
   std::size_t size_ = 0;
+  std::size_t queued_size_ = 0;
   Pool& pool_;
   Chunk* first_ = nullptr;
   Chunk* last_ = nullptr;

@@ -1,5 +1,7 @@
 #include "dataplane/session/retained_store.h"
 
+#include <algorithm>
+
 namespace switchyard {
 namespace {
 
@@ -7,14 +9,13 @@ constexpr std::size_t kStepsAScan = 1024;
 constexpr std::size_t kStepsASweep = 4096;
 constexpr Duration kRemovalLife = std::chrono::seconds(10);
 
+// Past this, a removal is forgotten at once, so that removals cannot crowd out values.
+constexpr std::size_t kMostRemovalBytes = 16 * kMiB;
+
 // What a topic costs in the two indexes.
 std::size_t index_bytes(Bytes topic) { return 160 + topic.size(); }
 
 }  // namespace
-
-RetainedStore::~RetainedStore() {
-  for (const auto& [topic, entry] : entries_) pool_.refund(index_bytes(topic));
-}
 
 bool RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now) {
   const mqtt::Publish fields = fields_of(packet, version);
@@ -22,20 +23,26 @@ bool RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp, Instan
   Entry* entry = known == by_topic_.end() ? nullptr : known->second;
   if (entry != nullptr && stamp < entry->stamp) return true;
 
-  // New topics leave a quarter of the memory, so that messages still flow and known ones can grow.
+  const std::size_t index_size = index_bytes(fields.topic);
   const bool removes = fields.payload.empty();
-  const std::size_t footprint = removes ? 0 : Message::footprint_of(packet.size());
-  const bool fits =
-      entry == nullptr
-          ? footprint + index_bytes(fields.topic) + pool_.budget() / 4 <= pool_.room()
-          : footprint <= entry->message.footprint() ||
-                footprint - entry->message.footprint() + pool_.budget() / 8 <= pool_.room();
-  if (!fits && !is_system_topic(fields.topic)) return removes;
+  if (removes && removal_bytes_ + index_size > std::min(kMostRemovalBytes, pool_.budget() / 32)) {
+    if (entry != nullptr) erase(entries_.find(fields.topic));
+    return true;
+  }
+  if (!removes && !is_system_topic(fields.topic)) {
+    // New topics stop an eighth of the memory sooner, so that known ones can still grow.
+    const std::size_t footprint = Message::footprint_of(packet.size());
+    const std::size_t old = entry != nullptr ? entry->message.footprint() : 0;
+    const bool fits = old == 0 ? pool_.can_spare(footprint + index_size + pool_.budget() / 8)
+                               : footprint <= old || pool_.can_spare(footprint - old);
+    if (!fits) return false;
+  }
 
   if (entry == nullptr) {
     auto& [topic, fresh] = *entries_.try_emplace(std::string(fields.topic)).first;
     by_topic_.emplace(topic, entry = &fresh);
-    pool_.charge(index_bytes(topic));
+    index_memory_.set(index_memory_.bytes() + index_size);
+    removal_bytes_ += index_size;
   }
   entry->stamp = stamp;
   set(fields.topic, *entry, removes ? Message() : Message(pool_, packet, version, now));
@@ -43,13 +50,16 @@ bool RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp, Instan
 }
 
 void RetainedStore::set(Bytes topic, Entry& entry, Message message) {
-  if (!is_system_topic(topic)) size_ = size_ + (message ? 1 : 0) - (entry.message ? 1 : 0);
+  const int gained = (message ? 1 : 0) - (entry.message ? 1 : 0);
+  if (!is_system_topic(topic)) size_ += gained;
+  removal_bytes_ -= gained * index_bytes(topic);
   entry.message = std::move(message);
 }
 
 RetainedStore::Entries::iterator RetainedStore::erase(Entries::iterator place) {
   set(place->first, place->second, {});
-  pool_.refund(index_bytes(place->first));
+  removal_bytes_ -= index_bytes(place->first);
+  index_memory_.set(index_memory_.bytes() - index_bytes(place->first));
   by_topic_.erase(place->first);
   return entries_.erase(place);
 }
@@ -62,7 +72,7 @@ void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
   std::string target;
   for (; cursor.filter < keys.size(); ++cursor.filter, cursor.from.clear()) {
     for (auto at = entries_.lower_bound(cursor.from); at != entries_.end();) {
-      if (++steps > kStepsAScan || bytes > budget_bytes) {
+      if (++steps > kStepsAScan) {
         cursor.from = at->first;
         return;
       }
@@ -70,6 +80,11 @@ void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
         case matcher::Verdict::match:
           if (const Message& message = at->second.message; message && !message.has_expired(now)) {
             bytes += message.footprint();
+            if (bytes > budget_bytes) {
+              cursor.from = at->first;
+              cursor.next_bytes = static_cast<std::uint32_t>(message.footprint());
+              return;
+            }
             found(cursor.filter, message);
           }
           [[fallthrough]];

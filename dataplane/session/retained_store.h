@@ -28,10 +28,8 @@ inline bool is_system_topic(Bytes topic) {
 
 class RetainedStore {
  public:
-  RetainedStore(Pool& pool, std::uint64_t seed) : pool_(pool), by_topic_(0, Hasher{seed}) {}
-  RetainedStore(const RetainedStore&) = delete;
-  RetainedStore& operator=(const RetainedStore&) = delete;
-  ~RetainedStore();
+  RetainedStore(Pool& pool, std::uint64_t seed)
+      : pool_(pool), index_memory_(pool), by_topic_(0, Hasher{seed}) {}
 
   // How many topics have a value, those under $SYS apart.
   std::size_t size() const { return size_; }
@@ -40,8 +38,8 @@ class RetainedStore {
   // changed, when there is no memory for it.
   bool put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now);
 
-  // Gives `found` the values that match each key in turn, with the key's place, until about
-  // `budget_bytes` are found or it has run long enough. `cursor.filter` ends at `keys.size()`.
+  // Gives `found` the values that match each key in turn, with the key's place, until the next
+  // would pass `budget_bytes` or it has run long enough. `cursor.filter` ends at `keys.size()`.
   void scan(std::span<const matcher::Key> keys, ScanCursor& cursor, std::size_t budget_bytes,
             Instant now, const std::function<void(std::uint32_t, const Message&)>& found) const;
 
@@ -65,9 +63,11 @@ class RetainedStore {
   Entries::iterator erase(Entries::iterator place);
 
   Pool& pool_;
+  Charge index_memory_;
   Entries entries_;
   std::unordered_map<Bytes, Entry*, Hasher> by_topic_;
   std::size_t size_ = 0;
+  std::size_t removal_bytes_ = 0;
   std::string sweep_from_;
 };
 

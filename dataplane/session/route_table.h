@@ -23,7 +23,7 @@ class RouteTable {
 
   // Half of the slab is left for the groups that other shards ask this one to own.
   bool has_room_for(Bytes name) const {
-    return routes_.size() < Slab<Route>::kMaxSize / 2 && name.size() <= pool_.room();
+    return routes_.size() < Slab<Route>::kMaxSize / 2 && pool_.can_spare(name.size());
   }
   Route& add(RouteKind kind, Bytes name);
   void erase(Route& route);

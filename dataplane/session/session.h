@@ -55,7 +55,7 @@ struct Session {
     return connection != nullptr && connection->is_open() ? connection : nullptr;
   }
   std::size_t queued_bytes() const {
-    return queue.bytes() + (connection != nullptr ? connection->output.size() : 0);
+    return queue.bytes() + (connection != nullptr ? connection->output.own_size() : 0);
   }
 
   // As a subscriber.

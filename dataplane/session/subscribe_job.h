@@ -3,21 +3,19 @@
 
 #include <cstdint>
 #include <string>
-#include <unordered_set>
+
 #include <vector>
 
-#include "dataplane/base/slab.h"
+#include "dataplane/base/index_table.h"
 #include "dataplane/session/message.h"
 
 namespace switchyard {
 
-class Route;
-using RouteId = Id<Route>;
-
 // Where a scan of one shard's retained messages goes on.
 struct ScanCursor {
   std::uint32_t filter = 0;
-  std::string from;  // The first topic that has not been examined.
+  std::string from;              // The first topic that has not been examined.
+  std::uint32_t next_bytes = 0;  // The size of its value, if that is what stopped the scan.
 };
 
 // Gathers a new subscriber's retained messages from every shard, a batch at a time.
@@ -35,6 +33,8 @@ struct RetainedWalk {
     RouteId route;
   };
 
+  explicit RetainedWalk(Pool& pool) : reserved(pool), overtaken_memory(pool) {}
+
   Stage stage = Stage::unstarted;
   std::vector<RouteId> routes;
   std::size_t slice_begin = 0;  // The routes that the shards are scanning for.
@@ -42,17 +42,22 @@ struct RetainedWalk {
   std::string slice_keys;
   std::vector<ScanCursor> cursors;  // By shard.
   std::size_t replies_due = 0;
+  Charge reserved;  // For what those replies may bring.
   std::uint64_t barrier = 0;
   std::vector<Found> batch;
   // Hashes of the topics that went out live meanwhile, whose retained values would now be stale.
-  std::unordered_set<std::uint64_t> overtaken;
+  IndexTable overtaken;
+  Charge overtaken_memory;
   bool abandoned = false;  // There were too many of those.
 };
 
 // The SUBSCRIBE packets that one client sent in one turn.
 struct SubscribeJob {
-  std::uint64_t id = 0;
-  std::uint64_t turn = 0;
+  SubscribeJob(Pool& pool, std::uint64_t number, std::uint64_t made_in)
+      : id(number), turn(made_in), walk(pool) {}
+
+  std::uint64_t id;
+  std::uint64_t turn;
   std::uint64_t route_ticket = 0;
   std::vector<RouteId> pending;  // New subscriptions, which go live with the SUBACKs.
   std::vector<RouteId> groups;   // Shared subscriptions whose owner has yet to answer.

@@ -51,6 +51,17 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
 
   shard_.stats[Stat::other_packets_received].add();
   const std::string assigned_id = connect.client_id.empty() ? assign_client_id() : std::string();
+  apply_terms(connection, connect);
+  const std::string properties = connack_properties(connection, connect, assigned_id);
+  const auto connack = [&](bool present) {
+    return mqtt::encode_connack(connection.version, mqtt::Reason::success, present, properties);
+  };
+  // MQTT-3.1.2-24
+  if (connack(false).size() > connection.max_packet_size) {
+    return shard_.connections.close(connection, CloseCause::packet_too_large,
+                                    "the client's Maximum Packet Size is too small for a CONNACK");
+  }
+
   const auto [session, present] = shard_.sessions.claim(
       assigned_id.empty() ? connect.client_id : assigned_id, connect.clean_start);
   if (session == nullptr) {
@@ -62,10 +73,7 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
   session->expiry_seconds = number_or(connect.properties, PropertyId::session_expiry, usual_expiry);
   if (connect.will) set_will(*session, *connect.will);
 
-  apply_terms(connection, connect);
-  shard_.sender.reply(connection,
-                      mqtt::encode_connack(connection.version, mqtt::Reason::success, present,
-                                           connack_properties(connection, connect, assigned_id)));
+  shard_.sender.reply(connection, connack(present));
   shard_.sessions.attach(*session, connection);
   shard_.connections.update_timer(connection);
 }

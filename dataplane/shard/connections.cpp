@@ -141,10 +141,13 @@ void Connections::close(Connection& connection, CloseCause cause, const char* de
   if (reason == mqtt::Reason::success ||
       (was_open ? !connection.is_v5() : !connection.sent_connect))
     return;
+  // MQTT-3.2.2-8: CONNACK has no code for shutting down.
+  const mqtt::Reason refusal =
+      cause == CloseCause::shutting_down ? mqtt::Reason::server_unavailable : reason;
   shard_.sender.reply_with_reason(
       connection, *detail != '\0' ? detail : name_of(cause), [&](Bytes properties) {
         return was_open ? mqtt::encode_disconnect(reason, properties)
-                        : mqtt::encode_connack(connection.version, reason, false, properties);
+                        : mqtt::encode_connack(connection.version, refusal, false, properties);
       });
 }
 
@@ -169,7 +172,7 @@ std::size_t Connections::finish_ending() {
   std::size_t done = 0;
   for (; done < ending_.size(); ++done) {
     Connection& connection = *ending_[done];
-    if (connection.session != nullptr) shard_.sessions.detach(*connection.session, false);
+    if (connection.session != nullptr) shard_.sessions.detach(*connection.session);
     shard_.ingress.discard_input(connection);
     connection.phase = Phase::lingering;
     shard_.timers.set(connection.timer, shard_.now + kLingerTime);

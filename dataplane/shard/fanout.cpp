@@ -30,7 +30,7 @@ void Fanout::deliver(const Run& run, std::span<const matcher::Value> routes, con
 void Fanout::deliver_to_member(const Run& run, Route& members, const Subscriber& member,
                                const Origin& origin) {
   forms_.begin(run);
-  const Offer offer{.terms = terms_of(member, run), .group = RouteTable::id_of(members).index};
+  const Offer offer{.terms = terms_of(member, run), .group = RouteTable::id_of(members)};
   finish(shard_.outbound.offer(*member.session, forms_, offer, origin), origin);
 }
 

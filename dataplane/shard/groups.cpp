@@ -55,8 +55,10 @@ const Subscriber& pick_member(Route& members) {
 
 void Groups::join(Session& session, Route& members) {
   session.groups.push_back(RouteTable::id_of(members).index);
+  const bool was_served = members.sharing->has_member_online();
   count(members.sharing->counts, session.readiness, 1);
   report_members(members);
+  if (!was_served) review_absent(members);
 }
 
 void Groups::leave(Session& session, Route& members) {
@@ -67,39 +69,50 @@ void Groups::leave(Session& session, Route& members) {
   count(members.sharing->counts, session.readiness, -1);
   report_members(members);
   // A client that stays keeps what nobody else could take now.
-  hand_back(session, members, session.ended || members.sharing->has_member_online());
+  const bool hands_back = session.ended || members.sharing->has_member_online();
+  reviews_[Sessions::id_of(session)][RouteTable::id_of(members)] = {members.sharing->owner,
+                                                                    hands_back};
 }
 
 void Groups::change_readiness(Session& session, Readiness readiness) {
+  const Readiness before = std::exchange(session.readiness, readiness);
   for (const std::uint32_t index : session.groups) {
     Route& members = shard_.routes.at(index);
-    count(members.sharing->counts, session.readiness, -1);
+    const bool was_served = members.sharing->has_member_online();
+    count(members.sharing->counts, before, -1);
     count(members.sharing->counts, readiness, 1);
     report_members(members);
+    if (!was_served) review_absent(members);
   }
-  session.readiness = readiness;
+  if (readiness == Readiness::offline && !session.groups.empty())
+    reviews_.try_emplace(Sessions::id_of(session));
 }
 
-void Groups::go_offline(Session& session) {
-  set_readiness(session, Readiness::offline);
-  if (session.groups.empty()) return;
-  session.queue.remove_if([&](Message& message) {
-    if (message.group() == Message::kNoGroup) return false;
-    const Sharing& sharing = *shard_.routes.at(message.group()).sharing;
-    if (!sharing.has_member_online()) return false;
-    return_to_owner(message.packet_at(shard_.now), message.version(), sharing.owner, {});
-    return true;
-  });
+// Messages wait with absent members only while no member is online.
+void Groups::review_absent(Route& members) {
+  if (!members.sharing->has_member_online()) return;
+  for (const Subscriber& member : members.subscribers()) {
+    const Session& session = *member.session;
+    if (session.readiness == Readiness::offline && session.queue.bytes() != 0)
+      reviews_.try_emplace(Sessions::id_of(session));
+  }
 }
 
-// Either way the messages forget the route, whose index may be reused.
-void Groups::hand_back(Session& session, Route& members, bool others_remain) {
+void Groups::hand_back(Session& session) {
+  const auto review = reviews_.extract(Sessions::id_of(session));
+  if (!review) return;
   session.queue.remove_if([&](Message& message) {
-    if (message.group() != RouteTable::id_of(members).index) return false;
-    message.set_group(Message::kNoGroup);
-    if (others_remain)
-      return_to_owner(message.packet_at(shard_.now), message.version(), members.sharing->owner, {});
-    return others_remain;
+    Departure departure;
+    if (const auto left = review.mapped().find(message.group()); left != review.mapped().end()) {
+      departure = left->second;
+      message.set_group({});
+    } else if (const Route* const members = shard_.routes.find(message.group())) {
+      departure = {members->sharing->owner, session.readiness == Readiness::offline &&
+                                                members->sharing->has_member_online()};
+    }
+    if (departure.hands_back)
+      return_to_owner(message.packet_at(shard_.now), message.version(), departure.owner, {});
+    return departure.hands_back;
   });
 }
 
@@ -121,7 +134,9 @@ void Groups::receive(const record::GroupState& state) {
   if (members == nullptr) return;
   members->sharing->owner = state.owner;
   members->sharing->answered = true;
+  const bool was_served = members->sharing->has_member_online();
   members->sharing->others_online = state.others_online;
+  if (!was_served) review_absent(*members);
 }
 
 void Groups::receive(const record::GroupDelivery& delivery, Bytes packet) {
@@ -137,6 +152,8 @@ void Groups::receive(const record::GroupDelivery& delivery, Bytes packet) {
   if (session.readiness == Readiness::ready && session.queue.has_waiting() &&
       session.queued_bytes() > kBusyBytes) {
     change_readiness(session, Readiness::busy);
+  } else if (session.readiness == Readiness::offline && members->sharing->has_member_online()) {
+    reviews_.try_emplace(Sessions::id_of(session));
   }
 }
 
@@ -157,12 +174,14 @@ void Groups::receive(const record::Membership& membership, Bytes name) {
 }
 
 std::size_t Groups::advance() {
-  return std::erase_if(unanswered_, [&](RouteId id) {
-    Route* const group = shard_.routes.find(id);
-    if (group != nullptr && !shard_.outbox.is_done(group->ticket)) return false;
-    if (group != nullptr) announce(*group);
-    return true;
-  });
+  const std::size_t reviewed = reviews_.size();
+  while (!reviews_.empty()) hand_back(*shard_.sessions.find(reviews_.begin()->first));
+  return reviewed + std::erase_if(unanswered_, [&](RouteId id) {
+           Route* const group = shard_.routes.find(id);
+           if (group != nullptr && !shard_.outbox.is_done(group->ticket)) return false;
+           if (group != nullptr) announce(*group);
+           return true;
+         });
 }
 
 void Groups::announce(Route& group) {

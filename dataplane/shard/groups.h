@@ -2,6 +2,7 @@
 // that shard picks the member. Both prefer those that can take it now. One shard's thread only.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "dataplane/session/run.h"
@@ -21,27 +22,36 @@ class Groups {
   void set_readiness(Session& session, Session::Readiness readiness) {
     if (session.readiness != readiness) change_readiness(session, readiness);
   }
-  // Hands its messages to any group's other members that are online.
-  void go_offline(Session& session);
+  // Returns to their groups the messages that a member has left or is not there to take. `advance`
+  // does this in one pass a turn; a session that ends needs it at once.
+  void hand_back(Session& session);
   void receive(const record::GroupState& state);
   void receive(const record::GroupDelivery& delivery, Bytes packet);
 
   // For a group's owner.
   void receive(const record::Membership& membership, Bytes name);
   void distribute(const Run& run, RouteAddress group, const Origin& origin);
-  // Answers the joins whose routes have reached the trie.
+
+  // Hands messages back, and answers the joins whose routes have reached the trie.
   std::size_t advance();
 
  private:
+  struct Departure {
+    RouteAddress owner;
+    bool hands_back = false;
+  };
+
   void change_readiness(Session& session, Session::Readiness readiness);
   void report_members(Route& members);
-  void hand_back(Session& session, Route& members, bool others_remain);
+  void review_absent(Route& members);
   void return_to_owner(Bytes packet, mqtt::Version version, RouteAddress owner,
                        const Origin& origin);
   void announce(Route& group);
 
   Shard& shard_;
   std::vector<RouteId> unanswered_;
+  // The sessions that are due a `hand_back`, and the groups that each has left.
+  std::map<SessionId, std::map<RouteId, Departure>> reviews_;
 };
 
 }  // namespace switchyard

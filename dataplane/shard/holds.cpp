@@ -5,7 +5,7 @@
 namespace switchyard {
 
 void Holds::hold(HeldPublishers& held, SessionAddress publisher) {
-  if (publisher.id == SessionId{} || !held.insert(publisher).second) return;
+  if (!publisher.id || !held.insert(publisher).second) return;
   shard_.stats[Stat::holds].add();
   tell(publisher, true);
 }

@@ -112,22 +112,28 @@ bool Ingress::check_header(Connection& connection, Header header) {
 void Ingress::keep(Connection& connection, Buffer& buffer, Bytes bytes) {
   if (bytes.empty() || !connection.is_live()) return;
   if (bytes.size() > buffer.spare()) {
-    const std::size_t needed = buffer.size() + bytes.size();
-    const std::size_t room = shard_.pool.room();
-    if (needed > kAlwaysGranted && needed > room) {
+    // It doubles where it can, and always grows by a share, so that copying stays linear.
+    const std::size_t kept = buffer.size();
+    const std::size_t more =
+        bytes.size() + (shard_.pool.can_spare(2 * kept + bytes.size()) ? kept : kept / 8);
+    // Held packets may use the last of the memory, since reading stops behind them.
+    const std::size_t growth = Pool::rounded(kept + more) - kept;
+    const bool fits =
+        &buffer == &connection.held ? growth <= shard_.pool.room() : shard_.pool.can_spare(growth);
+    if (!fits && kept + more > kAlwaysGranted) {
       shard_.publisher.flush();
       return shard_.connections.close(connection, CloseCause::memory_exhausted,
                                       "the broker has no memory for this packet");
     }
-    const bool can_double = needed + buffer.size() <= room;
-    buffer.reserve(bytes.size() + (can_double ? buffer.size() : 0));
+    buffer.reserve(more);
   }
   buffer.append(bytes);
 }
 
 // What a client sends behind a SUBSCRIBE waits for the SUBACK, so that it finds the subscription
 // in force. A DISCONNECT also waits until the client's publishes have been answered.
-bool Ingress::must_wait(const Connection& connection, PacketType type) const {
+bool Ingress::must_wait(const Connection& connection, PacketType type) {
+  if (type == PacketType::disconnect) shard_.publisher.flush();
   const Session& session = *connection.session;
   const bool subscribing = !session.jobs.empty() && !session.jobs.back().acknowledged;
   switch (type) {
@@ -204,6 +210,22 @@ void Ingress::end_if_drained(Connection& connection) {
       (!connection.held.empty() || must_wait(connection, PacketType::disconnect)))
     return;
   shard_.connections.close(connection, CloseCause::connection_lost);
+}
+
+void Ingress::finish_if_left(Connection& connection) {
+  bool left = connection.peer_ended;
+  for (Bytes rest = connection.held.bytes(); !rest.empty();)
+    left |= mqtt::take_frame(rest).type() == PacketType::disconnect;
+  if (!left || connection.session->acks_are_stale) return;
+  Bytes rest = connection.held.bytes();
+  while (!rest.empty() && connection.is_open()) {
+    const mqtt::Frame frame = mqtt::take_frame(rest);
+    const bool changes_filters =
+        frame.type() == PacketType::subscribe || frame.type() == PacketType::unsubscribe;
+    if (!changes_filters) shard_.packets.handle(connection, frame);
+  }
+  shard_.publisher.flush();
+  connection.held.consume(connection.held.size() - rest.size());
 }
 
 void Ingress::discard_input(Connection& connection) {

@@ -17,6 +17,9 @@ class Ingress {
   // Publishes may still be in the publisher's batch on return, so `bytes` must outlive its flush.
   void receive(Connection& connection, Bytes bytes);
   void receive_end(Connection& connection);
+  // Before a takeover: if the old connection has already ended its stream, its held publishes and
+  // its DISCONNECT take effect now, since it will never send them again.
+  void finish_if_left(Connection& connection);
   void discard_input(Connection& connection);
 
   // Call when something that a client's held packets may wait for has changed.
@@ -33,7 +36,7 @@ class Ingress {
   Bytes consume(Connection& connection, Bytes bytes);
   void keep(Connection& connection, Buffer& buffer, Bytes bytes);
   bool check_header(Connection& connection, mqtt::Header header);
-  bool must_wait(const Connection& connection, mqtt::PacketType type) const;
+  bool must_wait(const Connection& connection, mqtt::PacketType type);
   bool may_overtake(const Connection& connection, const mqtt::Frame& frame) const;
   void hold(Connection& connection, const mqtt::Frame& frame);
   void replay(Connection& connection);

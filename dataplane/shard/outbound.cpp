@@ -47,8 +47,7 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
     return true;
   }
   // A session that ends with its connection never sends a message twice, so it keeps no copy.
-  const bool keeps_copy =
-      !at_most_once && (session.expiry_seconds != 0 || offer.group != Message::kNoGroup);
+  const bool keeps_copy = !at_most_once && (session.expiry_seconds != 0 || offer.group);
   if (!at_most_once && send_whole(session, forms, offer, keeps_copy)) return true;
   const bool may_skip_queue = offer.more_ids.empty() && !forms.run().is_large();
 
@@ -60,7 +59,7 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
       taken &= room != Room::refused;
       continue;
     }
-    if (!session.jobs.empty() && offer.group == Message::kNoGroup) {
+    if (!session.jobs.empty() && !offer.group) {
       shard_.walks.note_live(session, item.fields.topic, forms.run().retain());
     }
     const Connection* const connection = session.open_connection();
@@ -255,7 +254,7 @@ bool Outbound::send(Session& session, mqtt::Publish fields, Delivery delivery,
   if (fields.payload.size() >= kLargePacket) {
     mqtt::put_publish_head(connection.output.extend(size - fields.payload.size()), fields,
                            connection.version);
-    connection.output.lend(delivery.message, fields.payload);
+    connection.output.lend(delivery.message, fields.payload, fields.qos != Qos::at_most_once);
   } else {
     mqtt::put_publish(connection.output.extend(size), fields, connection.version);
   }

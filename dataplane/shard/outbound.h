@@ -14,7 +14,7 @@ class Shard;
 struct Offer {
   Terms terms;
   Bytes more_ids;  // Further subscription identifiers, as properties.
-  std::uint32_t group = Message::kNoGroup;
+  RouteId group;
 };
 
 class Outbound {

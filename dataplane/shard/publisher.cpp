@@ -130,6 +130,9 @@ void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic,
     shard_.stats[DropCause::not_authorized].add();
     ack.reason = Reason::not_authorized;
     ack.detail = "clients cannot publish under $SYS";
+    shard_.notices.hint([&] {
+      return "dropped a message of client " + quoted(session.client_id.bytes()) + ": " + ack.detail;
+    });
     if (ack.qos != Qos::at_most_once) shard_.acks.send(session, ack);
     return;
   }

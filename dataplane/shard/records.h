@@ -137,6 +137,7 @@ struct ScanReply {
   SessionId subscriber;
   std::uint64_t job;
   std::uint32_t filter;
+  std::uint32_t next_bytes;
 };
 
 // To the route writer, on a lane of its own and without a kind. Then the key.

@@ -50,9 +50,10 @@ void Retained::answer(Bytes bytes) {
                                                   message.version()};
                 shard_.outbox.send(request.subscriber.shard, value, message.packet_at(shard_.now));
               });
-  shard_.outbox.send(request.subscriber.shard,
-                     record::ScanReply{request.subscriber.id, request.job, cursor.filter},
-                     Bytes(cursor.from));
+  shard_.outbox.send(
+      request.subscriber.shard,
+      record::ScanReply{request.subscriber.id, request.job, cursor.filter, cursor.next_bytes},
+      Bytes(cursor.from));
 }
 
 void Retained::sweep() {

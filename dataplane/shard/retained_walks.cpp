@@ -17,6 +17,17 @@ constexpr std::size_t kSliceBytes = 32 * kKiB;
 constexpr std::size_t kMostOvertaken = 1'000'000;
 constexpr std::uint32_t kScanFinished = UINT32_MAX;
 
+// 63 bits of a hash, as an entry that is never vacant.
+IndexTable::Entry entry_of(std::uint64_t hash) {
+  return {static_cast<std::uint32_t>(hash), static_cast<std::uint32_t>(hash >> 33)};
+}
+
+bool holds(const IndexTable& hashes, std::uint64_t hash) {
+  const IndexTable::Entry entry = entry_of(hash);
+  return hashes.find(entry.key, [&](std::uint32_t value) { return value == entry.value; }) !=
+         nullptr;
+}
+
 }  // namespace
 
 RetainedWalks::Step RetainedWalks::advance(Session& session, SubscribeJob& job) {
@@ -34,14 +45,11 @@ RetainedWalks::Step RetainedWalks::advance(Session& session, SubscribeJob& job) 
     case Stage::ready:
       if (walk.abandoned || !has_more(walk)) return Step::done;
       if (!has_room(session)) return Step::no_room;
-      if (fetching_ < kMostFetching) {
-        fetch(Sessions::id_of(session), job);
-      } else {
-        walk.stage = Stage::in_line;
-        line_.push_back({Sessions::id_of(session), job.id});
-      }
+      walk.stage = Stage::in_line;
+      line_.push_back({Sessions::id_of(session), job.id});
+      serve_line();
       [[fallthrough]];
-    case Stage::in_line:
+    case Stage::in_line: return walk.stage == Stage::ready ? Step::no_room : Step::fetching;
     case Stage::fetching: return Step::fetching;
     case Stage::catching_up: break;
   }
@@ -87,16 +95,21 @@ void RetainedWalks::start_slice(RetainedWalk& walk) {
   if (everywhere) walk.cursors.assign(shard_.fabric.shards(), {});
 }
 
+// Memory is set aside for all that a fetch may bring. A value that is larger than the usual budget
+// is asked for by its size, one at a time, and waits until there is memory for it.
 void RetainedWalks::fetch(SessionId session, SubscribeJob& job) {
   RetainedWalk& walk = job.walk;
-  ++fetching_;
-  walk.stage = Stage::fetching;
-  const std::size_t budget = std::min({kBatchBytes, shard_.outbound.queue_limit() / 4,
-                                       shard_.pool.room() / kMostFetching}) /
-                             shard_.fabric.shards();
+  const std::size_t usual = std::min({kBatchBytes, shard_.outbound.queue_limit() / 4,
+                                      shard_.pool.room() / kMostFetching}) /
+                            shard_.fabric.shards();
+  bool took_large = false;
   for (ShardIndex to = 0; to < walk.cursors.size(); ++to) {
     const ScanCursor& cursor = walk.cursors[to];
     if (cursor.filter == kScanFinished) continue;
+    const std::size_t budget = std::max<std::size_t>(usual, cursor.next_bytes);
+    if (budget > usual && (budget > shard_.pool.room() / 2 || std::exchange(took_large, true)))
+      continue;
+    walk.reserved.set(walk.reserved.bytes() + budget);
     const record::ScanRequest request{{session, shard_.index},
                                       job.id,
                                       cursor.filter,
@@ -104,6 +117,19 @@ void RetainedWalks::fetch(SessionId session, SubscribeJob& job) {
                                       static_cast<std::uint32_t>(budget)};
     shard_.outbox.send(to, request, Bytes(cursor.from), Bytes(walk.slice_keys));
     ++walk.replies_due;
+  }
+  if (walk.replies_due != 0) {
+    ++fetching_;
+    walk.stage = Stage::fetching;
+  } else {
+    walk.stage = Stage::ready;
+    starved_.insert(session);
+  }
+}
+
+void RetainedWalks::retry_starved() {
+  for (const SessionId id : std::exchange(starved_, {})) {
+    if (Session* const session = shard_.sessions.find(id)) shard_.jobs.wake(*session);
   }
 }
 
@@ -128,8 +154,10 @@ void RetainedWalks::receive(const record::ScanReply& reply, Bytes topic, ShardIn
   if (job == nullptr) return;
   RetainedWalk& walk = job->walk;
   const bool finished = reply.filter == walk.slice_end - walk.slice_begin;
-  walk.cursors[from] = {finished ? kScanFinished : reply.filter, std::string(topic)};
+  walk.cursors[from] = {finished ? kScanFinished : reply.filter, std::string(topic),
+                        reply.next_bytes};
   if (--walk.replies_due != 0) return;
+  walk.reserved.set(0);
   if (!walk.batch.empty()) walk.barrier = shard_.barriers.request();
   walk.stage = Stage::catching_up;
   shard_.jobs.wake(*shard_.sessions.find(reply.subscriber));
@@ -145,7 +173,7 @@ void RetainedWalks::deliver(Session& session, SubscribeJob& job) {
     const mqtt::Publish fields =
         fields_of(found.message.packet_at(shard_.now), found.message.version());
     if (subscriber == nullptr ||
-        walk.overtaken.contains(hash_of(fields.topic, shard_.fabric.settings.seed)) ||
+        holds(walk.overtaken, hash_of(fields.topic, shard_.fabric.settings.seed)) ||
         shard_.publisher.is_excepted(session, fields.topic)) {
       continue;
     }
@@ -165,7 +193,12 @@ void RetainedWalks::cancel(SubscribeJob& job) {
 }
 
 void RetainedWalks::end_fetch() {
-  for (--fetching_; fetching_ < kMostFetching && !line_.empty(); line_.pop_front()) {
+  --fetching_;
+  serve_line();
+}
+
+void RetainedWalks::serve_line() {
+  for (; fetching_ < kMostFetching && !line_.empty(); line_.pop_front()) {
     SubscribeJob* const job = find_job(line_.front().session, line_.front().job);
     if (job != nullptr && job->walk.stage == Stage::in_line) fetch(line_.front().session, *job);
   }
@@ -175,13 +208,18 @@ void RetainedWalks::end_fetch() {
 void RetainedWalks::note_live(Session& session, Bytes topic, bool retain) {
   for (SubscribeJob& job : session.jobs) {
     RetainedWalk& walk = job.walk;
-    if (walk.routes.empty() || !(retain || job.acknowledged)) continue;
-    if (walk.overtaken.size() < kMostOvertaken) {
-      walk.overtaken.insert(hash_of(topic, shard_.fabric.settings.seed));
+    if (walk.routes.empty() || walk.abandoned || !(retain || job.acknowledged)) continue;
+    const std::uint64_t hash = hash_of(topic, shard_.fabric.settings.seed);
+    if (holds(walk.overtaken, hash)) continue;
+    if (walk.overtaken.size() < kMostOvertaken &&
+        walk.overtaken_memory.bytes() <= shard_.pool.room() + kKiB) {
+      walk.overtaken.insert(entry_of(hash).key, entry_of(hash).value);
+      walk.overtaken_memory.set(2 * sizeof(IndexTable::Entry) * walk.overtaken.size());
       continue;
     }
     // The order can no longer be kept, so the walk is given up, and the client told.
     walk.abandoned = true;
+    shard_.jobs.wake(session);
     if (Connection* const connection = session.open_connection()) {
       shard_.connections.close(*connection, CloseCause::retained_walk_overrun,
                                "live messages left no room for the retained ones");

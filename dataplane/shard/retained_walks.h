@@ -7,6 +7,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "dataplane/session/wire_filter.h"
 #include "dataplane/shard/records.h"
@@ -20,7 +21,7 @@ class RetainedWalks {
   enum class Step : std::uint8_t {
     poll,      // Waits for a barrier.
     fetching,  // Will be woken by the replies.
-    no_room,   // Will be woken by `note_room`.
+    no_room,   // Will be woken by `note_room` or `retry_starved`.
     batch,     // Call `deliver`.
     done,
   };
@@ -33,6 +34,7 @@ class RetainedWalks {
 
   void note_live(Session& session, Bytes topic, bool retain);
   void note_room(Session& session);
+  void retry_starved();
 
   void receive(const record::RetainedValue& value, Bytes packet);
   void receive(const record::ScanReply& reply, Bytes topic, ShardIndex from);
@@ -49,11 +51,13 @@ class RetainedWalks {
   void start_slice(RetainedWalk& walk);
   void fetch(SessionId session, SubscribeJob& job);
   void end_fetch();
+  void serve_line();
 
   Shard& shard_;
   WireFilter parsed_;
   std::size_t fetching_ = 0;
   std::deque<Waiter> line_;
+  std::set<SessionId> starved_;  // Of memory, for their next value.
 };
 
 }  // namespace switchyard

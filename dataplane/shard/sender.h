@@ -45,7 +45,8 @@ class Sender {
   // `encode` makes the packet from its properties.
   template <typename Encode>
   void reply_with_reason(Connection& connection, Bytes text, Encode encode) {
-    reply(connection, encode_with_reason(connection, text, encode));
+    const std::string packet = encode_with_reason(connection, text, encode);
+    if (packet.size() <= connection.max_packet_size) reply(connection, packet);
   }
   // MQTT-3.1.2-29 and MQTT-3.4.2-2: with a reason string if the client takes one and it fits.
   template <typename Encode>

@@ -21,9 +21,10 @@ Session* Sessions::find(Bytes client_id) {
 Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start) {
   if (Session* const old = find(client_id)) {
     if (old->connection != nullptr) {
+      shard_.ingress.finish_if_left(*old->connection);
       // MQTT-3.1.4-3
       shard_.connections.close(*old->connection, CloseCause::taken_over);
-      detach(*old, !clean_start);
+      detach(*old);
     } else {
       settle(*old);  // Its timer may be a tick late.
     }
@@ -42,7 +43,7 @@ Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start) {
   const std::size_t most =
       std::min((shard_.limits.max_sessions + shards - 1) / shards, Slab<Session>::kMaxSize / 2);
   if (by_client_id_.size() >= most ||
-      (client_id.size() > kKiB && client_id.size() > shard_.pool.room())) {
+      (client_id.size() > kKiB && !shard_.pool.can_spare(client_id.size()))) {
     return {nullptr, false};
   }
   Session& session = slab_.emplace(shard_.pool, client_id);
@@ -61,7 +62,7 @@ void Sessions::attach(Session& session, Connection& connection) {
   shard_.outbound.pump(session);
 }
 
-void Sessions::detach(Session& session, bool resuming) {
+void Sessions::detach(Session& session) {
   session.connection->session = nullptr;
   session.connection = nullptr;
   session.disconnected_at = shard_.now;
@@ -72,7 +73,7 @@ void Sessions::detach(Session& session, bool resuming) {
     job.suback_count = 0;
   }
   shard_.stats[Stat::clients_connected].subtract();
-  if (!resuming && session.expiry_seconds != 0) shard_.groups.go_offline(session);
+  shard_.groups.set_readiness(session, Session::Readiness::offline);
   settle(session);
 }
 

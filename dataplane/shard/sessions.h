@@ -25,8 +25,8 @@ class Sessions {
   Claim claim(Bytes client_id, bool clean_start);
   // Call after CONNACK.
   void attach(Session& session, Connection& connection);
-  // Parts a session from its closed connection. With `resuming`, another is about to take it.
-  void detach(Session& session, bool resuming);
+  // Parts a session from its closed connection.
+  void detach(Session& session);
   // Does what has fallen due for a session without a connection, and sets its timer for the rest.
   void settle(Session& session);
   // Frees an ended session, once its last subscription has gone.

@@ -84,6 +84,7 @@ void Shard::keep_house() {
   set_timer(housekeeping_, TimerKind::housekeeping, 0, now + kHousekeepingPeriod);
   pool.trim();
   retained.sweep();
+  walks.retry_starved();
   if (index == 0) system_topics.update();
 }
 

@@ -14,7 +14,7 @@ bool SubscribeJobs::has_room(const Session& session) const {
 }
 
 SubscribeJob& SubscribeJobs::current(Session& session) {
-  if (!can_join_last(session)) session.jobs.push_back({.id = ++jobs_made_, .turn = shard_.turn});
+  if (!can_join_last(session)) session.jobs.emplace_back(shard_.pool, ++jobs_made_, shard_.turn);
   wake(session);
   return session.jobs.back();
 }

@@ -28,7 +28,13 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
     const Fault fault = job != nullptr ? subscribe(session, *job, request, list.subscription_id)
                                        : unsubscribe(session, request.filter);
     if (fault.reason == Reason::protocol_error) return fault;
-    if (*detail == '\0') detail = fault.detail;
+    if (*detail == '\0' && mqtt::is_failure(fault.reason)) {
+      detail = fault.detail;
+      shard_.notices.post([&] {
+        return fmt::format("refused the filter {} of client {}: {}", quoted(request.filter),
+                           quoted(session.client_id.bytes()), detail);
+      });
+    }
     reasons_ +=
         static_cast<char>(fault ? fault.reason : static_cast<Reason>(request.options.qos()));
   }
@@ -92,6 +98,10 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
   } else {
     if (session.subscriptions.size() >= shard_.limits.max_subscriptions) {
       return {Reason::quota_exceeded, "the client has too many subscriptions"};
+    }
+    if (kind == RouteKind::members &&
+        session.groups.size() >= shard_.limits.max_shared_subscriptions) {
+      return {Reason::quota_exceeded, "the client has too many shared subscriptions"};
     }
     if (route == nullptr && !shard_.routes.has_room_for(parsed_.name())) {
       return {Reason::quota_exceeded, "the broker has no memory for another filter"};
@@ -157,6 +167,7 @@ void Subscriptions::end(Session& session) {
   shard_.jobs.cancel_all(session);
   // Groups are left at once, so that they send it nothing more.
   while (!session.groups.empty()) remove(session, shard_.routes.at(session.groups.back()));
+  shard_.groups.hand_back(session);
   Ended& ended = ended_.emplace_back(Ended{&session});
   session.subscriptions.for_each(
       [&](IndexTable::Entry entry) { ended.routes.push_back(entry.key); });
