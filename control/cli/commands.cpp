@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <memory>
 
 #include "control/cli/pub_sub.h"
@@ -59,10 +60,18 @@ CLI::Option* add_choice(CLI::App& app, const std::string& flag, Enum& target,
 template <typename Number>
 CLI::Option* add_count(CLI::App& app, const std::string& flag, Number& target, std::int64_t least,
                        std::int64_t most, const std::string& help) {
-  CLI::Option* const option = app.add_option(flag, target, help)
-                                  ->type_name("N")
-                                  ->check(CLI::Range(least, most).description(""));
-  return target == 0 ? option : option->capture_default_str();
+  const auto parse = [=](std::string_view text) -> Result<Number> {
+    std::int64_t number = 0;
+    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (failure == std::errc{} && end == text.data() + text.size() && number >= least &&
+        number <= most) {
+      return static_cast<Number>(number);
+    }
+    return Error{fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most)};
+  };
+  CLI::Option* const option = add_parsed(app, flag, target, parse, "N", help);
+  return static_cast<std::int64_t>(target) < least ? option
+                                                   : option->default_str(std::to_string(target));
 }
 
 int exit_code_of(const Result<>& outcome) {
@@ -82,6 +91,8 @@ void add_limits(CLI::App& app, Limits& limits) {
             "Most levels in a topic or filter");
   add_count(app, "--max-subscriptions", limits.max_subscriptions, 1, 10'000'000,
             "Most subscriptions of one client");
+  add_count(app, "--max-shared-subscriptions", limits.max_shared_subscriptions, 0, 10'000'000,
+            "Most of those that are shared");
   add_parsed(app, "--max-queue-size", limits.max_queue_bytes,
              within<std::size_t>(parse_size, kKiB, 4096 * kMiB, "from 1KiB to 4GiB"), "SIZE",
              "Most that one subscriber's queue holds")
@@ -176,8 +187,7 @@ void add_client_flags(CLI::App& app, ClientOptions& options) {
   };
   add_parsed(app, "--broker", options.broker, io::parse_endpoint, "HOST:PORT", "The broker")
       ->default_str(options.broker.text());
-  add_count(app, "-q,--qos", options.qos, 0, 2, "Quality of service: 0, 1 or 2")
-      ->capture_default_str();
+  add_count(app, "-q,--qos", options.qos, 0, 2, "Quality of service: 0, 1 or 2");
   add_parsed(app, "--client-id", options.identity.client_id, text, "TEXT",
              "The client id (default: the broker's choice)");
   add_parsed(app, "--username", options.identity.username, text, "TEXT", "The user name");

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 
@@ -63,10 +64,12 @@ Result<> pub(PubOptions options) {
     if (!payload) return payload.error();
     options.payload = std::move(*payload);
   }
+  const mqtt::Publish message{options.topic, options.payload,
+                              static_cast<mqtt::Qos>(options.client.qos), options.retain};
+  if (Result<> checked = Client::check(message); !checked) return checked;
   Result<Client> client = Client::connect(options.client.broker, options.client.identity);
   if (!client) return client.error();
-  const Result<> published = client->publish(
-      {options.topic, options.payload, static_cast<mqtt::Qos>(options.client.qos), options.retain});
+  const Result<> published = client->publish(message);
   return published ? client->disconnect() : published;
 }
 
@@ -76,6 +79,10 @@ Result<> sub(const SubOptions& options) {
     Result<std::string> filter = wire_form(text);
     if (!filter) return filter.error();
     filters.push_back(std::move(*filter));
+  }
+  if (std::all_of(filters.begin(), filters.end(),
+                  [](const std::string& filter) { return filter.starts_with("$smart/!"); })) {
+    return Error{"an exception only takes topics out of other filters: add one, such as '>'"};
   }
   Result<Client> client = Client::connect(options.client.broker, options.client.identity);
   if (!client) return client.error();

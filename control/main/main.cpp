@@ -18,6 +18,11 @@ int run(int argc, char** argv) {
   switchyard::bench::add_bench_command(app, exit_code);
   try {
     app.parse(argc, argv);
+  } catch (const CLI::ExtrasError&) {
+    const std::vector<std::string> extras = app.remaining(true);
+    std::fprintf(stderr, "switchyard: unknown command or argument \"%s\" (see --help)\n",
+                 extras.at(0).c_str());
+    return kBadUsage;
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     std::fprintf(stderr, "switchyard: %s (see --help)\n", error.what());

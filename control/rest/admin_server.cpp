@@ -97,7 +97,8 @@ void AdminServer::serve(Broker& broker, std::string token) {
       });
   http_->set_error_handler([](const Request&, Response& response) {
     if (response.status == 404)
-      answer_problem(response, 404, "Not Found", "there is no such route");
+      answer_problem(response, 404, "Not Found",
+                     "the routes are /healthz, /metrics and /v1/status");
   });
 
   http_->Get("/healthz", [&broker](const Request&, Response& response) {

@@ -58,12 +58,17 @@ Result<Client> Client::connect(const io::Endpoint& broker, const Identity& ident
   return client;
 }
 
-Result<> Client::publish(mqtt::Publish message) {
+Result<> Client::check(const mqtt::Publish& message) {
   if (message.topic.size() > UINT16_MAX) return Error{"the topic is longer than 65,535 bytes"};
   if (const mqtt::Fault fault = mqtt::check_topic(message.topic, SIZE_MAX))
     return Error{fault.detail};
   if (mqtt::encoded_size(message, kVersion) > mqtt::kMaxPacketSize)
     return Error{"the message is larger than MQTT's 256 MiB"};
+  return {};
+}
+
+Result<> Client::publish(mqtt::Publish message) {
+  if (Result<> checked = check(message); !checked) return checked;
   message.packet_id = kPacketId;
   Result<> outcome = send(mqtt::encode_publish(message, kVersion));
   if (!outcome || message.qos == mqtt::Qos::at_most_once) return outcome;

@@ -25,6 +25,8 @@ class Client {
 
   static Result<Client> connect(const io::Endpoint& broker, const Identity& identity);
 
+  // Whether MQTT can carry it.
+  static Result<> check(const mqtt::Publish& message);
   // Returns once the broker has acknowledged it as its QoS asks.
   Result<> publish(mqtt::Publish message);
   // Gives messages to `receive` until it has had enough, or `patience` passes without one.

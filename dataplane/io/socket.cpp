@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <charconv>
 #include <memory>
+#include <thread>
 
 namespace switchyard::io {
 namespace {
@@ -34,6 +35,16 @@ Result<Addresses> resolve(const Endpoint& endpoint) {
 void enable(const Descriptor& socket, int level, int option) {
   const int on = 1;
   setsockopt(socket.get(), level, option, &on, sizeof on);
+}
+
+// The kernel takes down a killed process's io_uring in the background, and its port stays in use
+// until then. A restart straight after a crash must not fail on that.
+bool bind_patiently(const Descriptor& socket, const addrinfo& address) {
+  for (int tries = 100; bind(socket.get(), address.ai_addr, address.ai_addrlen) != 0; --tries) {
+    if (errno != EADDRINUSE || tries == 0) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return true;
 }
 
 // `query` is getsockname or getpeername.
@@ -95,8 +106,7 @@ Result<ListeningSocket> listen_on(const Endpoint& endpoint) {
   enable(listener, SOL_SOCKET, SO_REUSEADDR);
   enable(listener, IPPROTO_TCP, TCP_NODELAY);
   if (address->ai_family == AF_INET6) enable(listener, IPPROTO_IPV6, IPV6_V6ONLY);
-  if (bind(listener.get(), address->ai_addr, address->ai_addrlen) != 0 ||
-      listen(listener.get(), kAcceptBacklog) != 0) {
+  if (!bind_patiently(listener, *address) || listen(listener.get(), kAcceptBacklog) != 0) {
     return system_error(action, errno);
   }
 
