@@ -1,18 +1,34 @@
+switchyard_folder(simulator switchyard_routes)
+
 if(SWITCHYARD_FUZZ)
   add_subdirectory(fuzz)
   return()
 endif()
 
 find_package(GTest REQUIRED)
-
-# Every *_test.cpp of a folder goes into one program, which CTest runs as one test a suite.
 include(GoogleTest)
+
+# The sources of a folder make one program, whose tests CTest runs one by one.
 function(switchyard_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
-  target_compile_options(${folder}_tests PRIVATE -O1 -Wno-sign-compare)
+  # The tests' own code is slow to optimise, and little of their time is spent in it.
+  target_compile_options(${folder}_tests PRIVATE -O0 -Wno-sign-compare)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 endfunction()
 
-switchyard_tests(model switchyard_matcher)
+switchyard_tests(unit switchyard_config switchyard_load)
+target_compile_definitions(unit_tests PRIVATE SWITCHYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+switchyard_tests(model switchyard_session)
+switchyard_tests(sim switchyard_simulator)
+
+# Debian's own Python, since that is where its packages put the MQTT client.
+find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(suite ${suites})
+  cmake_path(GET suite STEM name)
+  add_test(NAME e2e.${name} COMMAND ${SWITCHYARD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${suite})
+  set_tests_properties(e2e.${name} PROPERTIES
+    ENVIRONMENT SWITCHYARD=$<TARGET_FILE:switchyard> TIMEOUT 900)
+endforeach()

@@ -1,0 +1,85 @@
+// The folders are the architecture, and includes run one way.
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <set>
+
+namespace {
+
+namespace fs = std::filesystem;
+using Folders = std::set<std::string>;
+
+// What each folder may include besides itself. A folder that is not here fails the test.
+const std::map<std::string, Folders>& rules() {
+  static const std::map<std::string, Folders> table = {
+      {"matcher", {}},
+      {"dataplane/base", {}},
+      {"dataplane/io", {"dataplane/base"}},
+      {"dataplane/uring", {"dataplane/base", "dataplane/io"}},
+      {"dataplane/epoll", {"dataplane/base", "dataplane/io"}},
+      {"dataplane/mqtt", {"dataplane/base"}},
+      {"dataplane/session", {"matcher", "dataplane/base", "dataplane/mqtt"}},
+      {"dataplane/shard",
+       {"matcher", "dataplane/base", "dataplane/io", "dataplane/mqtt", "dataplane/session"}},
+      {"dataplane/api",
+       {"dataplane/base", "dataplane/io", "dataplane/mqtt", "dataplane/shard", "dataplane/uring",
+        "dataplane/epoll"}},
+      {"control/config", {"dataplane/api"}},
+      {"control/routes", {"dataplane/api", "matcher"}},
+      {"control/store", {"dataplane/api"}},
+      {"control/rest", {"dataplane/api"}},
+      {"control/cli",
+       {"dataplane/api", "matcher", "control/config", "control/routes", "control/store",
+        "control/rest"}},
+      {"control/main", {"control/cli", "bench/load"}},
+      {"bench/load", {"dataplane/base", "dataplane/io", "dataplane/mqtt"}},
+      {"bench/compare", {"dataplane/base", "dataplane/io", "bench/load"}},
+  };
+  return table;
+}
+
+// The lines of a source in `folder` that break the rules.
+std::vector<std::string> breaches(const std::string& folder, std::istream&& source) {
+  constexpr std::string_view kOwn = "#include \"";
+  std::vector<std::string> found;
+  for (std::string line; std::getline(source, line);) {
+    // The matcher needs no library. Its one header with an extension is the system's, for mmap.
+    const bool foreign = folder == "matcher" && line.starts_with("#include <") &&
+                         line.find('.') != std::string::npos && line != "#include <sys/mman.h>";
+    const std::string included =
+        line.starts_with(kOwn) ? fs::path(line.substr(kOwn.size())).parent_path().string() : folder;
+    if (foreign || (included != folder && !rules().at(folder).contains(included)))
+      found.push_back(line);
+  }
+  return found;
+}
+
+TEST(Layout, IncludesRunOneWay) {
+  std::size_t sources = 0;
+  for (const char* top : {"matcher", "dataplane", "control", "bench/load", "bench/compare"}) {
+    for (const fs::path& path :
+         fs::recursive_directory_iterator(fs::path(SWITCHYARD_SOURCE_DIR) / top)) {
+      if (path.extension() != ".h" && path.extension() != ".cpp") continue;
+      const std::string folder = path.parent_path().lexically_relative(SWITCHYARD_SOURCE_DIR);
+      ASSERT_TRUE(rules().contains(folder)) << folder << " has no rule";
+      EXPECT_EQ(breaches(folder, std::ifstream(path)), std::vector<std::string>{}) << path;
+      ++sources;
+    }
+  }
+  EXPECT_GT(sources, rules().size());
+}
+
+TEST(Layout, TheCheckNoticesAWrongInclude) {
+  const std::pair<const char*, const char*> rows[] = {
+      {"dataplane/session", "#include \"dataplane/uring/queues.h\""},
+      {"control/rest", "#include \"dataplane/shard/shard.h\""},
+      {"dataplane/base", "#include \"../shard/shard.h\""},
+      {"matcher", "#include <fmt/core.h>"},
+  };
+  for (const auto& [folder, line] : rows)
+    EXPECT_EQ(breaches(folder, std::istringstream(line)).size(), 1) << line;
+}
+
+}  // namespace
