@@ -1,3 +1,4 @@
 find_package(benchmark REQUIRED)
-add_executable(switchyard-micro matcher_bench.cpp)
-target_link_libraries(switchyard-micro PRIVATE benchmark::benchmark_main switchyard_matcher switchyard_base)
+add_executable(switchyard-micro codec_bench.cpp matcher_bench.cpp ring_bench.cpp)
+target_link_libraries(switchyard-micro PRIVATE
+  switchyard_allocator switchyard_session benchmark::benchmark_main)
