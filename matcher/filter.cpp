@@ -1,5 +1,6 @@
 #include "matcher/filter.h"
 
+#include <algorithm>
 #include <array>
 
 namespace switchyard::matcher {
@@ -22,55 +23,50 @@ constexpr std::array<bool, 256> kOrdinary = [] {
 
 std::optional<FilterError> Filter::parse(std::string_view text, Dialect dialect) {
   const bool smart = dialect == Dialect::smart;
-  key_.clear();
-  levels_ = 0;
   exception_ = smart && text.starts_with('!');
-  std::size_t at = exception_ ? 1 : 0;
-  if (at == text.size()) return FilterError{at + 1, "the filter is empty"};
+  const std::size_t first = exception_ ? 1 : 0;
+  if (first == text.size()) return FilterError{first + 1, "the filter is empty"};
 
-  for (; at <= text.size(); ++at) {
-    ++levels_;
-    const std::string_view rest = text.substr(at);
-    if (rest == "#" || (smart && rest == ">")) {
-      if (rest == ">") key_ += {Key::kAnyText, '/'};
-      key_ += Key::kAnyLevels;
-      break;
-    }
-    if (const auto error = parse_level(text, smart, at)) return error;
-    key_ += '/';
-  }
-  return std::nullopt;
-}
-
-// Leaves `at` on the '/' that ends the level, or at the end of the text.
-std::optional<FilterError> Filter::parse_level(std::string_view text, bool smart, std::size_t& at) {
-  for (const std::size_t start = at;; ++at) {
-    const std::size_t run = at;
-    while (at < text.size() && kOrdinary[static_cast<unsigned char>(text[at])]) ++at;
-    key_.append(text.data() + run, at - run);
-    if (at == text.size() || text[at] == '/') return std::nullopt;
-
-    const bool ends_level = at + 1 == text.size() || text[at + 1] == '/';
+  // Only the end of a key can be longer than its text.
+  if (key_.size() < text.size() + 2) key_.resize(text.size() + 2);
+  char* key = key_.data();
+  std::size_t levels = 1;
+  bool open_ended = false;
+  for (std::size_t at = first, level_start = first; at < text.size(); ++at) {
     char byte = text[at];
-    if (byte == '#') return FilterError{at + 1, "'#' must be the whole of the last level"};
-    if (byte == '+' && !(at == start && ends_level)) {
-      return FilterError{at + 1, "'+' must be a whole level"};
-    }
-    if (byte == '+' || (smart && byte == '*' && ends_level)) {
-      key_ += Key::kAnyText;
+    if (kOrdinary[static_cast<unsigned char>(byte)]) {
+      *key++ = byte;
       continue;
     }
-    if (smart && byte == '\\') {
-      if (++at == text.size()) return FilterError{at, "'\\' needs a character after it"};
-      byte = text[at];
+    const bool is_last = at + 1 == text.size();
+    const bool ends_level = is_last || text[at + 1] == '/';
+    if (byte == '/') {
+      ++levels;
+      level_start = at + 1;
+    } else if (at == level_start && is_last && (byte == '#' || (smart && byte == '>'))) {
+      if (byte == '>') key = std::copy_n(std::data({Key::kAnyText, '/'}), 2, key);
+      open_ended = true;
+      break;
+    } else if (byte == '#') {
+      return FilterError{at + 1, "'#' must be the whole of the last level"};
+    } else if (byte == '+' && !(at == level_start && ends_level)) {
+      return FilterError{at + 1, "'+' must be a whole level"};
+    } else if (byte == '+' || (smart && byte == '*' && ends_level)) {
+      byte = Key::kAnyText;
+    } else {
+      if (smart && byte == '\\') {
+        if (is_last) return FilterError{at + 1, "'\\' needs a character after it"};
+        byte = text[++at];
+      }
+      if (!is_text(byte)) return FilterError{at + 1, "the filter holds a NUL, or is not UTF-8"};
+      if (byte == '/') byte = Key::kEscapedSlash;
     }
-    if (!is_text(byte)) return FilterError{at + 1, "the filter holds a NUL, or is not UTF-8"};
-    key_ += byte == '/' ? Key::kEscapedSlash : byte;
+    *key++ = byte;
   }
-}
-
-bool Filter::has_wildcard() const {
-  return key_.ends_with(Key::kAnyLevels) || key_.find(Key::kAnyText) != std::string::npos;
+  *key++ = open_ended ? Key::kAnyLevels : '/';
+  key_size_ = static_cast<std::size_t>(key - key_.data());
+  levels_ = levels;
+  return std::nullopt;
 }
 
 bool looks_smart(std::string_view text) {

@@ -21,6 +21,10 @@ struct Key {
   static constexpr char kAnyLevels = '\xFE';
   static constexpr char kEscapedSlash = '\xFD';
 
+  bool has_wildcard() const {
+    return bytes.ends_with(kAnyLevels) || bytes.find(kAnyText) != std::string_view::npos;
+  }
+
   std::string_view bytes;
 };
 
@@ -35,16 +39,14 @@ class Filter {
   [[nodiscard]] std::optional<FilterError> parse(std::string_view text, Dialect dialect);
 
   // Valid until this filter changes or goes.
-  Key key() const { return {key_}; }
+  Key key() const { return {{key_.data(), key_size_}}; }
   std::size_t levels() const { return levels_; }
   // Whether it began with a smart `!`. The key is that of the filter behind the `!`.
   bool is_exception() const { return exception_; }
-  bool has_wildcard() const;
 
  private:
-  std::optional<FilterError> parse_level(std::string_view text, bool smart, std::size_t& at);
-
   std::string key_;
+  std::size_t key_size_ = 0;
   std::size_t levels_ = 0;
   bool exception_ = false;
 };

@@ -8,6 +8,9 @@
 namespace switchyard::matcher {
 namespace {
 
+// Behind each topic's copy: its '/', and a word of zeros.
+constexpr std::size_t kTail = 1 + sizeof(Word);
+
 const char* past_level(const char* text) {
   for (;; text += sizeof(Word)) {
     if (const Word slash = find_slash(load_word(text)))
@@ -46,6 +49,36 @@ void for_each_tagged(Table table, std::size_t start, Word tag, Found found) {
   }
 }
 
+// The same as starts_with, without a call for the usual lengths.
+bool begins_with(std::string_view text, std::string_view start) {
+  using Half = std::uint32_t;
+  if (start.size() < sizeof(Half) || start.size() > text.size()) return text.starts_with(start);
+  const auto same_at = [&](std::size_t at) {
+    return std::memcmp(text.data() + at, start.data() + at, sizeof(Half)) == 0;
+  };
+  for (std::size_t at = 0; at + sizeof(Half) < start.size(); at += sizeof(Half)) {
+    if (!same_at(at)) return false;
+  }
+  return same_at(start.size() - sizeof(Half));
+}
+
+// MQTT-4.7.2-1: no wildcard in the first level matches a topic that starts with '$'.
+bool admits_wildcards(const Node& node, const char* text) {
+  return node.label_size != 0 || *text != '$';
+}
+
+// The whole levels, each with its '/', that every topic begins with.
+std::string_view shared_levels(std::span<const std::string_view> topics) {
+  const auto whole_levels = [](std::string_view text) {
+    return text.substr(0, text.rfind('/') + 1);
+  };
+  std::string_view shared = whole_levels(topics[0]);
+  for (const std::string_view topic : topics) {
+    while (!begins_with(topic, shared)) shared = whole_levels(shared.substr(0, shared.size() - 1));
+  }
+  return shared;
+}
+
 // For short texts this is several times faster than a call to memcpy.
 void copy_text(char* to, std::string_view text) {
   constexpr std::size_t kBlock = 16;
@@ -63,7 +96,7 @@ void copy_text(char* to, std::string_view text) {
 // Each pass prefetches what the next one reads, and is long enough for it to arrive.
 void Matcher::match(std::span<const std::string_view> topics) {
   trie_.reclaimer_.enter(reader_);
-  visit_root(topics);
+  start(topics);
   while (probes_.size != 0 || next_visits_.size != 0) {
     probe_tables();
     visit_nodes();
@@ -104,60 +137,85 @@ void Matcher::collect_table(Word table, std::uint32_t topic) {
   }
 }
 
-Matcher::Pass Matcher::begin_pass(std::size_t nodes) {
-  return {next_visits_.room_for(nodes), probes_.room_for(nodes), trie_.seed_};
-}
+// The levels that all of the topics begin with are walked once for all. They part at the nodes
+// where that is not enough, and need copying only if there are any.
+void Matcher::start(std::span<const std::string_view> topics) {
+  hits_.size = 0;
+  if (topics.empty()) return;
+  const std::string_view shared = shared_levels(topics);
+  if (text_.size() < shared.size() + kTail) text_.resize(shared.size() + kTail);
+  std::fill_n(std::copy(shared.begin(), shared.end(), text_.data()), kTail, '\0');
 
-void Matcher::end_pass(const Pass& pass) {
-  next_visits_.end_at(pass.visit);
-  probes_.end_at(pass.probe);
-}
+  partings_.size = 0;
+  together_.size = 0;
+  together_.push({trie_.root_, {}});
+  for (std::size_t next = 0; next < together_.size; ++next)
+    visit_together(together_.items[next], topics.size());
+  if (partings_.size == 0) return;
 
-void Matcher::visit_root(std::span<const std::string_view> topics) {
-  constexpr std::size_t kTail = 1 + sizeof(Word);
   std::size_t total = 0;
   for (const std::string_view topic : topics) total += topic.size() + kTail;
   if (text_.size() < total) text_.resize(total);
   char* const base = text_.data();
-  char* text = base;
-  for (const std::string_view topic : topics) {
+  const std::span<const Visit> partings = partings_.all();
+  Visit* visit = next_visits_.room_for(topics.size() * partings.size());
+  for (Cursor cursor{0, 0}; cursor.topic < topics.size(); ++cursor.topic) {
+    const std::string_view topic = topics[cursor.topic];
+    char* const text = base + cursor.at;
     copy_text(text, topic);
     text[topic.size()] = '/';
     std::memset(text + topic.size() + 1, 0, sizeof(Word));
-    text += topic.size() + kTail;
+    for (const Visit& parting : partings)
+      *visit++ = {parting.node, {cursor.topic, cursor.at + parting.cursor.at}};
+    cursor.at += static_cast<std::uint32_t>(topic.size() + kTail);
   }
+  next_visits_.end_at(visit);
+}
 
-  hits_.size = 0;
-  const Node& root = *trie_.root_;
-  Pass pass = begin_pass(topics.size());
-  for (Cursor cursor{0, 0}; cursor.topic < topics.size(); ++cursor.topic) {
-    // MQTT-4.7.2-1: no wildcard in the first level matches a topic that starts with '$'.
-    const bool wildcards_apply = base[cursor.at] != '$';
-    if (wildcards_apply) collect(root.below.get(), cursor.topic);
-    branch(root, base + cursor.at, cursor, wildcards_apply, pass);
-    cursor.at += static_cast<std::uint32_t>(topics[cursor.topic].size() + kTail);
+void Matcher::visit_together(Visit visit, std::size_t topics) {
+  const Node& node = *visit.node;
+  const char* const text = past_label(text_.data() + visit.cursor.at, node.label());
+  const Table table(node.children.get());
+  const Word any = node.any.get();
+  // Every topic has a further level, so `exact` does not apply, and at a leaf that level is of no
+  // account.
+  const bool is_settled =
+      text != nullptr && (*text != '\0' || (!table && any == 0 && &node != trie_.root_));
+  if (!is_settled || table.has_annex()) return partings_.push(visit);
+
+  const bool wildcards_apply = admits_wildcards(node, text);
+  if (const Word below = node.below.get(); below != 0 && wildcards_apply) {
+    for (std::uint32_t topic = 0; topic < topics; ++topic) collect(below, topic);
   }
-  end_pass(pass);
+  const Cursor cursor{0, static_cast<std::uint32_t>(text - text_.data())};
+  if (any != 0 && wildcards_apply) together_.push({child_in(any), cursor});
+  if (!table) return;
+  const std::uint64_t hash = hash_level(text, trie_.seed_);
+  for_each_tagged(table, table.start_of(hash), tag_of(hash, kLiteralMark), [&](const Node* child) {
+    together_.push({child, cursor});
+  });
 }
 
 void Matcher::visit_nodes() {
   std::swap(visits_, next_visits_);
   next_visits_.size = 0;
   const char* const base = text_.data();
-  Pass pass = begin_pass(visits_.size);
+  Pass pass{next_visits_.room_for(visits_.size), probes_.room_for(visits_.size), trie_.seed_};
   for (const Visit& visit : visits_.all()) {
     const Node& node = *visit.node;
     const char* const text = past_label(base + visit.cursor.at, node.label());
     if (text == nullptr) continue;
     const Cursor cursor{visit.cursor.topic, static_cast<std::uint32_t>(text - base)};
-    collect(node.below.get(), cursor.topic);
+    const bool wildcards_apply = admits_wildcards(node, text);
+    if (wildcards_apply) collect(node.below.get(), cursor.topic);
     if (*text == '\0') {
       collect(node.exact.get(), cursor.topic);
     } else {
-      branch(node, text, cursor, true, pass);
+      branch(node, text, cursor, wildcards_apply, pass);
     }
   }
-  end_pass(pass);
+  next_visits_.end_at(pass.visit);
+  probes_.end_at(pass.probe);
 }
 
 // A matching tag is only a hint: the visit compares the child's whole label. Whether a probe finds

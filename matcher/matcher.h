@@ -75,10 +75,9 @@ class Matcher {
     std::uint64_t seed;
   };
 
-  Pass begin_pass(std::size_t nodes);
-  void end_pass(const Pass& pass);
   void branch(const Node& node, const char* text, Cursor cursor, bool wildcards_apply, Pass& pass);
-  void visit_root(std::span<const std::string_view> topics);
+  void start(std::span<const std::string_view> topics);
+  void visit_together(Visit visit, std::size_t topics);
   void visit_nodes();
   void probe_tables();
   void probe_further(const Probe& probe);
@@ -89,7 +88,9 @@ class Matcher {
 
   const Trie& trie_;
   const std::size_t reader_;
-  std::vector<char> text_;  // Each topic, then '/', then a word of zeros.
+  std::vector<char> text_;    // Each topic, then '/', then a word of zeros.
+  Worklist<Visit> together_;  // Nodes that all topics reach.
+  Worklist<Visit> partings_;  // Those of them that each topic must visit for itself.
   Worklist<Visit> visits_;
   Worklist<Visit> next_visits_;
   Worklist<Visit> rare_visits_;  // Found off the usual path; they join the next visits.

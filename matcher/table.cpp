@@ -56,8 +56,12 @@ void Table::rebuild(SharedWord& home, Hasher hasher, Reclaimer& reclaimer) {
                     static_cast<Word>(std::countr_zero(count)) << kSizeShift);
   std::uninitialized_default_construct_n(fresh.slots().data(), count);
   if (old) {
-    for (const SharedWord& slot : old.slots()) {
-      if (is_live(slot.get())) fresh.place(slot.get(), hasher(slot.get()));
+    constexpr std::size_t kAhead = 32;
+    const std::span<SharedWord> slots = old.slots();
+    for (std::size_t at = 0; at < slots.size(); ++at) {
+      const Word later = slots[(at + kAhead) & old.mask()].get();
+      if (hasher.text_of != nullptr && is_live(later)) __builtin_prefetch(hasher.text_of(later));
+      if (is_live(slots[at].get())) fresh.place(slots[at].get(), hasher(slots[at].get()));
     }
     old.retire(reclaimer);
   }

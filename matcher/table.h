@@ -53,10 +53,14 @@ class Table {
   struct Hasher {
     std::uint64_t (*hash_of)(Word slot, std::uint64_t seed);
     std::uint64_t seed;
+    const void* (*text_of)(Word slot) = nullptr;  // What `hash_of` will read, if anything.
     std::uint64_t operator()(Word slot) const { return hash_of(slot, seed); }
   };
 
   std::size_t size() const { return word_ == 0 ? 0 : header()->live; }
+  void prefetch_counts() const {
+    if (word_ != 0) __builtin_prefetch(header());
+  }
   Word any_live() const;
 
   template <typename Predicate>

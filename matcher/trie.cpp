@@ -26,8 +26,10 @@ struct FirstLevel {
   std::uint64_t hash;
 };
 
-std::uint64_t hash_of_child(Word slot, std::uint64_t seed) {
-  return FirstLevel(child_in(slot)->label(), seed).hash;
+Table::Hasher child_hasher(std::uint64_t seed) {
+  return {
+      [](Word slot, std::uint64_t with) { return FirstLevel(child_in(slot)->label(), with).hash; },
+      seed, [](Word slot) -> const void* { return child_in(slot); }};
 }
 
 std::uint64_t hash_of_value(Word slot, std::uint64_t seed) { return mix(slot ^ seed); }
@@ -139,6 +141,7 @@ void Trie::retire(const Node* node) { reclaimer_.retire(node, Node::bytes_for(no
 Trie::Place Trie::find_child(Node& parent, std::string_view path) const {
   const FirstLevel level(path, seed_);
   if (level.is_any()) return {&parent.any, child_in(parent.any.get())};
+  Table(parent.children.get()).prefetch_counts();
   SharedWord* const slot = Table(parent.children.get()).find(level.hash, [&](Word each) {
     return tag_in(each) == level.tag() && child_in(each)->label().starts_with(level.text);
   });
@@ -149,7 +152,7 @@ void Trie::link(Node& parent, Node* child) {
   const FirstLevel level(child->label(), seed_);
   const Word slot = slot_of_child(child, level.tag());
   if (level.is_any()) return parent.any.set(slot);
-  Table::add(parent.children, slot, {hash_of_child, seed_}, reclaimer_);
+  Table::add(parent.children, slot, child_hasher(seed_), reclaimer_);
   if (level.is_prefix) count_prefix(parent.children, level.prefix_size(), true);
 }
 
@@ -159,7 +162,7 @@ void Trie::unlink(Node& parent, Place child) {
     parent.any.set(0);
   } else {
     if (level.is_prefix) count_prefix(parent.children, level.prefix_size(), false);
-    Table::remove(parent.children, *child.slot, {hash_of_child, seed_}, reclaimer_);
+    Table::remove(parent.children, *child.slot, child_hasher(seed_), reclaimer_);
   }
   retire(child.node);
 }

@@ -30,8 +30,9 @@ TEST(ConcurrentTrie, ReadersSeeEverySteadyFilterWhileOthersChurn) {
     }
     std::vector<std::string> topics(32);
     std::vector<std::set<Value>> possible;
+    const std::string shared = random.one_in(2) ? "a/" : "";
     for (std::string& topic : topics) {
-      topic = random_topic(random);
+      topic = shared + random_topic(random);
       possible.emplace_back();
       for (Value value = 0; value < kAll; ++value) {
         if (naive_match(texts[value], Dialect::smart, topic)) possible.back().insert(value);

@@ -21,7 +21,9 @@ struct Entry {
 
 void expect_agreement(Random& random, matcher::Matcher& reader, const std::vector<Entry>& model) {
   std::vector<std::string> topics(random.between(0, 40));
-  for (std::string& topic : topics) topic = random_topic(random);
+  const std::string shared = random.one_in(2) ? random_topic(random) + "/" : "";
+  for (std::string& topic : topics) topic = shared + random_topic(random);
+  if (random.one_in(4)) topics.resize(std::min<std::size_t>(topics.size(), 1));
   reader.match(std::vector<std::string_view>(topics.begin(), topics.end()));
   for (std::size_t at = 0; at < topics.size(); ++at) {
     std::multiset<Value> expected;
@@ -57,7 +59,7 @@ TEST(TrieModel, AgreesWithANaiveListThroughGrowthAndShrinking) {
       }
       ASSERT_EQ(trie.size(), model.size());
       if (random.one_in(3)) trie.reclaim();
-      if (random.one_in(40)) expect_agreement(random, reader, model);
+      if (random.one_in(15)) expect_agreement(random, reader, model);
     }
     EXPECT_EQ(trie.reclaim(), 0);
     EXPECT_EQ(trie.bytes_in_use(), empty_bytes);
