@@ -161,8 +161,12 @@ void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
   add_choice(app, "--io", options.broker.backend,
              {{"auto", Backend::automatic}, {"uring", Backend::uring}, {"epoll", Backend::epoll}},
              "The network back end");
-  app.add_flag("--busy-poll", options.broker.busy_poll,
+  app.add_flag("--busy-poll", options.broker.idle.busy_poll,
                "Never sleep: the lowest latency, for a whole core a shard");
+  add_parsed(app, "--coalesce", options.broker.idle.coalesce,
+             within<Duration>(parse_duration, 0us, 10ms, "from 0us to 10ms"), "DURATION",
+             "How long to gather packets while a fleet sends tens of thousands a second")
+      ->default_str("200us");
   add_choice(app, "--wildcards", flags->rules.wildcards,
              {{"mqtt", matcher::Dialect::mqtt}, {"smart", matcher::Dialect::smart}},
              "How to read filters that lack $smart/");

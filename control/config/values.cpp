@@ -46,11 +46,8 @@ Result<std::size_t> parse_size(std::string_view text) {
 
 Result<Duration> parse_duration(std::string_view text) {
   constexpr std::uint64_t kSecond = 1'000'000'000;
-  constexpr Unit kUnits[] = {{"ms", kSecond / 1000},
-                             {"s", kSecond},
-                             {"m", 60 * kSecond},
-                             {"h", 3600 * kSecond},
-                             {"d", 86400 * kSecond}};
+  constexpr Unit kUnits[] = {{"us", 1000},        {"ms", kSecond / 1000}, {"s", kSecond},
+                             {"m", 60 * kSecond}, {"h", 3600 * kSecond},  {"d", 86400 * kSecond}};
   if (const auto nanoseconds = parse_quantity(text, kUnits)) return Duration(*nanoseconds);
   return Error{fmt::format("\"{}\" is not a duration, such as 500ms, 10s, 5m, 2h or 7d", text)};
 }

@@ -13,7 +13,7 @@ namespace switchyard {
 // A whole number of bytes, or of KiB, MiB, GiB, kB, MB or GB.
 Result<std::size_t> parse_size(std::string_view text);
 
-// A whole number of ms, s, m, h or d.
+// A whole number of us, ms, s, m, h or d.
 Result<Duration> parse_duration(std::string_view text);
 
 // Numbers and ranges, such as "0,2-5".

@@ -58,10 +58,10 @@ struct Broker::Runner {
     return {};
   }
 
-  void run(Fabric& fabric, ShardIndex index, bool busy_poll, bool shares_cpu) {
+  void run(Fabric& fabric, ShardIndex index, IdleSettings settings, bool shares_cpu) {
     shard.emplace(fabric, index, *transport, clock);
-    IdleStrategy idle(*shard, busy_poll, shares_cpu);
-    for (io::Wait wait; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
+    IdleStrategy idle(*shard, settings, shares_cpu);
+    for (Duration wait{0}; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
   }
 
   SteadyClock clock;
@@ -120,13 +120,13 @@ Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
   Result<> outcome;
   for (ShardIndex index = 0; index < shards() && outcome; ++index) {
     Runner& runner = *runners_.emplace_back(std::make_unique<Runner>());
-    const bool busy_poll = settings.busy_poll;
+    const IdleSettings idle = settings.idle;
     const bool shares_cpu = std::count(settings.shard_cpus.begin(), settings.shard_cpus.end(),
                                        settings.shard_cpus[index]) > 1;
     std::future<Result<>> set_up = runner.outcome.get_future();
     runner.thread = std::jthread([=, this, &runner, &settings] {
       runner.outcome.set_value(runner.set_up(*this, settings, backend, index));
-      if (may_run.get()) runner.run(fabric_, index, busy_poll, shares_cpu);
+      if (may_run.get()) runner.run(fabric_, index, idle, shares_cpu);
     });
     outcome = set_up.get();
   }

@@ -1,17 +1,56 @@
 #include "dataplane/api/idle_strategy.h"
 
 #include <sched.h>
+#include <sys/prctl.h>
+
+#include <thread>
 
 namespace switchyard {
+namespace {
 
-io::Wait IdleStrategy::after(std::size_t work) {
+// About what a sleep and a wake-up cost, so spinning for it at most doubles that.
+constexpr Duration kSpin = std::chrono::microseconds(2);
+
+constexpr Duration kPeriod = std::chrono::milliseconds(5);
+constexpr Duration kBusyFleetGap = std::chrono::microseconds(25);  // 40,000 packets a second.
+constexpr std::uint64_t kFullTurn = 64;
+
+}  // namespace
+
+IdleStrategy::IdleStrategy(Shard& shard, IdleSettings settings, bool shares_cpu)
+    : shard_(shard), settings_(settings), shares_cpu_(shares_cpu) {
+  // By default the kernel may stretch a nap by 50 µs.
+  prctl(PR_SET_TIMERSLACK, 1000);
+}
+
+Duration IdleStrategy::after(std::size_t work) {
   if (work != 0) {
     last_work_ = shard_.now;
-    return {};
+    if (should_coalesce()) std::this_thread::sleep_for(settings_.coalesce);
+    return Duration::zero();
   }
-  if (!busy_poll_) return {shard_.prepare_to_sleep()};
-  if (shares_cpu_ || shard_.outbox.awaits_route_writer()) sched_yield();
-  return {};
+  const bool in_the_way = shares_cpu_ || shard_.outbox.awaits_route_writer();
+  if (settings_.busy_poll) {
+    if (in_the_way) sched_yield();
+    return Duration::zero();
+  }
+  return !in_the_way && shard_.now - last_work_ < kSpin ? Duration::zero()
+                                                        : shard_.prepare_to_sleep();
+}
+
+// When a fleet sends one packet at a time, waking and sending for each costs as much as all the
+// rest. A nap lets packets gather, as a network card's interrupt moderation does. It is never taken
+// at low rates, nor for clients in a tight loop, nor when turns are full without it.
+bool IdleStrategy::should_coalesce() {
+  const std::uint64_t receives = shard_.ingress.sporadic_receives();
+  const std::uint64_t in_turn = receives - std::exchange(receives_before_turn_, receives);
+  if (in_turn == 0 || settings_.busy_poll) return false;
+  if (const Duration elapsed = shard_.now - period_start_; elapsed >= kPeriod) {
+    const std::uint64_t in_period = receives - std::exchange(receives_before_period_, receives);
+    fleet_is_busy_ = in_period >= static_cast<std::uint64_t>(elapsed / kBusyFleetGap);
+    period_start_ = shard_.now;
+  }
+  return fleet_is_busy_ && in_turn < kFullTurn && !shard_.sender.has_work();
 }
 
 }  // namespace switchyard

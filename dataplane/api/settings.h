@@ -17,11 +17,16 @@ struct ListenerSettings {
   ListenerRules rules;  // A loopback listener admits anonymous clients whatever these say.
 };
 
+struct IdleSettings {
+  bool busy_poll = false;
+  Duration coalesce = std::chrono::microseconds(200);
+};
+
 struct BrokerSettings {
   std::vector<ListenerSettings> listeners;
   std::vector<unsigned> shard_cpus;  // One shard on each; a CPU may repeat.
   Backend backend = Backend::automatic;
-  bool busy_poll = false;
+  IdleSettings idle;
   Limits limits;
   std::string version;
 };

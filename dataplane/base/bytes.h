@@ -29,6 +29,12 @@ Bytes bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
+template <typename T>
+void prefetch(const T& object) {
+  for (std::size_t at = 0; at < sizeof object; at += kCacheLine)
+    __builtin_prefetch(reinterpret_cast<const char*>(&object) + at);
+}
+
 // Copies `bytes` to `to`, and returns the end of the copy.
 inline char* put(char* to, Bytes bytes) {
   if (!bytes.empty()) std::memcpy(to, bytes.data(), bytes.size());

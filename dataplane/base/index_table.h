@@ -33,6 +33,10 @@ class IndexTable {
     return find(key, [](std::uint32_t) { return true; });
   }
 
+  void prefetch(std::uint32_t key) const {
+    if (size_ != 0) __builtin_prefetch(&slots_[home_of(key)]);
+  }
+
   void insert(std::uint32_t key, std::uint32_t value);
   void erase(Entry& entry);
 

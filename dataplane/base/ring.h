@@ -2,6 +2,8 @@
 // owner sets the bound. The pool's thread only.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -24,26 +26,36 @@ class Ring {
   T& front() { return (*this)[0]; }
 
   T& push(T item) {
-    if (size_ == capacity_) [[unlikely]]
-      grow();
-    return *std::construct_at(&(*this)[size_++], std::move(item));
+    push_many(1, [&] { return std::move(item); });
+    return (*this)[size_ - 1];
+  }
+  template <typename Make>
+  void push_many(std::uint32_t count, Make make) {
+    if (size_ + count > capacity_) [[unlikely]]
+      grow(size_ + count);
+    const std::uint32_t mask = capacity_ - 1;
+    for (std::uint32_t at = head_ + size_, end = at + count; at != end; ++at)
+      new (&items_[at & mask]) T(make());
+    size_ += count;
   }
 
-  void pop() {
-    std::destroy_at(&front());
-    ++head_;
-    if (--size_ == 0) release();
+  // At least one.
+  void pop(std::uint32_t count = 1) {
+    for (std::uint32_t index = 0; index < count; ++index) std::destroy_at(&(*this)[index]);
+    head_ += count;
+    size_ -= count;
+    if (size_ == 0) release();
   }
-
   void clear() {
-    while (!empty()) pop();
+    if (!empty()) pop(size_);
   }
 
  private:
   static constexpr std::uint32_t kFirstCapacity = 16;
 
-  void grow() {
-    const std::uint32_t capacity = capacity_ == 0 ? kFirstCapacity : 2 * capacity_;
+  [[gnu::noinline]] void grow(std::size_t least) {
+    const std::uint32_t capacity =
+        std::max(kFirstCapacity, std::bit_ceil(static_cast<std::uint32_t>(least)));
     T* const items = reinterpret_cast<T*>(pool_.take(capacity * sizeof(T)));
     for (std::size_t index = 0; index < size_; ++index) {
       std::construct_at(&items[index], std::move((*this)[index]));

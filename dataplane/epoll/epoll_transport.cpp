@@ -36,13 +36,12 @@ class EpollTransport final : public io::KernelTransport<SocketState> {
     control(EPOLL_CTL_ADD, sources_.doorbell, EPOLLIN | EPOLLET, Source::doorbell, 0);
   }
 
-  std::span<const Event> poll(io::Wait wait) override {
+  std::span<const Event> poll(Duration wait) override {
     events_.clear();
     for (const SocketId id : unwatchable_)
       events_.push_back({.kind = Event::Kind::ended, .socket = id});
     unwatchable_.clear();
-    // Epoll cannot wait for several events, so it does not wait at all when asked to.
-    const Duration timeout = events_.empty() && wait.events == 1 ? wait.timeout : Duration::zero();
+    const Duration timeout = events_.empty() ? wait : Duration::zero();
     const int count =
         epoll_wait(poller_.get(), ready_.data(), kMostReady,
                    static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(timeout).count()));

@@ -49,17 +49,12 @@ struct Send {
   std::int64_t sent = 0;  // The result: how many bytes were taken, or kFailed.
 };
 
-struct Wait {
-  Duration timeout{0};
-  unsigned events = 1;  // A hint: waking for fewer is allowed.
-};
-
 class Transport {
  public:
   virtual ~Transport() = default;
 
   // The events and their bytes are valid until the next poll. The shard's doorbell ends a wait.
-  virtual std::span<const Event> poll(Wait wait) = 0;
+  virtual std::span<const Event> poll(Duration wait) = 0;
   // Never blocks, and keeps no pointer into what it was given.
   virtual void send(std::span<Send> sends) = 0;
 

@@ -7,7 +7,14 @@ namespace switchyard::mqtt {
 
 bool is_valid_text(Bytes text) {
   constexpr std::uint32_t kLeastOfLength[] = {0, 0, 0x80, 0x800, 0x10000};
-  for (std::size_t at = 0; at < text.size();) {
+  std::size_t at = 0;
+  // Words of ASCII without a NUL pass whole.
+  for (constexpr std::uint64_t kOnes = 0x0101'0101'0101'0101; at + sizeof kOnes <= text.size();
+       at += sizeof kOnes) {
+    const auto word = load<std::uint64_t>(text.data() + at);
+    if (((word | (word - kOnes)) & kOnes << 7) != 0) break;
+  }
+  while (at < text.size()) {
     const auto lead = static_cast<std::uint8_t>(text[at++]);
     if (lead == 0) return false;
     if (lead < 0x80) continue;

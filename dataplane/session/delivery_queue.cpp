@@ -1,5 +1,7 @@
 #include "dataplane/session/delivery_queue.h"
 
+#include <algorithm>
+
 namespace switchyard {
 
 using mqtt::PacketType;
@@ -22,6 +24,28 @@ bool DeliveryQueue::acknowledge(PacketType type, std::uint16_t packet_id, bool f
     finish(index);
   }
   return true;
+}
+
+std::size_t DeliveryQueue::acknowledge_oldest(Bytes& bytes) {
+  constexpr Bytes kHeader = "\x40\x02";
+  constexpr std::size_t kSize = 4;
+  const std::size_t most = std::min<std::size_t>(sent_, bytes.size() / kSize);
+  std::size_t freed = 0;
+  std::uint32_t count = 0;
+  for (const char* packet = bytes.data(); count < most; ++count, packet += kSize) {
+    const Delivery& delivery = in_flight_[count];
+    if (Bytes(packet, kHeader.size()) != kHeader ||
+        mqtt::load_u16(packet + kHeader.size()) != id_at(count) ||
+        delivery.terms.qos != mqtt::Qos::at_least_once || delivery.stage != Stage::published) {
+      break;
+    }
+    freed += delivery.message.footprint();
+  }
+  bytes.remove_prefix(count * kSize);
+  bytes_ -= freed;
+  unacknowledged_ -= count;
+  pop_finished(count);
+  return count;
 }
 
 Delivery* DeliveryQueue::resend(std::uint16_t& packet_id) {
@@ -64,11 +88,16 @@ void DeliveryQueue::finish(std::uint32_t index) {
   release_message(in_flight_[index]);
   in_flight_[index].stage = Stage::finished;
   if (index < sent_) --unacknowledged_;
-  while (!in_flight_.empty() && in_flight_.front().stage == Stage::finished) {
-    in_flight_.pop();
-    if (++first_position_ == kPacketIds) first_position_ = 0;
-    if (sent_ > 0) --sent_;
-  }
+  pop_finished(0);
+}
+
+// Removes the oldest `count`, and those behind them that only kept their place.
+void DeliveryQueue::pop_finished(std::uint32_t count) {
+  while (count < in_flight_.size() && in_flight_[count].stage == Stage::finished) ++count;
+  if (count == 0) return;
+  in_flight_.pop(count);
+  first_position_ = id_at(count) - 1U;
+  sent_ -= std::min(sent_, count);
 }
 
 }  // namespace switchyard

@@ -64,6 +64,18 @@ class DeliveryQueue {
     ++sent_;
   }
 
+  void launch_without_copies(Terms terms, std::uint32_t count) {
+    in_flight_.push_many(count, [=] { return Delivery{{}, terms}; });
+    unacknowledged_ += count;
+    sent_ += count;
+  }
+  static std::uint16_t id_after(std::uint16_t packet_id) {
+    return packet_id == kPacketIds ? 1 : static_cast<std::uint16_t>(packet_id + 1);
+  }
+
+  // Takes the four-byte PUBACKs at the front of `bytes` that answer the oldest messages in turn, as
+  // nearly all do, and returns how many.
+  std::size_t acknowledge_oldest(Bytes& bytes);
   // False when the acknowledgement fits nothing in flight. After a PUBREC that it accepts without
   // `failed`, the caller owes a PUBREL.
   bool acknowledge(mqtt::PacketType type, std::uint16_t packet_id, bool failed);
@@ -110,6 +122,7 @@ class DeliveryQueue {
     return position >= first_position_ ? position - first_position_
                                        : position + kPacketIds - first_position_;
   }
+  void pop_finished(std::uint32_t count);
   void release_message(Delivery& delivery);
   void finish(std::uint32_t index);
 

@@ -38,14 +38,19 @@ void RouteTable::erase(Route& route) {
 }
 
 Subscriber* RouteTable::find_subscriber(Route& route, const Session& session) {
+  const std::span<Subscriber> subscribers = route.subscribers();
+  if (subscribers.size() == 1)
+    return subscribers[0].session == &session ? subscribers.data() : nullptr;
   const IndexTable::Entry* const entry = session.subscriptions.find(id_of(route).index);
-  return entry == nullptr ? nullptr : &route.subscribers()[entry->value];
+  return entry == nullptr ? nullptr : &subscribers[entry->value];
 }
 
 void RouteTable::link(Route& route, const Subscriber& subscriber) {
   const auto place = static_cast<std::uint32_t>(route.subscribers().size());
   subscriber.session->subscriptions.insert(id_of(route).index, place);
   route.add(subscriber);
+  // A long SUBSCRIBE mostly opens routes with consecutive indexes.
+  subscriber.session->subscriptions.prefetch(id_of(route).index + 2);
 }
 
 // The last subscriber moves into the place that is freed.

@@ -20,6 +20,7 @@ class RouteTable {
   Route& at(std::uint32_t index) { return routes_.at(index); }
   void prefetch(RouteId id) { routes_.prefetch(id.index); }
   Route* find(RouteKind kind, Bytes name);
+  void prefetch(Bytes name) const { by_name_.prefetch(key_of(name)); }
 
   // Half of the slab is left for the groups that other shards ask this one to own.
   bool has_room_for(Bytes name) const {

@@ -39,7 +39,9 @@ struct RetainedWalk {
   std::vector<RouteId> routes;
   std::size_t slice_begin = 0;  // The routes that the shards are scanning for.
   std::size_t slice_end = 0;
-  std::string slice_keys;
+  std::string keys;  // Those of `routes`, each behind its 32-bit size.
+  std::size_t slice_keys_begin = 0;
+  std::size_t slice_keys_end = 0;
   std::vector<ScanCursor> cursors;  // By shard.
   std::size_t replies_due = 0;
   Charge reserved;  // For what those replies may bring.

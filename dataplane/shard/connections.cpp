@@ -21,6 +21,13 @@ Connections::Connections(Shard& shard) : shard_(shard) { shard.transport.accept(
 
 std::size_t Connections::handle(std::span<const io::Event> events) {
   using Kind = io::Event::Kind;
+  // With thousands of connections each is cold, so their cache misses are made to overlap.
+  for (const io::Event& event : events.subspan(std::min<std::size_t>(1, events.size()))) {
+    if (event.kind != Kind::received) continue;
+    const Connection& connection = slab_.at(static_cast<std::uint32_t>(event.socket));
+    prefetch(connection);
+    if (connection.session != nullptr) prefetch(*connection.session);
+  }
   for (const io::Event& event : events) {
     if (event.kind == Kind::accepted) {
       accept(event);

@@ -10,6 +10,8 @@ namespace {
 using mqtt::Header;
 using mqtt::PacketType;
 
+constexpr Duration kSporadicGap = std::chrono::milliseconds(10);
+
 // A buffer this small is granted whatever the memory, so that full queues cannot cut off clients.
 constexpr std::size_t kAlwaysGranted = 4 * kKiB;
 
@@ -17,7 +19,7 @@ constexpr std::size_t kAlwaysGranted = 4 * kKiB;
 
 void Ingress::receive(Connection& connection, Bytes bytes) {
   if (!connection.is_live()) return;
-  connection.last_heard = shard_.now;
+  if (shard_.now - std::exchange(connection.last_heard, shard_.now) > kSporadicGap) ++sporadic_;
   if (!connection.is_open()) {
     receive_before_connect(connection, bytes);
   } else {

@@ -30,6 +30,10 @@ class Ingress {
   }
   std::size_t resume_held();
 
+  // How many receives have come after a pause of their own connection. Such a sender is not waiting
+  // on the broker to send its next, so a short delay does not slow it.
+  std::uint64_t sporadic_receives() const { return sporadic_; }
+
  private:
   void receive_before_connect(Connection& connection, Bytes bytes);
   Bytes complete_partial(Connection& connection, Bytes bytes);
@@ -43,6 +47,7 @@ class Ingress {
   void end_if_drained(Connection& connection);
 
   Shard& shard_;
+  std::uint64_t sporadic_ = 0;
   std::vector<ConnectionId> resuming_;
   std::vector<ConnectionId> replaying_;
 };

@@ -92,12 +92,18 @@ bool Outbound::send_whole(Session& session, RunForms& forms, const Offer& offer,
   }
   char* const copy = connection->output.extend(run.packets.size());
   put(copy, run.packets);
-  Bytes packets = run.packets;
-  for (std::size_t index = 0; index < run.count; ++index) {
+
+  std::uint16_t packet_id = session.queue.next_packet_id();
+  for (Bytes packets = run.packets; !packets.empty();
+       packet_id = DeliveryQueue::id_after(packet_id)) {
     mqtt::put_u16(copy + (mqtt::packet_id_in(mqtt::take_frame(packets)) - run.packets.data()),
-                  session.queue.next_packet_id());
-    session.queue.launch(
-        {keeps_copy ? keep(forms, forms.items()[index], offer) : Message(), offer.terms});
+                  packet_id);
+  }
+  if (keeps_copy) {
+    for (RunForms::Item& item : forms.items())
+      session.queue.launch({keep(forms, item, offer), offer.terms});
+  } else {
+    session.queue.launch_without_copies(offer.terms, run.count);
   }
   note_sent(*connection, run.count);
   return true;

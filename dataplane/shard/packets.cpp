@@ -17,13 +17,7 @@ void Packets::handle(Connection& connection, const mqtt::Frame& frame) {
 }
 
 bool Packets::take_pubacks(Session& session, Bytes& bytes) {
-  constexpr Bytes kHeader = "\x40\x02";
-  constexpr std::size_t kSize = 4;
-  std::size_t count = 0;
-  for (; bytes.size() >= kSize && bytes.starts_with(kHeader); bytes.remove_prefix(kSize), ++count) {
-    session.queue.acknowledge(PacketType::puback, mqtt::load_u16(bytes.data() + kHeader.size()),
-                              false);
-  }
+  const std::size_t count = session.queue.acknowledge_oldest(bytes);
   shard_.stats[Stat::other_packets_received].add(count);
   return count != 0;
 }

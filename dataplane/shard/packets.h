@@ -16,7 +16,7 @@ class Packets {
   // A bad packet closes the connection.
   void handle(Connection& connection, const mqtt::Frame& frame);
 
-  // Handles the plain PUBACKs at the front of `bytes`, which come in their thousands. False for
+  // Handles the expected PUBACKs at the front of `bytes`, which come in their thousands. False for
   // none.
   bool take_pubacks(Session& session, Bytes& bytes);
 

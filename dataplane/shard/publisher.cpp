@@ -16,44 +16,50 @@ Publisher::Publisher(Shard& shard)
       rewritten_(shard.pool),
       most_run_bytes_(std::min(shard.sender.output_limit() / 2, 64 * kKiB)) {}
 
-// Messages that need an answer or a check of their own never join a run.
-bool Publisher::travels_alone(std::uint8_t first_byte, Bytes topic, std::size_t size) const {
+// Such a message never joins a run.
+inline bool Publisher::needs_own_answer(std::uint8_t first_byte) const {
   const Qos qos = mqtt::qos_of(first_byte);
-  return (first_byte & mqtt::kRetainFlag) != 0 || qos == Qos::exactly_once || topic[0] == '$' ||
-         size >= kLargePacket ||
+  return (first_byte & mqtt::kRetainFlag) != 0 || qos == Qos::exactly_once ||
          (qos == Qos::at_least_once && shard_.limits.overflow == Overflow::refuse);
 }
 
 bool Publisher::take_plain(Connection& connection, Bytes& bytes) {
   const std::size_t max_levels = shard_.limits.max_topic_levels;
   const std::size_t max_size = std::min(shard_.limits.max_packet_bytes, kLargePacket - 1);
-  const std::size_t first = size_;
-  for (mqtt::PublishHead head;
-       size_ < kBatch && mqtt::read_plain_head(bytes, connection.version, max_size, head) &&
-       head.topic.size() < max_levels && mqtt::is_plain_topic(head.topic);) {
-    const char first_byte = bytes[0];
-    Entry entry{&connection, bytes.data(), head.size, 1,
-                travels_alone(static_cast<std::uint8_t>(first_byte), head.topic, head.size)};
-    const Bytes topic = topics_[size_] = head.topic;
-    bytes.remove_prefix(head.size);
+  const mqtt::Version version = connection.version;
+  const std::size_t most_run_bytes = most_run_bytes_;
+  Bytes rest = bytes;
+  std::size_t size = size_;
+  Entry* last = nullptr;  // While more may join it.
+  for (mqtt::PublishHead head; mqtt::read_plain_head(rest, version, max_size, head);
+       rest.remove_prefix(head.size)) {
     // A burst to one topic is checked and matched once.
-    while (!entry.alone && mqtt::read_plain_head(bytes, connection.version, max_size, head) &&
-           bytes[0] == first_byte && mqtt::is_same_topic(head.topic, topic) &&
-           entry.count < Run::kMaxCount && entry.size + head.size <= most_run_bytes_) {
-      entry.size += head.size;
-      ++entry.count;
-      bytes.remove_prefix(head.size);
+    if (last != nullptr && mqtt::is_same_topic(head.topic, topics_[size - 1]) &&
+        rest[0] == last->packets[0] && last->count < Run::kMaxCount &&
+        last->size + head.size <= most_run_bytes) {
+      last->size += head.size;
+      ++last->count;
+      continue;
     }
-    entries_[size_++] = entry;
+    if (size == kBatch || head.topic.size() >= max_levels || !mqtt::is_plain_topic(head.topic))
+      break;
+    // A plain topic does not start with '$', and a plain packet is not large.
+    const bool alone = needs_own_answer(static_cast<std::uint8_t>(rest[0]));
+    entries_[size] = {&connection, rest.data(), head.size, 1, alone};
+    last = alone ? nullptr : &entries_[size];
+    topics_[size++] = head.topic;
   }
-  if (size_ == first) return false;
+  if (size == size_) return false;
+  bytes = rest;
+  size_ = size;
   if (size_ == kBatch) route_batch();
   return true;
 }
 
 void Publisher::add(Connection& connection, Bytes packet, Bytes topic) {
   entries_[size_] = {&connection, packet.data(), static_cast<std::uint32_t>(packet.size()), 1,
-                     travels_alone(static_cast<std::uint8_t>(packet[0]), topic, packet.size())};
+                     needs_own_answer(static_cast<std::uint8_t>(packet[0])) ||
+                         is_system_topic(topic) || packet.size() >= kLargePacket};
   topics_[size_] = topic;
   if (++size_ == kBatch) route_batch();
 }

@@ -47,7 +47,7 @@ class Publisher {
     bool alone;
   };
 
-  bool travels_alone(std::uint8_t first_byte, Bytes topic, std::size_t size) const;
+  bool needs_own_answer(std::uint8_t first_byte) const;
   void route_batch();
   Run take_run(std::size_t& next) const;
   void route_together(Session& session, const Run& run, Routes routes);

@@ -154,5 +154,16 @@ Record take(Bytes& bytes) {
   return record;
 }
 
+inline void append_key(std::string& keys, matcher::Key key) {
+  keys.append(bytes_of(static_cast<std::uint32_t>(key.bytes.size()))).append(key.bytes);
+}
+
+inline matcher::Key take_key(Bytes& keys) {
+  const auto size = take<std::uint32_t>(keys);
+  const matcher::Key key{keys.substr(0, size)};
+  keys.remove_prefix(size);
+  return key;
+}
+
 }  // namespace record
 }  // namespace switchyard

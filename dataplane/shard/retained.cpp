@@ -38,11 +38,8 @@ void Retained::answer(Bytes bytes) {
   const auto request = record::take<record::ScanRequest>(bytes);
   ScanCursor cursor{request.filter, std::string(bytes.substr(0, request.topic_size))};
   keys_.clear();
-  for (bytes.remove_prefix(request.topic_size); !bytes.empty();) {
-    const auto size = record::take<std::uint32_t>(bytes);
-    keys_.push_back({bytes.substr(0, size)});
-    bytes.remove_prefix(size);
-  }
+  for (bytes.remove_prefix(request.topic_size); !bytes.empty();)
+    keys_.push_back(record::take_key(bytes));
 
   store_.scan(keys_, cursor, request.budget_bytes, shard_.now,
               [&](std::uint32_t filter, const Message& message) {

@@ -78,19 +78,17 @@ bool RetainedWalks::has_more(RetainedWalk& walk) {
 // A filter without wildcards concerns only the shard that owns its topic.
 void RetainedWalks::start_slice(RetainedWalk& walk) {
   walk.slice_begin = walk.slice_end;
-  walk.slice_keys.clear();
+  walk.slice_keys_begin = walk.slice_keys_end;
   walk.cursors.assign(shard_.fabric.shards(), {kScanFinished});
   bool everywhere = false;
-  for (; walk.slice_end < walk.routes.size() && walk.slice_keys.size() < kSliceBytes;
+  for (Bytes keys = Bytes(walk.keys).substr(walk.slice_keys_begin);
+       !keys.empty() && walk.slice_keys_end - walk.slice_keys_begin < kSliceBytes;
        ++walk.slice_end) {
-    Bytes key;  // An empty one matches nothing.
-    if (const Route* const route = shard_.routes.find(walk.routes[walk.slice_end])) {
-      const matcher::Filter& filter = parsed_.compile(route->name());
-      key = filter.key().bytes;
-      everywhere = everywhere || filter.has_wildcard();
-      if (!everywhere) walk.cursors[shard_.fabric.owner_of(key.substr(0, key.size() - 1))] = {};
-    }
-    walk.slice_keys.append(bytes_of(static_cast<std::uint32_t>(key.size()))).append(key);
+    const matcher::Key key = record::take_key(keys);
+    everywhere = everywhere || key.has_wildcard();
+    if (!everywhere)
+      walk.cursors[shard_.fabric.owner_of(key.bytes.substr(0, key.bytes.size() - 1))] = {};
+    walk.slice_keys_end = walk.keys.size() - keys.size();
   }
   if (everywhere) walk.cursors.assign(shard_.fabric.shards(), {});
 }
@@ -115,7 +113,9 @@ void RetainedWalks::fetch(SessionId session, SubscribeJob& job) {
                                       cursor.filter,
                                       static_cast<std::uint32_t>(cursor.from.size()),
                                       static_cast<std::uint32_t>(budget)};
-    shard_.outbox.send(to, request, Bytes(cursor.from), Bytes(walk.slice_keys));
+    shard_.outbox.send(to, request, Bytes(cursor.from),
+                       Bytes(walk.keys).substr(walk.slice_keys_begin,
+                                               walk.slice_keys_end - walk.slice_keys_begin));
     ++walk.replies_due;
   }
   if (walk.replies_due != 0) {

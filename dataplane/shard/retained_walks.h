@@ -9,7 +9,6 @@
 #include <deque>
 #include <set>
 
-#include "dataplane/session/wire_filter.h"
 #include "dataplane/shard/records.h"
 
 namespace switchyard {
@@ -54,7 +53,7 @@ class RetainedWalks {
   void serve_line();
 
   Shard& shard_;
-  WireFilter parsed_;
+
   std::size_t fetching_ = 0;
   std::deque<Waiter> line_;
   std::set<SessionId> starved_;  // Of memory, for their next value.

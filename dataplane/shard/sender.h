@@ -57,6 +57,8 @@ class Sender {
   }
 
   std::size_t flush();
+  // Whether the last flush left something that could be sent at once.
+  bool has_work() const { return !touched_.empty(); }
   // A long turn flushes early, so that a subscriber that keeps up never looks slow.
   void flush_if_urgent() {
     if (urgent_) [[unlikely]]

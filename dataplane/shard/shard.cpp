@@ -25,9 +25,9 @@ Shard::Shard(Fabric& shared, ShardIndex number, io::Transport& network, const Cl
   keep_house();
 }
 
-std::size_t Shard::run_once(io::Wait wait) {
+std::size_t Shard::run_once(Duration wait) {
   const std::span<const io::Event> events = transport.poll(wait);
-  if (wait.timeout != Duration::zero()) doorbell.disarm();
+  if (wait != Duration::zero()) doorbell.disarm();
   now = clock.now();
   ++turn;
 

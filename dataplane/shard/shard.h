@@ -37,7 +37,7 @@ class Shard {
   Shard(Fabric& shared, ShardIndex number, io::Transport& network, const Clock& time);
 
   // One turn. Returns how much work it found; only after a turn without any may the shard sleep.
-  std::size_t run_once(io::Wait wait = {});
+  std::size_t run_once(Duration wait = {});
   // Arms the doorbell, and returns how long the next turn may wait.
   Duration prepare_to_sleep();
 

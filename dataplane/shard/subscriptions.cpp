@@ -24,7 +24,12 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
 
   reasons_.clear();
   const char* detail = "";
-  for (mqtt::FilterRequest request; list.next(request);) {
+  mqtt::FilterList ahead = list;
+  const auto look_ahead = [&] {
+    if (mqtt::FilterRequest later; ahead.next(later)) shard_.routes.prefetch(later.filter);
+  };
+  for (int count = 0; count < 4; ++count) look_ahead();
+  for (mqtt::FilterRequest request; list.next(request); look_ahead()) {
     const Fault fault = job != nullptr ? subscribe(session, *job, request, list.subscription_id)
                                        : unsubscribe(session, request.filter);
     if (fault.reason == Reason::protocol_error) return fault;
@@ -123,6 +128,7 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
       (handling == mqtt::RetainHandling::always ||
        (handling == mqtt::RetainHandling::if_new && existing == nullptr))) {
     job.walk.routes.push_back(RouteTable::id_of(*route));
+    record::append_key(job.walk.keys, parsed_.filter().key());
   }
   return {};
 }

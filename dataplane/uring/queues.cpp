@@ -63,12 +63,12 @@ bool Queues::has_deferred_work() const {
   return (IO_URING_READ_ONCE(*ring_.sq.kflags) & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW)) != 0;
 }
 
-void Queues::submit_and_wait(io::Wait wait) {
-  if (wait.timeout > Duration::zero()) {
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(wait.timeout);
-    __kernel_timespec timeout{seconds.count(), (wait.timeout - seconds).count()};
+void Queues::submit_and_wait(Duration wait) {
+  if (wait > Duration::zero()) {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(wait);
+    __kernel_timespec timeout{seconds.count(), (wait - seconds).count()};
     io_uring_cqe* first = nullptr;
-    io_uring_submit_and_wait_timeout(&ring_, &first, wait.events, &timeout, nullptr);
+    io_uring_submit_and_wait_timeout(&ring_, &first, 1, &timeout, nullptr);
   } else if (io_uring_sq_ready(&ring_) != 0 || has_deferred_work()) {
     io_uring_submit_and_get_events(&ring_);
   }

@@ -37,7 +37,7 @@ class Queues {
   // Starts what has been prepared. Work that can finish at once has finished on return.
   void submit();
   // The same, and also does the receives that the kernel has put off, waiting if there are none.
-  void submit_and_wait(io::Wait wait);
+  void submit_and_wait(Duration wait);
 
   template <typename Handle>
   void reap(Handle handle) {

@@ -54,14 +54,14 @@ class UringTransport final : public io::KernelTransport<SocketState> {
     return opened;
   }
 
-  std::span<const Event> poll(io::Wait wait) override {
+  std::span<const Event> poll(Duration wait) override {
     events_.clear();
     ++polls_;
     queues_.buffers().recycle();
     for (const Completion& completion : early_) handle(completion);
     early_.clear();
     const bool starving = !starved_.empty();
-    collect(events_.empty() && !starving ? wait : io::Wait{});
+    collect(events_.empty() && !starving ? wait : Duration::zero());
     if (starving && !ran_dry_) restart_starved();
     // Those that were served go to the back of the line.
     starved_.insert(starved_.end(), served_.begin(), served_.end());
@@ -88,7 +88,7 @@ class UringTransport final : public io::KernelTransport<SocketState> {
     }
     queues_.submit();
     for (std::size_t left = sends.size(); (left -= reap_sends(sends)) != 0;) {
-      queues_.submit_and_wait({std::chrono::milliseconds(1)});
+      queues_.submit_and_wait(std::chrono::milliseconds(1));
     }
     for (const io::Send& each : sends) {
       if (each.sent >= 0 && static_cast<std::size_t>(each.sent) < each.size)
@@ -184,7 +184,7 @@ class UringTransport final : public io::KernelTransport<SocketState> {
     });
   }
 
-  void collect(io::Wait wait) {
+  void collect(Duration wait) {
     queues_.submit_and_wait(wait);
     queues_.reap([&](const Completion& completion) { handle(completion); });
   }

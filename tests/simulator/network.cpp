@@ -21,7 +21,7 @@ std::size_t SimulatedTransport::cut(std::size_t size) {
   return random.between(1, random.one_in(3) ? std::min<std::size_t>(size, 4) : size);
 }
 
-std::span<const Event> SimulatedTransport::poll(io::Wait /*wait*/) {
+std::span<const Event> SimulatedTransport::poll(Duration /*wait*/) {
   events_.clear();
   received_.clear();
   if (accepting_ && !network_.unaccepted_.empty()) {

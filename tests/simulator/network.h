@@ -50,7 +50,7 @@ class SimulatedTransport final : public io::Transport {
   // Whether a real transport would wake its shard.
   bool has_events() const;
 
-  std::span<const io::Event> poll(io::Wait wait) override;
+  std::span<const io::Event> poll(Duration wait) override;
   void send(std::span<io::Send> sends) override;
   void accept(bool on) override { accepting_ = on; }
   void open(io::SocketId id, io::Handle handle) override;

@@ -22,14 +22,14 @@ Client& Simulator::add_client(Client::Options options) {
 }
 
 bool Simulator::is_runnable(const Runner& runner) const {
-  return runner.wait.timeout == Duration::zero() || !runner.shard.doorbell.is_armed() ||
+  return runner.wait == Duration::zero() || !runner.shard.doorbell.is_armed() ||
          clock_.now() >= runner.wakes_at || runner.transport.has_events();
 }
 
 void Simulator::run(Runner& runner) {
   const std::size_t work = runner.shard.run_once(runner.wait);
   runner.wait = {work == 0 ? runner.shard.prepare_to_sleep() : Duration::zero()};
-  runner.wakes_at = clock_.now() + runner.wait.timeout;
+  runner.wakes_at = clock_.now() + runner.wait;
   notice_feed_.drain([&](Bytes line) { log_.emplace_back(line); });
 }
 

@@ -50,7 +50,7 @@ class Simulator {
 
     SimulatedTransport transport;
     Shard shard;
-    io::Wait wait;
+    Duration wait{0};
     Instant wakes_at;
   };
 

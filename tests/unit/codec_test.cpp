@@ -46,6 +46,14 @@ TEST(Text, IsStrictUtf8WithoutNul) {
   }
 }
 
+TEST(Text, IsCheckedAtEveryPlaceInALongString) {
+  for (std::size_t at = 0; at < 20; ++at) {
+    for (const std::string& bad : {"\x00"s, "\x80"s})
+      EXPECT_FALSE(is_valid_text(std::string(20, 'a').replace(at, 1, bad)));
+    EXPECT_TRUE(is_valid_text(std::string(20, 'a').replace(at, 1, "\x01\xC2\x80")));
+  }
+}
+
 TEST(Topic, TheShortCutsNoticeEveryByteAtEveryLength) {
   for (std::size_t size = 1; size < 70; ++size) {
     const std::string plain(size, 'a');

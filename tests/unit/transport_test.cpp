@@ -30,7 +30,7 @@ class Transport : public ::testing::TestWithParam<std::string> {
   }
 
   void poll(Duration timeout = 30s) {
-    for (const Event& event : transport_->poll({timeout})) {
+    for (const Event& event : transport_->poll(timeout)) {
       if (event.kind == Event::Kind::accepted) accepted_.push_back(event.handle);
       if (event.kind == Event::Kind::received) received_[event.socket] += event.bytes;
       if (event.kind == Event::Kind::ended) received_[event.socket] += "<end>";
