@@ -9,15 +9,21 @@ from enum import Enum
 from pathlib import Path
 from typing import Callable
 
+from placement import id_flags
+
 HOST = "127.0.0.1"
 SWITCHYARD = "switchyard"
 BUSY_POLL = "switchyard-busy-poll"
+CROSSING = "switchyard-crossing"
+STAYING = "switchyard-staying"
 FLOOR = "floor"
 SPINNING_FLOOR = "floor-spinning"
 
 MESSAGE_WORKLOADS = ("pairs", "qos1", "fanin", "fanout", "wildcards", "devices")
 MEMORY_WORKLOADS = ("subscribe", "idle")
-WORKLOADS = (*MESSAGE_WORKLOADS, "latency", *MEMORY_WORKLOADS)
+ONE_CORE_WORKLOADS = (*MESSAGE_WORKLOADS, "latency", *MEMORY_WORKLOADS)
+# "shards" is "pairs" on two shards, one on each CPU.
+WORKLOADS = (*ONE_CORE_WORKLOADS, "shards")
 
 
 class Role(Enum):
@@ -35,6 +41,10 @@ class Site:
     port: int
     admin_port: int
 
+    @property
+    def cpus(self) -> int:
+        return 2 if self.workload == "shards" else 1
+
     def write_config(self, *lines: str) -> str:
         path = self.folder / "broker.conf"
         path.write_text("\n".join(lines) + "\n")
@@ -43,6 +53,10 @@ class Site:
 
 def no_environment(_: Site) -> dict[str, str]:
     return {}
+
+
+def same_scenario(site: Site) -> list[str]:
+    return [site.workload]
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,8 @@ class Contender:
     arguments: Callable[[Site], list[str]]
     environment: Callable[[Site], dict[str, str]] = no_environment
     protocol: str = "mqtt"
-    workloads: tuple[str, ...] = WORKLOADS
+    workloads: tuple[str, ...] = ONE_CORE_WORKLOADS
+    scenario: Callable[[Site], list[str]] = same_scenario  # Once the broker is running.
     version_flag: str | None = "--version"
 
     def version(self) -> str | None:
@@ -68,7 +83,11 @@ class Contender:
 
 def switchyard_arguments(site: Site) -> list[str]:
     return ["serve", "--listen", f"{HOST}:{site.port}", "--admin", f"{HOST}:{site.admin_port}",
-            "--data-dir", str(site.folder / "data"), "--shards", "1"]
+            "--data-dir", str(site.folder / "data"), "--shards", str(site.cpus)]
+
+
+def placed_pairs(crossing: bool) -> Callable[[Site], list[str]]:
+    return lambda site: ["pairs", *id_flags(crossing, HOST, site.port, site.admin_port)]
 
 
 def no_delay(site: Site) -> str:
@@ -147,7 +166,7 @@ def contenders(build: Path, flashmq: Path | None) -> list[Contender]:
                   workloads=("latency",), version_flag=None),
         Contender("nats", "NATS", Role.PEER, installed("nats-server"), nats_arguments,
                   nats_environment, protocol="nats",
-                  workloads=tuple(name for name in WORKLOADS if name != "qos1")),
+                  workloads=tuple(name for name in ONE_CORE_WORKLOADS if name != "qos1")),
         Contender("mosquitto", "Mosquitto", Role.PEER, installed("mosquitto"), mosquitto_arguments,
                   version_flag="--help"),
         Contender(FLOOR, "Floor", Role.FLOOR, floor, floor_arguments, protocol="relay",
@@ -155,6 +174,10 @@ def contenders(build: Path, flashmq: Path | None) -> list[Contender]:
         Contender(SPINNING_FLOOR, "Floor, spinning", Role.FLOOR, floor,
                   lambda site: [*floor_arguments(site), "--spin"], protocol="relay",
                   workloads=("latency",), version_flag=None),
+        Contender(CROSSING, "Switchyard, crossing", Role.OURS, ours, switchyard_arguments,
+                  workloads=("shards",), scenario=placed_pairs(True), version_flag=None),
+        Contender(STAYING, "Switchyard, staying", Role.FLOOR, ours, switchyard_arguments,
+                  workloads=("shards",), scenario=placed_pairs(False), version_flag=None),
     ]
     if flashmq:
         everyone.insert(2, Contender("flashmq", "FlashMQ", Role.PEER, flashmq, flashmq_arguments,

@@ -36,7 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--brokers", metavar="A,B",
         help=f"of {', '.join(each.name for each in contenders(Path(), Path()))} (default: all)")
     add("--flashmq", type=Path, metavar="PATH", help="FlashMQ's program; it runs only when given")
-    add("--rounds", type=positive(int), default=3, help="default: %(default)s")
+    add("--rounds", type=positive(int), default=5, help="default: %(default)s")
     add("--seconds", type=positive(float), default=1.0, help="of each trial (default: %(default)s)")
     add("--warm-up", type=positive(float), default=0.3, metavar="SECONDS",
         help="default: %(default)s")

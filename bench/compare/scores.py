@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
-from contenders import BUSY_POLL, FLOOR, SPINNING_FLOOR, SWITCHYARD, Contender, Role
+from contenders import (BUSY_POLL, CROSSING, FLOOR, SPINNING_FLOOR, STAYING, SWITCHYARD, Contender,
+                        Role)
 from trial import Trial
 
 
@@ -41,6 +42,8 @@ METRICS = (
     Metric("subscribe", 4, "bytes_per_filter", "bytes a filter"),
     Metric("subscribe", 3, "filters_per_second", "filters a second", higher_is_better=True),
     Metric("idle", 1000, "bytes_per_connection", "bytes a connection", Bar.ABSOLUTE),
+    Metric("shards", 1.5, unit="CPU ns, crossing and staying", bar=Bar.FLOOR, ours=CROSSING,
+           floor=STAYING),
 )
 
 

@@ -58,14 +58,14 @@ def accepts(port: int) -> bool:
 
 
 @contextmanager
-def running(contender: Contender, site: Site, cpu: int) -> Iterator[int]:
+def running(contender: Contender, site: Site, cpus: set[int]) -> Iterator[int]:
     """Gives the broker's process id once its port accepts, and ends the broker afterwards."""
     log_path = site.folder / "log"
     with log_path.open("w") as log:
         broker = subprocess.Popen(
             [str(contender.program), *contender.arguments(site)], stdin=subprocess.DEVNULL,
             stdout=log, stderr=log, env={**os.environ, **contender.environment(site)},
-            preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
+            preexec_fn=lambda: os.sched_setaffinity(0, cpus))
 
     def require_alive() -> None:
         if broker.poll() is not None:
@@ -89,19 +89,20 @@ def running(contender: Contender, site: Site, cpu: int) -> Iterator[int]:
         broker.wait()
 
 
-def require_pinned(pid: int, cpu: int) -> None:
+def require_pinned(pid: int, cpus: set[int]) -> None:
     for thread in Path(f"/proc/{pid}/task").iterdir():
         try:
             allowed = os.sched_getaffinity(int(thread.name))
         except ProcessLookupError:
             continue
-        if allowed != {cpu}:
+        if not allowed <= cpus:
             raise TrialFailure(f"a thread of the broker moved to CPUs {sorted(allowed)}")
 
 
 def generate(contender: Contender, site: Site, pid: int, method: Method) -> dict[str, float]:
     run = subprocess.run(
-        [str(method.generator), "bench", site.workload, "--broker", f"{HOST}:{site.port}",
+        [str(method.generator), "bench", *contender.scenario(site),
+         "--broker", f"{HOST}:{site.port}",
          "--protocol", contender.protocol, "--pid", str(pid), "--seconds", str(method.seconds),
          "--warm-up", str(method.warm_up_seconds), "--scale", str(method.scale), "--json"],
         capture_output=True, text=True, errors="replace", check=False,
@@ -118,9 +119,10 @@ def run_trial(contender: Contender, workload: str, round_number: int, method: Me
     try:
         with tempfile.TemporaryDirectory(prefix="switchyard-compare-") as folder:
             site = Site(workload, Path(folder), *free_ports())
-            with running(contender, site, method.broker_cpu) as pid:
+            cpus = set((method.broker_cpu, method.generator_cpu)[:site.cpus])
+            with running(contender, site, cpus) as pid:
                 trial.figures = generate(contender, site, pid, method)
-                require_pinned(pid, method.broker_cpu)
+                require_pinned(pid, cpus)
     except subprocess.TimeoutExpired as expired:
         trial.failure = f"the run did not end within {expired.timeout:.0f} s"
     except (TrialFailure, OSError) as failure:

@@ -18,6 +18,10 @@ constexpr Duration kAfterword = 20ms;
 // How long messages at random topics test the filters that `subscribe` made.
 constexpr Duration kFilterTest = 50ms;
 
+// Linux acknowledges a connection's first sixteen segments on arrival. Over loopback that work is
+// done on the sender's CPU, which would flatter the broker, so warming up goes past it.
+constexpr std::size_t kWarmWrites = 20;
+
 using Step = std::function<Result<>()>;
 
 Result<> in_turn(std::initializer_list<Step> steps) {
@@ -55,7 +59,11 @@ class Scenario {
                  ? traffic.pace(phase, duration, options_.messages_per_second)
                  : traffic.flood(phase, duration);
     };
-    if (Result<> warm = publish("warming up", options_.warm_up); !warm) return warm;
+    const Workload& workload = fleet_.workload();
+    const std::size_t warm_writes = options_.warm_up == 0ns ? 0 : kWarmWrites * workload.publishers;
+    do {
+      if (Result<> warm = publish("warming up", options_.warm_up); !warm) return warm;
+    } while (traffic.published() < warm_writes * workload.messages_per_write);
     fleet_.checker().take_latencies();
     Result<> done = measure([&] { return publish("measuring", options_.duration); }, 0ns);
     report_.latencies = fleet_.checker().take_latencies();
