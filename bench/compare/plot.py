@@ -3,8 +3,9 @@
 import math
 from pathlib import Path
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+# Debian's matplotlib has no type stubs.
+from matplotlib.axes import Axes  # type: ignore[import]
+from matplotlib.figure import Figure  # type: ignore[import]
 
 from contenders import Role
 from scores import Row

@@ -65,7 +65,7 @@ Delivery* DeliveryQueue::resend(std::uint16_t& packet_id) {
 }
 
 std::size_t DeliveryQueue::count_undelivered() {
-  std::size_t count = waiting_.size();
+  std::size_t count = deferred_.size() + waiting_.size();
   for (std::size_t index = 0; index < in_flight_.size(); ++index) {
     const Delivery& delivery = in_flight_[index];
     if (delivery.stage == Stage::published && !delivery.handed_over) ++count;
@@ -74,6 +74,7 @@ std::size_t DeliveryQueue::count_undelivered() {
 }
 
 void DeliveryQueue::clear() {
+  deferred_.clear();
   waiting_.clear();
   in_flight_.clear();
   bytes_ = sent_ = unacknowledged_ = 0;

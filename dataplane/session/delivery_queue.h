@@ -31,7 +31,7 @@ struct Delivery {
 
 class DeliveryQueue {
  public:
-  explicit DeliveryQueue(Pool& pool) : waiting_(pool), in_flight_(pool) {}
+  explicit DeliveryQueue(Pool& pool) : deferred_(pool), waiting_(pool), in_flight_(pool) {}
 
   std::size_t bytes() const { return bytes_; }
   // True when a new message would be the next to go.
@@ -48,6 +48,17 @@ class DeliveryQueue {
     waiting_.pop();
     bytes_ -= delivery.message.footprint();
     return delivery;
+  }
+
+  // Deferred messages count as queued, but others may still be put in front of them.
+  void defer(Delivery delivery) {
+    bytes_ += delivery.message.footprint();
+    deferred_.push(std::move(delivery));
+  }
+  template <typename Visit>
+  void release_deferred(Visit visit) {
+    for (; !deferred_.empty(); deferred_.pop())
+      visit(waiting_.push(std::move(deferred_.front())).message);
   }
 
   // Packet ids are handed out in turn, so that an id gives its place in the ring at once.
@@ -126,6 +137,7 @@ class DeliveryQueue {
   void release_message(Delivery& delivery);
   void finish(std::uint32_t index);
 
+  Ring<Delivery> deferred_;
   Ring<Delivery> waiting_;
   Ring<Delivery> in_flight_;
   std::size_t bytes_ = 0;

@@ -55,7 +55,6 @@ struct Subscriber {
   Session* session;
   std::uint32_t subscription_id;
   mqtt::SubscriptionOptions options;
-  bool pending;  // Its SUBACK has not left yet.
 };
 
 // How many of a group's members are at least as ready as each Session::Readiness.

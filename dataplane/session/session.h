@@ -54,6 +54,8 @@ struct Session {
   Connection* open_connection() const {
     return connection != nullptr && connection->is_open() ? connection : nullptr;
   }
+  // SUBACKs leave in order, so the last job tells whether any is owed.
+  bool awaits_suback() const { return !jobs.empty() && !jobs.back().acknowledged; }
   std::size_t queued_bytes() const {
     return queue.bytes() + (connection != nullptr ? connection->output.own_size() : 0);
   }

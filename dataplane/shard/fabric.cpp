@@ -17,7 +17,7 @@ Fabric::Fabric(ShardSettings given)
 }
 
 ShardIndex Fabric::owner_of(Bytes name) const {
-  return shards() == 1 ? 0 : static_cast<ShardIndex>(hash_of(name, 0) % shards());
+  return static_cast<ShardIndex>(shards() == 1 ? 0 : hash_of(name, 0) % shards());
 }
 
 std::uint64_t Fabric::total_dropped() const {

@@ -41,11 +41,8 @@ void Fanout::finish(bool taken, const Origin& origin) {
                     : mqtt::Fault{mqtt::Reason::quota_exceeded, "a subscriber's queue is full"});
 }
 
-// Before its SUBACK a subscription gets only retained publishes, which its walk could miss. Any
-// other would stand in front of the topic's retained message, and so cancel it.
+// MQTT-3.8.3-3
 inline bool Fanout::wants(const Subscriber& subscriber, const Origin& origin) const {
-  if (subscriber.pending && !forms_.run().retain()) return false;
-  // MQTT-3.8.3-3
   return !subscriber.options.no_local() ||
          shard_.address_of(*subscriber.session) != origin.publisher;
 }

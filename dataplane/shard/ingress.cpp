@@ -137,7 +137,7 @@ void Ingress::keep(Connection& connection, Buffer& buffer, Bytes bytes) {
 bool Ingress::must_wait(const Connection& connection, PacketType type) {
   if (type == PacketType::disconnect) shard_.publisher.flush();
   const Session& session = *connection.session;
-  const bool subscribing = !session.jobs.empty() && !session.jobs.back().acknowledged;
+  const bool subscribing = session.awaits_suback();
   switch (type) {
     case PacketType::publish:
       return session.holds != 0 || subscribing || session.acks_are_stale ||

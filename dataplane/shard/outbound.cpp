@@ -60,7 +60,14 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
       continue;
     }
     if (!session.jobs.empty() && !offer.group) {
-      shard_.walks.note_live(session, item.fields.topic, forms.run().retain());
+      // Until the SUBACK, messages are kept back, so that retained ones can go in front. One that
+      // is itself retained replaces its topic's value, and any other is noted when it is released.
+      const bool defers = session.awaits_suback();
+      if (!defers || forms.run().retain()) shard_.walks.note_live(session, item.fields.topic);
+      if (defers) {
+        session.queue.defer({keep(forms, item, offer), offer.terms});
+        continue;
+      }
     }
     const Connection* const connection = session.open_connection();
     if (may_skip_queue && connection != nullptr && session.queue.is_caught_up() &&

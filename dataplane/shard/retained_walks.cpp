@@ -204,11 +204,10 @@ void RetainedWalks::serve_line() {
   }
 }
 
-// Before the SUBACK, a message that is not retained can only have come by an older subscription.
-void RetainedWalks::note_live(Session& session, Bytes topic, bool retain) {
+void RetainedWalks::note_live(Session& session, Bytes topic) {
   for (SubscribeJob& job : session.jobs) {
     RetainedWalk& walk = job.walk;
-    if (walk.routes.empty() || walk.abandoned || !(retain || job.acknowledged)) continue;
+    if (walk.routes.empty() || walk.abandoned) continue;
     const std::uint64_t hash = hash_of(topic, shard_.fabric.settings.seed);
     if (holds(walk.overtaken, hash)) continue;
     if (walk.overtaken.size() < kMostOvertaken &&

@@ -31,7 +31,7 @@ class RetainedWalks {
   void deliver(Session& session, SubscribeJob& job);
   void cancel(SubscribeJob& job);
 
-  void note_live(Session& session, Bytes topic, bool retain);
+  void note_live(Session& session, Bytes topic);
   void note_room(Session& session);
   void retry_starved();
 

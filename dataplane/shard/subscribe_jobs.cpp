@@ -49,14 +49,13 @@ bool SubscribeJobs::advance(Session& session) {
     if (!job->acknowledged && !is_in_force(*job)) return true;
     const Step step = shard_.walks.advance(session, *job);
     look_again |= step == Step::poll || step == Step::batch;
-    if (step == Step::poll || step == Step::fetching) {
-      if (!job->acknowledged) break;
-    } else if (!job->acknowledged) {
-      // The SUBACK waits for the first batch, so that the usual few retained messages come
-      // before anything that the client publishes next.
-      acknowledge(session, *job);
-    }
+    // The SUBACK waits for the first batch, so that the usual few retained messages come before
+    // any that is live.
+    const bool acknowledges = !job->acknowledged;
+    if (acknowledges && (step == Step::poll || step == Step::fetching)) break;
+    if (acknowledges) acknowledge(session, *job);
     if (step == Step::batch) shard_.walks.deliver(session, *job);
+    if (acknowledges) release_deferred(session);
     if (step == Step::batch || step == Step::done) ++work_;
     if (step == Step::done) shard_.ingress.resume(session);
     job = step == Step::done ? session.jobs.erase(job) : std::next(job);
@@ -70,11 +69,15 @@ bool SubscribeJobs::is_in_force(SubscribeJob& job) {
   return job.groups.empty() && shard_.outbox.is_done(job.route_ticket);
 }
 
-// An UNSUBSCRIBE waits for the SUBACK, so each of the job's routes is still there.
+void SubscribeJobs::release_deferred(Session& session) {
+  session.queue.release_deferred([&](const Message& message) {
+    shard_.walks.note_live(session,
+                           fields_of(message.packet_at(shard_.now), message.version()).topic);
+  });
+  shard_.outbound.pump(session);
+}
+
 void SubscribeJobs::acknowledge(Session& session, SubscribeJob& job) {
-  for (const RouteId id : std::exchange(job.pending, {})) {
-    RouteTable::find_subscriber(*shard_.routes.find(id), session)->pending = false;
-  }
   job.acknowledged = true;
   if (Connection* const connection = session.open_connection()) {
     shard_.sender.reply(*connection, std::exchange(job.subacks, {}), job.suback_count);

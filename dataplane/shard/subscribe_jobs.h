@@ -31,6 +31,7 @@ class SubscribeJobs {
   bool advance(Session& session);
   bool is_in_force(SubscribeJob& job);
   void acknowledge(Session& session, SubscribeJob& job);
+  void release_deferred(Session& session);
 
   Shard& shard_;
   std::uint64_t jobs_made_ = 0;

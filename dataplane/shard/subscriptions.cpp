@@ -112,10 +112,9 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
       return {Reason::quota_exceeded, "the broker has no memory for another filter"};
     }
     if (route == nullptr) route = &open_route(kind, parsed_.name(), parsed_.filter().key());
-    RouteTable::link(*route,
-                     {&session, subscription_id, request.options, kind == RouteKind::subscribers});
+    RouteTable::link(*route, {&session, subscription_id, request.options});
     shard_.stats[Stat::subscriptions].add();
-    if (kind == RouteKind::subscribers) job.pending.push_back(RouteTable::id_of(*route));
+
     if (kind == RouteKind::exception) ++session.exceptions;
     if (kind == RouteKind::members) shard_.groups.join(session, *route);
   }

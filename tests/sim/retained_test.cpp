@@ -46,6 +46,19 @@ TEST(Retained, ComesAfterSubackAndBeforeWhatTheClientPublishesNext) {
   });
 }
 
+TEST(Retained, ComesBeforeWhatOthersPublishWhileTheSubackIsOwed) {
+  simulate([](Scenario& scene) {
+    Client& publisher = scene.connect();
+    scene.publish(publisher, {"t", "retained", 0, true});
+    Client& client = scene.connect();
+    client.subscribe({"t"});
+    while (scene.fabric().trie.size() == 0) scene.step();
+    scene.publish(publisher, {"t", "live"});
+    EXPECT_EQ(client.answers.back().letters_before, 0);
+    EXPECT_THAT(client.payloads(), ElementsAre("retained", "live"));
+  });
+}
+
 TEST(Retained, FarMoreThanTheQueueHoldsAllArriveAtTheReadersPace) {
   simulate(
       4, [](ShardSettings& settings) { settings.limits.max_queue_bytes = 8 * kKiB; },
