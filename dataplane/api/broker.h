@@ -29,7 +29,7 @@ class Broker {
   NoticeFeed& notice_feed() { return notice_feed_; }
 
   // Any thread.
-  std::size_t shards() const { return fabric_.shards(); }
+  ShardIndex shards() const { return fabric_.shards(); }
   const Stats& stats(std::size_t shard) { return fabric_.port(shard).stats; }
   template <typename Which>
   std::uint64_t total(Which which) const {

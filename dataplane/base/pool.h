@@ -64,7 +64,7 @@ class Pool {
 
   static constexpr std::size_t kUnit = 32;
   static constexpr std::size_t kLargestCached = 128 * kKiB;
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SWITCHYARD_ADDRESS_SANITIZER
   static constexpr std::size_t kMostCached = 0;  // So that a use after `give_back` is caught.
 #else
   static constexpr std::size_t kMostCached = 16 * kMiB;

@@ -26,8 +26,9 @@ class Ring {
   T& front() { return (*this)[0]; }
 
   T& push(T item) {
-    push_many(1, [&] { return std::move(item); });
-    return (*this)[size_ - 1];
+    if (size_ == capacity_) [[unlikely]]
+      grow(size_ + 1);
+    return *new (&(*this)[size_++]) T(std::move(item));
   }
   template <typename Make>
   void push_many(std::uint32_t count, Make make) {

@@ -49,7 +49,7 @@ std::size_t DeliveryQueue::acknowledge_oldest(Bytes& bytes) {
 }
 
 Delivery* DeliveryQueue::resend(std::uint16_t& packet_id) {
-  while (sent_ < in_flight_.size()) {
+  while (!in_flight_.empty() && has_unsent_in_flight()) {
     const std::uint32_t index = sent_++;
     Delivery& delivery = in_flight_[index];
     if (delivery.stage == Stage::finished) continue;

@@ -20,7 +20,8 @@ std::size_t Barriers::advance() {
   if (wanted_ && answers_due_ == 0) {
     wanted_ = false;
     work = answers_due_ = shard_.fabric.shards();
-    for (ShardIndex to = 0; to < answers_due_; ++to) shard_.outbox.send(to, record::Barrier{false});
+    for (ShardIndex to = 0; to < shard_.fabric.shards(); ++to)
+      shard_.outbox.send(to, record::Barrier{false});
   }
   if (answering_.empty() && !asking_.empty()) {
     answering_.swap(asking_);

@@ -7,7 +7,7 @@ namespace switchyard {
 
 Fabric::Fabric(ShardSettings given)
     : settings(std::move(given)), trie(settings.shards, settings.seed) {
-  SWITCHYARD_ASSERT(shards() >= 1 && shards() <= RouteAddress::kMaxShards);
+  SWITCHYARD_ASSERT(settings.shards >= 1 && settings.shards <= RouteAddress::kMaxShards);
   while (ports_.size() < shards()) ports_.emplace_back(route_writer_doorbell, logger_doorbell);
   for ([[maybe_unused]] const LaneKind kind : {LaneKind::commands, LaneKind::messages}) {
     for (Port& from : ports_) {

@@ -31,7 +31,7 @@ class Fabric {
 
   explicit Fabric(ShardSettings given);
 
-  std::size_t shards() const { return settings.shards; }
+  ShardIndex shards() const { return static_cast<ShardIndex>(settings.shards); }
   Port& port(std::size_t shard) { return ports_[shard]; }
   Lane& lane(LaneKind kind, std::size_t from, std::size_t to) {
     return lanes_[(static_cast<std::size_t>(kind) * shards() + from) * shards() + to];

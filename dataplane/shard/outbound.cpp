@@ -1,7 +1,5 @@
 #include "dataplane/shard/outbound.h"
 
-#include <fmt/core.h>
-
 #include "dataplane/mqtt/plain.h"
 #include "dataplane/shard/shard.h"
 
@@ -10,6 +8,7 @@ namespace {
 
 using mqtt::PropertyId;
 using mqtt::Qos;
+using Room = Overflows::Room;
 
 constexpr std::size_t kAliasSize = 3;
 constexpr std::size_t kMostIdSize = 5;
@@ -36,14 +35,14 @@ Outbound::Outbound(Shard& shard)
       pool_(shard.pool),
       stats_(shard.stats),
       sender_(shard.sender),
-      max_queue_bytes_(shard.limits.max_queue_bytes) {}
+      overflows_(shard.overflows) {}
 
 bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
                           const Origin& origin) {
   const bool at_most_once = offer.terms.qos == Qos::at_most_once;
   if (session.ended) return true;
   if (at_most_once && session.open_connection() == nullptr) {
-    drop(session, DropCause::offline, forms.run().count);
+    overflows_.drop(session, DropCause::offline, forms.run().count);
     return true;
   }
   // A session that ends with its connection never sends a message twice, so it keeps no copy.
@@ -54,8 +53,7 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
   bool taken = true;
   for (RunForms::Item& item : forms.items()) {
     const std::size_t size = Message::footprint_of(item.packet.size());
-    if (const Room room = has_room(session, size) ? Room::made : overflow(session, size, origin);
-        room != Room::made) {
+    if (const Room room = overflows_.make_room(session, size, origin); room != Room::made) {
       taken &= room != Room::refused;
       continue;
     }
@@ -133,70 +131,6 @@ Message Outbound::keep(RunForms& forms, RunForms::Item& item, const Offer& offer
   return message;
 }
 
-// An empty queue takes one message of any size, so that the queue limit is not a packet limit too.
-bool Outbound::has_room(const Session& session, std::size_t size) const {
-  const std::size_t queued = session.queued_bytes();
-  return queued + size <= queue_limit() || (queued == 0 && size <= std::max(pool_.room(), kKiB));
-}
-
-Outbound::Room Outbound::overflow(Session& session, std::size_t size, const Origin& origin) {
-  switch (shard_.limits.overflow) {
-    case Overflow::drop_newest: break;
-    case Overflow::drop_oldest:
-      while (session.queue.has_waiting()) {
-        session.queue.take_waiting();
-        drop(session, DropCause::queue_evicted);
-        if (has_room(session, size)) break;
-      }
-      // What is on the wire cannot be evicted, so one message may always wait behind it.
-      if (size <= pool_.room()) return Room::made;
-      break;
-    case Overflow::disconnect:
-      if (Connection* const connection = session.open_connection()) {
-        shard_.connections.close(*connection, CloseCause::queue_overflow,
-                                 "the client did not keep up, and its queue is full");
-      }
-      break;
-    case Overflow::hold_publishers:
-      // What is already on its way is taken, past the limit, while there is memory.
-      if (hold_publisher(session, origin) && size <= pool_.room()) return Room::made;
-      break;
-    case Overflow::refuse: drop(session, DropCause::refused); return Room::refused;
-  }
-  drop(session, DropCause::queue_full);
-  return Room::dropped;
-}
-
-bool Outbound::hold_publisher(Session& session, const Origin& origin) {
-  if (!session.holding) {
-    session.holding = std::make_unique<Session::Holding>();
-    shard_.set_timer(session.holding->deadline, TimerKind::hold, Sessions::id_of(session).index,
-                     shard_.now + shard_.limits.hold_timeout);
-  }
-  if (!session.holding->deadline.is_set()) return false;
-  shard_.holds.hold(session.holding->publishers, origin.publisher);
-  return true;
-}
-
-void Outbound::give_up_holding(Session& session) {
-  shard_.holds.release(session.holding->publishers);
-  if (Connection* const connection = session.open_connection()) {
-    shard_.connections.close(*connection, CloseCause::hold_timeout,
-                             "the client's full queue held its publishers for too long");
-  }
-}
-
-void Outbound::stop_holding(Session& session) {
-  if (session.holding) shard_.holds.release(session.holding->publishers);
-  session.holding.reset();
-}
-
-void Outbound::discard(Session& session) {
-  stop_holding(session);
-  stats_[DropCause::session_ended].add(session.queue.count_undelivered());
-  session.queue.clear();
-}
-
 void Outbound::catch_up(Session& session) {
   if (Connection* const connection = session.open_connection()) {
     while (connection->output.size() < sender_.output_limit() && send_next(session, *connection)) {
@@ -204,7 +138,7 @@ void Outbound::catch_up(Session& session) {
     if (!session.queue.has_waiting())
       shard_.groups.set_readiness(session, Session::Readiness::ready);
   }
-  if (session.holding && session.queued_bytes() <= queue_limit() / 2) stop_holding(session);
+  overflows_.relieve(session);
   if (!session.jobs.empty()) shard_.walks.note_room(session);
 }
 
@@ -230,7 +164,7 @@ bool Outbound::send_next(Session& session, Connection& connection) {
   if (!queue.has_waiting()) return false;
   if (queue.next_waiting().message.has_expired(shard_.now)) {
     queue.take_waiting();
-    drop(session, DropCause::expired);
+    overflows_.drop(session, DropCause::expired);
     return true;
   }
   if (queue.next_waiting().terms.qos != Qos::at_most_once && !queue.can_launch(connection.window))
@@ -258,7 +192,7 @@ bool Outbound::send(Session& session, mqtt::Publish fields, Delivery delivery,
   const std::size_t size = mqtt::encoded_size(fields, connection.version);
   // MQTT-3.1.2-25: it is then treated as delivered.
   if (size > connection.max_packet_size) {
-    drop(session, DropCause::too_large);
+    overflows_.drop(session, DropCause::too_large);
     return false;
   }
 
@@ -274,17 +208,6 @@ bool Outbound::send(Session& session, mqtt::Publish fields, Delivery delivery,
   if (fields.packet_id != repeated_id) session.queue.launch(std::move(delivery));
   note_sent(connection, 1);
   return true;
-}
-
-void Outbound::drop(Session& session, DropCause cause, std::size_t count) {
-  stats_[cause].add(count);
-  session.dropped += count;
-  if (cause != DropCause::offline && !std::exchange(session.drops_logged, true)) {
-    shard_.notices.post([&] {
-      return fmt::format("began to drop messages for client {}: {}",
-                         quoted(session.client_id.bytes()), name_of(cause));
-    });
-  }
 }
 
 }  // namespace switchyard

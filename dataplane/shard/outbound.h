@@ -1,10 +1,9 @@
-// Gets messages to one subscriber: straight into its output while it keeps up, through its queue
-// when it does not, and by the overflow policy when that is full. One shard's thread only.
+// Gets messages to one subscriber: straight into its output while it keeps up, and through its
+// queue when it does not. One shard's thread only.
 #pragma once
 
-#include <algorithm>
-
 #include "dataplane/session/run.h"
+#include "dataplane/shard/overflows.h"
 #include "dataplane/shard/sender.h"
 
 namespace switchyard {
@@ -20,10 +19,6 @@ struct Offer {
 class Outbound {
  public:
   explicit Outbound(Shard& shard);
-
-  // What one queue may hold now. It is never more than the memory that is still free, so as that
-  // runs out the largest queues overflow first, and some always remains for the small ones.
-  std::size_t queue_limit() const { return std::min(max_queue_bytes_, pool_.room()); }
 
   // False when the policy refused some of the run.
   bool offer(Session& session, RunForms& forms, const Offer& offer, const Origin& origin) {
@@ -49,13 +44,7 @@ class Outbound {
     }
   }
 
-  void give_up_holding(Session& session);
-  // Empties the queue of a session that has ended.
-  void discard(Session& session);
-
  private:
-  enum class Room : std::uint8_t { made, dropped, refused };
-
   // Whether a connected client can have a whole run put in its output, with no look at each
   // message.
   bool takes_at_once(const Session& session, const Run& run, std::size_t wire_bytes,
@@ -64,7 +53,7 @@ class Outbound {
     return session.queue.is_caught_up() && session.jobs.empty() && !connection.outbound_aliases &&
            !run.is_large() && wire_bytes <= connection.max_packet_size &&
            connection.output.size() < sender_.output_limit() &&
-           session.queued_bytes() + queue_bytes <= queue_limit();
+           session.queued_bytes() + queue_bytes <= overflows_.queue_limit();
   }
   void note_sent(Connection& connection, std::size_t count) {
     sender_.touch(connection);
@@ -73,21 +62,16 @@ class Outbound {
   bool send_whole(Session& session, RunForms& forms, const Offer& offer, bool keeps_copy);
   bool offer_each(Session& session, RunForms& forms, const Offer& offer, const Origin& origin);
   Message keep(RunForms& forms, RunForms::Item& item, const Offer& offer);
-  bool has_room(const Session& session, std::size_t size) const;
-  Room overflow(Session& session, std::size_t size, const Origin& origin);
-  bool hold_publisher(Session& session, const Origin& origin);
-  void stop_holding(Session& session);
   void catch_up(Session& session);
   bool send_next(Session& session, Connection& connection);
   bool send(Session& session, mqtt::Publish fields, Delivery delivery,
             std::uint16_t repeated_id = 0);
-  void drop(Session& session, DropCause cause, std::size_t count = 1);
 
   Shard& shard_;
   Pool& pool_;
   Stats& stats_;
   Sender& sender_;
-  const std::size_t max_queue_bytes_;
+  Overflows& overflows_;
 };
 
 }  // namespace switchyard

@@ -59,7 +59,7 @@ RetainedWalks::Step RetainedWalks::advance(Session& session, SubscribeJob& job) 
 // The walk leaves most of the queue to live messages.
 bool RetainedWalks::has_room(const Session& session) const {
   return session.open_connection() != nullptr &&
-         session.queued_bytes() <= std::min(shard_.outbound.queue_limit() / 4, kMiB);
+         session.queued_bytes() <= std::min(shard_.overflows.queue_limit() / 4, kMiB);
 }
 
 void RetainedWalks::note_room(Session& session) {
@@ -97,11 +97,11 @@ void RetainedWalks::start_slice(RetainedWalk& walk) {
 // is asked for by its size, one at a time, and waits until there is memory for it.
 void RetainedWalks::fetch(SessionId session, SubscribeJob& job) {
   RetainedWalk& walk = job.walk;
-  const std::size_t usual = std::min({kBatchBytes, shard_.outbound.queue_limit() / 4,
+  const std::size_t usual = std::min({kBatchBytes, shard_.overflows.queue_limit() / 4,
                                       shard_.pool.room() / kMostFetching}) /
                             shard_.fabric.shards();
   bool took_large = false;
-  for (ShardIndex to = 0; to < walk.cursors.size(); ++to) {
+  for (ShardIndex to = 0; to < shard_.fabric.shards(); ++to) {
     const ScanCursor& cursor = walk.cursors[to];
     if (cursor.filter == kScanFinished) continue;
     const std::size_t budget = std::max<std::size_t>(usual, cursor.next_bytes);

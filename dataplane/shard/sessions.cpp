@@ -110,7 +110,7 @@ void Sessions::end(Session& session) {
   session.ended = true;
   session.timer.cancel();
   shard_.subscriptions.end(session);
-  shard_.outbound.discard(session);
+  shard_.overflows.discard(session);
   publish_will(session);
 }
 

@@ -74,7 +74,7 @@ std::size_t Shard::expire_timers() {
       case TimerKind::accept: connections.resume_accepting(); break;
       case TimerKind::connection: connections.on_timer(timer->owner); break;
       case TimerKind::session: sessions.settle(sessions.at(timer->owner)); break;
-      case TimerKind::hold: outbound.give_up_holding(sessions.at(timer->owner)); break;
+      case TimerKind::hold: overflows.give_up_holding(sessions.at(timer->owner)); break;
     }
   }
   return count;

@@ -15,6 +15,7 @@
 #include "dataplane/shard/notices.h"
 #include "dataplane/shard/outbound.h"
 #include "dataplane/shard/outbox.h"
+#include "dataplane/shard/overflows.h"
 #include "dataplane/shard/packets.h"
 #include "dataplane/shard/publisher.h"
 #include "dataplane/shard/retained.h"
@@ -84,6 +85,7 @@ class Shard {
   Publisher publisher{*this};
   Acks acks{*this};
   Fanout fanout{*this};
+  Overflows overflows{*this};
   Outbound outbound{*this};
   Retained retained{*this};
   RetainedWalks walks{*this};

@@ -51,10 +51,9 @@ def test_a_retained_value_never_follows_a_newer_live_one(broker):
     with ThreadPoolExecutor(1) as beside:
         updating = beside.submit(retain_all, publisher, [(topic, b"new") for topic in topics])
         subscriber.send(wire.subscribe("gauge/+"))
+        subscriber.expect(wire.SUBACK)
         updated = set()
         while len(updated) < len(topics):
-            if subscriber.next_type() == wire.SUBACK:  # MQTT lets messages come before it.
-                subscriber.expect(wire.SUBACK)
             message = subscriber.message()
             if message.payload == b"new":
                 updated.add(message.topic)

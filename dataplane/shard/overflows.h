@@ -1,0 +1,52 @@
+// The bound on a subscriber's queue, and the policy that applies past it. One shard's thread only.
+#pragma once
+
+#include <algorithm>
+
+#include "dataplane/session/causes.h"
+#include "dataplane/shard/records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Overflows {
+ public:
+  enum class Room : std::uint8_t { made, dropped, refused };
+
+  explicit Overflows(Shard& shard);
+
+  // What one queue may hold now. It is never more than the memory that is still free, so as that
+  // runs out the largest queues overflow first, and some always remains for the small ones.
+  std::size_t queue_limit() const { return std::min(max_queue_bytes_, pool_.room()); }
+
+  // Decides the fate of a message of this size, and counts it if that is a drop.
+  Room make_room(Session& session, std::size_t size, const Origin& origin) {
+    return has_room(session, size) ? Room::made : apply_policy(session, size, origin);
+  }
+  // Call when a queue has shrunk.
+  void relieve(Session& session) {
+    if (session.holding && session.queued_bytes() <= queue_limit() / 2) stop_holding(session);
+  }
+  void give_up_holding(Session& session);
+
+  void drop(Session& session, DropCause cause, std::size_t count = 1);
+  // Empties the queue of a session that has ended.
+  void discard(Session& session);
+
+ private:
+  // An empty queue takes one message of any size, so that its limit is not a packet limit too.
+  bool has_room(const Session& session, std::size_t size) const {
+    const std::size_t queued = session.queued_bytes();
+    return queued + size <= queue_limit() || (queued == 0 && size <= std::max(pool_.room(), kKiB));
+  }
+  Room apply_policy(Session& session, std::size_t size, const Origin& origin);
+  bool hold_publisher(Session& session, const Origin& origin);
+  void stop_holding(Session& session);
+
+  Shard& shard_;
+  Pool& pool_;
+  const std::size_t max_queue_bytes_;
+};
+
+}  // namespace switchyard
