@@ -72,6 +72,7 @@ Result<> serve(ServeOptions options) {
 
   std::jthread route_writer([&] {
     pthread_setname_np(pthread_self(), "route-writer");
+    prefer_prompt_wakeups();
     RouteWriter(broker.route_feed()).run();
   });
   admin.serve(broker, folder->admin_token());

@@ -48,6 +48,7 @@ struct Broker::Runner {
     pthread_setname_np(pthread_self(), fmt::format("shard-{}", index).c_str());
     pthread_getcpuclockid(pthread_self(), &cpu_clock);
     if (Result<> pinned = pin_thread({&settings.shard_cpus[index], 1}); !pinned) return pinned;
+    prefer_prompt_wakeups();
     io::KernelSources sources{.doorbell = broker.fabric_.port(index).doorbell.descriptor()};
     for (const io::ListeningSocket& socket : broker.sockets_)
       sources.listeners.push_back(socket.descriptor.get());

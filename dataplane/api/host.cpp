@@ -1,6 +1,7 @@
 #include "dataplane/api/host.h"
 
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,6 +28,23 @@ Result<> pin_thread(std::span<const unsigned> cpus) {
   for (const unsigned cpu : cpus) CPU_SET(cpu, &set);
   if (sched_setaffinity(0, sizeof set, &set) == 0) return {};
   return system_error("cannot pin a thread to CPU " + std::to_string(cpus.front()), errno);
+}
+
+// A thread with a shorter time slice than the running one preempts it.
+void prefer_prompt_wakeups() {
+  // The first version of struct sched_attr, which glibc 2.36 does not declare.
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+      attributes.policy != SCHED_OTHER)
+    return;
+  attributes.runtime_ns = 200'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 std::size_t allowed_memory_bytes(const std::filesystem::path& root) {

@@ -16,6 +16,10 @@ std::vector<unsigned> allowed_cpus();
 // Keeps the calling thread, and those that it starts, on `cpus`.
 Result<> pin_thread(std::span<const unsigned> cpus);
 
+// Asks that the calling thread run as soon as it wakes, even on a CPU that another program is
+// using. It gets no larger share of that CPU. Kernels before Linux 6.12 ignore this.
+void prefer_prompt_wakeups();
+
 // The machine's memory, or the lowest limit of this process's cgroup and those above it.
 std::size_t allowed_memory_bytes(const std::filesystem::path& root = "/");
 
