@@ -9,11 +9,11 @@ packages_of() {
     build)
       echo g++ cmake ninja-build ccache pkgconf liburing-dev libmimalloc-dev libxxhash-dev \
         libfmt-dev libspdlog-dev libcli11-dev libcpp-httplib-dev nlohmann-json3-dev libssl-dev \
-        zlib1g-dev libbrotli-dev
+        zlib1g-dev libbrotli-dev libdpdk-dev
       ;;
     test)
       echo libgtest-dev libgmock-dev libbenchmark-dev mosquitto-clients python3-paho-mqtt \
-        python3-pytest python3-seccomp
+        python3-pytest python3-seccomp iproute2 ethtool nftables
       ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
     fuzz) echo clang libclang-rt-dev ;;

@@ -84,9 +84,9 @@ class EpollTransport final : public io::KernelTransport<SocketState> {
     watch(id);
   }
 
-  void close(SocketId id) override { discard(detach(id)); }
+  void close(SocketId id) override { discard(detach(id, 0)); }
 
-  io::Handle detach(SocketId id) override {
+  io::Handle detach(SocketId id, std::size_t /*home*/) override {
     at(id).awaits_room = false;
     read(id, Reading::off);
     std::erase(unwatchable_, id);

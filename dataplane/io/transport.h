@@ -25,6 +25,7 @@ struct Event {
     received,       // `socket` and `bytes`.
     writable,       // `socket`, once after each short send.
     ended,          // `socket`: all that the peer sent has been received.
+    hint,           // `bytes`: a line for the log, about a mistake in the set-up.
   };
 
   Kind kind{};
@@ -55,7 +56,7 @@ class Transport {
 
   // The events and their bytes are valid until the next poll. The shard's doorbell ends a wait.
   virtual std::span<const Event> poll(Duration wait) = 0;
-  // Never blocks, and keeps no pointer into what it was given.
+  // Never blocks, and keeps no pointer into what it was given. It may reorder `sends`.
   virtual void send(std::span<Send> sends) = 0;
 
   // Starts or stops accepting on every listener. A new transport is not accepting.
@@ -65,9 +66,12 @@ class Transport {
   // Tells the peer that nothing more will be sent.
   virtual void finish_sending(SocketId socket) = 0;
   virtual void close(SocketId socket) = 0;
-  virtual Handle detach(SocketId socket) = 0;
+  // The shard numbered `home` must then open the handle.
+  virtual Handle detach(SocketId socket, std::size_t home) = 0;
   virtual void discard(Handle handle) = 0;
 
+  // Whether all that was sent would still be delivered if the process ended now.
+  virtual bool is_drained() { return true; }
   virtual std::string peer_of(SocketId socket) = 0;
 };
 

@@ -34,6 +34,8 @@ std::size_t Connections::handle(std::span<const io::Event> events) {
     } else if (event.kind == Kind::accept_failed) {
       shard_.stats[Stat::accept_failures].add();
       shard_.set_timer(accept_timer_, TimerKind::accept, 0, shard_.now + kAcceptRest);
+    } else if (event.kind == Kind::hint) {
+      shard_.notices.post([&] { return event.bytes; });
     } else if (Connection& connection = slab_.at(static_cast<std::uint32_t>(event.socket));
                event.kind == Kind::received) {
       shard_.stats[Stat::bytes_received].add(event.bytes.size());
@@ -77,7 +79,7 @@ Connection& Connections::open(io::Handle handle, Arrival arrival) {
 
 void Connections::hand_over(Connection& connection, ShardIndex home, Bytes bytes) {
   connection.arrival.handed_over = true;
-  const record::Handover handover{shard_.transport.detach(socket_of(connection)),
+  const record::Handover handover{shard_.transport.detach(socket_of(connection), home),
                                   connection.arrival};
   shard_.outbox.send(home, handover, bytes);
   retire(connection);

@@ -27,7 +27,9 @@ std::size_t Shutdown::advance() {
       stage_ = Stage::closing;
       return 1;
     case Stage::closing:
-      if (shard_.connections.all().size() != 0 && shard_.now < deadline_) return 0;
+      if ((shard_.connections.all().size() != 0 || !shard_.transport.is_drained()) &&
+          shard_.now < deadline_)
+        return 0;
       shard_.fabric.note_shard_finished();
       stage_ = Stage::finished;
       return 1;
@@ -50,7 +52,7 @@ bool Shutdown::has_drained() {
     drained =
         connection.output.empty() && session.queue.is_caught_up() && session.pending_acks.empty();
   });
-  return drained;
+  return drained && shard_.transport.is_drained();
 }
 
 }  // namespace switchyard

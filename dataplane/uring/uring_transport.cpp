@@ -121,7 +121,7 @@ class UringTransport final : public io::KernelTransport<SocketState> {
            [&](io_uring_sqe* entry) { io_uring_prep_close(entry, descriptor); });
   }
 
-  io::Handle detach(SocketId id) override {
+  io::Handle detach(SocketId id, std::size_t /*home*/) override {
     SWITCHYARD_ASSERT(!at(id).receiving && !at(id).awaits_room);
     return io::Handle{forget(id)};
   }

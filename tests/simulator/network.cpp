@@ -91,7 +91,7 @@ void SimulatedTransport::close(io::SocketId id) {
   sockets_.erase(id);
 }
 
-io::Handle SimulatedTransport::detach(io::SocketId id) {
+io::Handle SimulatedTransport::detach(io::SocketId id, std::size_t /*home*/) {
   const Socket socket = sockets_.at(id);
   SWITCHYARD_ASSERT(socket.reading == io::Reading::off && !socket.receive_under_way &&
                     !socket.awaits_room);

@@ -57,7 +57,7 @@ class SimulatedTransport final : public io::Transport {
   void read(io::SocketId id, io::Reading reading) override;
   void finish_sending(io::SocketId id) override { sockets_.at(id).wire->broker_finished = true; }
   void close(io::SocketId id) override;
-  io::Handle detach(io::SocketId id) override;
+  io::Handle detach(io::SocketId id, std::size_t home) override;
   void discard(io::Handle handle) override;
   std::string peer_of(io::SocketId /*id*/) override { return "192.0.2.1:1"; }
 

@@ -108,7 +108,7 @@ TEST_P(Transport, ASocketThatReadOnceMovesWithoutLosingAByte) {
   while (received_.empty()) poll();
   send(client, "second");
   poll(0s);
-  transport_->open(SocketId{1}, transport_->detach(SocketId{0}));
+  transport_->open(SocketId{1}, transport_->detach(SocketId{0}, 0));
   transport_->read(SocketId{1}, Reading::on);
   while (received_.size() < 2) poll();
   EXPECT_EQ(received_[SocketId{0}], "first");

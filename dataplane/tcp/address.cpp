@@ -1,0 +1,42 @@
+#include "dataplane/tcp/address.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include <charconv>
+
+namespace switchyard::tcp {
+
+std::string Address::text() const {
+  return fmt::format("{}.{}.{}.{}", bits >> 24, bits >> 16 & 0xFF, bits >> 8 & 0xFF, bits & 0xFF);
+}
+
+Result<Address> parse_address(std::string_view text) {
+  in_addr parsed{};
+  if (inet_pton(AF_INET, std::string(text).c_str(), &parsed) != 1)
+    return Error{fmt::format("\"{}\" is not an IPv4 address, such as 10.0.0.1", text)};
+  const Address address{ntohl(parsed.s_addr)};
+  if (!address.could_be_a_host())
+    return Error{fmt::format("{} is not an address that a host can have on a network", text)};
+  return address;
+}
+
+Result<Subnet> parse_subnet(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  const char* const end = text.data() + text.size();
+  unsigned prefix = 0;
+  if (slash != std::string_view::npos) {
+    const auto [stop, failure] = std::from_chars(text.data() + slash + 1, end, prefix);
+    if (failure != std::errc{} || stop != end) prefix = 0;
+  }
+  if (prefix < 1 || prefix > 32)
+    return Error{fmt::format("\"{}\" is not IP/PREFIX, such as 10.0.0.1/24", text)};
+  Result<Address> address = parse_address(text.substr(0, slash));
+  if (!address) return address.error();
+  const Subnet subnet{*address, static_cast<std::uint8_t>(prefix)};
+  if (subnet.is_broadcast(*address))
+    return Error{fmt::format("{} names a whole network: give one host's address in it", text)};
+  return subnet;
+}
+
+}  // namespace switchyard::tcp

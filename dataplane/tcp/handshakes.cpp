@@ -1,0 +1,156 @@
+#include "dataplane/tcp/handshakes.h"
+
+#include "dataplane/tcp/stack.h"
+
+namespace switchyard::tcp {
+
+Handshakes::Handshakes(Stack& stack) : stack_(stack), secrets_(stack.settings.key) {}
+
+const Listener* Handshakes::listener_on(std::uint16_t port) const {
+  for (const Listener& listener : stack_.settings.listeners) {
+    if (accepting_ && listener.port == port) return &listener;
+  }
+  return nullptr;
+}
+
+Connection& Handshakes::begin(Flow flow, Sequence initial, State state, User user) {
+  Connection& connection = stack_.add_connection(flow);
+  stack_.change(connection, state, user);
+  connection.sender.at.flight = {initial + 1, initial + 1};
+  connection.timestamp_offset = secrets_.timestamp_offset(flow);
+  connection.receiver.at.capacity = stack_.settings.receive_window_bytes;
+  connection.challenged_millisecond = stack_.millisecond() - Transmitter::kChallengeGapMs;
+  return connection;
+}
+
+Connection& Handshakes::connect(Flow flow) {
+  Connection& connection =
+      begin(flow, secrets_.initial_sequence(flow, stack_.now), State::syn_sent, User::awaited);
+  stack_.transmitter.owe_ack(connection, AckDue::now);
+  return connection;
+}
+
+// Data on a SYN is not acknowledged, and so comes again.
+void Handshakes::adopt_syn(Connection& connection, const Packet& packet, Sequence initial,
+                           Offer offer) {
+  connection.peer_mac = packet.envelope.source_mac;
+  connection.terms = Terms::agreed_with(offer, packet.segment.has_timestamps);
+  connection.recent_timestamp = packet.segment.timestamp;
+  connection.recent_timestamp_second = stack_.second();
+  connection.last_ack_sent = connection.receiver.at.next = initial + 1;
+  if (!connection.terms.scaling) {
+    connection.receiver.at.capacity =
+        std::min<std::uint32_t>(connection.receiver.at.capacity, UINT16_MAX);
+  }
+  connection.sender.at.mss = connection.terms.payload_within(kOwnMss);
+}
+
+// RFC 9293 3.10.7.1 and 3.10.7.2
+void Handshakes::receive_stranger(const Packet& packet, std::uint16_t steward) {
+  const Segment& segment = packet.segment;
+  const bool is_heard = listener_on(segment.destination_port) != nullptr;
+  const std::uint8_t flags = segment.flags & (kSyn | kAck | kReset);
+  if (is_heard && flags == kSyn) {
+    if (stack_.tallies[Count::half_open].get() >= stack_.settings.max_half_open)
+      return send_cookie(packet);
+    Connection& connection =
+        begin(packet.flow(), secrets_.initial_sequence(packet.flow(), stack_.now),
+              State::syn_received, User::none);
+    connection.steward = steward;
+    adopt_syn(connection, packet, segment.sequence, segment.offer);
+    return stack_.transmitter.owe_ack(connection, AckDue::now);
+  }
+  if (is_heard && flags == kAck && stack_.now < cookies_until_)
+    return redeem_cookie(packet, steward);
+  stack_.tallies[Drop::no_connection].add();
+  if (!is_heard || segment.has(kAck)) stack_.transmitter.refuse(packet);
+}
+
+void Handshakes::send_cookie(const Packet& packet) {
+  const Segment& syn = packet.segment;
+  const Flow flow = packet.flow();
+  Segment answer;
+  answer.flags = kSyn | kAck;
+  answer.sequence = secrets_.bake_cookie(flow, syn.sequence, syn.offer, stack_.now);
+  answer.acknowledgement = syn.sequence + 1;
+  answer.window = static_cast<std::uint16_t>(
+      std::min<std::uint32_t>(stack_.settings.receive_window_bytes, UINT16_MAX));
+  answer.offer = Terms::agreed_with(syn.offer, syn.has_timestamps).own_offer();
+  answer.has_timestamps = syn.has_timestamps;
+  answer.timestamp = {stack_.millisecond() + secrets_.timestamp_offset(flow)};
+  answer.echo = syn.timestamp;
+  stack_.transmitter.answer(packet, answer);
+  stack_.tallies[Count::cookies_sent].add();
+  cookies_until_ = stack_.now + 2 * Secrets::kCookiePeriod;
+}
+
+// A failure gets no reset: it may be a good client's second segment, whose first will come again.
+void Handshakes::redeem_cookie(const Packet& packet, std::uint16_t steward) {
+  const Sequence peers_initial = packet.segment.sequence - 1;
+  const Sequence cookie = packet.segment.acknowledgement - 1;
+  const std::optional<Offer> offer =
+      secrets_.check_cookie(packet.flow(), peers_initial, cookie, stack_.now);
+  if (!offer) return stack_.tallies[Drop::no_connection].add();
+  stack_.tallies[Count::cookies_accepted].add();
+  Connection& connection = begin(packet.flow(), cookie, State::syn_received, User::none);
+  connection.steward = steward;
+  adopt_syn(connection, packet, peers_initial, *offer);
+  stack_.arrivals.receive(packet);
+}
+
+// RFC 9293 3.10.7.3
+void Handshakes::receive_in_syn_sent(Connection& connection, const Packet& packet) {
+  const Segment& segment = packet.segment;
+  if (segment.has(kAck) && segment.acknowledgement != connection.sender.at.flight.end) {
+    stack_.tallies[Drop::bad_acknowledgement].add();
+    return stack_.transmitter.refuse(packet);
+  }
+  if (segment.has(kReset) && segment.has(kAck)) {
+    stack_.tallies[Count::resets_received].add();
+    return stack_.finish(connection);
+  }
+  if (!segment.has(kSyn)) return stack_.tallies[Drop::out_of_window].add();
+  adopt_syn(connection, packet, segment.sequence, segment.offer);
+  if (segment.has(kAck)) {
+    establish(connection, segment);
+  } else {
+    stack_.change(connection, State::syn_received, connection.user);
+  }
+  stack_.transmitter.owe_ack(connection, AckDue::now);
+}
+
+bool Handshakes::complete(Connection& connection, const Packet& packet) {
+  if (packet.segment.acknowledgement != connection.sender.at.flight.end) {
+    stack_.tallies[Drop::bad_acknowledgement].add();
+    stack_.transmitter.refuse(packet);
+    return false;
+  }
+  const Listener* const listener = listener_on(connection.flow.own_port);
+  if (connection.user == User::none && listener == nullptr) {
+    stack_.abort(connection);
+    return false;
+  }
+  establish(connection, packet.segment);
+  if (connection.user == User::none) stack_.sockets.announce(connection, listener->number);
+  return true;
+}
+
+void Handshakes::establish(Connection& connection, const Segment& segment) {
+  Sender::Variables& sending = connection.sender.at;
+  const bool lost_syn = std::exchange(connection.retries, 0) != 0;
+  if (std::exchange(sending.is_timing, false)) {
+    sending.round_trip.measure(stack_.now - sending.timed_at);
+  } else if (lost_syn) {
+    sending.round_trip.restart_cautiously();
+  }
+  sending.congestion.start(sending.mss, lost_syn);
+  // RFC 7323 2.2: the window of a SYN is never scaled.
+  sending.window = sending.widest_window = std::uint32_t{segment.window}
+                                           << (segment.has(kSyn) ? 0 : connection.terms.peer_shift);
+  sending.window_news = segment.sequence;
+  connection.is_timed = false;
+  stack_.change(connection, State::synchronized, connection.user);
+  if (connection.sender.is_busy()) stack_.transmitter.schedule(connection);
+}
+
+}  // namespace switchyard::tcp

@@ -1,0 +1,41 @@
+// Opens connections: RFC 9293's LISTEN, SYN-SENT and the end of SYN-RECEIVED, with SYN cookies once
+// too many are half open. One shard's thread only.
+#pragma once
+
+#include "dataplane/tcp/connection.h"
+#include "dataplane/tcp/secrets.h"
+
+namespace switchyard::tcp {
+
+class Stack;
+
+class Handshakes {
+ public:
+  explicit Handshakes(Stack& stack);
+
+  // While this is off, which it is at first, every SYN is refused.
+  void accept(bool on) { accepting_ = on; }
+  // The flow must be free.
+  Connection& connect(Flow flow);
+
+  // Takes a segment that belongs to no connection. `steward` is this shard.
+  void receive_stranger(const Packet& packet, std::uint16_t steward);
+  void receive_in_syn_sent(Connection& connection, const Packet& packet);
+  // Takes an acceptable segment with an acknowledgement. False when that did not open it.
+  bool complete(Connection& connection, const Packet& packet);
+
+ private:
+  const Listener* listener_on(std::uint16_t port) const;
+  Connection& begin(Flow flow, Sequence initial, State state, User user);
+  void adopt_syn(Connection& connection, const Packet& packet, Sequence initial, Offer offer);
+  void establish(Connection& connection, const Segment& segment);
+  void send_cookie(const Packet& packet);
+  void redeem_cookie(const Packet& packet, std::uint16_t steward);
+
+  Stack& stack_;
+  Secrets secrets_;
+  bool accepting_ = false;
+  Instant cookies_until_;  // Until then, one that was sent may come back.
+};
+
+}  // namespace switchyard::tcp

@@ -1,0 +1,72 @@
+#include "dataplane/tcp/migration.h"
+
+namespace switchyard::tcp {
+namespace {
+
+// Behind it come the send queue, the unread bytes, and each piece beyond a gap after its range.
+// What the peer has reported by SACK stays behind: it will report that again.
+struct Passport {
+  Flow flow;
+  State state;
+  Conversation conversation;
+  Sender::Variables sending;
+  Receiver::Variables receiving;
+  std::size_t queued_bytes;
+  std::size_t unread_bytes;
+};
+
+Bytes take(Bytes& from, std::size_t size) {
+  const Bytes taken = from.substr(0, size);
+  from.remove_prefix(size);
+  return taken;
+}
+
+}  // namespace
+
+std::string emigrate(Stack& stack, Connection& connection) {
+  const Sender& sender = connection.sender;
+  const Receiver& receiver = connection.receiver;
+  const Passport passport{
+      connection.flow,     connection.state,      connection, sender.at, receiver.at,
+      sender.queue.size(), receiver.unread.size()};
+  std::string luggage(bytes_of(passport));
+  luggage.append(sender.queue.bytes()).append(receiver.unread.bytes());
+  if (receiver.reassembly != nullptr) {
+    receiver.reassembly->for_each([&](Sequence begin, Bytes bytes) {
+      const Range range{begin, begin + static_cast<std::uint32_t>(bytes.size())};
+      luggage.append(bytes_of(range)).append(bytes);
+    });
+  }
+  stack.change(connection, connection.state, User::gone);
+  stack.finish(connection);
+  return luggage;
+}
+
+void immigrate(Stack& stack, Bytes luggage) {
+  const auto passport = load<Passport>(take(luggage, sizeof(Passport)).data());
+  Connection* const opened = stack.connections.find(passport.flow);
+  SWITCHYARD_ASSERT(opened == nullptr || opened->state == State::arriving);
+  Connection& connection = opened != nullptr ? *opened : stack.add_connection(passport.flow);
+  const bool was_told_to_finish = connection.sender.at.fin == Sender::Fin::queued;
+
+  static_cast<Conversation&>(connection) = passport.conversation;
+  connection.sender.at = passport.sending;
+  connection.receiver.at = passport.receiving;
+  connection.sender.queue.append(take(luggage, passport.queued_bytes));
+  connection.receiver.unread.append(take(luggage, passport.unread_bytes));
+  while (!luggage.empty()) {
+    const auto range = load<Range>(take(luggage, sizeof(Range)).data());
+    if (!connection.receiver.keep_for_later(range.begin, take(luggage, range.size()), stack.pool))
+      stack.tallies[Drop::no_memory].add();
+  }
+  stack.change(connection, passport.state, opened != nullptr ? connection.user : User::awaited);
+
+  if (was_told_to_finish) stack.sockets.finish_sending(connection);
+  if (connection.state != State::closed) stack.timeouts.restart(connection);
+  if (connection.ack_due != AckDue::no) stack.transmitter.owe_ack(connection, connection.ack_due);
+  stack.transmitter.schedule(connection);
+  stack.sockets.notify(connection);
+  if (connection.user == User::gone) stack.sockets.wind_down(connection);
+}
+
+}  // namespace switchyard::tcp

@@ -1,0 +1,69 @@
+// One host's TCP/IP on one shard: its state and its duties. That shard's thread only. It takes
+// packets and the time, and gives frames to its device and events to its user.
+#pragma once
+
+#include <functional>
+
+#include "dataplane/tcp/arrivals.h"
+#include "dataplane/tcp/flow_table.h"
+#include "dataplane/tcp/handshakes.h"
+#include "dataplane/tcp/link.h"
+#include "dataplane/tcp/sockets.h"
+#include "dataplane/tcp/timeouts.h"
+#include "dataplane/tcp/transmitter.h"
+
+namespace switchyard::tcp {
+
+// A turn is `begin_turn`, the packets, `take_events`, and then the user's calls on `sockets`.
+// The members are public for the duties, which work together through them.
+class Stack {
+ public:
+  Stack(Device& device, Settings given, Tallies& counts, Instant start);
+
+  // Runs the timers, and sends what the last turn left owing.
+  void begin_turn(Instant time);
+  // Takes a packet that the link has screened, on a host that has only this stack.
+  void receive(const Packet& packet);
+  // Takes what ARP or an ICMP error says. Every shard needs to hear these.
+  void overhear(const Packet& packet);
+  // They, and their bytes, are valid until the next turn, while the packets' frames are kept.
+  std::span<const io::Event> take_events();
+  // How long the next turn may wait for a packet.
+  Duration patience() const;
+
+  Connection& add_connection(Flow flow);
+  // Every change of state or user goes through here, which keeps the counts.
+  void change(Connection& connection, State state, User user);
+  // Ends a connection without a word. What it has received can still be read.
+  void finish(Connection& connection);
+  void abort(Connection& connection);
+  // Frees a connection if it is closed and has no user.
+  void tidy(Connection& connection);
+
+  std::uint32_t second() const { return ticks_of(std::chrono::seconds(1)); }
+  std::uint32_t millisecond() const { return ticks_of(std::chrono::milliseconds(1)); }
+
+  const Settings settings;
+  Tallies& tallies;
+  Instant now;
+  Pool pool;
+  Link link;
+  Timeouts timeouts{*this};
+  FlowTable<Connection> connections;
+  Handshakes handshakes{*this};
+  Arrivals arrivals{*this};
+  Transmitter transmitter{*this};
+  Sockets sockets{*this};
+  // Told of each flow as it leaves the table.
+  std::function<void(const Connection&)> on_unlisted;
+
+ private:
+  std::uint32_t ticks_of(Duration tick) const {
+    return static_cast<std::uint32_t>(now.time_since_epoch() / tick);
+  }
+
+  std::vector<Connection*> spent_;
+  Instant next_trim_;
+};
+
+}  // namespace switchyard::tcp

@@ -1,0 +1,70 @@
+// Gets each packet to the shard that has its connection. One shard's thread only.
+//
+// A flow's *steward* is the shard that the device sends it to, or where the device does not steer,
+// the one that its hash gives. The steward answers the SYN, and remembers where the connection
+// went if it moves. A shard that does not know a flow passes its packets to the steward. A lane
+// keeps its order, so a connection arrives before the packets that follow it, and the steward has
+// forgotten a flow before its packets come back. Frames are lent, never copied, and go back to the
+// shard whose queue received them.
+#pragma once
+
+#include <deque>
+
+#include "dataplane/tcp/mesh.h"
+#include "dataplane/tcp/stack.h"
+
+namespace switchyard::tcp {
+
+class Steering {
+ public:
+  // How many frames a turn may take from the device. The rest of its buffers may be lent.
+  static constexpr std::size_t kFramesATurn = 256;
+
+  Steering(Mesh& mesh, std::uint16_t shard, Stack& stack, Device& device);
+
+  // Takes a screened packet from this shard's queue, and its frame.
+  void receive(const Packet& packet, const Frame& frame);
+  // Takes a frame of no use.
+  void discard(const Frame& frame) { spent_[shard_].push_back(frame.buffer); }
+  // Handles what other shards have sent, and returns how many records that was.
+  std::size_t drain();
+  // Only its steward moves a connection.
+  void move(Connection& connection, std::uint16_t home);
+
+  // Gives back the frames that events have pointed into since the last call.
+  void release_frames();
+  void flush();
+
+ private:
+  enum class Kind : std::uint8_t { loan, repayment, connection, departure, news };
+
+  struct Loan {
+    Packet packet;
+    void* buffer;
+    std::uint16_t lender;
+    std::uint16_t steward;
+  };
+
+  struct Forward {
+    Forward(Flow name, std::uint16_t shard) : flow(name), home(shard) {}
+
+    Flow flow;
+    std::uint16_t home;
+  };
+
+  void route(const Packet& packet, void* buffer, std::uint16_t lender, std::uint16_t steward);
+  void spread(const Packet& packet);
+  void dispatch(Bytes record);
+  void write(std::uint16_t to, Kind kind, Bytes body) { senders_[to].write(bytes_of(kind), body); }
+
+  Mesh& mesh_;
+  const std::uint16_t shard_;
+  Stack& stack_;
+  Device& device_;
+  FlowTable<Forward> forwards_;
+  std::deque<LaneSender> senders_;
+  std::vector<std::vector<void*>> spent_;  // By lender.
+  std::size_t lent_ = 0;
+};
+
+}  // namespace switchyard::tcp

@@ -1,0 +1,107 @@
+#include "dataplane/tcp/timeouts.h"
+
+#include "dataplane/tcp/stack.h"
+
+namespace switchyard::tcp {
+namespace {
+
+// RFC 2923 2.1: a path may drop large segments and send no ICMP.
+constexpr unsigned kRetriesOfABlackHole = 4;
+constexpr Duration kRouteWait = std::chrono::milliseconds(1);
+
+}  // namespace
+
+Timeouts::Timeouts(Stack& stack) : stack_(stack), wheel_(stack.now) {}
+
+// Most acknowledgements only move the deadline on. The timer finds that out when it fires.
+void Timeouts::set(Connection& connection, Duration delay) {
+  const Instant deadline = stack_.now + delay;
+  if (!connection.timer.is_set() || deadline < connection.deadline) {
+    connection.timer.owner = Slab<Connection>::id_of(connection).index;
+    wheel_.set(connection.timer, deadline);
+  }
+  connection.deadline = deadline;
+  connection.is_timed = true;
+}
+
+void Timeouts::restart(Connection& connection) {
+  const Sender& sender = connection.sender;
+  if (connection.state == State::time_wait) return set(connection, kTimeWait);
+  if (connection.state != State::synchronized || sender.is_busy())
+    return set(connection, sender.at.round_trip.timeout(connection.probes));
+  if (connection.user == User::gone) return set(connection, kClosingTime);
+  connection.is_timed = false;
+}
+
+// ARP mostly answers at once, so the first wait is short.
+void Timeouts::await_route(Connection& connection) {
+  if (connection.is_timed) return;
+  set(connection, connection.retries == 0 ? kRouteWait : connection.sender.at.round_trip.timeout());
+}
+
+void Timeouts::expire() {
+  while (const Timer* const timer = wheel_.take_expired(stack_.now))
+    fire(stack_.connections.all().at(timer->owner));
+}
+
+void Timeouts::fire(Connection& connection) {
+  if (connection.user == User::gone && connection.state == State::synchronized &&
+      stack_.second() - connection.left_second >= kClosingTime.count()) {
+    return give_up(connection);
+  }
+  if (!connection.is_timed) return;
+  if (stack_.now < connection.deadline) return wheel_.set(connection.timer, connection.deadline);
+  connection.is_timed = false;
+  if (connection.state == State::time_wait) return stack_.finish(connection);
+  if (connection.state != State::synchronized) return retry_syn(connection);
+  if (!connection.sender.at.flight.empty()) return retransmit(connection);
+  if (connection.sender.is_busy()) return persist(connection);
+  restart(connection);
+}
+
+bool Timeouts::may_retry(Connection& connection, unsigned limit) {
+  if (connection.retries++ < limit) return true;
+  give_up(connection);
+  return false;
+}
+
+void Timeouts::give_up(Connection& connection) {
+  stack_.tallies[Count::abandoned].add();
+  // A half-open connection's address may be forged, and its owner has had enough from us.
+  if (connection.user == User::none) return stack_.finish(connection);
+  stack_.abort(connection);
+}
+
+void Timeouts::retry_syn(Connection& connection) {
+  const bool was_sent = connection.sender.at.last_sent != Instant();
+  if (was_sent || stack_.link.route_to(connection.flow.peer) == nullptr) {
+    if (!may_retry(connection, connection.user == User::none ? kSynAckRetries : kSynRetries))
+      return;
+    connection.sender.at.round_trip.back_off();
+  }
+  stack_.transmitter.owe_ack(connection, AckDue::now);
+}
+
+// RFC 6298 5.4 to 5.6
+void Timeouts::retransmit(Connection& connection) {
+  if (!may_retry(connection, kRetries)) return;
+  stack_.tallies[Count::timeouts].add();
+  // The next hop may have changed its hardware address.
+  if (connection.retries > 1) stack_.link.resolve(connection.flow.peer, stack_.now);
+  connection.sender.time_out(connection.terms.sack, connection.retries > 1);
+  if (connection.retries == kRetriesOfABlackHole &&
+      connection.sender.at.flight.size() > kDefaultMss)
+    stack_.transmitter.cut_mss(connection, kDefaultMss);
+  stack_.transmitter.transmit(connection);
+}
+
+// RFC 9293 3.8.6.1, and the override of 3.8.6.2.1.
+void Timeouts::persist(Connection& connection) {
+  if (connection.sender.at.window != 0) return stack_.transmitter.transmit(connection, true);
+  if (!may_retry(connection, kRetries)) return;
+  if (connection.probes < UINT8_MAX) ++connection.probes;
+  stack_.transmitter.probe_window(connection);
+  restart(connection);
+}
+
+}  // namespace switchyard::tcp
