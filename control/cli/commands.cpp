@@ -133,10 +133,40 @@ void add_limits(CLI::App& app, Limits& limits) {
             "Most topic aliases of a connection, each way");
 }
 
+struct BypassFlags {
+  BypassSettings settings;
+  CLI::Option* address = nullptr;
+};
+
+void add_bypass(CLI::App& app, BypassFlags& flags) {
+  tcp::Attachment& attachment = flags.settings.attachment;
+  app.option_defaults()->group("DPDK");
+  flags.address = add_parsed(app, "--dpdk-address", attachment.subnet, tcp::parse_subnet,
+                             "IP/PREFIX", "The address whose listeners DPDK serves");
+  app.add_option("--dpdk-eal", flags.settings.eal, "DPDK's own arguments, which name the device")
+      ->type_name("ARGUMENTS")
+      ->needs(flags.address);
+  add_parsed(app, "--dpdk-gateway", attachment.gateway, tcp::parse_address, "IP",
+             "The router toward other networks")
+      ->needs(flags.address);
+  add_count(app, "--dpdk-vlan", attachment.vlan, 1, 4094, "The VLAN (default: untagged)")
+      ->needs(flags.address);
+}
+
+std::optional<BypassSettings> bypass_of(const BypassFlags& flags, bool is_chosen) {
+  const bool has_address = flags.address->count() != 0;
+  if (is_chosen && !has_address)
+    throw CLI::ValidationError("--io dpdk needs --dpdk-address IP/PREFIX");
+  if (has_address && !is_chosen) throw CLI::ValidationError("--dpdk-address needs --io dpdk");
+  return is_chosen ? std::optional(flags.settings) : std::nullopt;
+}
+
 void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
   struct Flags {
     ServeOptions options;
-    std::vector<std::string> listen{"127.0.0.1:1883"};
+    std::vector<std::string> listen;
+    std::optional<Backend> kernel_backend = Backend::automatic;  // None with DPDK.
+    BypassFlags bypass;
     std::string data_folder = options.data_folder;
     ListenerRules rules;
   };
@@ -147,7 +177,7 @@ void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
   CLI::App& app = *parent.add_subcommand("serve", "Run the broker");
   app.add_option("--listen", flags->listen, "Where to take MQTT clients; may be repeated")
       ->type_name("HOST:PORT")
-      ->default_str(flags->listen[0]);
+      ->default_str("127.0.0.1:1883, or port 1883 of --dpdk-address");
   add_parsed(app, "--admin", options.admin, io::parse_endpoint, "HOST:PORT",
              "Where to serve /healthz and /metrics")
       ->default_str(options.admin.text());
@@ -158,8 +188,11 @@ void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
             "How many shards (default: one a CPU, less one above two)");
   add_parsed(app, "--cpus", options.cpus, parse_cpu_list, "LIST",
              "The CPUs for the shards, such as 2,3 or 4-7");
-  add_choice(app, "--io", options.broker.backend,
-             {{"auto", Backend::automatic}, {"uring", Backend::uring}, {"epoll", Backend::epoll}},
+  add_choice(app, "--io", flags->kernel_backend,
+             {{"auto", Backend::automatic},
+              {"uring", Backend::uring},
+              {"epoll", Backend::epoll},
+              {"dpdk", std::nullopt}},
              "The network back end");
   app.add_flag("--busy-poll", options.broker.idle.busy_poll,
                "Never sleep: the lowest latency, for a whole core a shard");
@@ -172,13 +205,21 @@ void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
              "How to read filters that lack $smart/");
   app.add_flag("--allow-anonymous", flags->rules.allow_anonymous,
                "Admit clients on listeners that are not loopback");
+  add_bypass(app, flags->bypass);
   add_limits(app, options.broker.limits);
 
   app.callback([flags, &exit_code] {
     flags->options.data_folder = flags->data_folder;
+    BrokerSettings& broker = flags->options.broker;
+    broker.backend = flags->kernel_backend.value_or(Backend::automatic);
+    broker.bypass = bypass_of(flags->bypass, !flags->kernel_backend);
+    if (flags->listen.empty()) {
+      flags->listen.push_back(
+          (broker.bypass ? broker.bypass->attachment.subnet.address.text() : "127.0.0.1") +
+          ":1883");
+    }
     for (const std::string& text : flags->listen) {
-      flags->options.broker.listeners.push_back(
-          {or_refuse("--listen", io::parse_endpoint(text)), flags->rules});
+      broker.listeners.push_back({or_refuse("--listen", io::parse_endpoint(text)), flags->rules});
     }
     exit_code = exit_code_of(serve(flags->options));
   });

@@ -33,12 +33,15 @@ void write_notices(NoticeFeed& feed, spdlog::logger& log) {
   }
 }
 
-void announce(spdlog::logger& log, const Broker& broker, const AdminServer& admin,
-              const CpuPlan& plan) {
+void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, const CpuPlan& plan) {
   if (!broker.fallback_reason().empty()) log.warn("using epoll: {}", broker.fallback_reason());
   log.info("switchyard {} on {}, with {} shard{} on CPU {}", broker.version(),
            broker.backend_name(), broker.shards(), broker.shards() == 1 ? "" : "s",
            fmt::join(plan.shards, ","));
+  if (Bypass* const bypass = broker.bypass()) {
+    log.info("DPDK port {}", bypass->port().description());
+    if (!bypass->port().is_up()) log.warn("the DPDK port's link is not up yet");
+  }
   log.info("admin on http://{}", admin.bound().text());
   for (const Broker::Listener& listener : broker.listeners()) {
     log.info("MQTT on {}", listener.bound.text());

@@ -5,13 +5,14 @@
 namespace switchyard {
 namespace {
 
+template <typename Which>
 struct Metric {
-  Stat stat;
+  Which stat;
   std::string_view name;  // One that ends in "_total" is a counter, and any other a gauge.
   std::string_view help;
 };
 
-constexpr Metric kShardMetrics[] = {
+constexpr Metric<Stat> kShardMetrics[] = {
     {Stat::clients_connected, "clients_connected", "Clients that are connected."},
     {Stat::sessions, "sessions", "Sessions, connected or not."},
     {Stat::subscriptions, "subscriptions", "Subscriptions."},
@@ -34,6 +35,31 @@ constexpr Metric kShardMetrics[] = {
 static_assert(std::size(kShardMetrics) + 2 == static_cast<std::size_t>(Stat::count),
               "the other two serve $SYS");
 
+using tcp::Count;
+constexpr Metric<Count> kTcpMetrics[] = {
+    {Count::frames_received, "frames_received_total", "Ethernet frames received."},
+    {Count::frames_sent, "frames_sent_total", "Ethernet frames sent."},
+    {Count::frames_steered, "frames_steered_total", "Frames passed to another shard."},
+    {Count::segments_resent, "tcp_retransmissions_total", "Segments of data sent again."},
+    {Count::fast_recoveries, "tcp_fast_recoveries_total", "Losses that acknowledgements showed."},
+    {Count::timeouts, "tcp_timeouts_total", "Times that the retransmission timer ran out."},
+    {Count::window_probes, "tcp_window_probes_total", "Probes of a closed window."},
+    {Count::cookies_sent, "tcp_cookies_sent_total", "SYNs answered with a cookie."},
+    {Count::cookies_accepted, "tcp_cookies_accepted_total", "Connections opened by a cookie."},
+    {Count::challenges_sent, "tcp_challenges_total", "Doubtful segments that were answered."},
+    {Count::resets_sent, "tcp_resets_sent_total", "Resets sent."},
+    {Count::resets_received, "tcp_resets_received_total", "Connections that their peer reset."},
+    {Count::abandoned, "tcp_abandoned_total", "Connections given up, for silence or at a limit."},
+    {Count::path_mtu_cuts, "tcp_path_mtu_cuts_total", "Times that a path needed smaller segments."},
+    {Count::connections, "tcp_connections", "TCP connections, in any state."},
+    {Count::half_open, "tcp_half_open", "Those whose handshake is not over."},
+    {Count::closing, "tcp_closing", "Those that the broker has closed, and TCP has not."},
+    {Count::time_wait, "tcp_time_wait", "Those in TIME-WAIT."},
+    {Count::memory_bytes, "tcp_memory_bytes",
+     "Memory for data that is unacknowledged, unread or out of order."},
+};
+static_assert(std::size(kTcpMetrics) == static_cast<std::size_t>(Count::count));
+
 class Page {
  public:
   void begin(std::string_view name, std::string_view help) {
@@ -55,11 +81,40 @@ class Page {
 
 std::string shard_label(std::size_t shard) { return fmt::format("shard=\"{}\"", shard); }
 
-template <typename Cause>
-void add_by_reason(Page& page, Broker& broker) {
-  for (std::uint8_t cause = 0; Cause{cause} != Cause::count; ++cause) {
-    page.add(fmt::format("reason=\"{}\"", name_of(Cause{cause})), broker.total(Cause{cause}));
+std::string reason_label(std::string_view reason) { return fmt::format("reason=\"{}\"", reason); }
+
+// `counters_of` gives a shard's counters.
+template <typename Metrics, typename CountersOf>
+void add_by_shard(Page& page, const Metrics& metrics, std::size_t shards, CountersOf counters_of) {
+  for (const auto& metric : metrics) {
+    page.begin(metric.name, metric.help);
+    for (std::size_t shard = 0; shard < shards; ++shard)
+      page.add(shard_label(shard), counters_of(shard)[metric.stat].get());
   }
+}
+
+template <typename Cause, typename CountersOf>
+void add_by_reason(Page& page, std::size_t shards, CountersOf counters_of) {
+  for (std::uint8_t cause = 0; Cause{cause} != Cause::count; ++cause) {
+    std::uint64_t total = 0;
+    for (std::size_t shard = 0; shard < shards; ++shard)
+      total += counters_of(shard)[Cause{cause}].get();
+    page.add(reason_label(name_of(Cause{cause})), total);
+  }
+}
+
+void add_bypass(Page& page, Bypass& bypass) {
+  tcp::Mesh& mesh = bypass.mesh();
+  const auto tallies = [&](std::size_t shard) -> auto& { return mesh.tallies(shard); };
+  page.begin("link_up", "Whether the DPDK port has a link.");
+  page.add("", bypass.port().is_up() ? 1 : 0);
+  add_by_shard(page, kTcpMetrics, mesh.shards(), tallies);
+  page.begin("frames_dropped_total", "Ethernet frames dropped.");
+  add_by_reason<tcp::Drop>(page, mesh.shards(), tallies);
+  const dpdk::Port::Losses losses = bypass.port().losses();
+  page.add(reason_label("device_ring_full"), losses.ring_full);
+  page.add(reason_label("device_no_buffer"), losses.no_buffer);
+  page.add(reason_label("device_error"), losses.errors);
 }
 
 }  // namespace
@@ -73,19 +128,17 @@ std::string render_metrics(Broker& broker) {
   page.begin("connections_limit", "The most connections that are admitted.");
   page.add("", broker.limits().max_connections);
 
-  for (const Metric& metric : kShardMetrics) {
-    page.begin(metric.name, metric.help);
-    for (std::size_t shard = 0; shard < broker.shards(); ++shard)
-      page.add(shard_label(shard), broker.stats(shard)[metric.stat].get());
-  }
+  const auto stats = [&](std::size_t shard) -> auto& { return broker.stats(shard); };
+  add_by_shard(page, kShardMetrics, broker.shards(), stats);
   page.begin("shard_cpu_seconds_total", "CPU time of the shard's thread, user and kernel.");
   for (std::size_t shard = 0; shard < broker.shards(); ++shard) {
     page.add(shard_label(shard), std::chrono::duration<double>(broker.cpu_time(shard)).count());
   }
   page.begin("messages_dropped_total", "Messages dropped.");
-  add_by_reason<DropCause>(page, broker);
+  add_by_reason<DropCause>(page, broker.shards(), stats);
   page.begin("connections_closed_total", "Connections ended or refused.");
-  add_by_reason<CloseCause>(page, broker);
+  add_by_reason<CloseCause>(page, broker.shards(), stats);
+  if (Bypass* const bypass = broker.bypass()) add_bypass(page, *bypass);
   return page.take();
 }
 

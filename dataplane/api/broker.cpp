@@ -12,6 +12,7 @@
 
 #include "dataplane/api/host.h"
 #include "dataplane/api/idle_strategy.h"
+#include "dataplane/api/mixed_transport.h"
 #include "dataplane/epoll/epoll_transport.h"
 #include "dataplane/uring/uring_transport.h"
 
@@ -22,18 +23,27 @@ namespace {
 constexpr std::size_t kReservedDescriptors = 64;
 constexpr std::size_t kDescriptorsAShard = 2;
 
-Result<Limits> resolve_limits(Limits limits, std::size_t shards) {
+// Connections over DPDK need no descriptor.
+constexpr std::size_t kBypassConnections = 10'000'000;
+// TCP's own buffers may take this part of --max-memory again.
+constexpr std::size_t kBypassMemoryShare = 4;
+
+Result<Limits> resolve_limits(Limits limits, std::size_t shards, bool bypasses) {
   const std::size_t descriptors = io::raise_descriptor_limit();
   const std::size_t reserved =
       kReservedDescriptors + Connections::kSpare + kDescriptorsAShard * shards;
-  const std::size_t needed = reserved + std::max<std::size_t>(limits.max_connections, 1);
+  const std::size_t needed =
+      reserved + (bypasses ? 1 : std::max<std::size_t>(limits.max_connections, 1));
   if (descriptors < needed) {
     return Error{fmt::format(
         "the descriptor limit is {}, and at least {} are needed: raise it with ulimit -n",
         descriptors, needed)};
   }
-  if (limits.max_connections == 0)
-    limits.max_connections = std::min(descriptors - reserved, Slab<Connection>::kMaxSize / 2);
+  if (limits.max_connections == 0) {
+    limits.max_connections = bypasses
+                                 ? kBypassConnections
+                                 : std::min(descriptors - reserved, Slab<Connection>::kMaxSize / 2);
+  }
   if (limits.max_memory_bytes == 0) limits.max_memory_bytes = allowed_memory_bytes() / 2;
   return limits;
 }
@@ -56,12 +66,19 @@ struct Broker::Runner {
         backend == Backend::uring ? uring::make_transport(sources) : epoll::make_transport(sources);
     if (!made) return made.error();
     transport = std::move(*made);
+    if (!broker.bypass_) return {};
+    Result<std::unique_ptr<tcp::Device>> queue = broker.bypass_->port().take_queue(index);
+    if (!queue) return queue.error();
+    transport = std::make_unique<MixedTransport>(
+        std::move(*queue), broker.bypass_->mesh(), index, std::move(transport),
+        sources.listeners.size(), io::raise_descriptor_limit() - kReservedDescriptors, clock);
     return {};
   }
 
-  void run(Fabric& fabric, ShardIndex index, IdleSettings settings, bool shares_cpu) {
+  void run(Fabric& fabric, ShardIndex index, IdleSettings settings, bool shares_cpu,
+           bool polls_device) {
     shard.emplace(fabric, index, *transport, clock);
-    IdleStrategy idle(*shard, settings, shares_cpu);
+    IdleStrategy idle(*shard, settings, shares_cpu, polls_device);
     for (Duration wait{0}; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
   }
 
@@ -88,21 +105,35 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   if (shards == 0 || shards > RouteAddress::kMaxShards) {
     return Error{fmt::format("there must be from 1 to {} shards", RouteAddress::kMaxShards)};
   }
-  Result<Limits> limits = resolve_limits(settings.limits, shards);
+  Result<Limits> limits = resolve_limits(settings.limits, shards, settings.bypass.has_value());
   if (!limits) return limits.error();
   std::random_device random;
   ShardSettings shared{
       shards, *limits, {}, settings.version, std::uint64_t{random()} << 32 | random()};
 
   std::vector<io::ListeningSocket> sockets;
+  std::vector<io::Endpoint> bypassed;
+  std::vector<ListenerRules> bypassed_rules;
   for (const ListenerSettings& listener : settings.listeners) {
+    if (settings.bypass &&
+        listener.endpoint.host == settings.bypass->attachment.subnet.address.text()) {
+      bypassed.push_back(listener.endpoint);
+      bypassed_rules.push_back(listener.rules);
+      continue;
+    }
     Result<io::ListeningSocket> socket = io::listen_on(listener.endpoint);
     if (!socket) return socket.error();
     shared.listeners.emplace_back(listener.rules).allow_anonymous |= socket->loopback;
     sockets.push_back(std::move(*socket));
   }
 
+  shared.listeners.insert(shared.listeners.end(), bypassed_rules.begin(), bypassed_rules.end());
+
   std::unique_ptr<Broker> broker(new Broker(std::move(shared), std::move(sockets)));
+  if (settings.bypass) {
+    if (Result<> opened = broker->open_bypass(*settings.bypass, bypassed); !opened)
+      return opened.error();
+  }
   Result<> started = broker->start_shards(
       settings, settings.backend == Backend::epoll ? Backend::epoll : Backend::uring);
   if (!started && settings.backend == Backend::automatic) {
@@ -111,6 +142,20 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   }
   if (!started) return started.error();
   return broker;
+}
+
+Result<> Broker::open_bypass(const BypassSettings& settings, std::vector<io::Endpoint> endpoints) {
+  std::vector<Doorbell*> doorbells;
+  for (ShardIndex index = 0; index < shards(); ++index)
+    doorbells.push_back(&fabric_.port(index).doorbell);
+  Result<std::unique_ptr<Bypass>> opened =
+      Bypass::open(settings, endpoints, listeners_.size(),
+                   limits().max_memory_bytes / kBypassMemoryShare, doorbells);
+  if (!opened) return opened.error();
+  bypass_ = std::move(*opened);
+  for (const io::Endpoint& endpoint : endpoints)
+    listeners_.push_back({endpoint, fabric_.settings.listeners[listeners_.size()].allow_anonymous});
+  return {};
 }
 
 // No shard runs until all can, so that a failure leaves nothing to undo.
@@ -127,7 +172,7 @@ Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
     std::future<Result<>> set_up = runner.outcome.get_future();
     runner.thread = std::jthread([=, this, &runner, &settings] {
       runner.outcome.set_value(runner.set_up(*this, settings, backend, index));
-      if (may_run.get()) runner.run(fabric_, index, idle, shares_cpu);
+      if (may_run.get()) runner.run(fabric_, index, idle, shares_cpu, bypass_ != nullptr);
     });
     outcome = set_up.get();
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dataplane/api/bypass.h"
 #include "dataplane/api/feeds.h"
 #include "dataplane/api/settings.h"
 
@@ -40,8 +41,10 @@ class Broker {
   const std::string& version() const { return fabric_.settings.version; }
   const std::vector<Listener>& listeners() const { return listeners_; }
   std::string_view backend_name() const {
-    return backend_ == Backend::uring ? "io_uring" : "epoll";
+    return bypass_ ? "dpdk" : backend_ == Backend::uring ? "io_uring" : "epoll";
   }
+  // Null without DPDK.
+  Bypass* bypass() { return bypass_.get(); }
   // Why `automatic` did not give io_uring, or nothing.
   const std::string& fallback_reason() const { return fallback_reason_; }
   bool is_stopping() const { return fabric_.is_shutting_down(); }
@@ -50,13 +53,15 @@ class Broker {
   struct Runner;
 
   Broker(ShardSettings settings, std::vector<io::ListeningSocket> sockets);
+  Result<> open_bypass(const BypassSettings& settings, std::vector<io::Endpoint> endpoints);
   Result<> start_shards(const BrokerSettings& settings, Backend backend);
 
   Fabric fabric_;
   RouteFeed route_feed_{fabric_};
   NoticeFeed notice_feed_{fabric_};
   std::vector<io::ListeningSocket> sockets_;
-  std::vector<Listener> listeners_;
+  std::vector<Listener> listeners_;  // The kernel's, then DPDK's.
+  std::unique_ptr<Bypass> bypass_;
   Backend backend_ = Backend::uring;
   std::string fallback_reason_;
   std::vector<std::unique_ptr<Runner>> runners_;

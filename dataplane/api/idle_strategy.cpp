@@ -11,14 +11,17 @@ namespace {
 // About what a sleep and a wake-up cost, so spinning for it at most doubles that.
 constexpr Duration kSpin = std::chrono::microseconds(2);
 
+// A packet does not end a nap, so that is put off until a conversation has paused.
+constexpr Duration kSpinOnADevice = std::chrono::milliseconds(1);
+
 constexpr Duration kPeriod = std::chrono::milliseconds(5);
 constexpr Duration kBusyFleetGap = std::chrono::microseconds(25);  // 40,000 packets a second.
 constexpr std::uint64_t kFullTurn = 64;
 
 }  // namespace
 
-IdleStrategy::IdleStrategy(Shard& shard, IdleSettings settings, bool shares_cpu)
-    : shard_(shard), settings_(settings), shares_cpu_(shares_cpu) {
+IdleStrategy::IdleStrategy(Shard& shard, IdleSettings settings, bool shares_cpu, bool polls_device)
+    : shard_(shard), settings_(settings), shares_cpu_(shares_cpu), polls_device_(polls_device) {
   // By default the kernel may stretch a nap by 50 µs.
   prctl(PR_SET_TIMERSLACK, 1000);
 }
@@ -34,8 +37,9 @@ Duration IdleStrategy::after(std::size_t work) {
     if (in_the_way) sched_yield();
     return Duration::zero();
   }
-  return !in_the_way && shard_.now - last_work_ < kSpin ? Duration::zero()
-                                                        : shard_.prepare_to_sleep();
+  const Duration spin = polls_device_ ? kSpinOnADevice : kSpin;
+  return !in_the_way && shard_.now - last_work_ < spin ? Duration::zero()
+                                                       : shard_.prepare_to_sleep();
 }
 
 // When a fleet sends one packet at a time, waking and sending for each costs as much as all the
@@ -44,7 +48,7 @@ Duration IdleStrategy::after(std::size_t work) {
 bool IdleStrategy::should_coalesce() {
   const std::uint64_t receives = shard_.ingress.sporadic_receives();
   const std::uint64_t in_turn = receives - std::exchange(receives_before_turn_, receives);
-  if (in_turn == 0 || settings_.busy_poll) return false;
+  if (in_turn == 0 || settings_.busy_poll || polls_device_) return false;
   if (const Duration elapsed = shard_.now - period_start_; elapsed >= kPeriod) {
     const std::uint64_t in_period = receives - std::exchange(receives_before_period_, receives);
     fleet_is_busy_ = in_period >= static_cast<std::uint64_t>(elapsed / kBusyFleetGap);

@@ -8,7 +8,7 @@ namespace switchyard {
 
 class IdleStrategy {
  public:
-  IdleStrategy(Shard& shard, IdleSettings settings, bool shares_cpu);
+  IdleStrategy(Shard& shard, IdleSettings settings, bool shares_cpu, bool polls_device);
 
   // How long the next turn may wait, given the work that the last one found.
   Duration after(std::size_t work);
@@ -19,6 +19,7 @@ class IdleStrategy {
   Shard& shard_;
   const IdleSettings settings_;
   const bool shares_cpu_;  // With another shard.
+  const bool polls_device_;
   Instant last_work_;
 
   Instant period_start_;

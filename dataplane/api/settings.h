@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "dataplane/io/socket.h"
 #include "dataplane/shard/settings.h"
+#include "dataplane/tcp/settings.h"
 
 namespace switchyard {
 
@@ -22,10 +24,16 @@ struct IdleSettings {
   Duration coalesce = std::chrono::microseconds(200);
 };
 
+struct BypassSettings {
+  std::string eal;  // DPDK's own arguments.
+  tcp::Attachment attachment;
+};
+
 struct BrokerSettings {
   std::vector<ListenerSettings> listeners;
-  std::vector<unsigned> shard_cpus;  // One shard on each; a CPU may repeat.
-  Backend backend = Backend::automatic;
+  std::vector<unsigned> shard_cpus;      // One shard on each; a CPU may repeat.
+  Backend backend = Backend::automatic;  // For the kernel's sockets.
+  std::optional<BypassSettings> bypass;  // With it, DPDK serves the listeners on its address.
   IdleSettings idle;
   Limits limits;
   std::string version;
