@@ -37,14 +37,16 @@ Error Checker::explain(Bytes topic, Bytes payload) const {
       return {fmt::format("misrouted message: this client has no filter that matches {:?}", topic)};
     default: break;
   }
-  const auto expected = static_cast<std::uint32_t>(expected_[stream_of(label)]);
-  const bool ahead = static_cast<std::int32_t>(label.sequence - expected) > 0;
+  const std::uint64_t expected = expected_[stream_of(label)] & Label::kSequenceMask;
+  const bool ahead =
+      ((label.sequence - expected) & Label::kSequenceMask) < Label::kSequenceMask / 2;
   return {fmt::format("{} message: number {} from publisher {} came in place of number {}",
                       ahead ? "lost or reordered" : "repeated", label.sequence, label.publisher,
                       expected)};
 }
 
 std::uint64_t Checker::completed(std::size_t publisher) const {
+  if (workload_.publishers == 1 && workload_.audience_size == 1) return deliveries_;
   const std::uint64_t* members = expected_.data() + publisher * subscribers_;
   std::uint64_t total = 0;
   for (std::size_t audience = 0; audience < workload_.audiences; ++audience) {
@@ -52,6 +54,10 @@ std::uint64_t Checker::completed(std::size_t publisher) const {
     members += workload_.audience_size;
   }
   return total;
+}
+
+std::size_t Checker::subscribers_served() const {
+  return subscribers_ - std::count(expected_.data(), expected_.data() + subscribers_, 0);
 }
 
 Histogram Checker::take_latencies() {

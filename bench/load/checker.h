@@ -36,6 +36,8 @@ class Checker {
   std::uint64_t deliveries() const { return deliveries_; }
   // How many of a publisher's messages have reached the whole of their audience.
   std::uint64_t completed(std::size_t publisher) const;
+  // How many have had a message from the first publisher.
+  std::size_t subscribers_served() const;
   // The latencies since the last call.
   Histogram take_latencies();
 
@@ -50,7 +52,7 @@ class Checker {
     }
     if (!topics_.matches(topic, label.topic)) return Verdict::wrong_topic;
     if (label.audience != audience_) return Verdict::misrouted;
-    const auto expected = static_cast<std::uint32_t>(expected_[stream_of(label)]);
+    const std::uint64_t expected = expected_[stream_of(label)] & Label::kSequenceMask;
     return label.sequence == expected ? Verdict::correct : Verdict::out_of_sequence;
   }
   std::size_t stream_of(const Label& label) const {

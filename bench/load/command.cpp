@@ -37,6 +37,14 @@ void add_connection_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--broker", arguments.broker, "The broker's address")
       ->type_name("HOST:PORT")
       ->capture_default_str();
+  CLI::Option* const address =
+      command
+          .add_option("--dpdk-address", options.dpdk_address,
+                      "Connect over DPDK, from this address and one more for each 64,000 clients")
+          ->type_name("IP/PREFIX");
+  command.add_option("--dpdk-eal", options.dpdk_eal, "DPDK's own arguments, which name the device")
+      ->type_name("ARGUMENTS")
+      ->needs(address);
   command
       .add_option("--protocol", options.protocol, "What to speak; relay is for switchyard-floor")
       ->check(CLI::IsMember({"mqtt", "nats", "relay"}))

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "bench/load/options.h"
 #include "dataplane/base/bytes.h"
 #include "dataplane/base/result.h"
 #include "dataplane/base/time.h"
@@ -32,6 +33,9 @@ class Network {
 
 // Kernel sockets and epoll.
 Result<std::unique_ptr<Network>> open_kernel_network(const io::Endpoint& broker,
+                                                     std::size_t connections);
+// The broker's own TCP, over DPDK.
+Result<std::unique_ptr<Network>> open_bypass_network(const Options& options,
                                                      std::size_t connections);
 
 }  // namespace switchyard::bench

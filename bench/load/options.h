@@ -18,6 +18,8 @@ struct Options {
   std::string scenario;
   io::Endpoint broker{"127.0.0.1", 1883};
   std::optional<pid_t> broker_pid;
+  std::string dpdk_address;  // Empty: the clients use the kernel's sockets.
+  std::string dpdk_eal;
 
   std::string protocol = "mqtt";
   mqtt::Version version = mqtt::Version::v311;

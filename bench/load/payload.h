@@ -11,14 +11,16 @@
 namespace switchyard::bench {
 
 struct Label {
+  static constexpr std::uint32_t kSequenceMask = 0xFF'FFFF;
+
   std::uint32_t sequence = 0;  // Counts one publisher's messages to one audience, and wraps.
   std::uint16_t publisher = 0;
-  std::uint16_t audience = 0;
+  std::uint32_t audience = 0;  // Below 2^24.
   TopicKey topic{};
   Instant due;
 
   std::uint64_t address() const {
-    return sequence | std::uint64_t{publisher} << 32 | std::uint64_t{audience} << 48;
+    return sequence | std::uint64_t{publisher} << 24 | std::uint64_t{audience} << 40;
   }
 };
 
@@ -60,9 +62,9 @@ inline void write_payload(char* to, std::size_t size, const Label& label) {
 [[gnu::always_inline]] inline bool read_payload(Bytes payload, Label& label) {
   const char* const from = payload.data();
   const auto address = load<std::uint64_t>(from);
-  label = {static_cast<std::uint32_t>(address), static_cast<std::uint16_t>(address >> 32),
-           static_cast<std::uint16_t>(address >> 48), load<TopicKey>(from + kWordBytes),
-           load<Instant>(from + 2 * kWordBytes)};
+  label = {static_cast<std::uint32_t>(address & Label::kSequenceMask),
+           static_cast<std::uint16_t>(address >> 24), static_cast<std::uint32_t>(address >> 40),
+           load<TopicKey>(from + kWordBytes), load<Instant>(from + 2 * kWordBytes)};
   std::uint64_t difference = 0;
   for_each_filling(
       payload.size(), first_filling(address, label.topic, label.due),

@@ -26,7 +26,8 @@ double in(Duration duration) {
 std::string_view unit_of(Measure measure) {
   switch (measure) {
     case Measure::subscribing: return "filter";
-    case Measure::idle_memory: return "connection";
+    case Measure::idle_memory:
+    case Measure::client_memory: return "connection";
     default: return "message";
   }
 }
@@ -39,6 +40,9 @@ std::vector<Figure> figures_of(const Report& report) {
   std::vector<Figure> figures = {{"seconds", "seconds", seconds, 3},
                                  {unit + "s", unit + "s", count},
                                  {unit + "s_per_second", unit + "s a second", count / seconds}};
+  if (report.served)
+    figures.push_back({"subscribers_served", "subscribers that got their message",
+                       static_cast<double>(*report.served)});
   if (report.broker) {
     const Duration cpu_time = report.broker->cpu_time;
     const auto resident = static_cast<double>(report.broker->resident_bytes);
@@ -47,7 +51,7 @@ std::vector<Figure> figures_of(const Report& report) {
         {"cpu_ns_per_" + unit, "broker CPU, ns a " + unit, in<std::nano>(cpu_time) / count, 1});
     figures.push_back({"cpu_cores", "broker CPU, cores", in<std::ratio<1>>(cpu_time) / seconds, 2});
     figures.push_back({"resident_bytes", "broker memory, bytes", resident});
-    if (measure == Measure::subscribing || measure == Measure::idle_memory) {
+    if (measure != Measure::throughput && measure != Measure::latency) {
       figures.push_back({"bytes_per_" + unit, "broker memory, bytes a " + unit, growth / count, 1});
     }
   }

@@ -24,6 +24,7 @@ struct Report {
   std::uint64_t count = 0;  // Deliveries, filters or connections, by the workload's measure.
   Histogram latencies;
   std::optional<BrokerCost> broker;
+  std::optional<std::size_t> served;  // Subscribers that got a message, where that is the point.
 };
 
 std::string as_text(const Report& report);

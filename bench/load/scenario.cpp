@@ -38,9 +38,10 @@ class Scenario {
 
   Result<Report> run() {
     const Measure kind = fleet_.workload().measure;
-    Result<> done = kind == Measure::idle_memory   ? run_idle()
-                    : kind == Measure::subscribing ? run_subscribes()
-                                                   : run_messages();
+    Result<> done = kind == Measure::idle_memory     ? run_idle()
+                    : kind == Measure::client_memory ? run_crowd()
+                    : kind == Measure::subscribing   ? run_subscribes()
+                                                     : run_messages();
     if (done) done = fleet_.rest(kAfterword);
     if (!done) return done.error();
     return report_;
@@ -92,6 +93,27 @@ class Scenario {
     return in_turn(
         {[&] { return fleet_.connect(first); },
          [&] { return measure([&] { return fleet_.connect(all); }, options_.warm_up); }});
+  }
+
+  Result<> run_crowd() {
+    const Workload& workload = fleet_.workload();
+    const auto first =
+        static_cast<std::size_t>(kFirstPopulation * static_cast<double>(workload.subscribers()));
+    report_.count = workload.clients() - first;
+    Subscriptions subscriptions(fleet_);
+    const auto serve_all = [&] {
+      return in_turn({[&] { return fleet_.connect(workload.clients()); },
+                      [&] { return subscriptions.subscribe(); },
+                      [&] {
+                        return Traffic(fleet_).flood("sending each its message", 0ns,
+                                                     workload.devices());
+                      }});
+    };
+    Result<> done = in_turn({[&] { return fleet_.connect(first); },
+                             [&] { return subscriptions.subscribe(kFirstPopulation); },
+                             [&] { return measure(serve_all, options_.warm_up); }});
+    report_.served = fleet_.checker().subscribers_served();
+    return done;
   }
 
   // The broker has `settling` of quiet before each reading of its memory.
@@ -146,7 +168,8 @@ Result<Report> run_scenario(const Options& options) {
     if (Result<Usage> usage = usage_of(*options.broker_pid); !usage) return usage.error();
   }
   Result<std::unique_ptr<Network>> network =
-      open_kernel_network(options.broker, workload->clients());
+      options.dpdk_address.empty() ? open_kernel_network(options.broker, workload->clients())
+                                   : open_bypass_network(options, workload->clients());
   if (!network) return network.error();
   Fleet fleet(*workload, options, **protocol, **network);
   return Scenario(fleet, options).run();

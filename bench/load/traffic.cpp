@@ -27,7 +27,7 @@ Traffic::Traffic(Fleet& fleet)
   devices_.reserve(workload_.devices());
   for (std::size_t device = 0; device < workload_.devices(); ++device) {
     devices_.push_back(
-        {fleet.topics().key_of(device), static_cast<std::uint16_t>(workload_.audience_of(device))});
+        {fleet.topics().key_of(device), static_cast<std::uint32_t>(workload_.audience_of(device))});
   }
   // MQTT-3.3.4-7.
   for (std::size_t publisher = 0; publisher < workload_.publishers; ++publisher) {
@@ -36,7 +36,7 @@ Traffic::Traffic(Fleet& fleet)
   }
 }
 
-Result<> Traffic::flood(std::string_view phase, Duration duration) {
+Result<> Traffic::flood(std::string_view phase, Duration duration, std::size_t least_messages) {
   if (message_.packet_id_at && max_unacknowledged_ < chosen_.size()) {
     return Error{
         fmt::format("the broker's Receive Maximum is less than one write of {} messages; "
@@ -46,7 +46,7 @@ Result<> Traffic::flood(std::string_view phase, Duration duration) {
   const Instant end = fleet_.now() + duration;
   const std::uint64_t published_before = published_;
   const auto advance = [&](Instant now) {
-    if (now >= end && published_ != published_before) return settled();
+    if (now >= end && published_ - published_before >= least_messages) return settled();
     std::size_t writes = 0;
     for (std::size_t tried = 0; tried < sent_.size() && writes < kMaxWritesPerTurn; ++tried) {
       // Filling a window at once gives a lone publisher the same share of a turn as many.
@@ -94,8 +94,8 @@ void Traffic::write(std::size_t publisher, Instant due) {
     if (message_.packet_id_at)
       mqtt::put_u16(message + *message_.packet_id_at, packet_id_of(number));
     write_payload(message + message_.payload_at, workload_.payload_bytes,
-                  {sequences[device.audience]++, static_cast<std::uint16_t>(publisher),
-                   device.audience, device.topic, due});
+                  {sequences[device.audience]++ & Label::kSequenceMask,
+                   static_cast<std::uint16_t>(publisher), device.audience, device.topic, due});
     message += message_.bytes.size();
     ++number;
   }

@@ -14,8 +14,8 @@ class Traffic {
  public:
   explicit Traffic(Fleet& fleet);
 
-  // As fast as the windows allow, and at least one write.
-  Result<> flood(std::string_view phase, Duration duration);
+  // As fast as the windows allow, for that long and for at least that many messages.
+  Result<> flood(std::string_view phase, Duration duration, std::size_t least_messages = 1);
   // At a fixed rate. A message that leaves late still carries the time when it was due.
   Result<> pace(std::string_view phase, Duration duration, std::size_t messages_per_second);
 
@@ -24,7 +24,7 @@ class Traffic {
  private:
   struct Device {
     TopicKey topic{};
-    std::uint16_t audience = 0;
+    std::uint32_t audience = 0;
   };
 
   std::size_t client_of(std::size_t publisher) const { return workload_.subscribers() + publisher; }

@@ -72,6 +72,13 @@ constexpr Workload kWorkloads[] = {
      .measure = Measure::idle_memory,
      .publishers = 10'000,
      .audiences = 0},
+    {.name = "million",
+     .summary = "bytes a client, for 1,000,000 that each subscribe and get a message",
+     .measure = Measure::client_memory,
+     .devices_per_publisher = 1'000'000,
+     .audiences = 1'000'000,
+     .messages_per_write = 250,
+     .window_messages = 1000},
 };
 
 // What was several stays several, so that a small run still has routes to get wrong.

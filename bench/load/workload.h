@@ -11,10 +11,10 @@
 
 namespace switchyard::bench {
 
-enum class Measure { throughput, latency, subscribing, idle_memory };
+enum class Measure { throughput, latency, subscribing, idle_memory, client_memory };
 
 enum class Routing {
-  exact,       // Each publisher has one topic, and an audience that subscribes to it by name.
+  exact,       // Each topic has an audience that subscribes to it by name.
   by_region,   // Each audience subscribes to one region, and each publisher is in one.
   everything,  // One audience subscribes to the whole fleet.
   by_device,   // Each device has a wildcard filter of its own, and topics are drawn at random.
