@@ -30,5 +30,6 @@ foreach(suite ${suites})
   cmake_path(GET suite STEM name)
   add_test(NAME e2e.${name} COMMAND ${SWITCHYARD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${suite})
   set_tests_properties(e2e.${name} PROPERTIES
-    ENVIRONMENT SWITCHYARD=$<TARGET_FILE:switchyard> TIMEOUT 900)
+    ENVIRONMENT "SWITCHYARD=$<TARGET_FILE:switchyard>;SWITCHYARD_DPDK=$<IF:$<BOOL:${SWITCHYARD_DPDK}>,ON,OFF>"
+    TIMEOUT 900)
 endforeach()

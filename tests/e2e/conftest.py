@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness.backends import AUTOMATIC, BACKENDS  # noqa: E402
 from harness.broker import Broker  # noqa: E402
+from harness.network import enter_test_network  # noqa: E402
 from harness.programs import SWITCHYARD  # noqa: E402
 
 
@@ -20,6 +21,7 @@ def pytest_sessionstart():
         raise pytest.UsageError(f"{SWITCHYARD} is not a program: build it, or set SWITCHYARD")
     _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
+    enter_test_network()
 
 
 @pytest.fixture(params=BACKENDS, ids=lambda backend: backend.name)

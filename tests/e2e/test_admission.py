@@ -48,8 +48,8 @@ def test_a_connection_that_never_sends_connect_is_closed(start):
 
 
 def test_a_listener_beyond_loopback_refuses_anonymous_clients_and_says_why(start):
-    broker = start(listen="0.0.0.0:0")
-    broker.log.wait_for("0.0.0.0", "--allow-anonymous")
+    broker = start(public=True)
+    broker.log.wait_for(broker.backend.public_host, "--allow-anonymous")
     for version, reason in REFUSALS:
         client = broker.socket(version=version)
         assert client.connect("stranger") == reason
@@ -60,7 +60,7 @@ def test_a_listener_beyond_loopback_refuses_anonymous_clients_and_says_why(start
 
 @pytest.mark.parametrize("flags, admitted", [([], False), (["--allow-anonymous"], True)])
 def test_allow_anonymous_decides_for_a_client_with_an_unknown_name(start, flags, admitted):
-    broker = start(*flags, listen="0.0.0.0:0")
+    broker = start(*flags, public=True)
     result = run(*broker.mosquitto("pub"), "-t", "a", "-m", "b", "-u", "nobody", "-P", "secret")
     assert (result.returncode == 0) == admitted, result.stderr
     assert broker.metric("connects_total") == int(admitted)

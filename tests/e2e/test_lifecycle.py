@@ -122,7 +122,8 @@ def test_cpus_says_where_the_shards_run(launch):
 
 
 def test_an_mqtt_port_in_use_gives_one_line(broker, tmp_path):
-    line = error_of(*serve_command(broker.backend, tmp_path / "second", listen=broker.address))
+    line = error_of(*serve_command(broker.backend, tmp_path / "second", listen=broker.address,
+                                   shards=1))
     assert broker.address in line and "in use" in line
     assert_delivers(broker)
 

@@ -74,7 +74,7 @@ def test_a_tool_names_the_broker_that_it_cannot_reach(closed_address, arguments)
 
 @pytest.mark.parametrize("tool", ["pub", "sub"])
 def test_a_tool_passes_on_the_brokers_reason_for_refusing_it(launch, tool):
-    broker = launch(AUTOMATIC, shards=1, listen="0.0.0.0:0")
+    broker = launch(AUTOMATIC, shards=1, public=True)
     assert "--allow-anonymous" in error_of(*broker.switchyard(tool), "a")
 
 

@@ -18,9 +18,13 @@ class Response(NamedTuple):
     text: str
 
 
-def serve_command(backend, data_dir, *flags, listen=None, admin="127.0.0.1:0", shards=None):
-    return [SWITCHYARD, "serve", *backend.flags, "--listen", listen or f"{backend.host}:0",
-            "--admin", admin, "--data-dir", data_dir,
+def serve_command(backend, data_dir, *flags, listen=None, admin="127.0.0.1:0", shards=None,
+                  public=False):
+    """Clients are admitted as on loopback, unless the listener is to be public."""
+    host = backend.public_host if public else backend.host
+    admits = not public and host == backend.public_host
+    return [SWITCHYARD, "serve", *backend.flags_for(shards), "--listen", listen or f"{host}:0",
+            "--admin", admin, "--data-dir", data_dir, *(["--allow-anonymous"] if admits else []),
             *(["--shards", shards] if shards else []), *flags]
 
 
