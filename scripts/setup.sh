@@ -13,11 +13,12 @@ packages_of() {
       ;;
     test)
       echo libgtest-dev libgmock-dev libbenchmark-dev mosquitto-clients python3-paho-mqtt \
-        python3-pytest python3-seccomp iproute2 ethtool nftables
+        python3-pytest python3-seccomp nftables "$(packages_of network)"
       ;;
+    network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
     fuzz) echo clang libclang-rt-dev ;;
-    compare) echo mosquitto nats-server python3-matplotlib ;;
+    compare) echo mosquitto nats-server python3-matplotlib "$(packages_of network)" ;;
   esac
 }
 

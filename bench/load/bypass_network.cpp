@@ -38,15 +38,22 @@ class BypassNetwork final : public Network {
   }
   BypassNetwork(const BypassNetwork&) = delete;
 
+  // Each connection is reset once its last bytes have arrived, which leaves the broker nothing.
   ~BypassNetwork() override {
     Unheard unheard;
-    const Instant end = clock_.now() + kFarewellWait;
-    for (tcp::Stack& host : hosts_) {
-      while (!host.sockets.is_drained() && clock_.now() < end) {
-        while (poll(unheard, kNap) != 0) continue;
+    const auto wait_until = [&](auto is_done) {
+      for (const Instant end = clock_.now() + kFarewellWait; !is_done(); poll(unheard, {})) {
+        if (clock_.now() > end) return false;
       }
+      return true;
+    };
+    for (std::size_t number = 0; number < connections_.size(); ++number) {
+      tcp::Connection& connection = host_of(number).sockets.at(socket_of(number));
+      if (!wait_until([&] { return !connection.sender.is_busy() && device_->claim() != nullptr; }))
+        break;
+      host_of(number).abort(connection);
     }
-    for (tcp::Stack& host : hosts_) host.sockets.abort_all(*device_);
+    wait_until([&] { return device_->flush(); });
     device_->release(kept_);
     std::this_thread::sleep_for(kLastFramesWait);
   }

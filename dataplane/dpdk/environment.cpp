@@ -12,12 +12,11 @@
 namespace switchyard::dpdk {
 namespace {
 
-// These choose cores, or print something and end the process.
-bool is_refused(std::string_view word) {
+bool chooses_cores(std::string_view word) {
   const std::string_view name =
       word.starts_with("--") ? word.substr(0, word.find('=')) : word.substr(0, 2);
-  constexpr std::string_view kRefused[] = {"-l", "-c", "-s", "-S", "--lcores", "--main-lcore"};
-  return std::find(std::begin(kRefused), std::end(kRefused), name) != std::end(kRefused);
+  constexpr std::string_view kFlags[] = {"-l", "-c", "-s", "-S", "--lcores", "--main-lcore"};
+  return std::find(std::begin(kFlags), std::end(kFlags), name) != std::end(kFlags);
 }
 
 std::string own_cpus() {
@@ -37,7 +36,9 @@ Result<> start_environment(const std::string& arguments, const Transcript& trans
                                  "--log-level=warning"};
   std::istringstream given(arguments);
   for (std::string word; given >> word;) {
-    if (is_refused(word)) {
+    if (word == "-h" || word == "--help")
+      return Error{"--dpdk-eal takes no --help: see the EAL parameters in DPDK's manual"};
+    if (chooses_cores(word)) {
       return Error{fmt::format(
           "--dpdk-eal may not choose cores: leave out {}, and use --shards and --cpus", word)};
     }

@@ -30,6 +30,7 @@ constexpr std::string_view kBadArguments = "correct --dpdk-eal";
 constexpr Diagnosis kDiagnoses[] = {
     {"Operation not permitted", kNoRights},
     {"Permission denied", kNoRights},
+    {"Could not open AF_PACKET socket", kNoRights},
     {"Cannot get hugepage information", kNoHugePages},
     {"No such device", "check the interface's name in --dpdk-eal against \"ip link\""},
     {"Is another primary process running",

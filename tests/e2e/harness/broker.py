@@ -79,19 +79,20 @@ class Broker:
                 self.stop()
             print(*self.log.all(), sep="\n")  # Shown when the test has failed.
 
-    def _own(self, client):
+    def own(self, client):
+        """Closes it before the broker stops."""
         self._clients.callback(client.close)
         return client
 
     def paho(self, client_id="", **options):
         """A real client, connected."""
-        client = self._own(PahoClient(client_id, **options))
+        client = self.own(PahoClient(client_id, **options))
         client.connect(self.host, self.port)
         return client
 
     def socket(self, port=None, **options):
         """A raw connection that has sent nothing."""
-        return self._own(RawClient(self.host, port or self.port, **options))
+        return self.own(RawClient(self.host, port or self.port, **options))
 
     def raw(self, client_id="", *, version=5, small_window=False, port=None, **fields):
         """A raw connection that has been admitted."""
@@ -100,7 +101,7 @@ class Broker:
         return client
 
     def spawn(self, *command):
-        return self._own(Background(*command))
+        return self.own(Background(*command))
 
     def mosquitto(self, tool, version="5"):
         """The start of a command line for mosquitto_pub or mosquitto_sub."""

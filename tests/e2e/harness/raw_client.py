@@ -52,6 +52,9 @@ class RawClient:
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         self.close()
 
+    def own_address(self):
+        return self._socket.getsockname()
+
     def finish_sending(self):
         self._socket.shutdown(socket.SHUT_WR)
 
