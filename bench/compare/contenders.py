@@ -12,10 +12,13 @@ from typing import Callable
 from placement import id_flags
 
 HOST = "127.0.0.1"
+DPDK_HOST = "10.99.0.1"
 SWITCHYARD = "switchyard"
 BUSY_POLL = "switchyard-busy-poll"
 CROSSING = "switchyard-crossing"
 STAYING = "switchyard-staying"
+MEMIF = "switchyard-memif"
+AF_XDP = "switchyard-af-xdp"
 FLOOR = "floor"
 SPINNING_FLOOR = "floor-spinning"
 
@@ -23,7 +26,8 @@ MESSAGE_WORKLOADS = ("pairs", "qos1", "fanin", "fanout", "wildcards", "devices")
 MEMORY_WORKLOADS = ("subscribe", "idle")
 ONE_CORE_WORKLOADS = (*MESSAGE_WORKLOADS, "latency", *MEMORY_WORKLOADS)
 # "shards" is "pairs" on two shards, one on each CPU.
-WORKLOADS = (*ONE_CORE_WORKLOADS, "shards")
+# "million" needs more connections than the kernel's sockets give.
+WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million")
 
 
 class Role(Enum):
@@ -40,9 +44,10 @@ class Site:
     folder: Path
     port: int
     admin_port: int
+    broker_cpu: int
 
     @property
-    def cpus(self) -> int:
+    def shards(self) -> int:
         return 2 if self.workload == "shards" else 1
 
     def write_config(self, *lines: str) -> str:
@@ -71,6 +76,9 @@ class Contender:
     workloads: tuple[str, ...] = ONE_CORE_WORKLOADS
     scenario: Callable[[Site], list[str]] = same_scenario  # Once the broker is running.
     version_flag: str | None = "--version"
+    host: str = HOST
+    # Whether its other threads may share the generator's CPU. Their time counts all the same.
+    spreads: bool = False
 
     def version(self) -> str | None:
         if self.version_flag is None:
@@ -81,9 +89,23 @@ class Contender:
         return found.group() if found else "of unknown version"
 
 
-def switchyard_arguments(site: Site) -> list[str]:
-    return ["serve", "--listen", f"{HOST}:{site.port}", "--admin", f"{HOST}:{site.admin_port}",
-            "--data-dir", str(site.folder / "data"), "--shards", str(site.cpus)]
+def switchyard_arguments(site: Site, host: str = HOST) -> list[str]:
+    return ["serve", "--listen", f"{host}:{site.port}", "--admin", f"{HOST}:{site.admin_port}",
+            "--data-dir", str(site.folder / "data"), "--shards", str(site.shards)]
+
+
+def dpdk_flags(host: str, device: str) -> list[str]:
+    return ["--dpdk-address", f"{host}/24",
+            "--dpdk-eal", f"--no-huge -m 256 --no-pci --no-shconf --vdev={device}"]
+
+
+def bypass_arguments(site: Site, device: str) -> list[str]:
+    return [*switchyard_arguments(site, DPDK_HOST), "--io", "dpdk", "--busy-poll",
+            "--cpus", str(site.broker_cpu), "--allow-anonymous", *dpdk_flags(DPDK_HOST, device)]
+
+
+def memif(site: Site, role: str) -> str:
+    return f"net_memif0,role={role},socket={site.folder}/memif,socket-abstract=no"
 
 
 def placed_pairs(crossing: bool) -> Callable[[Site], list[str]]:
@@ -157,7 +179,7 @@ def installed(name: str) -> Path:
     return Path(shutil.which(name) or f"/usr/sbin/{name}")
 
 
-def contenders(build: Path, flashmq: Path | None) -> list[Contender]:
+def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Contender]:
     ours, floor = build / "switchyard", build / "switchyard-floor"
     everyone = [
         Contender(SWITCHYARD, "Switchyard", Role.OURS, ours, switchyard_arguments),
@@ -179,6 +201,20 @@ def contenders(build: Path, flashmq: Path | None) -> list[Contender]:
         Contender(STAYING, "Switchyard, staying", Role.FLOOR, ours, switchyard_arguments,
                   workloads=("shards",), scenario=placed_pairs(False), version_flag=None),
     ]
+    if "memif" in drivers:
+        # When the generator leaves, the driver's thread unmaps the rings. On the shard's CPU it
+        # could do that in the middle of a receive.
+        everyone.append(Contender(
+            MEMIF, "Switchyard, memif", Role.OURS, ours,
+            lambda site: bypass_arguments(site, memif(site, "server")),
+            workloads=("pairs", "qos1", "devices", "latency", "million"),
+            scenario=lambda site: [site.workload, *dpdk_flags("10.99.0.2", memif(site, "client"))],
+            version_flag=None, host=DPDK_HOST, spreads=True))
+    if "af-xdp" in drivers:
+        everyone.append(Contender(
+            AF_XDP, "Switchyard, AF_XDP", Role.OURS, ours,
+            lambda site: bypass_arguments(site, "net_af_xdp0,iface=vs"),
+            workloads=("devices", "latency"), version_flag=None, host=DPDK_HOST))
     if flashmq:
         everyone.insert(2, Contender("flashmq", "FlashMQ", Role.PEER, flashmq, flashmq_arguments,
                                      flashmq_environment))

@@ -32,9 +32,10 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="scripts/compare", description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    add("--dpdk", action="append", default=[], help=argparse.SUPPRESS)
     add("--workloads", metavar="A,B", help=f"of {', '.join(WORKLOADS)} (default: all)")
-    add("--brokers", metavar="A,B",
-        help=f"of {', '.join(each.name for each in contenders(Path(), Path()))} (default: all)")
+    names = [each.name for each in contenders(Path(), Path(), ["memif", "af-xdp"])]
+    add("--brokers", metavar="A,B", help=f"of {', '.join(names)} (default: all)")
     add("--flashmq", type=Path, metavar="PATH", help="FlashMQ's program; it runs only when given")
     add("--rounds", type=positive(int), default=5, help="default: %(default)s")
     add("--seconds", type=positive(float), default=1.0, help="of each trial (default: %(default)s)")
@@ -117,7 +118,7 @@ def main() -> int:
     parser = make_parser()
     flags = parser.parse_args()
     output = flags.output or flags.build / "compare"
-    everyone = contenders(flags.build, flags.flashmq and flags.flashmq.resolve())
+    everyone = contenders(flags.build, flags.flashmq and flags.flashmq.resolve(), flags.dpdk)
     try:
         workloads = choose("--workloads", flags.workloads, WORKLOADS)
         names = choose("--brokers", flags.brokers, [each.name for each in everyone])

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
-from contenders import (BUSY_POLL, CROSSING, FLOOR, SPINNING_FLOOR, STAYING, SWITCHYARD, Contender,
-                        Role)
+from contenders import (AF_XDP, BUSY_POLL, CROSSING, FLOOR, MEMIF, SPINNING_FLOOR, STAYING,
+                        SWITCHYARD, Contender, Role)
 from trial import Trial
 
 
@@ -15,6 +15,7 @@ class Bar(Enum):
     BEST_PEER = "{:g}× the best peer"
     FLOOR = "at most {:g}× the floor"
     ABSOLUTE = "{:,g} or fewer"
+    NONE = ""
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,16 @@ METRICS = (
     Metric("subscribe", 4, "bytes_per_filter", "bytes a filter"),
     Metric("subscribe", 3, "filters_per_second", "filters a second", higher_is_better=True),
     Metric("idle", 1000, "bytes_per_connection", "bytes a connection", Bar.ABSOLUTE),
-    Metric("shards", 1.5, unit="CPU ns, crossing and staying", bar=Bar.FLOOR, ours=CROSSING,
-           floor=STAYING),
+    Metric("shards", 1.5, bar=Bar.FLOOR, ours=CROSSING, floor=STAYING),
+    Metric("devices", 10, unit="CPU ns, memif", ours=MEMIF),
+    Metric("devices", 0, unit="CPU ns, AF_XDP", bar=Bar.NONE, ours=AF_XDP),
+    Metric("latency", 10, "latency_p50_us", "median µs, memif", ours=MEMIF, floor=SPINNING_FLOOR),
+    Metric("latency", 0, "latency_p50_us", "median µs, AF_XDP", Bar.NONE, ours=AF_XDP,
+           floor=SPINNING_FLOOR),
+    Metric("pairs", 0, unit="CPU ns, memif", bar=Bar.NONE, ours=MEMIF),
+    Metric("qos1", 0, unit="CPU ns, memif", bar=Bar.NONE, ours=MEMIF),
+    Metric("million", 1536, "bytes_per_connection", "bytes a client, memif", Bar.ABSOLUTE,
+           ours=MEMIF),
 )
 
 
@@ -89,7 +98,7 @@ class Row:
     def target_met(self) -> bool | None:
         """None when this run lacks a figure that the target needs."""
         metric = self.metric
-        if metric.ours not in self.cells:
+        if metric.ours not in self.cells or metric.bar is Bar.NONE:
             return None
         ours = self.value_of(metric.ours)
         if ours is None:
@@ -117,6 +126,7 @@ def rows_of(trials: list[Trial], contenders: list[Contender]) -> list[Row]:
                         or contender.name in (metric.ours, metric.floor)):
                 samples = [trial.figures[metric.key] for trial in own if trial.failure is None]
                 cells[contender.name] = Cell(contender, samples, len(samples) < len(own))
-        if cells:
+        # The peers' figures stand in Switchyard's plain row, even where that did not run.
+        if metric.ours in cells or (cells and metric.ours == SWITCHYARD):
             rows.append(Row(metric, cells))
     return rows

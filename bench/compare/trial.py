@@ -52,7 +52,10 @@ def free_ports() -> tuple[int, int]:
         return one.getsockname()[1], other.getsockname()[1]
 
 
-def accepts(port: int) -> bool:
+def accepts(contender: Contender, port: int, log: Path) -> bool:
+    # The kernel cannot reach a broker on memif.
+    if contender.host != HOST:
+        return log.read_text(errors="replace").endswith(" ready\n")
     with socket.socket() as probe:
         return probe.connect_ex((HOST, port)) == 0
 
@@ -74,7 +77,7 @@ def running(contender: Contender, site: Site, cpus: set[int]) -> Iterator[int]:
 
     try:
         deadline = time.monotonic() + START_SECONDS
-        while not accepts(site.port):
+        while not accepts(contender, site.port, log_path):
             require_alive()
             if time.monotonic() > deadline:
                 raise TrialFailure(f"the broker did not listen within {START_SECONDS} s")
@@ -102,7 +105,7 @@ def require_pinned(pid: int, cpus: set[int]) -> None:
 def generate(contender: Contender, site: Site, pid: int, method: Method) -> dict[str, float]:
     run = subprocess.run(
         [str(method.generator), "bench", *contender.scenario(site),
-         "--broker", f"{HOST}:{site.port}",
+         "--broker", f"{contender.host}:{site.port}",
          "--protocol", contender.protocol, "--pid", str(pid), "--seconds", str(method.seconds),
          "--warm-up", str(method.warm_up_seconds), "--scale", str(method.scale), "--json"],
         capture_output=True, text=True, errors="replace", check=False,
@@ -118,8 +121,10 @@ def run_trial(contender: Contender, workload: str, round_number: int, method: Me
     trial = Trial(workload, contender.name, round_number)
     try:
         with tempfile.TemporaryDirectory(prefix="switchyard-compare-") as folder:
-            site = Site(workload, Path(folder), *free_ports())
-            cpus = set((method.broker_cpu, method.generator_cpu)[:site.cpus])
+            site = Site(workload, Path(folder), *free_ports(), method.broker_cpu)
+            cpus = {method.broker_cpu}
+            if site.shards == 2 or contender.spreads:
+                cpus.add(method.generator_cpu)
             with running(contender, site, cpus) as pid:
                 trial.figures = generate(contender, site, pid, method)
                 require_pinned(pid, cpus)
