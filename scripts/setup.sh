@@ -9,11 +9,13 @@ packages_of() {
     build)
       echo g++ cmake ninja-build ccache pkgconf liburing-dev libmimalloc-dev libxxhash-dev \
         libfmt-dev libspdlog-dev libcli11-dev libcpp-httplib-dev nlohmann-json3-dev libssl-dev \
-        zlib1g-dev libbrotli-dev libdpdk-dev
+        zlib1g-dev libbrotli-dev libdpdk-dev libsimdjson-dev libsqlite3-dev libargon2-dev \
+        libtomlplusplus-dev
       ;;
     test)
       echo libgtest-dev libgmock-dev libbenchmark-dev mosquitto-clients python3-paho-mqtt \
-        python3-pytest python3-seccomp nftables "$(packages_of network)"
+        python3-pytest python3-seccomp python3-jsonschema mosquitto haproxy openssl prometheus \
+        node-mqtt nftables "$(packages_of network)"
       ;;
     network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
@@ -28,7 +30,7 @@ install_packages() {
     echo "This is not Debian, so nothing is installed. See scripts/setup.sh for what is needed." >&2
     return
   fi
-  local group package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
+  local group package missing=() as_root=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
   for group in "$@"; do
     for package in $(packages_of "$group"); do
       if ! dpkg-query -W -f '${db:Status-Status}\n' "$package" 2> /dev/null | grep -qx installed; then
@@ -37,10 +39,17 @@ install_packages() {
     done
   done
   if ((${#missing[@]} == 0)); then return; fi
-  if ((EUID != 0)); then apt=(sudo "${apt[@]}"); fi
+  if ((EUID != 0)); then as_root=(sudo); fi
+  apt=("${as_root[@]}" "${apt[@]}")
   echo "Installing ${missing[*]}" >&2
   "${apt[@]}" update >&2
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
+  # Debian starts a server as it installs it, and Mosquitto would take the broker's port.
+  for package in "${missing[@]}"; do
+    if [[ -d /run/systemd/system && $package =~ ^(mosquitto|nats-server|haproxy|prometheus)$ ]]; then
+      "${as_root[@]}" systemctl disable --now "$package" >&2
+    fi
+  done
 }
 
 # configure [CMAKE_FLAG...], for the folder $build. Flags stay in force until they are given again.

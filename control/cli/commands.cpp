@@ -168,7 +168,7 @@ void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
     std::optional<Backend> kernel_backend = Backend::automatic;  // None with DPDK.
     BypassFlags bypass;
     std::string data_folder = options.data_folder;
-    ListenerRules rules;
+    ListenerSettings listener;
   };
   const auto flags = std::make_shared<Flags>();
   ServeOptions& options = flags->options;
@@ -200,11 +200,12 @@ void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
              within<Duration>(parse_duration, 0us, 10ms, "from 0us to 10ms"), "DURATION",
              "How long to gather packets while a fleet sends tens of thousands a second")
       ->default_str("200us");
-  add_choice(app, "--wildcards", flags->rules.wildcards,
+  add_choice(app, "--wildcards", flags->listener.wildcards,
              {{"mqtt", matcher::Dialect::mqtt}, {"smart", matcher::Dialect::smart}},
              "How to read filters that lack $smart/");
-  app.add_flag("--allow-anonymous", flags->rules.allow_anonymous,
-               "Admit clients on listeners that are not loopback");
+  app.add_flag_callback(
+      "--allow-anonymous", [flags] { flags->listener.allow_anonymous = true; },
+      "Admit clients on listeners that are not loopback");
   add_bypass(app, flags->bypass);
   add_limits(app, options.broker.limits);
 
@@ -219,9 +220,10 @@ void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
           ":1883");
     }
     for (const std::string& text : flags->listen) {
-      broker.listeners.push_back({or_refuse("--listen", io::parse_endpoint(text)), flags->rules});
+      broker.listeners.emplace_back(flags->listener).endpoint =
+          or_refuse("--listen", io::parse_endpoint(text));
     }
-    exit_code = exit_code_of(serve(flags->options));
+    exit_code = exit_code_of(serve(flags->options, [flags] { return Result(flags->options); }));
   });
 }
 

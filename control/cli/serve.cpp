@@ -44,8 +44,8 @@ void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, con
   }
   log.info("admin on http://{}", admin.bound().text());
   for (const Broker::Listener& listener : broker.listeners()) {
-    log.info("MQTT on {}", listener.bound.text());
-    if (!listener.allows_anonymous) {
+    log.info("{} on {}", listener.description, listener.bound.text());
+    if (listener.anonymous == Anonymous::never) {
       log.warn("{} is not loopback, and will refuse every client without --allow-anonymous",
                listener.bound.text());
     }
@@ -55,7 +55,7 @@ void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, con
 
 }  // namespace
 
-Result<> serve(ServeOptions options) {
+Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>& reread) {
   const sigset_t signals = block_signals();
   spdlog::logger log("switchyard", std::make_shared<spdlog::sinks::stderr_sink_mt>());
   log.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
@@ -83,7 +83,13 @@ Result<> serve(ServeOptions options) {
   std::jthread notice_writer([&] { write_notices(broker.notice_feed(), log); });
 
   for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
-    log.info("SIGHUP: there is nothing to reload");
+    Result<ServeOptions> fresh = reread();
+    const Result<> reloaded = fresh ? broker.reload(fresh->broker) : fresh.error();
+    if (reloaded) {
+      log.info("SIGHUP: reloaded");
+    } else {
+      log.error("SIGHUP: the old settings stay: {}", reloaded.error().message);
+    }
   }
   log.info("stopping");
   broker.stop();

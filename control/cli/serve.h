@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <vector>
 
 #include "dataplane/api/settings.h"
@@ -13,9 +14,13 @@ struct ServeOptions {
   std::vector<unsigned> cpus;
   std::size_t shards = 0;
   io::Endpoint admin{"127.0.0.1", 8383};
+  std::filesystem::path admin_certificate;  // With its key, PEM files. Empty: no TLS.
+  std::filesystem::path admin_key;
   std::filesystem::path data_folder = "./switchyard-data";
+  std::filesystem::path initial_rules;  // A document to apply to a store that has never changed.
 };
 
-Result<> serve(ServeOptions options);
+// SIGHUP calls `reread` for the options as they now stand.
+Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>& reread);
 
 }  // namespace switchyard

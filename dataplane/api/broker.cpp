@@ -48,6 +48,12 @@ Result<Limits> resolve_limits(Limits limits, std::size_t shards, bool bypasses) 
   return limits;
 }
 
+ListenerRules rules_of(const ListenerSettings& listener, bool is_loopback) {
+  if (listener.allow_anonymous)
+    return {listener.wildcards, *listener.allow_anonymous ? Anonymous::always : Anonymous::never};
+  return {listener.wildcards, is_loopback ? Anonymous::until_first_user : Anonymous::never};
+}
+
 }  // namespace
 
 // A shard and its thread. The transport is made on that thread, as io_uring needs, and the shard
@@ -93,8 +99,7 @@ struct Broker::Runner {
 Broker::Broker(ShardSettings settings, std::vector<io::ListeningSocket> sockets)
     : fabric_(std::move(settings)), sockets_(std::move(sockets)) {
   for (std::size_t index = 0; index < sockets_.size(); ++index) {
-    listeners_.push_back(
-        {sockets_[index].bound, fabric_.settings.listeners[index].allow_anonymous});
+    listeners_.push_back({sockets_[index].bound, fabric_.settings.listeners[index].anonymous});
   }
 }
 
@@ -111,6 +116,8 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   ShardSettings shared{
       shards, *limits, {}, settings.version, std::uint64_t{random()} << 32 | random()};
 
+  shared.rulebook = settings.rulebook;
+
   std::vector<io::ListeningSocket> sockets;
   std::vector<io::Endpoint> bypassed;
   std::vector<ListenerRules> bypassed_rules;
@@ -118,12 +125,12 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
     if (settings.bypass &&
         listener.endpoint.host == settings.bypass->attachment.subnet.address.text()) {
       bypassed.push_back(listener.endpoint);
-      bypassed_rules.push_back(listener.rules);
+      bypassed_rules.push_back(rules_of(listener, false));
       continue;
     }
     Result<io::ListeningSocket> socket = io::listen_on(listener.endpoint);
     if (!socket) return socket.error();
-    shared.listeners.emplace_back(listener.rules).allow_anonymous |= socket->loopback;
+    shared.listeners.push_back(rules_of(listener, socket->loopback));
     sockets.push_back(std::move(*socket));
   }
 
@@ -154,7 +161,7 @@ Result<> Broker::open_bypass(const BypassSettings& settings, std::vector<io::End
   if (!opened) return opened.error();
   bypass_ = std::move(*opened);
   for (const io::Endpoint& endpoint : endpoints)
-    listeners_.push_back({endpoint, fabric_.settings.listeners[listeners_.size()].allow_anonymous});
+    listeners_.push_back({endpoint, fabric_.settings.listeners[listeners_.size()].anonymous});
   return {};
 }
 
@@ -179,6 +186,11 @@ Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
   all_set_up.set_value(static_cast<bool>(outcome));
   if (!outcome) runners_.clear();
   return outcome;
+}
+
+Result<> Broker::reload(const BrokerSettings& settings) {
+  Result<Limits> limits = resolve_limits(settings.limits, shards(), bypass_ != nullptr);
+  return limits ? controls_.set_limits(*limits) : limits.error();
 }
 
 void Broker::stop() {

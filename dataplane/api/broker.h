@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataplane/api/bypass.h"
+#include "dataplane/api/controls.h"
 #include "dataplane/api/feeds.h"
 #include "dataplane/api/settings.h"
 
@@ -15,10 +16,11 @@ class Broker {
  public:
   struct Listener {
     io::Endpoint bound;
-    bool allows_anonymous;
+    Anonymous anonymous;
+    std::string description = "MQTT";  // For the log: "MQTT over TLS", say.
   };
 
-  // Listens, and starts the shards. Both feeds need a reader from then until `stop` has returned.
+  // Listens, and starts the shards. Each feed needs a reader from then until `stop` has returned.
   static Result<std::unique_ptr<Broker>> start(const BrokerSettings& settings);
   // The feeds' readers must have stopped.
   ~Broker();
@@ -26,6 +28,11 @@ class Broker {
   // Sends what has been taken, tells every client, and waits for the shards to finish.
   void stop();
 
+  // Takes up new limits and certificates, or changes nothing. One thread at a time.
+  Result<> reload(const BrokerSettings& settings);
+
+  Controls& controls() { return controls_; }
+  LoginFeed& login_feed() { return login_feed_; }
   RouteFeed& route_feed() { return route_feed_; }
   NoticeFeed& notice_feed() { return notice_feed_; }
 
@@ -37,7 +44,7 @@ class Broker {
     return fabric_.total(which);
   }
   Duration cpu_time(std::size_t shard) const;
-  const Limits& limits() const { return fabric_.settings.limits; }
+  Limits limits() const { return fabric_.limits(); }
   const std::string& version() const { return fabric_.settings.version; }
   const std::vector<Listener>& listeners() const { return listeners_; }
   std::string_view backend_name() const {
@@ -59,6 +66,8 @@ class Broker {
   Fabric fabric_;
   RouteFeed route_feed_{fabric_};
   NoticeFeed notice_feed_{fabric_};
+  LoginFeed login_feed_{fabric_};
+  Controls controls_{fabric_};
   std::vector<io::ListeningSocket> sockets_;
   std::vector<Listener> listeners_;  // The kernel's, then DPDK's.
   std::unique_ptr<Bypass> bypass_;

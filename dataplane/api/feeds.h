@@ -1,4 +1,4 @@
-// The two streams from the shards to the control plane. One control thread reads each.
+// The streams from the shards to the control plane. One control thread reads each.
 #pragma once
 
 #include "dataplane/shard/records.h"
@@ -63,6 +63,30 @@ class RouteFeed : public Feed {
       apply(matcher::Key{bytes}, change.value, change.insert);
     });
   }
+};
+
+// A password to check. Each must get one answer, since a shard has at most 4,096 unanswered.
+struct Login {
+  record::Login ticket;
+  Instant deadline;  // After it the client has gone, and the answer may as well be false.
+  std::string hash;  // Empty when there is no such user, who should take as long to refuse.
+  std::string password;
+};
+
+class LoginFeed : public Feed {
+ public:
+  explicit LoginFeed(Fabric& fabric) : Feed(fabric, fabric.login_doorbell, &Fabric::Port::logins) {}
+
+  template <typename Take>
+  std::size_t drain(Take take) {
+    return drain_records([&](Bytes bytes) {
+      const auto ticket = record::take<record::Login>(bytes);
+      take(Login{ticket, ticket.deadline, std::string(bytes.substr(0, ticket.hash_size)),
+                 std::string(bytes.substr(ticket.hash_size))});
+    });
+  }
+  // Any thread. It does not wait.
+  void answer(const Login& login, bool is_correct);
 };
 
 // Lines for the log.

@@ -16,7 +16,9 @@ enum class Backend : std::uint8_t { automatic, uring, epoll };
 
 struct ListenerSettings {
   io::Endpoint endpoint;
-  ListenerRules rules;  // A loopback listener admits anonymous clients whatever these say.
+  matcher::Dialect wildcards = matcher::Dialect::mqtt;
+  // Without it, only plain TCP on loopback admits them, and only until there is a user.
+  std::optional<bool> allow_anonymous;
 };
 
 struct IdleSettings {
@@ -36,6 +38,7 @@ struct BrokerSettings {
   std::optional<BypassSettings> bypass;  // With it, DPDK serves the listeners on its address.
   IdleSettings idle;
   Limits limits;
+  std::shared_ptr<const access::Rulebook> rulebook = std::make_shared<access::Rulebook>();
   std::string version;
 };
 

@@ -73,6 +73,8 @@ class Transport {
   // Whether all that was sent would still be delivered if the process ended now.
   virtual bool is_drained() { return true; }
   virtual std::string peer_of(SocketId socket) = 0;
+  // The user name that the peer's certificate gives, or nothing.
+  virtual std::string certified_name(SocketId /*socket*/) { return {}; }
 };
 
 }  // namespace switchyard::io

@@ -1,4 +1,4 @@
-// The limits that an operator may set. Fixed before the shards start; any thread.
+// The limits that an operator may set. Each shard has a copy of its own.
 #pragma once
 
 #include <chrono>
@@ -6,18 +6,10 @@
 #include <cstdint>
 
 #include "dataplane/base/bytes.h"
+#include "dataplane/base/overflow.h"
 #include "dataplane/base/time.h"
 
 namespace switchyard {
-
-// What happens to a message for a subscriber whose queue is full.
-enum class Overflow : std::uint8_t {
-  drop_newest,
-  drop_oldest,
-  disconnect,
-  hold_publishers,
-  refuse
-};
 
 struct Limits {
   std::size_t max_packet_bytes = 16 * kMiB;

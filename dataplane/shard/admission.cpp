@@ -91,7 +91,7 @@ bool Admission::refuse(Connection& connection, const mqtt::Connect& connect) {
     return refusal(CloseCause::bad_authentication_method,
                    "the broker has no method of enhanced authentication");
   }
-  if (!shard_.rules_of(connection).allow_anonymous) {
+  if (shard_.rules_of(connection).anonymous == Anonymous::never) {
     return refusal(CloseCause::not_authorized,
                    "anonymous clients need --allow-anonymous on this listener");
   }

@@ -8,7 +8,7 @@ namespace switchyard {
 Fabric::Fabric(ShardSettings given)
     : settings(std::move(given)), trie(settings.shards, settings.seed) {
   SWITCHYARD_ASSERT(settings.shards >= 1 && settings.shards <= RouteAddress::kMaxShards);
-  while (ports_.size() < shards()) ports_.emplace_back(route_writer_doorbell, logger_doorbell);
+  while (ports_.size() < shards()) ports_.emplace_back(*this);
   for ([[maybe_unused]] const LaneKind kind : {LaneKind::commands, LaneKind::messages}) {
     for (Port& from : ports_) {
       for (Port& to : ports_) lanes_.emplace_back(from.doorbell, to.doorbell);
@@ -25,6 +25,16 @@ std::uint64_t Fabric::total_dropped() const {
   for (std::uint8_t cause = 0; DropCause{cause} != DropCause::count; ++cause)
     sum += total(DropCause{cause});
   return sum;
+}
+
+Limits Fabric::limits() const {
+  const std::lock_guard lock(limits_mutex_);
+  return limits_;
+}
+
+void Fabric::note_limits(const Limits& limits) {
+  const std::lock_guard lock(limits_mutex_);
+  limits_ = limits;
 }
 
 void Fabric::begin_shutdown() {

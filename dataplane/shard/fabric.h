@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <deque>
+#include <mutex>
 
 #include "dataplane/base/lane.h"
 #include "dataplane/session/session.h"
@@ -20,12 +21,15 @@ class Fabric {
  public:
   // What belongs to one shard.
   struct Port {
-    Port(Doorbell& route_writer, Doorbell& logger)
-        : route_changes(doorbell, route_writer), notices(doorbell, logger) {}
+    explicit Port(Fabric& fabric)
+        : route_changes(doorbell, fabric.route_writer_doorbell),
+          notices(doorbell, fabric.logger_doorbell),
+          logins(doorbell, fabric.login_doorbell) {}
 
     Doorbell doorbell;
     Lane route_changes;
     Lane notices;
+    Lane logins;
     Stats stats;
   };
 
@@ -49,6 +53,10 @@ class Fabric {
   }
   std::uint64_t total_dropped() const;
 
+  // The latest. Not for a shard, which has its own copy.
+  Limits limits() const;
+  void note_limits(const Limits& limits);
+
   // Seq_cst, as the doorbells need: these flags are work that a sleeper must not miss.
   void begin_shutdown();
   bool is_shutting_down() const { return shutting_down_.load(); }
@@ -60,6 +68,7 @@ class Fabric {
   matcher::Trie trie;  // The route writer changes it, and the shards read it.
   Doorbell route_writer_doorbell;
   Doorbell logger_doorbell;
+  Doorbell login_doorbell;
   // Changed on accept and close. Relaxed: it guards only a limit.
   alignas(kCacheLine) std::atomic<std::size_t> connections{0};
 
@@ -68,6 +77,8 @@ class Fabric {
 
   alignas(kCacheLine) std::atomic<bool> shutting_down_{false};
   std::atomic<std::size_t> finished_{0};
+  mutable std::mutex limits_mutex_;
+  Limits limits_ = settings.limits;
   std::deque<Port> ports_;
   std::deque<Lane> lanes_;
 };

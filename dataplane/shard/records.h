@@ -146,6 +146,14 @@ struct RouteChange {
   bool insert;
 };
 
+// To the control plane, on a lane of its own and without a kind. Then the hash, and the password.
+struct Login {
+  ShardIndex shard;
+  Id<Connection> connection;
+  Instant deadline;
+  std::uint32_t hash_size;
+};
+
 // Removes a struct from the front of `bytes`.
 template <typename Record>
 Record take(Bytes& bytes) {

@@ -5,14 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "dataplane/access/rulebook.h"
 #include "dataplane/session/limits.h"
 #include "matcher/filter.h"
 
 namespace switchyard {
 
+// When a listener admits clients that have no user.
+enum class Anonymous : std::uint8_t { never, until_first_user, always };
+
 struct ListenerRules {
   matcher::Dialect wildcards = matcher::Dialect::mqtt;
-  bool allow_anonymous = false;
+  Anonymous anonymous = Anonymous::never;
 };
 
 struct ShardSettings {
@@ -22,6 +26,8 @@ struct ShardSettings {
   std::string version;
   std::uint64_t seed = 0;             // For hash tables and assigned client ids.
   std::size_t lane_bytes = 2 * kMiB;  // Past this much unread, a lane holds its publishers.
+  std::shared_ptr<const access::Rulebook> rulebook =
+      std::make_shared<access::Rulebook>();  // The first.
 };
 
 }  // namespace switchyard

@@ -6,7 +6,7 @@ namespace switchyard::testing {
 
 ShardSettings usual_settings() {
   ShardSettings settings{
-      .shards = 2, .listeners = {{.allow_anonymous = true}}, .version = "1.2.3", .seed = 1};
+      .shards = 2, .listeners = {{.anonymous = Anonymous::always}}, .version = "1.2.3", .seed = 1};
   settings.limits.max_connections = 1000;
   settings.limits.max_memory_bytes = 1024 * kMiB;
   return settings;

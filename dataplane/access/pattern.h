@@ -1,0 +1,53 @@
+// One filter of an ACL: a smart filter with places for a client's values. Any thread.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "dataplane/access/expression.h"
+#include "matcher/filter.h"
+
+namespace switchyard::access {
+
+// One client's value for each of a profile's expressions. An empty one has failed.
+using Values = std::span<const std::string>;
+
+class Pattern {
+ public:
+  enum class Effect : std::uint8_t { allow, deny };
+
+  // Adds the expressions that it has to `expressions`, unless they are there.
+  static Parsed<Pattern> parse(Bytes text, Effect effect, std::vector<Expression>& expressions);
+
+  const std::string& text() const { return text_; }
+
+  // A value is literal text inside one level. With a failed one, an allowing pattern matches
+  // nothing, and a denying one matches any level there.
+  bool matches(Bytes topic, Values values) const;
+  // The key that matches the same, which may lie in `scratch`. Nothing when no key does: then an
+  // allowing pattern matches nothing, and a denying one may match anything.
+  std::optional<matcher::Key> key_for(Values values, std::string& scratch) const;
+
+ private:
+  struct Piece {
+    std::string text;
+    std::optional<std::uint32_t> value;  // Follows the text.
+  };
+  struct Level {
+    std::vector<Piece> pieces;
+    bool is_prefix = false;
+
+    bool has_failed(Values values) const;
+    bool matches(Bytes level, Values values) const;
+  };
+
+  bool is_void(Values values) const;
+
+  std::string text_;
+  Effect effect_ = Effect::allow;
+  std::vector<Level> levels_;
+  bool is_open_ended_ = false;
+  std::string fixed_key_;  // Empty when it has values.
+};
+
+}  // namespace switchyard::access

@@ -1,0 +1,63 @@
+// What a kind of client may do, as it is written and as it is compiled. Any thread.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataplane/access/pattern.h"
+#include "dataplane/base/network_range.h"
+#include "dataplane/base/overflow.h"
+
+namespace switchyard::access {
+
+struct ProfileLimits {
+  std::uint32_t publishes_per_second = 0;  // 0: any number.
+  std::optional<Overflow> overflow;        // In place of the broker's.
+};
+
+template <typename Filter>
+struct TopicRules {
+  struct Tier {
+    std::vector<Filter> allow;
+    std::vector<Filter> deny;
+  };
+
+  Tier first;
+  // Decides the topics that no filter of the first tier matches, unless the client id has one of
+  // those characters. Mosquitto's patterns need both.
+  Tier otherwise;
+  std::string unless_client_id_has;
+};
+
+struct ProfileSource {
+  std::optional<std::vector<std::string>> addresses;  // connect.allow. Nothing: any address.
+  std::optional<std::string> client_id;               // connect.client_id
+  TopicRules<std::string> publish;
+  TopicRules<std::string> subscribe;
+  ProfileLimits limits;
+
+  // What `default` and `anonymous` are at first.
+  static ProfileSource initial();
+};
+
+struct Profile {
+  static constexpr std::size_t kMostFilters = 10'000;  // In each list.
+  static constexpr std::size_t kMostExpressions = 64;  // That differ.
+  static constexpr std::size_t kLongestRule = 4096;
+
+  static Parsed<std::shared_ptr<const Profile>> compile(std::string name,
+                                                        const ProfileSource& source);
+
+  std::string name;
+  std::optional<std::vector<NetworkRange>> addresses;
+  std::optional<Template> client_id;
+  TopicRules<Pattern> publish;
+  TopicRules<Pattern> subscribe;
+  std::vector<Expression> expressions;  // Those of the patterns.
+  ProfileLimits limits;
+  bool publishes_freely = false;  // To every topic that does not start with '$'.
+};
+
+}  // namespace switchyard::access

@@ -1,0 +1,90 @@
+// Every user and profile. The control plane changes a copy, which costs little however many there
+// are, and then gives that to the shards. From then on it is immutable, and any thread may read it.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <memory>
+
+#include "dataplane/access/profile.h"
+#include "dataplane/base/hash.h"
+
+namespace switchyard::access {
+
+// Objects by their names, in buckets that a copy shares until it changes them.
+template <typename T>
+class Register {
+ public:
+  using Pointer = std::shared_ptr<const T>;
+
+  Register() = default;
+  Register(const Register& other) : buckets_(other.buckets_), size_(other.size_) {}
+  Register& operator=(const Register&) = delete;
+
+  std::size_t size() const { return size_; }
+
+  // Null when there is none.
+  const Pointer& find(Bytes name) const {
+    static const Pointer none;
+    const std::shared_ptr<Bucket>& bucket = buckets_[index_of(name)];
+    if (bucket == nullptr) return none;
+    const auto found = bucket->find(name);
+    return found != bucket->end() ? found->second : none;
+  }
+  // In no useful order.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const std::shared_ptr<Bucket>& bucket : buckets_) {
+      if (bucket == nullptr) continue;
+      for (const auto& entry : *bucket) visit(entry.second);
+    }
+  }
+
+  void set(Pointer object) {
+    const Bytes name = object->name;
+    erase(name);
+    own_bucket(name).emplace(name, std::move(object));
+    ++size_;
+  }
+  void erase(Bytes name) { size_ -= own_bucket(name).erase(name); }
+
+ private:
+  static constexpr std::size_t kBuckets = 1024;
+
+  using Bucket = std::map<Bytes, Pointer>;  // A key points into its object.
+
+  static std::size_t index_of(Bytes name) { return hash_of(name, 0) % kBuckets; }
+  Bucket& own_bucket(Bytes name) {
+    const std::size_t index = index_of(name);
+    std::shared_ptr<Bucket>& bucket = buckets_[index];
+    if (!is_own_[index]) bucket = std::make_shared<Bucket>(bucket ? *bucket : Bucket());
+    is_own_[index] = true;
+    return *bucket;
+  }
+
+  std::array<std::shared_ptr<Bucket>, kBuckets> buckets_;
+  std::bitset<kBuckets> is_own_;
+  std::size_t size_ = 0;
+};
+
+// Whoever changes one keeps these true: `default` and `anonymous` exist, and so does each user's
+// profile. Never change one that has been copied.
+class Rulebook {
+ public:
+  static constexpr Bytes kDefault = "default";
+  static constexpr Bytes kAnonymous = "anonymous";
+
+  // No users, and the two profiles as they are at first.
+  Rulebook();
+
+  const std::shared_ptr<const Profile>& profile_of(const User* user) const {
+    return profiles.find(user != nullptr ? user->profile : kAnonymous);
+  }
+
+  Register<User> users;
+  Register<Profile> profiles;
+  // From then on, loopback is no reason to admit a client, and an unknown name is refused.
+  bool has_had_users = false;
+};
+
+}  // namespace switchyard::access

@@ -1,0 +1,18 @@
+// Someone who may log in. Immutable once it is in a rulebook; any thread.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace switchyard::access {
+
+using Attributes = std::map<std::string, std::string, std::less<>>;
+
+struct User {
+  std::string name;
+  std::string password_hash;  // Empty: only a certificate can give this name.
+  std::string profile = "default";
+  Attributes attributes;
+};
+
+}  // namespace switchyard::access

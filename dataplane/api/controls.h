@@ -1,0 +1,93 @@
+// What the control plane may ask of running shards. Any thread but a shard's. Each call waits until
+// the shards have answered, and gives an error only when the broker is stopping. The shards do long
+// work a little in each turn.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "dataplane/access/rulebook.h"
+#include "dataplane/shard/fabric.h"
+#include "dataplane/shard/reports.h"
+
+namespace switchyard {
+
+template <typename Item>
+struct Listing {
+  std::vector<Item> items;
+  std::optional<std::string> next;  // Any bytes. It goes in the next call's `cursor`.
+};
+
+struct Slice {
+  std::string cursor;  // Empty for the first. One that no call gave is harmless.
+  std::size_t limit = 100;
+};
+
+struct ClientQuery {
+  std::string text;  // Part of the client id or the user name.
+  std::optional<std::string> username;
+  std::optional<bool> connected;
+};
+
+// For a change to one client's subscriptions.
+struct SubscriptionOutcome {
+  enum class Kind : std::uint8_t {
+    done,
+    no_client,
+    no_subscription,
+    invalid,
+    forbidden,
+    over_limit
+  };
+
+  Kind kind = Kind::done;
+  std::string detail;
+};
+
+class Controls {
+ public:
+  explicit Controls(Fabric& fabric) : fabric_(fabric) {}
+
+  // Returns once every session obeys it. A user whose hash has changed is disconnected, and one who
+  // has gone loses their sessions. One caller at a time.
+  Result<> install(const std::shared_ptr<const access::Rulebook>& rulebook);
+  // With the connection and memory limits worked out. What a client was told at CONNACK stands.
+  Result<> set_limits(const Limits& limits);
+
+  // Sessions, in the order of their client ids.
+  Result<Listing<ClientReport>> clients(const ClientQuery& query, const Slice& slice);
+  // This also finds a client whose session ended lately.
+  Result<std::optional<ClientReport>> client(const std::string& id);
+  // False when it has no session.
+  Result<bool> disconnect(const std::string& id, bool ends_session);
+
+  // In the order of their filters. Nothing when the client has no session.
+  Result<std::optional<Listing<SubscriptionReport>>> subscriptions_of(const std::string& id,
+                                                                      const Slice& slice);
+  // `filter` is smart, perhaps behind $share/GROUP/; a leading $smart/ is allowed. The client's own
+  // rules apply, and it gets the retained messages.
+  Result<SubscriptionOutcome> subscribe(const std::string& id, const std::string& filter,
+                                        mqtt::Qos qos);
+  Result<SubscriptionOutcome> unsubscribe(const std::string& id, const std::string& filter);
+  // The subscriptions that would get a valid topic, by client id. Each member of a group is listed.
+  Result<Listing<SubscriptionReport>> receivers(const std::string& topic, const Slice& slice);
+
+  // Publishes checked MQTT 5 PUBLISH packets in order, in the broker's own name, and returns once
+  // every shard has taken them. Gives how many were dropped by a refusal or for lack of memory to
+  // retain them. Those at QoS 1 or 2 need a packet id, whichever.
+  Result<std::size_t> publish(std::vector<std::string> packets);
+  // The retained messages that match, as MQTT 5 PUBLISH packets in the order of their topics. A
+  // page also ends at about 16 MiB.
+  Result<Listing<std::string>> retained(matcher::Key filter, const Slice& slice);
+  // Removes those that match, without a word to subscribers, and gives their number. Those under
+  // $SYS stay.
+  Result<std::size_t> remove_retained(matcher::Key filter);
+
+  // The newest first. Each shard keeps its last 256.
+  Result<std::vector<Denial>> denials();
+
+ private:
+  Fabric& fabric_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,57 @@
+#include "dataplane/base/network_range.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+
+namespace switchyard {
+namespace {
+
+using Octets = std::array<std::uint8_t, 16>;
+
+// Returns how many bits the address has, or 0.
+unsigned parse_octets(std::string_view text, Octets& octets) {
+  if (text.find('\0') != std::string_view::npos) return 0;
+  const std::string host(text);
+  if (inet_pton(AF_INET6, host.c_str(), octets.data()) == 1) return 128;
+  octets = {};
+  octets[10] = octets[11] = 0xFF;
+  return inet_pton(AF_INET, host.c_str(), &octets[12]) == 1 ? 32 : 0;
+}
+
+}  // namespace
+
+Result<NetworkRange> NetworkRange::parse(std::string_view text) {
+  NetworkRange range;
+  const std::size_t slash = text.find('/');
+  const unsigned width = parse_octets(text.substr(0, slash), range.octets_);
+  unsigned prefix = width;
+  bool is_sound = width != 0;
+  if (slash != std::string_view::npos) {
+    const char* const end = text.data() + text.size();
+    const auto [stop, failure] = std::from_chars(text.data() + slash + 1, end, prefix);
+    is_sound &= failure == std::errc{} && stop == end && prefix <= width;
+  }
+  if (!is_sound)
+    return Error{fmt::format("\"{}\" is not an address or a range, such as 192.0.2.0/24", text)};
+  range.bits_ = 128 - width + prefix;
+  return range;
+}
+
+bool NetworkRange::contains(std::string_view peer) const {
+  if (peer.starts_with('[')) {
+    peer = peer.substr(1, peer.find_first_of("%]") - 1);
+  } else if (std::count(peer.begin(), peer.end(), ':') == 1) {
+    peer = peer.substr(0, peer.find(':'));
+  }
+  Octets octets;
+  if (parse_octets(peer, octets) == 0) return false;
+  const unsigned whole = bits_ / 8;
+  return std::equal(octets.begin(), octets.begin() + whole, octets_.begin()) &&
+         (bits_ % 8 == 0 || (octets[whole] ^ octets_[whole]) >> (8 - bits_ % 8) == 0);
+}
+
+}  // namespace switchyard

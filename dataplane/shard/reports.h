@@ -1,0 +1,50 @@
+// What the shards tell the control plane about their clients. Plain values; any thread.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataplane/base/time.h"
+#include "dataplane/mqtt/protocol.h"
+
+namespace switchyard {
+
+struct ClientReport {
+  std::string id;
+  std::optional<std::string> username;
+  std::string profile;
+  std::size_t shard = 0;
+  bool has_session = true;  // Without one, it is remembered only for how it left.
+  std::optional<std::string> last_disconnect;
+
+  // While it is connected.
+  bool connected = false;
+  std::string address;
+  mqtt::Version version = mqtt::Version::v5;
+  std::uint16_t keep_alive_seconds = 0;
+
+  std::uint32_t session_expiry_seconds = 0;
+  std::size_t subscriptions = 0;
+  std::size_t queued_messages = 0;  // Waiting, or sent and not acknowledged.
+  std::size_t queued_bytes = 0;
+  std::uint64_t dropped = 0;
+};
+
+struct SubscriptionReport {
+  std::string client_id;
+  std::string filter;  // As a plain MQTT client would write it, perhaps with $share/ or $smart/.
+  mqtt::Qos qos = mqtt::Qos::at_most_once;
+};
+
+// Its texts are cut at 256 bytes, and so may not be whole UTF-8.
+struct Denial {
+  Instant at;
+  const char* action = "";  // connect, publish, subscribe or will
+  const char* reason = "";
+  std::string client_id;
+  std::optional<std::string> username;
+  std::string subject;  // The topic or filter, or for connect the address.
+};
+
+}  // namespace switchyard
