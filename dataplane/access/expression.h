@@ -43,6 +43,7 @@ class Expression {
   // Nothing when a value that it needs is missing or empty.
   std::optional<std::string> evaluate(const Facts& facts) const;
 
+  bool is_constant() const { return source_ == Source::text; }
   bool operator==(const Expression&) const = default;
 
  private:

@@ -20,6 +20,7 @@ class Pattern {
   static Parsed<Pattern> parse(Bytes text, Effect effect, std::vector<Expression>& expressions);
 
   const std::string& text() const { return text_; }
+  std::size_t levels() const { return levels_.size(); }
 
   // A value is literal text inside one level. With a failed one, an allowing pattern matches
   // nothing, and a denying one matches any level there.
@@ -47,6 +48,7 @@ class Pattern {
   Effect effect_ = Effect::allow;
   std::vector<Level> levels_;
   bool is_open_ended_ = false;
+  bool starts_with_clients_text_ = false;
   std::string fixed_key_;  // Empty when it has values.
 };
 

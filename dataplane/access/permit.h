@@ -20,10 +20,14 @@ class Permit {
   // `user` is null for an anonymous client.
   Permit(std::shared_ptr<const Profile> profile, std::shared_ptr<const User> user, Bytes client_id);
 
+  explicit operator bool() const { return profile_ != nullptr; }
   const Profile& profile() const { return *profile_; }
   const User* user() const { return user_.get(); }
   const std::shared_ptr<const User>& shared_user() const { return user_; }
 
+  bool is_for_same_user(const Permit& other) const {
+    return user_ == other.user_ || (user_ && other.user_ && user_->name == other.user_->name);
+  }
   bool admits_address(Bytes peer) const;
   bool admits_client_id(Bytes client_id) const;
 
@@ -31,6 +35,7 @@ class Permit {
   Ruling on_read(Bytes topic) const { return rule(profile_->subscribe, topic); }
   // `none` is exact. `all` is a proof, and `some` what is left.
   Reach reach_of(matcher::Key filter) const;
+  bool is_wholly_permitted(matcher::Key filter) const;
 
  private:
   using Rules = TopicRules<Pattern>;
@@ -40,7 +45,6 @@ class Permit {
     return &rules == &profile_->publish ? publishes_otherwise_ : reads_otherwise_;
   }
   Ruling rule(const Rules& rules, Bytes topic) const;
-  bool is_wholly_permitted(matcher::Key filter) const;
   bool is_partly_permitted(matcher::Key filter) const;
 
   std::shared_ptr<const Profile> profile_;

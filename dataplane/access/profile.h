@@ -53,11 +53,13 @@ struct Profile {
   std::string name;
   std::optional<std::vector<NetworkRange>> addresses;
   std::optional<Template> client_id;
+  std::string client_id_rule;  // As it was written.
   TopicRules<Pattern> publish;
   TopicRules<Pattern> subscribe;
   std::vector<Expression> expressions;  // Those of the patterns.
   ProfileLimits limits;
-  bool publishes_freely = false;  // To every topic that does not start with '$'.
+  std::size_t deepest_denial = 0;  // In levels.
+  bool publishes_freely = false;   // To every topic that does not start with '$'.
 };
 
 }  // namespace switchyard::access

@@ -81,6 +81,9 @@ class Rulebook {
     return profiles.find(user != nullptr ? user->profile : kAnonymous);
   }
 
+  // It visits every profile.
+  bool has_refusing_profile() const;
+
   Register<User> users;
   Register<Profile> profiles;
   // From then on, loopback is no reason to admit a client, and an unknown name is refused.

@@ -13,6 +13,7 @@ struct User {
   std::string password_hash;  // Empty: only a certificate can give this name.
   std::string profile = "default";
   Attributes attributes;
+  bool is_stored = true;  // False for a name that only a certificate vouches for.
 };
 
 }  // namespace switchyard::access
