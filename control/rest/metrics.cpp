@@ -29,6 +29,7 @@ constexpr Metric<Stat> kShardMetrics[] = {
     {Stat::publishes_sent, "messages_sent_total", "PUBLISH packets sent."},
     {Stat::publishes_forwarded, "messages_forwarded_total", "Messages passed to another shard."},
     {Stat::holds, "publisher_holds_total", "Times that a full queue or ring held a publisher."},
+    {Stat::throttled, "publisher_throttles_total", "Times that a rate limit held a publisher."},
     {Stat::notices_suppressed, "log_lines_suppressed_total",
      "Log lines left out by the rate limit."},
 };

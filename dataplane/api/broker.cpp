@@ -86,6 +86,7 @@ struct Broker::Runner {
     shard.emplace(fabric, index, *transport, clock);
     IdleStrategy idle(*shard, settings, shares_cpu, polls_device);
     for (Duration wait{0}; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
+    shard->errands.abandon();
   }
 
   SteadyClock clock;

@@ -23,27 +23,6 @@ struct Slice {
   std::size_t limit = 100;
 };
 
-struct ClientQuery {
-  std::string text;  // Part of the client id or the user name.
-  std::optional<std::string> username;
-  std::optional<bool> connected;
-};
-
-// For a change to one client's subscriptions.
-struct SubscriptionOutcome {
-  enum class Kind : std::uint8_t {
-    done,
-    no_client,
-    no_subscription,
-    invalid,
-    forbidden,
-    over_limit
-  };
-
-  Kind kind = Kind::done;
-  std::string detail;
-};
-
 class Controls {
  public:
   explicit Controls(Fabric& fabric) : fabric_(fabric) {}

@@ -50,6 +50,7 @@ class Pool {
   }
 
   std::size_t budget() const { return budget_; }
+  void set_budget(std::size_t bytes) { budget_ = bytes; }
   std::size_t used() const { return used_; }
   std::size_t room() const { return used_ < budget_ ? budget_ - used_ : 0; }
 

@@ -2,6 +2,7 @@
 // safely wait in a queue or on another shard. One thread.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -74,6 +75,17 @@ class Slab {
     for (std::uint32_t index = 0; index < slots_; ++index) {
       if (slot(index).generation % 2 != 0) visit(at(index));
     }
+  }
+
+  // The same from slot `next` on, while `visit` returns true and for a bounded number of slots.
+  // True once it has reached the end.
+  template <typename Visit>
+  bool visit_some(std::uint32_t& next, Visit visit) {
+    for (const std::uint32_t end = std::min(slots_, next + kChunkSlots); next < end;) {
+      if (const std::uint32_t index = next++; slot(index).generation % 2 != 0 && !visit(at(index)))
+        break;
+    }
+    return next >= slots_;
   }
 
  private:

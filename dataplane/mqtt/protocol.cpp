@@ -28,6 +28,7 @@ std::string_view name_of(Reason reason) {
     case Reason::topic_alias_invalid: return "topic alias invalid";
     case Reason::packet_too_large: return "packet too large";
     case Reason::quota_exceeded: return "quota exceeded";
+    case Reason::administrative_action: return "administrative action";
   }
   return "unknown reason";
 }

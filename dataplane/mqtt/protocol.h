@@ -55,6 +55,7 @@ enum class Reason : std::uint8_t {
   topic_alias_invalid = 0x94,
   packet_too_large = 0x95,
   quota_exceeded = 0x97,
+  administrative_action = 0x98,
 };
 
 constexpr bool is_failure(Reason reason) { return reason >= Reason::unspecified_error; }

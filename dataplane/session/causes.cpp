@@ -38,6 +38,10 @@ constexpr Closing kClosings[] = {
     {"held_too_long", Reason::server_busy},
     {"publish_refused", Reason::quota_exceeded},
     {"retained_walk_overrun", Reason::quota_exceeded},
+    {"bad_user_name_or_password", Reason::bad_user_name_or_password},
+    {"too_many_logins", Reason::server_busy},
+    {"access_revoked", Reason::not_authorized},
+    {"administrative_action", Reason::administrative_action},
 };
 static_assert(std::size(kClosings) == static_cast<std::size_t>(CloseCause::count));
 

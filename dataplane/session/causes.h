@@ -33,6 +33,10 @@ enum class CloseCause : std::uint8_t {
   held_too_long,
   publish_refused,
   retained_walk_overrun,
+  bad_user_name_or_password,
+  too_many_logins,
+  access_revoked,
+  administrative_action,
   count,
 };
 

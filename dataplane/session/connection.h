@@ -17,7 +17,7 @@ struct Session;
 struct Arrival {
   std::uint16_t listener = 0;
   bool over_limit = false;  // Kept only so that its CONNECT can be refused with a reason.
-  bool handed_over = false;
+  bool is_home = false;
 };
 
 struct Connection {
@@ -52,10 +52,15 @@ struct Connection {
   Instant last_heard;
   Instant held_since;
   std::size_t reply_bytes = 0;  // At most this much of the output is not messages.
+  // What the client was told at CONNACK, which a reload does not take back.
+  std::uint32_t granted_packet_bytes = 0;
+  std::uint16_t granted_receives = 0;
+  std::uint16_t granted_aliases = 0;
   std::uint16_t keep_alive_seconds = 0;
   std::uint16_t window = 0;  // How many messages may be unacknowledged.
   Arrival arrival;
   bool sent_connect = false;
+  bool awaits_login = false;  // Its password is being checked, and `held` has all that it sent.
   bool wants_reason_strings = true;
   bool reading = false;
   bool awaits_room = false;

@@ -34,6 +34,7 @@ class DeliveryQueue {
   explicit DeliveryQueue(Pool& pool) : deferred_(pool), waiting_(pool), in_flight_(pool) {}
 
   std::size_t bytes() const { return bytes_; }
+  std::size_t size() const { return deferred_.size() + waiting_.size() + in_flight_.size(); }
   // True when a new message would be the next to go.
   bool is_caught_up() const { return waiting_.empty() && !has_unsent_in_flight(); }
 
@@ -110,10 +111,24 @@ class DeliveryQueue {
         delivery.handed_over = true;
       }
     }
-    for (std::size_t left = waiting_.size(); left > 0; --left) {
-      if (Delivery delivery = take_waiting(); !take(delivery.message))
-        add_waiting(std::move(delivery));
+    remove_from(waiting_, take);
+  }
+
+  // The same for every message, so that none of those is ever sent again. `take` is also told
+  // whether the message is in flight at QoS 2. Then only its PUBREL stays, which frees the id.
+  template <typename Take>
+  void withdraw_if(Take take) {
+    for (std::size_t index = 0; index < in_flight_.size(); ++index) {
+      Delivery& delivery = in_flight_[index];
+      if (delivery.terms.qos == mqtt::Qos::exactly_once && delivery.message &&
+          take(delivery.message, true)) {
+        release_message(delivery);
+        delivery.stage = Delivery::Stage::released;
+      }
     }
+    const auto take_other = [&](const Message& message) { return take(message, false); };
+    remove_if(take_other);
+    remove_from(deferred_, take_other);
   }
 
   // How many messages would be lost with this queue, those handed to another subscriber apart.
@@ -132,6 +147,18 @@ class DeliveryQueue {
     const std::uint32_t position = packet_id - 1U;
     return position >= first_position_ ? position - first_position_
                                        : position + kPacketIds - first_position_;
+  }
+  template <typename Take>
+  void remove_from(Ring<Delivery>& ring, Take take) {
+    for (std::size_t left = ring.size(); left > 0; --left) {
+      Delivery delivery = std::move(ring.front());
+      ring.pop();
+      if (take(delivery.message)) {
+        release_message(delivery);
+      } else {
+        ring.push(std::move(delivery));
+      }
+    }
   }
   void pop_finished(std::uint32_t count);
   void release_message(Delivery& delivery);

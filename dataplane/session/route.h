@@ -52,9 +52,12 @@ class RouteAddress {
 };
 
 struct Subscriber {
+  bool may_read(Bytes topic) const { return is_proven || session->permit.on_read(topic).allowed; }
+
   Session* session;
   std::uint32_t subscription_id;
   mqtt::SubscriptionOptions options;
+  bool is_proven;  // That the client may read every topic that the filter matches.
 };
 
 // How many of a group's members are at least as ready as each Session::Readiness.
@@ -76,6 +79,7 @@ struct Sharing {
   std::uint32_t turns_taken = 0;
 
   // For `members`.
+  std::size_t next_reader = 0;  // The same, for messages that some may not read.
   MemberCounts counts{};
   RouteAddress owner;
   bool answered = false;

@@ -7,8 +7,10 @@
 #include <set>
 #include <vector>
 
+#include "dataplane/access/permit.h"
 #include "dataplane/base/index_table.h"
 #include "dataplane/base/slab.h"
+#include "dataplane/session/causes.h"
 #include "dataplane/session/connection.h"
 #include "dataplane/session/delivery_queue.h"
 #include "dataplane/session/subscribe_job.h"
@@ -44,6 +46,11 @@ struct Session {
     HeldPublishers publishers;
     Timer deadline;  // Once it has passed, the queue drops instead until it has drained.
   };
+  struct Throttle {
+    Duration gap{};  // Between publishes.
+    Instant paid_until;
+    Timer timer;  // Set while it holds the client.
+  };
   // What a member of shared groups can take, worst first.
   enum class Readiness : std::uint8_t { offline, busy, ready };
 
@@ -56,6 +63,9 @@ struct Session {
   }
   // SUBACKs leave in order, so the last job tells whether any is owed.
   bool awaits_suback() const { return !jobs.empty() && !jobs.back().acknowledged; }
+  std::optional<Bytes> username() const {
+    return permit.user() != nullptr ? std::optional<Bytes>(permit.user()->name) : std::nullopt;
+  }
   std::size_t queued_bytes() const {
     return queue.bytes() + (connection != nullptr ? connection->output.own_size() : 0);
   }
@@ -75,14 +85,19 @@ struct Session {
   bool drops_logged = false;
 
   // As a publisher.
-  bool acks_are_stale = false;  // `pending_acks` were for a connection that has ended.
+  bool acks_are_stale = false;    // `pending_acks` were for a connection that has ended.
+  bool publishes_freely = false;  // To any topic that does not start with '$', at any rate.
   std::uint32_t holds = 0;
   std::uint32_t first_pending_ack = 0;  // The sequence number of the oldest.
   Ring<PendingAck> pending_acks;
   IndexTable unreleased;  // The ids of QoS 2 messages that await PUBREL.
 
+  std::unique_ptr<Throttle> throttle;
+
   // Its life.
   bool ended = false;  // Only its subscriptions are left, and they are being taken down.
+  std::optional<CloseCause> last_close;
+  access::Permit permit;
   Buffer client_id;
   Buffer will;  // An MQTT 5 PUBLISH, or nothing.
   std::uint32_t will_delay_seconds = 0;

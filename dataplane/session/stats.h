@@ -23,6 +23,7 @@ enum class Stat : std::uint8_t {
   other_packets_sent,
   publishes_forwarded,
   holds,
+  throttled,
   notices_suppressed,
   // Present values.
   clients_connected,

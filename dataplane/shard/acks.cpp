@@ -79,6 +79,7 @@ void Acks::write(Session& session, const PendingAck& ack) {
     if (auto* const entry = session.unreleased.find(ack.packet_id))
       session.unreleased.erase(*entry);
   }
+  if (refused && session.ended) ++session.dropped;
   Connection* const connection = session.open_connection();
   if (connection == nullptr || session.acks_are_stale) return;
 

@@ -49,8 +49,19 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
     return shard_.connections.hand_over(connection, home, received);
   }
 
+  connection.arrival.is_home = true;
+  const Logins::Identity identity = shard_.logins.identify(connection, connect, received);
+  if (!identity.is_known) return;
+
   shard_.stats[Stat::other_packets_received].add();
   const std::string assigned_id = connect.client_id.empty() ? assign_client_id() : std::string();
+  const Bytes client_id = assigned_id.empty() ? connect.client_id : assigned_id;
+  access::Permit permit(shard_.permits.rulebook().profile_of(identity.user.get()), identity.user,
+                        client_id);
+  if (const char* const objection = objection_to(connection, connect, permit, client_id)) {
+    const auto username = identity.user ? std::optional<Bytes>(identity.user->name) : std::nullopt;
+    return deny(connection, client_id, username, CloseCause::not_authorized, objection);
+  }
   apply_terms(connection, connect);
   const std::string properties = connack_properties(connection, connect, assigned_id);
   const auto connack = [&](bool present) {
@@ -62,8 +73,8 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
                                     "the client's Maximum Packet Size is too small for a CONNACK");
   }
 
-  const auto [session, present] = shard_.sessions.claim(
-      assigned_id.empty() ? connect.client_id : assigned_id, connect.clean_start);
+  const auto [session, present] =
+      shard_.sessions.claim(client_id, connect.clean_start, std::move(permit));
   if (session == nullptr) {
     return shard_.connections.close(connection, CloseCause::too_many_sessions,
                                     "the broker has no room for another session");
@@ -91,10 +102,6 @@ bool Admission::refuse(Connection& connection, const mqtt::Connect& connect) {
     return refusal(CloseCause::bad_authentication_method,
                    "the broker has no method of enhanced authentication");
   }
-  if (shard_.rules_of(connection).anonymous == Anonymous::never) {
-    return refusal(CloseCause::not_authorized,
-                   "anonymous clients need --allow-anonymous on this listener");
-  }
   // MQTT-3.1.3-8 of 3.1.1. MQTT 3.1 has no empty ids at all.
   if (connect.client_id.empty() && !connection.is_v5() &&
       (!connect.clean_start || connect.version == mqtt::Version::v31)) {
@@ -107,10 +114,32 @@ bool Admission::refuse(Connection& connection, const mqtt::Connect& connect) {
   return false;
 }
 
+const char* Admission::objection_to(const Connection& connection, const mqtt::Connect& connect,
+                                    const access::Permit& permit, Bytes client_id) {
+  if (permit.profile().addresses &&
+      !permit.admits_address(shard_.transport.peer_of(socket_of(connection))))
+    return "the client's profile does not admit its address";
+  if (!permit.admits_client_id(client_id))
+    return "the client's profile does not admit its client id";
+  if (connect.will && !permit.on_publish(connect.will->topic).allowed)
+    return "the client may not publish to its will's topic";
+  const Session* const old = shard_.sessions.find(client_id);
+  if (old != nullptr && !old->permit.is_for_same_user(permit) && old->permit.profile().client_id)
+    return "the client id is bound to another user";
+  return nullptr;
+}
+
+void Admission::deny(Connection& connection, Bytes client_id, std::optional<Bytes> username,
+                     CloseCause cause, const char* detail) {
+  shard_.recent.note_denial(shard_.now, "connect", detail, client_id, username,
+                            shard_.transport.peer_of(socket_of(connection)));
+  shard_.connections.close(connection, cause, detail);
+}
+
 // Clients without an id are dealt out in turn, since one shard may do most of the accepting.
 ShardIndex Admission::home_of(const Connection& connection, Bytes client_id) {
   if (!client_id.empty()) return shard_.fabric.owner_of(client_id);
-  return connection.arrival.handed_over
+  return connection.arrival.is_home
              ? shard_.index
              : static_cast<ShardIndex>(next_home_++ % shard_.fabric.shards());
 }
@@ -131,6 +160,9 @@ void Admission::apply_terms(Connection& connection, const mqtt::Connect& connect
     return static_cast<std::uint16_t>(
         std::min<std::uint32_t>(limit, number_or(connect.properties, id, otherwise)));
   };
+  connection.granted_packet_bytes = static_cast<std::uint32_t>(limits.max_packet_bytes);
+  connection.granted_receives = limits.receive_maximum;
+  connection.granted_aliases = limits.max_topic_aliases;
   connection.window = at_most(limits.max_inflight, PropertyId::receive_maximum, UINT16_MAX);
   if (const std::uint16_t aliases =
           at_most(limits.max_topic_aliases, PropertyId::topic_alias_maximum, 0)) {

@@ -21,8 +21,14 @@ class Admission {
   // `received` is all that the connection has sent, starting with `frame`.
   void connect(Connection& connection, const mqtt::Frame& frame, Bytes received);
 
+  // Refuses a CONNECT for lack of rights, and remembers that.
+  void deny(Connection& connection, Bytes client_id, std::optional<Bytes> username,
+            CloseCause cause, const char* detail);
+
  private:
   bool refuse(Connection& connection, const mqtt::Connect& connect);
+  const char* objection_to(const Connection& connection, const mqtt::Connect& connect,
+                           const access::Permit& permit, Bytes client_id);
   ShardIndex home_of(const Connection& connection, Bytes client_id);
   std::string assign_client_id();
   void apply_terms(Connection& connection, const mqtt::Connect& connect);

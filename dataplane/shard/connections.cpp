@@ -78,7 +78,7 @@ Connection& Connections::open(io::Handle handle, Arrival arrival) {
 }
 
 void Connections::hand_over(Connection& connection, ShardIndex home, Bytes bytes) {
-  connection.arrival.handed_over = true;
+  connection.arrival.is_home = true;
   const record::Handover handover{shard_.transport.detach(socket_of(connection), home),
                                   connection.arrival};
   shard_.outbox.send(home, handover, bytes);
@@ -93,7 +93,8 @@ void Connections::receive(const record::Handover& handover, Bytes bytes) {
 void Connections::update_reading(Connection& connection) {
   if (connection.phase == Phase::closed || connection.peer_ended) return;
   if (connection.phase == Phase::awaiting_connect) {
-    return shard_.transport.read(socket_of(connection), io::Reading::once);
+    if (!connection.awaits_login) shard_.transport.read(socket_of(connection), io::Reading::once);
+    return;
   }
   const std::size_t most_held = std::min(kMostHeldBytes, shard_.pool.room() / 8);
   const bool wanted = !connection.is_open() || (connection.held.size() <= most_held &&
@@ -128,6 +129,8 @@ void Connections::update_timer(Connection& connection) {
 void Connections::on_timer(std::uint32_t index) {
   Connection& connection = slab_.at(index);
   if (connection.phase == Phase::lingering) return release(connection);
+  if (connection.awaits_login)
+    return close(connection, CloseCause::too_many_logins, "its password was not checked in time");
   if (connection.phase == Phase::awaiting_connect)
     return close(connection, CloseCause::connect_timeout);
   if (shard_.now >= keep_alive_deadline(connection))
@@ -143,6 +146,7 @@ void Connections::close(Connection& connection, CloseCause cause, const char* de
   connection.timer.cancel();
   ending_.push_back(&connection);
   shard_.stats[cause].add();
+  if (connection.session != nullptr) connection.session->last_close = cause;
   log_close(connection, cause, detail);
 
   const mqtt::Reason reason = reason_of(cause);

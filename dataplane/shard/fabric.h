@@ -4,9 +4,11 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <mutex>
 
 #include "dataplane/base/lane.h"
+#include "dataplane/base/mailbox.h"
 #include "dataplane/session/session.h"
 #include "dataplane/session/stats.h"
 #include "dataplane/shard/settings.h"
@@ -16,6 +18,17 @@ namespace switchyard {
 
 // Commands have lanes of their own, so that they never wait behind messages.
 enum class LaneKind : std::uint8_t { commands, messages };
+
+class Shard;
+
+enum class Progress : std::uint8_t {
+  working,
+  waiting,  // For something that will wake the shard.
+  done,
+};
+
+// Work for a shard from the control plane. It is called once a turn until it is done.
+using Errand = std::function<Progress(Shard&)>;
 
 class Fabric {
  public:
@@ -30,6 +43,7 @@ class Fabric {
     Lane route_changes;
     Lane notices;
     Lane logins;
+    Mailbox<Errand> errands;
     Stats stats;
   };
 
@@ -39,6 +53,12 @@ class Fabric {
   Port& port(std::size_t shard) { return ports_[shard]; }
   Lane& lane(LaneKind kind, std::size_t from, std::size_t to) {
     return lanes_[(static_cast<std::size_t>(kind) * shards() + from) * shards() + to];
+  }
+
+  // Any thread. One that the shard will never run is destroyed.
+  void post(std::size_t shard, Errand errand) {
+    port(shard).errands.post(std::move(errand));
+    port(shard).doorbell.ring();
   }
 
   // The shard that owns a client id, a retained topic or a shared group. The same in every run.

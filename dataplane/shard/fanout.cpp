@@ -15,7 +15,7 @@ Terms terms_of(const Subscriber& subscriber, const Run& run) {
 
 }  // namespace
 
-Fanout::Fanout(Shard& shard) : shard_(shard), forms_(shard.pool) {}
+Fanout::Fanout(Shard& shard) : shard_(shard), forms_(shard.pool), part_forms_(shard.pool) {}
 
 void Fanout::deliver(const Run& run, std::span<const matcher::Value> routes, const Origin& origin) {
   const RouteAddress first(routes[0]);
@@ -27,10 +27,10 @@ void Fanout::deliver(const Run& run, std::span<const matcher::Value> routes, con
   finish(route == nullptr || deliver_to_route(*route, origin), origin);
 }
 
-void Fanout::deliver_to_member(const Run& run, Route& members, const Subscriber& member,
+void Fanout::deliver_to_member(const Run& run, RouteId members, const Subscriber& member,
                                const Origin& origin) {
   forms_.begin(run);
-  const Offer offer{.terms = terms_of(member, run), .group = RouteTable::id_of(members)};
+  const Offer offer{.terms = terms_of(member, run), .group = members};
   finish(shard_.outbound.offer(*member.session, forms_, offer, origin), origin);
 }
 
@@ -51,9 +51,42 @@ bool Fanout::deliver_to_route(Route& route, const Origin& origin) {
   bool taken = true;
   for (const Subscriber& subscriber : route.subscribers()) {
     if (!wants(subscriber, origin)) continue;
-    taken &= shard_.outbound.offer(*subscriber.session, forms_,
-                                   {terms_of(subscriber, forms_.run())}, origin);
+    const Offer offer{terms_of(subscriber, forms_.run())};
+    if (subscriber.is_proven) [[likely]] {
+      taken &= shard_.outbound.offer(*subscriber.session, forms_, offer, origin);
+    } else {
+      taken &= offer_permitted(*subscriber.session, offer, origin);
+    }
   }
+  return taken;
+}
+
+// Each stretch of the run that the client may read is offered as a run of its own.
+bool Fanout::offer_permitted(Session& session, const Offer& offer, const Origin& origin) {
+  const Run& run = forms_.run();
+  bool taken = true;
+  Run part{{}, 0, run.version};
+  const auto offer_part = [&] {
+    if (part.count == 0) return;
+    part_forms_.begin(part);
+    taken &= shard_.outbound.offer(session, part.count == run.count ? forms_ : part_forms_, offer,
+                                   origin);
+    part_forms_.end();
+    part.count = 0;
+  };
+  Bytes last_topic;
+  bool is_permitted = false;
+  for (const RunForms::Item& item : forms_.items()) {
+    if (std::exchange(last_topic, item.fields.topic) != item.fields.topic)
+      is_permitted = session.permit.on_read(last_topic).allowed;
+    if (!is_permitted) {
+      offer_part();
+    } else {
+      part.packets = {part.count++ == 0 ? item.packet.data() : part.packets.data(),
+                      item.packet.data() + item.packet.size()};
+    }
+  }
+  offer_part();
   return taken;
 }
 
@@ -69,8 +102,10 @@ bool Fanout::deliver_merged(std::span<const matcher::Value> routes, const Origin
   }
   bool taken = true;
   for (const Merged& each : merged_) {
-    if (!each.excepted)
-      taken &= shard_.outbound.offer(*each.session, forms_, {each.terms, each.more_ids}, origin);
+    if (each.excepted) continue;
+    const Offer offer{each.terms, each.more_ids};
+    taken &= each.is_proven ? shard_.outbound.offer(*each.session, forms_, offer, origin)
+                            : offer_permitted(*each.session, offer, origin);
   }
   return taken;
 }
@@ -81,11 +116,12 @@ void Fanout::merge(const Subscriber& subscriber, RouteKind kind) {
   const Terms terms = terms_of(subscriber, forms_.run());
   if (session.merge_place >= merged_.size() || merged_[session.merge_place].session != &session) {
     session.merge_place = static_cast<std::uint32_t>(merged_.size());
-    merged_.push_back({&session, terms, kind == RouteKind::exception});
+    merged_.push_back({&session, terms, kind == RouteKind::exception, subscriber.is_proven});
     return;
   }
   Merged& merged = merged_[session.merge_place];
   merged.excepted |= kind == RouteKind::exception;
+  merged.is_proven |= subscriber.is_proven;
   merged.terms.qos = std::max(merged.terms.qos, terms.qos);
   merged.terms.retain |= terms.retain;
   if (merged.terms.subscription_id == 0) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataplane/session/run.h"
+#include "dataplane/shard/outbound.h"
 #include "dataplane/shard/records.h"
 
 namespace switchyard {
@@ -19,8 +20,8 @@ class Fanout {
   // `routes` are this shard's, sorted: one group, or subscribers and then exceptions. Gives the
   // origin its verdict.
   void deliver(const Run& run, std::span<const matcher::Value> routes, const Origin& origin);
-  // To the member of a shared group that has been picked.
-  void deliver_to_member(const Run& run, Route& members, const Subscriber& member,
+  // To the member of a shared group that has been picked, and may read it.
+  void deliver_to_member(const Run& run, RouteId members, const Subscriber& member,
                          const Origin& origin);
 
  private:
@@ -29,17 +30,20 @@ class Fanout {
     Session* session;
     Terms terms;
     bool excepted;
+    bool is_proven;
     std::string more_ids;  // Subscription identifiers after the first, as properties.
   };
 
   bool deliver_to_route(Route& route, const Origin& origin);
   bool deliver_merged(std::span<const matcher::Value> routes, const Origin& origin);
   void merge(const Subscriber& subscriber, RouteKind kind);
+  bool offer_permitted(Session& session, const Offer& offer, const Origin& origin);
   bool wants(const Subscriber& subscriber, const Origin& origin) const;
   void finish(bool taken, const Origin& origin);
 
   Shard& shard_;
   RunForms forms_;
+  RunForms part_forms_;
   std::vector<Merged> merged_;
 };
 

@@ -116,6 +116,13 @@ void Groups::hand_back(Session& session) {
   });
 }
 
+bool Groups::give_back(const Message& message) {
+  const Route* const members = shard_.routes.find(message.group());
+  if (members != nullptr)
+    return_to_owner(message.packet_at(shard_.now), message.version(), members->sharing->owner, {});
+  return members != nullptr;
+}
+
 // On the message lane, so that the owner knows of a departure before the messages come back.
 void Groups::report_members(Route& members) {
   const record::Membership membership{shard_.address_of(members), members.sharing->counts};
@@ -147,12 +154,21 @@ void Groups::receive(const record::GroupDelivery& delivery, Bytes packet) {
   }
   members->sharing->owner = delivery.owner;
   const Subscriber& member = pick_member(*members);
-  shard_.fanout.deliver_to_member({packet, 1, delivery.version}, *members, member, delivery.origin);
+  if (!member.is_proven && !member.may_read(fields_of(packet, delivery.version).topic))
+    return shard_.group_search.begin(delivery, packet);
+  deliver({packet, 1, delivery.version}, member, members, delivery.origin);
+}
+
+void Groups::deliver(const Run& run, const Subscriber& member, const Route* members,
+                     const Origin& origin) {
+  shard_.fanout.deliver_to_member(run, members != nullptr ? RouteTable::id_of(*members) : RouteId{},
+                                  member, origin);
   Session& session = *member.session;
   if (session.readiness == Readiness::ready && session.queue.has_waiting() &&
       session.queued_bytes() > kBusyBytes) {
     change_readiness(session, Readiness::busy);
-  } else if (session.readiness == Readiness::offline && members->sharing->has_member_online()) {
+  } else if (session.readiness == Readiness::offline && members != nullptr &&
+             members->sharing->has_member_online()) {
     reviews_.try_emplace(Sessions::id_of(session));
   }
 }

@@ -25,6 +25,11 @@ class Groups {
   // Returns to their groups the messages that a member has left or is not there to take. `advance`
   // does this in one pass a turn; a session that ends needs it at once.
   void hand_back(Session& session);
+  // Returns one message to its group. False when it has none.
+  bool give_back(const Message& message);
+  // Without `members`, the message will never be handed back.
+  void deliver(const Run& run, const Subscriber& member, const Route* members,
+               const Origin& origin);
   void receive(const record::GroupState& state);
   void receive(const record::GroupDelivery& delivery, Bytes packet);
 

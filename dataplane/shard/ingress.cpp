@@ -52,6 +52,7 @@ void Ingress::receive_before_connect(Connection& connection, Bytes bytes) {
   const Buffer gathered = std::move(connection.partial);
   shard_.publisher.flush();
   shard_.admission.connect(connection, header.frame_in(bytes), bytes);
+  if (!connection.is_open()) return;
   keep(connection, connection.partial, consume(connection, bytes.substr(header.packet_size)));
   shard_.publisher.flush();
 }
@@ -98,7 +99,9 @@ Bytes Ingress::consume(Connection& connection, Bytes bytes) {
 }
 
 bool Ingress::check_header(Connection& connection, Header header) {
-  if (header.packet_size <= shard_.limits.max_packet_bytes) return true;
+  if (header.packet_size <=
+      std::max<std::size_t>(shard_.limits.max_packet_bytes, connection.granted_packet_bytes))
+    return true;
   shard_.publisher.flush();
   if (header.packet_size == Header::kMalformed) {
     shard_.connections.close(connection, CloseCause::malformed_packet,
@@ -231,7 +234,7 @@ void Ingress::finish_if_left(Connection& connection) {
 }
 
 void Ingress::discard_input(Connection& connection) {
-  for (Bytes rest = connection.held.bytes(); !rest.empty();) {
+  for (Bytes rest = connection.awaits_login ? Bytes() : connection.held.bytes(); !rest.empty();) {
     if (mqtt::take_frame(rest).type() == PacketType::publish)
       shard_.stats[DropCause::connection_ended].add();
   }

@@ -10,7 +10,7 @@ Overflows::Overflows(Shard& shard)
     : shard_(shard), pool_(shard.pool), max_queue_bytes_(shard.limits.max_queue_bytes) {}
 
 Overflows::Room Overflows::apply_policy(Session& session, std::size_t size, const Origin& origin) {
-  switch (shard_.limits.overflow) {
+  switch (session.permit.profile().limits.overflow.value_or(shard_.limits.overflow)) {
     case Overflow::drop_newest: break;
     case Overflow::drop_oldest:
       while (session.queue.has_waiting()) {

@@ -46,7 +46,7 @@ class Overflows {
 
   Shard& shard_;
   Pool& pool_;
-  const std::size_t max_queue_bytes_;
+  const std::size_t& max_queue_bytes_;
 };
 
 }  // namespace switchyard

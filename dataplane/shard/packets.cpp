@@ -56,6 +56,8 @@ Fault Packets::publish(Connection& connection, const mqtt::Frame& frame) {
   }
   if (const Fault fault = mqtt::check_publish(fields, shard_.limits.max_topic_levels)) return fault;
 
+  if (connection.session->throttle) shard_.throttles.charge(*connection.session);
+
   const mqtt::Property alias = mqtt::find_property(fields.properties, PropertyId::topic_alias);
   if (alias.number != 0) {
     if (const Fault fault = resolve_alias(connection, alias.number, fields)) return fault;
@@ -75,7 +77,7 @@ Fault Packets::publish(Connection& connection, const mqtt::Frame& frame) {
 
 Fault Packets::resolve_alias(Connection& connection, std::uint32_t alias, mqtt::Publish& fields) {
   // MQTT-3.3.2-9
-  if (alias > shard_.limits.max_topic_aliases) {
+  if (alias > connection.granted_aliases) {
     return {Reason::topic_alias_invalid, "the topic alias is above the broker's maximum"};
   }
   if (!connection.inbound_aliases)

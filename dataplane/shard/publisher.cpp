@@ -11,23 +11,28 @@ using mqtt::Qos;
 using mqtt::Reason;
 
 Publisher::Publisher(Shard& shard)
-    : shard_(shard),
-      matcher_(shard.fabric.trie, shard.index),
-      rewritten_(shard.pool),
-      most_run_bytes_(std::min(shard.sender.output_limit() / 2, 64 * kKiB)) {}
+    : shard_(shard), matcher_(shard.fabric.trie, shard.index), rewritten_(shard.pool) {}
+
+inline std::size_t Publisher::most_run_bytes() const {
+  return std::min(shard_.sender.output_limit() / 2, 64 * kKiB);
+}
 
 // Such a message never joins a run.
 inline bool Publisher::needs_own_answer(std::uint8_t first_byte) const {
   const Qos qos = mqtt::qos_of(first_byte);
   return (first_byte & mqtt::kRetainFlag) != 0 || qos == Qos::exactly_once ||
-         (qos == Qos::at_least_once && shard_.limits.overflow == Overflow::refuse);
+         (qos == Qos::at_least_once && shard_.permits.may_refuse());
 }
 
 bool Publisher::take_plain(Connection& connection, Bytes& bytes) {
   const std::size_t max_levels = shard_.limits.max_topic_levels;
   const std::size_t max_size = std::min(shard_.limits.max_packet_bytes, kLargePacket - 1);
   const mqtt::Version version = connection.version;
-  const std::size_t most_run_bytes = most_run_bytes_;
+  const Session& session = *connection.session;
+  const bool is_free = session.publishes_freely;
+  // Each of a throttled client's publishes may be its last for now.
+  if (!is_free && session.throttle) return false;
+  const std::size_t most_bytes = most_run_bytes();
   Bytes rest = bytes;
   std::size_t size = size_;
   Entry* last = nullptr;  // While more may join it.
@@ -36,7 +41,7 @@ bool Publisher::take_plain(Connection& connection, Bytes& bytes) {
     // A burst to one topic is checked and matched once.
     if (last != nullptr && mqtt::is_same_topic(head.topic, topics_[size - 1]) &&
         rest[0] == last->packets[0] && last->count < Run::kMaxCount &&
-        last->size + head.size <= most_run_bytes) {
+        last->size + head.size <= most_bytes) {
       last->size += head.size;
       ++last->count;
       continue;
@@ -44,8 +49,9 @@ bool Publisher::take_plain(Connection& connection, Bytes& bytes) {
     if (size == kBatch || head.topic.size() >= max_levels || !mqtt::is_plain_topic(head.topic))
       break;
     // A plain topic does not start with '$', and a plain packet is not large.
-    const bool alone = needs_own_answer(static_cast<std::uint8_t>(rest[0]));
-    entries_[size] = {&connection, rest.data(), head.size, 1, alone};
+    const bool forbidden = !is_free && !session.permit.on_publish(head.topic).allowed;
+    const bool alone = forbidden || needs_own_answer(static_cast<std::uint8_t>(rest[0]));
+    entries_[size] = {&connection, rest.data(), head.size, 1, alone, forbidden};
     last = alone ? nullptr : &entries_[size];
     topics_[size++] = head.topic;
   }
@@ -57,9 +63,15 @@ bool Publisher::take_plain(Connection& connection, Bytes& bytes) {
 }
 
 void Publisher::add(Connection& connection, Bytes packet, Bytes topic) {
-  entries_[size_] = {&connection, packet.data(), static_cast<std::uint32_t>(packet.size()), 1,
-                     needs_own_answer(static_cast<std::uint8_t>(packet[0])) ||
-                         is_system_topic(topic) || packet.size() >= kLargePacket};
+  const bool forbidden =
+      is_system_topic(topic) || !connection.session->permit.on_publish(topic).allowed;
+  entries_[size_] = {&connection,
+                     packet.data(),
+                     static_cast<std::uint32_t>(packet.size()),
+                     1,
+                     forbidden || needs_own_answer(static_cast<std::uint8_t>(packet[0])) ||
+                         packet.size() >= kLargePacket,
+                     forbidden};
   topics_[size_] = topic;
   if (++size_ == kBatch) route_batch();
 }
@@ -88,6 +100,8 @@ void Publisher::route_batch() {
     shard_.stats[Stat::publishes_received].add(run.count);
     if (!connection.is_open()) {
       shard_.stats[DropCause::connection_ended].add(run.count);
+    } else if (entries_[first].forbidden) {
+      forbid(*connection.session, run, topics_[first]);
     } else if (entries_[first].alone) {
       route_alone(connection, run, topics_[first], matcher_.values(first));
     } else {
@@ -113,7 +127,7 @@ inline Run Publisher::take_run(std::size_t& next) const {
         std::mismatch(routes.begin(), routes.end(), its_routes.begin()).first == routes.end();
     if (!same_routes || entry.alone || entry.packets != head.packets + bytes ||
         entry.connection != head.connection || entry.packets[0] != head.packets[0] ||
-        bytes + entry.size > most_run_bytes_ || count + entry.count > Run::kMaxCount) {
+        bytes + entry.size > most_run_bytes() || count + entry.count > Run::kMaxCount) {
       break;
     }
     bytes += entry.size;
@@ -129,23 +143,30 @@ void Publisher::route_together(Session& session, const Run& run, Routes routes) 
                        routes.empty() ? Reason::no_matching_subscribers : Reason::success);
 }
 
+void Publisher::forbid(Session& session, const Run& run, Bytes topic) {
+  PendingAck ack{.packet_id = fields_of(run.packets, run.version).packet_id, .qos = run.qos()};
+  // It was taken while it was still permitted, and only its PUBREC was lost.
+  if (ack.qos == Qos::exactly_once && session.unreleased.find(ack.packet_id) != nullptr)
+    return shard_.acks.send(session, ack);
+  ack.reason = Reason::not_authorized;
+  ack.detail = is_system_topic(topic) ? "clients cannot publish under $SYS"
+                                      : "the client may not publish to this topic";
+  shard_.stats[DropCause::not_authorized].add();
+  shard_.recent.note_denial(shard_.now, "publish", ack.detail, session, topic);
+  shard_.notices.hint([&] {
+    return "dropped a message of client " + quoted(session.client_id.bytes()) + " to " +
+           quoted(topic) + ": " + ack.detail;
+  });
+  if (ack.qos != Qos::at_most_once) shard_.acks.send(session, ack);
+}
+
 void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic, Routes routes) {
   Session& session = *connection.session;
   PendingAck ack{.packet_id = fields_of(run.packets, run.version).packet_id, .qos = run.qos()};
-  if (is_system_topic(topic)) {
-    shard_.stats[DropCause::not_authorized].add();
-    ack.reason = Reason::not_authorized;
-    ack.detail = "clients cannot publish under $SYS";
-    shard_.notices.hint([&] {
-      return "dropped a message of client " + quoted(session.client_id.bytes()) + ": " + ack.detail;
-    });
-    if (ack.qos != Qos::at_most_once) shard_.acks.send(session, ack);
-    return;
-  }
   if (ack.qos == Qos::exactly_once) {
     // MQTT-4.3.3-10: until its PUBREL, the same id is the same message.
     if (session.unreleased.find(ack.packet_id) != nullptr) return shard_.acks.send(session, ack);
-    if (connection.is_v5() && session.unreleased.size() >= shard_.limits.receive_maximum) {
+    if (connection.is_v5() && session.unreleased.size() >= connection.granted_receives) {
       return shard_.connections.close(connection, CloseCause::receive_maximum_exceeded);
     }
     session.unreleased.insert(ack.packet_id, 0);
@@ -156,18 +177,16 @@ void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic,
   const bool answered = ack.qos != Qos::at_most_once;
   const Origin origin = answered ? shard_.acks.open(session, ack) : unanswered;
   // Subscribers are asked for a verdict only when they may refuse.
-  route(run, routes, shard_.limits.overflow == Overflow::refuse ? origin : unanswered);
+  route(run, routes, shard_.permits.may_refuse() ? origin : unanswered);
   if (run.retain()) shard_.retained.keep(run, topic, origin);
   if (answered) shard_.acks.report(origin, {});
 }
 
-void Publisher::publish(Bytes packet) {
-  SWITCHYARD_ASSERT(size_ == 0);
+void Publisher::publish(Bytes packet, const Origin& origin) {
   const Run run{packet};
   const Bytes topic = fields_of(packet, run.version).topic;
-  matcher_.match({&topic, 1});
-  route(run, matcher_.values(0), {});
-  if (run.retain()) shard_.retained.keep(run, topic, {});
+  route(run, routes_of(topic), origin);
+  if (run.retain()) shard_.retained.keep(run, topic, origin);
 }
 
 // Each shard gets one record with all of its routes, so that it can merge overlapping filters.
@@ -202,11 +221,15 @@ void Publisher::send(const Run& run, Routes routes, const Origin& origin) {
                         run.packets);
 }
 
-bool Publisher::is_excepted(const Session& session, Bytes topic) {
-  if (session.exceptions == 0) return false;
+Publisher::Routes Publisher::routes_of(Bytes topic) {
   SWITCHYARD_ASSERT(size_ == 0);
   matcher_.match({&topic, 1});
-  const Routes routes = matcher_.values(0);
+  return matcher_.values(0);
+}
+
+bool Publisher::is_excepted(const Session& session, Bytes topic) {
+  if (session.exceptions == 0) return false;
+  const Routes routes = routes_of(topic);
   return std::any_of(routes.begin(), routes.end(), [&](matcher::Value value) {
     const RouteAddress route(value);
     return route.shard() == shard_.index && route.kind() == RouteKind::exception &&

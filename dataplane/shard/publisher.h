@@ -16,6 +16,8 @@ class Shard;
 
 class Publisher {
  public:
+  using Routes = std::span<const matcher::Value>;
+
   explicit Publisher(Shard& shard);
 
   // Packets are not copied: they must stay in place until the next flush.
@@ -29,13 +31,13 @@ class Publisher {
 
   // The rest need an empty batch.
   // Publishes an MQTT 5 packet in the broker's own name.
-  void publish(Bytes packet);
+  void publish(Bytes packet, const Origin& origin = {});
+  // Every shard's. They are valid until the next call.
+  Routes routes_of(Bytes topic);
   // Whether one of the session's `!` filters matches the topic.
   bool is_excepted(const Session& session, Bytes topic);
 
  private:
-  using Routes = std::span<const matcher::Value>;
-
   static constexpr std::size_t kBatch = 128;
 
   // Consecutive packets of one topic.
@@ -45,12 +47,15 @@ class Publisher {
     std::uint32_t size;
     std::uint16_t count;
     bool alone;
+    bool forbidden;
   };
 
+  std::size_t most_run_bytes() const;
   bool needs_own_answer(std::uint8_t first_byte) const;
   void route_batch();
   Run take_run(std::size_t& next) const;
   void route_together(Session& session, const Run& run, Routes routes);
+  void forbid(Session& session, const Run& run, Bytes topic);
   void route_alone(Connection& connection, const Run& run, Bytes topic, Routes routes);
   void route(const Run& run, Routes routes, const Origin& origin);
   void send(const Run& run, Routes routes, const Origin& origin);
@@ -61,7 +66,6 @@ class Publisher {
   std::array<Entry, kBatch> entries_{};
   std::array<Bytes, kBatch> topics_;
   Buffer rewritten_;
-  const std::size_t most_run_bytes_;
   std::vector<matcher::Value> sorted_;
 };
 

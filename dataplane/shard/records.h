@@ -37,6 +37,7 @@ enum class Kind : std::uint8_t {
   publish,
   retain,
   group_delivery,
+  group_search,
   membership,
   group_state,
   retained_value,
@@ -105,6 +106,17 @@ struct GroupDelivery {
   RouteId members;
   RouteAddress owner;
   mqtt::Version version;
+};
+
+// Then the packet.
+struct GroupSearch {
+  static constexpr Kind kKind = Kind::group_search;
+  Origin origin;
+  RouteId members;  // None on the way back to the owner.
+  RouteAddress owner;
+  mqtt::Version version;
+  ShardIndex first_shard;
+  std::uint32_t step = 0;  // How many shards past the first it has come, over both rounds.
 };
 
 // To a group's owner. Then the group's name.

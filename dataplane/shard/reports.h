@@ -1,4 +1,4 @@
-// What the shards tell the control plane about their clients. Plain values; any thread.
+// What the control plane and the shards say to each other about clients. Plain values; any thread.
 #pragma once
 
 #include <optional>
@@ -35,6 +35,27 @@ struct SubscriptionReport {
   std::string client_id;
   std::string filter;  // As a plain MQTT client would write it, perhaps with $share/ or $smart/.
   mqtt::Qos qos = mqtt::Qos::at_most_once;
+};
+
+struct ClientQuery {
+  std::string text;  // Part of the client id or the user name.
+  std::optional<std::string> username;
+  std::optional<bool> connected;
+};
+
+// For a change to one client's subscriptions.
+struct SubscriptionOutcome {
+  enum class Kind : std::uint8_t {
+    done,
+    no_client,
+    no_subscription,
+    invalid,
+    forbidden,
+    over_limit
+  };
+
+  Kind kind = Kind::done;
+  std::string detail;
 };
 
 // Its texts are cut at 256 bytes, and so may not be whole UTF-8.

@@ -53,6 +53,14 @@ void Retained::answer(Bytes bytes) {
       Bytes(cursor.from));
 }
 
+void Retained::scan(matcher::Key filter, ScanCursor& cursor,
+                    const std::function<void(const mqtt::Publish&)>& found) {
+  store_.scan({&filter, 1}, cursor, SIZE_MAX, shard_.now,
+              [&](std::uint32_t, const Message& message) {
+                found(fields_of(message.packet_at(shard_.now), message.version()));
+              });
+}
+
 void Retained::sweep() {
   shard_.stats[DropCause::expired].add(store_.sweep(shard_.now));
   shard_.stats[Stat::retained].set(store_.size());

@@ -24,6 +24,9 @@ class Retained {
   void defer_scan(Bytes request) { scans_.emplace_back(request); }
   std::size_t answer_scans();
 
+  // One step of a scan of this shard's values. It is over when `cursor.filter` is 1.
+  void scan(matcher::Key filter, ScanCursor& cursor,
+            const std::function<void(const mqtt::Publish&)>& found);
   void sweep();
 
  private:

@@ -172,7 +172,7 @@ void RetainedWalks::deliver(Session& session, SubscribeJob& job) {
         route != nullptr ? RouteTable::find_subscriber(*route, session) : nullptr;
     const mqtt::Publish fields =
         fields_of(found.message.packet_at(shard_.now), found.message.version());
-    if (subscriber == nullptr ||
+    if (subscriber == nullptr || !subscriber->may_read(fields.topic) ||
         holds(walk.overtaken, hash_of(fields.topic, shard_.fabric.settings.seed)) ||
         shard_.publisher.is_excepted(session, fields.topic)) {
       continue;

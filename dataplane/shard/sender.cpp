@@ -7,11 +7,14 @@
 namespace switchyard {
 
 Sender::Sender(Shard& shard)
-    : shard_(shard),
-      stats_(shard.stats),
-      output_limit_(
-          std::min({512 * kKiB, shard.limits.max_queue_bytes / 2, shard.pool.budget() / 16})),
-      parts_(kSendsABatch * kPartsASend) {}
+    : shard_(shard), stats_(shard.stats), parts_(kSendsABatch * kPartsASend) {
+  note_limits();
+}
+
+void Sender::note_limits() {
+  output_limit_ =
+      std::min({512 * kKiB, shard_.limits.max_queue_bytes / 2, shard_.pool.budget() / 16});
+}
 
 std::size_t Sender::flush() {
   if (touched_.empty()) return 0;

@@ -20,6 +20,8 @@ class Sender {
   // session's queue, where they can still expire, be evicted or be handed to another client.
   std::size_t output_limit() const { return output_limit_; }
 
+  void note_limits();
+
   // Call after adding to a connection's output.
   void touch(Connection& connection) {
     if (!std::exchange(connection.touched, true)) touched_.push_back(id_of(connection));
@@ -74,7 +76,7 @@ class Sender {
 
   Shard& shard_;
   Stats& stats_;
-  const std::size_t output_limit_;
+  std::size_t output_limit_ = 0;
   bool urgent_ = false;
   std::vector<ConnectionId> touched_;
   std::vector<ConnectionId> flushing_;

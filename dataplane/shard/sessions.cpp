@@ -18,7 +18,7 @@ Session* Sessions::find(Bytes client_id) {
   return entry == nullptr ? nullptr : &slab_.at(entry->value);
 }
 
-Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start) {
+Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start, access::Permit permit) {
   if (Session* const old = find(client_id)) {
     if (old->connection != nullptr) {
       shard_.ingress.finish_if_left(*old->connection);
@@ -30,10 +30,12 @@ Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start) {
     }
   }
   if (Session* const old = find(client_id)) {
-    if (!clean_start) {
+    if (!clean_start && old->permit.is_for_same_user(permit)) {
       // MQTT-3.1.3-9: a client that comes back in time takes back its delayed will.
       old->will.clear();
       old->timer.cancel();
+      if (&old->permit.profile() != &permit.profile() || old->permit.user() != permit.user())
+        shard_.permits.grant(*old, std::move(permit));
       return {old, true};
     }
     end(*old);
@@ -49,7 +51,22 @@ Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start) {
   Session& session = slab_.emplace(shard_.pool, client_id);
   by_client_id_.insert(key_of(client_id), id_of(session).index);
   shard_.stats[Stat::sessions].add();
+  shard_.permits.grant(session, std::move(permit));
   return {&session, false};
+}
+
+Session& Sessions::open_own() {
+  Session& session = slab_.emplace(shard_.pool, Bytes());
+  session.ended = true;
+  return session;
+}
+
+void Sessions::expel(Session& session, CloseCause cause, const char* detail) {
+  if (session.connection != nullptr) {
+    shard_.connections.close(*session.connection, cause, detail);
+    detach(session);
+  }
+  if (!session.ended) end(session);
 }
 
 void Sessions::attach(Session& session, Connection& connection) {
@@ -98,8 +115,12 @@ void Sessions::settle(Session& session) {
 // At shutdown there is nobody left to tell.
 void Sessions::publish_will(Session& session) {
   const Buffer will = std::move(session.will);
-  if (!will.empty() && !shard_.shutdown.has_closed_connections())
-    shard_.publisher.publish(will.bytes());
+  if (will.empty() || shard_.shutdown.has_closed_connections()) return;
+  const Bytes topic = fields_of(will.bytes(), mqtt::Version::v5).topic;
+  if (session.permit.on_publish(topic).allowed) return shard_.publisher.publish(will.bytes());
+  shard_.stats[DropCause::not_authorized].add();
+  shard_.recent.note_denial(shard_.now, "will", "the client may no longer publish there", session,
+                            topic);
 }
 
 void Sessions::end(Session& session) {
@@ -107,6 +128,8 @@ void Sessions::end(Session& session) {
   by_client_id_.erase(*by_client_id_.find(key_of(session.client_id.bytes()),
                                           [&](std::uint32_t each) { return each == index; }));
   shard_.stats[Stat::sessions].subtract();
+  if (session.last_close) shard_.recent.note_departure(session);
+  session.throttle.reset();
   session.ended = true;
   session.timer.cancel();
   shard_.subscriptions.end(session);

@@ -21,8 +21,21 @@ class Sessions {
   Session& at(std::uint32_t index) { return slab_.at(index); }
   Session* find(Bytes client_id);
 
-  // Takes a client id from any connection that has it, and gives its session or a new one.
-  Claim claim(Bytes client_id, bool clean_start);
+  // Visits those that have not ended, as `Slab::visit_some` does.
+  template <typename Visit>
+  bool visit_some(std::uint32_t& next, Visit visit) {
+    return slab_.visit_some(next,
+                            [&](Session& session) { return session.ended || visit(session); });
+  }
+
+  // Takes a client id from any connection that has it, and gives its session or a new one. Another
+  // user's session is never given.
+  Claim claim(Bytes client_id, bool clean_start, access::Permit permit);
+  // A publisher for the broker's own messages. It counts as ended, and its `dropped` are those that
+  // were refused. The caller erases it.
+  Session& open_own();
+  // Ends a session now, and closes its connection.
+  void expel(Session& session, CloseCause cause, const char* detail);
   // Call after CONNACK.
   void attach(Session& session, Connection& connection);
   // Parts a session from its closed connection.

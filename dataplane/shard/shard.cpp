@@ -35,6 +35,7 @@ std::size_t Shard::run_once(Duration wait) {
   work += inbox.drain();
   work += retained.answer_scans();
   work += expire_timers();
+  work += errands.advance();
   work += groups.advance();
   work += jobs.advance();
   work += ingress.resume_held();
@@ -45,6 +46,7 @@ std::size_t Shard::run_once(Duration wait) {
   work += barriers.advance();
   work += sender.flush();
   work += notices.flush();
+  work += logins.flush();
   work += connections.free_closed();
   stats[Stat::memory_bytes].set(pool.used());
   return work;
@@ -55,9 +57,18 @@ Duration Shard::prepare_to_sleep() {
   Duration longest = timers.next_deadline() - clock.now();
   if (fabric.is_shutting_down())
     longest = std::min(longest, shutdown.has_begun() ? kSleepWhileStopping : Duration::zero());
-  if (longest > Duration::zero() && !inbox.has_records() && !outbox.has_news()) return longest;
+  if (longest > Duration::zero() && !inbox.has_records() && !outbox.has_news() &&
+      !logins.has_news() && !errands.has_mail())
+    return longest;
   doorbell.disarm();
   return Duration::zero();
+}
+
+void Shard::set_limits(const Limits& latest) {
+  limits = latest;
+  pool.set_budget(limits.max_memory_bytes / fabric.shards());
+  sender.note_limits();
+  permits.note_limits();
 }
 
 void Shard::set_timer(Timer& timer, TimerKind kind, std::uint32_t owner, Instant deadline) {
@@ -74,6 +85,7 @@ std::size_t Shard::expire_timers() {
       case TimerKind::accept: connections.resume_accepting(); break;
       case TimerKind::connection: connections.on_timer(timer->owner); break;
       case TimerKind::session: sessions.settle(sessions.at(timer->owner)); break;
+      case TimerKind::throttle: throttles.release(sessions.at(timer->owner)); break;
       case TimerKind::hold: overflows.give_up_holding(sessions.at(timer->owner)); break;
     }
   }

@@ -7,17 +7,22 @@
 #include "dataplane/shard/admission.h"
 #include "dataplane/shard/barriers.h"
 #include "dataplane/shard/connections.h"
+#include "dataplane/shard/errands.h"
 #include "dataplane/shard/fanout.h"
+#include "dataplane/shard/group_search.h"
 #include "dataplane/shard/groups.h"
 #include "dataplane/shard/holds.h"
 #include "dataplane/shard/inbox.h"
 #include "dataplane/shard/ingress.h"
+#include "dataplane/shard/logins.h"
 #include "dataplane/shard/notices.h"
 #include "dataplane/shard/outbound.h"
 #include "dataplane/shard/outbox.h"
 #include "dataplane/shard/overflows.h"
 #include "dataplane/shard/packets.h"
+#include "dataplane/shard/permits.h"
 #include "dataplane/shard/publisher.h"
+#include "dataplane/shard/recent.h"
 #include "dataplane/shard/retained.h"
 #include "dataplane/shard/retained_walks.h"
 #include "dataplane/shard/sender.h"
@@ -26,10 +31,11 @@
 #include "dataplane/shard/subscribe_jobs.h"
 #include "dataplane/shard/subscriptions.h"
 #include "dataplane/shard/system_topics.h"
+#include "dataplane/shard/throttles.h"
 
 namespace switchyard {
 
-enum class TimerKind : std::uint32_t { housekeeping, accept, connection, session, hold };
+enum class TimerKind : std::uint32_t { housekeeping, accept, connection, session, hold, throttle };
 
 // The members are public for the duties, which work together through them.
 class Shard {
@@ -51,11 +57,12 @@ class Shard {
   const ListenerRules& rules_of(const Connection& connection) const {
     return fabric.settings.listeners[connection.arrival.listener];
   }
+  void set_limits(const Limits& latest);
   void set_timer(Timer& timer, TimerKind kind, std::uint32_t owner, Instant deadline);
 
   Fabric& fabric;
   const ShardIndex index;
-  const Limits limits;
+  Limits limits;
   io::Transport& transport;
   const Clock& clock;
   Doorbell& doorbell;
@@ -78,10 +85,14 @@ class Shard {
   Ingress ingress{*this};
   Packets packets{*this};
   Admission admission{*this};
+  Permits permits{*this};
+  Logins logins{*this};
+  Throttles throttles{*this};
   Sessions sessions{*this};
   Subscriptions subscriptions{*this};
   SubscribeJobs jobs{*this};
   Groups groups{*this};
+  GroupSearch group_search{*this};
   Publisher publisher{*this};
   Acks acks{*this};
   Fanout fanout{*this};
@@ -90,6 +101,8 @@ class Shard {
   Retained retained{*this};
   RetainedWalks walks{*this};
   SystemTopics system_topics{*this};
+  Recent recent;
+  Errands errands{*this};
 
  private:
   std::size_t expire_timers();

@@ -22,6 +22,7 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   Session& session = *connection.session;
   SubscribeJob* const job = list.has_options ? &shard_.jobs.current(session) : nullptr;
 
+  const matcher::Dialect dialect = shard_.rules_of(connection).wildcards;
   reasons_.clear();
   const char* detail = "";
   mqtt::FilterList ahead = list;
@@ -30,8 +31,9 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   };
   for (int count = 0; count < 4; ++count) look_ahead();
   for (mqtt::FilterRequest request; list.next(request); look_ahead()) {
-    const Fault fault = job != nullptr ? subscribe(session, *job, request, list.subscription_id)
-                                       : unsubscribe(session, request.filter);
+    const Fault fault = job != nullptr
+                            ? subscribe(session, *job, request, list.subscription_id, dialect)
+                            : unsubscribe(session, request.filter, dialect);
     if (fault.reason == Reason::protocol_error) return fault;
     if (*detail == '\0' && mqtt::is_failure(fault.reason)) {
       detail = fault.detail;
@@ -61,8 +63,8 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   return {};
 }
 
-Fault Subscriptions::parse(const Session& session, Bytes filter) {
-  if (const char* error = parsed_.parse(filter, shard_.rules_of(*session.connection).wildcards)) {
+Fault Subscriptions::parse(Bytes filter, matcher::Dialect dialect) {
+  if (const char* error = parsed_.parse(filter, dialect)) {
     return {Reason::topic_filter_invalid, error};
   }
   if (parsed_.filter().levels() > shard_.limits.max_topic_levels) {
@@ -77,8 +79,9 @@ RouteKind Subscriptions::parsed_kind() const {
 }
 
 Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
-                               const mqtt::FilterRequest& request, std::uint32_t subscription_id) {
-  if (const Fault fault = parse(session, request.filter)) return fault;
+                               const mqtt::FilterRequest& request, std::uint32_t subscription_id,
+                               matcher::Dialect dialect) {
+  if (const Fault fault = parse(request.filter, dialect)) return fault;
   const RouteKind kind = parsed_kind();
   // MQTT-3.8.3-4
   if (kind == RouteKind::members && request.options.no_local()) {
@@ -91,6 +94,14 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
           "start the filter with $smart/",
           quoted(session.client_id.bytes()), quoted(request.filter));
     });
+  }
+
+  const access::Reach reach = session.permit.reach_of(parsed_.filter().key());
+  if (reach == access::Reach::none && kind != RouteKind::exception) {
+    const Fault refusal{Reason::not_authorized,
+                        "the client may read no topic that the filter matches"};
+    shard_.recent.note_denial(shard_.now, "subscribe", refusal.detail, session, request.filter);
+    return refusal;
   }
 
   Route* route = shard_.routes.find(kind, parsed_.name());
@@ -112,7 +123,8 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
       return {Reason::quota_exceeded, "the broker has no memory for another filter"};
     }
     if (route == nullptr) route = &open_route(kind, parsed_.name(), parsed_.filter().key());
-    RouteTable::link(*route, {&session, subscription_id, request.options});
+    RouteTable::link(*route,
+                     {&session, subscription_id, request.options, reach == access::Reach::all});
     shard_.stats[Stat::subscriptions].add();
 
     if (kind == RouteKind::exception) ++session.exceptions;
@@ -132,8 +144,8 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
   return {};
 }
 
-Fault Subscriptions::unsubscribe(Session& session, Bytes filter) {
-  if (const Fault fault = parse(session, filter)) return fault;
+Fault Subscriptions::unsubscribe(Session& session, Bytes filter, matcher::Dialect dialect) {
+  if (const Fault fault = parse(filter, dialect)) return fault;
   Route* const route = shard_.routes.find(parsed_kind(), parsed_.name());
   if (route == nullptr || RouteTable::find_subscriber(*route, session) == nullptr)
     return {Reason::no_subscription_existed};

@@ -19,6 +19,10 @@ class Subscriptions {
 
   mqtt::Fault handle(Connection& connection, const mqtt::Frame& frame);
 
+  mqtt::Fault subscribe(Session& session, SubscribeJob& job, const mqtt::FilterRequest& request,
+                        std::uint32_t subscription_id, matcher::Dialect dialect);
+  mqtt::Fault unsubscribe(Session& session, Bytes filter, matcher::Dialect dialect);
+
   // Takes down an ended session's subscriptions over some turns, and then frees it.
   void end(Session& session);
   std::size_t dismantle();
@@ -33,10 +37,7 @@ class Subscriptions {
     std::vector<std::uint32_t> routes;
   };
 
-  mqtt::Fault subscribe(Session& session, SubscribeJob& job, const mqtt::FilterRequest& request,
-                        std::uint32_t subscription_id);
-  mqtt::Fault unsubscribe(Session& session, Bytes filter);
-  mqtt::Fault parse(const Session& session, Bytes filter);
+  mqtt::Fault parse(Bytes filter, matcher::Dialect dialect);
   RouteKind parsed_kind() const;
   Route& open_route(RouteKind kind, Bytes name, matcher::Key key);
   void remove(Session& session, Route& route);

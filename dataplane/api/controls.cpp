@@ -1,0 +1,204 @@
+#include "dataplane/api/controls.h"
+
+#include <algorithm>
+#include <future>
+#include <numeric>
+
+#include "dataplane/shard/inquiries.h"
+#include "dataplane/shard/orders.h"
+
+namespace switchyard {
+namespace {
+
+constexpr std::size_t kRetainedPageBytes = 16 * kMiB;
+
+// The future is ready once the shard has let go of the errand, and says whether it finished.
+std::future<bool> send(Fabric& fabric, std::size_t shard, Errand errand) {
+  struct Receipt {
+    ~Receipt() { promise.set_value(is_done); }
+
+    std::promise<bool> promise;
+    bool is_done = false;
+  };
+  auto receipt = std::make_shared<Receipt>();
+  std::future<bool> finished = receipt->promise.get_future();
+  fabric.post(shard, [receipt = std::move(receipt), errand = std::move(errand)](Shard& there) {
+    const Progress progress = errand(there);
+    receipt->is_done = progress == Progress::done;
+    return progress;
+  });
+  return finished;
+}
+
+Error stopping() { return {"the broker is stopping"}; }
+
+// `make` gives each shard's errand.
+template <typename Make>
+bool run_everywhere(Fabric& fabric, Make make) {
+  std::vector<std::future<bool>> receipts;
+  for (std::size_t shard = 0; shard < fabric.shards(); ++shard)
+    receipts.push_back(send(fabric, shard, make(shard)));
+  bool all_done = true;
+  for (std::future<bool>& receipt : receipts) all_done &= receipt.get();
+  return all_done;
+}
+
+bool run_at_home(Fabric& fabric, Bytes client_id, Errand errand) {
+  return send(fabric, fabric.owner_of(client_id), std::move(errand)).get();
+}
+
+// One more than the page holds, to tell whether there is a next.
+template <typename Item>
+inquiry::Findings<Item> findings_for(const Slice& slice) {
+  return {slice.cursor, std::max<std::size_t>(slice.limit, 1) + 1};
+}
+
+template <typename Item>
+Listing<Item> listing_of(inquiry::Findings<Item>& found) {
+  Listing<Item> listing;
+  const bool has_more = found.items.size() >= found.limit;
+  for (auto& [key, item] : found.items) {
+    listing.items.push_back(std::move(item));
+    if (listing.items.size() + 1 < found.limit) continue;
+    if (has_more) listing.next = key;
+    break;
+  }
+  return listing;
+}
+
+template <typename Item, typename Make>
+Result<Listing<Item>> list_everywhere(Fabric& fabric, const Slice& slice, Make make) {
+  std::vector found(fabric.shards(), findings_for<Item>(slice));
+  if (!run_everywhere(fabric, [&](std::size_t shard) { return make(found[shard]); }))
+    return stopping();
+  for (std::size_t shard = 1; shard < found.size(); ++shard)
+    found[0].items.merge(found[shard].items);
+  return listing_of(found[0]);
+}
+
+}  // namespace
+
+Result<> Controls::install(const std::shared_ptr<const access::Rulebook>& rulebook) {
+  const bool refuses = rulebook->has_refusing_profile();
+  if (!run_everywhere(fabric_, [&](std::size_t) { return order::install(rulebook, refuses); }))
+    return stopping();
+  return {};
+}
+
+Result<> Controls::set_limits(const Limits& limits) {
+  if (!run_everywhere(fabric_, [&](std::size_t) { return order::set_limits(limits); }))
+    return stopping();
+  fabric_.note_limits(limits);
+  return {};
+}
+
+Result<Listing<ClientReport>> Controls::clients(const ClientQuery& query, const Slice& slice) {
+  return list_everywhere<ClientReport>(fabric_, slice,
+                                       [&](auto& found) { return inquiry::clients(query, found); });
+}
+
+Result<std::optional<ClientReport>> Controls::client(const std::string& id) {
+  std::optional<ClientReport> found;
+  if (!run_at_home(fabric_, id, inquiry::client(id, found))) return stopping();
+  return found;
+}
+
+Result<bool> Controls::disconnect(const std::string& id, bool ends_session) {
+  bool has_session = false;
+  if (!run_at_home(fabric_, id, order::disconnect(id, ends_session, has_session)))
+    return stopping();
+  return has_session;
+}
+
+Result<std::optional<Listing<SubscriptionReport>>> Controls::subscriptions_of(const std::string& id,
+                                                                              const Slice& slice) {
+  bool has_session = false;
+  auto found = findings_for<SubscriptionReport>(slice);
+  if (!run_at_home(fabric_, id, inquiry::subscriptions_of(id, has_session, found)))
+    return stopping();
+  return has_session ? std::optional(listing_of(found)) : std::nullopt;
+}
+
+Result<SubscriptionOutcome> Controls::subscribe(const std::string& id, const std::string& filter,
+                                                mqtt::Qos qos) {
+  SubscriptionOutcome outcome;
+  if (!run_at_home(fabric_, id, order::change_subscription(id, filter, qos, outcome)))
+    return stopping();
+  return outcome;
+}
+
+Result<SubscriptionOutcome> Controls::unsubscribe(const std::string& id,
+                                                  const std::string& filter) {
+  SubscriptionOutcome outcome;
+  if (!run_at_home(fabric_, id, order::change_subscription(id, filter, {}, outcome)))
+    return stopping();
+  return outcome;
+}
+
+Result<Listing<SubscriptionReport>> Controls::receivers(const std::string& topic,
+                                                        const Slice& slice) {
+  std::vector<std::vector<std::string>> owned(fabric_.shards());
+  if (!run_everywhere(fabric_, [&](std::size_t shard) {
+        return inquiry::groups_matching(topic, owned[shard]);
+      }))
+    return stopping();
+  std::vector<std::string> groups;
+  for (const auto& names : owned) groups.insert(groups.end(), names.begin(), names.end());
+  return list_everywhere<SubscriptionReport>(
+      fabric_, slice, [&](auto& found) { return inquiry::receivers(topic, groups, found); });
+}
+
+Result<std::size_t> Controls::publish(std::vector<std::string> packets) {
+  std::size_t refused = 0;
+  if (fabric_.is_shutting_down() || !send(fabric_, 0, order::publish(packets, refused)).get())
+    return stopping();
+  return refused;
+}
+
+// A page ends where the first shard stopped, since what that one left out may come before the rest.
+Result<Listing<std::string>> Controls::retained(matcher::Key filter, const Slice& slice) {
+  const std::size_t limit = std::max<std::size_t>(slice.limit, 1);
+  std::vector<inquiry::RetainedFindings> found(fabric_.shards());
+  if (!run_everywhere(fabric_, [&](std::size_t shard) {
+        return inquiry::retained(filter, slice.cursor, limit, kRetainedPageBytes / found.size(),
+                                 found[shard]);
+      })) {
+    return stopping();
+  }
+  std::map<std::string, std::string, inquiry::Order> merged;
+  for (inquiry::RetainedFindings& each : found) {
+    merged.insert(std::move_iterator(each.values.begin()), std::move_iterator(each.values.end()));
+    if (each.next) merged.try_emplace(*each.next);
+  }
+  Listing<std::string> listing;
+  for (auto& [topic, packet] : merged) {
+    if (packet.empty() || listing.items.size() == limit) {
+      listing.next = topic;
+      break;
+    }
+    listing.items.push_back(std::move(packet));
+  }
+  return listing;
+}
+
+Result<std::size_t> Controls::remove_retained(matcher::Key filter) {
+  std::vector<std::size_t> removed(fabric_.shards());
+  if (!run_everywhere(fabric_, [&](std::size_t shard) {
+        return order::remove_retained(filter, removed[shard]);
+      }))
+    return stopping();
+  return std::accumulate(removed.begin(), removed.end(), std::size_t{0});
+}
+
+Result<std::vector<Denial>> Controls::denials() {
+  std::vector<std::vector<Denial>> found(fabric_.shards());
+  if (!run_everywhere(fabric_, [&](std::size_t shard) { return inquiry::denials(found[shard]); }))
+    return stopping();
+  std::vector<Denial> all;
+  for (const auto& each : found) all.insert(all.end(), each.rbegin(), each.rend());
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Denial& one, const Denial& other) { return one.at > other.at; });
+  return all;
+}
+
+}  // namespace switchyard

@@ -1,0 +1,108 @@
+#include "dataplane/shard/permits.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+// In sessions, subscriptions and queued messages.
+constexpr std::size_t kEffortATurn = 512;
+
+}  // namespace
+
+Permits::Permits(Shard& shard) : shard_(shard) {
+  install(shard.fabric.settings.rulebook, shard.fabric.settings.rulebook->has_refusing_profile());
+}
+
+bool Permits::admits_anonymous(const Connection& connection) const {
+  const Anonymous policy = shard_.rules_of(connection).anonymous;
+  return policy == Anonymous::always ||
+         (policy == Anonymous::until_first_user && !rulebook_->has_had_users);
+}
+
+void Permits::note_limits() {
+  may_refuse_ = shard_.limits.overflow == Overflow::refuse || has_refusing_profile_;
+}
+
+void Permits::install(std::shared_ptr<const access::Rulebook> rulebook, bool has_refusing_profile) {
+  has_refusing_profile_ = has_refusing_profile;
+  rulebook_ = std::move(rulebook);
+  next_session_ = 0;
+  note_limits();
+}
+
+Progress Permits::advance() {
+  effort_ = 0;
+  const bool is_done = shard_.sessions.visit_some(next_session_, [&](Session& session) {
+    review(session);
+    return ++effort_ < kEffortATurn;
+  });
+  return is_done ? Progress::done : Progress::working;
+}
+
+void Permits::review(Session& session) {
+  const std::shared_ptr<const access::User> old = session.permit.shared_user();
+  std::shared_ptr<const access::User> user =
+      old != nullptr ? rulebook_->users.find(old->name) : nullptr;
+  if (user == nullptr && old != nullptr) {
+    if (old->is_stored) {
+      session.will.clear();
+      return shard_.sessions.expel(session, CloseCause::access_revoked,
+                                   "its user has been deleted");
+    }
+    user = old;
+  }
+  const std::shared_ptr<const access::Profile>& profile = rulebook_->profile_of(user.get());
+  if (user != old || profile.get() != &session.permit.profile())
+    grant(session, {profile, user, session.client_id.bytes()});
+
+  Connection* const connection = session.open_connection();
+  if (connection == nullptr) return;
+  if (old != nullptr && old->is_stored && user->password_hash != old->password_hash) {
+    return shard_.connections.close(*connection, CloseCause::access_revoked,
+                                    "its user's password has been changed");
+  }
+  review_connection(*connection);
+}
+
+void Permits::review_connection(Connection& connection) {
+  const access::Permit& permit = connection.session->permit;
+  const char* detail = nullptr;
+  if (permit.user() == nullptr && !admits_anonymous(connection)) {
+    detail = "now that there are users, anonymous clients need --allow-anonymous";
+  } else if (!permit.admits_client_id(connection.session->client_id.bytes())) {
+    detail = "its profile no longer admits its client id";
+  } else if (permit.profile().addresses &&
+             !permit.admits_address(shard_.transport.peer_of(socket_of(connection)))) {
+    detail = "its profile no longer admits its address";
+  }
+  if (detail != nullptr) shard_.connections.close(connection, CloseCause::access_revoked, detail);
+}
+
+// A subscription that may deliver nothing stays, and works again if the rules change back.
+void Permits::grant(Session& session, access::Permit permit) {
+  session.permit = std::move(permit);
+  shard_.throttles.configure(session);
+  session.publishes_freely = session.permit.profile().publishes_freely && !session.throttle;
+  session.subscriptions.for_each([&](IndexTable::Entry entry) {
+    Route& route = shard_.routes.at(entry.key);
+    RouteTable::find_subscriber(route, session)->is_proven =
+        session.permit.is_wholly_permitted(parsed_.compile(route.name()).key());
+  });
+  effort_ += session.subscriptions.size() + session.queue.size();
+  withdraw_forbidden(session);
+}
+
+void Permits::withdraw_forbidden(Session& session) {
+  if (session.queue.size() == 0) return;
+  session.queue.withdraw_if([&](const Message& message, bool may_have_arrived) {
+    const Bytes packet = message.packet_at(shard_.now);
+    if (session.permit.on_read(fields_of(packet, message.version()).topic).allowed) return false;
+    if (may_have_arrived || !shard_.groups.give_back(message))
+      shard_.overflows.drop(session, DropCause::not_authorized);
+    return true;
+  });
+  shard_.outbound.pump(session);
+}
+
+}  // namespace switchyard

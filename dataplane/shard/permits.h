@@ -1,0 +1,43 @@
+// Keeps every session to the latest rules. One shard's thread only.
+#pragma once
+
+#include "dataplane/access/rulebook.h"
+#include "dataplane/session/wire_filter.h"
+#include "dataplane/shard/records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Permits {
+ public:
+  explicit Permits(Shard& shard);
+
+  const access::Rulebook& rulebook() const { return *rulebook_; }
+  bool admits_anonymous(const Connection& connection) const;
+  // Whether some subscriber's full queue could refuse a message.
+  bool may_refuse() const { return may_refuse_; }
+  void note_limits();
+
+  // New sessions follow it at once. Call `advance` until the others do.
+  void install(std::shared_ptr<const access::Rulebook> rulebook, bool has_refusing_profile);
+  Progress advance();
+
+  // Gives a session other rules, and takes from it what those forbid.
+  void grant(Session& session, access::Permit permit);
+
+ private:
+  void review(Session& session);
+  void review_connection(Connection& connection);
+  void withdraw_forbidden(Session& session);
+
+  Shard& shard_;
+  std::shared_ptr<const access::Rulebook> rulebook_;
+  bool has_refusing_profile_ = false;
+  bool may_refuse_ = false;
+  std::uint32_t next_session_ = 0;
+  std::size_t effort_ = 0;  // In this turn.
+  WireFilter parsed_;
+};
+
+}  // namespace switchyard
