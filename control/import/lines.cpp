@@ -1,0 +1,70 @@
+#include "control/import/lines.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+namespace switchyard::import {
+namespace {
+
+constexpr std::string_view kBlanks = " \t\r";
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::uintmax_t kLargestFile = 256 * kMiB;
+
+bool is_text(std::string_view text) {
+  using Errors = nlohmann::json::error_handler_t;
+  const nlohmann::json string = text;
+  return text.find('\0') == std::string_view::npos &&
+         string.dump(-1, ' ', false, Errors::ignore) == string.dump(-1, ' ', false, Errors::replace);
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+std::string_view take_word(std::string_view& text) {
+  const std::string_view word = text.substr(0, text.find_first_of(kBlanks));
+  text = trimmed(text.substr(word.size()));
+  return word;
+}
+
+std::string in_quotes(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+Result<std::vector<Line>> lines_of(const std::string& name, std::string_view text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    return Error{name + ":1: the file is UTF-16: save it as UTF-8"};
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  // A file from an old Mac ends its lines with a carriage return alone.
+  const char ending = text.find('\n') == std::string_view::npos ? '\r' : '\n';
+  std::vector<Line> lines;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::size_t size = std::min(text.find(ending), text.size());
+    const std::string_view content = trimmed(text.substr(0, size));
+    text.remove_prefix(std::min(size + 1, text.size()));
+    if (content.empty() || content[0] == '#') continue;
+    lines.push_back({fmt::format("{}:{}", name, number), std::string(content)});
+    if (!is_text(content)) return lines.back().error("this line is not UTF-8 text");
+  }
+  return lines;
+}
+
+Result<std::vector<Line>> read_lines(const std::filesystem::path& path) {
+  std::error_code failure;
+  const std::uintmax_t size = std::filesystem::file_size(path, failure);
+  if (failure) return system_error("cannot read " + path.string(), failure.value());
+  if (size > kLargestFile) return Error{path.string() + " is larger than 256 MiB"};
+  std::string text(size, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.read(text.data(), static_cast<std::streamsize>(size)))
+    return system_error("cannot read " + path.string(), errno);
+  return lines_of(path.string(), text);
+}
+
+}  // namespace switchyard::import

@@ -1,0 +1,32 @@
+// The lines of Mosquitto's files, each with its place for an error to name.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "dataplane/api/settings.h"
+
+namespace switchyard::import {
+
+struct Line {
+  Error error(const std::string& message) const { return {place + ": " + message}; }
+
+  std::string place;  // FILE:NUMBER
+  std::string text;   // UTF-8, without white space at its ends.
+};
+
+// What could not be carried over, one line each.
+using Remarks = std::vector<std::string>;
+
+// Leaves out a byte-order mark, comments and blank lines.
+Result<std::vector<Line>> lines_of(const std::string& name, std::string_view text);
+Result<std::vector<Line>> read_lines(const std::filesystem::path& path);
+
+// Removes the first word from `text`, with the white space behind it.
+std::string_view take_word(std::string_view& text);
+std::string_view trimmed(std::string_view text);
+// As a string of JSON, which is one of TOML too.
+std::string in_quotes(std::string_view text);
+
+}  // namespace switchyard::import

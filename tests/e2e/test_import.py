@@ -1,0 +1,191 @@
+"""switchyard import mosquitto, beside a real Mosquitto with the same files."""
+
+import contextlib
+import random
+import shutil
+import socket
+import stat
+import tomllib
+
+import pytest
+
+from harness import wire
+from harness.backends import AUTOMATIC
+from harness.programs import SWITCHYARD, Background, error_of, output_of
+from harness.raw_client import RawClient
+
+MOSQUITTO = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
+USERS = ["a", "b", "c d", "*", ">", "#", "a+", "a/b", "$a", "é"]
+CLIENT_IDS = ["a", "b", "*", "a#", "+"]
+LEVELS = ["a", "b", "*", ">", "c d", "!a", "a\\", "$a", "${username}", "$client-id", "é", ""]
+EVERYTHING = ["#", "$a/#", "$client-id/#", "${username}/#", "$end"]
+REFUSED = (wire.NOT_AUTHORIZED, 0x86)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        return holder.getsockname()[1]
+
+
+def write_passwords(path, users):
+    path.touch()
+    for number, user in enumerate(users):
+        kind = ["sha512", "sha512-pbkdf2"][number % 2]
+        output_of("mosquitto_passwd", "-H", kind, "-b", path, user, f"{user}'s")
+
+
+def import_files(folder, *settings, acl=None):
+    """Writes a mosquitto.conf beside the password file, imports it, and gives what was printed."""
+    lines = [*settings, f"password_file {folder}/passwords"]
+    if acl is not None:
+        (folder / "acl").write_bytes(acl.encode())
+        lines.append(f"acl_file {folder}/acl")
+    (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
+    return output_of(*import_command(folder)).decode()
+
+
+def import_command(folder):
+    return [SWITCHYARD, "import", "mosquitto", folder / "mosquitto.conf", "--output", folder / "new"]
+
+
+def serve_imported(launch, folder):
+    return launch(AUTOMATIC, "--config", folder / "new" / "switchyard.toml", shards=2,
+                  listen=False)
+
+
+def random_acl(chance):
+    def lines(word, more_levels, most):
+        for _ in range(chance.randint(0, most)):
+            levels = [chance.choice(chance.choice([LEVELS, ["a", "+", *more_levels]]))
+                      for _ in range(chance.randint(0, 2))]
+            topic = "/".join(levels + chance.choice([["#"], ["a"], ["+"], more_levels[:1] or ["b"]]))
+            access = chance.choice(["read", "write", "readwrite", "readwrite", "deny"])
+            yield f"{word} {access} {topic}"
+
+    text = ["topic read $end", "user root", *(f"topic {each}" for each in EVERYTHING)]
+    for user in USERS:
+        text += [f"user {user}", "topic read $end", *lines("topic", [], 3)]
+    return "\n".join([*lines("topic", [], 3), *text, *lines("pattern", ["%u", "%c", "a%u"], 12)])
+
+
+def decisions(port, topics):
+    """For each user and client id: whether it connects, and what it may publish and receive."""
+    def connect(clients, client_id, user, password):
+        client = clients.enter_context(contextlib.closing(RawClient("127.0.0.1", port)))
+        reason = client.connect(client_id, username=user, password=password)
+        assert reason in (0, *REFUSED)
+        return client if reason == 0 else None
+
+    table = {}
+    with contextlib.ExitStack() as clients:
+        root = connect(clients, "root", "root", "root's")
+        for user, password in [("a", "wrong"), ("nobody", "nobody's"), ("a", None)]:
+            table[user, password] = connect(clients, "x", user, password) is not None
+        for user in [None, *USERS]:
+            for client_id in CLIENT_IDS:
+                client = connect(clients, client_id, user, user and f"{user}'s")
+                client.send(*(wire.publish(topic, qos=1) for topic in topics))
+                writes = {topic for topic in topics if client.puback() not in REFUSED}
+                for topic_filter in EVERYTHING:
+                    client.send(wire.subscribe(topic_filter))
+                    client.expect(wire.SUBACK)
+                root.send(*(wire.publish(topic) for topic in [*topics, "$end"]))
+                table[user, client_id] = writes, set(iter(lambda: client.message().topic, "$end"))
+                client.close()
+    return table
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_mosquitto_and_the_imported_broker_decide_alike(launch, tmp_path, seed):
+    chance = random.Random(seed)
+    port = free_port()
+    write_passwords(tmp_path / "passwords", ["root", *USERS])
+    import_files(tmp_path, "user root", f"listener {port} 127.0.0.1", "allow_anonymous true",
+                 "set_tcp_nodelay true", acl=random_acl(chance))
+    topics = sorted({"/".join(chance.choices(chance.choice([LEVELS, ["a", "b", "aa", "*"]]),
+                                             k=chance.randint(1, 3))) or "a" for _ in range(150)})
+
+    with contextlib.closing(Background(MOSQUITTO, "-c", tmp_path / "mosquitto.conf")) as mosquitto:
+        mosquitto.errors.wait_for("running")
+        theirs = decisions(port, topics)
+    ours = decisions(serve_imported(launch, tmp_path).port, topics)
+    assert ours == theirs
+    sizes = {len(each) for row in theirs.values() if row for each in row}
+    assert len(sizes) > 5, "the table tells too little apart"
+
+
+def test_the_settings_are_carried_over_and_the_rest_is_listed(tmp_path):
+    write_passwords(tmp_path / "passwords", ["a"])
+    (tmp_path / "conf.d").mkdir()
+    (tmp_path / "conf.d" / "b.conf").write_text("protocol websockets\nconnection far\npassword x7\n")
+    (tmp_path / "conf.d" / "A.conf").write_text("listener 9001 ::1\n")
+    (tmp_path / "conf.d" / "c.txt").write_text("not read\n")
+    printed = import_files(tmp_path, "max_packet_size 4096", "max_keepalive 60", "listener 1884",
+                           "persistence true", "include_dir conf.d", "listener 1885",
+                           "mount_point a/", acl="user ghost\ntopic a")
+    for place, named in [("mosquitto.conf:4", "persistence"), ("b.conf:2", "connection"),
+                         ("mosquitto.conf:7", "mount_point"), ("acl:2", "ghost")]:
+        assert f'{place}: "{named}"' in printed
+    assert "x7" not in printed
+    settings = tmp_path / "new" / "switchyard.toml"
+    assert tomllib.loads(settings.read_text()) == {
+        "version": 1, "initial_rules": "rules.json",
+        "limits": {"max_packet_size": 4096, "max_keep_alive": "60s"},
+        "listener": [{"listen": "0.0.0.0:1884", "protocol": "mqtt", "allow_anonymous": False},
+                     {"listen": "[::1]:9001", "protocol": "websocket", "allow_anonymous": False}]}
+    output_of(SWITCHYARD, "check", settings)
+    assert stat.S_IMODE((tmp_path / "new" / "rules.json").stat().st_mode) == 0o600
+    assert "exists" in error_of(*import_command(tmp_path))
+
+
+@pytest.mark.parametrize("spoil", [
+    lambda text: "\ufeff" + text,
+    lambda text: text.replace("\n", "\r\n"),
+    lambda text: text.replace("\n", "\n\n \n"),
+    lambda text: text.replace("\n", " \t\n"),
+    lambda text: text.rstrip("\n"),
+], ids=["bom", "crlf", "blank-lines", "trailing-spaces", "no-final-newline"])
+def test_untidy_files_read_like_clean_ones(tmp_path, spoil):
+    def written():
+        files = {path.name: path.read_text() for path in (tmp_path / "new").iterdir()}
+        shutil.rmtree(tmp_path / "new")
+        return files
+
+    write_passwords(tmp_path / "passwords", ["a", "c d"])
+    import_files(tmp_path, "listener 1884", acl="user c d\ntopic read a b\npattern %u/#\n")
+    clean = written()
+    for name in ("mosquitto.conf", "passwords", "acl"):
+        (tmp_path / name).write_bytes(spoil((tmp_path / name).read_text()).encode())
+    output_of(*import_command(tmp_path))
+    assert written() == clean
+
+
+def test_an_empty_password_file_admits_nobody(launch, tmp_path):
+    write_passwords(tmp_path / "passwords", [])
+    import_files(tmp_path, f"listener {free_port()} 127.0.0.1")
+    broker = serve_imported(launch, tmp_path)
+    assert broker.socket().connect("x") in REFUSED
+    assert broker.socket().connect("x", username="a", password="b") in REFUSED
+
+
+@pytest.mark.parametrize("name, text, named", [
+    ("passwords", b"\na:hunter2\n", "passwords:2: this password is not hashed"),
+    ("passwords", b"user a\n", "passwords:1: expected USER:HASH"),
+    ("passwords", b"a:$7$101$bad\n", "passwords:1: "),
+    ("acl", b"# note\na:$6$salt$hash\n", "acl:2: expected user, topic or pattern"),
+    ("acl", b"topic reed a\n", 'acl:1: expected read, write, readwrite or deny, and found "reed"'),
+    ("acl", b"topic a/#/b\n", "acl:1: '#' must be"),
+    ("acl", b"topic caf\xe9\n", "acl:1: this line is not UTF-8"),
+    ("acl", "topic a\n".encode("utf-16"), "acl:1: the file is UTF-16"),
+    ("mosquitto.conf", b"listener many\n", "mosquitto.conf:1: expected a port"),
+    ("mosquitto.conf", b"[[listener]]\n", "mosquitto.conf:1: expected a setting"),
+    ("mosquitto.conf", b"acl_file nowhere\n", "mosquitto.conf:1: cannot read"),
+])
+def test_a_wrong_file_is_named_with_its_line(tmp_path, name, text, named):
+    (tmp_path / "mosquitto.conf").write_text("password_file passwords\nacl_file acl\n")
+    for each in ("passwords", "acl"):
+        (tmp_path / each).touch()
+    (tmp_path / name).write_bytes(text)
+    line = error_of(*import_command(tmp_path))
+    assert named in line and "hunter2" not in line
+    assert not (tmp_path / "new").exists()
