@@ -1,0 +1,135 @@
+#include <gmock/gmock.h>
+
+#include "dataplane/access/explain.h"
+#include "dataplane/access/permit.h"
+
+namespace switchyard::access {
+namespace {
+
+using ::testing::HasSubstr;
+
+TEST(Substitution, GivesEachValueOfTheLanguage) {
+  const User user{.name = "Ada", .attributes = {{"site", "Oslo"}, {"blank", ""}}};
+  const Facts facts{&user, "dev-1", "a//c", R"({"id": "x\/y", "n": 1.50 , "on": true, "list": [7], "no": null})",
+                    [](Bytes name) { return name == "key" ? std::optional<Bytes>("k") : std::nullopt; }};
+  const std::pair<const char*, std::optional<std::string>> rows[] = {
+      {"${username}/${clientId}", "Ada/dev-1"},
+      {R"(at ${ lower( attr("site") ) }.)", "at oslo."},
+      {R"(${"$"}{username} ${"a\"}"})", "${username} a\"}"},
+      {"${topic()} ${topic(1)} ${topic(-1)} ${topic(-3)}", "a//c a c a"},
+      {R"(${property("key")})", "k"},
+      {R"(${json("/id")} ${json("/n")} ${json("/on")} ${json("/list/0")})", "x/y 1.50 true 7"},
+      // The start of FIPS 180's SHA-256 of "abc", and RFC 4648's "foob".
+      {R"(${hash("abc")} ${base64(lower("FOOB"))})", "ba7816bf8f01cfea Zm9vYg=="},
+      {"$client-id costs $5", "$client-id costs $5"},
+      {R"(${attr("other")})", {}},
+      {R"(${hash(attr("blank"))})", {}},
+      {"${topic(2)}", {}},
+      {"${topic(4)}", {}},
+      {"${topic(-4)}", {}},
+      {R"(${property("other")})", {}},
+      {R"(${json("/list")})", {}},
+      {R"(${json("/no")})", {}},
+      {R"(${json("/absent")})", {}},
+  };
+  for (const auto& [text, value] : rows)
+    EXPECT_EQ(std::get<Template>(Template::parse(text, Scope::message)).evaluate(facts), value) << text;
+}
+
+TEST(Profile, ABadRuleIsRefusedWithItsFieldAndColumn) {
+  const std::tuple<std::string, std::size_t, const char*> rows[] = {
+      {"a/${user}/b", 5, "expected username"},
+      {"a/${username", 13, "expected '}'"},
+      {"a/${attr(site)}", 10, "expected '\"'"},
+      {"a/${attr(\"site)}", 10, "no closing quote"},
+      {"${topic(1)}", 3, "cannot stand in an ACL"},
+      {"${lower(json(\"/a\"))}", 9, "cannot stand in an ACL"},
+      {"${username}/#/b", 13, "'#' must be"},
+      {"a/${clientId}+", 14, "'+' must be"},
+      {"!a", 1, "under deny"},
+      {"", 1, "empty"},
+      {"${hash(hash(hash(hash(hash(hash(hash(hash(hash(username)))))))))}", 43, "too deeply"},
+      {std::string(5000, 'a'), 4097, "at most 4096"},
+  };
+  for (const auto& [rule, column, message] : rows) {
+    ProfileSource source;
+    source.subscribe.first.deny = {"fine", rule};
+    const RuleError error = std::get<RuleError>(Profile::compile("p", source));
+    EXPECT_EQ(error.field, "subscribe.deny[1]");
+    EXPECT_EQ(error.column, column) << rule;
+    EXPECT_THAT(error.message, HasSubstr(message));
+  }
+}
+
+TEST(Profile, SolacesSpellingsCountOnlyAsAWholeLevel) {
+  const std::tuple<const char*, const char*, bool> rows[] = {
+      {"a/$client-username/b", "a/abc/b", true},
+      {"a/$client-id", "a/dev", true},
+      {"$client-username-hash/>", "ba7816bf8f01cfea/a", true},
+      {"a/$client-idx", "a/$client-idx", true},
+      {"a/x$client-id", "a/xdev", false},
+      {"a/\\$client-id", "a/$client-id", true},
+      {"a/\\${username}", "a/${username}", true},
+      {"${\"$\"}SYS/>", "$SYS/a", true},
+  };
+  for (const auto& [rule, topic, allowed] : rows) {
+    ProfileSource source;
+    source.subscribe.first.allow = {rule};
+    const Permit permit(std::get<0>(Profile::compile("p", source)), std::make_shared<User>(User{"abc"}), "dev");
+    EXPECT_EQ(permit.on_read(topic).allowed, allowed) << rule;
+  }
+}
+
+TEST(NetworkRange, HoldsJustItsAddresses) {
+  const std::tuple<const char*, const char*, bool> rows[] = {
+      {"192.0.2.0/24", "192.0.2.255:1883", true}, {"192.0.2.0/25", "192.0.2.128", false},
+      {"192.0.2.0/25", "192.0.2.127", true},      {"192.0.2.1", "192.0.2.2:1", false},
+      {"0.0.0.0/0", "[2001:db8::1]:1", false},    {"2001:db8::/33", "[2001:db8:7fff::1]:1", true},
+      {"2001:db8::/33", "2001:db8:8000::", false}, {"192.0.2.0/24", "[::ffff:192.0.2.1]:1", true},
+      {"::/0", "unknown", false},
+  };
+  for (const auto& [range, peer, holds] : rows)
+    EXPECT_EQ(NetworkRange::parse(range)->contains(peer), holds) << range << " " << peer;
+  for (const char* bad : {"", "host", "192.0.2.0/33", "192.0.2.0/", "::/129", "192.0.2.0/8x"})
+    EXPECT_FALSE(NetworkRange::parse(bad)) << bad;
+}
+
+TEST(Rulebook, ChangingACopyLeavesTheOriginal) {
+  Rulebook first;
+  for (const char* name : {"a", "b"}) first.users.set(std::make_shared<User>(User{name, "old"}));
+  Rulebook second = first;
+  second.users.set(std::make_shared<User>(User{"a", "new"}));
+  second.users.erase("b");
+  EXPECT_EQ(first.users.find("a")->password_hash, "old");
+  EXPECT_EQ(second.users.find("a")->password_hash, "new");
+  EXPECT_NE(first.users.find("b"), nullptr);
+  EXPECT_EQ(std::pair(first.users.size(), second.users.size()), std::pair(2UL, 1UL));
+}
+
+TEST(Explain, NamesTheRuleThatDecided) {
+  ProfileSource source{.addresses = {{"192.0.2.0/24"}}, .client_id = "${username}"};
+  source.subscribe.first = {{"news/>"}, {"news/internal/>"}};
+  Rulebook rulebook;
+  rulebook.has_had_users = true;
+  rulebook.profiles.set(std::get<0>(Profile::compile("reader", source)));
+  rulebook.users.set(std::make_shared<User>(User{"ada", "", "reader"}));
+  const std::tuple<Question, bool, std::optional<std::string>> rows[] = {
+      {{"ada", "ada", Action::receive, "news/a"}, true, "news/>"},
+      {{"ada", "ada", Action::subscribe, "news/internal/a"}, false, "news/internal/>"},
+      {{"ada", "ada", Action::subscribe, "#"}, true, {}},
+      {{"ada", "ada", Action::subscribe, "news/internal/*"}, false, {}},
+      {{"ada", "ada", Action::publish, "news/a"}, false, {}},
+      {{"ada", "other", Action::connect}, false, "${username}"},
+      {{"ada", "ada", Action::connect, "", "192.0.2.7"}, true, {}},
+      {{"ada", "ada", Action::connect, "", "192.0.3.7"}, false, {}},
+      {{"nobody", "ada", Action::publish, "a"}, false, {}},
+      {{{}, "x", Action::publish, "a"}, true, "#"},
+  };
+  for (const auto& [question, allowed, rule] : rows) {
+    const auto answer = std::get<Explanation>(explain(rulebook, question));
+    EXPECT_EQ(std::pair(answer.allowed, answer.rule), std::pair(allowed, rule)) << answer.reason;
+  }
+}
+
+}  // namespace
+}  // namespace switchyard::access
