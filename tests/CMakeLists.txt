@@ -22,6 +22,7 @@ switchyard_tests(unit switchyard_config switchyard_load)
 target_compile_definitions(unit_tests PRIVATE SWITCHYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 switchyard_tests(model switchyard_session)
 switchyard_tests(sim switchyard_simulator)
+switchyard_tests(tcp switchyard_simulator)
 
 # Debian's own Python, since that is where its packages put the MQTT client.
 find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)

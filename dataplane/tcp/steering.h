@@ -35,6 +35,9 @@ class Steering {
   void release_frames();
   void flush();
 
+  // How many connections that began here are on other shards.
+  std::size_t forwards() { return forwards_.all().size(); }
+
  private:
   enum class Kind : std::uint8_t { loan, repayment, connection, departure, news };
 

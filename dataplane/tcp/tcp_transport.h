@@ -19,6 +19,7 @@ class TcpTransport final : public io::Transport {
   Duration patience() const { return is_busy_ ? Duration::zero() : stack_.patience(); }
   // When a packet last came for this shard, or through it.
   Instant last_heard() const { return last_heard_; }
+  std::size_t forwards() { return steering_.forwards(); }
 
   void send(std::span<io::Send> sends) override;
   void accept(bool on) override { stack_.handshakes.accept(on); }

@@ -20,6 +20,9 @@ struct Wire {
   bool client_closed = false;
   bool broker_finished = false;  // It will send nothing more.
   bool broker_closed = false;
+  // Only TCP tells these from a close.
+  bool client_finished = false;
+  bool client_reset = false;
 };
 
 class Network {
@@ -30,6 +33,14 @@ class Network {
   std::shared_ptr<Wire> connect() {
     unaccepted_.push_back(io::Handle{static_cast<std::int64_t>(wires_.size())});
     return wires_.emplace_back(std::make_shared<Wire>());
+  }
+
+  // For whoever carries the wires in place of a SimulatedTransport.
+  bool has_unaccepted() const { return !unaccepted_.empty(); }
+  std::shared_ptr<Wire> accept() {
+    const io::Handle handle = unaccepted_.front();
+    unaccepted_.pop_front();
+    return wires_[static_cast<std::size_t>(handle)];
   }
 
   bool splits = true;  // Whether receives and sends are cut short at random.

@@ -4,25 +4,34 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "control/routes/route_writer.h"
 #include "dataplane/shard/shard.h"
 #include "tests/simulator/client.h"
+#include "tests/simulator/clock.h"
 #include "tests/simulator/network.h"
 
 namespace switchyard::testing {
+
+struct Lan;
+struct LanSettings;
 
 // Two shards, one open listener, and room to spare.
 ShardSettings usual_settings();
 
 class Simulator {
  public:
-  Simulator(Random& random, ShardSettings settings);
+  // With `lan`, the shards use their own TCP/IP, and the clients reach them over Ethernet.
+  Simulator(Random& random, ShardSettings settings, const LanSettings* lan = nullptr);
+  ~Simulator();
 
   Fabric& fabric() { return fabric_; }
   Network& network() { return network_; }
+  Lan& lan() { return *lan_; }
+  Instant now() const { return clock_.now(); }
   Shard& shard(std::size_t index) { return runners_[index].shard; }
   const std::vector<std::string>& log() const { return log_; }
 
@@ -33,20 +42,12 @@ class Simulator {
   bool step();
   // Steps until nothing is left to do at the present time.
   void settle();
-  // Lets time pass, settling whenever a shard's timer falls due.
+  // Lets time pass, settling whenever a timer falls due or a frame arrives.
   void advance(Duration duration);
 
  private:
-  class SimulatedClock final : public Clock {
-   public:
-    Instant now() const override { return instant; }
-    Instant instant{std::chrono::hours(1)};
-  };
-
   struct Runner {
-    Runner(Simulator& simulator, ShardIndex index)
-        : transport(simulator.network_),
-          shard(simulator.fabric_, index, transport, simulator.clock_) {}
+    Runner(Simulator& simulator, ShardIndex index);
 
     SimulatedTransport transport;
     Shard shard;
@@ -65,6 +66,7 @@ class Simulator {
   RouteFeed route_feed_{fabric_};
   NoticeFeed notice_feed_{fabric_};
   RouteWriter route_writer_{route_feed_};
+  std::unique_ptr<Lan> lan_;
   std::deque<Runner> runners_;
   std::deque<Client> clients_;
   std::vector<std::string> log_;
