@@ -120,22 +120,23 @@ bool Transmitter::try_syn(Connection& connection) {
 
 bool Transmitter::try_data(Connection& connection, bool impatient) {
   Sender& sender = connection.sender;
-  const bool was_idle = sender.at.flight.empty();
   const Segment header = header_of(connection);
   const auto most =
       static_cast<std::uint32_t>(sender.at.mss - sack_option_bytes(header.sack_count));
   bool has_room = true;
+  bool sent_oldest = false;
   for (Range range; has_room && !(range = sender.choose(most, impatient, stack_.now)).empty();) {
     Segment segment = header;
     sender.fill(range, segment);
     has_room = send(connection, segment);
     if (!has_room) break;
     if (range.begin != sender.at.flight.end) stack_.tallies[Count::segments_resent].add();
+    sent_oldest |= range.begin == sender.at.flight.begin;
     sender.note_sent(range, stack_.now);
     connection.probes = 0;
   }
-  if (!connection.is_timed || (was_idle && !sender.at.flight.empty()))
-    stack_.timeouts.restart(connection);
+  // RFC 6298 5: each copy of the oldest segment gets a whole timeout.
+  if (!connection.is_timed || sent_oldest) stack_.timeouts.restart(connection);
   return has_room;
 }
 
