@@ -19,7 +19,9 @@ bool Recovery::on_ack(const Segment& segment, Range flight, std::uint32_t acknow
     sacked_.remove_below(flight.begin);
     lost_end_ = std::max(lost_end_, flight.begin);
     resent_end_ = std::max(resent_end_, flight.begin);
-    if (mode_ != Mode::doubt && flight.begin >= point_) mode_ = Mode::doubt;
+    // RFC 6582 4: without SACK, duplicates at the point itself may only echo needless copies.
+    const bool may_echo = mode_ == Mode::timeout && !selective_ && flight.begin == point_;
+    if (mode_ != Mode::doubt && flight.begin >= point_ && !may_echo) mode_ = Mode::doubt;
     if (mode_ == Mode::fast && !selective_) {
       // RFC 6582 3.2: a partial acknowledgement shows the next loss. All but one of the segments
       // that it covers were counted as duplicates.
