@@ -88,10 +88,10 @@ void Timeouts::retransmit(Connection& connection) {
   stack_.tallies[Count::timeouts].add();
   // The next hop may have changed its hardware address.
   if (connection.retries > 1) stack_.link.resolve(connection.flow.peer, stack_.now);
-  connection.sender.time_out(connection.terms.sack, connection.retries > 1);
   if (connection.retries == kRetriesOfABlackHole &&
       connection.sender.at.flight.size() > kDefaultMss)
     stack_.transmitter.cut_mss(connection, kDefaultMss);
+  connection.sender.time_out(connection.terms.sack, connection.retries > 1);
   stack_.transmitter.transmit(connection);
 }
 

@@ -165,7 +165,7 @@ void Transmitter::cut_mss(Connection& connection, std::size_t path_mss) {
   stack_.tallies[Count::path_mtu_cuts].add();
   connection.mss_cut_second = stack_.second();
   connection.sender.shrink_segments(mss, connection.terms.sack);
-  transmit(connection);
+  schedule(connection);
 }
 
 void Transmitter::answer(const Packet& packet, Segment reply) {

@@ -26,6 +26,8 @@ class Transmitter {
   void owe_ack(Connection& connection, AckDue when);
   // RFC 5961 7: an acknowledgement, at a limited rate.
   void challenge(Connection& connection);
+  // Lowers the size of segments for a while, and sends the flight again.
+  void cut_mss(Connection& connection, std::size_t path_mss);
   void flush();
   Instant next_deadline() const;
 
@@ -34,8 +36,6 @@ class Transmitter {
   void send_ack(Connection& connection);
   void probe_window(Connection& connection);
   void reset(Connection& connection);
-  // Lowers the size of segments for a while, and sends the flight again.
-  void cut_mss(Connection& connection, std::size_t path_mss);
 
   // These answer a segment without any state. `reply` needs no ports.
   void answer(const Packet& packet, Segment reply);
