@@ -123,6 +123,9 @@ bool Arrivals::receive_ack(Connection& connection, const Segment& segment) {
   if (progress.began_recovery) stack_.tallies[Count::fast_recoveries].add();
   // RFC 9293 3.8.6.1: a peer that keeps its window closed stays for as long as it answers.
   if (progress.acknowledged != 0 || flight.empty() || segment.window == 0) connection.retries = 0;
+  // RFC 9293 3.8.6.2.1: the wait before a sliver is used does not inherit the probes' long gaps.
+  if (segment.window != 0 && std::exchange(connection.probes, 0) != 0)
+    stack_.timeouts.restart(connection);
   if (progress.acknowledged != 0) {
     // RFC 7323 4.1: the echo says which copy arrived, where Karn's rule leaves no measurement.
     const std::uint32_t echo_age_ms =
