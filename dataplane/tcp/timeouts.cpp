@@ -60,9 +60,18 @@ void Timeouts::fire(Connection& connection) {
 }
 
 bool Timeouts::may_retry(Connection& connection, unsigned limit) {
-  if (connection.retries++ < limit) return true;
-  give_up(connection);
-  return false;
+  if (connection.retries++ >= limit) {
+    give_up(connection);
+    return false;
+  }
+  // RFC 1122 2.3.2.1: the next hop may have changed its hardware address. A half-open connection's
+  // peer may be forged, and is worth a broadcast only to check what ARP has said.
+  const Address peer = connection.flow.peer;
+  if (connection.retries > 1 &&
+      (connection.user != User::none || stack_.link.route_to(peer) != nullptr)) {
+    stack_.link.resolve(peer, stack_.now);
+  }
+  return true;
 }
 
 void Timeouts::give_up(Connection& connection) {
@@ -86,8 +95,6 @@ void Timeouts::retry_syn(Connection& connection) {
 void Timeouts::retransmit(Connection& connection) {
   if (!may_retry(connection, kRetries)) return;
   stack_.tallies[Count::timeouts].add();
-  // The next hop may have changed its hardware address.
-  if (connection.retries > 1) stack_.link.resolve(connection.flow.peer, stack_.now);
   if (connection.retries == kRetriesOfABlackHole &&
       connection.sender.at.flight.size() > kDefaultMss)
     stack_.transmitter.cut_mss(connection, kDefaultMss);
