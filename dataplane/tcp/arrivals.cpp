@@ -12,12 +12,13 @@ constexpr std::uint32_t kMssCutLifeSeconds = 10 * 60;
 
 }  // namespace
 
-bool Arrivals::receive(const Packet& packet) {
+bool Arrivals::receive(Packet& packet) {
   Connection* const found = stack_.connections.find(packet.flow());
   if (found == nullptr || found->state == State::arriving) return false;
   Connection& connection = *found;
   const Segment& segment = packet.segment;
   if (connection.state == State::time_wait && reopens(connection, segment)) {
+    packet.least_initial = connection.sender.at.flight.end;
     stack_.finish(connection);
     return false;
   }

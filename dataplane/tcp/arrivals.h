@@ -13,7 +13,7 @@ class Arrivals {
   explicit Arrivals(Stack& stack) : stack_(stack) {}
 
   // False when no connection here has the segment's flow.
-  bool receive(const Packet& packet);
+  bool receive(Packet& packet);
   void receive_too_big(const Packet& packet);
 
  private:

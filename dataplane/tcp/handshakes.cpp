@@ -53,9 +53,10 @@ void Handshakes::receive_stranger(const Packet& packet, std::uint16_t steward) {
   if (is_heard && flags == kSyn) {
     if (stack_.tallies[Count::half_open].get() >= stack_.settings.max_half_open)
       return send_cookie(packet);
-    Connection& connection =
-        begin(packet.flow(), secrets_.initial_sequence(packet.flow(), stack_.now),
-              State::syn_received, User::none);
+    // RFC 9293 3.6.1: the flow's last connection may have sent faster than the clock ticks.
+    const Sequence drawn = secrets_.initial_sequence(packet.flow(), stack_.now);
+    const Sequence initial = std::max(drawn, packet.least_initial.value_or(drawn));
+    Connection& connection = begin(packet.flow(), initial, State::syn_received, User::none);
     connection.steward = steward;
     adopt_syn(connection, packet, segment.sequence, segment.offer);
     return stack_.transmitter.owe_ack(connection, AckDue::now);
@@ -85,7 +86,7 @@ void Handshakes::send_cookie(const Packet& packet) {
 }
 
 // A failure gets no reset: it may be a good client's second segment, whose first will come again.
-void Handshakes::redeem_cookie(const Packet& packet, std::uint16_t steward) {
+void Handshakes::redeem_cookie(Packet packet, std::uint16_t steward) {
   const Sequence peers_initial = packet.segment.sequence - 1;
   const Sequence cookie = packet.segment.acknowledgement - 1;
   const std::optional<Offer> offer =

@@ -30,7 +30,7 @@ class Handshakes {
   void adopt_syn(Connection& connection, const Packet& packet, Sequence initial, Offer offer);
   void establish(Connection& connection, const Segment& segment);
   void send_cookie(const Packet& packet);
-  void redeem_cookie(const Packet& packet, std::uint16_t steward);
+  void redeem_cookie(Packet packet, std::uint16_t steward);
 
   Stack& stack_;
   Secrets secrets_;

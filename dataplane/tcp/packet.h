@@ -72,6 +72,8 @@ struct Packet {
   std::uint16_t mtu = 0;  // Of `too_big`.
   Envelope envelope;
   Segment segment;
+  // For a SYN that has ended a TIME-WAIT, perhaps on another shard: the first number left unused.
+  std::optional<Sequence> least_initial;
 };
 
 // Returns why the frame is of no use, or nothing. `packet` then points into the frame. With

@@ -61,10 +61,11 @@ void Sockets::close(Connection& connection) {
 void Sockets::wind_down(Connection& connection) {
   if (connection.state == State::arriving) return;
   if (connection.state == State::closed) return stack_.tidy(connection);
+  // The peer is past hearing of a loss, and may still need its FIN acknowledged.
+  if (connection.state == State::time_wait) return connection.receiver.unread.clear();
   // RFC 1122 4.2.2.13: a reset shows that data was lost.
   if (!connection.receiver.unread.empty() || connection.state == State::syn_sent)
     return stack_.abort(connection);
-  if (connection.state == State::time_wait) return;
   if (stack_.tallies[Count::closing].get() > stack_.settings.max_closing) {
     stack_.tallies[Count::abandoned].add();
     return stack_.abort(connection);

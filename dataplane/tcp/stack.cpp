@@ -40,7 +40,7 @@ void Stack::begin_turn(Instant time) {
   pool.trim();
 }
 
-void Stack::receive(const Packet& packet) {
+void Stack::receive(Packet& packet) {
   if (packet.kind != Packet::Kind::segment) {
     overhear(packet);
     link.answer(packet);

@@ -23,7 +23,7 @@ class Stack {
   // Runs the timers, and sends what the last turn left owing.
   void begin_turn(Instant time);
   // Takes a packet that the link has screened, on a host that has only this stack.
-  void receive(const Packet& packet);
+  void receive(Packet& packet);
   // Takes what ARP or an ICMP error says. Every shard needs to hear these.
   void overhear(const Packet& packet);
   // They, and their bytes, are valid until the next turn, while the packets' frames are kept.

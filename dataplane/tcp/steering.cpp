@@ -26,7 +26,7 @@ Steering::Steering(Mesh& mesh, std::uint16_t shard, Stack& stack, Device& device
   };
 }
 
-void Steering::receive(const Packet& packet, const Frame& frame) {
+void Steering::receive(Packet& packet, const Frame& frame) {
   if (packet.kind != Packet::Kind::segment) [[unlikely]] {
     stack_.receive(packet);
     if (packet.kind != Packet::Kind::echo_request) spread(packet);
@@ -85,7 +85,7 @@ void Steering::dispatch(Bytes record) {
   const Bytes body = record.substr(sizeof(Kind));
   switch (load<Kind>(record.data())) {
     case Kind::loan: {
-      const auto loan = load<Loan>(body.data());
+      auto loan = load<Loan>(body.data());
       if (loan.lender == shard_) --lent_;
       if (stack_.arrivals.receive(loan.packet)) return spent_[loan.lender].push_back(loan.buffer);
       return route(loan.packet, loan.buffer, loan.lender, loan.steward);

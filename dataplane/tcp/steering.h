@@ -23,7 +23,7 @@ class Steering {
   Steering(Mesh& mesh, std::uint16_t shard, Stack& stack, Device& device);
 
   // Takes a screened packet from this shard's queue, and its frame.
-  void receive(const Packet& packet, const Frame& frame);
+  void receive(Packet& packet, const Frame& frame);
   // Takes a frame of no use.
   void discard(const Frame& frame) { spent_[shard_].push_back(frame.buffer); }
   // Handles what other shards have sent, and returns how many records that was.
