@@ -16,6 +16,7 @@ class Reassembly {
   ~Reassembly();
 
   bool empty() const { return first_ == nullptr; }
+  Sequence first_held() const { return first_->range.begin; }
 
   // Where segments overlap, the first to arrive counts. False when a limit kept some of it out.
   bool add(Sequence sequence, Bytes bytes);

@@ -23,10 +23,11 @@ Receiver::Outcome Receiver::accept(const Segment& segment, bool may_pass, Pool& 
   }
   if (wanted.begin < wanted.end) {
     const Bytes bytes(segment.payload.data() + (wanted.begin - given.begin), wanted.size());
-    if (wanted.begin == at.next) {
-      accept_in_order(bytes, may_pass, pool, outcome);
-    } else {
+    if (wanted.begin != at.next) {
       outcome.lacked_memory = !keep_for_later(wanted.begin, bytes, pool);
+    } else {
+      while (at.next < wanted.end && !outcome.lacked_memory)
+        accept_in_order(bytes.substr(at.next - wanted.begin), may_pass, pool, outcome);
     }
   }
   if (at.has_fin && at.fin_at <= at.next) {
@@ -41,7 +42,9 @@ Receiver::Outcome Receiver::accept(const Segment& segment, bool may_pass, Pool& 
   return outcome;
 }
 
+// It stops at the first byte that is already held, since the first copy to arrive counts.
 void Receiver::accept_in_order(Bytes bytes, bool may_pass, const Pool& pool, Outcome& outcome) {
+  if (reassembly != nullptr) bytes = bytes.substr(0, reassembly->first_held() - at.next);
   const std::size_t after = unread.size() + bytes.size();
   if (may_pass && unread.empty()) {
     outcome.passed = bytes;
