@@ -117,6 +117,9 @@ void Handshakes::receive_in_syn_sent(Connection& connection, const Packet& packe
   } else {
     stack_.change(connection, State::syn_received, connection.user);
   }
+  // The path may drop large segments in silence for longer than the peer keeps a handshake.
+  if (segment.has(kAck) && connection.sender.queue.size() > kDefaultMss)
+    return stack_.transmitter.send_ack(connection);
   stack_.transmitter.owe_ack(connection, AckDue::now);
 }
 

@@ -104,6 +104,8 @@ class Town : public Simulator {
     for (std::size_t index = 0; index < plan_.residents; ++index) {
       Client& client = add_client({.id = new_id()});
       client.connect();
+      // So that segments wait, or are still on their way, while the connection changes shards.
+      client.publish({"nobody", std::string(noise(0, random_.below(9000))), 1});
       client.subscribe({topic_of(index)}, 1);
       client.wire().window_bytes = random_.one_in(2) ? 100 : 64 * kKiB;
       residents_.push_back({&client});
@@ -111,7 +113,7 @@ class Town : public Simulator {
       lan().ethernet.weather = weather;
     }
     for (const Resident& resident : residents_) {
-      for (int second = 0; resident.client->answers.size() < 2; ++second, advance(1s))
+      for (int second = 0; resident.client->answers.size() < 3; ++second, advance(1s))
         ASSERT_LT(second, 1000) << "no SUBACK";
     }
   }

@@ -165,6 +165,14 @@ TEST(Connect, FindsThePeerAndThenSendsWhatWaited) {
   s.send("SA 0 ack 1", "A 11 ack 1");
 }
 
+TEST(Connect, DoesNotStakeTheHandshakeOnASegmentThatMayBeTooLarge) {
+  Script s;
+  learn_peer(s);
+  s.connect("S 0");
+  s.write(1000, "");
+  s.send("SA 0 ack 1", "A 1 ack 1, A 1+1000 ack 1");
+}
+
 TEST(Connect, EndsOnlyOnAResetThatAcknowledgesItsSyn) {
   Script s;
   learn_peer(s);

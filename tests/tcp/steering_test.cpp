@@ -100,6 +100,12 @@ TEST_F(Handover, MakesASenderWaitUntilTheStateHasArrived) {
   settle("A 1+10 ack 1");
 }
 
+TEST_F(Handover, CarriesOutAHalfCloseThatCameBeforeTheState) {
+  move();
+  shards[kHome].finish_sending(kSocket);
+  settle("FA 1 ack 1");
+}
+
 TEST_F(Handover, CarriesOutACloseThatCameBeforeTheState) {
   move();
   shards[kHome].close(kSocket);
