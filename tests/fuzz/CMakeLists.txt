@@ -1,4 +1,4 @@
-foreach(name filter packet broker)
+foreach(name filter packet broker frame)
   add_executable(fuzz_${name} ${name}_fuzz.cpp)
   target_link_libraries(fuzz_${name} PRIVATE switchyard_simulator)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
