@@ -23,7 +23,7 @@ class Steering {
   Steering(Mesh& mesh, std::uint16_t shard, Stack& stack, Device& device);
 
   // Takes a screened packet from this shard's queue, and its frame.
-  void receive(const Packet& packet, const Frame& frame);
+  void receive(Packet& packet, const Frame& frame);
   // Takes a frame of no use.
   void discard(const Frame& frame) { spent_[shard_].push_back(frame.buffer); }
   // Handles what other shards have sent, and returns how many records that was.
@@ -34,6 +34,9 @@ class Steering {
   // Gives back the frames that events have pointed into since the last call.
   void release_frames();
   void flush();
+
+  // How many connections that began here are on other shards.
+  std::size_t forwards() { return forwards_.all().size(); }
 
  private:
   enum class Kind : std::uint8_t { loan, repayment, connection, departure, news };
