@@ -1,7 +1,9 @@
 switchyard_folder(routes switchyard_api)
 switchyard_folder(config switchyard_api)
-switchyard_folder(store switchyard_api)
-switchyard_folder(rest switchyard_api PkgConfig::httplib OpenSSL::Crypto nlohmann_json::nlohmann_json)
+switchyard_folder(store switchyard_api SQLite::SQLite3)
+switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto
+                  nlohmann_json::nlohmann_json)
+switchyard_folder(rest switchyard_rules PkgConfig::httplib OpenSSL::SSL)
 switchyard_folder(cli switchyard_routes switchyard_config switchyard_store switchyard_rest
                   CLI11::CLI11 spdlog::spdlog)
 

@@ -1,0 +1,44 @@
+// Users, profiles and whole sets of rules, as JSON. Reading throws a Refusal. Any thread.
+#pragma once
+
+#include <map>
+
+#include "control/rules/field.h"
+#include "dataplane/access/rulebook.h"
+
+namespace switchyard {
+
+struct ProfileEntry {
+  std::shared_ptr<const access::Profile> compiled;
+  std::string text;  // JSON in one fixed form, so that equal profiles have equal text.
+};
+using Profiles = std::map<std::string, std::shared_ptr<const ProfileEntry>, std::less<>>;
+
+struct UserDraft {
+  access::User user;  // With no hash and no password, the stored hash stays.
+  std::optional<std::string> password;
+  std::string profile_field;  // Where to point when there is no such profile.
+};
+
+struct RulesDocument {
+  Profiles profiles;  // The built-in ones are always there.
+  std::vector<UserDraft> users;
+};
+
+// For profiles and tokens: 1 to 128 of A-Z a-z 0-9 . _ -, not starting with a dot.
+void check_name(std::string_view name, const std::string& field);
+
+std::shared_ptr<const ProfileEntry> read_profile(const std::string& name, const Field& body);
+// `default` and `anonymous`, as they are at first.
+Profiles initial_profiles();
+Json::Object describe(const access::ProfileSource& source);
+
+UserDraft read_user(const std::string& name, const Field& body);
+// Without the name or the hash.
+Json::Object describe(const access::User& user);
+
+RulesDocument read_rules(const Json& document);
+// Without a secret, so that applying it keeps the stored ones.
+Json describe_rules(const Profiles& profiles, const access::Register<access::User>& users);
+
+}  // namespace switchyard

@@ -1,0 +1,49 @@
+// A value in a document, and the path to it. Whatever is not as asked for throws a Refusal that
+// names that path. Any thread.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+
+#include "control/rules/json.h"
+#include "control/rules/refusal.h"
+
+namespace switchyard {
+
+class Field {
+ public:
+  // The value must last as long as this, and as what is taken from it.
+  explicit Field(const Json& value, std::string path = {})
+      : value_(&value), path_(std::move(path)) {}
+
+  const Json& value() const { return *value_; }
+  std::string path_to(std::string_view name) const;
+  [[noreturn]] void refuse(const std::string& message, std::size_t column = 0) const;
+
+  // Of an object. A member that is null counts as left out.
+  void allow_only(std::initializer_list<std::string_view> names) const;
+  std::optional<Field> find(std::string_view name) const;
+  Field at(std::string_view name) const;
+  const Json::Object& members() const;
+  Field member(const Json::Member& member) const {
+    return Field(member.value, path_to(member.name));
+  }
+
+  std::vector<Field> items(std::size_t most) const;
+  const std::string& text() const;
+  // Text that fits an MQTT string: at most 65,535 bytes, and no NUL.
+  const std::string& short_text() const;
+  bool flag() const;
+  std::uint32_t whole_number(std::uint32_t most) const;
+  // The position of its text among `names`.
+  std::size_t choice(std::span<const std::string_view> names) const;
+
+ private:
+  template <typename T>
+  const T& expect(const char* description) const;
+
+  const Json* value_;
+  std::string path_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,178 @@
+#include "control/rules/json.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "control/rules/encodings.h"
+#include "control/rules/refusal.h"
+
+namespace switchyard {
+namespace {
+
+void write_text(std::string& out, std::string_view text) {
+  out += '"';
+  while (!text.empty()) {
+    const auto byte = static_cast<unsigned char>(text[0]);
+    const std::size_t size = byte < 0x80 ? 1 : utf8_character_size(text);
+    if (size == 0) {
+      out += "\xEF\xBF\xBD";
+    } else if (byte < ' ') {
+      out += fmt::format("\\u{:04x}", byte);
+    } else {
+      if (byte == '"' || byte == '\\') out += '\\';
+      out.append(text.data(), size);
+    }
+    text.remove_prefix(std::max<std::size_t>(size, 1));
+  }
+  out += '"';
+}
+
+[[noreturn]] void refuse_syntax(std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  const std::size_t line_start = before.rfind('\n') + 1;
+  throw Refusal(Status::invalid,
+                fmt::format("this is not JSON: it {} at line {}, column {}",
+                            offset >= text.size() ? "ends too soon" : "goes wrong",
+                            std::count(before.begin(), before.end(), '\n') + 1,
+                            before.size() - line_start + 1));
+}
+
+}  // namespace
+
+// Takes the parser's events, so that a limit stops it before the rest is read.
+class JsonBuilder {
+ public:
+  explicit JsonBuilder(std::string_view text) : text_(text) {}
+
+  Json take() { return std::move(root_); }
+
+  bool null() { return add({}); }
+  bool boolean(bool flag) { return add(flag); }
+  bool number_integer(std::int64_t number) { return add(number); }
+  bool number_unsigned(std::uint64_t number) {
+    return number <= INT64_MAX ? add(number) : add(static_cast<double>(number));
+  }
+  bool number_float(double number, const std::string& /*text*/) { return add(number); }
+  bool string(const std::string& text) { return add(text); }
+  static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
+  bool start_array(std::size_t /*size*/) { return open(Json::Array()); }
+  bool start_object(std::size_t /*size*/) { return open(Json::Object()); }
+  bool key(const std::string& name) {
+    std::get<Json::Object>(open_.back().value_).push_back({name, {}});
+    return true;
+  }
+  bool end_array() { return close(); }
+  bool end_object() {
+    std::vector<std::string_view> names;
+    for (const Json::Member& member : *open_.back().as<Json::Object>())
+      names.emplace_back(member.name);
+    std::sort(names.begin(), names.end());
+    if (const auto twice = std::adjacent_find(names.begin(), names.end()); twice != names.end())
+      throw Refusal(Status::invalid, "the name " + in_quotes(*twice) + " is given twice");
+    return close();
+  }
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const std::exception& /*error*/) {
+    refuse_syntax(text_, std::max<std::size_t>(position, 1) - 1);
+  }
+
+ private:
+  bool add(Json value) {
+    if (++values_ > Json::kMostValues)
+      throw Refusal(Status::too_large, fmt::format("it has over {} values", Json::kMostValues));
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else if (auto* const items = std::get_if<Json::Array>(&open_.back().value_)) {
+      items->push_back(std::move(value));
+    } else {
+      std::get<Json::Object>(open_.back().value_).back().value = std::move(value);
+    }
+    return true;
+  }
+  bool open(Json container) {
+    if (open_.size() == Json::kDeepest)
+      throw Refusal(Status::invalid, fmt::format("it is nested over {} deep", Json::kDeepest));
+    open_.push_back(std::move(container));
+    return true;
+  }
+  bool close() {
+    Json container = std::move(open_.back());
+    open_.pop_back();
+    return add(std::move(container));
+  }
+
+  std::string_view text_;
+  std::vector<Json> open_;
+  Json root_;
+  std::size_t values_ = 0;
+};
+
+Json Json::parse(std::string_view text) {
+  // The library would take a NUL for the end, and ignore what follows.
+  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos)
+    refuse_syntax(text, nul);
+  JsonBuilder builder(text);
+  nlohmann::json::sax_parse(text.begin(), text.end(), &builder);
+  return builder.take();
+}
+
+Json::Json() = default;
+Json::Json(const Json& other) = default;
+Json::Json(Json&& other) noexcept = default;
+Json::~Json() = default;
+Json& Json::operator=(Json other) noexcept {
+  value_ = std::move(other.value_);
+  return *this;
+}
+
+Json::Json(bool flag) : value_(flag) {}
+Json::Json(std::int64_t number) : value_(number) {}
+Json::Json(double number) : value_(number) {}
+Json::Json(std::string text) : value_(std::move(text)) {}
+Json::Json(std::string_view text) : Json(std::string(text)) {}
+Json::Json(const char* text) : Json(std::string(text)) {}
+Json::Json(const std::optional<std::string>& text) {
+  if (text) value_ = *text;
+}
+Json::Json(Array items) : value_(std::move(items)) {}
+Json::Json(Object members) : value_(std::move(members)) {}
+
+std::string Json::dump() const {
+  std::string out;
+  write(out);
+  return out;
+}
+
+void Json::write(std::string& out) const {
+  if (const auto* const text = as<std::string>()) {
+    write_text(out, *text);
+  } else if (const auto* const items = as<Array>()) {
+    out += '[';
+    for (const Json& item : *items) {
+      if (&item != items->data()) out += ',';
+      item.write(out);
+    }
+    out += ']';
+  } else if (const auto* const members = as<Object>()) {
+    out += '{';
+    for (const Member& member : *members) {
+      if (&member != members->data()) out += ',';
+      write_text(out, member.name);
+      out += ':';
+      member.value.write(out);
+    }
+    out += '}';
+  } else if (const auto* const whole = as<std::int64_t>()) {
+    out += std::to_string(*whole);
+  } else if (const auto* const number = as<double>()) {
+    out += fmt::format("{}", *number);
+  } else if (const auto* const flag = as<bool>()) {
+    out += *flag ? "true" : "false";
+  } else {
+    out += "null";
+  }
+}
+
+}  // namespace switchyard

@@ -1,0 +1,168 @@
+#include "control/rules/passwords.h"
+
+#include <argon2.h>
+#include <fmt/core.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <sys/random.h>
+
+#include <charconv>
+#include <vector>
+
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+namespace {
+
+constexpr std::size_t kLongestHash = 512;
+constexpr std::size_t kSha512Size = 64;
+// Each of these limits is about a second of one CPU.
+constexpr std::uint32_t kMostIterations = 1'000'000;
+constexpr std::uint64_t kMostPassesTimesKiB = 1024 * kKiB;
+constexpr std::uint32_t kMostMemoryKiB = 256 * kKiB;
+constexpr std::uint32_t kMostLanes = 16;
+
+struct Recipe {
+  enum class Scheme : std::uint8_t { sha512, pbkdf2, argon2id };
+
+  Scheme scheme = Scheme::argon2id;
+  std::uint32_t iterations = 2;
+  std::uint32_t memory_kib = 19 * kKiB;
+  std::uint32_t lanes = 1;
+  std::string salt = std::string(16, '\0');
+  std::string digest = std::string(32, '\0');
+};
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
+    end = text.find(separator);
+    parts.push_back(text.substr(0, end));
+  }
+  return parts;
+}
+
+// 0 when it is not the prefix and then a number.
+std::uint32_t number_after(std::string_view prefix, std::string_view text) {
+  if (!text.starts_with(prefix)) return 0;
+  std::uint32_t number = 0;
+  const char* const end = text.data() + text.size();
+  return std::from_chars(text.data() + prefix.size(), end, number).ptr == end ? number : 0;
+}
+
+Result<> read_argon2_costs(std::string_view version, std::string_view text, Recipe& recipe) {
+  const std::vector<std::string_view> costs = split(text, ',');
+  if (version != "v=19" || costs.size() != 3)
+    return Error{"an Argon2id hash is $argon2id$v=19$m=KIB,t=PASSES,p=LANES$SALT$HASH"};
+  recipe.memory_kib = number_after("m=", costs[0]);
+  recipe.iterations = number_after("t=", costs[1]);
+  recipe.lanes = number_after("p=", costs[2]);
+  if (recipe.lanes == 0 || recipe.lanes > kMostLanes || recipe.iterations == 0 ||
+      recipe.memory_kib < 8 * recipe.lanes || recipe.memory_kib > kMostMemoryKiB ||
+      std::uint64_t{recipe.memory_kib} * recipe.iterations > kMostPassesTimesKiB) {
+    return Error{
+        fmt::format("Argon2id needs p from 1 to {}, m from 8p to {}, and m times t from 8 to {}",
+                    kMostLanes, kMostMemoryKiB, kMostPassesTimesKiB)};
+  }
+  return {};
+}
+
+Result<Recipe> parse(std::string_view hash) {
+  const Error shape{"a hash is $6$SALT$HASH, $7$ITERATIONS$SALT$HASH or $argon2id$..."};
+  if (!hash.starts_with('$') || hash.size() > kLongestHash) return shape;
+  const std::vector<std::string_view> parts = split(hash.substr(1), '$');
+  Recipe recipe;
+  if (parts[0] == "6" && parts.size() == 3) {
+    recipe.scheme = Recipe::Scheme::sha512;
+  } else if (parts[0] == "7" && parts.size() == 4) {
+    recipe.scheme = Recipe::Scheme::pbkdf2;
+    recipe.iterations = number_after("", parts[1]);
+    if (recipe.iterations == 0 || recipe.iterations > kMostIterations)
+      return Error{fmt::format("a $7$ hash needs from 1 to {} iterations", kMostIterations)};
+  } else if (parts[0] == "argon2id" && parts.size() == 5) {
+    if (const Result<> read = read_argon2_costs(parts[1], parts[2], recipe); !read)
+      return read.error();
+  } else {
+    return shape;
+  }
+
+  recipe.salt = from_base64(parts[parts.size() - 2]).value_or("");
+  recipe.digest = from_base64(parts.back()).value_or("");
+  if (recipe.scheme == Recipe::Scheme::argon2id) {
+    if (recipe.salt.size() < ARGON2_MIN_SALT_LENGTH || recipe.digest.size() < 16)
+      return Error{"the salt must be base64 of 8 bytes or more, and the hash of 16 or more"};
+  } else if (recipe.salt.empty() || recipe.digest.size() != kSha512Size) {
+    return Error{"the salt must be base64, and the hash base64 of 64 bytes, as Mosquitto's are"};
+  }
+  return recipe;
+}
+
+std::uint8_t* bytes_in(std::string& text) { return reinterpret_cast<std::uint8_t*>(text.data()); }
+
+// Nothing when memory is short.
+std::optional<std::string> derive(Recipe recipe, std::string password) {
+  std::string digest(recipe.digest.size(), '\0');
+  bool done = false;
+  if (recipe.scheme == Recipe::Scheme::sha512) {
+    password += recipe.salt;
+    done = EVP_Digest(password.data(), password.size(), bytes_in(digest), nullptr, EVP_sha512(),
+                      nullptr) == 1;
+  } else if (recipe.scheme == Recipe::Scheme::pbkdf2) {
+    done = PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()),
+                             bytes_in(recipe.salt), static_cast<int>(recipe.salt.size()),
+                             static_cast<int>(recipe.iterations), EVP_sha512(),
+                             static_cast<int>(digest.size()), bytes_in(digest)) == 1;
+  } else {
+    argon2_context context{.out = bytes_in(digest),
+                           .outlen = static_cast<std::uint32_t>(digest.size()),
+                           .pwd = bytes_in(password),
+                           .pwdlen = static_cast<std::uint32_t>(password.size()),
+                           .salt = bytes_in(recipe.salt),
+                           .saltlen = static_cast<std::uint32_t>(recipe.salt.size()),
+                           .t_cost = recipe.iterations,
+                           .m_cost = recipe.memory_kib,
+                           .lanes = recipe.lanes,
+                           .threads = 1,  // The simpler calls start a thread for each lane.
+                           .version = ARGON2_VERSION_13};
+    done = argon2_ctx(&context, Argon2_id) == ARGON2_OK;
+  }
+  OPENSSL_cleanse(password.data(), password.size());
+  return done ? std::optional(std::move(digest)) : std::nullopt;
+}
+
+std::string unpadded_base64(std::string_view bytes) {
+  const std::string text = to_base64(bytes);
+  return text.substr(0, text.find('='));
+}
+
+}  // namespace
+
+Result<std::string> hash_password(std::string_view password) {
+  Recipe recipe;
+  recipe.salt = random_bytes(recipe.salt.size());
+  const std::optional<std::string> digest = derive(recipe, std::string(password));
+  if (!digest) return Error{"there is not enough memory to hash a password"};
+  return fmt::format("$argon2id$v=19$m={},t={},p={}${}${}", recipe.memory_kib, recipe.iterations,
+                     recipe.lanes, unpadded_base64(recipe.salt), unpadded_base64(*digest));
+}
+
+Result<> check_password_hash(std::string_view hash) {
+  if (const Result<Recipe> recipe = parse(hash); !recipe) return recipe.error();
+  return {};
+}
+
+bool password_matches(std::string_view hash, std::string_view password) {
+  Result<Recipe> parsed = parse(hash);
+  const Recipe recipe = parsed ? *parsed : Recipe();
+  const std::optional<std::string> digest = derive(recipe, std::string(password));
+  return digest && CRYPTO_memcmp(digest->data(), recipe.digest.data(), digest->size()) == 0 &&
+         parsed;
+}
+
+std::string random_bytes(std::size_t count) {
+  std::string bytes(count, '\0');
+  SWITCHYARD_ASSERT(getentropy(bytes.data(), count) == 0);
+  return bytes;
+}
+
+}  // namespace switchyard

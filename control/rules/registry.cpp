@@ -1,0 +1,153 @@
+#include "control/rules/registry.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <fstream>
+
+#include "control/rules/encodings.h"
+#include "control/rules/passwords.h"
+
+namespace switchyard {
+namespace {
+
+template <typename Take>
+Result<> read_each(Store& store, std::string_view kind, Take take) {
+  return store.read(kind, [&](std::string_view name, std::string_view text) {
+    try {
+      take(std::string(name), Field(Json::parse(text)));
+    } catch (const Refusal& refusal) {
+      throw std::runtime_error(fmt::format("the {} {}: {}", kind, in_quotes(name), refusal.what()));
+    }
+  });
+}
+
+}  // namespace
+
+Result<> Registry::load(const std::filesystem::path& initial_rules) {
+  if (Result<> read = read_store(); !read) return read;
+  bool has_changed = false;
+  Result<> read = store_.read(stored::kFact, [&](std::string_view name, std::string_view) {
+    has_changed = has_changed || name == stored::kHasChanged;
+  });
+  if (!read || has_changed || initial_rules.empty()) return read;
+  return apply_file(initial_rules);
+}
+
+Result<> Registry::read_store() {
+  const auto rulebook = std::make_shared<access::Rulebook>();
+  Profiles profiles = initial_profiles();
+  const auto take_profile = [&](const std::string& name, const Field& body) {
+    profiles[name] = read_profile(name, body);
+  };
+  const auto take_user = [&](const std::string& name, const Field& body) {
+    access::User user = read_user(name, body).user;
+    if (!profiles.contains(user.profile)) body.refuse("its profile is missing");
+    rulebook->users.set(std::make_shared<const access::User>(std::move(user)));
+  };
+  const auto take_fact = [&](const std::string& name, const Field& value) {
+    if (name == stored::kHasHadUsers) rulebook->has_had_users = value.flag();
+  };
+  if (Result<> read = read_each(store_, stored::kProfile, take_profile); !read) return read;
+  if (Result<> read = read_each(store_, stored::kUser, take_user); !read) return read;
+  if (Result<> read = read_each(store_, stored::kFact, take_fact); !read) return read;
+  for (const auto& entry : profiles) rulebook->profiles.set(entry.second->compiled);
+  rules_ = std::make_shared<const Rules>(Rules{rulebook, std::move(profiles)});
+  return {};
+}
+
+Result<> Registry::apply_file(const std::filesystem::path& path) {
+  const std::string action = "cannot apply the initial rules " + path.string();
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  for (char block[64 * kKiB]; file.read(block, sizeof block), file.gcount() > 0;)
+    text.append(block, file.gcount());
+  if (!file.eof()) return system_error(action, errno);
+  try {
+    apply("(initial rules)", read_rules(Json::parse(text)), false);
+  } catch (const Refusal& refusal) {
+    return Error{action + ": " + refusal.what()};
+  }
+  return {};
+}
+
+void Registry::install_with(Install install) {
+  const std::lock_guard lock(change_mutex_);
+  install_ = std::move(install);
+}
+
+void Registry::close() {
+  const std::lock_guard lock(change_mutex_);
+  is_closed_ = true;
+}
+
+std::shared_ptr<const Rules> Registry::rules() const {
+  const std::lock_guard lock(rules_mutex_);
+  return rules_;
+}
+
+// Done before a change begins, so that no other waits for it. If the stored hash is replaced
+// meanwhile, the one kept here is still a hash of the password that was asked for.
+void Registry::hash_password_of(UserDraft& draft) const {
+  if (!draft.password) return;
+  const auto user = rules()->rulebook->users.find(draft.user.name);
+  // A new salt would disconnect the user for nothing.
+  const bool is_same = user != nullptr && password_matches(user->password_hash, *draft.password);
+  draft.user.password_hash =
+      is_same ? user->password_hash : or_refuse(hash_password(*draft.password), Status::failed);
+  draft.password.reset();
+}
+
+Registry::Outcome Registry::change(AuditRecord record, const std::function<void(Revision&)>& edit) {
+  const std::lock_guard lock(change_mutex_);
+  if (is_closed_) throw Refusal(Status::unavailable, "the broker is stopping");
+  const std::shared_ptr<const Rules> before = rules();
+  Revision revision(*before);
+  edit(revision);
+  if (revision.difference().empty()) return {{}, before};
+
+  record.at = wall_time_now();
+  record.detail = revision.summary();
+  revision.writes().push_back({stored::kFact, stored::kHasChanged, "true"});
+  or_refuse(store_.commit(revision.writes(), record), Status::failed);
+  const auto after = std::make_shared<const Rules>(revision.rules());
+  {
+    const std::lock_guard rules_lock(rules_mutex_);
+    rules_ = after;
+  }
+  if (install_) or_refuse(install_(after->rulebook), Status::unavailable);
+  return {revision.difference(), after};
+}
+
+Registry::Outcome Registry::set_user(const std::string& actor, UserDraft draft) {
+  hash_password_of(draft);
+  return change({.actor = actor, .action = "user.set", .subject = draft.user.name},
+                [&](Revision& revision) { revision.set_user(std::move(draft)); });
+}
+
+void Registry::remove_user(const std::string& actor, const std::string& name) {
+  change({.actor = actor, .action = "user.delete", .subject = name},
+         [&](Revision& revision) { revision.remove_user(name); });
+}
+
+Registry::Outcome Registry::set_profile(const std::string& actor, const std::string& name,
+                                        const std::shared_ptr<const ProfileEntry>& profile) {
+  return change({.actor = actor, .action = "profile.set", .subject = name},
+                [&](Revision& revision) { revision.set_profile(name, profile); });
+}
+
+void Registry::remove_profile(const std::string& actor, const std::string& name) {
+  change({.actor = actor, .action = "profile.delete", .subject = name},
+         [&](Revision& revision) { revision.remove_profile(name); });
+}
+
+Difference Registry::apply(const std::string& actor, RulesDocument document, bool is_dry_run) {
+  for (UserDraft& draft : document.users) hash_password_of(draft);
+  const auto edit = [&](Revision& revision) { revision.replace_all(std::move(document)); };
+  if (!is_dry_run) return change({.actor = actor, .action = "config.apply"}, edit).difference;
+  Revision revision(*rules());
+  edit(revision);
+  return revision.difference();
+}
+
+}  // namespace switchyard

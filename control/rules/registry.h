@@ -1,0 +1,53 @@
+// Holds the users and profiles, and makes each change first durable and then effective. A change
+// that is refused throws a Refusal, and leaves everything as it was. Any thread but a shard's.
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+
+#include "control/rules/revision.h"
+
+namespace switchyard {
+
+class Registry {
+ public:
+  using Install = std::function<Result<>(const std::shared_ptr<const access::Rulebook>&)>;
+
+  explicit Registry(Store& store) : store_(store) {}
+
+  // `initial_rules`, unless empty, names a document to apply if the store has never changed.
+  Result<> load(const std::filesystem::path& initial_rules);
+  // From here on, each change returns only when `install` has.
+  void install_with(Install install);
+  // Waits for the change in hand and refuses later ones, which might be saved and not installed.
+  void close();
+
+  std::shared_ptr<const Rules> rules() const;
+
+  // `actor` is for the audit trail. What changes nothing is not recorded.
+  struct Outcome {
+    Difference difference;
+    std::shared_ptr<const Rules> rules;
+  };
+  Outcome set_user(const std::string& actor, UserDraft draft);
+  void remove_user(const std::string& actor, const std::string& name);
+  Outcome set_profile(const std::string& actor, const std::string& name,
+                      const std::shared_ptr<const ProfileEntry>& profile);
+  void remove_profile(const std::string& actor, const std::string& name);
+  Difference apply(const std::string& actor, RulesDocument document, bool is_dry_run);
+
+ private:
+  Result<> read_store();
+  Result<> apply_file(const std::filesystem::path& path);
+  void hash_password_of(UserDraft& draft) const;
+  Outcome change(AuditRecord record, const std::function<void(Revision&)>& edit);
+
+  Store& store_;
+  std::mutex change_mutex_;  // Held throughout a change. Readers never wait for it.
+  Install install_;
+  bool is_closed_ = false;
+  mutable std::mutex rules_mutex_;
+  std::shared_ptr<const Rules> rules_;
+};
+
+}  // namespace switchyard

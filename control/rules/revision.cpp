@@ -1,0 +1,126 @@
+#include "control/rules/revision.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+namespace {
+
+std::string stored_form(const access::User& user) {
+  Json::Object object = describe(user);
+  if (!user.password_hash.empty()) object.push_back({"password_hash", user.password_hash});
+  return Json(std::move(object)).dump();
+}
+
+// Such as "password, profile".
+std::string what_differs(const access::User& before, const access::User& after) {
+  std::vector<std::string_view> parts;
+  if (before.password_hash != after.password_hash) parts.emplace_back("password");
+  if (before.profile != after.profile) parts.emplace_back("profile");
+  if (before.attributes != after.attributes) parts.emplace_back("attributes");
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+Revision::Revision(const Rules& base)
+    : rulebook_(std::make_shared<access::Rulebook>(*base.rulebook)), profiles_(base.profiles) {}
+
+void Revision::set_profile(const std::string& name, std::shared_ptr<const ProfileEntry> profile) {
+  std::shared_ptr<const ProfileEntry>& entry = profiles_[name];
+  if (entry != nullptr && entry->text == profile->text) return;
+  (entry != nullptr ? difference_.profiles.changed : difference_.profiles.added).push_back(name);
+  entry = std::move(profile);
+  rulebook_->profiles.set(entry->compiled);
+  writes_.push_back({stored::kProfile, name, entry->text});
+}
+
+void Revision::remove_profile(const std::string& name) {
+  if (!profiles_.contains(name))
+    throw Refusal(Status::not_found, "there is no profile " + in_quotes(name));
+  if (name == access::Rulebook::kDefault || name == access::Rulebook::kAnonymous)
+    throw Refusal(Status::conflict, in_quotes(name) + " is built in: it can only be replaced");
+  rulebook_->users.for_each([&](const auto& user) {
+    if (user->profile != name) return;
+    throw Refusal(Status::conflict, fmt::format("the profile {} is in use, as by the user {}",
+                                                in_quotes(name), in_quotes(user->name)));
+  });
+  erase_profile(name);
+}
+
+void Revision::erase_profile(const std::string& name) {
+  profiles_.erase(name);
+  rulebook_->profiles.erase(name);
+  difference_.profiles.removed.push_back(name);
+  writes_.push_back({stored::kProfile, name, std::nullopt});
+}
+
+void Revision::set_user(UserDraft draft) {
+  SWITCHYARD_ASSERT(!draft.password);
+  access::User& user = draft.user;
+  if (!profiles_.contains(user.profile)) {
+    throw Refusal(Status::invalid, "there is no profile " + in_quotes(user.profile),
+                  draft.profile_field);
+  }
+  if (const access::User* const before = rulebook_->users.find(user.name).get()) {
+    if (user.password_hash.empty()) user.password_hash = before->password_hash;
+    const std::string differs = what_differs(*before, user);
+    if (differs.empty()) return;
+    last_user_change_ = differs;
+    difference_.users.changed.push_back(user.name);
+  } else {
+    difference_.users.added.push_back(user.name);
+  }
+  if (!std::exchange(rulebook_->has_had_users, true))
+    writes_.push_back({stored::kFact, stored::kHasHadUsers, "true"});
+  writes_.push_back({stored::kUser, user.name, stored_form(user)});
+  rulebook_->users.set(std::make_shared<const access::User>(std::move(user)));
+}
+
+void Revision::remove_user(const std::string& name) {
+  if (rulebook_->users.find(name) == nullptr)
+    throw Refusal(Status::not_found, "there is no user " + in_quotes(name));
+  rulebook_->users.erase(name);
+  difference_.users.removed.push_back(name);
+  writes_.push_back({stored::kUser, name, std::nullopt});
+}
+
+void Revision::replace_all(RulesDocument document) {
+  std::vector<std::string> gone;
+  for (const auto& entry : profiles_) {
+    if (!document.profiles.contains(entry.first)) gone.push_back(entry.first);
+  }
+  // No user can be left with one of these: each is removed, or checked by `set_user`.
+  for (const std::string& name : std::exchange(gone, {})) erase_profile(name);
+  for (const auto& [name, profile] : document.profiles) set_profile(name, profile);
+
+  std::unordered_set<std::string_view> kept(document.users.size());
+  for (const UserDraft& draft : document.users) kept.insert(draft.user.name);
+  rulebook_->users.for_each([&](const auto& user) {
+    if (!kept.contains(user->name)) gone.push_back(user->name);
+  });
+  std::sort(gone.begin(), gone.end());
+  for (const std::string& name : gone) remove_user(name);
+  for (UserDraft& draft : document.users) set_user(std::move(draft));
+}
+
+std::string Revision::summary() const {
+  std::vector<std::string> parts;
+  const auto count = [&](const char* noun, const Difference::Names& names) {
+    for (const auto& [verb, size] : {std::pair("added", names.added.size()),
+                                     std::pair("changed", names.changed.size()),
+                                     std::pair("removed", names.removed.size())}) {
+      if (size != 0) parts.push_back(fmt::format("{} {} {}{}", verb, size, noun, size > 1 ? "s" : ""));
+    }
+  };
+  count("profile", difference_.profiles);
+  count("user", difference_.users);
+  if (difference_.users.changed.size() == 1) parts.push_back("new " + last_user_change_);
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+}  // namespace switchyard
