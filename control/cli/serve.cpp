@@ -8,12 +8,17 @@
 
 #include "control/config/cpu_plan.h"
 #include "control/rest/admin_server.h"
+#include "control/rest/api.h"
 #include "control/routes/route_writer.h"
 #include "control/store/data_folder.h"
+#include "control/store/sqlite_store.h"
 #include "dataplane/api/host.h"
 
 namespace switchyard {
 namespace {
+
+constexpr std::size_t kMostPasswordWorkers = 8;
+constexpr std::size_t kMostLoginsOfAShard = 4096;
 
 // Blocked before any thread starts, so that only `sigwait` ever takes them.
 sigset_t block_signals() {
@@ -33,6 +38,27 @@ void write_notices(NoticeFeed& feed, spdlog::logger& log) {
   }
 }
 
+void take_logins(LoginFeed& feed, LoginChecker& checker) {
+  pthread_setname_np(pthread_self(), "logins");
+  for (bool last = false; !last; feed.wait(std::chrono::hours(1))) {
+    last = feed.is_interrupted();
+    feed.drain([&](Login login) { checker.submit(std::move(login)); });
+  }
+}
+
+// All of the fresh settings take effect, or none.
+Result<> reload(Result<ServeOptions> fresh, Broker& broker, AdminServer& admin) {
+  if (!fresh) return fresh.error();
+  Result<AdminCertificate> certificate =
+      load_admin_certificate(fresh->admin_certificate, fresh->admin_key);
+  if (!certificate) return certificate.error();
+  if ((*certificate != nullptr) != admin.speaks_tls())
+    return Error{"turning TLS on or off on the admin port needs a restart"};
+  if (Result<> reloaded = broker.reload(fresh->broker); !reloaded) return reloaded;
+  admin.set_certificate(*certificate);
+  return {};
+}
+
 void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, const CpuPlan& plan) {
   if (!broker.fallback_reason().empty()) log.warn("using epoll: {}", broker.fallback_reason());
   log.info("switchyard {} on {}, with {} shard{} on CPU {}", broker.version(),
@@ -42,7 +68,9 @@ void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, con
     log.info("DPDK port {}", bypass->port().description());
     if (!bypass->port().is_up()) log.warn("the DPDK port's link is not up yet");
   }
-  log.info("admin on http://{}", admin.bound().text());
+  log.info("admin on {}://{}", admin.speaks_tls() ? "https" : "http", admin.bound().text());
+  if (!admin.speaks_tls() && !admin.is_loopback())
+    log.warn("the admin port has no TLS, so tokens and passwords cross the network in the clear");
   for (const Broker::Listener& listener : broker.listeners()) {
     log.info("{} on {}", listener.description, listener.bound.text());
     if (listener.anonymous == Anonymous::never) {
@@ -66,8 +94,20 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   options.broker.shard_cpus = plan->shards;
   Result<DataFolder> folder = DataFolder::open(options.data_folder);
   if (!folder) return folder.error();
-  Result<std::unique_ptr<AdminServer>> listening = AdminServer::listen(options.admin);
+  Result<AdminCertificate> certificate =
+      load_admin_certificate(options.admin_certificate, options.admin_key);
+  if (!certificate) return certificate.error();
+  Result<std::unique_ptr<AdminServer>> listening = AdminServer::listen(options.admin, *certificate);
   if (!listening) return listening.error();
+
+  Result<std::unique_ptr<Store>> store = open_sqlite_store(options.data_folder / "control.db");
+  if (!store) return store.error();
+  Registry registry(**store);
+  if (Result<> loaded = registry.load(options.initial_rules); !loaded) return loaded;
+  Tokens tokens(**store, folder->admin_token());
+  if (Result<> loaded = tokens.load(); !loaded) return loaded;
+  options.broker.rulebook = registry.rules()->rulebook;
+
   Result<std::unique_ptr<Broker>> started = Broker::start(options.broker);
   if (!started) return started.error();
   AdminServer& admin = **listening;
@@ -78,22 +118,28 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
     prefer_prompt_wakeups();
     RouteWriter(broker.route_feed()).run();
   });
-  admin.serve(broker, folder->admin_token());
+  LoginChecker logins(
+      std::min(plan->control.size(), kMostPasswordWorkers), broker.shards() * kMostLoginsOfAShard,
+      [&](const Login& login, bool is_correct) { broker.login_feed().answer(login, is_correct); });
+  std::jthread login_reader([&] { take_logins(broker.login_feed(), logins); });
+  registry.install_with([&](const auto& rulebook) { return broker.controls().install(rulebook); });
+  Api api({broker, **store, registry, tokens, logins});
+  admin.serve([&](const HttpRequest& request) { return api.answer(request); });
   announce(log, broker, admin, *plan);
   std::jthread notice_writer([&] { write_notices(broker.notice_feed(), log); });
 
   for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
-    Result<ServeOptions> fresh = reread();
-    const Result<> reloaded = fresh ? broker.reload(fresh->broker) : fresh.error();
-    if (reloaded) {
+    if (const Result<> reloaded = reload(reread(), broker, admin)) {
       log.info("SIGHUP: reloaded");
     } else {
       log.error("SIGHUP: the old settings stay: {}", reloaded.error().message);
     }
   }
   log.info("stopping");
+  registry.close();
   broker.stop();
   admin.stop();
+  broker.login_feed().interrupt();
   broker.route_feed().interrupt();
   broker.notice_feed().interrupt();
   return {};

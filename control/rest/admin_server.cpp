@@ -1,121 +1,68 @@
 #include "control/rest/admin_server.h"
 
-#include <fcntl.h>
-#include <httplib.h>
-#include <openssl/crypto.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
 
-#include <nlohmann/json.hpp>
-#include <thread>
-
-#include "control/rest/metrics.h"
+#include <cerrno>
 
 namespace switchyard {
 namespace {
 
-using httplib::Request;
-using httplib::Response;
-
-constexpr std::size_t kThreads = 8;
-constexpr std::size_t kLargestBody = 64 * kKiB;
-
-// RFC 9457
-void answer_problem(Response& response, int status, const char* title, const char* detail) {
-  response.status = status;
-  const nlohmann::json problem = {{"title", title}, {"status", status}, {"detail", detail}};
-  response.set_content(problem.dump() + "\n", "application/problem+json");
-}
-
-bool has_token(const Request& request, const std::string& token) {
-  constexpr std::string_view kScheme = "Bearer ";
-  const std::string given = request.get_header_value("Authorization");
-  return given.size() == kScheme.size() + token.size() &&
-         strncasecmp(given.data(), kScheme.data(), kScheme.size()) == 0 &&
-         CRYPTO_memcmp(given.data() + kScheme.size(), token.data(), token.size()) == 0;
-}
-
-nlohmann::json status_of(Broker& broker) {
-  nlohmann::json shards = nlohmann::json::array();
-  for (std::size_t shard = 0; shard < broker.shards(); ++shard) {
-    const Stats& stats = broker.stats(shard);
-    shards.push_back(
-        {{"shard", shard},
-         {"cpu_seconds", std::chrono::duration<double>(broker.cpu_time(shard)).count()},
-         {"clients", stats[Stat::clients_connected].get()},
-         {"memory_bytes", stats[Stat::memory_bytes].get()}});
-  }
-  return {{"version", broker.version()}, {"io", broker.backend_name()}, {"shards", shards}};
-}
+constexpr std::size_t kThreads = 16;
+constexpr int kRestMilliseconds = 50;
 
 }  // namespace
 
-// It takes over a socket that is listening already. The library's own would set SO_REUSEPORT, which
-// hides a port in use, and has a backlog of five.
-class AdminServer::Http : public httplib::Server {
- public:
-  explicit Http(Descriptor socket) {
-    fcntl(socket.get(), F_SETFL, 0);
-    svr_sock_ = socket.release();
-    new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-    set_payload_max_length(kLargestBody);
-    // An idle connection keeps a thread, and delays a stop, for this long.
-    set_keep_alive_timeout(1);
-    set_read_timeout(2);
-  }
-
-  void finish() {
-    if (const int socket = svr_sock_.exchange(INVALID_SOCKET); socket != INVALID_SOCKET) {
-      const Descriptor closing(socket);
-      shutdown(socket, SHUT_RDWR);
-      if (thread.joinable()) thread.join();
-    }
-  }
-
-  std::jthread thread;
-};
-
-AdminServer::AdminServer(io::ListeningSocket socket)
-    : bound_(socket.bound), http_(std::make_unique<Http>(std::move(socket.descriptor))) {}
+AdminServer::AdminServer(io::ListeningSocket socket, Descriptor stop_event)
+    : socket_(std::move(socket)), stop_event_(std::move(stop_event)) {}
 
 AdminServer::~AdminServer() { stop(); }
 
-Result<std::unique_ptr<AdminServer>> AdminServer::listen(const io::Endpoint& endpoint) {
+Result<std::unique_ptr<AdminServer>> AdminServer::listen(const io::Endpoint& endpoint,
+                                                         AdminCertificate certificate) {
   Result<io::ListeningSocket> socket = io::listen_on(endpoint);
   if (!socket) return Error{socket.error().message + " (the admin port: see --admin)"};
-  return std::unique_ptr<AdminServer>(new AdminServer(std::move(*socket)));
+  Descriptor stop_event(eventfd(0, EFD_CLOEXEC));
+  if (!stop_event) return system_error("cannot start the admin server", errno);
+  std::unique_ptr<AdminServer> server(new AdminServer(std::move(*socket), std::move(stop_event)));
+  server->set_certificate(std::move(certificate));
+  return server;
 }
 
-void AdminServer::serve(Broker& broker, std::string token) {
-  using Outcome = httplib::Server::HandlerResponse;
-  http_->set_pre_routing_handler(
-      [token = std::move(token)](const Request& request, Response& response) {
-        if (!request.path.starts_with("/v1") || has_token(request, token))
-          return Outcome::Unhandled;
-        response.set_header("WWW-Authenticate", "Bearer");
-        answer_problem(response, 401, "Unauthorized",
-                       "send Authorization: Bearer TOKEN, with admin.token from the data folder");
-        return Outcome::Handled;
-      });
-  http_->set_error_handler([](const Request&, Response& response) {
-    if (response.status == 404)
-      answer_problem(response, 404, "Not Found",
-                     "the routes are /healthz, /metrics and /v1/status");
-  });
-
-  http_->Get("/healthz", [&broker](const Request&, Response& response) {
-    const bool stopping = broker.is_stopping();
-    response.status = stopping ? 503 : 200;
-    response.set_content(nlohmann::json{{"status", stopping ? "stopping" : "ok"}}.dump() + "\n",
-                         "application/json");
-  });
-  http_->Get("/metrics", [&broker](const Request&, Response& response) {
-    response.set_content(render_metrics(broker), "text/plain; version=0.0.4; charset=utf-8");
-  });
-  http_->Get("/v1/status", [&broker](const Request&, Response& response) {
-    response.set_content(status_of(broker).dump() + "\n", "application/json");
-  });
-  http_->thread = std::jthread([this] { http_->listen_after_bind(); });
+void AdminServer::serve(HttpHandler handler) {
+  handler_ = std::move(handler);
+  while (threads_.size() < kThreads) threads_.emplace_back([this] { run(); });
 }
 
-void AdminServer::stop() { http_->finish(); }
+// Each thread accepts for itself, so those that must wait do so in the kernel's bounded backlog.
+void AdminServer::run() {
+  pthread_setname_np(pthread_self(), "admin");
+  pollfd watched[] = {{stop_event_.get(), POLLIN}, {socket_.descriptor.get(), POLLIN}};
+  while (poll(watched, std::size(watched), -1) < 0 || watched[0].revents == 0) {
+    Descriptor client(accept4(watched[1].fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (client) {
+      Channel channel(std::move(client), certificate(), stop_event_.get());
+      exchange_once(channel, handler_);
+    } else if (errno != EAGAIN) {
+      poll(watched, 1, kRestMilliseconds);  // Descriptors have run out, as a rule.
+    }
+  }
+}
+
+AdminCertificate AdminServer::certificate() const {
+  const std::lock_guard lock(mutex_);
+  return certificate_;
+}
+
+void AdminServer::set_certificate(AdminCertificate certificate) {
+  const std::lock_guard lock(mutex_);
+  certificate_ = std::move(certificate);
+}
+
+void AdminServer::stop() {
+  eventfd_write(stop_event_.get(), 1);
+  threads_.clear();
+}
 
 }  // namespace switchyard

@@ -1,32 +1,43 @@
 // The HTTP server on the admin port. It answers on threads of its own.
 #pragma once
 
-#include <memory>
-#include <string>
+#include <mutex>
+#include <thread>
 
-#include "dataplane/api/broker.h"
+#include "control/rest/exchange.h"
 
 namespace switchyard {
 
 class AdminServer {
  public:
-  // From here on, connections wait in the kernel until `serve` is called.
-  static Result<std::unique_ptr<AdminServer>> listen(const io::Endpoint& endpoint);
+  // From here on, connections wait in the kernel until `serve` is called. With a null certificate
+  // it speaks plain HTTP.
+  static Result<std::unique_ptr<AdminServer>> listen(const io::Endpoint& endpoint,
+                                                     AdminCertificate certificate);
   ~AdminServer();
 
-  const io::Endpoint& bound() const { return bound_; }
+  const io::Endpoint& bound() const { return socket_.bound; }
+  bool is_loopback() const { return socket_.loopback; }
+  bool speaks_tls() const { return certificate() != nullptr; }
 
-  // The broker must last until `stop` has returned.
-  void serve(Broker& broker, std::string token);
+  // What the handler uses must last until `stop` has returned.
+  void serve(HttpHandler handler);
+  // For later connections. Any thread.
+  void set_certificate(AdminCertificate certificate);
   void stop();
 
  private:
-  class Http;
+  AdminServer(io::ListeningSocket socket, Descriptor stop_event);
 
-  explicit AdminServer(io::ListeningSocket socket);
+  AdminCertificate certificate() const;
+  void run();
 
-  io::Endpoint bound_;
-  std::unique_ptr<Http> http_;
+  io::ListeningSocket socket_;
+  Descriptor stop_event_;
+  HttpHandler handler_;
+  mutable std::mutex mutex_;
+  AdminCertificate certificate_;
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace switchyard

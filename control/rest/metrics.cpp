@@ -117,9 +117,30 @@ void add_bypass(Page& page, Bypass& bypass) {
   page.add(reason_label("device_error"), losses.errors);
 }
 
+void add_control_plane(Page& page, const Services& services, const RequestCounts& requests) {
+  constexpr std::string_view kResults[] = {"accepted", "cached", "refused", "expired", "overloaded"};
+  static_assert(std::size(kResults) == static_cast<std::size_t>(LoginResult::count));
+  page.begin("logins_total", "Passwords checked. A cached one was accepted without its hash.");
+  for (std::uint8_t result = 0; LoginResult{result} != LoginResult::count; ++result) {
+    page.add(fmt::format("result=\"{}\"", kResults[result]),
+             services.logins.total(LoginResult{result}));
+  }
+  page.begin("logins_waiting", "Passwords that wait for a worker.");
+  page.add("", services.logins.waiting());
+  page.begin("admin_requests_total", "Requests answered on the admin port.");
+  for (const std::size_t digit : {2, 4, 5})
+    page.add(fmt::format("code=\"{}xx\"", digit), requests[digit].load(std::memory_order_relaxed));
+  const std::shared_ptr<const Rules> rules = services.registry.rules();
+  page.begin("users", "Users.");
+  page.add("", rules->rulebook->users.size());
+  page.begin("profiles", "Profiles, with the two that are built in.");
+  page.add("", rules->profiles.size());
+}
+
 }  // namespace
 
-std::string render_metrics(Broker& broker) {
+std::string render_metrics(const Services& services, const RequestCounts& requests) {
+  Broker& broker = services.broker;
   Page page;
   page.begin("build_info", "The version, and the back end in use.");
   page.add(fmt::format("version=\"{}\",io=\"{}\"", broker.version(), broker.backend_name()), 1);
@@ -139,6 +160,7 @@ std::string render_metrics(Broker& broker) {
   page.begin("connections_closed_total", "Connections ended or refused.");
   add_by_reason<CloseCause>(page, broker.shards(), stats);
   if (Bypass* const bypass = broker.bypass()) add_bypass(page, *bypass);
+  add_control_plane(page, services, requests);
   return page.take();
 }
 

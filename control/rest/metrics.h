@@ -1,13 +1,14 @@
-// The broker's counters in Prometheus's text format. Any thread.
+// The counters in Prometheus's text format. Any thread.
 #pragma once
 
-#include <string>
-
-#include "dataplane/api/broker.h"
+#include "control/rest/route.h"
 
 namespace switchyard {
 
+// By the first digit of the answer's status. Relaxed: nothing else is published through them.
+using RequestCounts = std::array<std::atomic<std::uint64_t>, 6>;
+
 // No label holds a client's text.
-std::string render_metrics(Broker& broker);
+std::string render_metrics(const Services& services, const RequestCounts& requests);
 
 }  // namespace switchyard

@@ -1,0 +1,99 @@
+#include "control/rest/api.h"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+namespace {
+
+// What stands for the placeholder, which is empty when the route has none.
+std::optional<std::string> match(const Route& route, const std::vector<std::string>& segments) {
+  const std::vector<std::string> pattern = parse_path(route.path);
+  if (pattern.size() != segments.size()) return std::nullopt;
+  std::string subject;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at].starts_with('{') && !segments[at].empty()) {
+      subject = segments[at];
+    } else if (pattern[at] != segments[at]) {
+      return std::nullopt;
+    }
+  }
+  return subject;
+}
+
+HttpAnswer refuse_method(const std::vector<std::string_view>& methods) {
+  const std::string allowed = fmt::format("{}", fmt::join(methods, ", "));
+  HttpAnswer answer = problem_answer({Status::wrong_method, "this route takes " + allowed});
+  answer.headers.emplace_back("Allow", allowed);
+  return answer;
+}
+
+}  // namespace
+
+HttpAnswer Api::answer(const HttpRequest& request) {
+  HttpAnswer answer;
+  try {
+    answer = dispatch(request);
+  } catch (const Refusal& refusal) {
+    answer = problem_answer(refusal);
+  } catch (const std::exception& failure) {
+    answer = problem_answer({Status::failed, failure.what()});
+  }
+  requests_[static_cast<std::size_t>(answer.status) / 100].fetch_add(1, std::memory_order_relaxed);
+  return answer;
+}
+
+HttpAnswer Api::dispatch(const HttpRequest& request) {
+  const std::string_view method = request.method == "HEAD" ? "GET" : request.method.c_str();
+  const std::string_view path = Bytes(request.target).substr(0, request.target.find('?'));
+  if (!path.starts_with("/v1")) return answer_open(method, path);
+
+  const Token token = authenticate(request.authorization);
+  const std::vector<std::string> segments = parse_path(path);
+  std::vector<std::string_view> other_methods;
+  for (const Route& route : all_routes()) {
+    std::optional<std::string> subject = match(route, segments);
+    if (!subject) continue;
+    if (route.method != method) {
+      other_methods.push_back(route.method);
+      continue;
+    }
+    if (token.role < route.needs)
+      throw Refusal(Status::forbidden, "the token " + in_quotes(token.name) + " may only read");
+    Call call{services_, token.name, std::move(*subject), Query(request.target)};
+    call.query.allow_only(route.all_parameters());
+    if (!route.body.empty()) call.body = Json::parse(request.read_body(route.largest_body));
+    return route.handle(call);
+  }
+  if (!other_methods.empty()) return refuse_method(other_methods);
+  throw Refusal(Status::not_found, "there is no such route; /v1/openapi.json lists them");
+}
+
+HttpAnswer Api::answer_open(std::string_view method, std::string_view path) {
+  if (path != "/healthz" && path != "/metrics")
+    throw Refusal(Status::not_found, "the routes are /healthz, /metrics and those under /v1");
+  if (method != "GET") return refuse_method({"GET"});
+  if (path == "/metrics") {
+    return {Status::ok, "text/plain; version=0.0.4; charset=utf-8",
+            render_metrics(services_, requests_)};
+  }
+  const bool stopping = services_.broker.is_stopping();
+  return json_answer(Json::Object{{"status", stopping ? "stopping" : "ok"}},
+                     stopping ? Status::unavailable : Status::ok);
+}
+
+Token Api::authenticate(std::string_view authorization) const {
+  constexpr std::string_view kScheme = "Bearer ";
+  if (authorization.size() > kScheme.size() &&
+      strncasecmp(authorization.data(), kScheme.data(), kScheme.size()) == 0) {
+    if (auto token = services_.tokens.identify(authorization.substr(kScheme.size())))
+      return std::move(*token);
+  }
+  throw Refusal(Status::unauthorized,
+                "the token is missing or wrong; send Authorization: Bearer TOKEN, such as "
+                "admin.token from the data folder");
+}
+
+}  // namespace switchyard

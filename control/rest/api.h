@@ -1,0 +1,24 @@
+// Answers the admin port's requests: checks the token, finds the route and runs it. Any thread.
+#pragma once
+
+#include "control/rest/metrics.h"
+#include "control/rest/route.h"
+
+namespace switchyard {
+
+class Api {
+ public:
+  explicit Api(const Services& services) : services_(services) {}
+
+  HttpAnswer answer(const HttpRequest& request);
+
+ private:
+  HttpAnswer dispatch(const HttpRequest& request);
+  HttpAnswer answer_open(std::string_view method, std::string_view path);
+  Token authenticate(std::string_view authorization) const;
+
+  const Services services_;
+  RequestCounts requests_{};
+};
+
+}  // namespace switchyard

@@ -1,0 +1,30 @@
+// A request and its answer, free of the HTTP library. Any thread.
+#pragma once
+
+#include <functional>
+
+#include "control/rules/json.h"
+#include "control/rules/refusal.h"
+
+namespace switchyard {
+
+struct HttpRequest {
+  std::string method;
+  std::string target;  // The path and the query, still percent-encoded.
+  std::string authorization;
+  // Nothing of the body is kept until this is called. It throws a Refusal past `limit` bytes.
+  std::function<std::string(std::size_t limit)> read_body;
+};
+
+struct HttpAnswer {
+  Status status = Status::no_content;
+  std::string content_type;
+  std::string body;
+  std::vector<std::pair<std::string, std::string>> headers;
+};
+
+HttpAnswer json_answer(const Json& value, Status status = Status::ok);
+// RFC 9457
+HttpAnswer problem_answer(const Refusal& refusal);
+
+}  // namespace switchyard

@@ -1,0 +1,25 @@
+// MQTT's messages, topics and filters as the API writes them. What is wrong throws a Refusal. Any
+// thread.
+#pragma once
+
+#include "control/rules/field.h"
+#include "dataplane/api/client.h"
+#include "matcher/filter.h"
+
+namespace switchyard {
+
+// One message or an array of them, as checked MQTT 5 PUBLISH packets.
+std::vector<std::string> read_messages(const Json& body, const Limits& limits);
+// From such a packet.
+Json describe_message(Bytes packet);
+
+// The object's "qos", or 0.
+mqtt::Qos read_qos(const Field& body);
+void check_topic(Bytes topic, std::size_t max_levels, const std::string& field);
+
+// Both are smart, perhaps behind $smart/, and blame the field "filter". A subscription's may also
+// be shared, or an exception.
+matcher::Filter read_filter(Bytes text);
+void check_subscription_filter(Bytes text);
+
+}  // namespace switchyard

@@ -1,0 +1,13 @@
+// The API's description of itself, in OpenAPI 3.1. Any thread.
+#pragma once
+
+#include "control/rest/route.h"
+
+namespace switchyard {
+
+Json describe_api(const std::vector<Route>& routes, const std::string& version);
+
+// The JSON of the schemas and the query parameters that routes name.
+std::string_view openapi_components();
+
+}  // namespace switchyard

@@ -1,0 +1,214 @@
+// The routes for users, profiles and tokens, and for the rules as a whole.
+#include <algorithm>
+
+#include "control/rest/route.h"
+#include "control/rules/encodings.h"
+#include "dataplane/access/explain.h"
+
+namespace switchyard {
+namespace {
+
+Refusal missing(const std::string& noun, const Call& call) {
+  return {Status::not_found, "there is no " + noun + ' ' + in_quotes(call.subject)};
+}
+
+Status status_of_put(bool is_new) { return is_new ? Status::created : Status::ok; }
+
+// `names` holds, in any order, all that come after the cursor.
+Listing<Bytes> first_page(std::vector<Bytes> names, std::size_t limit) {
+  const auto end = names.begin() + static_cast<std::ptrdiff_t>(std::min(limit, names.size()));
+  std::partial_sort(names.begin(), end, names.end());
+  Listing<Bytes> page{{names.begin(), end}};
+  if (end != names.end()) page.next = page.items.back();
+  return page;
+}
+
+template <typename Map>
+Listing<Bytes> page_of_keys(const Map& map, const Slice& slice) {
+  std::vector<Bytes> names;
+  for (auto at = map.upper_bound(slice.cursor); at != map.end(); ++at)
+    names.emplace_back(at->first);
+  return first_page(std::move(names), slice.limit);
+}
+
+Json describe_user(const access::User& user) {
+  Json::Object object = describe(user);
+  object.insert(object.begin(), {"name", user.name});
+  object.push_back({"has_password", !user.password_hash.empty()});
+  return object;
+}
+
+HttpAnswer list_users(const Call& call) {
+  const Slice slice = call.slice();
+  const auto rulebook = call.services.registry.rules()->rulebook;
+  std::vector<Bytes> names;
+  rulebook->users.for_each([&](const auto& user) {
+    if (user->name > slice.cursor) names.emplace_back(user->name);
+  });
+  return list_answer(first_page(std::move(names), slice.limit),
+                     [&](Bytes name) { return describe_user(*rulebook->users.find(name)); });
+}
+
+HttpAnswer get_user(const Call& call) {
+  const auto user = call.services.registry.rules()->rulebook->users.find(call.subject);
+  if (user == nullptr) throw missing("user", call);
+  return json_answer(describe_user(*user));
+}
+
+HttpAnswer put_user(const Call& call) {
+  const auto [difference, rules] =
+      call.services.registry.set_user(call.actor, read_user(call.subject, Field(call.body)));
+  return json_answer(describe_user(*rules->rulebook->users.find(call.subject)),
+                     status_of_put(!difference.users.added.empty()));
+}
+
+HttpAnswer delete_user(const Call& call) {
+  call.services.registry.remove_user(call.actor, call.subject);
+  return {};
+}
+
+Json describe_profile(const ProfileEntry& profile) {
+  Json::Object object = Field(Json::parse(profile.text)).members();
+  object.insert(object.begin(), {"name", profile.compiled->name});
+  return object;
+}
+
+HttpAnswer list_profiles(const Call& call) {
+  const auto rules = call.services.registry.rules();
+  return list_answer(page_of_keys(rules->profiles, call.slice()), [&](Bytes name) {
+    return describe_profile(*rules->profiles.find(name)->second);
+  });
+}
+
+HttpAnswer get_profile(const Call& call) {
+  const auto rules = call.services.registry.rules();
+  const auto found = rules->profiles.find(call.subject);
+  if (found == rules->profiles.end()) throw missing("profile", call);
+  return json_answer(describe_profile(*found->second));
+}
+
+HttpAnswer put_profile(const Call& call) {
+  check_name(call.subject, "name");
+  const auto profile = read_profile(call.subject, Field(call.body));
+  const auto outcome = call.services.registry.set_profile(call.actor, call.subject, profile);
+  return json_answer(describe_profile(*profile),
+                     status_of_put(!outcome.difference.profiles.added.empty()));
+}
+
+HttpAnswer delete_profile(const Call& call) {
+  call.services.registry.remove_profile(call.actor, call.subject);
+  return {};
+}
+
+Json::Object describe_token(const Token& token) {
+  return {{"name", token.name},
+          {"role", kRoleNames[static_cast<std::size_t>(token.role)]},
+          {"created", time_text(token.created)}};
+}
+
+HttpAnswer list_tokens(const Call& call) {
+  const auto tokens = call.services.tokens.all();
+  return list_answer(page_of_keys(tokens, call.slice()),
+                     [&](Bytes name) { return describe_token(tokens.at(std::string(name))); });
+}
+
+HttpAnswer get_token(const Call& call) {
+  const auto tokens = call.services.tokens.all();
+  if (!tokens.contains(call.subject)) throw missing("token", call);
+  return json_answer(describe_token(tokens.at(call.subject)));
+}
+
+HttpAnswer put_token(const Call& call) {
+  const Field body(call.body);
+  body.allow_only({"role"});
+  const auto role = static_cast<Role>(body.at("role").choice(kRoleNames));
+  const Tokens::Issued issued = call.services.tokens.issue(call.actor, call.subject, role);
+  Json::Object object = describe_token(issued.token);
+  object.push_back({"token", issued.secret});
+  return json_answer(std::move(object), status_of_put(issued.is_new));
+}
+
+HttpAnswer delete_token(const Call& call) {
+  call.services.tokens.revoke(call.actor, call.subject);
+  return {};
+}
+
+access::Question read_question(const Field& body) {
+  constexpr std::string_view kActions[] = {"connect", "publish", "subscribe", "receive"};
+  static_assert(access::Action::receive == access::Action{3});
+  body.allow_only({"username", "client_id", "action", "topic", "address"});
+  access::Question question;
+  question.action = static_cast<access::Action>(body.at("action").choice(kActions));
+  if (const auto username = body.find("username")) question.username = username->short_text();
+  if (const auto id = body.find("client_id")) question.client_id = id->short_text();
+  if (const auto address = body.find("address")) question.address = address->short_text();
+  if (question.action != access::Action::connect) question.topic = body.at("topic").short_text();
+  return question;
+}
+
+HttpAnswer explain(const Call& call) {
+  const auto rules = call.services.registry.rules();
+  const auto parsed = access::explain(*rules->rulebook, read_question(Field(call.body)));
+  if (const auto* const error = std::get_if<access::RuleError>(&parsed))
+    throw Refusal(Status::invalid, error->message, error->field, error->column);
+  const auto& explanation = std::get<access::Explanation>(parsed);
+  return json_answer(Json::Object{{"allowed", explanation.allowed},
+                                  {"profile", explanation.profile},
+                                  {"rule", explanation.rule},
+                                  {"reason", explanation.reason}});
+}
+
+HttpAnswer export_config(const Call& call) {
+  const auto rules = call.services.registry.rules();
+  return json_answer(describe_rules(rules->profiles, rules->rulebook->users));
+}
+
+Json describe_names(const Difference::Names& names) {
+  return Json::Object{{"added", Json::Array(names.added.begin(), names.added.end())},
+                      {"changed", Json::Array(names.changed.begin(), names.changed.end())},
+                      {"removed", Json::Array(names.removed.begin(), names.removed.end())}};
+}
+
+HttpAnswer apply_config(const Call& call) {
+  const bool is_dry_run = call.query.flag("dry_run").value_or(false);
+  const Difference difference =
+      call.services.registry.apply(call.actor, read_rules(call.body), is_dry_run);
+  return json_answer(Json::Object{{"dry_run", is_dry_run},
+                                  {"differs", !difference.empty()},
+                                  {"profiles", describe_names(difference.profiles)},
+                                  {"users", describe_names(difference.users)}});
+}
+
+}  // namespace
+
+std::vector<Route> rule_routes() {
+  // clang-format off
+  return {
+      {"GET", "/v1/users", Role::read, "The users", list_users, "User[]"},
+      {"GET", "/v1/users/{name}", Role::read, "One user", get_user, "User"},
+      {"PUT", "/v1/users/{name}", Role::admin, "Create or replace a user", put_user, "User", {},
+       "NewUser", 256 * kKiB},
+      {"DELETE", "/v1/users/{name}", Role::admin, "Delete a user, and end their sessions",
+       delete_user},
+      {"GET", "/v1/profiles", Role::read, "The profiles", list_profiles, "Profile[]"},
+      {"GET", "/v1/profiles/{name}", Role::read, "One profile", get_profile, "Profile"},
+      {"PUT", "/v1/profiles/{name}", Role::admin, "Create or replace a profile", put_profile,
+       "Profile", {}, "Profile", 8 * kMiB},
+      {"DELETE", "/v1/profiles/{name}", Role::admin, "Delete a profile that is not in use",
+       delete_profile},
+      {"GET", "/v1/tokens", Role::read, "The tokens", list_tokens, "Token[]"},
+      {"GET", "/v1/tokens/{name}", Role::read, "One token", get_token, "Token"},
+      {"PUT", "/v1/tokens/{name}", Role::admin, "Issue a token, in place of any of that name",
+       put_token, "IssuedToken", {}, "NewToken"},
+      {"DELETE", "/v1/tokens/{name}", Role::admin, "Revoke a token", delete_token},
+      {"POST", "/v1/explain", Role::read, "What the rules decide, and why", explain, "Explanation",
+       {}, "Question", 256 * kKiB},
+      {"GET", "/v1/config", Role::read, "Export the rules, without secrets", export_config,
+       "Rules"},
+      {"PUT", "/v1/config", Role::admin, "Replace all of the rules at once", apply_config,
+       "Difference", {"dry_run"}, "Rules", 256 * kMiB},
+  };
+  // clang-format on
+}
+
+}  // namespace switchyard
