@@ -1,9 +1,10 @@
-// The one binary: it joins the broker's commands and the load generator's.
+// The one binary: it joins the broker's commands, the REST API's and the load generator's.
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
 #include "bench/load/command.h"
 #include "control/cli/commands.h"
+#include "control/remote/commands.h"
 
 namespace {
 
@@ -15,6 +16,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   int exit_code = 0;
   switchyard::add_commands(app, SWITCHYARD_VERSION, exit_code);
+  switchyard::remote::add_commands(app, exit_code);
   switchyard::bench::add_bench_command(app, exit_code);
   try {
     app.parse(argc, argv);

@@ -1,0 +1,119 @@
+#include "control/remote/connection.h"
+
+#include <fcntl.h>
+#include <httplib.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace switchyard::remote {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Removes it from the front of `text`, if it is there.
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  const bool has_it = text.starts_with(prefix);
+  if (has_it) text.remove_prefix(prefix.size());
+  return has_it;
+}
+
+Result<std::string> find_token(const Access& access) {
+  const char* const variable = std::getenv("SWITCHYARD_TOKEN");
+  const bool uses_variable = access.token_file.empty() && variable != nullptr && *variable != '\0';
+  const std::string source = uses_variable               ? "SWITCHYARD_TOKEN"
+                             : access.token_file.empty() ? access.data_folder + "/admin.token"
+                                                         : access.token_file;
+  Result<std::string> text = uses_variable ? std::string(variable) : read_input(source);
+  if (!text)
+    return Error{text.error().message + "; give --token-file, SWITCHYARD_TOKEN or --data-dir"};
+  std::string_view token = *text;
+  constexpr std::string_view kSpace = " \t\r\n";
+  take_prefix(token, "\xEF\xBB\xBF");
+  token = token.substr(0, token.find_last_not_of(kSpace) + 1);
+  token.remove_prefix(std::min(token.size(), token.find_first_not_of(kSpace)));
+  const auto is_visible = [](char byte) { return byte > ' ' && byte <= '~'; };
+  if (token.empty() || !std::all_of(token.begin(), token.end(), is_visible))
+    return Error{source + " must hold a token: one word of ASCII"};
+  return std::string(token);
+}
+
+std::string cause_of(httplib::Error error) {
+  switch (error) {
+    case httplib::Error::Connection: return "cannot connect; is the broker running? (see --admin)";
+    case httplib::Error::ConnectionTimeout: return "connecting timed out (see --admin)";
+    case httplib::Error::Read:
+    case httplib::Error::Write: return "no whole answer came; if it speaks TLS, use https://";
+    case httplib::Error::SSLConnection: return "the TLS handshake failed; does it speak TLS?";
+    case httplib::Error::SSLLoadingCerts: return "cannot load the certificates of --ca-file";
+    case httplib::Error::SSLServerVerification:
+      return "its certificate is not trusted, or is for another name (see --ca-file)";
+    default: return httplib::to_string(error);
+  }
+}
+
+}  // namespace
+
+Connection::~Connection() = default;
+
+Result<std::unique_ptr<Connection>> Connection::open(const Access& access) {
+  std::string_view address = access.admin;
+  const bool is_tls = take_prefix(address, "https://");
+  const bool is_url = is_tls || take_prefix(address, "http://");
+  if (is_url && address.ends_with('/')) address.remove_suffix(1);
+  const bool lacks_port = is_url && (address.ends_with(']') || address.find(':') == address.npos);
+  Result<io::Endpoint> endpoint =
+      io::parse_endpoint(std::string(address) + (!lacks_port ? "" : is_tls ? ":443" : ":80"));
+  if (!endpoint) return Error{"--admin: " + endpoint.error().message};
+  if (!is_tls && !access.ca_file.empty()) return Error{"--ca-file needs --admin https://HOST:PORT"};
+  Result<std::string> token = find_token(access);
+  if (!token) return token.error();
+
+  std::unique_ptr<Connection> connection(new Connection());
+  connection->address_ = access.admin;
+  connection->token_ = std::move(*token);
+  auto& client = connection->client_;
+  if (is_tls) {
+    client = std::make_unique<httplib::SSLClient>(endpoint->host, endpoint->port);
+    client->enable_server_certificate_verification(true);
+    if (!access.ca_file.empty()) client->set_ca_cert_path(access.ca_file);
+  } else {
+    client = std::make_unique<httplib::ClientImpl>(endpoint->host, endpoint->port);
+  }
+  client->set_url_encode(false);
+  client->set_tcp_nodelay(true);
+  client->set_connection_timeout(10s);
+  client->set_write_timeout(1min);
+  client->set_read_timeout(10min);  // A document may have a thousand passwords to hash.
+  return connection;
+}
+
+Result<Reply> Connection::send(const std::string& method, const std::string& target,
+                               std::string body) {
+  httplib::Request request;
+  request.method = method;
+  request.path = target;
+  request.set_header("Authorization", "Bearer " + token_);
+  if (!body.empty()) request.set_header("Content-Type", "application/json");
+  request.body = std::move(body);
+  // Only for now: printing into a closed pipe should still end the program.
+  const auto before = std::signal(SIGPIPE, SIG_IGN);
+  httplib::Result result = client_->send(request);
+  std::signal(SIGPIPE, before);
+  if (!result) return switchyard::Error{address_ + ": " + cause_of(result.error())};
+  return Reply{result->status, std::move(result->body)};
+}
+
+Result<std::string> read_input(const std::string& path) {
+  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return system_error("cannot read " + path, errno);
+  std::string text;
+  for (char block[64 * kKiB];;) {
+    const ssize_t size = read(file.get(), block, sizeof block);
+    if (size < 0) return system_error("cannot read " + path, errno);
+    if (size == 0) return text;
+    text.append(block, size);
+  }
+}
+
+}  // namespace switchyard::remote

@@ -1,0 +1,234 @@
+#include "control/remote/invocation.h"
+
+#include <fmt/core.h>
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <charconv>
+#include <iostream>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "control/remote/table.h"
+
+namespace switchyard::remote {
+namespace {
+
+using Json = nlohmann::json;
+using Use = Argument::Use;
+
+constexpr int kNotFound = 404;
+constexpr std::size_t kMostNamesShown = 20;
+
+struct Request {
+  std::string path;
+  std::string query;  // Each parameter is followed by `&`.
+  Json body = Json::object();
+  std::optional<std::string> document;
+  bool merges = true;
+};
+
+template <typename T>
+T or_throw(Result<T> result) {
+  if (!result) throw std::runtime_error(result.error().message);
+  return std::move(*result);
+}
+
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const unsigned char byte : text) {
+    const bool is_plain = std::isalnum(byte) != 0 || byte == '-' || byte == '_';
+    encoded += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
+
+std::string base64(std::string_view bytes) {
+  if (bytes.size() > 256 * kMiB) throw std::runtime_error("the payload is too large for MQTT");
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(bytes.data()),
+                              static_cast<int>(bytes.size())));
+  return text;
+}
+
+std::string input_line() {
+  std::string line;
+  std::getline(std::cin, line);
+  if (line.ends_with('\r')) line.pop_back();
+  return line;
+}
+
+void set_in_body(Json& field, const Argument& argument, const std::string& value) {
+  const auto refuse = [&](const char* wanted) {
+    throw std::runtime_error(fmt::format("{}: \"{}\" is not {}", argument.name, value, wanted));
+  };
+  const std::size_t equals = value.find('=');
+  if (argument.repeats() && equals == std::string::npos) refuse("NAME=VALUE");
+  switch (argument.use) {
+    case Use::bytes: field = base64(value); break;
+    case Use::file_bytes: field = base64(or_throw(read_input(value))); break;
+    case Use::body_switch: field = true; break;
+    case Use::input_line: field = input_line(); break;
+    case Use::members: field[value.substr(0, equals)] = value.substr(equals + 1); break;
+    case Use::pairs:
+      field.push_back(Json::array({value.substr(0, equals), value.substr(equals + 1)}));
+      break;
+    case Use::number: {
+      std::int64_t number = 0;
+      const auto [end, failure] = std::from_chars(value.data(), &value[value.size()], number);
+      if (failure != std::errc{} || *end != '\0') refuse("a whole number");
+      field = number;
+      break;
+    }
+    default: field = value;
+  }
+}
+
+Request make_request(const Verb& verb, const Invocation& invocation) {
+  Request request{.path = "/v1" + verb.path};
+  std::map<std::string, const Argument*> setters;
+  for (std::size_t index = 0; index < verb.arguments.size(); ++index) {
+    const Argument& argument = verb.arguments[index];
+    for (const std::string& value : invocation.values[index]) {
+      if (argument.use == Use::path) {
+        if (value.empty()) throw std::runtime_error(argument.name + " is empty");
+        request.path.replace(request.path.find("{}"), 2, percent_encoded(value));
+      } else if (argument.use == Use::query || argument.use == Use::query_switch) {
+        request.query += argument.key + '=' + percent_encoded(value) + '&';
+      } else if (argument.use == Use::document) {
+        request.document = or_throw(read_input(value));
+      } else if (argument.use == Use::no_merge) {
+        request.merges = false;
+      } else if (const Argument* const first = setters.emplace(argument.key, &argument).first->second;
+                 first != &argument) {
+        throw std::runtime_error(fmt::format("give {} or {}, not both", first->name, argument.name));
+      } else {
+        set_in_body(request.body[Json::json_pointer(argument.key)], argument, value);
+      }
+    }
+  }
+  return request;
+}
+
+// Null for an answer without a body.
+Json accept(const Reply& reply) {
+  const bool is_success = reply.status / 100 == 2;
+  if (is_success && reply.body.empty()) return nullptr;
+  Json answer = Json::parse(reply.body, nullptr, false);
+  if (is_success && answer.is_object()) return answer;
+  if (!is_success && answer.contains("detail") && answer["detail"].is_string())
+    throw std::runtime_error(answer["detail"].get<std::string>());
+  throw std::runtime_error(
+      fmt::format("the answer, of status {}, is not a broker's (see --admin)", reply.status));
+}
+
+void keep_stored_fields(Connection& connection, const Verb& verb, Request& request) {
+  const Reply reply = or_throw(connection.send("GET", request.path));
+  if (reply.status == kNotFound) return;
+  const Json stored = accept(reply);
+  Json body = Json::object();
+  for (const std::string& name : verb.kept) body[name] = stored.at(name);
+  body.merge_patch(request.body);
+  request.body = std::move(body);
+}
+
+std::string body_of(const Verb& verb, Request& request) {
+  if (request.document) return std::move(*request.document);
+  if (verb.method != "PUT" && verb.method != "POST") return {};
+  try {
+    return request.body.dump();
+  } catch (const Json::type_error&) {
+    throw std::runtime_error("an argument is not UTF-8");
+  }
+}
+
+Json fetch_every_page(Connection& connection, const Request& request) {
+  const std::string target = request.path + '?' + request.query + "limit=10000";
+  Json items = Json::array();
+  for (std::string cursor;;) {
+    Json page = accept(or_throw(connection.send("GET", target + cursor)));
+    for (Json& item : page.at("items")) items.push_back(std::move(item));
+    if (page.at("next").is_null()) break;
+    cursor = "&cursor=" + percent_encoded(page["next"].get<std::string>());
+  }
+  Json whole;
+  whole["items"] = std::move(items);
+  whole["next"] = nullptr;
+  return whole;
+}
+
+std::string cell_of(const Json& value) {
+  if (value.empty() || value == "") return "-";
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+std::string table_of_items(const Json& items, const std::vector<std::string>& columns) {
+  std::vector<Row> rows(1);
+  for (std::string heading : columns) {
+    for (char& letter : heading) letter = static_cast<char>(std::toupper(letter));
+    rows[0].push_back(std::move(heading));
+  }
+  for (const Json& item : items) {
+    Row& row = rows.emplace_back();
+    for (const std::string& column : columns) {
+      const std::size_t bar = column.find('|');
+      const std::string first = column.substr(0, bar);
+      row.push_back(cell_of(item.value(item.contains(first) ? first : column.substr(bar + 1), Json())));
+    }
+  }
+  return format_table(std::move(rows));
+}
+
+// A row for each value, by its path. An array of objects becomes a table below them.
+void add_fields(const std::string& path, const Json& value, std::vector<Row>& rows,
+                std::string& tables) {
+  if (value.empty() || value.is_primitive()) {
+    rows.push_back({path, cell_of(value)});
+  } else if (value.is_object()) {
+    for (const auto& [name, member] : value.items())
+      add_fields((path.empty() ? "" : path + '.').append(name), member, rows, tables);
+  } else if (value[0].is_object()) {
+    std::vector<std::string> columns;
+    for (const auto& member : value[0].items()) columns.push_back(member.key());
+    tables += '\n' + table_of_items(value, columns);
+  } else {
+    const std::size_t shown = std::min(value.size(), kMostNamesShown);
+    for (std::size_t index = 0; index < shown; ++index)
+      rows.push_back({index == 0 ? path : "", cell_of(value[index])});
+    if (shown < value.size())
+      rows.push_back({"", fmt::format("(and {} more: see --json)", value.size() - shown)});
+  }
+}
+
+std::string run(const Verb& verb, const Invocation& invocation) {
+  const std::unique_ptr<Connection> connection = or_throw(Connection::open(invocation.access));
+  Request request = make_request(verb, invocation);
+  if (verb.output == Verb::Output::list) {
+    const Json list = fetch_every_page(*connection, request);
+    return invocation.wants_json ? list.dump(2) + '\n'
+                                 : table_of_items(list["items"], verb.columns);
+  }
+  if (!verb.kept.empty() && request.merges) keep_stored_fields(*connection, verb, request);
+  const Reply reply = or_throw(
+      connection->send(verb.method, request.path + '?' + request.query, body_of(verb, request)));
+  const Json answer = accept(reply);
+  if (answer.is_null()) return invocation.wants_json ? "{}\n" : "";
+  if (invocation.wants_json || verb.output == Verb::Output::json) return answer.dump(2) + '\n';
+  std::vector<Row> rows;
+  std::string tables;
+  add_fields("", answer, rows, tables);
+  return format_table(std::move(rows)) + tables;
+}
+
+}  // namespace
+
+Result<std::string> invoke(const Verb& verb, const Invocation& invocation) {
+  try {
+    return run(verb, invocation);
+  } catch (const std::exception& failure) {
+    return Error{printable(failure.what())};
+  }
+}
+
+}  // namespace switchyard::remote

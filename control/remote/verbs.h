@@ -1,0 +1,59 @@
+// The verbs that call the REST API: for each, its route, and where its arguments go in the request.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace switchyard::remote {
+
+struct Argument {
+  enum class Use : std::uint8_t {
+    path,          // In place of the path's {}.
+    query,         // ?KEY=VALUE
+    query_switch,  // ?KEY=true
+    document,      // The file that it names is the whole body.
+    no_merge,      // See `Verb::kept`.
+    // The rest set the body at KEY, a JSON pointer.
+    text,
+    bytes,       // As base64.
+    file_bytes,  // The same, of the file that it names.
+    number,
+    body_switch,
+    input_line,  // A switch: the first line of standard input.
+    members,     // Each NAME=VALUE, in an object.
+    pairs,       // Each NAME=VALUE, in an array of pairs.
+  };
+
+  std::string name;  // --flag, or POSITIONAL, or [POSITIONAL] if it is optional.
+  Use use;
+  std::string key;
+  std::string help;
+
+  bool is_switch() const {
+    return use == Use::query_switch || use == Use::body_switch || use == Use::input_line ||
+           use == Use::no_merge;
+  }
+  bool repeats() const { return use == Use::members || use == Use::pairs; }
+};
+
+struct Verb {
+  enum class Output : std::uint8_t { fields, list, json };
+
+  std::string group;  // Empty at the top level.
+  std::string name;
+  std::string help;
+  std::string method;
+  std::string path;
+  std::vector<Argument> arguments;
+  Output output = Output::fields;
+  // Of a list. Each is a field, or several split by `|`, of which those present are shown.
+  std::vector<std::string> columns;
+  // Fields that are read from the broker first, since a PUT that left them out would reset them.
+  std::vector<std::string> kept;
+};
+
+const std::vector<Verb>& all_verbs();
+std::string help_of_group(const std::string& group);
+
+}  // namespace switchyard::remote
