@@ -62,8 +62,9 @@ Result<std::unique_ptr<Connection>> Connection::open(const Access& access) {
   const bool is_url = is_tls || take_prefix(address, "http://");
   if (is_url && address.ends_with('/')) address.remove_suffix(1);
   const bool lacks_port = is_url && (address.ends_with(']') || address.find(':') == address.npos);
-  Result<io::Endpoint> endpoint =
-      io::parse_endpoint(std::string(address) + (!lacks_port ? "" : is_tls ? ":443" : ":80"));
+  Result<io::Endpoint> endpoint = io::parse_endpoint(std::string(address) + (!lacks_port ? ""
+                                                                             : is_tls    ? ":443"
+                                                                                         : ":80"));
   if (!endpoint) return Error{"--admin: " + endpoint.error().message};
   if (!is_tls && !access.ca_file.empty()) return Error{"--ca-file needs --admin https://HOST:PORT"};
   Result<std::string> token = find_token(access);

@@ -100,9 +100,11 @@ Request make_request(const Verb& verb, const Invocation& invocation) {
         request.document = or_throw(read_input(value));
       } else if (argument.use == Use::no_merge) {
         request.merges = false;
-      } else if (const Argument* const first = setters.emplace(argument.key, &argument).first->second;
+      } else if (const Argument* const first =
+                     setters.emplace(argument.key, &argument).first->second;
                  first != &argument) {
-        throw std::runtime_error(fmt::format("give {} or {}, not both", first->name, argument.name));
+        throw std::runtime_error(
+            fmt::format("give {} or {}, not both", first->name, argument.name));
       } else {
         set_in_body(request.body[Json::json_pointer(argument.key)], argument, value);
       }
@@ -174,7 +176,8 @@ std::string table_of_items(const Json& items, const std::vector<std::string>& co
     for (const std::string& column : columns) {
       const std::size_t bar = column.find('|');
       const std::string first = column.substr(0, bar);
-      row.push_back(cell_of(item.value(item.contains(first) ? first : column.substr(bar + 1), Json())));
+      row.push_back(
+          cell_of(item.value(item.contains(first) ? first : column.substr(bar + 1), Json())));
     }
   }
   return format_table(std::move(rows));

@@ -123,12 +123,11 @@ const std::vector<Verb>& all_verbs() {
 }
 
 std::string help_of_group(const std::string& group) {
-  const std::map<std::string, std::string> helps = {
-      {"user", "Who may log in"},
-      {"profile", "What a kind of client may do"},
-      {"token", "Tokens for the REST API"},
-      {"client", "Sessions and their subscriptions"},
-      {"retained", "Retained messages"}};
+  const std::map<std::string, std::string> helps = {{"user", "Who may log in"},
+                                                    {"profile", "What a kind of client may do"},
+                                                    {"token", "Tokens for the REST API"},
+                                                    {"client", "Sessions and their subscriptions"},
+                                                    {"retained", "Retained messages"}};
   return helps.at(group);
 }
 

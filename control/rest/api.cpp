@@ -9,7 +9,7 @@ namespace switchyard {
 namespace {
 
 // What stands for the placeholder, which is empty when the route has none.
-std::optional<std::string> match(const Route& route, const std::vector<std::string>& segments) {
+std::optional<std::string> match(const ApiRoute& route, const std::vector<std::string>& segments) {
   const std::vector<std::string> pattern = parse_path(route.path);
   if (pattern.size() != segments.size()) return std::nullopt;
   std::string subject;
@@ -53,7 +53,7 @@ HttpAnswer Api::dispatch(const HttpRequest& request) {
   const Token token = authenticate(request.authorization);
   const std::vector<std::string> segments = parse_path(path);
   std::vector<std::string_view> other_methods;
-  for (const Route& route : all_routes()) {
+  for (const ApiRoute& route : all_routes()) {
     std::optional<std::string> subject = match(route, segments);
     if (!subject) continue;
     if (route.method != method) {

@@ -59,7 +59,8 @@ HttpAnswer list_audit(const Call& call) {
   }
   const auto denials = kind != "change" ? denials_after(position, call) : std::vector<Denial>();
 
-  const auto steady_epoch = std::chrono::system_clock::now() - SteadyClock().now().time_since_epoch();
+  const auto steady_epoch =
+      std::chrono::system_clock::now() - SteadyClock().now().time_since_epoch();
   const auto time_of = [&](const Denial& denial) {
     return std::chrono::floor<WallTime::duration>(steady_epoch + denial.at.time_since_epoch());
   };
@@ -85,8 +86,14 @@ HttpAnswer list_audit(const Call& call) {
 
 }  // namespace
 
-std::vector<Route> audit_routes() {
-  return {{"GET", "/v1/audit", Role::read, "Changes and recent denials", list_audit, "Event[]", {"kind"}}};
+std::vector<ApiRoute> audit_routes() {
+  return {{"GET",
+           "/v1/audit",
+           Role::read,
+           "Changes and recent denials",
+           list_audit,
+           "Event[]",
+           {"kind"}}};
 }
 
 }  // namespace switchyard

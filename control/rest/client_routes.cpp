@@ -111,7 +111,7 @@ HttpAnswer list_receivers(const Call& call) {
 
 }  // namespace
 
-std::vector<Route> client_routes() {
+std::vector<ApiRoute> client_routes() {
   constexpr std::string_view kSubscriptions = "/v1/clients/{id}/subscriptions";
   // clang-format off
   return {

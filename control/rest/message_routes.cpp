@@ -28,7 +28,7 @@ HttpAnswer remove_retained(const Call& call) {
 
 }  // namespace
 
-std::vector<Route> message_routes() {
+std::vector<ApiRoute> message_routes() {
   // clang-format off
   return {
       {"POST", "/v1/publish", Role::admin, "Publish a message, or an array of them", publish,

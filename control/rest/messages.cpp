@@ -137,7 +137,8 @@ Json::Object describe_properties(Bytes properties) {
 matcher::Filter parse_filter(Bytes text, std::size_t skipped) {
   constexpr Bytes kSmart = "$smart/";
   if (text.size() > UINT16_MAX || !mqtt::is_valid_text(text))
-    throw Refusal(Status::invalid, "it must be UTF-8 of at most 65,535 bytes, without NUL", "filter");
+    throw Refusal(Status::invalid, "it must be UTF-8 of at most 65,535 bytes, without NUL",
+                  "filter");
   if (text.substr(skipped).starts_with(kSmart)) skipped += kSmart.size();
   matcher::Filter filter;
   if (const auto error = filter.parse(text.substr(skipped), matcher::Dialect::smart))

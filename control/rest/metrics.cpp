@@ -119,7 +119,8 @@ void add_bypass(Page& page, Bypass& bypass) {
 }
 
 void add_control_plane(Page& page, const Services& services, const RequestCounts& requests) {
-  constexpr std::string_view kResults[] = {"accepted", "cached", "refused", "expired", "overloaded"};
+  constexpr std::string_view kResults[] = {"accepted", "cached", "refused", "expired",
+                                           "overloaded"};
   static_assert(std::size(kResults) == static_cast<std::size_t>(LoginResult::count));
   page.begin("logins_total", "Passwords checked. A cached one was accepted without its hash.");
   for (std::uint8_t result = 0; LoginResult{result} != LoginResult::count; ++result) {

@@ -30,7 +30,7 @@ HttpAnswer get_openapi(const Call& call) {
 
 }  // namespace
 
-std::vector<Route> node_routes() {
+std::vector<ApiRoute> node_routes() {
   return {
       {"GET", "/v1/status", Role::read, "The version, the back end and each shard's load",
        get_status, "Status"},

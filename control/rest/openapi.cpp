@@ -15,7 +15,7 @@ Json content(const char* type, const Json& schema) {
   return Object{{type, Object{{"schema", schema}}}};
 }
 
-Json schema_of_answer(const Route& route) {
+Json schema_of_answer(const ApiRoute& route) {
   if (!route.is_list()) return reference("schemas", route.answer);
   const Json item = reference("schemas", route.answer.substr(0, route.answer.find('[')));
   return Object{{"type", "object"},
@@ -25,7 +25,7 @@ Json schema_of_answer(const Route& route) {
                                       {"next", reference("schemas", "TextOrNull")}}}};
 }
 
-Json describe_answers(const Route& route) {
+Json describe_answers(const ApiRoute& route) {
   Object answers;
   if (route.answer.empty()) {
     answers.push_back({"204", Object{{"description", "Done"}}});
@@ -40,7 +40,7 @@ Json describe_answers(const Route& route) {
   return answers;
 }
 
-Json describe_operation(const Route& route) {
+Json describe_operation(const ApiRoute& route) {
   Json::Array parameters;
   if (const std::size_t open = route.path.find('{'); open != Bytes::npos) {
     const Bytes name = route.path.substr(open + 1, route.path.find('}') - open - 1);
@@ -63,15 +63,16 @@ Json describe_operation(const Route& route) {
 
 }  // namespace
 
-Json describe_api(const std::vector<Route>& routes, const std::string& version) {
+Json describe_api(const std::vector<ApiRoute>& routes, const std::string& version) {
   std::map<Bytes, Object> by_path;
-  for (const Route& route : routes) {
+  for (const ApiRoute& route : routes) {
     std::string method(route.method);
     for (char& letter : method) letter = static_cast<char>(letter - 'A' + 'a');
     by_path[route.path].push_back({method, describe_operation(route)});
   }
   Object paths;
-  for (auto& [path, operations] : by_path) paths.push_back({std::string(path), std::move(operations)});
+  for (auto& [path, operations] : by_path)
+    paths.push_back({std::string(path), std::move(operations)});
   const Json bearer = Object{{"token", Json::Array()}};
   return Object{{"openapi", "3.1.0"},
                 {"info", Object{{"title", "Switchyard"}, {"version", version}}},

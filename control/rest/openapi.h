@@ -5,7 +5,7 @@
 
 namespace switchyard {
 
-Json describe_api(const std::vector<Route>& routes, const std::string& version);
+Json describe_api(const std::vector<ApiRoute>& routes, const std::string& version);
 
 // The JSON of the schemas and the query parameters that routes name.
 std::string_view openapi_components();

@@ -27,12 +27,12 @@ Slice Call::slice() const {
 }
 
 void Call::audit(const char* action, const std::string& target, const std::string& detail) const {
-  const Result<> saved =
-      services.store.commit({}, {.actor = actor, .action = action, .subject = target, .detail = detail});
+  const Result<> saved = services.store.commit(
+      {}, {.actor = actor, .action = action, .subject = target, .detail = detail});
   if (!saved) throw Refusal(Status::failed, "done, but not recorded: " + saved.error().message);
 }
 
-std::vector<std::string_view> Route::all_parameters() const {
+std::vector<std::string_view> ApiRoute::all_parameters() const {
   std::vector<std::string_view> names = parameters;
   if (is_list()) {
     names.emplace_back("limit");
@@ -41,11 +41,12 @@ std::vector<std::string_view> Route::all_parameters() const {
   return names;
 }
 
-const std::vector<Route>& all_routes() {
-  static const std::vector<Route> routes = [] {
-    std::vector<Route> joined;
-    for (const auto part : {node_routes, client_routes, message_routes, rule_routes, audit_routes}) {
-      for (Route& route : part()) joined.push_back(std::move(route));
+const std::vector<ApiRoute>& all_routes() {
+  static const std::vector<ApiRoute> routes = [] {
+    std::vector<ApiRoute> joined;
+    for (const auto part :
+         {node_routes, client_routes, message_routes, rule_routes, audit_routes}) {
+      for (ApiRoute& route : part()) joined.push_back(std::move(route));
     }
     return joined;
   }();

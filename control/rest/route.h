@@ -35,7 +35,7 @@ struct Call {
   void audit(const char* action, const std::string& target, const std::string& detail) const;
 };
 
-struct Route {
+struct ApiRoute {
   std::string_view method;
   std::string_view path;  // With at most one {placeholder}.
   Role needs;
@@ -53,12 +53,12 @@ struct Route {
 
 inline constexpr std::size_t kLongestPage = 10'000;
 
-const std::vector<Route>& all_routes();
-std::vector<Route> node_routes();
-std::vector<Route> client_routes();
-std::vector<Route> message_routes();
-std::vector<Route> rule_routes();
-std::vector<Route> audit_routes();
+const std::vector<ApiRoute>& all_routes();
+std::vector<ApiRoute> node_routes();
+std::vector<ApiRoute> client_routes();
+std::vector<ApiRoute> message_routes();
+std::vector<ApiRoute> rule_routes();
+std::vector<ApiRoute> audit_routes();
 
 // What the shards answered. They fail only when the broker is stopping.
 template <typename T>

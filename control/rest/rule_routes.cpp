@@ -181,7 +181,7 @@ HttpAnswer apply_config(const Call& call) {
 
 }  // namespace
 
-std::vector<Route> rule_routes() {
+std::vector<ApiRoute> rule_routes() {
   // clang-format off
   return {
       {"GET", "/v1/users", Role::read, "The users", list_users, "User[]"},

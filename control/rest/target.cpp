@@ -59,8 +59,9 @@ void Query::allow_only(const std::vector<std::string_view>& names) const {
   for (const auto& given : values_) {
     if (std::find(names.begin(), names.end(), given.first) != names.end()) continue;
     throw Refusal(Status::invalid,
-                  names.empty() ? "this route takes no parameters"
-                                : fmt::format("unknown parameter; there are {}", fmt::join(names, ", ")),
+                  names.empty()
+                      ? "this route takes no parameters"
+                      : fmt::format("unknown parameter; there are {}", fmt::join(names, ", ")),
                   given.first);
   }
 }

@@ -32,11 +32,10 @@ void write_text(std::string& out, std::string_view text) {
 [[noreturn]] void refuse_syntax(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
   const std::size_t line_start = before.rfind('\n') + 1;
-  throw Refusal(Status::invalid,
-                fmt::format("this is not JSON: it {} at line {}, column {}",
-                            offset >= text.size() ? "ends too soon" : "goes wrong",
-                            std::count(before.begin(), before.end(), '\n') + 1,
-                            before.size() - line_start + 1));
+  throw Refusal(Status::invalid, fmt::format("this is not JSON: it {} at line {}, column {}",
+                                             offset >= text.size() ? "ends too soon" : "goes wrong",
+                                             std::count(before.begin(), before.end(), '\n') + 1,
+                                             before.size() - line_start + 1));
 }
 
 }  // namespace

@@ -108,10 +108,10 @@ std::optional<std::string> derive(Recipe recipe, std::string password) {
     done = EVP_Digest(password.data(), password.size(), bytes_in(digest), nullptr, EVP_sha512(),
                       nullptr) == 1;
   } else if (recipe.scheme == Recipe::Scheme::pbkdf2) {
-    done = PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()),
-                             bytes_in(recipe.salt), static_cast<int>(recipe.salt.size()),
-                             static_cast<int>(recipe.iterations), EVP_sha512(),
-                             static_cast<int>(digest.size()), bytes_in(digest)) == 1;
+    done =
+        PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()), bytes_in(recipe.salt),
+                          static_cast<int>(recipe.salt.size()), static_cast<int>(recipe.iterations),
+                          EVP_sha512(), static_cast<int>(digest.size()), bytes_in(digest)) == 1;
   } else {
     argon2_context context{.out = bytes_in(digest),
                            .outlen = static_cast<std::uint32_t>(digest.size()),

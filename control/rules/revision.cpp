@@ -111,10 +111,11 @@ void Revision::replace_all(RulesDocument document) {
 std::string Revision::summary() const {
   std::vector<std::string> parts;
   const auto count = [&](const char* noun, const Difference::Names& names) {
-    for (const auto& [verb, size] : {std::pair("added", names.added.size()),
-                                     std::pair("changed", names.changed.size()),
-                                     std::pair("removed", names.removed.size())}) {
-      if (size != 0) parts.push_back(fmt::format("{} {} {}{}", verb, size, noun, size > 1 ? "s" : ""));
+    for (const auto& [verb, size] :
+         {std::pair("added", names.added.size()), std::pair("changed", names.changed.size()),
+          std::pair("removed", names.removed.size())}) {
+      if (size != 0)
+        parts.push_back(fmt::format("{} {} {}{}", verb, size, noun, size > 1 ? "s" : ""));
     }
   };
   count("profile", difference_.profiles);

@@ -36,9 +36,9 @@ Result<> Tokens::load() {
     const Json value = Json::parse(text);
     const Field body(value, "the token " + in_quotes(name));
     const std::chrono::seconds created(body.at("created").whole_number(UINT32_MAX));
-    by_digest_[body.at("sha256").text()] = {
-        std::string(name), static_cast<Role>(body.at("role").choice(kRoleNames)),
-        WallTime(created)};
+    by_digest_[body.at("sha256").text()] = {std::string(name),
+                                            static_cast<Role>(body.at("role").choice(kRoleNames)),
+                                            WallTime(created)};
   });
 }
 

@@ -7,6 +7,7 @@ import stat
 import pytest
 
 from harness import wire
+from harness.admin import BAD_PASSWORD, Admin, log_in
 from harness.programs import SWITCHYARD, output_of
 
 SYS_NAMES = {"version", "uptime", "clients/connected", "clients/total", "messages/received",
@@ -70,6 +71,21 @@ def test_metrics_are_in_prometheus_text_format(any_broker):
     assert samples and all(samples), response.text
     assert sorted(declared) == sorted({sample[2] for sample in samples})
     assert len({sample[1] for sample in samples}) == len(samples)
+
+
+def test_metrics_count_the_control_plane_and_pass_promtool(any_broker):
+    admin = Admin(any_broker)
+    admin.put("users/private-user", {"password": "private-word"})
+    admin.get("users/private-stranger", expect=404)
+    log_in(any_broker, "private-user", "private-word")
+    log_in(any_broker, "private-user", "wrong", expect=BAD_PASSWORD)
+    assert any_broker.metric("logins_total", result="accepted") == 1
+    assert any_broker.metric("logins_total", result="refused") == 1
+    assert any_broker.metric("admin_requests_total", code="4xx") == 1
+    assert (any_broker.metric("users"), any_broker.metric("profiles")) == (1, 2)
+    text = any_broker.get("/metrics").text
+    assert "private" not in text
+    output_of("promtool", "check", "metrics", stdin=text.encode())
 
 
 def test_status_describes_the_broker_to_the_holder_of_the_token(broker):

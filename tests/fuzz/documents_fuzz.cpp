@@ -1,0 +1,85 @@
+// The control plane's parsers. Whatever one accepts must read the same once it has been written.
+#include "control/rest/messages.h"
+#include "control/rest/target.h"
+#include "control/rules/encodings.h"
+#include "control/rules/passwords.h"
+#include "control/rules/revision.h"
+
+namespace switchyard {
+namespace {
+
+template <typename Read>
+bool is_accepted(Read read) {
+  try {
+    read();
+    return true;
+  } catch (const Refusal& refusal) {
+    SWITCHYARD_ASSERT(is_utf8(Json(refusal.what()).dump()));
+    return false;
+  }
+}
+
+void check_rules(const Json& document) {
+  static const Rules initial{std::make_shared<access::Rulebook>(), initial_profiles()};
+  RulesDocument read;
+  if (!is_accepted([&] { read = read_rules(document); })) return;
+  for (UserDraft& draft : read.users) draft.password.reset();  // Hashing is too slow to fuzz.
+  Revision first(initial);
+  if (!is_accepted([&] { first.replace_all(std::move(read)); })) return;
+  const Rules rules = first.rules();
+  Revision second(rules);
+  second.replace_all(
+      read_rules(Json::parse(describe_rules(rules.profiles, rules.rulebook->users).dump())));
+  SWITCHYARD_ASSERT(second.difference().empty());
+}
+
+void check_messages(const Json& document) {
+  std::vector<std::string> packets;
+  is_accepted([&] { packets = read_messages(document, {}); });
+  for (const std::string& packet : packets)
+    SWITCHYARD_ASSERT(read_messages(Json::parse(describe_message(packet).dump()), {})[0] == packet);
+}
+
+void check_text(Bytes text) {
+  static_cast<void>(check_password_hash(text));
+  is_accepted([&] { parse_path(text); });
+  is_accepted([&] { Query(text).find("a"); });
+  is_accepted([&] { check_subscription_filter(text); });
+  SWITCHYARD_ASSERT(from_base64(to_base64(text)) == text);
+  const Json again = Json::parse(Json(text).dump());
+  SWITCHYARD_ASSERT((*again.as<std::string>() == text) == is_utf8(text));
+}
+
+// Byte by byte, a fuzzer seldom finds a whole document. So the input also fills each place in
+// these.
+void check_in_frames(Bytes input) {
+  constexpr std::pair<Bytes, Bytes> kFrames[] = {
+      {"", ""},
+      {R"({"profiles":{"p":{)", "}}}"},
+      {R"({"profiles":{"p":{"publish":{"allow":[")", R"("]}}}})"},
+      {R"({"profiles":{"p":{"connect":{"allow":[")", R"("]}}}})"},
+      {R"({"users":{"u":{)", "}}}"},
+      {R"({"users":{"u":{"password_hash":"$argon2id$v=19$m=)", R"(AAAAAAAAAAAAAAAAAAAAAAAA"}}})"},
+      {R"({"topic":"t",)", "}"},
+      {R"({"topic":"t","payload_base64":")", R"("})"},
+      {R"({"topic":"t","properties":{"user_properties":)", "}}"},
+      {R"({"topic":"t","properties":{"message_expiry":")", R"("}})"},
+  };
+  for (const auto& [before, after] : kFrames) {
+    Json document;
+    const std::string text = std::string(before).append(input).append(after);
+    if (!is_accepted([&] { document = Json::parse(text); })) continue;
+    check_rules(document);
+    check_messages(document);
+  }
+}
+
+}  // namespace
+}  // namespace switchyard
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const switchyard::Bytes input(reinterpret_cast<const char*>(data), size);
+  switchyard::check_text(input);
+  switchyard::check_in_frames(input);
+  return 0;
+}

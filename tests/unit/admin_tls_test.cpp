@@ -1,0 +1,94 @@
+// The admin port's server and the command line's client, over TLS on loopback.
+#include <gtest/gtest.h>
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
+
+#include <csignal>
+
+#include "control/remote/connection.h"
+#include "control/rest/admin_server.h"
+#include "tests/unit/scratch_folder.h"
+
+namespace switchyard {
+namespace {
+
+class AdminTls : public testing::Test {
+ protected:
+  // Writes a self-signed certificate and its key into one file, and gives its path.
+  std::string make_certificate(const char* name, const char* subject = "IP:127.0.0.1") {
+    EVP_PKEY* const key = EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519");
+    X509* const certificate = X509_new();
+    X509_set_version(certificate, X509_VERSION_3);
+    X509_gmtime_adj(X509_getm_notBefore(certificate), -3600);
+    X509_gmtime_adj(X509_getm_notAfter(certificate), 3600);
+    X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
+                               reinterpret_cast<const unsigned char*>(name), -1, -1, 0);
+    X509_set_issuer_name(certificate, X509_get_subject_name(certificate));
+    X509_set_pubkey(certificate, key);
+    X509_EXTENSION* const names =
+        X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, subject);
+    X509_add_ext(certificate, names, -1);
+    X509_sign(certificate, key, nullptr);
+    BIO* const file = BIO_new_file((folder_ / name).c_str(), "w");
+    PEM_write_bio_X509(file, certificate);
+    PEM_write_bio_PrivateKey(file, key, nullptr, nullptr, 0, nullptr, nullptr);
+    BIO_free(file);
+    X509_EXTENSION_free(names);
+    X509_free(certificate);
+    EVP_PKEY_free(key);
+    return folder_ / name;
+  }
+
+  void serve_echo(const std::string& certificate) {
+    server_ = std::move(
+        *AdminServer::listen({"127.0.0.1", 0}, *load_admin_certificate(certificate, certificate)));
+    server_->serve([](const HttpRequest& request) {
+      return HttpAnswer{Status::ok, "text/plain", request.read_body(16 * kMiB)};
+    });
+  }
+
+  // The answer's body, or the error.
+  std::string echo(const std::string& ca_file, const std::string& body = "echo") {
+    const remote::Access access{.admin = "https://" + server_->bound().text(),
+                                .ca_file = ca_file,
+                                .token_file = folder_.write("token", "t")};
+    Result<remote::Reply> reply = (*remote::Connection::open(access))->send("PUT", "/", body);
+    return reply ? reply->body : reply.error().message;
+  }
+
+  void SetUp() override { std::signal(SIGPIPE, SIG_IGN); }
+
+  ScratchFolder folder_;
+  std::unique_ptr<AdminServer> server_;
+};
+
+TEST_F(AdminTls, CarriesBodiesLargerThanTheSocketsHold) {
+  const std::string certificate = make_certificate("one");
+  serve_echo(certificate);
+  const std::string body(8 * kMiB, 'x');
+  EXPECT_TRUE(echo(certificate, body) == body);
+}
+
+TEST_F(AdminTls, ANewCertificateServesLaterConnections) {
+  const std::string first = make_certificate("first");
+  const std::string second = make_certificate("second");
+  serve_echo(first);
+  EXPECT_NE(echo(second).find("not trusted"), std::string::npos);
+  server_->set_certificate(*load_admin_certificate(second, second));
+  EXPECT_EQ(echo(second), "echo");
+}
+
+TEST_F(AdminTls, TheClientRefusesACertificateForAnotherAddress) {
+  const std::string certificate = make_certificate("other", "IP:192.0.2.1");
+  serve_echo(certificate);
+  EXPECT_NE(echo(certificate).find("another name"), std::string::npos);
+}
+
+TEST_F(AdminTls, AKeyThatIsMissingOrAnothersIsRefusedByName) {
+  const std::string certificate = make_certificate("one");
+  for (const std::string& key : {folder_ / "missing", make_certificate("two")})
+    EXPECT_NE(load_admin_certificate(certificate, key).error().message.find(key), key.npos);
+}
+
+}  // namespace
+}  // namespace switchyard
