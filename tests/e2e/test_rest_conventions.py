@@ -165,8 +165,18 @@ def test_a_body_is_asked_for_with_a_token(any_broker):
 
 
 def test_odd_heads_get_whole_answers(any_broker, admin):
-    for request, status in [("NONSENSE\r\n\r\n", 400), (f"GET /{'a' * 9000} HTTP/1.1\r\n\r\n", 414)]:
-        answer = answer_to(any_broker, request)
+    for line, status in ("NONSENSE", 400), (f"GET /{'a' * 9000} HTTP/1.1", 414):
+        answer = answer_to(any_broker, line + "\r\n\r\n")
         assert answer.startswith(f"HTTP/1.1 {status}") and f'"status":{status}' in answer
     admin.get("status", headers={"Range": "bytes=" + "0-1," * 2000 + "0-1"})
     admin.put("users/a", {}, headers={"Content-Type": "multipart/form-data; boundary=x"})
+
+
+def test_a_body_that_is_cut_short_changes_nothing(any_broker, admin):
+    head = f"PUT /v1/users/a HTTP/1.1\r\nAuthorization: Bearer {any_broker.token()}\r\n"
+    for rest in "Content-Length: 9\r\n\r\n{}", "Transfer-Encoding: chunked\r\n\r\n2\r\n{}":
+        with connect(any_broker) as connection, connection.makefile("rb") as answer:
+            connection.sendall((head + rest).encode())
+            connection.shutdown(socket.SHUT_WR)
+            assert answer.readline().startswith(b"HTTP/1.1 400")
+    assert admin.items("users") == []

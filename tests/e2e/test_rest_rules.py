@@ -4,8 +4,10 @@ import base64
 import contextlib
 import hashlib
 import json
+import os
 import sqlite3
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -59,6 +61,12 @@ def test_each_form_of_hash_logs_in(any_broker, admin, tmp_path):
     assert argon2id.startswith("$argon2id$v=19$")
     admin.put("users/copy", {"password_hash": argon2id})
     log_in(any_broker, "copy", "sésame")
+
+
+def test_password_workers_yield_to_every_other_thread(any_broker):
+    workers = [int(task.name) for task in Path(f"/proc/{any_broker.pid}/task").iterdir()
+               if (task / "comm").read_text() == "password\n"]
+    assert {os.sched_getscheduler(worker) for worker in workers} == {os.SCHED_IDLE}
 
 
 def test_only_a_new_password_disconnects_and_the_old_one_stops_working(any_broker, admin):
