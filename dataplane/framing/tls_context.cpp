@@ -1,0 +1,143 @@
+#include "dataplane/framing/tls_context.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include <algorithm>
+
+namespace switchyard::framing {
+namespace {
+
+constexpr int kLongestName = 256;
+constexpr long kLargestClientChain = 64L * 1024;
+
+// AES-128 first, as the cheapest. CBC stays for small devices that have nothing else.
+constexpr const char* kSuites12 = "ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES";
+constexpr const char* kSuites13 =
+    "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256";
+
+// The first error in OpenSSL's queue is the cause, and the rest are its callers'.
+Error cannot_load(const char* what, const std::string& path) {
+  const unsigned long code = ERR_peek_error();
+  ERR_clear_error();
+  const std::string action = fmt::format("cannot load the {} \"{}\"", what, path);
+  if (ERR_SYSTEM_ERROR(code)) return system_error(action, ERR_GET_REASON(code));
+  const int library = ERR_GET_LIB(code);
+  const char* const reason = ERR_reason_error_string(code);
+  if (reason != nullptr && (library == ERR_LIB_SSL || library == ERR_LIB_ASN1))
+    return {fmt::format("{}: {}", action, reason)};
+  return {fmt::format("{}: the file holds no unencrypted {} in PEM form", action, what)};
+}
+
+Result<> load_identity(SSL_CTX* context, const TlsSettings& settings) {
+  // By default OpenSSL would ask for a password on the terminal.
+  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
+  // The key goes first, so that one of another certificate shows only in the last check.
+  if (SSL_CTX_use_PrivateKey_file(context, settings.key.c_str(), SSL_FILETYPE_PEM) != 1)
+    return cannot_load("key", settings.key);
+  if (SSL_CTX_use_certificate_chain_file(context, settings.certificate.c_str()) != 1)
+    return cannot_load("certificate", settings.certificate);
+  if (SSL_CTX_check_private_key(context) == 1) return {};
+  ERR_clear_error();
+  return Error{fmt::format("the key \"{}\" is not that of the certificate \"{}\"", settings.key,
+                           settings.certificate)};
+}
+
+// A client's own issuer must have a revocation list. Those above it are checked if they have one.
+int verify_chain(int is_sound, X509_STORE_CTX* chain) {
+  if (is_sound != 0) return 1;
+  if (X509_STORE_CTX_get_error(chain) != X509_V_ERR_UNABLE_TO_GET_CRL ||
+      X509_STORE_CTX_get_error_depth(chain) == 0)
+    return 0;
+  X509_STORE_CTX_set_error(chain, X509_V_OK);
+  return 1;
+}
+
+int verify_chain_and_name(int is_sound, X509_STORE_CTX* chain) {
+  if (verify_chain(is_sound, chain) == 0) return 0;
+  if (X509_STORE_CTX_get_error_depth(chain) != 0 ||
+      !usable_name_of(X509_STORE_CTX_get0_cert(chain)).empty())
+    return 1;
+  X509_STORE_CTX_set_error(chain, X509_V_ERR_APPLICATION_VERIFICATION);
+  return 0;
+}
+
+Result<> load_trust(SSL_CTX* context, const TlsSettings& settings) {
+  X509_STORE* const store = SSL_CTX_get_cert_store(context);
+  X509_LOOKUP* const files = X509_STORE_add_lookup(store, X509_LOOKUP_file());
+  if (X509_load_cert_file(files, settings.client_ca.c_str(), X509_FILETYPE_PEM) <= 0)
+    return cannot_load("CA certificate", settings.client_ca);
+  // Some clients offer a certificate only when the server names its issuer.
+  SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(settings.client_ca.c_str()));
+  if (!settings.revocation_list.empty()) {
+    if (X509_load_crl_file(files, settings.revocation_list.c_str(), X509_FILETYPE_PEM) <= 0)
+      return cannot_load("revocation list", settings.revocation_list);
+    X509_STORE_set_flags(store, X509_V_FLAG_CRL_CHECK | X509_V_FLAG_CRL_CHECK_ALL);
+  }
+  SSL_CTX_set_max_cert_list(context, kLargestClientChain);
+  SSL_CTX_set_verify(
+      context,
+      SSL_VERIFY_PEER | (settings.require_certificate ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0),
+      settings.username_from_certificate ? verify_chain_and_name : verify_chain);
+  return {};
+}
+
+Result<TlsContext::Shared> load(const TlsSettings& settings, bool is_server) {
+  ERR_clear_error();
+  auto made = std::make_shared<const TlsContext>(is_server, settings.username_from_certificate);
+  SSL_CTX* const context = made->native();
+  if (context == nullptr) return Error{"cannot set up OpenSSL"};
+  SSL_CTX_set_min_proto_version(
+      context, settings.min_version == TlsVersion::v1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
+  SSL_CTX_set_cipher_list(context, kSuites12);
+  SSL_CTX_set_ciphersuites(context, kSuites13);
+  // A resumed session would skip the checks of its certificate, and a renegotiation the pacing.
+  SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION |
+                                   SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
+  SSL_CTX_set_num_tickets(context, 0);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
+
+  Result<> loaded;
+  if (is_server || !settings.certificate.empty()) loaded = load_identity(context, settings);
+  if (loaded && !settings.client_ca.empty()) loaded = load_trust(context, settings);
+  if (!loaded) return loaded.error();
+  ERR_clear_error();
+  return made;
+}
+
+}  // namespace
+
+Result<TlsContext::Shared> TlsContext::for_server(const TlsSettings& settings) {
+  return load(settings, true);
+}
+
+Result<TlsContext::Shared> TlsContext::for_load(const TlsSettings& settings) {
+  return load(settings, false);
+}
+
+TlsContext::TlsContext(bool is_server, bool names_users)
+    : native_(SSL_CTX_new(is_server ? TLS_server_method() : TLS_client_method())),
+      is_server_(is_server),
+      names_users_(names_users) {}
+
+TlsContext::~TlsContext() { SSL_CTX_free(native_); }
+
+std::string usable_name_of(const X509* certificate) {
+  const X509_NAME* const subject = X509_get_subject_name(certificate);
+  const int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
+  if (index < 0 || X509_NAME_get_index_by_NID(subject, NID_commonName, index) >= 0) return {};
+  unsigned char* text = nullptr;
+  const int size =
+      ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index)));
+  std::string name;
+  if (size > 0 && size <= kLongestName && std::none_of(text, text + size, [](unsigned char byte) {
+        return byte < ' ' || byte == 0x7F;
+      }))
+    name.assign(text, text + size);
+  OPENSSL_free(text);
+  return name;
+}
+
+}  // namespace switchyard::framing

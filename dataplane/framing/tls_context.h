@@ -1,0 +1,56 @@
+// One side's certificates and rules for TLS. Loading reads files; after that it never changes, and
+// any thread may use it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "dataplane/base/result.h"
+
+struct ssl_ctx_st;
+struct x509_st;
+
+namespace switchyard::framing {
+
+enum class TlsVersion : std::uint8_t { v1_2, v1_3 };
+
+// The paths are of PEM files.
+struct TlsSettings {
+  std::string certificate;  // With its chain behind it.
+  std::string key;
+  std::string client_ca;  // Empty: clients are not asked for certificates.
+  std::string revocation_list;
+  bool require_certificate = false;
+  bool username_from_certificate = false;
+  TlsVersion min_version = TlsVersion::v1_2;
+};
+
+class TlsContext {
+ public:
+  using Shared = std::shared_ptr<const TlsContext>;
+
+  static Result<Shared> for_server(const TlsSettings& settings);
+  // It believes any server, so it is only for generating load. Its certificate is optional.
+  static Result<Shared> for_load(const TlsSettings& settings = {});
+
+  TlsContext(bool is_server, bool names_users);
+  TlsContext(const TlsContext&) = delete;
+  TlsContext& operator=(const TlsContext&) = delete;
+  ~TlsContext();
+
+  ssl_ctx_st* native() const { return native_; }
+  bool is_server() const { return is_server_; }
+  bool names_users() const { return names_users_; }
+
+ private:
+  ssl_ctx_st* const native_;
+  const bool is_server_;
+  const bool names_users_;
+};
+
+// The subject's common name. Nothing if it has none or several, or one that is longer than 256
+// bytes or has control characters.
+std::string usable_name_of(const x509_st* certificate);
+
+}  // namespace switchyard::framing

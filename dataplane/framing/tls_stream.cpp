@@ -1,0 +1,133 @@
+#include "dataplane/framing/tls_stream.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+namespace switchyard::framing {
+
+// The BIO through which OpenSSL reads the caller's bytes, and writes to the caller's scratch.
+struct TlsPipe {
+  static TlsStream& stream_of(BIO* pipe) { return *static_cast<TlsStream*>(BIO_get_data(pipe)); }
+
+  static int read(BIO* pipe, char* to, std::size_t most, std::size_t* count) {
+    Bytes& input = stream_of(pipe).input_;
+    BIO_clear_retry_flags(pipe);
+    *count = std::min(most, input.size());
+    put(to, input.substr(0, *count));
+    input.remove_prefix(*count);
+    if (*count == 0) BIO_set_retry_read(pipe);
+    return *count != 0 ? 1 : 0;
+  }
+
+  static int write(BIO* pipe, const char* from, std::size_t size, std::size_t* count) {
+    stream_of(pipe).output_->append({from, size});
+    *count = size;
+    return 1;
+  }
+
+  static long control(BIO* /*pipe*/, int command, long /*number*/, void* /*pointer*/) {
+    return command == BIO_CTRL_FLUSH ? 1 : 0;
+  }
+
+  static const BIO_METHOD* method() {
+    static const BIO_METHOD* const made = [] {
+      BIO_METHOD* const fresh = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "bytes");
+      BIO_meth_set_read_ex(fresh, read);
+      BIO_meth_set_write_ex(fresh, write);
+      BIO_meth_set_ctrl(fresh, control);
+      return fresh;
+    }();
+    return made;
+  }
+};
+
+namespace {
+
+Fault certificate_fault(long verdict) {
+  if (verdict == X509_V_ERR_APPLICATION_VERIFICATION)
+    return {Refusal::certificate_without_name, "the certificate needs one printable common name"};
+  return {verdict == X509_V_ERR_CERT_REVOKED ? Refusal::certificate_revoked
+                                             : Refusal::certificate_untrusted,
+          X509_verify_cert_error_string(verdict)};
+}
+
+}  // namespace
+
+TlsStream::~TlsStream() { SSL_free(native_); }
+
+bool TlsStream::start() {
+  native_ = SSL_new(context_->native());
+  BIO* const pipe = native_ != nullptr ? BIO_new(TlsPipe::method()) : nullptr;
+  if (pipe == nullptr) return false;
+  BIO_set_data(pipe, this);
+  BIO_set_init(pipe, 1);
+  SSL_set_bio(native_, pipe, pipe);
+  context_->is_server() ? SSL_set_accept_state(native_) : SSL_set_connect_state(native_);
+  return true;
+}
+
+Fault TlsStream::receive(Bytes bytes, Scratch& clear, Scratch& wire) {
+  if (native_ == nullptr && !start())
+    return {Refusal::tls_handshake_failed, "OpenSSL has no memory"};
+  input_ = bytes;
+  output_ = &wire;
+  if (!is_established_) {
+    const int result = SSL_do_handshake(native_);
+    if (result != 1) return outcome_of(result);
+    ERR_clear_error();
+    is_established_ = true;
+  }
+  // OpenSSL does not read ahead, and there is room for a whole record, so none stays inside it.
+  while (!input_.empty() && !peer_has_left_) {
+    const int result =
+        SSL_read(native_, clear.room_for(SSL3_RT_MAX_PLAIN_LENGTH), SSL3_RT_MAX_PLAIN_LENGTH);
+    if (result <= 0) return outcome_of(result);
+    clear.commit(result);
+  }
+  return {};
+}
+
+Fault TlsStream::send(Bytes clear, Scratch& wire) {
+  input_ = {};
+  output_ = &wire;
+  std::size_t written = 0;
+  if (clear.empty() || SSL_write_ex(native_, clear.data(), clear.size(), &written) == 1) return {};
+  ERR_clear_error();
+  return {Refusal::tls_record_bad, "the peer left a handshake message unfinished"};
+}
+
+void TlsStream::say_goodbye(Scratch& wire) {
+  input_ = {};
+  output_ = &wire;
+  if (SSL_shutdown(native_) < 0) ERR_clear_error();
+}
+
+// The thread's error queue is left empty, or the next connection would be blamed for this one.
+Fault TlsStream::outcome_of(int result) {
+  const int kind = SSL_get_error(native_, result);
+  peer_has_left_ = kind == SSL_ERROR_ZERO_RETURN;
+  if (kind == SSL_ERROR_WANT_READ || peer_has_left_) return {};
+  const unsigned long code = ERR_peek_error();
+  ERR_clear_error();
+  const char* detail = ERR_reason_error_string(code);
+  if (detail == nullptr) detail = "OpenSSL gave no reason";
+  if (is_established_) return {Refusal::tls_record_bad, detail};
+  if (const long verdict = SSL_get_verify_result(native_);
+      verdict != X509_V_OK && context_->is_server())
+    return certificate_fault(verdict);
+  switch (ERR_GET_REASON(code)) {
+    case SSL_R_PEER_DID_NOT_RETURN_A_CERTIFICATE:
+      return {Refusal::certificate_missing, "this listener requires a client certificate"};
+    case SSL_R_WRONG_VERSION_NUMBER:
+    case SSL_R_HTTP_REQUEST: return {Refusal::tls_handshake_failed, "the peer does not speak TLS"};
+    default: return {Refusal::tls_handshake_failed, detail};
+  }
+}
+
+std::string TlsStream::certified_name() const {
+  if (!is_established_ || !context_->names_users()) return {};
+  const X509* const certificate = SSL_get0_peer_certificate(native_);
+  return certificate != nullptr ? usable_name_of(certificate) : std::string();
+}
+
+}  // namespace switchyard::framing

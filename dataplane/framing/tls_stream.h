@@ -1,0 +1,47 @@
+// One connection's TLS, from bytes to bytes. One thread at a time, which may change.
+#pragma once
+
+#include <string>
+
+#include "dataplane/framing/refusal.h"
+#include "dataplane/framing/scratch.h"
+#include "dataplane/framing/tls_context.h"
+
+struct ssl_st;
+
+namespace switchyard::framing {
+
+class TlsStream {
+ public:
+  // It costs nothing until the first `receive`.
+  explicit TlsStream(TlsContext::Shared context) : context_(std::move(context)) {}
+  TlsStream(const TlsStream&) = delete;
+  TlsStream& operator=(const TlsStream&) = delete;
+  ~TlsStream();
+
+  // Appends what whole records hold to `clear`, and the handshake or an alert to `wire`. A client
+  // begins with no bytes. After a fault nothing more may be called.
+  Fault receive(Bytes bytes, Scratch& clear, Scratch& wire);
+  // These two need an established stream.
+  Fault send(Bytes clear, Scratch& wire);
+  void say_goodbye(Scratch& wire);
+
+  bool is_established() const { return is_established_; }
+  bool peer_has_left() const { return peer_has_left_; }
+  std::string certified_name() const;
+
+ private:
+  friend struct TlsPipe;
+
+  bool start();
+  Fault outcome_of(int result);
+
+  const TlsContext::Shared context_;
+  ssl_st* native_ = nullptr;
+  Bytes input_;  // These two are set for the length of a call.
+  Scratch* output_ = nullptr;
+  bool is_established_ = false;
+  bool peer_has_left_ = false;
+};
+
+}  // namespace switchyard::framing
