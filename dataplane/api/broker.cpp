@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <functional>
 #include <future>
 #include <optional>
 #include <random>
@@ -12,8 +13,10 @@
 
 #include "dataplane/api/host.h"
 #include "dataplane/api/idle_strategy.h"
+#include "dataplane/api/listeners.h"
 #include "dataplane/api/mixed_transport.h"
 #include "dataplane/epoll/epoll_transport.h"
+#include "dataplane/layers/layered_transport.h"
 #include "dataplane/uring/uring_transport.h"
 
 namespace switchyard {
@@ -48,10 +51,20 @@ Result<Limits> resolve_limits(Limits limits, std::size_t shards, bool bypasses) 
   return limits;
 }
 
-ListenerRules rules_of(const ListenerSettings& listener, bool is_loopback) {
-  if (listener.allow_anonymous)
-    return {listener.wildcards, *listener.allow_anonymous ? Anonymous::always : Anonymous::never};
-  return {listener.wildcards, is_loopback ? Anonymous::until_first_user : Anonymous::never};
+bool is_bypassed(const ListenerSettings& listener, const BrokerSettings& settings) {
+  return settings.bypass &&
+         listener.endpoint.host == settings.bypass->attachment.subnet.address.text();
+}
+
+// In the order of their numbers: the kernel's, then DPDK's.
+std::vector<ListenerSettings> numbered_listeners(const BrokerSettings& settings) {
+  std::vector<ListenerSettings> listeners;
+  for (const bool bypassed : {false, true}) {
+    for (const ListenerSettings& listener : settings.listeners) {
+      if (is_bypassed(listener, settings) == bypassed) listeners.push_back(listener);
+    }
+  }
+  return listeners;
 }
 
 }  // namespace
@@ -72,12 +85,17 @@ struct Broker::Runner {
         backend == Backend::uring ? uring::make_transport(sources) : epoll::make_transport(sources);
     if (!made) return made.error();
     transport = std::move(*made);
-    if (!broker.bypass_) return {};
-    Result<std::unique_ptr<tcp::Device>> queue = broker.bypass_->port().take_queue(index);
-    if (!queue) return queue.error();
-    transport = std::make_unique<MixedTransport>(
-        std::move(*queue), broker.bypass_->mesh(), index, std::move(transport),
-        sources.listeners.size(), io::raise_descriptor_limit() - kReservedDescriptors, clock);
+    if (broker.bypass_) {
+      Result<std::unique_ptr<tcp::Device>> queue = broker.bypass_->port().take_queue(index);
+      if (!queue) return queue.error();
+      transport = std::make_unique<MixedTransport>(
+          std::move(*queue), broker.bypass_->mesh(), index, std::move(transport),
+          sources.listeners.size(), io::raise_descriptor_limit() - kReservedDescriptors, clock);
+    }
+    if (broker.layers_) {
+      transport = std::make_unique<layers::LayeredTransport>(std::move(transport), *broker.layers_,
+                                                             index, clock);
+    }
     return {};
   }
 
@@ -118,14 +136,15 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
 
   shared.rulebook = settings.rulebook;
 
+  const std::vector<ListenerSettings> listeners = numbered_listeners(settings);
+  Result<layers::Listeners> loaded = load_layers(listeners);
+  if (!loaded) return loaded.error();
   std::vector<io::ListeningSocket> sockets;
   std::vector<io::Endpoint> bypassed;
-  std::vector<ListenerRules> bypassed_rules;
-  for (const ListenerSettings& listener : settings.listeners) {
-    if (settings.bypass &&
-        listener.endpoint.host == settings.bypass->attachment.subnet.address.text()) {
+  for (const ListenerSettings& listener : listeners) {
+    if (is_bypassed(listener, settings)) {
       bypassed.push_back(listener.endpoint);
-      bypassed_rules.push_back(rules_of(listener, false));
+      shared.listeners.push_back(rules_of(listener, false));
       continue;
     }
     Result<io::ListeningSocket> socket = io::listen_on(listener.endpoint);
@@ -134,13 +153,15 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
     sockets.push_back(std::move(*socket));
   }
 
-  shared.listeners.insert(shared.listeners.end(), bypassed_rules.begin(), bypassed_rules.end());
-
   std::unique_ptr<Broker> broker(new Broker(std::move(shared), std::move(sockets)));
   if (settings.bypass) {
     if (Result<> opened = broker->open_bypass(*settings.bypass, bypassed); !opened)
       return opened.error();
   }
+  for (std::size_t index = 0; index < listeners.size(); ++index)
+    broker->listeners_[index].description = describe(listeners[index]);
+  if (!std::all_of(listeners.begin(), listeners.end(), std::mem_fn(&ListenerSettings::is_plain)))
+    broker->layers_ = std::make_unique<layers::Commons>(std::move(*loaded), shards);
   Result<> started = broker->start_shards(
       settings, settings.backend == Backend::epoll ? Backend::epoll : Backend::uring);
   if (!started && settings.backend == Backend::automatic) {
@@ -190,7 +211,22 @@ Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
 
 Result<> Broker::reload(const BrokerSettings& settings) {
   Result<Limits> limits = resolve_limits(settings.limits, shards(), bypass_ != nullptr);
-  return limits ? controls_.set_limits(*limits) : limits.error();
+  if (!limits) return limits.error();
+  Result<layers::Listeners> loaded = load_layers(numbered_listeners(settings));
+  if (!loaded) return loaded.error();
+  SWITCHYARD_ASSERT(loaded->size() == listeners_.size());
+  if (Result<> set = controls_.set_limits(*limits); !set) return set;
+  if (layers_) layers_->replace(std::move(*loaded));
+  return {};
+}
+
+std::vector<std::pair<std::string_view, std::uint64_t>> Broker::layer_refusals() const {
+  std::vector<std::pair<std::string_view, std::uint64_t>> counts;
+  for (int index = 0; index < static_cast<int>(framing::Refusal::count); ++index) {
+    const auto refusal = static_cast<framing::Refusal>(index);
+    counts.emplace_back(name_of(refusal), layers_ ? layers_->total(refusal) : 0);
+  }
+  return counts;
 }
 
 void Broker::stop() {

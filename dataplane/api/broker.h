@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dataplane/api/bypass.h"
@@ -11,6 +12,10 @@
 #include "dataplane/api/settings.h"
 
 namespace switchyard {
+
+namespace layers {
+class Commons;
+}
 
 class Broker {
  public:
@@ -28,7 +33,8 @@ class Broker {
   // Sends what has been taken, tells every client, and waits for the shards to finish.
   void stop();
 
-  // Takes up new limits and certificates, or changes nothing. One thread at a time.
+  // Takes up new limits, certificates and lists of proxies, or changes nothing. The listeners must
+  // be the same otherwise. One thread at a time.
   Result<> reload(const BrokerSettings& settings);
 
   Controls& controls() { return controls_; }
@@ -43,6 +49,8 @@ class Broker {
   std::uint64_t total(Which which) const {
     return fabric_.total(which);
   }
+  // How many connections PROXY, TLS and WebSocket have refused, for every reason.
+  std::vector<std::pair<std::string_view, std::uint64_t>> layer_refusals() const;
   Duration cpu_time(std::size_t shard) const;
   Limits limits() const { return fabric_.limits(); }
   const std::string& version() const { return fabric_.settings.version; }
@@ -69,7 +77,8 @@ class Broker {
   LoginFeed login_feed_{fabric_};
   Controls controls_{fabric_};
   std::vector<io::ListeningSocket> sockets_;
-  std::vector<Listener> listeners_;  // The kernel's, then DPDK's.
+  std::vector<Listener> listeners_;          // The kernel's, then DPDK's.
+  std::unique_ptr<layers::Commons> layers_;  // Null when every listener is plain.
   std::unique_ptr<Bypass> bypass_;
   Backend backend_ = Backend::uring;
   std::string fallback_reason_;

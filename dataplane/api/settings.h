@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "dataplane/base/network_range.h"
+#include "dataplane/framing/tls_context.h"
 #include "dataplane/io/socket.h"
 #include "dataplane/shard/settings.h"
 #include "dataplane/tcp/settings.h"
@@ -19,6 +21,11 @@ struct ListenerSettings {
   matcher::Dialect wildcards = matcher::Dialect::mqtt;
   // Without it, only plain TCP on loopback admits them, and only until there is a user.
   std::optional<bool> allow_anonymous;
+  std::vector<NetworkRange> proxy_from;  // With any, only they may connect, and must send PROXY.
+  std::optional<framing::TlsSettings> tls;
+  bool websocket = false;
+
+  bool is_plain() const { return proxy_from.empty() && !tls && !websocket; }
 };
 
 struct IdleSettings {

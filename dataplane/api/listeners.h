@@ -1,0 +1,20 @@
+// Turns listeners' settings into what the shards need. It reads certificates, so it is for the
+// control plane's threads.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "dataplane/api/settings.h"
+#include "dataplane/layers/commons.h"
+
+namespace switchyard {
+
+Result<layers::Listeners> load_layers(std::span<const ListenerSettings> listeners);
+
+ListenerRules rules_of(const ListenerSettings& listener, bool is_loopback);
+
+// Such as "MQTT over secure WebSocket behind PROXY".
+std::string describe(const ListenerSettings& listener);
+
+}  // namespace switchyard
