@@ -1,5 +1,5 @@
 switchyard_folder(routes switchyard_api)
-switchyard_folder(config switchyard_api)
+switchyard_folder(config switchyard_api tomlplusplus::tomlplusplus)
 switchyard_folder(store switchyard_api)
 switchyard_folder(rest switchyard_api PkgConfig::httplib OpenSSL::Crypto nlohmann_json::nlohmann_json)
 switchyard_folder(cli switchyard_routes switchyard_config switchyard_store switchyard_rest

@@ -36,6 +36,13 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<con
 
 }  // namespace
 
+Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  std::string_view rest = text;
+  const std::optional<std::uint64_t> number = take_number(rest);
+  if (number && rest.empty() && *number >= least && *number <= most) return *number;
+  return Error{fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most)};
+}
+
 Result<std::size_t> parse_size(std::string_view text) {
   constexpr Unit kUnits[] = {
       {"", 1},      {"B", 1},     {"KiB", kKiB},     {"MiB", kMiB},        {"GiB", kKiB * kMiB},

@@ -1,4 +1,4 @@
-// Reads the sizes, durations and CPU lists that operators write.
+// Reads the counts, sizes, durations and CPU lists that operators write.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,8 @@
 #include "dataplane/api/settings.h"
 
 namespace switchyard {
+
+Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, std::uint64_t most);
 
 // A whole number of bytes, or of KiB, MiB, GiB, kB, MB or GB.
 Result<std::size_t> parse_size(std::string_view text);

@@ -1,0 +1,44 @@
+// A node's own settings, from a TOML file and from the flags that override it.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dataplane/api/settings.h"
+
+namespace switchyard {
+
+struct Config {
+  BrokerSettings broker;
+  std::vector<unsigned> cpus;
+  std::size_t shards = 0;
+  io::Endpoint admin{"127.0.0.1", 8383};
+  std::string admin_certificate;
+  std::string admin_key;
+  std::string data_folder = "./switchyard-data";
+  std::string initial_rules;
+
+  // What was written for each setting that a reload cannot change, by the name that errors give it.
+  std::map<std::string, std::string> fixed;
+};
+
+struct Overrides {
+  std::map<std::string, std::string> values;  // By the setting's key, such as "limits.overflow".
+  std::vector<std::string> listen;            // Any replaces the file's listeners.
+};
+
+// Each error is one line, which begins with the file and the line where those are the cause.
+// An empty path stands for no file.
+Result<Config> load_config(const std::filesystem::path& path, const Overrides& overrides = {});
+// `path` is for errors and for relative paths, and no file is opened.
+Result<Config> parse_config(std::string_view text, const std::filesystem::path& path,
+                            const Overrides& overrides = {});
+
+// Loads every certificate, key and revocation list.
+Result<> check_certificates(const Config& config);
+// Names the settings that differ and need a restart.
+Result<> check_reloadable(const Config& running, const Config& fresh);
+
+}  // namespace switchyard
