@@ -3,8 +3,8 @@ switchyard_library(load
           load/histogram.cpp
           load/kernel_network.cpp load/mqtt_protocol.cpp load/nats_protocol.cpp
           load/relay_protocol.cpp load/report.cpp load/scenario.cpp load/subscriptions.cpp
-          load/topics.cpp load/traffic.cpp load/usage.cpp load/workload.cpp
-  USES switchyard_dpdk switchyard_mqtt CLI11::CLI11 nlohmann_json::nlohmann_json)
+          load/tls_network.cpp load/topics.cpp load/traffic.cpp load/usage.cpp load/workload.cpp
+  USES switchyard_dpdk switchyard_framing switchyard_mqtt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(switchyard-floor compare/floor.cpp)
 target_link_libraries(switchyard-floor PRIVATE switchyard_io)

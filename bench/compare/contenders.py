@@ -22,7 +22,8 @@ AF_XDP = "switchyard-af-xdp"
 FLOOR = "floor"
 SPINNING_FLOOR = "floor-spinning"
 
-MESSAGE_WORKLOADS = ("pairs", "qos1", "fanin", "fanout", "wildcards", "devices")
+# "tls" is "pairs" over TLS.
+MESSAGE_WORKLOADS = ("pairs", "tls", "qos1", "fanin", "fanout", "wildcards", "devices")
 MEMORY_WORKLOADS = ("subscribe", "idle")
 ONE_CORE_WORKLOADS = (*MESSAGE_WORKLOADS, "latency", *MEMORY_WORKLOADS)
 # "shards" is "pairs" on two shards, one on each CPU.
@@ -50,6 +51,27 @@ class Site:
     def shards(self) -> int:
         return 2 if self.workload == "shards" else 1
 
+    @property
+    def uses_tls(self) -> bool:
+        return self.workload == "tls"
+
+    def write_certificate(self) -> tuple[Path, Path]:
+        """A self-signed one and its key, which a broker that drops its rights can still read."""
+        certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                        "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=localhost",
+                        "-out", certificate, "-keyout", key], check=True, capture_output=True)
+        self.folder.chmod(0o755)
+        key.chmod(0o644)
+        return certificate, key
+
+    def tls_lines(self, *templates: str) -> list[str]:
+        """Lines of configuration, with {0} for the certificate and {1} for its key."""
+        if not self.uses_tls:
+            return []
+        files = self.write_certificate()
+        return [template.format(*files) for template in templates]
+
     def write_config(self, *lines: str) -> str:
         path = self.folder / "broker.conf"
         path.write_text("\n".join(lines) + "\n")
@@ -61,7 +83,7 @@ def no_environment(_: Site) -> dict[str, str]:
 
 
 def same_scenario(site: Site) -> list[str]:
-    return [site.workload]
+    return ["pairs", "--tls"] if site.uses_tls else [site.workload]
 
 
 @dataclass(frozen=True)
@@ -90,7 +112,12 @@ class Contender:
 
 
 def switchyard_arguments(site: Site, host: str = HOST) -> list[str]:
-    return ["serve", "--listen", f"{host}:{site.port}", "--admin", f"{HOST}:{site.admin_port}",
+    listener = ["--listen", f"{host}:{site.port}"]
+    if site.uses_tls:
+        listener = ["--allow-anonymous", "--config", site.write_config(
+            "[[listener]]", f'listen = "{host}:{site.port}"',
+            *site.tls_lines("tls.certificate = '{0}'", "tls.key = '{1}'"))]
+    return ["serve", *listener, "--admin", f"{HOST}:{site.admin_port}",
             "--data-dir", str(site.folder / "data"), "--shards", str(site.shards)]
 
 
@@ -120,6 +147,7 @@ def no_delay(site: Site) -> str:
 def mosquitto_arguments(site: Site) -> list[str]:
     return ["-c", site.write_config(
         f"listener {site.port} {HOST}",
+        *site.tls_lines("certfile {0}", "keyfile {1}", "ciphers_tls1.3 TLS_AES_128_GCM_SHA256"),
         "allow_anonymous true",
         "persistence false",
         "log_type error",
@@ -147,6 +175,7 @@ def flashmq_arguments(site: Site) -> list[str]:
         "  inet_protocol ip4",
         f"  inet4_bind_address {HOST}",
         f"  port {site.port}",
+        *site.tls_lines("  fullchain {0}", "  privkey {1}"),
         f"  tcp_nodelay {no_delay(site)}",
         "}")]
 
@@ -162,7 +191,9 @@ def flashmq_environment(site: Site) -> dict[str, str]:
 
 
 def nats_arguments(site: Site) -> list[str]:
-    return ["--config", site.write_config(f"listen: {HOST}:{site.port}", "write_deadline: 60s")]
+    return ["--config", site.write_config(
+        f"listen: {HOST}:{site.port}", "write_deadline: 60s",
+        *site.tls_lines('tls {{ cert_file: "{0}", key_file: "{1}" }}'))]
 
 
 def nats_environment(site: Site) -> dict[str, str]:

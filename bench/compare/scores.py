@@ -32,6 +32,7 @@ class Metric:
 
 METRICS = (
     Metric("pairs", 5),
+    Metric("tls", 3, unit="CPU ns, pairs over TLS"),
     Metric("qos1", 5),
     Metric("fanin", 4),
     Metric("fanout", 6),

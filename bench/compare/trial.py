@@ -130,6 +130,6 @@ def run_trial(contender: Contender, workload: str, round_number: int, method: Me
                 require_pinned(pid, cpus)
     except subprocess.TimeoutExpired as expired:
         trial.failure = f"the run did not end within {expired.timeout:.0f} s"
-    except (TrialFailure, OSError) as failure:
+    except (TrialFailure, OSError, subprocess.CalledProcessError) as failure:
         trial.failure = str(failure)
     return trial

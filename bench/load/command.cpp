@@ -45,6 +45,7 @@ void add_connection_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--dpdk-eal", options.dpdk_eal, "DPDK's own arguments, which name the device")
       ->type_name("ARGUMENTS")
       ->needs(address);
+  command.add_flag("--tls", options.tls, "Use TLS, without checking the broker's certificate");
   command
       .add_option("--protocol", options.protocol, "What to speak; relay is for switchyard-floor")
       ->check(CLI::IsMember({"mqtt", "nats", "relay"}))

@@ -37,5 +37,8 @@ Result<std::unique_ptr<Network>> open_kernel_network(const io::Endpoint& broker,
 // The broker's own TCP, over DPDK.
 Result<std::unique_ptr<Network>> open_bypass_network(const Options& options,
                                                      std::size_t connections);
+// TLS over either, with no check of the server's certificate. A NATS server first sends a line in
+// the clear, which `awaits_line` skips.
+Result<std::unique_ptr<Network>> add_tls(std::unique_ptr<Network> network, bool awaits_line);
 
 }  // namespace switchyard::bench

@@ -20,6 +20,7 @@ struct Options {
   std::optional<pid_t> broker_pid;
   std::string dpdk_address;  // Empty: the clients use the kernel's sockets.
   std::string dpdk_eal;
+  bool tls = false;
 
   std::string protocol = "mqtt";
   mqtt::Version version = mqtt::Version::v311;

@@ -170,6 +170,7 @@ Result<Report> run_scenario(const Options& options) {
   Result<std::unique_ptr<Network>> network =
       options.dpdk_address.empty() ? open_kernel_network(options.broker, workload->clients())
                                    : open_bypass_network(options, workload->clients());
+  if (network && options.tls) network = add_tls(std::move(*network), options.protocol == "nats");
   if (!network) return network.error();
   Fleet fleet(*workload, options, **protocol, **network);
   return Scenario(fleet, options).run();
