@@ -19,11 +19,12 @@ class Response(NamedTuple):
 
 
 def serve_command(backend, data_dir, *flags, listen=None, admin="127.0.0.1:0", shards=None,
-                  public=False):
-    """Clients are admitted as on loopback, unless the listener is to be public."""
+                  public=False, config=None):
+    """Clients are admitted as on loopback, unless the listener is to be public or a file's."""
     host = backend.public_host if public else backend.host
-    admits = not public and host == backend.public_host
-    return [SWITCHYARD, "serve", *backend.flags_for(shards), "--listen", listen or f"{host}:0",
+    admits = not public and not config and host == backend.public_host
+    listeners = ["--config", config] if config else ["--listen", listen or f"{host}:0"]
+    return [SWITCHYARD, "serve", *backend.flags_for(shards), *listeners,
             "--admin", admin, "--data-dir", data_dir, *(["--allow-anonymous"] if admits else []),
             *(["--shards", shards] if shards else []), *flags]
 
@@ -43,7 +44,7 @@ class Broker:
 
     def wait_until_ready(self):
         self.log.wait_for(" info ready")
-        self.ports = [int(line.rpartition(":")[2]) for line in self.log.containing("MQTT on ")]
+        self.ports = [int(line.rpartition(":")[2]) for line in self.log.containing(" info MQTT")]
         self.port = self.ports[0]
         self.address = f"{self.host}:{self.port}"
         self.admin = self.log.wait_for("admin on http://").partition("http://")[2]
@@ -57,6 +58,12 @@ class Broker:
             yield
         finally:
             os.kill(self.pid, signal.SIGCONT)
+
+    def reload(self):
+        """Sends SIGHUP, and returns the line that says how it went."""
+        before = len(self.log.containing("SIGHUP: "))
+        os.kill(self.pid, signal.SIGHUP)
+        return wait_until(lambda: self.log.containing("SIGHUP: ")[before:], bool, "a reload")[0]
 
     def terminate(self):
         if not self._terminated:
