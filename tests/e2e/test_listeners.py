@@ -108,14 +108,15 @@ def mosquitto_pub(broker, index, pki, name, payload):
 def test_mosquitto_over_tls_with_and_without_certificates(serve, backend, pki):
     trusting = pki.table(client_ca=pki.ca, revocation_list=pki.revocations)
     broker = serve(backend, {"tls": trusting}, {"tls": trusting | {"require_certificate": True}},
-                   {"tls": trusting | {"username_from_certificate": True}})
+                   {"tls": trusting | {"username_from_certificate": True}, "allow_anonymous": False})
     listener = admitted(broker, 0, tls=pki.context()).subscribe("t")
     for index, name, cause in ((1, None, "certificate_missing"),
                                (0, "revoked", "certificate_revoked"),
                                (2, "nameless", "certificate_without_name")):
         assert mosquitto_pub(broker, index, pki, name, cause).returncode != 0
         broker.log.wait_for("refused a connection from", cause)
-    for index, name in ((0, None), (0, "nameless"), (1, "alice")):
+    assert opened(broker, 2, tls=pki.context()).connect() == wire.NOT_AUTHORIZED
+    for index, name in ((0, None), (0, "nameless"), (1, "alice"), (2, "alice")):
         assert mosquitto_pub(broker, index, pki, name, f"from {name}").returncode == 0
         assert listener.message().payload == f"from {name}".encode()
     assert output_of("mosquitto_sub", "-h", broker.host, "-p", broker.port, "--cafile", pki.ca,
