@@ -1,5 +1,5 @@
 switchyard_folder(routes switchyard_api)
-switchyard_folder(config switchyard_api)
+switchyard_folder(config switchyard_api tomlplusplus::tomlplusplus)
 switchyard_folder(store switchyard_api SQLite::SQLite3)
 switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto
                   nlohmann_json::nlohmann_json)
