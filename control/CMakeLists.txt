@@ -4,9 +4,10 @@ switchyard_folder(store switchyard_api SQLite::SQLite3)
 switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto
                   nlohmann_json::nlohmann_json)
 switchyard_folder(rest switchyard_rules PkgConfig::httplib OpenSSL::SSL)
+switchyard_folder(import switchyard_rules)
 switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11
                   nlohmann_json::nlohmann_json)
-switchyard_folder(cli switchyard_routes switchyard_config switchyard_store switchyard_rest
+switchyard_folder(cli switchyard_routes switchyard_config switchyard_import switchyard_rest
                   CLI11::CLI11 spdlog::spdlog)
 
 add_executable(switchyard main/main.cpp)

@@ -9,6 +9,7 @@
 #include "control/cli/pub_sub.h"
 #include "control/config/setting.h"
 #include "control/config/values.h"
+#include "control/import/import_command.h"
 
 namespace switchyard {
 namespace {
@@ -86,6 +87,24 @@ void add_check(CLI::App& parent, int& exit_code) {
   app.callback([file, &exit_code] { exit_code = exit_code_of(check(*file)); });
 }
 
+void add_import(CLI::App& parent, int& exit_code) {
+  struct Paths {
+    std::string file;
+    std::string output = ".";
+  };
+  const auto paths = std::make_shared<Paths>();
+  CLI::App& app = *parent.add_subcommand("import", "Carry over another broker's set-up")
+                       ->require_subcommand(1)
+                       ->add_subcommand("mosquitto", "Its settings, passwords and ACLs");
+  app.add_option("FILE", paths->file, "A mosquitto.conf")->required();
+  app.add_option("--output", paths->output, "Where to write switchyard.toml and rules.json")
+      ->type_name("DIR")
+      ->capture_default_str();
+  app.callback([paths, &exit_code] {
+    exit_code = exit_code_of(import::import_mosquitto(paths->file, paths->output));
+  });
+}
+
 void add_client_flags(CLI::App& app, ClientOptions& options) {
   const auto text = [](std::string_view value) -> Result<std::string> {
     if (value.size() > UINT16_MAX) return Error{"it is longer than 65,535 bytes"};
@@ -134,6 +153,7 @@ void add_sub(CLI::App& parent, int& exit_code) {
 void add_commands(CLI::App& app, const std::string& version, int& exit_code) {
   add_serve(app, version, exit_code);
   add_check(app, exit_code);
+  add_import(app, exit_code);
   add_pub(app, exit_code);
   add_sub(app, exit_code);
 }

@@ -59,7 +59,8 @@ Result<> reload(Result<ServeOptions> fresh, Broker& broker, AdminServer& admin) 
   return {};
 }
 
-void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, const CpuPlan& plan) {
+void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, const CpuPlan& plan,
+              bool has_users) {
   if (!broker.fallback_reason().empty()) log.warn("using epoll: {}", broker.fallback_reason());
   log.info("switchyard {} on {}, with {} shard{} on CPU {}", broker.version(),
            broker.backend_name(), broker.shards(), broker.shards() == 1 ? "" : "s",
@@ -73,8 +74,8 @@ void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, con
     log.warn("the admin port has no TLS, so tokens and passwords cross the network in the clear");
   for (const Broker::Listener& listener : broker.listeners()) {
     log.info("{} on {}", listener.description, listener.bound.text());
-    if (listener.anonymous == Anonymous::never) {
-      log.warn("{} is not loopback, and will refuse every client without --allow-anonymous",
+    if (listener.anonymous == Anonymous::never && !has_users) {
+      log.warn("{} has nobody to admit by password yet: create a user, or pass --allow-anonymous",
                listener.bound.text());
     }
   }
@@ -125,7 +126,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   registry.install_with([&](const auto& rulebook) { return broker.controls().install(rulebook); });
   Api api({broker, **store, registry, tokens, logins});
   admin.serve([&](const HttpRequest& request) { return api.answer(request); });
-  announce(log, broker, admin, *plan);
+  announce(log, broker, admin, *plan, options.broker.rulebook->users.size() != 0);
   std::jthread notice_writer([&] { write_notices(broker.notice_feed(), log); });
 
   for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {

@@ -1,12 +1,8 @@
 #include "dataplane/tcp/receiver.h"
 
+#include "dataplane/tcp/settings.h"
+
 namespace switchyard::tcp {
-namespace {
-
-// This much is granted whatever the memory, so that every connection can make progress.
-constexpr std::size_t kAlwaysGranted = 4 * kKiB;
-
-}  // namespace
 
 Receiver::Outcome Receiver::accept(const Segment& segment, bool may_pass, Pool& pool) {
   Outcome outcome;

@@ -1,9 +1,10 @@
 #include "dataplane/tcp/sender.h"
 
+#include "dataplane/tcp/settings.h"
+
 namespace switchyard::tcp {
 namespace {
 
-constexpr std::size_t kAlwaysGranted = 4 * kKiB;
 constexpr std::size_t kSmallestLimit = 64 * kKiB;
 constexpr std::size_t kLargestLimit = 4 * kMiB;
 

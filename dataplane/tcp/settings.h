@@ -26,6 +26,9 @@ struct Listener {
 
 using Key = std::array<unsigned char, 16>;
 
+// A connection may keep this much each way whatever the memory, so that it can make progress.
+inline constexpr std::size_t kAlwaysGranted = 4 * kKiB;
+
 // The limits are of one shard.
 struct Settings {
   Attachment attachment;

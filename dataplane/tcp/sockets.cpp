@@ -5,8 +5,8 @@
 namespace switchyard::tcp {
 namespace {
 
+using io::Event;
 using io::Reading;
-using Kind = io::Event::Kind;
 
 }  // namespace
 
@@ -99,11 +99,11 @@ void Sockets::abort_all(Device& device) {
 void Sockets::announce(Connection& connection, std::uint16_t listener) {
   stack_.change(connection, connection.state, User::awaited);
   events_.push_back(
-      {.kind = Kind::accepted, .listener = listener, .handle = handle_of(connection.flow)});
+      {.kind = Event::Kind::accepted, .listener = listener, .handle = handle_of(connection.flow)});
 }
 
 void Sockets::pass(Connection& connection, Bytes bytes) {
-  events_.push_back({.kind = Kind::received, .socket = connection.socket, .bytes = bytes});
+  events_.push_back({.kind = Event::Kind::received, .socket = connection.socket, .bytes = bytes});
   if (connection.reading == Reading::once) connection.reading = Reading::off;
 }
 
@@ -118,7 +118,7 @@ void Sockets::report(Connection& connection) {
   if (connection.awaits_room &&
       connection.sender.queue.size() <= connection.sender.queue_limit(stack_.pool) / 2) {
     connection.awaits_room = false;
-    events_.push_back({.kind = Kind::writable, .socket = connection.socket});
+    events_.push_back({.kind = Event::Kind::writable, .socket = connection.socket});
   }
   if (connection.reading != Reading::off && !receiver.unread.empty()) {
     // RFC 9293 3.8.6.2.2: the window opens all at once, and is worth a segment if it was narrow.
@@ -128,7 +128,7 @@ void Sockets::report(Connection& connection) {
   }
   if (connection.reading != Reading::off && (receiver.at.finished || is_closed) &&
       !std::exchange(connection.told_end, true)) {
-    events_.push_back({.kind = Kind::ended, .socket = connection.socket});
+    events_.push_back({.kind = Event::Kind::ended, .socket = connection.socket});
   }
 }
 

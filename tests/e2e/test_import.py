@@ -49,8 +49,7 @@ def import_command(folder):
 
 
 def serve_imported(launch, folder):
-    return launch(AUTOMATIC, "--config", folder / "new" / "switchyard.toml", shards=2,
-                  listen=False)
+    return launch(AUTOMATIC, config=folder / "new" / "switchyard.toml", shards=2)
 
 
 def random_acl(chance):

@@ -43,6 +43,8 @@ void Client::connect() {
   mqtt::Connect packet{options.version, options.id, options.clean_start,
                        options.keep_alive_seconds};
   packet.properties = options.properties;
+  packet.username = options.username;
+  packet.password = options.password;
   if (options.will) packet.will = fields_of(*options.will);
   send(mqtt::encode_connect(packet));
   if (options.clean_start) unacknowledged_.clear();

@@ -46,6 +46,8 @@ class Client {
     std::string properties;
     std::uint16_t keep_alive_seconds = 0;
     std::optional<Letter> will;
+    std::optional<std::string> username;
+    std::optional<std::string> password;
   };
 
   Client(Network& network, Options given) : options(std::move(given)), network_(network) {}

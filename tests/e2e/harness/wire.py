@@ -42,15 +42,18 @@ def _properties(version, properties=b""):
     return varint(len(properties)) + properties if version == 5 else b""
 
 
-def connect(client_id, version=5, persistent=False, will=None, properties=b""):
+def connect(client_id, version=5, persistent=False, will=None, properties=b"", username=None,
+            password=None):
     """A will is (topic, payload). There is no keep-alive."""
     flags = (0 if persistent else 0x02) | (0x04 if will else 0)
+    flags |= (0 if username is None else 0x80) | (0 if password is None else 0x40)
     if persistent:
         properties += struct.pack("!BI", SESSION_EXPIRY, 3600)
     body = counted("MQTT") + bytes([version, flags]) + u16(0) + _properties(version, properties)
     body += counted(client_id)
     if will:
         body += _properties(version) + counted(will[0]) + counted(will[1])
+    body += b"".join(counted(text) for text in (username, password) if text is not None)
     return packet(CONNECT << 4, body)
 
 
