@@ -80,7 +80,8 @@ Result<Listing<Item>> list_everywhere(Fabric& fabric, const Slice& slice, Make m
 
 Result<> Controls::install(const std::shared_ptr<const access::Rulebook>& rulebook) {
   const bool refuses = rulebook->has_refusing_profile();
-  if (!run_everywhere(fabric_, [&](std::size_t) { return order::install(rulebook, refuses); }))
+  if (!run_everywhere(fabric_, [&](std::size_t) { return order::install(rulebook, refuses); }) ||
+      !run_everywhere(fabric_, [](std::size_t) { return order::finish_install(); }))
     return stopping();
   return {};
 }

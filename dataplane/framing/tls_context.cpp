@@ -83,7 +83,7 @@ Result<> load_trust(SSL_CTX* context, const TlsSettings& settings) {
   return {};
 }
 
-Result<TlsContext::Shared> load(const TlsSettings& settings, bool is_server) {
+Result<TlsContext::Shared> make_context(const TlsSettings& settings, bool is_server) {
   ERR_clear_error();
   auto made = std::make_shared<const TlsContext>(is_server, settings.username_from_certificate);
   SSL_CTX* const context = made->native();
@@ -110,11 +110,11 @@ Result<TlsContext::Shared> load(const TlsSettings& settings, bool is_server) {
 }  // namespace
 
 Result<TlsContext::Shared> TlsContext::for_server(const TlsSettings& settings) {
-  return load(settings, true);
+  return make_context(settings, true);
 }
 
 Result<TlsContext::Shared> TlsContext::for_load(const TlsSettings& settings) {
-  return load(settings, false);
+  return make_context(settings, false);
 }
 
 TlsContext::TlsContext(bool is_server, bool names_users)

@@ -116,13 +116,6 @@ void Groups::hand_back(Session& session) {
   });
 }
 
-bool Groups::give_back(const Message& message) {
-  const Route* const members = shard_.routes.find(message.group());
-  if (members != nullptr)
-    return_to_owner(message.packet_at(shard_.now), message.version(), members->sharing->owner, {});
-  return members != nullptr;
-}
-
 // On the message lane, so that the owner knows of a departure before the messages come back.
 void Groups::report_members(Route& members) {
   const record::Membership membership{shard_.address_of(members), members.sharing->counts};

@@ -25,8 +25,8 @@ class Groups {
   // Returns to their groups the messages that a member has left or is not there to take. `advance`
   // does this in one pass a turn; a session that ends needs it at once.
   void hand_back(Session& session);
-  // Returns one message to its group. False when it has none.
-  bool give_back(const Message& message);
+  void return_to_owner(Bytes packet, mqtt::Version version, RouteAddress owner,
+                       const Origin& origin);
   // Without `members`, the message will never be handed back.
   void deliver(const Run& run, const Subscriber& member, const Route* members,
                const Origin& origin);
@@ -49,8 +49,6 @@ class Groups {
   void change_readiness(Session& session, Session::Readiness readiness);
   void report_members(Route& members);
   void review_absent(Route& members);
-  void return_to_owner(Bytes packet, mqtt::Version version, RouteAddress owner,
-                       const Origin& origin);
   void announce(Route& group);
 
   Shard& shard_;

@@ -33,6 +33,13 @@ Errand install(const std::shared_ptr<const access::Rulebook>& rulebook, bool has
   };
 }
 
+Errand finish_install() {
+  return [](Shard& shard) {
+    shard.permits.return_withdrawn();
+    return Progress::done;
+  };
+}
+
 Errand set_limits(const Limits& limits) {
   return [&](Shard& shard) {
     shard.set_limits(limits);

@@ -40,6 +40,11 @@ Progress Permits::advance() {
   return is_done ? Progress::done : Progress::working;
 }
 
+void Permits::return_withdrawn() {
+  for (const auto& [message, owner] : std::exchange(withdrawn_, {}))
+    shard_.groups.return_to_owner(message.packet_at(shard_.now), message.version(), owner, {});
+}
+
 void Permits::review(Session& session) {
   const std::shared_ptr<const access::User> old = session.permit.shared_user();
   std::shared_ptr<const access::User> user =
@@ -98,8 +103,12 @@ void Permits::withdraw_forbidden(Session& session) {
   session.queue.withdraw_if([&](const Message& message, bool may_have_arrived) {
     const Bytes packet = message.packet_at(shard_.now);
     if (session.permit.on_read(fields_of(packet, message.version()).topic).allowed) return false;
-    if (may_have_arrived || !shard_.groups.give_back(message))
+    const Route* const members = shard_.routes.find(message.group());
+    if (members != nullptr && !may_have_arrived) {
+      withdrawn_.emplace_back(message, members->sharing->owner);
+    } else {
       shard_.overflows.drop(session, DropCause::not_authorized);
+    }
     return true;
   });
   shard_.outbound.pump(session);

@@ -23,6 +23,10 @@ class Permits {
   void install(std::shared_ptr<const access::Rulebook> rulebook, bool has_refusing_profile);
   Progress advance();
 
+  // Call once every shard has finished. Until then, what was taken from the members of shared
+  // groups waits here, so that it is not given to one who is about to lose the right to it too.
+  void return_withdrawn();
+
   // Gives a session other rules, and takes from it what those forbid.
   void grant(Session& session, access::Permit permit);
 
@@ -38,6 +42,7 @@ class Permits {
   std::uint32_t next_session_ = 0;
   std::size_t effort_ = 0;  // In this turn.
   WireFilter parsed_;
+  std::vector<std::pair<Message, RouteAddress>> withdrawn_;  // With its group's owner.
 };
 
 }  // namespace switchyard

@@ -55,16 +55,19 @@ TEST(Login, OneThatIsNotCheckedInTimeIsToldThatTheBrokerIsBusy) {
 }
 
 TEST(Login, TheFirstUserEndsLoopbacksWelcome) {
-  simulate([](ShardSettings& settings) { settings.listeners[0].anonymous = Anonymous::until_first_user; },
-           [](Scenario& scene) {
-             Guard guard(scene);
-             Client& early = guard.log_in("any name");
-             EXPECT_EQ(early.connack, Reason::success);
-             guard.add("ada", {});
-             EXPECT_THAT(early.reasons(PacketType::disconnect), ElementsAre(kNotAuthorized));
-             guard.change([](access::Rulebook& rules) { rules.users.erase("ada"); });
-             EXPECT_EQ(scene.connect().connack, Reason::not_authorized);
-           });
+  simulate(
+      [](ShardSettings& settings) {
+        settings.listeners[0].anonymous = Anonymous::until_first_user;
+      },
+      [](Scenario& scene) {
+        Guard guard(scene);
+        Client& early = guard.log_in("any name");
+        EXPECT_EQ(early.connack, Reason::success);
+        guard.add("ada", {});
+        EXPECT_THAT(early.reasons(PacketType::disconnect), ElementsAre(kNotAuthorized));
+        guard.change([](access::Rulebook& rules) { rules.users.erase("ada"); });
+        EXPECT_EQ(scene.connect().connack, Reason::not_authorized);
+      });
 }
 
 TEST(Access, ConnectRulesBindTheAddressTheIdAndTheWill) {
@@ -72,7 +75,8 @@ TEST(Access, ConnectRulesBindTheAddressTheIdAndTheWill) {
     access::ProfileSource source{.addresses = {{"192.0.2.0/24"}}, .client_id = "dev-${username}"};
     guard.add("ada", source);
     EXPECT_EQ(guard.log_in("ada", {.id = "dev-bob"}).connack, Reason::not_authorized);
-    EXPECT_EQ(guard.log_in("ada", {.id = "dev-ada", .will = Letter{"t", "gone"}}).connack, Reason::not_authorized);
+    EXPECT_EQ(guard.log_in("ada", {.id = "dev-ada", .will = Letter{"t", "gone"}}).connack,
+              Reason::not_authorized);
     Client& client = guard.log_in("ada", {.id = "dev-ada"});
     EXPECT_EQ(client.connack, Reason::success);
     source.addresses = {{"192.0.3.0/24"}};
@@ -128,11 +132,13 @@ TEST(Access, ARefusedPublishGets0x87OrIsDroppedAndCounted) {
     Client& old = guard.log_in("ada", {.version = Version::v311});
     const std::string alias = u16_property(PropertyId::topic_alias, 1);
     for (Client* const each : {&client, &old}) {
-      for (const char* topic : {"own/ada", "own/bob", "own/bob", "own/ada"}) each->publish({topic, topic, 1, true});
+      for (const char* topic : {"own/ada", "own/bob", "own/bob", "own/ada"})
+        each->publish({topic, topic, 1, true});
     }
     client.publish({"own/bob", "alias", 2, false, alias});
     scene.publish(client, {"", "alias", 2, false, alias});
-    EXPECT_THAT(client.reasons(PacketType::puback), ElementsAre(0, kNotAuthorized, kNotAuthorized, 0));
+    EXPECT_THAT(client.reasons(PacketType::puback),
+                ElementsAre(0, kNotAuthorized, kNotAuthorized, 0));
     EXPECT_THAT(client.reasons(PacketType::pubrec), ElementsAre(kNotAuthorized, kNotAuthorized));
     EXPECT_TRUE(old.is_connected());
     EXPECT_THAT(watcher.payloads(), AllOf(SizeIs(4), Each("own/ada")));
@@ -150,7 +156,8 @@ TEST(Access, ABurstReachesAWideFilterWithoutItsForbiddenTopics) {
     std::vector<std::string> permitted;
     for (const std::string& payload : numbered(0, 100)) {
       const bool is_public = scene.random.one_in(2);
-      publisher.publish({is_public ? "news/a" : "news/internal/a", payload, payload.size() == 1 ? 1 : 0});
+      publisher.publish(
+          {is_public ? "news/a" : "news/internal/a", payload, payload.size() == 1 ? 1 : 0});
       if (is_public) permitted.push_back(payload);
     }
     scene.settle();
@@ -166,7 +173,8 @@ TEST(Access, AGroupsMessageWaitsWithTheOnlyReaderWhileOthersAreOnline) {
     Client& present = scene.subscribe(guard.log_in("bob"), {"$share/g/t/+"}, 1);
     scene.drop(absent);
     Client& publisher = scene.connect();
-    for (const char* topic : {"t/a", "t/b", "t/c", "t/a"}) scene.publish(publisher, {topic, topic, 1});
+    for (const char* topic : {"t/a", "t/b", "t/c", "t/a"})
+      scene.publish(publisher, {topic, topic, 1});
     EXPECT_THAT(present.payloads(), ElementsAre("t/b"));
     EXPECT_THAT(guard.reconnect(absent).payloads(), ElementsAre("t/a", "t/a"));
     EXPECT_EQ(scene.total(DropCause::not_authorized), 1);
@@ -212,12 +220,11 @@ TEST(Reload, LowerLimitsLeaveAClientWhatItWasTold) {
     Limits limits = scene.fabric().settings.limits;
     limits.max_packet_bytes = 100;
     limits.max_topic_aliases = 0;
-    for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard)
-      scene.fabric().post(shard, order::set_limits(limits));
-    scene.settle();
+    run_everywhere(scene, order::set_limits(limits));
     Client& late = scene.connect();
     for (Client* const client : {&early, &late})
-      scene.publish(*client, {"t", std::string(200, 'x'), 0, false, u16_property(PropertyId::topic_alias, 1)});
+      scene.publish(*client, {"t", std::string(200, 'x'), 0, false,
+                              u16_property(PropertyId::topic_alias, 1)});
     EXPECT_THAT(watcher.letters, SizeIs(1));
     EXPECT_THAT(late.reasons(PacketType::disconnect), ElementsAre(0x95));
   });

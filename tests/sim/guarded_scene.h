@@ -7,6 +7,12 @@
 
 namespace switchyard::testing {
 
+inline void run_everywhere(Scenario& scene, const Errand& errand) {
+  for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard)
+    scene.fabric().post(shard, errand);
+  scene.settle();
+}
+
 // A user's hash is simply the password, which at first is "secret".
 class Guard {
  public:
@@ -17,9 +23,8 @@ class Guard {
     const auto next = std::make_shared<access::Rulebook>(*rulebook_);
     change(*next);
     rulebook_ = next;
-    for (std::size_t shard = 0; shard < scene_.fabric().shards(); ++shard)
-      scene_.fabric().post(shard, order::install(rulebook_, next->has_refusing_profile()));
-    scene_.settle();
+    run_everywhere(scene_, order::install(rulebook_, next->has_refusing_profile()));
+    run_everywhere(scene_, order::finish_install());
   }
   void set_profile(const std::string& name, const access::ProfileSource& source) {
     change([&](access::Rulebook& rules) { rules.profiles.set(compiled(name, source)); });
@@ -64,10 +69,12 @@ class Guard {
 };
 
 inline Client::Options lasting(std::string id = {}) {
-  return {.id = std::move(id), .clean_start = false, .properties = expiry(mqtt::kSessionNeverExpires)};
+  return {
+      .id = std::move(id), .clean_start = false, .properties = expiry(mqtt::kSessionNeverExpires)};
 }
 
-inline access::ProfileSource reader_of(std::vector<std::string> allow, std::vector<std::string> deny = {}) {
+inline access::ProfileSource reader_of(std::vector<std::string> allow,
+                                       std::vector<std::string> deny = {}) {
   return {.subscribe = {{std::move(allow), std::move(deny)}}};
 }
 
