@@ -1,81 +1,10 @@
 // Floods of hostile frames, and the bound on each table.
-#include <functional>
-
 #include "dataplane/tcp/checksum.h"
-#include "tests/support/heap.h"
 #include "tests/support/noise.h"
-#include "tests/tcp/script.h"
+#include "tests/tcp/flood.h"
 
 namespace switchyard::testing {
 namespace {
-
-constexpr std::uint16_t kVictimPort = 40'000;
-constexpr std::uint16_t kAttackerPort = 40'001;
-constexpr std::uint16_t kNewcomerPort = 40'002;
-constexpr std::size_t kFirstWave = 2500;
-constexpr std::size_t kHeapSlack = 8 * kKiB;
-
-tcp::Settings small_host() {
-  tcp::Settings settings = usual_host();
-  settings.max_half_open = 100;
-  return settings;
-}
-
-// A host with a connection that must come to no harm, and one that the attacker owns.
-class Flood : public ::testing::Test, public Script {
- protected:
-  Flood() : Script(small_host()), attacker(use(kAttackerPort)), victim(use(kVictimPort)) {
-    use(kAttackerPort);
-    establish();
-    use(kVictimPort);
-    establish();
-  }
-
-  std::uint32_t between(std::uint32_t least, std::uint32_t most) {
-    return static_cast<std::uint32_t>(random.between(least, most));
-  }
-
-  // Later waves are ten times the first, and must leave no more behind.
-  void withstand(const std::function<std::string()>& next_frame) {
-    const auto wave = [&](std::size_t frames) {
-      for (std::size_t sent = 1; sent <= frames; ++sent) {
-        device().deliver(next_frame());
-        if (sent % 50 == 0) pass(1ms);
-      }
-      return std::tuple(host.stack.pool.used(), count(Count::connections), heap_bytes());
-    };
-    const auto [pool, connections, heap] = wave(kFirstWave);
-    ASSERT_GT(heap, 0);
-    for (int later = 0; later < 2; ++later) {
-      const auto [later_pool, later_connections, later_heap] = wave(10 * kFirstWave);
-      EXPECT_LE(later_pool, pool);
-      EXPECT_LE(later_connections, connections);
-      EXPECT_LE(later_heap, heap + kHeapSlack);
-    }
-    // Ten challenges a second, for one second and a bit.
-    EXPECT_LE(count(Count::challenges_sent), 11);
-
-    send("A 1+10 ack 1", "");
-    write(10, "A 1+10 ack 11");
-    EXPECT_TRUE(victim.got_stream(10) && !victim.ended);
-    use(kNewcomerPort);
-    establish();
-    write(10, "A 1+10 ack 1");
-  }
-
-  std::string from_anywhere(tcp::Segment segment) {
-    Peer forged;
-    forged.envelope.source = {between(0x0B00'0000, 0x7E00'0000)};
-    segment.source_port = static_cast<std::uint16_t>(between(1, kVictimPort - 1));
-    segment.sequence = {between(0, UINT32_MAX)};
-    segment.acknowledgement = {between(0, UINT32_MAX)};
-    return forged.frame_of(segment);
-  }
-
-  Random random{1};
-  Party& attacker;
-  Party& victim;
-};
 
 TEST_F(Flood, OfSynsIsMetWithCookies) {
   const tcp::Segment syn = victim.segment_of("S 0");
@@ -247,7 +176,7 @@ TEST(Limit, OfMemoryHoldsAndStillLetsANewConnectionWork) {
     // Each connection is granted 4 KiB whatever is left.
     EXPECT_LE(s.host.stack.pool.used(), settings.memory_bytes + kHoarders * 4 * kKiB);
     EXPECT_GE(s.host.stack.pool.used(), settings.memory_bytes / 2);
-    s.use(kNewcomerPort);
+    s.use(kHoarders + 1);
     s.establish();
     s.send("A 1+1400 ack 1", "A 1 ack 1401");
     s.write(3000, "A 1+1000x3 ack 1401");
