@@ -30,7 +30,7 @@ void Transmitter::challenge(Connection& connection) {
 
 void Transmitter::flush() {
   Slab<Connection>& all = stack_.connections.all();
-  while (first_delayed_ <= stack_.now) {
+  while (!delayed_.empty() && first_delayed_ <= stack_.now) {
     if (Connection* const connection = all.find(delayed_.front().connection)) {
       connection->has_delayed_ack = false;
       if (connection->ack_due == AckDue::soon) owe_ack(*connection, AckDue::now);
