@@ -107,8 +107,9 @@ def mosquitto_pub(broker, index, pki, name, payload):
 
 def test_mosquitto_over_tls_with_and_without_certificates(serve, backend, pki):
     trusting = pki.table(client_ca=pki.ca, revocation_list=pki.revocations)
+    naming = trusting | {"username_from_certificate": True}
     broker = serve(backend, {"tls": trusting}, {"tls": trusting | {"require_certificate": True}},
-                   {"tls": trusting | {"username_from_certificate": True}, "allow_anonymous": False})
+                   {"tls": naming, "allow_anonymous": False})
     listener = admitted(broker, 0, tls=pki.context()).subscribe("t")
     for index, name, cause in ((1, None, "certificate_missing"),
                                (0, "revoked", "certificate_revoked"),
@@ -132,6 +133,21 @@ def test_tls_refuses_strangers_old_versions_and_plain_mqtt(serve, pki):
         opened(broker, 0, tls=pki.context(version=ssl.TLSVersion.TLSv1_2))
     opened(broker, 0).send(wire.connect("plain"))
     broker.log.wait_for("tls_handshake_failed", "does not speak TLS")
+
+
+def test_an_issuer_needs_a_revocation_list_and_may_itself_be_revoked(serve, pki, tmp_path):
+    def joined(name, *paths):
+        (tmp_path / name).write_text("".join(path.read_text() for path in paths))
+        return tmp_path / name
+
+    authorities = joined("authorities", pki.ca, pki.pem("branch"))
+    lists = pki.branch_list, pki.empty_list, joined("both", pki.branch_list, pki.revocations)
+    broker = serve(AUTOMATIC, *({"tls": pki.table(client_ca=authorities, revocation_list=each)}
+                                for each in lists))
+    admitted(broker, 0, tls=pki.context("twig"))
+    for index, cause in ((1, "unable to get certificate CRL"), (2, "certificate_revoked")):
+        assert mosquitto_pub(broker, index, pki, "twig", "").returncode != 0
+        broker.log.wait_for(cause)
 
 
 def test_mqtt_js_over_ws_and_wss(serve, backend, pki):

@@ -10,25 +10,38 @@ SUBJECTS = {"server": "/CN=first", "renewed": "/CN=second", "alice": "/CN=alice"
 
 
 class Certificates:
-    """Each has NAME.pem and NAME.key. "stranger" signed its own, and revoked.crl lists one."""
+    """Each has NAME.pem and NAME.key. "stranger" signed its own, and "twig" is from "branch", an
+    authority below the root. The root's `revocations` list "revoked" and "branch"."""
 
     def __init__(self, folder):
         self.folder = folder
         self.ca = self._issue("ca", "/CN=Test CA")
         self._issue("stranger", "/CN=alice")
+        self._issue("branch", "/CN=Branch", *self._signed_by("ca", "CA:TRUE"))
+        self._issue("twig", "/CN=twig", *self._signed_by("branch"))
         for name, subject in SUBJECTS.items():
-            self._issue(name, subject, "-CA", self.ca, "-CAkey", self.key("ca"),
-                        "-addext", "basicConstraints=CA:FALSE",
+            self._issue(name, subject, *self._signed_by("ca"),
                         "-addext", f"subjectAltName=IP:127.0.0.1,IP:{BROKER_HOST}")
         (folder / "index").touch()
         (folder / "ca.conf").write_text(
             f"[ca]\ndefault_ca=own\n[own]\ndatabase={folder}/index\ndefault_md=sha256\n")
-        authority = ["openssl", "ca", "-config", folder / "ca.conf", "-cert", self.ca,
-                     "-keyfile", self.key("ca"), "-crldays", 2]
-        self.empty_list, self.revocations = folder / "empty.crl", folder / "revoked.crl"
-        output_of(*authority, "-gencrl", "-out", self.empty_list)
-        output_of(*authority, "-revoke", self.pem("revoked"))
-        output_of(*authority, "-gencrl", "-out", self.revocations)
+        self.empty_list = self._list("ca", "empty.crl")
+        self.branch_list = self._list("branch", "branch.crl")
+        for name in ("revoked", "branch"):
+            self._act_as("ca", "-revoke", self.pem(name))
+        self.revocations = self._list("ca", "revoked.crl")
+
+    def _signed_by(self, issuer, constraint="CA:FALSE"):
+        return ["-CA", self.pem(issuer), "-CAkey", self.key(issuer),
+                "-addext", f"basicConstraints=critical,{constraint}"]
+
+    def _act_as(self, issuer, *flags):
+        output_of("openssl", "ca", "-config", self.folder / "ca.conf", "-cert", self.pem(issuer),
+                  "-keyfile", self.key(issuer), *flags)
+
+    def _list(self, issuer, name):
+        self._act_as(issuer, "-gencrl", "-crldays", 2, "-out", self.folder / name)
+        return self.folder / name
 
     def _issue(self, name, subject, *flags):
         output_of("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
