@@ -22,6 +22,7 @@ void try_policy(pthread_t thread, int policy) {
 
 LoginChecker::LoginChecker(std::size_t workers, std::size_t most_waiting, Answer answer)
     : most_waiting_(most_waiting), answer_(std::move(answer)), in_progress_(workers) {
+  sem_init(&worker_wakeup_, 0, 0);
   for (std::size_t index = 0; index < workers; ++index)
     workers_.emplace_back([this, index] { run_worker(index); });
   for (std::thread& worker : workers_) {
@@ -37,10 +38,11 @@ LoginChecker::~LoginChecker() {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;
   }
-  worker_wakeup_.notify_all();
+  for (std::size_t count = 0; count < workers_.size(); ++count) sem_post(&worker_wakeup_);
   reserve_wakeup_.notify_all();
   reserve_.join();
   for (std::thread& worker : workers_) worker.join();
+  sem_destroy(&worker_wakeup_);
   for (const JobPointer& job : waiting_) finish(*job, LoginResult::expired);
 }
 
@@ -55,7 +57,7 @@ void LoginChecker::submit(Login login) {
   if (has_room) waiting_.push_back(job);
   lock.unlock();
   if (!has_room) return finish(*job, LoginResult::overloaded);
-  worker_wakeup_.notify_one();
+  sem_post(&worker_wakeup_);
   reserve_wakeup_.notify_one();
 }
 
@@ -66,13 +68,15 @@ std::size_t LoginChecker::waiting() const {
 
 void LoginChecker::run_worker(std::size_t index) {
   for (;;) {
+    sem_wait(&worker_wakeup_);
     std::unique_lock lock(mutex_);
-    in_progress_[index] = nullptr;
-    worker_wakeup_.wait(lock, [&] { return is_stopping_ || !waiting_.empty(); });
     if (is_stopping_) return;
+    if (waiting_.empty()) continue;  // The reserve has taken it.
     const JobPointer job = in_progress_[index] = take_waiting();
     lock.unlock();
     check(*job);
+    lock.lock();
+    in_progress_[index] = nullptr;
   }
 }
 

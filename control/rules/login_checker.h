@@ -5,6 +5,8 @@
 // that gets about a tenth of a CPU.
 #pragma once
 
+#include <semaphore.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <deque>
@@ -61,7 +63,8 @@ class LoginChecker {
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(LoginResult::count)> totals_{};
 
   mutable std::mutex mutex_;
-  std::condition_variable worker_wakeup_;
+  // Signalling a condition variable can wait for earlier waiters to run, and these may be starved.
+  sem_t worker_wakeup_{};
   std::condition_variable reserve_wakeup_;
   std::deque<JobPointer> waiting_;
   std::vector<JobPointer> in_progress_;  // By worker.
