@@ -44,7 +44,8 @@ void add_argument(CLI::App& app, const Argument& argument, std::vector<std::stri
 
 Result<> print(Result<std::string> text) {
   if (!text) return text.error();
-  if (std::fwrite(text->data(), 1, text->size(), stdout) != text->size() ||
+  const std::string& bytes = *text;
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() ||
       std::fflush(stdout) != 0) {
     return system_error("cannot write the output", errno);
   }

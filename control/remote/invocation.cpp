@@ -161,8 +161,8 @@ Json fetch_every_page(Connection& connection, const Request& request) {
 }
 
 std::string cell_of(const Json& value) {
-  if (value.empty() || value == "") return "-";
-  return value.is_string() ? value.get<std::string>() : value.dump();
+  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  return value.empty() || text.empty() ? "-" : text;
 }
 
 std::string table_of_items(const Json& items, const std::vector<std::string>& columns) {
