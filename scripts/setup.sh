@@ -20,7 +20,7 @@ packages_of() {
     network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
     fuzz) echo clang libclang-rt-dev ;;
-    compare) echo mosquitto nats-server python3-matplotlib "$(packages_of network)" ;;
+    compare) echo mosquitto nats-server openssl python3-matplotlib "$(packages_of network)" ;;
   esac
 }
 

@@ -9,6 +9,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Callable
 
+from logins import DEVICE_IDS, LOGIN, write_rules
 from placement import id_flags
 
 HOST = "127.0.0.1"
@@ -17,6 +18,8 @@ SWITCHYARD = "switchyard"
 BUSY_POLL = "switchyard-busy-poll"
 CROSSING = "switchyard-crossing"
 STAYING = "switchyard-staying"
+ACL = "switchyard-acl"
+STORM = "switchyard-login-storm"
 MEMIF = "switchyard-memif"
 AF_XDP = "switchyard-af-xdp"
 FLOOR = "floor"
@@ -121,6 +124,11 @@ def switchyard_arguments(site: Site, host: str = HOST) -> list[str]:
             "--data-dir", str(site.folder / "data"), "--shards", str(site.shards)]
 
 
+def guarded_arguments(site: Site) -> list[str]:
+    return [*switchyard_arguments(site), "--initial-rules", write_rules(site.folder),
+            "--allow-anonymous"]
+
+
 def dpdk_flags(host: str, device: str) -> list[str]:
     return ["--dpdk-address", f"{host}/24",
             "--dpdk-eal", f"--no-huge -m 256 --no-pci --no-shconf --vdev={device}"]
@@ -217,6 +225,10 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
         Contender(BUSY_POLL, "Switchyard, busy poll", Role.OURS, ours,
                   lambda site: [*switchyard_arguments(site), "--busy-poll"],
                   workloads=("latency",), version_flag=None),
+        Contender(ACL, "Switchyard, ACL", Role.OURS, ours, guarded_arguments, workloads=("pairs",),
+                  scenario=lambda site: ["pairs", *LOGIN, *DEVICE_IDS], version_flag=None),
+        Contender(STORM, "Switchyard, login storm", Role.OURS, ours, guarded_arguments,
+                  workloads=("latency",), version_flag=None),
         Contender("nats", "NATS", Role.PEER, installed("nats-server"), nats_arguments,
                   nats_environment, protocol="nats",
                   workloads=tuple(name for name in ONE_CORE_WORKLOADS if name != "qos1")),
@@ -247,6 +259,6 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
             lambda site: bypass_arguments(site, "net_af_xdp0,iface=vs"),
             workloads=("devices", "latency"), version_flag=None, host=DPDK_HOST))
     if flashmq:
-        everyone.insert(2, Contender("flashmq", "FlashMQ", Role.PEER, flashmq, flashmq_arguments,
+        everyone.insert(4, Contender("flashmq", "FlashMQ", Role.PEER, flashmq, flashmq_arguments,
                                      flashmq_environment))
     return everyone

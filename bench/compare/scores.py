@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
-from contenders import (AF_XDP, BUSY_POLL, CROSSING, FLOOR, MEMIF, SPINNING_FLOOR, STAYING,
-                        SWITCHYARD, Contender, Role)
+from contenders import (ACL, AF_XDP, BUSY_POLL, CROSSING, FLOOR, MEMIF, SPINNING_FLOOR, STAYING,
+                        STORM, SWITCHYARD, Contender, Role)
 from trial import Trial
 
 
@@ -45,6 +45,9 @@ METRICS = (
     Metric("subscribe", 3, "filters_per_second", "filters a second", higher_is_better=True),
     Metric("idle", 1000, "bytes_per_connection", "bytes a connection", Bar.ABSOLUTE),
     Metric("shards", 1.5, bar=Bar.FLOOR, ours=CROSSING, floor=STAYING),
+    Metric("pairs", 1.15, unit="CPU ns, with an ACL", bar=Bar.FLOOR, ours=ACL, floor=SWITCHYARD),
+    Metric("latency", 2, "latency_p99_us", "p99 µs, login storm", Bar.FLOOR, ours=STORM,
+           floor=SWITCHYARD),
     Metric("devices", 10, unit="CPU ns, memif", ours=MEMIF),
     Metric("devices", 0, unit="CPU ns, AF_XDP", bar=Bar.NONE, ours=AF_XDP),
     Metric("latency", 10, "latency_p50_us", "median µs, memif", ours=MEMIF, floor=SPINNING_FLOOR),

@@ -6,12 +6,13 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterator
 
-from contenders import HOST, Contender, Site
+from contenders import HOST, STORM, Contender, Site
+from logins import login_storm
 
 START_SECONDS = 20
 # Beyond the phases whose length is chosen: connecting, subscribing and draining.
@@ -125,7 +126,8 @@ def run_trial(contender: Contender, workload: str, round_number: int, method: Me
             cpus = {method.broker_cpu}
             if site.shards == 2 or contender.spreads:
                 cpus.add(method.generator_cpu)
-            with running(contender, site, cpus) as pid:
+            storm = contender.name == STORM and login_storm(HOST, site.port, site.broker_cpu)
+            with running(contender, site, cpus) as pid, storm or nullcontext():
                 trial.figures = generate(contender, site, pid, method)
                 require_pinned(pid, cpus)
     except subprocess.TimeoutExpired as expired:

@@ -161,6 +161,8 @@ std::string render_metrics(const Services& services, const RequestCounts& reques
   add_by_reason<DropCause>(page, broker.shards(), stats);
   page.begin("connections_closed_total", "Connections ended or refused.");
   add_by_reason<CloseCause>(page, broker.shards(), stats);
+  page.begin("layer_refusals_total", "Connections that PROXY, TLS or WebSocket ended.");
+  for (const auto& [reason, count] : broker.layer_refusals()) page.add(reason_label(reason), count);
   if (Bypass* const bypass = broker.bypass()) add_bypass(page, *bypass);
   add_control_plane(page, services, requests);
   return page.take();

@@ -93,8 +93,8 @@ def test_without_io_dpdk_the_broker_needs_no_rights(launch):
 
 
 def failure_of(tmp_path, arguments, *flags, wrapper=()):
-    return error_of(*wrapper, SWITCHYARD, "serve", *DPDK.flags, "--shards", 2, "--data-dir", tmp_path,
-                    "--admin", "127.0.0.1:0", "--dpdk-eal", arguments, *flags)
+    return error_of(*wrapper, SWITCHYARD, "serve", *DPDK.flags, "--shards", 2, "--data-dir",
+                    tmp_path, "--admin", "127.0.0.1:0", "--dpdk-eal", arguments, *flags)
 
 
 @pytest.mark.parametrize("arguments, advice", [

@@ -15,7 +15,7 @@ from harness.programs import SWITCHYARD, Background, error_of, output_of
 from harness.raw_client import RawClient
 
 MOSQUITTO = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-USERS = ["a", "b", "c d", "*", ">", "#", "a+", "a/b", "$a", "é"]
+USERS = ["a", "b", "c d", "*", ">", "b#", "a+", "a/b", "$a", "é"]
 CLIENT_IDS = ["a", "b", "*", "a#", "+"]
 LEVELS = ["a", "b", "*", ">", "c d", "!a", "a\\", "$a", "${username}", "$client-id", "é", ""]
 EVERYTHING = ["#", "$a/#", "$client-id/#", "${username}/#", "$end"]
@@ -45,7 +45,8 @@ def import_files(folder, *settings, acl=None):
 
 
 def import_command(folder):
-    return [SWITCHYARD, "import", "mosquitto", folder / "mosquitto.conf", "--output", folder / "new"]
+    return [SWITCHYARD, "import", "mosquitto", folder / "mosquitto.conf",
+            "--output", folder / "new"]
 
 
 def serve_imported(launch, folder):
@@ -57,7 +58,7 @@ def random_acl(chance):
         for _ in range(chance.randint(0, most)):
             levels = [chance.choice(chance.choice([LEVELS, ["a", "+", *more_levels]]))
                       for _ in range(chance.randint(0, 2))]
-            topic = "/".join(levels + chance.choice([["#"], ["a"], ["+"], more_levels[:1] or ["b"]]))
+            topic = "/".join([*levels, chance.choice(["#", "#", "a", "+", *more_levels[:2]])])
             access = chance.choice(["read", "write", "readwrite", "readwrite", "deny"])
             yield f"{word} {access} {topic}"
 
@@ -116,7 +117,7 @@ def test_mosquitto_and_the_imported_broker_decide_alike(launch, tmp_path, seed):
 def test_the_settings_are_carried_over_and_the_rest_is_listed(tmp_path):
     write_passwords(tmp_path / "passwords", ["a"])
     (tmp_path / "conf.d").mkdir()
-    (tmp_path / "conf.d" / "b.conf").write_text("protocol websockets\nconnection far\npassword x7\n")
+    (tmp_path / "conf.d" / "b.conf").write_text("protocol websockets\nconnection a\npassword x7")
     (tmp_path / "conf.d" / "A.conf").write_text("listener 9001 ::1\n")
     (tmp_path / "conf.d" / "c.txt").write_text("not read\n")
     printed = import_files(tmp_path, "max_packet_size 4096", "max_keepalive 60", "listener 1884",

@@ -12,7 +12,7 @@
 namespace switchyard {
 namespace {
 
-class AdminTls : public testing::Test {
+class AdminTls : public ::testing::Test {
  protected:
   // Writes a self-signed certificate and its key into one file, and gives its path.
   std::string make_certificate(const char* name, const char* subject = "IP:127.0.0.1") {

@@ -7,7 +7,7 @@ namespace switchyard::bench {
 namespace {
 
 using namespace std::chrono_literals;
-using testing::StartsWith;
+using ::testing::StartsWith;
 
 struct Message {
   std::string topic;
@@ -15,7 +15,7 @@ struct Message {
 };
 
 // Two publishers, each with an audience of two. The payload is not a whole number of words.
-class LoadChecker : public testing::Test {
+class LoadChecker : public ::testing::Test {
  protected:
   Message message(std::uint16_t publisher, std::uint32_t sequence, Duration due = 0ns) const {
     Message made{topics_.topic_of(publisher), std::string(workload_.payload_bytes, '\0')};

@@ -13,7 +13,7 @@
 namespace switchyard {
 namespace {
 
-class StoredRules : public testing::Test {
+class StoredRules : public ::testing::Test {
  protected:
   void execute(const std::string& sql) {
     sqlite3* database = nullptr;

@@ -5,12 +5,10 @@ import functools
 import http.client
 import json
 import re
-import struct
 import urllib.parse
 
 import jsonschema
 
-from harness import wire
 from harness.programs import SWITCHYARD
 from harness.waiting import DEADLINE_SECONDS
 
@@ -110,11 +108,7 @@ def cli(broker, *words):
 
 def log_in(broker, username, password, client_id="", persistent=False, expect=0):
     """A raw MQTT 5 client, whose CONNACK had the reason code `expect`."""
-    properties = struct.pack("!BI", wire.SESSION_EXPIRY, 3600) if persistent else b""
-    flags = 0xC0 if persistent else 0xC2
-    body = wire.counted("MQTT") + bytes([5, flags, 0, 0, len(properties)]) + properties
-    body += b"".join(wire.counted(text) for text in (client_id, username, password))
     client = broker.socket()
-    client.send(wire.packet(wire.CONNECT << 4, body))
-    assert client.expect(wire.CONNACK)[1] == expect
+    assert client.connect(client_id, username=username, password=password,
+                          persistent=persistent) == expect
     return client

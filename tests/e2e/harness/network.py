@@ -41,7 +41,7 @@ def enter_test_network():
     except OSError as refusal:
         return f"cannot make a network namespace: {refusal.strerror}"
     ip("link set lo up")
-    pair = run("ip", "link", "add", "name", BROKER_LINK, "type", "veth", "peer", "name", CLIENT_LINK)
+    pair = run(*f"ip link add name {BROKER_LINK} type veth peer name {CLIENT_LINK}".split())
     if pair.returncode != 0:
         return f"cannot make a veth pair: {pair.stderr.strip()}"
     ip(f"address add {CLIENT_HOST}/24 dev {CLIENT_LINK}")
@@ -82,7 +82,8 @@ def far_network(mtu=1500, loss_percent=0):
         oifname far numgen random mod 100 < {loss_percent} counter drop
     }}; }}"""
     with new_namespace() as far, contextlib.ExitStack() as undo:
-        ip(f"link add name far type veth peer name near netns /proc/{os.getpid()}/fd/{far.fileno()}")
+        path = f"/proc/{os.getpid()}/fd/{far.fileno()}"
+        ip(f"link add name far type veth peer name near netns {path}")
         undo.callback(ip, "link delete far")
         ip("address add 10.98.0.1/24 dev far")
         ip("link set far up")
