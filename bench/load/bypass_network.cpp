@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t kFirstPort = 1024;
 constexpr std::size_t kPortsAHost = 64'000;
 constexpr std::size_t kBurst = 32;
+constexpr std::size_t kLookAhead = 4;
 constexpr std::size_t kFramesATurn = 512;
 constexpr Duration kNap = 50us;
 constexpr Duration kLinkWait = 10s;
@@ -71,6 +72,9 @@ class BypassNetwork final : public Network {
   }
 
   void send(std::size_t number, Bytes bytes) override {
+    // Clients mostly send in the order of their numbers.
+    if (const std::size_t soon = number + kLookAhead; soon < connections_.size())
+      prefetch(host_of(soon).sockets.at(socket_of(soon)));
     std::string& unsent = connections_[number].unsent;
     if (unsent.empty()) bytes.remove_prefix(write(number, bytes));
     if (!bytes.empty()) unsent.append(bytes);
@@ -109,17 +113,25 @@ class BypassNetwork final : public Network {
     return std::max<std::int64_t>(0, host_of(number).sockets.send(socket_of(number), {&part, 1}));
   }
 
+  // In passes, so that the cache misses of a burst overlap.
   std::size_t receive_burst() {
-    const std::size_t count = device_->receive(frames_);
+    const std::size_t received = device_->receive(frames_);
     const std::uint32_t first = hosts_[0].settings.attachment.subnet.address.bits;
-    for (const tcp::Frame& frame : std::span(frames_).first(count)) {
+    std::array<tcp::Stack*, kBurst> takers;
+    std::size_t count = 0;
+    for (const tcp::Frame& frame : std::span(frames_).first(received)) {
       kept_.push_back(frame.buffer);
-      tcp::Packet packet;
+      tcp::Packet& packet = packets_[count];
       if (tcp::parse(frame.bytes, frame.verified, packet)) continue;
       const std::size_t host = packet.envelope.destination.bits - first;
-      if (host < hosts_.size() && !hosts_[host].link.screen(packet)) hosts_[host].receive(packet);
+      if (host >= hosts_.size() || hosts_[host].link.screen(packet)) continue;
+      hosts_[host].connections.prefetch_entry(packet.flow());
+      takers[count++] = &hosts_[host];
     }
-    return count;
+    for (std::size_t at = 1; at < count; ++at)
+      takers[at]->connections.prefetch_object(packets_[at].flow());
+    for (std::size_t at = 0; at < count; ++at) takers[at]->receive(packets_[at]);
+    return received;
   }
 
   void handle(std::size_t number, const io::Event& event, Receiver& receiver) {
@@ -144,6 +156,7 @@ class BypassNetwork final : public Network {
   std::deque<tcp::Stack> hosts_;
   std::vector<Connection> connections_;
   std::array<tcp::Frame, kBurst> frames_;
+  std::array<tcp::Packet, kBurst> packets_;
   std::vector<void*> kept_;
 };
 

@@ -29,10 +29,16 @@ Bytes bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
+// GCC takes a function that only prefetches for one without any effect, and drops the calls to it.
+inline void prefetch_line(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
+
 template <typename T>
 void prefetch(const T& object) {
   for (std::size_t at = 0; at < sizeof object; at += kCacheLine)
-    __builtin_prefetch(reinterpret_cast<const char*>(&object) + at);
+    prefetch_line(reinterpret_cast<const char*>(&object) + at);
 }
 
 // Copies `bytes` to `to`, and returns the end of the copy.

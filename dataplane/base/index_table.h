@@ -6,6 +6,8 @@
 #include <memory>
 #include <span>
 
+#include "dataplane/base/bytes.h"
+
 namespace switchyard {
 
 class IndexTable {
@@ -34,7 +36,7 @@ class IndexTable {
   }
 
   void prefetch(std::uint32_t key) const {
-    if (size_ != 0) __builtin_prefetch(&slots_[home_of(key)]);
+    if (size_ != 0) prefetch_line(&slots_[home_of(key)]);
   }
 
   void insert(std::uint32_t key, std::uint32_t value);

@@ -28,6 +28,7 @@ class Pool {
       return static_cast<char*>(::operator new(size));
     FreeBlock* const block = head;
     head = block->next;
+    prefetch_line(head);
     cached_ -= size;
     return reinterpret_cast<char*>(block);
   }

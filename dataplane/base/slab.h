@@ -67,7 +67,7 @@ class Slab {
   }
   // The slot must hold an object.
   T& at(std::uint32_t index) { return *std::launder(reinterpret_cast<T*>(slot(index).storage)); }
-  void prefetch(std::uint32_t index) { __builtin_prefetch(&slot(index)); }
+  void prefetch(std::uint32_t index) { prefetch_line(&slot(index)); }
 
   // `visit` may erase the object that it is given.
   template <typename Visit>

@@ -25,7 +25,7 @@ std::size_t Queue::receive(std::span<tcp::Frame> frames) {
   for (std::size_t index = 0; index < count; ++index) {
     rte_mbuf* const buffer = burst[index];
     const char* const data = rte_pktmbuf_mtod(buffer, const char*);
-    __builtin_prefetch(data);
+    prefetch_line(data);
     const std::uint64_t flags = buffer->ol_flags;
     frames[index] = {{data, buffer->data_len},
                      buffer,
@@ -54,6 +54,7 @@ char* Queue::claim() {
     if (rte_pktmbuf_alloc_bulk(place_.buffers, fresh_.data(), kBurst) != 0) return nullptr;
     fresh_count_ = kBurst;
   }
+  if (fresh_count_ > 1) prefetch_line(rte_pktmbuf_mtod(fresh_[fresh_count_ - 2], char*));
   return rte_pktmbuf_mtod(fresh_[fresh_count_ - 1], char*);
 }
 

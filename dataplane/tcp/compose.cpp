@@ -17,39 +17,50 @@ void store_checksum(char* field, std::uint16_t sum) {
   put(field, bytes_of(static_cast<std::uint16_t>(~sum)));
 }
 
+// Sums a header as it writes it. Reading back what was just written in pieces would stall.
+struct Words {
+  void add(std::uint32_t word) {
+    to = write32(to, word);
+    sum += htobe32(word);
+  }
+  void add(std::size_t high, std::size_t low) { add(static_cast<std::uint32_t>(high << 16 | low)); }
+
+  char* to;
+  std::uint64_t sum = 0;
+};
+
 // RFC 6864: a datagram that may not be fragmented needs no identification.
 void write_ipv4(char* header, const char* end, const Envelope& envelope, std::uint8_t protocol) {
-  char* to = write16(write16(header, 0x4500), end - header);
-  to = write32(to, ipv4::kDontFragment);
-  to = write16(write8(write8(to, kTimeToLive), protocol), 0);
-  write32(write32(to, envelope.source.bits), envelope.destination.bits);
-  store_checksum(header + ipv4::kChecksumAt, sum_of({header, ipv4::kHeaderBytes}));
+  Words words{header};
+  words.add(0x4500, end - header);
+  words.add(ipv4::kDontFragment);
+  words.add(kTimeToLive << 8 | protocol, 0);
+  words.add(envelope.source.bits);
+  words.add(envelope.destination.bits);
+  store_checksum(header + ipv4::kChecksumAt, sum_of({}, words.sum));
 }
 
-// Padding goes in front, so that the option ends on a word.
-char* begin_option(char* to, std::uint8_t kind, std::size_t body_bytes) {
-  for (std::size_t size = 2 + body_bytes; size % 4 != 0; ++size) to = write8(to, option::kPadding);
-  return write8(write8(to, kind), 2 + body_bytes);
-}
-
-char* write_options(char* to, const Segment& segment) {
+// Padding goes in front of each option, so that it ends on a word.
+void write_options(Words& words, const Segment& segment) {
+  constexpr std::size_t kPadding = option::kPadding << 8 | option::kPadding;
   if (segment.has(kSyn)) [[unlikely]] {
     const Offer& offer = segment.offer;
-    if (offer.mss != 0) to = write16(begin_option(to, option::kMss, 2), offer.mss);
-    if (offer.sack) to = begin_option(to, option::kSackPermitted, 0);
+    if (offer.mss != 0) words.add(option::kMss << 8 | 4, offer.mss);
+    if (offer.sack) words.add(kPadding, option::kSackPermitted << 8 | 2);
     if (offer.window_shift != Offer::kUnscaled)
-      to = write8(begin_option(to, option::kWindowScale, 1), offer.window_shift);
+      words.add(option::kPadding << 8 | option::kWindowScale, 3 << 8 | offer.window_shift);
   }
   if (segment.has_timestamps) {
-    to = begin_option(to, option::kTimestamps, 8);
-    to = write32(write32(to, segment.timestamp.value), segment.echo.value);
+    words.add(kPadding, option::kTimestamps << 8 | 10);
+    words.add(segment.timestamp.value);
+    words.add(segment.echo.value);
   }
-  if (segment.sack_count != 0) {
-    to = begin_option(to, option::kSack, segment.sack_count * option::kSackBlockBytes);
-    for (const Range block : segment.sacks())
-      to = write32(write32(to, block.begin.value), block.end.value);
+  if (segment.sack_count == 0) return;
+  words.add(kPadding, option::kSack << 8 | (2 + segment.sack_count * option::kSackBlockBytes));
+  for (const Range block : segment.sacks()) {
+    words.add(block.begin.value);
+    words.add(block.end.value);
   }
-  return to;
 }
 
 std::size_t padded(char* frame, char* end) {
@@ -65,20 +76,22 @@ std::size_t compose_segment(char* frame, const Envelope& envelope, const Segment
                             bool offloaded) {
   char* const ip = write_ethernet(frame, envelope, ethernet::kIpv4);
   char* const tcp = ip + ipv4::kHeaderBytes;
-  char* const payload = write_options(tcp + header::kBytes, segment);
-  char* const end = put(payload, segment.payload);
+  Words options{tcp + header::kBytes};
+  write_options(options, segment);
+  char* const end = put(options.to, segment.payload);
   write_ipv4(ip, end, envelope, ipv4::kTcp);
 
-  char* to = write16(write16(tcp, segment.source_port), segment.destination_port);
-  to = write32(write32(to, segment.sequence.value), segment.acknowledgement.value);
-  to = write8(write8(to, (payload - tcp) / 4 << 4), segment.flags);
-  write32(write16(to, segment.window), 0);
-  const auto size = static_cast<std::size_t>(end - tcp);
-  const std::uint64_t pseudo = pseudo_header_sum(ip, size);
+  Words words{tcp, options.sum};
+  words.add(segment.source_port, segment.destination_port);
+  words.add(segment.sequence.value);
+  words.add(segment.acknowledgement.value);
+  words.add((options.to - tcp) / 4 << 12 | segment.flags, segment.window);
+  words.add(0);
+  const std::uint64_t pseudo = pseudo_header_sum(ip, end - tcp);
   if (offloaded) {
     put(tcp + header::kChecksumAt, bytes_of(sum_of({}, pseudo)));
   } else {
-    store_checksum(tcp + header::kChecksumAt, sum_of({tcp, size}, pseudo));
+    store_checksum(tcp + header::kChecksumAt, sum_of(segment.payload, pseudo + words.sum));
   }
   return padded(frame, end);
 }

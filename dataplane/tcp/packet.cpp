@@ -80,6 +80,7 @@ std::size_t ip_header_size(Bytes bytes) {
 
 // RFC 5927 5.2: no other error ends or changes a connection, since anybody can send one.
 Verdict parse_icmp(Bytes bytes, Packet& packet) {
+  packet.segment = {};
   if (bytes.size() < icmp::kHeaderBytes) return Drop::malformed;
   if (sum_of(bytes) != kCorrectSum) return Drop::bad_checksum;
   if (bytes[0] == icmp::kEchoRequest && bytes[1] == 0) {
@@ -125,6 +126,7 @@ Verdict parse_ipv4(Bytes bytes, bool verified, Packet& packet) {
 }
 
 Verdict parse_arp(Bytes bytes, Packet& packet) {
+  packet.segment = {};
   if (bytes.size() < arp::kBytes) return Drop::malformed;
   const std::uint16_t operation = read16(&bytes[arp::kOperationAt]);
   if (!bytes.starts_with(arp::kPreamble) ||
@@ -140,7 +142,14 @@ Verdict parse_arp(Bytes bytes, Packet& packet) {
 }  // namespace
 
 std::optional<Drop> parse(Bytes frame, bool verified, Packet& packet) {
-  packet = {};
+  // Only what a segment may leave out. Clearing it all costs as much as the rest of the parse.
+  packet.kind = Packet::Kind::segment;
+  packet.envelope.vlan = 0;
+  packet.least_initial.reset();
+  packet.segment.has_timestamps = false;
+  packet.segment.timestamp = packet.segment.echo = {};
+  packet.segment.offer = {};
+  packet.segment.sack_count = 0;
   if (frame.size() < ethernet::kHeaderBytes + ethernet::kTagBytes) return Drop::malformed;
   packet.envelope.destination_mac = load<Mac>(frame.data());
   packet.envelope.source_mac = load<Mac>(&frame[ethernet::kSourceAt]);

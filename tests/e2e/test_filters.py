@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.admin import Admin
 from harness.programs import output_of
 
 TOPICS = ["ship", "ship/rotterdam", "ship/docked/rotterdam", "ship/docked/rotterdam/pier",
@@ -53,6 +54,8 @@ def test_mosquitto_sub_with_a_smart_filter_hears_mosquitto_pub(broker, version):
 
 
 def test_each_filter_gets_the_topics_that_it_matches_and_no_others(broker):
+    everything = {"allow": ["#", "$fleet/#"]}
+    Admin(broker).put("/profiles/anonymous", {"publish": everything, "subscribe": everything})
     clients = {text: broker.paho().subscribe(text).subscribe("end") for text in MATCHES}
     publish_topics(broker)
     received = {}

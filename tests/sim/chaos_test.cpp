@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "tests/sim/scenario.h"
+#include "tests/sim/guarded_scene.h"
 #include "tests/support/naive_filter.h"
 
 namespace switchyard::testing {
@@ -51,6 +51,9 @@ class Traffic {
  public:
   Traffic(Scenario& scene, bool drops_connections)
       : scene_(scene), random_(scene.random), drops_(drops_connections) {
+    access::ProfileSource everything;
+    everything.publish.first.allow = everything.subscribe.first.allow = {"#", "$a/#"};
+    Guard(scene).set_profile("anonymous", everything);
     for (std::size_t left = random_.between(2, 8); left > 0; --left)
       topics_.push_back(random_topic(random_));
     for (std::size_t left = random_.between(1, 4); left > 0; --left)
