@@ -33,5 +33,5 @@ foreach(suite ${suites})
   add_test(NAME e2e.${name} COMMAND ${SWITCHYARD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${suite})
   set_tests_properties(e2e.${name} PROPERTIES
     ENVIRONMENT "SWITCHYARD=$<TARGET_FILE:switchyard>;SWITCHYARD_DPDK=$<IF:$<BOOL:${SWITCHYARD_DPDK}>,ON,OFF>"
-    TIMEOUT 900)
+    SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in " TIMEOUT 900)
 endforeach()

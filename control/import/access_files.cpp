@@ -42,10 +42,12 @@ Result<Passwords> parse_passwords(std::span<const Line> lines, Remarks& remarks)
     const std::string_view hash = trimmed(text.substr(colon + 1));
     if (!hash.starts_with('$'))
       return line.error("this password is not hashed: run mosquitto_passwd -U on the file");
-    if (const Result<> sound = check_password_hash(hash); !sound) return line.error(sound.error().message);
+    if (const Result<> sound = check_password_hash(hash); !sound)
+      return line.error(sound.error().message);
     const std::string name(trimmed(text.substr(0, colon)));
     if (!passwords.insert_or_assign(name, hash).second)
-      remarks.push_back(line.place + ": " + in_quotes(name) + " has an earlier line too, which is left out");
+      remarks.push_back(line.place + ": " + in_quotes(name) +
+                        " has an earlier line too, which is left out");
   }
   return passwords;
 }

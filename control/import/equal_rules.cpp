@@ -46,7 +46,8 @@ std::optional<std::string> pattern_for(const AclEntry& entry, const Holder& hold
   if (holder.is_anonymous && mentions(entry, "%u")) return {};
   // A substituted value stays inside its level, and cannot begin a '$' topic. Such a name is known
   // now, so it is written out.
-  const bool is_written_out = holder.name.starts_with('$') || holder.name.find('/') != std::string::npos;
+  const bool is_written_out =
+      holder.name.starts_with('$') || holder.name.find('/') != std::string::npos;
   std::string result;
   std::string plain;
   for (std::string_view rest = entry.filter; !rest.empty();) {
@@ -66,7 +67,8 @@ std::optional<std::string> pattern_for(const AclEntry& entry, const Holder& hold
 void add_filter(Json& profile, const char* tier, const AclEntry& entry, const std::string& filter) {
   using Access = AclEntry::Access;
   const char* const list = entry.access == Access::deny ? "/deny" : "/allow";
-  for (const auto& [section, other] : {std::pair("publish", Access::read), std::pair("subscribe", Access::write)}) {
+  for (const auto& [section, other] :
+       {std::pair("publish", Access::read), std::pair("subscribe", Access::write)}) {
     if (entry.access != other)
       profile[Json::json_pointer(fmt::format("/{}{}{}", section, tier, list))].push_back(filter);
   }
@@ -97,10 +99,12 @@ Result<> check_sizes(const Acl& acl) {
   const auto check = [](const std::vector<AclEntry>& entries) -> Result<> {
     if (entries.size() > access::Profile::kMostFilters) {
       return Error{fmt::format("{}: one user, or the patterns, may have at most {} lines",
-                               entries[access::Profile::kMostFilters].place, access::Profile::kMostFilters)};
+                               entries[access::Profile::kMostFilters].place,
+                               access::Profile::kMostFilters)};
     }
     for (const AclEntry& entry : entries) {
-      if (replaced(escaped(entry.filter), "%", "${username}").size() > access::Profile::kLongestRule)
+      if (replaced(escaped(entry.filter), "%", "${username}").size() >
+          access::Profile::kLongestRule)
         return Error{entry.place + ": the filter is too long"};
     }
     return {};
@@ -119,9 +123,11 @@ void assign_profiles(const Acl& acl, Json& users, Json& profiles) {
   std::map<std::string, std::string> names{{profiles["default"].dump(), "default"}};
   for (const auto& user : users.items()) {
     const auto own = acl.users.find(user.key());
-    Json profile = profile_for(acl, own != acl.users.end() ? own->second : std::span<const AclEntry>(),
-                               {.name = user.key()});
-    const auto [named, is_new] = names.try_emplace(profile.dump(), fmt::format("mosquitto-{}", names.size()));
+    Json profile =
+        profile_for(acl, own != acl.users.end() ? own->second : std::span<const AclEntry>(),
+                    {.name = user.key()});
+    const auto [named, is_new] =
+        names.try_emplace(profile.dump(), fmt::format("mosquitto-{}", names.size()));
     if (is_new) profiles[named->second] = std::move(profile);
     user.value()["profile"] = named->second;
   }
@@ -129,13 +135,17 @@ void assign_profiles(const Acl& acl, Json& users, Json& profiles) {
 
 }  // namespace
 
-Result<std::string> equal_rules(const std::optional<Passwords>& passwords, const std::optional<Acl>& acl,
-                                bool has_certified_names, Remarks& remarks) {
+Result<std::string> equal_rules(const std::optional<Passwords>& passwords,
+                                const std::optional<Acl>& acl, bool has_certified_names,
+                                Remarks& remarks) {
   Json users = Json::object();
   Json profiles = Json::object();
-  for (const auto& [name, hash] : passwords.value_or(Passwords())) users[name]["password_hash"] = hash;
+  for (const auto& [name, hash] : passwords.value_or(Passwords()))
+    users[name]["password_hash"] = hash;
   if (!acl) {
-    remarks.emplace_back("with no acl_file, topics that start with $ were permitted too: add those that you use to the profiles");
+    remarks.emplace_back(
+        "with no acl_file, topics that start with $ were permitted too: add those that you use to "
+        "the profiles");
     return Json{{"version", 1}, {"profiles", profiles}, {"users", users}}.dump(2) + "\n";
   }
 
@@ -145,16 +155,19 @@ Result<std::string> equal_rules(const std::optional<Passwords>& passwords, const
     if (has_certified_names) {
       users[name] = Json::object();
     } else {
-      remarks.push_back(fmt::format("{}: {} has no password, so these lines are left out", entries[0].place, in_quotes(name)));
+      remarks.push_back(fmt::format("{}: {} has no password, so these lines are left out",
+                                    entries[0].place, in_quotes(name)));
     }
   }
   for (const AclEntry& entry : acl->patterns) {
     if (!mentions(entry, "%c")) continue;
-    remarks.push_back(entry.place + ": a client id that has a / or starts with $ gains nothing from %c");
+    remarks.push_back(entry.place +
+                      ": a client id that has a / or starts with $ gains nothing from %c");
     break;
   }
   if (!passwords && !has_certified_names)
-    remarks.emplace_back("with no password_file, nothing proves a user name: every client is anonymous");
+    remarks.emplace_back(
+        "with no password_file, nothing proves a user name: every client is anonymous");
   assign_profiles(*acl, users, profiles);
   return Json{{"version", 1}, {"profiles", profiles}, {"users", users}}.dump(2) + "\n";
 }

@@ -9,7 +9,8 @@ namespace switchyard::import {
 
 // Without an ACL, every topic is permitted. With `has_certified_names`, the users of the ACL need
 // no password.
-Result<std::string> equal_rules(const std::optional<Passwords>& passwords, const std::optional<Acl>& acl,
-                                bool has_certified_names, Remarks& remarks);
+Result<std::string> equal_rules(const std::optional<Passwords>& passwords,
+                                const std::optional<Acl>& acl, bool has_certified_names,
+                                Remarks& remarks);
 
 }  // namespace switchyard::import

@@ -15,15 +15,18 @@ namespace {
 namespace fs = std::filesystem;
 
 // As in Mosquitto: its files that end in .conf, by name whatever the case, and no deeper.
-Result<> include_folder(const Line& line, const fs::path& folder, std::vector<Line>& all, Remarks& remarks) {
+Result<> include_folder(const Line& line, const fs::path& folder, std::vector<Line>& all,
+                        Remarks& remarks) {
   std::error_code failure;
   std::map<std::pair<std::string, std::string>, fs::path> files;
   for (const fs::path& path : fs::directory_iterator(folder, failure)) {
     std::string lower = path.filename();
-    std::transform(lower.begin(), lower.end(), lower.begin(), [](unsigned char byte) { return std::tolower(byte); });
+    std::transform(lower.begin(), lower.end(), lower.begin(),
+                   [](unsigned char byte) { return std::tolower(byte); });
     if (path.extension() == ".conf") files[{lower, path.filename()}] = path;
   }
-  if (failure) return line.error(system_error("cannot read " + folder.string(), failure.value()).message);
+  if (failure)
+    return line.error(system_error("cannot read " + folder.string(), failure.value()).message);
   for (const auto& [order, path] : files) {
     Result<std::vector<Line>> lines = read_lines(path);
     if (!lines) return lines.error();
@@ -46,7 +49,8 @@ Result<> read_conf(const fs::path& file, MosquittoConf& conf, Remarks& remarks) 
     std::string_view rest = line.text;
     if (take_word(rest) != "include_dir" || rest.empty()) {
       all.push_back(line);
-    } else if (Result<> included = include_folder(line, conf.resolve(rest), all, remarks); !included) {
+    } else if (Result<> included = include_folder(line, conf.resolve(rest), all, remarks);
+               !included) {
       return included;
     }
   }
@@ -86,7 +90,9 @@ Result<> import_mosquitto(const fs::path& file, const fs::path& output) {
   std::optional<Passwords> passwords;
   std::optional<Acl> acl;
   Result<> done = read_conf(file, conf, remarks);
-  if (done) done = read_named(conf.password_file, passwords, [&](auto& lines) { return parse_passwords(lines, remarks); });
+  if (done)
+    done = read_named(conf.password_file, passwords,
+                      [&](auto& lines) { return parse_passwords(lines, remarks); });
   if (done) done = read_named(conf.acl_file, acl, parse_acl);
   if (!done) return done;
   if (conf.has_plugin && !acl) acl.emplace();
@@ -98,14 +104,16 @@ Result<> import_mosquitto(const fs::path& file, const fs::path& output) {
   std::error_code ignored;
   fs::create_directories(output, ignored);
   for (const fs::path& path : {settings_path, rules_path}) {
-    if (fs::exists(path, ignored)) return Error{path.string() + " exists: move it, or choose another --output"};
+    if (fs::exists(path, ignored))
+      return Error{path.string() + " exists: move it, or choose another --output"};
   }
   // The rules hold the password hashes.
   done = write_new(rules_path, *rules, 0600);
   if (done) done = write_new(settings_path, conf.as_toml(), 0644);
   if (!done) return done;
 
-  fmt::print("Wrote {} and {}, with {} passwords.\n", settings_path.string(), rules_path.string(), passwords ? passwords->size() : 0);
+  fmt::print("Wrote {} and {}, with {} passwords.\n", settings_path.string(), rules_path.string(),
+             passwords ? passwords->size() : 0);
   if (!remarks.empty()) fmt::print("Not carried over:\n");
   for (const std::string& remark : remarks) fmt::print("  {}\n", remark);
   return {};

@@ -17,7 +17,8 @@ bool is_text(std::string_view text) {
   using Errors = nlohmann::json::error_handler_t;
   const nlohmann::json string = text;
   return text.find('\0') == std::string_view::npos &&
-         string.dump(-1, ' ', false, Errors::ignore) == string.dump(-1, ' ', false, Errors::replace);
+         string.dump(-1, ' ', false, Errors::ignore) ==
+             string.dump(-1, ' ', false, Errors::replace);
 }
 
 }  // namespace

@@ -23,7 +23,10 @@ constexpr LimitKey kLimitKeys[] = {{"max_packet_size", "max_packet_size", 64, 25
                                    {"max_connections", "max_connections", 1, 30'000'000}};
 
 constexpr std::pair<std::string_view, std::string_view> kTlsFiles[] = {
-    {"certfile", "certificate"}, {"keyfile", "key"}, {"cafile", "client_ca"}, {"crlfile", "revocation_list"}};
+    {"certfile", "certificate"},
+    {"keyfile", "key"},
+    {"cafile", "client_ca"},
+    {"crlfile", "revocation_list"}};
 
 bool is_among(std::string_view key, std::initializer_list<std::string_view> keys) {
   return std::find(keys.begin(), keys.end(), key) != keys.end();
@@ -58,18 +61,21 @@ Result<> MosquittoConf::read(std::span<const Line> lines) {
   for (const Line& line : lines) {
     std::string_view value = line.text;
     const std::string_view key = take_word(value);
-    if (key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") != std::string_view::npos || value.empty())
+    if (key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") !=
+            std::string_view::npos ||
+        value.empty())
       return line.error("expected a setting of mosquitto.conf, and its value");
     if (Result<> done = read_setting(line, key, value); !done) return done;
   }
   return finish();
 }
 
-Result<> MosquittoConf::read_setting(const Line& line, std::string_view key, std::string_view value) {
+Result<> MosquittoConf::read_setting(const Line& line, std::string_view key,
+                                     std::string_view value) {
   if (key == "listener") return read_listener(line, value);
   if (is_among(key, {"password_file", "acl_file"})) return read_access_file(line, key, value);
-  if (is_among(key, {"allow_anonymous", "per_listener_settings", "require_certificate", "use_identity_as_username",
-                     "use_subject_as_username", "persistence"})) {
+  if (is_among(key, {"allow_anonymous", "per_listener_settings", "require_certificate",
+                     "use_identity_as_username", "use_subject_as_username", "persistence"})) {
     return read_switch(line, key, value);
   }
   for (const auto& [theirs, ours] : kTlsFiles) {
@@ -78,12 +84,14 @@ Result<> MosquittoConf::read_setting(const Line& line, std::string_view key, std
     return {};
   }
   if (is_among(key, {"port", "bind_address"})) {
-    if (!std::exchange(has_default_listener_, true)) listeners_.insert(listeners_.begin(), {line.place});
+    if (!std::exchange(has_default_listener_, true))
+      listeners_.insert(listeners_.begin(), {line.place});
     is_local_only_ = false;
     has_default_address_ = true;
     if (key == "bind_address") listeners_[0].host = value;
     if (key == "port") listeners_[0].port = number_in(value).value_or(0);
-    if (listeners_[0].port == 0 || listeners_[0].port > UINT16_MAX) return line.error("expected a port from 1 to 65535");
+    if (listeners_[0].port == 0 || listeners_[0].port > UINT16_MAX)
+      return line.error("expected a port from 1 to 65535");
   } else if (key == "protocol") {
     if (!is_among(value, {"mqtt", "websockets"})) return line.error("expected mqtt or websockets");
     current(line).is_websocket = value == "websockets";
@@ -94,7 +102,9 @@ Result<> MosquittoConf::read_setting(const Line& line, std::string_view key, std
     leave_out(line, key, "has no equal, and its listener is left out, since access would differ");
   } else if (is_among(key, {"plugin", "auth_plugin"})) {
     has_plugin = true;
-    leave_out(line, key, "has no equal, and may have decided access: only what an acl_file grants is permitted");
+    leave_out(
+        line, key,
+        "has no equal, and may have decided access: only what an acl_file grants is permitted");
   } else if (is_among(key, {"clientid_prefixes", "use_username_as_clientid"})) {
     leave_out(line, key, "has no equal, so access may differ: see connect.client_id in a profile");
   } else {
@@ -113,7 +123,8 @@ Result<> MosquittoConf::read_listener(const Line& line, std::string_view value) 
   return {};
 }
 
-Result<> MosquittoConf::read_switch(const Line& line, std::string_view key, std::string_view value) {
+Result<> MosquittoConf::read_switch(const Line& line, std::string_view key,
+                                    std::string_view value) {
   if (!is_among(value, {"true", "false", "1", "0"})) return line.error("expected true or false");
   const bool on = is_among(value, {"true", "1"});
   if (key == "per_listener_settings") {
@@ -127,8 +138,9 @@ Result<> MosquittoConf::read_switch(const Line& line, std::string_view key, std:
   } else if (on && key == "use_identity_as_username") {
     current(line).tls["username_from_certificate"] = "true";
   } else if (on) {
-    leave_out(line, key, key == "persistence" ? "has no equal: sessions and retained messages live in memory"
-                                              : "has no equal: a certificate can give only its common name");
+    leave_out(line, key,
+              key == "persistence" ? "has no equal: sessions and retained messages live in memory"
+                                   : "has no equal: a certificate can give only its common name");
   }
   return {};
 }
@@ -143,28 +155,35 @@ Result<> MosquittoConf::read_limit(const Line& line, std::string_view key, std::
   const std::optional<std::uint64_t> number = value == "-1" ? 0 : number_in(value);
   if (!number) return line.error("expected a number");
   if (*number < limit->least || *number > limit->most) {
-    leave_out(line, key, fmt::format("is outside {} to {}, so the default applies", limit->least, limit->most));
+    leave_out(
+        line, key,
+        fmt::format("is outside {} to {}, so the default applies", limit->least, limit->most));
   } else if (is_among(key, {"max_connections", "max_topic_alias"}) && listeners_.size() > 1) {
     leave_out(line, key, "is for one listener, and limits here are for the whole broker");
   } else {
-    limits_[std::string(limit->ours)] = key == "max_keepalive" ? fmt::format("\"{}s\"", *number) : std::to_string(*number);
+    limits_[std::string(limit->ours)] =
+        key == "max_keepalive" ? fmt::format("\"{}s\"", *number) : std::to_string(*number);
   }
   return {};
 }
 
-Result<> MosquittoConf::read_access_file(const Line& line, std::string_view key, std::string_view value) {
+Result<> MosquittoConf::read_access_file(const Line& line, std::string_view key,
+                                         std::string_view value) {
   std::optional<Line>& file = key == "acl_file" ? acl_file : password_file;
   const std::string path = resolve(value).string();
   if (file && file->text != path)
-    return line.error(fmt::format("a second {}: all listeners share one set of users and rules here", key));
+    return line.error(
+        fmt::format("a second {}: all listeners share one set of users and rules here", key));
   file = {line.place, path};
-  if (per_listener_) (key == "acl_file" ? current(line).has_acl_file : current(line).has_password_file) = true;
+  if (per_listener_)
+    (key == "acl_file" ? current(line).has_acl_file : current(line).has_password_file) = true;
   return {};
 }
 
 Result<> MosquittoConf::finish() {
   // Settings before the first `listener` line make none of their own.
-  if (listeners_.size() > 1 && has_default_listener_ && !has_default_address_) listeners_.erase(listeners_.begin());
+  if (listeners_.size() > 1 && has_default_listener_ && !has_default_address_)
+    listeners_.erase(listeners_.begin());
   if (is_local_only_) {
     current({}).host = "127.0.0.1";
     allow_anonymous_ = true;
@@ -175,32 +194,39 @@ Result<> MosquittoConf::finish() {
     if (listener.is_left_out) continue;
     if (!tls.contains("certificate")) tls.clear();
     if (!tls.contains("require_certificate")) {
-      for (const char* key : {"client_ca", "revocation_list", "username_from_certificate"}) tls.erase(key);
+      for (const char* key : {"client_ca", "revocation_list", "username_from_certificate"})
+        tls.erase(key);
     } else if (!tls.contains("client_ca")) {
-      return line.error("this listener requires certificates, and needs a cafile: join capath's files into one");
+      return line.error(
+          "this listener requires certificates, and needs a cafile: join capath's files into one");
     }
     has_certified_names |= tls.contains("username_from_certificate");
-    if (per_listener_ && ((acl_file && !listener.has_acl_file) || (password_file && !listener.has_password_file)))
+    if (per_listener_ &&
+        ((acl_file && !listener.has_acl_file) || (password_file && !listener.has_password_file)))
       leave_out(line, "listener", "now has the users and rules of the other listeners");
     if (listener.host.empty()) leave_out(line, "listener", "is on IPv4 alone: add [::] for IPv6");
   }
-  if (std::all_of(listeners_.begin(), listeners_.end(), [](const Listener& each) { return each.is_left_out; }))
+  if (std::all_of(listeners_.begin(), listeners_.end(),
+                  [](const Listener& each) { return each.is_left_out; }))
     return Error{listeners_[0].place + ": no listener can be carried over"};
   return {};
 }
 
 std::string MosquittoConf::as_toml() const {
   std::string text = "version = 1\ninitial_rules = \"rules.json\"\n";
-  const auto add_table = [&](std::string_view name, const std::map<std::string, std::string>& keys) {
+  const auto add_table = [&](std::string_view name,
+                             const std::map<std::string, std::string>& keys) {
     if (!keys.empty()) text += fmt::format("\n[{}]\n", name);
     for (const auto& [key, value] : keys) text += fmt::format("{} = {}\n", key, value);
   };
   add_table("limits", limits_);
   for (const Listener& listener : listeners_) {
     if (listener.is_left_out) continue;
-    const io::Endpoint endpoint{listener.host.empty() ? "0.0.0.0" : listener.host, static_cast<std::uint16_t>(listener.port)};
-    text += fmt::format("\n[[listener]]\nlisten = {}\nprotocol = \"{}\"\nallow_anonymous = {}\n", in_quotes(endpoint.text()),
-                        listener.is_websocket ? "websocket" : "mqtt", listener.allow_anonymous.value_or(allow_anonymous_));
+    const io::Endpoint endpoint{listener.host.empty() ? "0.0.0.0" : listener.host,
+                                static_cast<std::uint16_t>(listener.port)};
+    text += fmt::format("\n[[listener]]\nlisten = {}\nprotocol = \"{}\"\nallow_anonymous = {}\n",
+                        in_quotes(endpoint.text()), listener.is_websocket ? "websocket" : "mqtt",
+                        listener.allow_anonymous.value_or(allow_anonymous_));
     add_table("listener.tls", listener.tls);
   }
   return text;

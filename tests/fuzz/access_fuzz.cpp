@@ -14,7 +14,8 @@ std::string next_line(Bytes& input) {
 
 void check_rules(Bytes input) {
   const std::string rule = next_line(input);
-  const auto user = std::make_shared<User>(User{.name = next_line(input), .attributes = {{"a", "b"}}});
+  const auto user =
+      std::make_shared<User>(User{.name = next_line(input), .attributes = {{"a", "b"}}});
   const std::string topic = next_line(input);
   const std::string filter_text = next_line(input);
   if (Parsed<Template> parsed = Template::parse(rule, Scope::message); parsed.index() == 0)
@@ -22,9 +23,11 @@ void check_rules(Bytes input) {
   if (Result<NetworkRange> range = NetworkRange::parse(rule)) range->contains(topic);
 
   matcher::Filter filter;
-  const bool is_topic = !topic.empty() && !filter.parse(topic, matcher::Dialect::mqtt) && !filter.key().has_wildcard();
+  const bool is_topic = !topic.empty() && !filter.parse(topic, matcher::Dialect::mqtt) &&
+                        !filter.key().has_wildcard();
   const bool is_filter = !filter.parse(filter_text, matcher::Dialect::smart);
-  for (const ProfileSource& source : {ProfileSource{.subscribe = {{{rule}}}}, ProfileSource{.subscribe = {{{"#", "$a/#"}, {rule}}}}}) {
+  for (const ProfileSource& source : {ProfileSource{.subscribe = {{{rule}}}},
+                                      ProfileSource{.subscribe = {{{"#", "$a/#"}, {rule}}}}}) {
     const auto profile = Profile::compile("p", source);
     if (const auto* const error = std::get_if<RuleError>(&profile)) {
       SWITCHYARD_ASSERT(error->column <= rule.size() + 1);

@@ -16,7 +16,8 @@ void check_file(std::string_view text) {
   if (!is_sound(lines)) return;
   Remarks remarks;
   MosquittoConf conf("/", remarks);
-  if (is_sound(conf.read(*lines))) SWITCHYARD_ASSERT(conf.as_toml().find("[[listener]]") != std::string::npos);
+  if (is_sound(conf.read(*lines)))
+    SWITCHYARD_ASSERT(conf.as_toml().find("[[listener]]") != std::string::npos);
   if (Result<Passwords> passwords = parse_passwords(*lines, remarks); is_sound(passwords))
     SWITCHYARD_ASSERT(equal_rules(*passwords, {}, false, remarks));
   if (Result<Acl> acl = parse_acl(*lines); is_sound(acl))

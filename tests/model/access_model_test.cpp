@@ -75,8 +75,10 @@ TEST(Permit, DecidesEachTopicAsTheNaiveModelDoes) {
       const bool publishes = naive_permits(subject.source.publish, topic, subject.person);
       ASSERT_EQ(subject.permit.on_publish(topic).allowed, publishes) << topic;
       ASSERT_EQ(subject.permit.on_read(topic).allowed,
-                naive_permits(subject.source.subscribe, topic, subject.person)) << topic;
-      ASSERT_TRUE(publishes || topic[0] == '$' || !subject.permit.profile().publishes_freely) << topic;
+                naive_permits(subject.source.subscribe, topic, subject.person))
+          << topic;
+      ASSERT_TRUE(publishes || topic[0] == '$' || !subject.permit.profile().publishes_freely)
+          << topic;
       ++(publishes ? allowed : refused);
     }
   });
@@ -90,7 +92,8 @@ TEST(Permit, RefusesJustTheFiltersThatCanDeliverNothingAndProvesNothingFalse) {
     // Each level that a rule could ask for, and for each prefix one that only extends it.
     std::set<std::string> levels{"a", "b", "ab", "az", "z", "", "$a"};
     const Person& person = subject.person;
-    for (const std::string& value : {person.username.value_or(""), person.site.value_or(""), person.client_id}) {
+    for (const std::string& value :
+         {person.username.value_or(""), person.site.value_or(""), person.client_id}) {
       if (value.find('/') == std::string::npos) levels.insert(value);
     }
     if (person.username && person.username != "a/b") levels.insert("a" + *person.username);

@@ -13,14 +13,16 @@ using Paths = std::map<std::string, std::size_t>;
 
 class GuardedFleet {
  public:
-  GuardedFleet(Scenario& scene, Paths& paths) : scene_(scene), random_(scene.random), guard_(scene), paths_(paths) {
+  GuardedFleet(Scenario& scene, Paths& paths)
+      : scene_(scene), random_(scene.random), guard_(scene), paths_(paths) {
     for (std::size_t profile = 0; profile < sources_.size(); ++profile) change_profile(profile);
     std::set<std::string> ids{""};
     std::set<std::optional<std::string>> names{""};
     while (actors_.size() < 5) {
       Actor actor{{random_.pick(kHostileNames), random_.pick(kHostileNames)}};
       if (actors_.empty()) actor.person.username.reset();
-      if (ids.contains(actor.person.client_id) || !names.insert(actor.person.username).second) continue;
+      if (ids.contains(actor.person.client_id) || !names.insert(actor.person.username).second)
+        continue;
       ids.insert(actor.person.client_id);
       if (actor.person.username) change_user(actor);
       Client::Options options = lasting(actor.person.client_id);
@@ -72,7 +74,9 @@ class GuardedFleet {
   bool may_publish(const Actor& actor, const std::string& topic) const {
     return naive_permits(sources_[actor.profile].publish, topic, actor.person);
   }
-  static std::string name_of(std::size_t profile) { return profile == 0 ? "anonymous" : std::to_string(profile); }
+  static std::string name_of(std::size_t profile) {
+    return profile == 0 ? "anonymous" : std::to_string(profile);
+  }
 
   void change_profile(std::size_t profile) {
     sources_[profile] = {.publish = random_rules(random_), .subscribe = random_rules(random_)};
@@ -82,12 +86,14 @@ class GuardedFleet {
   void change_user(Actor& actor) {
     actor.profile = random_.below(sources_.size());
     actor.person.site = random_.pick(kHostileNames);
-    guard_.set_user({*actor.person.username, "secret", name_of(actor.profile), {{"site", *actor.person.site}}});
+    guard_.set_user(
+        {*actor.person.username, "secret", name_of(actor.profile), {{"site", *actor.person.site}}});
   }
 
   // Its payload is its own, and is recorded if the model lets it in.
   Letter new_letter() {
-    return {near_topic(random_), std::to_string(++letters_), static_cast<int>(random_.below(3)), random_.one_in(4)};
+    return {near_topic(random_), std::to_string(++letters_), static_cast<int>(random_.below(3)),
+            random_.one_in(4)};
   }
 
   void publish(Actor& actor) {
@@ -98,7 +104,9 @@ class GuardedFleet {
     if (is_permitted) admitted_.insert(letter.payload);
     scene_.publish(*actor.client, letter);
 
-    const auto matches = [&](const std::string& filter) { return naive_match(filter, matcher::Dialect::smart, topic); };
+    const auto matches = [&](const std::string& filter) {
+      return naive_match(filter, matcher::Dialect::smart, topic);
+    };
     std::size_t expected = 0;
     std::size_t received = 0;
     std::set<std::string> served_groups;
@@ -110,7 +118,8 @@ class GuardedFleet {
       const bool is_subscribed = std::any_of(each.filters.begin(), each.filters.end(), matches);
       expected += is_subscribed ? 1 : 0;
       EXPECT_GE(copies, is_subscribed ? 1 : 0) << topic;
-      std::copy_if(each.groups.begin(), each.groups.end(), std::inserter(served_groups, served_groups.end()), matches);
+      std::copy_if(each.groups.begin(), each.groups.end(),
+                   std::inserter(served_groups, served_groups.end()), matches);
     }
     EXPECT_EQ(received, expected + served_groups.size()) << topic;
     paths_["shared"] += served_groups.size();
@@ -121,7 +130,8 @@ class GuardedFleet {
     const std::string filter = is_shared && !random_.one_in(4) ? "#" : near_filter(random_);
     scene_.subscribe(*actor.client, {std::string(is_shared ? kGroupPrefix : "$smart/") + filter},
                      static_cast<std::uint8_t>(random_.below(3)));
-    if (actor.client->reasons(PacketType::suback).back() < 0x80) (is_shared ? actor.groups : actor.filters).insert(filter);
+    if (actor.client->reasons(PacketType::suback).back() < 0x80)
+      (is_shared ? actor.groups : actor.filters).insert(filter);
   }
 
   void leave(Actor& actor) {
@@ -135,7 +145,8 @@ class GuardedFleet {
     actor.client->options.will = will;
     actor.client->acknowledges = true;
     guard_.reconnect(*actor.client);
-    EXPECT_EQ(actor.client->connack, may_publish(actor, will.topic) ? Reason::success : Reason::not_authorized);
+    EXPECT_EQ(actor.client->connack,
+              may_publish(actor, will.topic) ? Reason::success : Reason::not_authorized);
   }
 
   void check_letters(const char* path) {

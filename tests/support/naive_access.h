@@ -63,11 +63,14 @@ inline bool naive_permits(const access::TopicRules<std::string>& rules, const st
          !any(rules.otherwise.deny, true) && any(rules.otherwise.allow, false);
 }
 
-inline const std::vector<std::string> kHostileNames = {"a", "b", "#", "+", "*", ">", "a/b", "", "$a", "a*"};
-inline const std::vector<std::string> kTopicLevels = {"a", "b", "ab", "aa", "*", ">", "", "$a", "a*"};
+inline const std::vector<std::string> kHostileNames = {"a", "b",   "#", "+",  "*",
+                                                       ">", "a/b", "",  "$a", "a*"};
+inline const std::vector<std::string> kTopicLevels = {"a", "b", "ab", "aa", "*",
+                                                      ">", "",  "$a", "a*"};
 
 // From one to three levels of those, and sometimes a wildcard for the rest.
-inline std::string joined_levels(Random& random, const std::vector<std::string>& levels, bool may_be_open) {
+inline std::string joined_levels(Random& random, const std::vector<std::string>& levels,
+                                 bool may_be_open) {
   std::string text;
   const bool is_open = may_be_open && random.one_in(2);
   for (std::size_t left = random.between(is_open ? 0 : 1, is_open ? 2 : 3); left > 0; --left)
@@ -87,10 +90,11 @@ inline access::TopicRules<std::string> random_rules(Random& random) {
   const auto list = [&](std::size_t most) {
     std::vector<std::string> rules(random.below(most + 1));
     for (std::string& rule : rules) {
-      rule = joined_levels(random,
-                           {"a", "*", "${username}", "b", "+", "a*", "", "$a", "${clientId}",
-                            "${attr(\"site\")}", "a${username}", "${clientId}*", "$client-username"},
-                           true);
+      rule =
+          joined_levels(random,
+                        {"a", "*", "${username}", "b", "+", "a*", "", "$a", "${clientId}",
+                         "${attr(\"site\")}", "a${username}", "${clientId}*", "$client-username"},
+                        true);
     }
     return rules;
   };
@@ -101,7 +105,8 @@ inline access::TopicRules<std::string> random_rules(Random& random) {
   return rules;
 }
 
-inline std::shared_ptr<const access::Profile> compiled(std::string name, const access::ProfileSource& source) {
+inline std::shared_ptr<const access::Profile> compiled(std::string name,
+                                                       const access::ProfileSource& source) {
   return std::get<0>(access::Profile::compile(std::move(name), source));
 }
 

@@ -10,8 +10,9 @@ using ::testing::HasSubstr;
 
 TEST(Substitution, GivesEachValueOfTheLanguage) {
   const User user{.name = "Ada", .attributes = {{"site", "Oslo"}, {"blank", ""}}};
-  const Facts facts{&user, "dev-1", "a//c", R"({"id": "x\/y", "n": 1.50 , "on": true, "list": [7], "no": null})",
-                    [](Bytes name) { return name == "key" ? std::optional<Bytes>("k") : std::nullopt; }};
+  const Facts facts{
+      &user, "dev-1", "a//c", R"({"id": "x\/y", "n": 1.50 , "on": true, "list": [7], "no": null})",
+      [](Bytes name) { return name == "key" ? std::optional<Bytes>("k") : std::nullopt; }};
   const std::pair<const char*, std::optional<std::string>> rows[] = {
       {"${username}/${clientId}", "Ada/dev-1"},
       {R"(at ${ lower( attr("site") ) }.)", "at oslo."},
@@ -33,7 +34,8 @@ TEST(Substitution, GivesEachValueOfTheLanguage) {
       {R"(${json("/absent")})", {}},
   };
   for (const auto& [text, value] : rows)
-    EXPECT_EQ(std::get<Template>(Template::parse(text, Scope::message)).evaluate(facts), value) << text;
+    EXPECT_EQ(std::get<Template>(Template::parse(text, Scope::message)).evaluate(facts), value)
+        << text;
 }
 
 TEST(Profile, ABadRuleIsRefusedWithItsFieldAndColumn) {
@@ -75,17 +77,22 @@ TEST(Profile, SolacesSpellingsCountOnlyAsAWholeLevel) {
   for (const auto& [rule, topic, allowed] : rows) {
     ProfileSource source;
     source.subscribe.first.allow = {rule};
-    const Permit permit(std::get<0>(Profile::compile("p", source)), std::make_shared<User>(User{"abc"}), "dev");
+    const Permit permit(std::get<0>(Profile::compile("p", source)),
+                        std::make_shared<User>(User{"abc"}), "dev");
     EXPECT_EQ(permit.on_read(topic).allowed, allowed) << rule;
   }
 }
 
 TEST(NetworkRange, HoldsJustItsAddresses) {
   const std::tuple<const char*, const char*, bool> rows[] = {
-      {"192.0.2.0/24", "192.0.2.255:1883", true}, {"192.0.2.0/25", "192.0.2.128", false},
-      {"192.0.2.0/25", "192.0.2.127", true},      {"192.0.2.1", "192.0.2.2:1", false},
-      {"0.0.0.0/0", "[2001:db8::1]:1", false},    {"2001:db8::/33", "[2001:db8:7fff::1]:1", true},
-      {"2001:db8::/33", "2001:db8:8000::", false}, {"192.0.2.0/24", "[::ffff:192.0.2.1]:1", true},
+      {"192.0.2.0/24", "192.0.2.255:1883", true},
+      {"192.0.2.0/25", "192.0.2.128", false},
+      {"192.0.2.0/25", "192.0.2.127", true},
+      {"192.0.2.1", "192.0.2.2:1", false},
+      {"0.0.0.0/0", "[2001:db8::1]:1", false},
+      {"2001:db8::/33", "[2001:db8:7fff::1]:1", true},
+      {"2001:db8::/33", "2001:db8:8000::", false},
+      {"192.0.2.0/24", "[::ffff:192.0.2.1]:1", true},
       {"::/0", "unknown", false},
   };
   for (const auto& [range, peer, holds] : rows)
