@@ -7,6 +7,7 @@ than using it.
 import contextlib
 import random
 import select
+import shutil
 import socket
 import ssl
 import threading
@@ -15,6 +16,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import layers, wire
+from harness.admin import Admin
 from harness.backends import AUTOMATIC
 from harness.certificates import Certificates
 from harness.layers import PROXY_LINE, UPGRADE, LayeredClient, frame, write_config
@@ -116,6 +118,7 @@ def test_mosquitto_over_tls_with_and_without_certificates(serve, backend, pki):
                                (2, "nameless", "certificate_without_name")):
         assert mosquitto_pub(broker, index, pki, name, cause).returncode != 0
         broker.log.wait_for("refused a connection from", cause)
+        assert broker.metric("layer_refusals_total", reason=cause) == 1
     assert opened(broker, 2, tls=pki.context()).connect() == wire.NOT_AUTHORIZED
     for index, name in ((0, None), (0, "nameless"), (1, "alice"), (2, "alice")):
         assert mosquitto_pub(broker, index, pki, name, f"from {name}").returncode == 0
@@ -333,3 +336,35 @@ def test_check_loads_certificates_from_beside_the_file(pki):
 def test_bench_runs_over_tls(serve, pki):
     broker = serve(AUTOMATIC, {"tls": pki.table()})
     output_of(*broker.switchyard("bench"), "pairs", "--tls", "--seconds", 0.05, "--warm-up", 0)
+
+
+def test_profiles_see_the_certificates_name_and_the_proxied_address(serve, backend, pki):
+    table = pki.table(client_ca=pki.ca, username_from_certificate=True)
+    broker = serve(backend, PROXIED | {"tls": table})
+    Admin(broker).put("/config", {"users": {"alice": {"profile": "own"}}, "profiles": {"own": {
+        "connect": {"allow": ["192.0.2.7"]}, "publish": {"allow": ["${username}"]}}}})
+    for name in "abcd":  # So that some are handed to the other shard.
+        client = admitted(broker, 0, name, proxy=PROXY_LINE, tls=pki.context("alice"))
+        assert client.publish("bob") == wire.NOT_AUTHORIZED != client.publish("alice")
+    elsewhere = opened(broker, 0, proxy=PROXY_LINE.replace(b".7", b".8"), tls=pki.context("alice"))
+    assert elsewhere.connect() == wire.NOT_AUTHORIZED
+
+
+def test_the_admin_port_speaks_tls_and_sighup_renews_its_certificate(serve, pki, tmp_path):
+    def install(name):
+        return {"certificate": shutil.copy(pki.pem(name), tmp_path / "admin.pem"),
+                "key": shutil.copy(pki.key(name), tmp_path / "admin.key")}
+
+    def served_name():
+        host, port = broker.admin.split(":")
+        with pki.context().wrap_socket(socket.create_connection((host, int(port))),
+                                       server_hostname=host) as connection:
+            return connection.getpeercert()["subject"][0][0][1]
+
+    broker = serve(AUTOMATIC, {}, admin=install("server"))
+    assert b"shard" in output_of(SWITCHYARD, "status", "--admin", f"https://{broker.admin}",
+                                 "--ca-file", pki.ca, "--data-dir", broker.data_dir, "--json")
+    assert served_name() == "first"
+    install("renewed")
+    assert "reloaded" in broker.reload()
+    assert served_name() == "second"

@@ -47,7 +47,7 @@ class Broker:
         self.ports = [int(line.rpartition(":")[2]) for line in self.log.containing(" info MQTT")]
         self.port = self.ports[0]
         self.address = f"{self.host}:{self.port}"
-        self.admin = self.log.wait_for("admin on http://").partition("http://")[2]
+        self.admin = self.log.wait_for("admin on http").partition("://")[2]
 
     @contextlib.contextmanager
     def paused(self):
