@@ -186,7 +186,10 @@ Result<> MosquittoConf::finish() {
     listeners_.erase(listeners_.begin());
   if (is_local_only_) {
     current({}).host = "127.0.0.1";
-    allow_anonymous_ = true;
+    if (!allow_anonymous_ && password_file)
+      leave_out(*password_file, "password_file",
+                "now keeps anonymous clients out, even on loopback");
+    allow_anonymous_ = allow_anonymous_.value_or(!password_file);
   }
   for (Listener& listener : listeners_) {
     const Line line{listener.place};
@@ -226,7 +229,7 @@ std::string MosquittoConf::as_toml() const {
                                 static_cast<std::uint16_t>(listener.port)};
     text += fmt::format("\n[[listener]]\nlisten = {}\nprotocol = \"{}\"\nallow_anonymous = {}\n",
                         in_quotes(endpoint.text()), listener.is_websocket ? "websocket" : "mqtt",
-                        listener.allow_anonymous.value_or(allow_anonymous_));
+                        listener.allow_anonymous.value_or(allow_anonymous_.value_or(false)));
     add_table("listener.tls", listener.tls);
   }
   return text;

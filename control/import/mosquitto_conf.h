@@ -55,7 +55,7 @@ class MosquittoConf {
   bool has_default_address_ = false;
   bool is_local_only_ = true;
   bool per_listener_ = false;
-  bool allow_anonymous_ = false;
+  std::optional<bool> allow_anonymous_;
   std::map<std::string, std::string> limits_;
 };
 

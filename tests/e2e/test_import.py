@@ -160,9 +160,12 @@ def test_untidy_files_read_like_clean_ones(tmp_path, spoil):
     assert written() == clean
 
 
-def test_an_empty_password_file_admits_nobody(launch, tmp_path):
+@pytest.mark.parametrize("settings", [["listener 1883 127.0.0.1"], []], ids=["listener", "none"])
+def test_an_empty_password_file_admits_nobody(launch, tmp_path, settings):
     write_passwords(tmp_path / "passwords", [])
-    import_files(tmp_path, f"listener {free_port()} 127.0.0.1")
+    import_files(tmp_path, *settings)
+    written = tmp_path / "new" / "switchyard.toml"
+    written.write_text(written.read_text().replace(":1883", ":0"))
     broker = serve_imported(launch, tmp_path)
     assert broker.socket().connect("x") in REFUSED
     assert broker.socket().connect("x", username="a", password="b") in REFUSED
