@@ -113,8 +113,8 @@ void check(FuzzedDataProvider script) {
 
   Client& newcomer = simulator.add_client({});
   newcomer.connect();
-  newcomer.subscribe({"$check"}, 0x20);
-  newcomer.publish({"$check", "alive"});
+  newcomer.subscribe({"the check"}, 0x20);
+  newcomer.publish({"the check", "alive"});
   simulator.settle();
   SWITCHYARD_ASSERT(newcomer.payloads() == std::vector<std::string>{"alive"});
 }
