@@ -103,8 +103,8 @@ std::size_t Channel::write(const char* from, std::size_t size) {
 void Channel::linger() {
   if (tls_ != nullptr && !has_failed_) SSL_shutdown(tls_);
   shutdown(socket_.get(), SHUT_WR);
-  // With MSG_TRUNC, TCP discards and copies nothing.
-  while (wait_for(POLLIN) && recv(socket_.get(), nullptr, kLargestStep, MSG_TRUNC) > 0) {
+  char unwanted[64 * kKiB];
+  while (wait_for(POLLIN) && recv(socket_.get(), unwanted, sizeof unwanted, 0) > 0) {
   }
 }
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import wire
+from harness.admin import Admin
 from harness.waiting import wait_until
 
 MIB = 1024 * 1024
@@ -60,6 +61,18 @@ class Jam:
             self.publish_batch()
         assert_memory_is_bounded(self.broker)
 
+    def publish_until_a_batch_is_dropped(self):
+        """Socket buffers may still grow, and the stalled client's shard may lag."""
+        def drops():  # The second request runs in a turn that began after the last PUBACK.
+            return [admin.get("clients/stalled")["dropped"] for _ in range(2)][-1]
+
+        admin = Admin(self.broker)
+        before, after = None, drops()
+        while before != after - BATCH:
+            assert len(self.reasons) < MOST_MESSAGES, "the queue never stayed full"
+            self.publish_batch()
+            before, after = after, drops()
+
     def catch_up(self, reason):
         """Reads all that the metrics say was not dropped, and shows that there is no more."""
         self.stalled.send(wire.pingreq())  # Its shard has finished with the last batch by then.
@@ -88,6 +101,7 @@ def start_with(request, start):
 def test_drop_newest_keeps_the_oldest_and_delays_nobody(start_with):
     jam = Jam(start_with("drop_newest"))
     jam.publish_past("messages_dropped_total", "queue_full")
+    jam.publish_until_a_batch_is_dropped()
     numbers = jam.catch_up("queue_full")
     assert numbers[:BATCH] == list(range(BATCH))
     assert numbers[-1] < len(jam.reasons) - 1
