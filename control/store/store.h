@@ -14,12 +14,6 @@
 
 namespace switchyard {
 
-using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
-
-inline WallTime wall_time_now() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-}
-
 struct AuditRecord {
   std::int64_t id = 0;  // The store gives it. Later records have greater ones.
   WallTime at = wall_time_now();

@@ -10,6 +10,8 @@
 #include "dataplane/api/controls.h"
 #include "dataplane/api/feeds.h"
 #include "dataplane/api/settings.h"
+#include "dataplane/api/stream_controls.h"
+#include "dataplane/api/subscription_controls.h"
 
 namespace switchyard {
 
@@ -38,6 +40,8 @@ class Broker {
   Result<> reload(const BrokerSettings& settings);
 
   Controls& controls() { return controls_; }
+  StreamControls stream_controls() { return StreamControls(fabric_); }
+  SubscriptionControls subscription_controls() { return SubscriptionControls(fabric_); }
   LoginFeed& login_feed() { return login_feed_; }
   RouteFeed& route_feed() { return route_feed_; }
   NoticeFeed& notice_feed() { return notice_feed_; }
@@ -51,6 +55,8 @@ class Broker {
   }
   // How many connections PROXY, TLS and WebSocket have refused, for every reason.
   std::vector<std::pair<std::string_view, std::uint64_t>> layer_refusals() const;
+  // The worst of the shards'.
+  log::Health storage_health() const { return fabric_.storage_health(); }
   Duration cpu_time(std::size_t shard) const;
   Limits limits() const { return fabric_.limits(); }
   const std::string& version() const { return fabric_.settings.version; }

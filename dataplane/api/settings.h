@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,6 +47,9 @@ struct BrokerSettings {
   IdleSettings idle;
   Limits limits;
   std::shared_ptr<const access::Rulebook> rulebook = std::make_shared<access::Rulebook>();
+  std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
+  std::filesystem::path log_folder;
+  Fsync fsync = Fsync::always;
   std::string version;
 };
 

@@ -37,6 +37,7 @@ enum class CloseCause : std::uint8_t {
   too_many_logins,
   access_revoked,
   administrative_action,
+  storage_unavailable,
   count,
 };
 
@@ -52,6 +53,8 @@ enum class DropCause : std::uint8_t {
   no_group_member,
   not_authorized,
   retained_no_memory,
+  storage_unavailable,  // Bound for a disk that is full or has failed.
+  namespace_full,
   count,
 };
 

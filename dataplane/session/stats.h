@@ -25,12 +25,18 @@ enum class Stat : std::uint8_t {
   holds,
   throttled,
   notices_suppressed,
+  commits,
+  stored_bytes,     // Committed, each counted once.
+  stream_messages,  // Appended to partitions.
+  storage_errors,
+  damaged_reads,
   // Present values.
   clients_connected,
   sessions,
   subscriptions,
   retained,
   memory_bytes,
+  backlog_bytes,  // That persistent sessions have spilled.
   count,
 };
 

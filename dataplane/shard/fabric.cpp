@@ -27,6 +27,13 @@ std::uint64_t Fabric::total_dropped() const {
   return sum;
 }
 
+log::Health Fabric::storage_health() const {
+  log::Health worst = log::Health::well;
+  for (const Port& each : ports_)
+    worst = std::max(worst, each.storage_health.load(std::memory_order_relaxed));
+  return worst;
+}
+
 Limits Fabric::limits() const {
   const std::lock_guard lock(limits_mutex_);
   return limits_;

@@ -10,6 +10,7 @@
 #include "dataplane/base/lane.h"
 #include "dataplane/base/mailbox.h"
 #include "dataplane/session/session.h"
+#include "dataplane/log/health.h"
 #include "dataplane/session/stats.h"
 #include "dataplane/shard/settings.h"
 #include "matcher/trie.h"
@@ -45,6 +46,8 @@ class Fabric {
     Lane logins;
     Mailbox<Errand> errands;
     Stats stats;
+    // Its shard writes it. Relaxed: it only tells others when to refuse.
+    std::atomic<log::Health> storage_health{log::Health::well};
   };
 
   explicit Fabric(ShardSettings given);
@@ -72,6 +75,8 @@ class Fabric {
     return sum;
   }
   std::uint64_t total_dropped() const;
+  // The worst of the shards'.
+  log::Health storage_health() const;
 
   // The latest. Not for a shard, which has its own copy.
   Limits limits() const;

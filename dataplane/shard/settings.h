@@ -7,12 +7,16 @@
 
 #include "dataplane/access/rulebook.h"
 #include "dataplane/session/limits.h"
+#include "dataplane/stream/directory.h"
 #include "matcher/filter.h"
 
 namespace switchyard {
 
 // When a listener admits clients that have no user.
 enum class Anonymous : std::uint8_t { never, until_first_user, always };
+
+// Whether acknowledgements wait for the disk, or the disk follows within a second.
+enum class Fsync : std::uint8_t { always, interval };
 
 struct ListenerRules {
   matcher::Dialect wildcards = matcher::Dialect::mqtt;
@@ -28,6 +32,8 @@ struct ShardSettings {
   std::size_t lane_bytes = 2 * kMiB;  // Past this much unread, a lane holds its publishers.
   std::shared_ptr<const access::Rulebook> rulebook =
       std::make_shared<access::Rulebook>();  // The first.
+  std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
+  Fsync fsync = Fsync::always;
 };
 
 }  // namespace switchyard

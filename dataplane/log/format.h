@@ -1,0 +1,146 @@
+// The bytes of the log's files, as docs/storage-format.md gives them. Any thread.
+#pragma once
+
+#include <bit>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "dataplane/base/bytes.h"
+#include "dataplane/base/time.h"
+
+namespace switchyard::log {
+
+static_assert(std::endian::native == std::endian::little, "structs are stored as they are");
+
+inline constexpr std::uint32_t kFormatVersion = 1;
+
+enum class Kind : std::uint32_t {
+  state = 1,      // A shard's sessions and retained messages. `id` is a generation.
+  backlog = 2,    // What one session's queue has spilled.
+  partition = 3,  // `id` is the stream's.
+  dead = 4,       // A named subscription's dead letters. `id` is the subscription's.
+};
+
+// The name of a log that has been dropped is never used again.
+struct Name {
+  std::uint64_t id = 0;
+  std::uint32_t part = 0;
+  Kind kind = Kind::state;
+
+  auto operator<=>(const Name&) const = default;
+};
+
+// A place between two frames of a log. Positions count bytes and offsets count items, both from the
+// log's beginning and through all of its segments.
+struct Point {
+  std::uint64_t position = 0;
+  std::uint64_t offset = 0;
+  WallTime time;  // Of the frame before it.
+
+  bool operator==(const Point&) const = default;
+};
+
+// Opens every file. In every version, the first twelve bytes mean what they do here.
+struct Preamble {
+  static constexpr Bytes kMagic{"SWYDLOG\n", 8};
+
+  char magic[8];
+  std::uint32_t version;
+  std::uint32_t lap;  // A journal's. 0 in a segment.
+  std::uint64_t first_offset;
+  WallTime time_before;
+  std::uint64_t checksum;  // Of what comes before it.
+};
+
+// Then `size` bytes, which hold `count` items. A frame is stored whole or not at all.
+struct FrameHeader {
+  static constexpr std::uint16_t kMagic = 0xA7F5;
+  static constexpr std::uint16_t kGap = 1;  // A repair put it in place of `count` lost items.
+
+  std::uint64_t checksum;  // Of the rest of the header and the body.
+  std::uint16_t magic;
+  std::uint16_t flags;
+  std::uint32_t size;
+  std::uint32_t count;
+  std::uint32_t epoch;  // Of the leader that wrote it. In a journal, the lap.
+  std::uint64_t offset;
+  WallTime time;
+};
+static_assert(sizeof(Preamble) == 40 && sizeof(FrameHeader) == 40);
+
+struct Frame {
+  FrameHeader header;
+  Bytes body;
+  std::uint64_t position = 0;
+
+  bool is_gap() const { return (header.flags & FrameHeader::kGap) != 0; }
+  std::size_t size() const { return sizeof header + body.size(); }
+  Point end() const { return {position + size(), header.offset + header.count, header.time}; }
+};
+
+// What a journal's frames hold: entries, each of which is its tag and then its struct.
+namespace entry {
+
+enum class Tag : std::uint8_t { append = 1, mark = 2, drop = 3, checkpoint = 4 };
+
+// Then `size` bytes, which belong at `position` of the log.
+struct Append {
+  static constexpr Tag kTag = Tag::append;
+  Name log;
+  std::uint64_t segment;
+  std::uint64_t position;
+  std::uint64_t size;
+};
+
+// The log begins at `start`, and its own files durably hold it up to `synced`.
+struct Mark {
+  static constexpr Tag kTag = Tag::mark;
+  Name log;
+  Point start;
+  Point synced;
+};
+
+struct Drop {
+  static constexpr Tag kTag = Tag::drop;
+  Name log;
+};
+
+// `checkpoint` has no struct. It says that the lap before this one is no longer needed.
+
+}  // namespace entry
+
+struct SegmentFile {
+  Name log;
+  std::uint64_t position = 0;
+
+  static std::optional<SegmentFile> parse(Bytes file);
+  std::string text() const;
+};
+
+// Each shard has two in each run of the broker, and writes laps to them in turn.
+struct JournalFile {
+  std::uint32_t run = 0;
+  std::uint32_t shard = 0;
+  std::uint32_t side = 0;
+
+  static std::optional<JournalFile> parse(Bytes file);
+  std::string text() const;
+};
+
+Preamble make_preamble(std::uint32_t lap, std::uint64_t first_offset, WallTime time_before);
+
+enum class Soundness : std::uint8_t { sound, cut_short, damaged, newer_format };
+
+Soundness read_preamble(Bytes bytes, Preamble& preamble);
+
+// The checksum is tied to the frame's position and epoch, so a frame is sound nowhere else.
+// `frame` holds a header, whose magic and checksum are filled in, and then its body.
+void seal_frame(char* frame, std::uint64_t position);
+// When it is `cut_short`, `frame.header.size` is set if the header is there, and else 0.
+Soundness read_frame(Bytes bytes, std::uint64_t position, Frame& frame);
+// How far into `bytes`, which lie at `position`, the first sound frame begins.
+std::optional<std::size_t> find_frame(Bytes bytes, std::uint64_t position, std::uint32_t epoch);
+
+}  // namespace switchyard::log

@@ -1,0 +1,90 @@
+// One log: where its segments begin, and the bytes that have yet to reach them. It does no I/O; a
+// `Storage` does that for it. That storage's thread only.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dataplane/base/buffer.h"
+#include "dataplane/log/format.h"
+
+namespace switchyard::log {
+
+// What is on disk of a log.
+struct Extent {
+  Name name;
+  std::vector<Point> segments;  // Where each begins, with its preamble. The last runs to `end`.
+  Point end;
+
+  Point start() const { return segments.empty() ? end : segments.front(); }
+};
+
+class Log : public std::enable_shared_from_this<Log> {
+ public:
+  static constexpr std::uint64_t kUsualSegmentBytes = 64 * kMiB;
+
+  Log(Pool& pool, Extent extent);
+
+  const Name& name() const { return extent_.name; }
+  std::span<const Point> segments() const { return extent_.segments; }
+  Point start() const { return extent_.start(); }
+  // Readers get what lies before this, all of which is on disk.
+  const Point& committed() const { return committed_; }
+  // With what has only been appended.
+  const Point& end() const { return extent_.end; }
+  std::uint64_t bytes() const { return end().position - start().position; }
+  Point end_of_segment(std::size_t index) const {
+    return index + 1 < extent_.segments.size() ? extent_.segments[index + 1] : extent_.end;
+  }
+
+  // Where to begin reading for an offset, or for the first frame at or after a time: the start of
+  // its segment, or `committed` if it lies past that.
+  Point before(std::uint64_t offset) const;
+  Point before(WallTime time) const;
+
+  // What is appended from now on goes to a new frame, or to a new segment.
+  void seal();
+  void roll() {
+    seal();
+    rolls_ = true;
+  }
+
+  std::uint64_t segment_bytes = kUsualSegmentBytes;  // Past this, the next frame starts another.
+
+ private:
+  friend class Storage;
+  friend class Journal;
+  friend class Upkeep;
+  friend class Reads;
+
+  static constexpr std::uint64_t kNoFrame = UINT64_MAX;
+
+  char* extend(std::size_t size, std::uint32_t count, WallTime now);
+  void open_frame(WallTime now);
+  std::size_t segment_at(std::uint64_t position) const;
+  Bytes tail(std::uint64_t from, std::uint64_t to) const {
+    return tail_.bytes().substr(from - written_.position, to - from);
+  }
+  void note_written(const Point& point);
+
+  // In order: synced_ <= written_ <= committed_ <= extent_.end.
+  Extent extent_;
+  Point committed_;
+  Point written_;  // To its own files. `tail_` holds the rest.
+  Point synced_;   // In its own files.
+  Buffer tail_;
+  std::uint64_t frame_ = kNoFrame;  // The position of the frame that is still growing.
+  std::uint64_t frame_offset_ = 0;
+  std::uint64_t sync_goal_ = 0;
+  std::vector<std::uint64_t> doomed_;  // Segments to remove, once the journal knows.
+  bool rolls_ = false;
+  bool is_dirty_ = false;     // Listed for the next commit.
+  bool needs_mark_ = false;   // The same.
+  bool is_queued_ = false;    // For upkeep.
+  bool is_writing_ = false;   // A job writes to its files.
+  bool is_dropped_ = false;
+  bool owes_checkpoint_ = false;
+  std::size_t removable_ = 0;  // How many of `doomed_` the journal knows of.
+};
+
+}  // namespace switchyard::log

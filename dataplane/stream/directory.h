@@ -1,0 +1,118 @@
+// Every stream and named subscription, as the shards get them: one immutable snapshot. Any thread.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataplane/access/expression.h"
+#include "dataplane/base/counter.h"
+#include "dataplane/base/time.h"
+#include "dataplane/stream/attribute_filter.h"
+#include "dataplane/stream/topic_set.h"
+
+namespace switchyard::stream {
+
+// Streams and subscriptions take their ids from one count, from 1, and none is ever used again.
+using StreamId = std::uint32_t;
+using SubscriptionId = std::uint32_t;
+inline constexpr std::uint32_t kLastId = (1U << 26) - 1;
+inline constexpr std::uint32_t kMostPartitions = 1024;
+
+// An offset for each partition. A partition that it does not reach has 0.
+using Offsets = std::vector<std::uint64_t>;
+
+enum class Routing : std::uint8_t { round_robin, single_partition };
+enum class SubscriptionType : std::uint8_t { exclusive, failover, shared, key_shared };
+
+// A partition's figures, for what is on disk. Its shard writes them.
+struct alignas(kCacheLine) PartitionGauge {
+  Counter first_offset;
+  Counter next_offset;
+  Counter bytes;
+  Counter oldest_sealed_ms;  // When its first segment was last written. 0 if it has no other.
+};
+
+// A subscription's figures. Its owner writes them, a few times a second or more.
+struct alignas(kCacheLine) SubscriptionGauge {
+  Counter backlog;
+  Counter oldest_unacknowledged_ms;  // When that message was stored. 0 for none.
+  Counter consumers;
+  Counter dead;  // Kept, and not redriven.
+  // Totals since the broker started.
+  Counter delivered;
+  Counter acknowledged;
+  Counter redeliveries;
+  Counter dead_lettered;
+  Counter lost;  // Taken from its backlog by retention, or by a repair.
+};
+
+struct Subscription {
+  struct DeadLetter {
+    access::Template topic;
+    std::uint32_t max_attempts = 5;
+  };
+
+  SubscriptionId id = 0;
+  std::string name;
+  SubscriptionType type = SubscriptionType::shared;
+  Offsets start;  // Where it stands until it has stored a place of its own.
+  TopicSet topics;
+  std::optional<AttributeFilter> filter;
+  Duration ack_deadline = std::chrono::seconds(60);
+  Duration least_retry = std::chrono::seconds(1);
+  Duration most_retry = std::chrono::seconds(60);
+  std::optional<DeadLetter> dead_letter;
+  // The same object in every later snapshot.
+  std::shared_ptr<SubscriptionGauge> gauge = std::make_shared<SubscriptionGauge>();
+};
+
+struct Stream {
+  StreamId id = 0;
+  std::string space;
+  std::string name;
+  TopicSet topics;
+  Routing routing = Routing::round_robin;
+  std::optional<access::Template> key;
+  std::chrono::milliseconds max_age{0};  // 0: no limit.
+  std::uint64_t max_bytes = 0;           // The same.
+  // One for each partition, and the same objects in every later snapshot.
+  std::vector<std::shared_ptr<PartitionGauge>> gauges;
+  // For each time that partitions were added, oldest first: the next offsets of those before.
+  std::vector<Offsets> growths;
+  std::map<std::string, std::shared_ptr<const Subscription>, std::less<>> subscriptions;
+
+  std::uint32_t partitions() const { return static_cast<std::uint32_t>(gauges.size()); }
+  std::size_t shard_of(std::uint32_t partition, std::size_t shards) const {
+    return (id + partition) % shards;
+  }
+};
+
+// The shard that runs a subscription, and keeps its place and its dead letters.
+inline std::size_t owner_of(SubscriptionId id, std::size_t shards) { return id % shards; }
+
+struct Space {
+  std::uint64_t max_bytes = 0;  // Past it, its streams refuse messages. 0: no limit.
+  // The same object in every later snapshot. Each shard adds its share. Relaxed: it is a limit.
+  std::shared_ptr<std::atomic<std::uint64_t>> bytes =
+      std::make_shared<std::atomic<std::uint64_t>>(0);
+};
+
+struct Directory {
+  std::map<StreamId, std::shared_ptr<const Stream>> streams;
+  std::map<std::string, StreamId, std::less<>> ids;  // By "namespace/name".
+  std::map<std::string, Space, std::less<>> spaces;  // At least those that have a stream.
+  // The highest that was ever given. The files of an id up to it that names nothing are left from a
+  // deletion, and those of a higher one mean that the store is older than the log.
+  std::uint32_t last_id = 0;
+
+  const Stream* find(StreamId id) const {
+    const auto found = streams.find(id);
+    return found == streams.end() ? nullptr : found->second.get();
+  }
+};
+
+}  // namespace switchyard::stream
