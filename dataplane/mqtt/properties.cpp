@@ -113,4 +113,11 @@ Property find_property(Bytes properties, PropertyId id) {
   return {};
 }
 
+std::optional<Bytes> find_user_property(Bytes properties, Bytes name) {
+  for (Property property; next_property(properties, property);) {
+    if (property.id == PropertyId::user_property && property.text == name) return property.value;
+  }
+  return {};
+}
+
 }  // namespace switchyard::mqtt

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 
 #include "dataplane/mqtt/protocol.h"
 #include "dataplane/mqtt/wire.h"
@@ -67,5 +68,7 @@ Fault check_properties(Bytes properties, PropertySet allowed);
 
 // The first property with this id. Its `encoded` is empty when there is none.
 Property find_property(Bytes properties, PropertyId id);
+// The value of the first user property with this name.
+std::optional<Bytes> find_user_property(Bytes properties, Bytes name);
 
 }  // namespace switchyard::mqtt

@@ -6,6 +6,7 @@ function(switchyard_fuzz name folder)
 endfunction()
 
 switchyard_fuzz(access access)
+switchyard_fuzz(attributes stream)
 switchyard_fuzz(broker simulator)
 switchyard_fuzz(config config)
 switchyard_fuzz(documents rest)
