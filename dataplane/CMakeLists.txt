@@ -2,6 +2,7 @@ switchyard_folder(base fmt::fmt PkgConfig::xxhash Threads::Threads)
 switchyard_folder(io switchyard_base)
 switchyard_folder(uring switchyard_io PkgConfig::uring)
 switchyard_folder(epoll switchyard_io)
+switchyard_folder(disk switchyard_io PkgConfig::uring)
 switchyard_folder(tcp switchyard_io OpenSSL::Crypto)
 if(SWITCHYARD_DPDK)
   # An imported target's headers are system headers, and its flags stay inside this folder.
@@ -28,4 +29,4 @@ switchyard_folder(log switchyard_io)
 switchyard_folder(stream switchyard_log switchyard_mqtt switchyard_access)
 switchyard_folder(shard switchyard_session switchyard_stream)
 switchyard_folder(api switchyard_shard switchyard_uring switchyard_epoll switchyard_dpdk
-                  switchyard_layers)
+                  switchyard_layers switchyard_disk)
