@@ -22,6 +22,10 @@ ACL = "switchyard-acl"
 STORM = "switchyard-login-storm"
 MEMIF = "switchyard-memif"
 AF_XDP = "switchyard-af-xdp"
+PARTITIONED = "switchyard-256-partitions"
+TENTH = "switchyard-tenth"
+JETSTREAM = "jetstream"
+BARE_DISK = "bare-disk"
 FLOOR = "floor"
 SPINNING_FLOOR = "floor-spinning"
 
@@ -29,9 +33,13 @@ SPINNING_FLOOR = "floor-spinning"
 MESSAGE_WORKLOADS = ("pairs", "tls", "qos1", "fanin", "fanout", "wildcards", "devices")
 MEMORY_WORKLOADS = ("subscribe", "idle")
 ONE_CORE_WORKLOADS = (*MESSAGE_WORKLOADS, "latency", *MEMORY_WORKLOADS)
+STORING_WORKLOADS = ("ingest", "ingest-1k", "commit")
+STREAM_WORKLOADS = (*STORING_WORKLOADS, "consume")
+BACKLOG_WORKLOADS = ("session-backlog", "stream-backlog")
+DURABLE_WORKLOADS = (*STREAM_WORKLOADS, *BACKLOG_WORKLOADS)
 # "shards" is "pairs" on two shards, one on each CPU.
 # "million" needs more connections than the kernel's sockets give.
-WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million")
+WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million", *DURABLE_WORKLOADS)
 
 
 class Role(Enum):
@@ -86,7 +94,8 @@ def no_environment(_: Site) -> dict[str, str]:
 
 
 def same_scenario(site: Site) -> list[str]:
-    return ["pairs", "--tls"] if site.uses_tls else [site.workload]
+    others = {"tls": ["pairs", "--tls"], "ingest-1k": ["ingest", "--payload-bytes", "1024"]}
+    return others.get(site.workload, [site.workload])
 
 
 @dataclass(frozen=True)
@@ -120,7 +129,9 @@ def switchyard_arguments(site: Site, host: str = HOST) -> list[str]:
         listener = ["--allow-anonymous", "--config", site.write_config(
             "[[listener]]", f'listen = "{host}:{site.port}"',
             *site.tls_lines("tls.certificate = '{0}'", "tls.key = '{1}'"))]
-    return ["serve", *listener, "--admin", f"{HOST}:{site.admin_port}",
+    # Ten million messages are just over the default.
+    quota = ["--max-backlog", "4GiB"] if site.workload == "session-backlog" else []
+    return ["serve", *listener, "--admin", f"{HOST}:{site.admin_port}", *quota,
             "--data-dir", str(site.folder / "data"), "--shards", str(site.shards)]
 
 
@@ -204,6 +215,10 @@ def nats_arguments(site: Site) -> list[str]:
         *site.tls_lines('tls {{ cert_file: "{0}", key_file: "{1}" }}'))]
 
 
+def jetstream_arguments(site: Site) -> list[str]:
+    return [*nats_arguments(site), "--jetstream", "--store_dir", str(site.folder / "data")]
+
+
 def nats_environment(site: Site) -> dict[str, str]:
     # Collecting garbage less often trades memory for time, so not where memory is a figure.
     return {"GOMAXPROCS": "1", "GOGC": "100" if site.workload in MEMORY_WORKLOADS else "400"}
@@ -221,7 +236,8 @@ def installed(name: str) -> Path:
 def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Contender]:
     ours, floor = build / "switchyard", build / "switchyard-floor"
     everyone = [
-        Contender(SWITCHYARD, "Switchyard", Role.OURS, ours, switchyard_arguments),
+        Contender(SWITCHYARD, "Switchyard", Role.OURS, ours, switchyard_arguments,
+                  workloads=(*ONE_CORE_WORKLOADS, *DURABLE_WORKLOADS)),
         Contender(BUSY_POLL, "Switchyard, busy poll", Role.OURS, ours,
                   lambda site: [*switchyard_arguments(site), "--busy-poll"],
                   workloads=("latency",), version_flag=None),
@@ -243,6 +259,14 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
                   workloads=("shards",), scenario=placed_pairs(True), version_flag=None),
         Contender(STAYING, "Switchyard, staying", Role.FLOOR, ours, switchyard_arguments,
                   workloads=("shards",), scenario=placed_pairs(False), version_flag=None),
+        Contender(PARTITIONED, "Switchyard, 256 partitions", Role.OURS, ours, switchyard_arguments,
+                  workloads=("ingest",), version_flag=None),
+        Contender(TENTH, "Switchyard, a tenth", Role.FLOOR, ours, switchyard_arguments,
+                  workloads=BACKLOG_WORKLOADS, version_flag=None),
+        Contender(JETSTREAM, "JetStream", Role.PEER, installed("nats-server"), jetstream_arguments,
+                  nats_environment, protocol="nats", workloads=STREAM_WORKLOADS),
+        Contender(BARE_DISK, "Bare disk", Role.FLOOR, ours, lambda site: [],
+                  workloads=STORING_WORKLOADS, version_flag=None),
     ]
     if "memif" in drivers:
         # When the generator leaves, the driver's thread unmaps the rings. On the shard's CPU it

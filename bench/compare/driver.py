@@ -13,11 +13,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Callable, Sequence
 
-from contenders import WORKLOADS, Contender, Role, contenders
+from contenders import DURABLE_WORKLOADS, WORKLOADS, Contender, Role, contenders
+from durable import file_system_of
 from plot import save_plots
+from processes import Method
 from scores import rows_of
 from table import markdown
-from trial import Method, Trial, run_trial
+from trial import Trial, run_trial
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -42,6 +44,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--warm-up", type=positive(float), default=0.3, metavar="SECONDS",
         help="default: %(default)s")
     add("--scale", type=positive(float), default=1.0, help="below 1, shrinks the workloads")
+    add("--disk", type=Path, metavar="FOLDER",
+        help="where durable workloads keep their data (default: the build folder)")
     add("--output", type=Path, metavar="FOLDER", help="default: compare, in the build folder")
     return parser
 
@@ -127,8 +131,10 @@ def main() -> int:
         if not chosen:
             raise ValueError("none of these brokers can run any of these workloads")
         method = Method(flags.build / "switchyard", *two_cpus(), flags.rounds, flags.seconds,
-                        flags.warm_up, flags.scale)
+                        flags.warm_up, flags.scale, str(flags.disk or flags.build))
         setting = describe_setting(chosen)
+        if set(workloads) & set(DURABLE_WORKLOADS):
+            setting["File system"] = file_system_of(method.disk)
         output.mkdir(parents=True, exist_ok=True)
     except (ValueError, OSError) as problem:
         parser.error(str(problem))

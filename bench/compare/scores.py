@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
-from contenders import (ACL, AF_XDP, BUSY_POLL, CROSSING, FLOOR, MEMIF, SPINNING_FLOOR, STAYING,
-                        STORM, SWITCHYARD, Contender, Role)
+from contenders import (ACL, AF_XDP, BACKLOG_WORKLOADS, BARE_DISK, BUSY_POLL, CROSSING, FLOOR,
+                        MEMIF, PARTITIONED, SPINNING_FLOOR, STAYING, STORM, SWITCHYARD, TENTH,
+                        Contender, Role)
 from trial import Trial
 
 
@@ -14,6 +15,7 @@ class Bar(Enum):
 
     BEST_PEER = "{:g}× the best peer"
     FLOOR = "at most {:g}× the floor"
+    SHARE = "at least {:g}× the floor"
     ABSOLUTE = "{:,g} or fewer"
     NONE = ""
 
@@ -28,6 +30,19 @@ class Metric:
     higher_is_better: bool = False
     ours: str = SWITCHYARD
     floor: str = FLOOR
+
+
+def rate(workload: str, target: float, bar: Bar, unit: str = "messages a second",
+         ours: str = SWITCHYARD, floor: str = BARE_DISK) -> Metric:
+    return Metric(workload, target, "messages_per_second", unit, bar, True, ours, floor)
+
+
+def backlog_metrics(workload: str) -> list[Metric]:
+    # A resident set varies by a few hundredths between two runs that are alike.
+    return [Metric(workload, 1.05, "filled_mib", "MiB, filled", Bar.FLOOR, floor=TENTH),
+            Metric(workload, 1.05, "restarted_mib", "peak MiB, restarted and drained", Bar.FLOOR,
+                   floor=TENTH),
+            Metric(workload, 2000, "start_ms", "ms to start", Bar.ABSOLUTE, floor=TENTH)]
 
 
 METRICS = (
@@ -57,6 +72,12 @@ METRICS = (
     Metric("qos1", 0, unit="CPU ns, memif", bar=Bar.NONE, ours=MEMIF),
     Metric("million", 1536, "bytes_per_connection", "bytes a client, memif", Bar.ABSOLUTE,
            ours=MEMIF),
+    rate("ingest", 5, Bar.BEST_PEER),
+    rate("ingest", 0.5, Bar.SHARE, "messages a second, 256 partitions", PARTITIONED, SWITCHYARD),
+    rate("ingest-1k", 0.5, Bar.SHARE),
+    Metric("commit", 2, "latency_p50_us", "median µs", Bar.FLOOR, floor=BARE_DISK),
+    rate("consume", 0, Bar.NONE),
+    *(metric for workload in BACKLOG_WORKLOADS for metric in backlog_metrics(workload)),
 )
 
 
@@ -109,9 +130,11 @@ class Row:
             return False
         if metric.bar is Bar.ABSOLUTE:
             return ours <= metric.target
-        if metric.bar is Bar.FLOOR:
-            floor = self.value_of(metric.floor)
-            return None if floor is None else ours <= metric.target * floor
+        if metric.bar in (Bar.FLOOR, Bar.SHARE):
+            if (floor := self.value_of(metric.floor)) is None:
+                return None
+            bound = metric.target * floor
+            return ours <= bound if metric.bar is Bar.FLOOR else ours >= bound
         advantage = self.advantage()
         return None if advantage is None else advantage >= metric.target
 

@@ -1,8 +1,9 @@
 """The results as Markdown."""
 
 from contenders import Contender, Role
+from processes import Method
 from scores import Row
-from trial import Method, Trial
+from trial import Trial
 
 
 def line(cells: list[str]) -> str:

@@ -90,6 +90,20 @@ void add_load_options(CLI::App& command, Options& options) {
       ->capture_default_str();
 }
 
+void add_durable_options(CLI::App& command, Options& options) {
+  command
+      .add_option("--messages", options.messages,
+                  "How many ingest stores at least, in place of --seconds; how many consume awaits")
+      ->check(CLI::NonNegativeNumber.description(""));
+  command.add_option("--filter", options.filter, "What consume subscribes to")
+      ->capture_default_str();
+  command.add_flag("--persistent", options.persistent, "Consume with a persistent session");
+  command
+      .add_option("--bare-disk", options.bare_disk,
+                  "Run ingest or commit with no broker, as appends and syncs of a new file here")
+      ->type_name("FOLDER");
+}
+
 Result<Report> run(Arguments& arguments) {
   Result<io::Endpoint> broker = io::parse_endpoint(arguments.broker);
   if (!broker) return Error{"--broker: " + broker.error().message};
@@ -113,6 +127,7 @@ void add_bench_command(CLI::App& app, int& exit_code) {
   command.add_option("SCENARIO", arguments->options.scenario, "One of those below")->required();
   add_connection_options(command, *arguments);
   add_load_options(command, arguments->options);
+  add_durable_options(command, arguments->options);
   command
       .add_option("--pid", arguments->options.broker_pid,
                   "The broker's process, to read its CPU time and memory")

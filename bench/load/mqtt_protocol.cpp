@@ -11,6 +11,8 @@ namespace {
 
 using mqtt::PacketType;
 
+constexpr unsigned kDuplicateFlag = 0x08;
+
 Error refusal(std::string_view what, mqtt::Reason reason) {
   return {fmt::format("the broker {}: {} (0x{:02X})", what, mqtt::name_of(reason),
                       static_cast<unsigned>(reason))};
@@ -26,6 +28,7 @@ Error unexpected(const mqtt::Frame& frame) {
 std::string MqttProtocol::greeting(std::size_t /*client*/, Bytes client_id) const {
   return mqtt::encode_connect({.version = options_.version,
                                .client_id = client_id,
+                               .clean_start = !options_.persistent,
                                .keep_alive_seconds = kKeepAlive.count(),
                                .username = options_.username,
                                .password = options_.password});
@@ -59,12 +62,14 @@ Result<> MqttProtocol::read(Bytes& bytes, Session& session, Checker& checker,
   // At the workload's QoS, and neither retained nor a duplicate.
   const unsigned delivery =
       mqtt::first_byte_of(PacketType::publish) | static_cast<unsigned>(workload_.qos) << 1;
+  // After a restart a broker may not know what it had sent. The checker still notices a repeat.
+  const unsigned compared = workload_.measure == Measure::consuming ? ~kDuplicateFlag : ~0U;
   Bytes rest = bytes;
   mqtt::Header header;
   while ((header = mqtt::read_header(rest)).whole_in(rest)) {
     const mqtt::Frame frame = header.frame_in(rest);
     rest.remove_prefix(frame.packet.size());
-    if (frame.first_byte() != delivery) {
+    if ((frame.first_byte() & compared) != delivery) {
       if (Result<> answer = read_answer(frame, session); !answer) return answer;
       continue;
     }

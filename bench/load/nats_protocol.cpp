@@ -12,6 +12,8 @@ constexpr Bytes kDelivery = "MSG ";
 // The server answers in order, so a PONG acknowledges all that came before its PING.
 constexpr Bytes kPing = "PING\r\n";
 constexpr Bytes kPong = "PONG\r\n";
+// JetStream acknowledges with a message. One subject for each publisher is the least work for it.
+constexpr Bytes kInbox = "_INBOX.";
 
 std::string json_string(Bytes text) {
   std::string json = "\"";
@@ -40,16 +42,20 @@ Result<> read_control(Bytes line, Session& session, std::string& reply) {
 class NatsProtocol final : public Protocol {
  public:
   NatsProtocol(const Workload& workload, const Options& options)
-      : payload_bytes_(workload.payload_bytes) {
+      : payload_bytes_(workload.payload_bytes),
+        stores_(workload.stores()),
+        consumes_(workload.measure == Measure::consuming) {
     if (options.username) credentials_ += ",\"user\":" + json_string(*options.username);
     if (options.password) credentials_ += ",\"pass\":" + json_string(*options.password);
   }
 
   TopicSyntax syntax() const override { return {'.', '*', '>'}; }
 
-  std::string greeting(std::size_t /*client*/, Bytes client_id) const override {
-    return fmt::format("CONNECT {{\"verbose\":false,\"pedantic\":false,\"name\":{}{}}}\r\n{}",
-                       json_string(client_id), credentials_, kPing);
+  std::string greeting(std::size_t client, Bytes client_id) const override {
+    const std::string inbox =
+        stores_ ? fmt::format("SUB {}{} 1\r\n", kInbox, inbox_of(client)) : "";
+    return fmt::format("CONNECT {{\"verbose\":false,\"pedantic\":false,\"name\":{}{}}}\r\n{}{}",
+                       json_string(client_id), credentials_, inbox, kPing);
   }
 
   std::string subscribe(std::uint64_t request,
@@ -62,9 +68,12 @@ class NatsProtocol final : public Protocol {
   }
 
   MessageTemplate message(Bytes topic) const override {
-    const std::string head = fmt::format("PUB {} {}\r\n", topic, payload_bytes_);
-    return {(head + std::string(payload_bytes_, '\0')).append(kLineEnd), head.find(topic),
-            head.size()};
+    const std::string inbox = stores_ ? fmt::format(" {}{}", kInbox, inbox_of(0)) : "";
+    const std::string head = fmt::format("PUB {}{} {}\r\n", topic, inbox, payload_bytes_);
+    MessageTemplate message{(head + std::string(payload_bytes_, '\0')).append(kLineEnd),
+                            head.find(topic), head.size()};
+    if (stores_) message.inbox_at = head.find(kInbox) + kInbox.size();
+    return message;
   }
 
   // It is the server that pings.
@@ -80,7 +89,7 @@ class NatsProtocol final : public Protocol {
         bytes.remove_prefix(line.size());
         continue;
       }
-      // MSG SUBJECT SUBSCRIPTION SIZE
+      // MSG SUBJECT SUBSCRIPTION [REPLY] SIZE
       const Bytes fields = line.substr(kDelivery.size());
       const Bytes topic = fields.substr(0, fields.find(' '));
       std::uint32_t size = 0;
@@ -90,7 +99,15 @@ class NatsProtocol final : public Protocol {
       const std::size_t whole = line.size() + size + kLineEnd.size();
       if (bytes.size() < whole) break;
       const Bytes payload = bytes.substr(line.size(), size);
-      if (!checker.accept(topic, payload)) return checker.explain(topic, payload);
+      if (stores_) {
+        if (!payload.starts_with("{\"stream\"")) return unexpected(payload);
+        ++session.publishes_answered;
+      } else if (!checker.accept(topic, payload)) {
+        return checker.explain(topic, payload);
+      } else if (consumes_) {
+        const Bytes subjects = fields.substr(0, fields.rfind(' '));
+        reply.append("PUB ").append(subjects.substr(subjects.rfind(' ') + 1)).append(" 0\r\n\r\n");
+      }
       bytes.remove_prefix(whole);
     }
     return {};
@@ -98,13 +115,15 @@ class NatsProtocol final : public Protocol {
 
  private:
   std::size_t payload_bytes_;
+  bool stores_;
+  bool consumes_;
   std::string credentials_;
 };
 
 }  // namespace
 
 ProtocolResult make_nats_protocol(const Workload& workload, const Options& options) {
-  if (workload.qos != mqtt::Qos::at_most_once) {
+  if (workload.qos != mqtt::Qos::at_most_once && !workload.is_durable()) {
     return Error{fmt::format("NATS has no acknowledgements, so it cannot run {}", workload.name)};
   }
   return {std::make_unique<NatsProtocol>(workload, options)};

@@ -21,6 +21,7 @@ struct Options {
   std::string dpdk_address;  // Empty: the clients use the kernel's sockets.
   std::string dpdk_eal;
   bool tls = false;
+  std::optional<std::string> bare_disk;  // A folder to write to, in place of a broker.
 
   std::string protocol = "mqtt";
   mqtt::Version version = mqtt::Version::v311;
@@ -28,10 +29,13 @@ struct Options {
   std::optional<std::string> password;
   std::vector<std::string> publisher_ids;
   std::vector<std::string> subscriber_ids;
+  std::string filter = "$sub/bench/fleet/all";  // What `consume` subscribes to.
+  bool persistent = false;
 
   Duration warm_up = std::chrono::seconds(1);
   Duration duration = std::chrono::seconds(5);
   Duration timeout = std::chrono::seconds(10);
+  std::optional<std::size_t> messages;  // In place of a duration.
   double scale = 1;
   std::size_t payload_bytes = 64;
   std::optional<std::size_t> window_messages;

@@ -21,6 +21,9 @@ constexpr std::uint16_t packet_id_of(std::uint64_t request) {
   return static_cast<std::uint16_t>(request % kMaxPacketId + 1);
 }
 
+// Where acknowledgements are messages, this letter ends the subject that a publisher gets them on.
+constexpr char inbox_of(std::size_t publisher) { return static_cast<char>('a' + publisher); }
+
 // What the broker has told one client.
 struct Session {
   bool accepted = false;
@@ -36,6 +39,7 @@ struct MessageTemplate {
   std::size_t topic_at = 0;
   std::size_t payload_at = 0;
   std::optional<std::size_t> packet_id_at;
+  std::optional<std::size_t> inbox_at;  // One byte, for the publisher's `inbox_of`.
 };
 
 class Protocol {

@@ -43,7 +43,10 @@ std::vector<Figure> figures_of(const Report& report) {
   if (report.served)
     figures.push_back({"subscribers_served", "subscribers that got their message",
                        static_cast<double>(*report.served)});
-  if (report.broker) {
+  if (report.acknowledged)
+    figures.push_back({"acknowledged", "acknowledged, with the warm-up",
+                       static_cast<double>(*report.acknowledged)});
+  if (report.broker && report.count != 0) {
     const Duration cpu_time = report.broker->cpu_time;
     const auto resident = static_cast<double>(report.broker->resident_bytes);
     const auto growth = static_cast<double>(report.broker->growth_bytes);
@@ -51,7 +54,7 @@ std::vector<Figure> figures_of(const Report& report) {
         {"cpu_ns_per_" + unit, "broker CPU, ns a " + unit, in<std::nano>(cpu_time) / count, 1});
     figures.push_back({"cpu_cores", "broker CPU, cores", in<std::ratio<1>>(cpu_time) / seconds, 2});
     figures.push_back({"resident_bytes", "broker memory, bytes", resident});
-    if (measure != Measure::throughput && measure != Measure::latency) {
+    if (unit != "message") {
       figures.push_back({"bytes_per_" + unit, "broker memory, bytes a " + unit, growth / count, 1});
     }
   }
@@ -73,7 +76,11 @@ std::string as_text(const Report& report) {
   const Workload& workload = report.workload;
   std::string text =
       fmt::format("{} over {}: {} clients", workload.name, report.protocol, workload.clients());
-  if (report.latencies.count() != 0) {
+  if (workload.stores()) {
+    text +=
+        fmt::format(", payloads of {} bytes, {} a write, a window of {}", workload.payload_bytes,
+                    workload.messages_per_write, workload.window_messages);
+  } else if (report.latencies.count() != 0) {
     text +=
         fmt::format(", payloads of {} bytes, {} a write, a window of {}; every message checked",
                     workload.payload_bytes, workload.messages_per_write, workload.window_messages);
@@ -82,7 +89,8 @@ std::string as_text(const Report& report) {
   for (const Figure& figure : figures_of(report)) {
     text += fmt::format("  {:<34}{:>14.{}f}\n", figure.label, figure.value, figure.decimals);
   }
-  if (!report.broker) text += "  Pass --pid for the broker's CPU time and memory.\n";
+  if (!report.broker && report.protocol != kBareDisk)
+    text += "  Pass --pid for the broker's CPU time and memory.\n";
   return text;
 }
 

@@ -10,13 +10,15 @@
 
 namespace switchyard::bench {
 
+inline constexpr const char* kBareDisk = "the bare disk";  // In place of a protocol.
+
 struct BrokerCost {
   Duration cpu_time{};
   std::int64_t resident_bytes = 0;  // At the end.
   std::int64_t growth_bytes = 0;
 };
 
-// All of it is about the measured phase alone.
+// All but `acknowledged` is about the measured phase alone.
 struct Report {
   Workload workload;
   std::string protocol;
@@ -25,6 +27,7 @@ struct Report {
   Histogram latencies;
   std::optional<BrokerCost> broker;
   std::optional<std::size_t> served;  // Subscribers that got a message, where that is the point.
+  std::optional<std::uint64_t> acknowledged;  // With the warm-up's: what must now be stored.
 };
 
 std::string as_text(const Report& report);

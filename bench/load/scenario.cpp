@@ -1,7 +1,10 @@
 #include "bench/load/scenario.h"
 
+#include <fmt/core.h>
+
 #include <functional>
 
+#include "bench/load/bare_disk.h"
 #include "bench/load/subscriptions.h"
 #include "bench/load/traffic.h"
 #include "bench/load/usage.h"
@@ -41,6 +44,8 @@ class Scenario {
     Result<> done = kind == Measure::idle_memory     ? run_idle()
                     : kind == Measure::client_memory ? run_crowd()
                     : kind == Measure::subscribing   ? run_subscribes()
+                    : kind == Measure::consuming     ? run_consumer()
+                    : fleet_.workload().stores()     ? run_stores()
                                                      : run_messages();
     if (done) done = fleet_.rest(kAfterword);
     if (!done) return done.error();
@@ -69,6 +74,50 @@ class Scenario {
     Result<> done = measure([&] { return publish("measuring", options_.duration); }, 0ns);
     report_.latencies = fleet_.checker().take_latencies();
     report_.count = report_.latencies.count();
+    return done;
+  }
+
+  Result<> run_stores() {
+    const Workload& workload = fleet_.workload();
+    if (Result<> connected = fleet_.connect(workload.clients()); !connected) return connected;
+    Traffic traffic(fleet_);
+    const auto publish = [&](std::string_view phase, Duration duration) {
+      report_.latencies = {};
+      const std::uint64_t before = traffic.published();
+      Result<> done = workload.measure == Measure::storing_latency
+                          ? traffic.one_by_one(phase, duration, report_.latencies)
+                          : traffic.flood(phase, duration, options_.messages.value_or(1));
+      report_.count = traffic.published() - before;
+      report_.acknowledged = traffic.published();
+      return done;
+    };
+    if (options_.messages) return measure([&] { return publish("storing", 0ns); }, 0ns);
+    return in_turn(
+        {[&] { return publish("warming up", options_.warm_up); },
+         [&] { return measure([&] { return publish("measuring", options_.duration); }, 0ns); }});
+  }
+
+  // A session's backlog flows as soon as it connects, so that is timed too.
+  Result<> run_consumer() {
+    const Checker& checker = fleet_.checker();
+    const std::size_t wanted = *options_.messages;
+    const Step subscribe = [&]() -> Result<> {
+      fleet_.send(0, fleet_.protocol().subscribe(0, {&options_.filter, 1}));
+      return {};
+    };
+    const Phase consuming{
+        "consuming",
+        [&](Instant) {
+          return checker.deliveries() >= wanted && fleet_.session(0).subscribes_answered != 0;
+        },
+        [&] { return fmt::format("{} of {} messages delivered", checker.deliveries(), wanted); }};
+    Result<> done = measure(
+        [&] {
+          return in_turn({[&] { return fleet_.connect(1); }, subscribe,
+                          [&] { return fleet_.run(consuming); }});
+        },
+        0ns);
+    report_.count = checker.deliveries();
     return done;
   }
 
@@ -162,6 +211,7 @@ ProtocolResult protocol_for(const Workload& workload, const Options& options) {
 Result<Report> run_scenario(const Options& options) {
   Result<Workload> workload = workload_for(options);
   if (!workload) return workload.error();
+  if (options.bare_disk) return run_on_bare_disk(*workload, options);
   ProtocolResult protocol = protocol_for(*workload, options);
   if (!protocol) return protocol.error();
   if (options.broker_pid) {

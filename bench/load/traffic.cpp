@@ -19,10 +19,11 @@ Traffic::Traffic(Fleet& fleet)
     : fleet_(fleet),
       workload_(fleet.workload()),
       message_(fleet.protocol().message(fleet.topics().topic_of(0))),
-      max_unacknowledged_(kMaxUnacknowledged),
+      max_unacknowledged_(workload_.stores() ? workload_.window_messages : kMaxUnacknowledged),
+      audiences_(std::max<std::size_t>(workload_.audiences, 1)),
       chosen_(workload_.messages_per_write),
       sent_(workload_.publishers),
-      sequences_(workload_.publishers * workload_.audiences) {
+      sequences_(workload_.publishers * audiences_) {
   for (std::size_t count = 0; count < chosen_.size(); ++count) batch_ += message_.bytes;
   devices_.reserve(workload_.devices());
   for (std::size_t device = 0; device < workload_.devices(); ++device) {
@@ -37,7 +38,7 @@ Traffic::Traffic(Fleet& fleet)
 }
 
 Result<> Traffic::flood(std::string_view phase, Duration duration, std::size_t least_messages) {
-  if (message_.packet_id_at && max_unacknowledged_ < chosen_.size()) {
+  if (is_acknowledged() && max_unacknowledged_ < chosen_.size()) {
     return Error{
         fmt::format("the broker's Receive Maximum is less than one write of {} messages; "
                     "raise it, or pass --window {}",
@@ -74,25 +75,41 @@ Result<> Traffic::pace(std::string_view phase, Duration duration, std::size_t me
   return fleet_.run({phase, advance, [this] { return status(); }, true});
 }
 
+Result<> Traffic::one_by_one(std::string_view phase, Duration duration, Histogram& latencies) {
+  const Instant end = fleet_.now() + duration;
+  std::optional<Instant> sent;
+  const auto advance = [&](Instant now) {
+    if (!settled()) return false;
+    if (sent) latencies.record(now - *sent, chosen_.size());
+    if (sent && now >= end) return true;
+    sent = now;
+    write(0, now);
+    return false;
+  };
+  return fleet_.run({phase, advance, [this] { return status(); }, true});
+}
+
 bool Traffic::may_write(std::size_t publisher) const {
   const std::uint64_t after = sent_[publisher] + chosen_.size();
-  if (message_.packet_id_at &&
+  if (is_acknowledged() &&
       after > fleet_.session(client_of(publisher)).publishes_answered + max_unacknowledged_) {
     return false;
   }
-  return after <= fleet_.checker().completed(publisher) + workload_.window_messages;
+  return workload_.stores() ||
+         after <= fleet_.checker().completed(publisher) + workload_.window_messages;
 }
 
 void Traffic::write(std::size_t publisher, Instant due) {
   choose_devices(publisher);
   const Topics& topics = fleet_.topics();
-  std::uint32_t* const sequences = &sequences_[publisher * workload_.audiences];
+  std::uint32_t* const sequences = &sequences_[publisher * audiences_];
   std::uint64_t number = sent_[publisher];
   char* message = batch_.data();
   for (const Device device : chosen_) {
     topics.patch(message + message_.topic_at, device.topic);
     if (message_.packet_id_at)
       mqtt::put_u16(message + *message_.packet_id_at, packet_id_of(number));
+    if (message_.inbox_at) message[*message_.inbox_at] = inbox_of(publisher);
     write_payload(message + message_.payload_at, workload_.payload_bytes,
                   {sequences[device.audience]++ & Label::kSequenceMask,
                    static_cast<std::uint16_t>(publisher), device.audience, device.topic, due});
@@ -124,11 +141,12 @@ void Traffic::choose_devices(std::size_t publisher) {
 }
 
 std::uint64_t Traffic::undelivered() const {
+  if (workload_.stores()) return 0;
   return published_ * workload_.audience_size - fleet_.checker().deliveries();
 }
 
 std::uint64_t Traffic::unacknowledged() const {
-  if (!message_.packet_id_at) return 0;
+  if (!is_acknowledged()) return 0;
   std::uint64_t waiting = published_;
   for (std::size_t publisher = 0; publisher < workload_.publishers; ++publisher) {
     waiting -= fleet_.session(client_of(publisher)).publishes_answered;
@@ -137,9 +155,11 @@ std::uint64_t Traffic::unacknowledged() const {
 }
 
 std::string Traffic::status() const {
+  if (workload_.stores())
+    return fmt::format("{} messages sent, {} unacknowledged", published_, unacknowledged());
   std::string text = fmt::format("{} messages delivered, {} still to arrive",
                                  fleet_.checker().deliveries(), undelivered());
-  if (message_.packet_id_at) text += fmt::format(", {} unacknowledged", unacknowledged());
+  if (is_acknowledged()) text += fmt::format(", {} unacknowledged", unacknowledged());
   return text;
 }
 

@@ -18,6 +18,8 @@ class Traffic {
   Result<> flood(std::string_view phase, Duration duration, std::size_t least_messages = 1);
   // At a fixed rate. A message that leaves late still carries the time when it was due.
   Result<> pace(std::string_view phase, Duration duration, std::size_t messages_per_second);
+  // The next message leaves when the last has been acknowledged, and `latencies` gets each wait.
+  Result<> one_by_one(std::string_view phase, Duration duration, Histogram& latencies);
 
   std::uint64_t published() const { return published_; }
 
@@ -28,6 +30,7 @@ class Traffic {
   };
 
   std::size_t client_of(std::size_t publisher) const { return workload_.subscribers() + publisher; }
+  bool is_acknowledged() const { return workload_.qos != mqtt::Qos::at_most_once; }
   bool may_write(std::size_t publisher) const;
   void write(std::size_t publisher, Instant due);
   void choose_devices(std::size_t publisher);
@@ -40,7 +43,8 @@ class Traffic {
   const Workload& workload_;
   MessageTemplate message_;
   std::size_t max_unacknowledged_;
-  std::string batch_;  // One write's messages, patched in place for each write.
+  std::size_t audiences_;  // At least one, since a stored message may be consumed later.
+  std::string batch_;      // One write's messages, patched in place for each write.
   std::vector<Device> devices_;
   std::vector<Device> chosen_;            // For each message of the batch.
   std::vector<std::uint64_t> sent_;       // For each publisher.

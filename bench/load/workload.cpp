@@ -79,6 +79,27 @@ constexpr Workload kWorkloads[] = {
      .audiences = 1'000'000,
      .messages_per_write = 250,
      .window_messages = 1000},
+    {.name = "ingest",
+     .summary = "16 publishers into a stream at QoS 1, 64 a write, 256 unacknowledged",
+     .measure = Measure::storing,
+     .routing = Routing::everything,
+     .qos = mqtt::Qos::at_least_once,
+     .publishers = 16,
+     .audiences = 0,
+     .messages_per_write = 64,
+     .window_messages = 256},
+    {.name = "commit",
+     .summary = "one publish at a time into a stream, timed to its acknowledgement",
+     .measure = Measure::storing_latency,
+     .routing = Routing::everything,
+     .qos = mqtt::Qos::at_least_once,
+     .audiences = 0},
+    {.name = "consume",
+     .summary = "one consumer takes and acknowledges the --messages that ingest stored",
+     .measure = Measure::consuming,
+     .routing = Routing::everything,
+     .qos = mqtt::Qos::at_least_once,
+     .publishers = 16},
 };
 
 // What was several stays several, so that a small run still has routes to get wrong.
@@ -123,7 +144,8 @@ std::size_t default_window(const Workload& workload) {
 }  // namespace
 
 std::size_t Workload::audience_of(std::size_t device) const {
-  return (routing == Routing::by_region ? device / devices_per_publisher : device) % audiences;
+  return (routing == Routing::by_region ? device / devices_per_publisher : device) %
+         std::max<std::size_t>(audiences, 1);
 }
 
 std::size_t Workload::region_of(std::size_t device) const {
@@ -150,6 +172,14 @@ Result<Workload> workload_for(const Options& options) {
     shrink(*count, options.scale);
   }
   if (Result<> fitted = fit_client_ids(workload, options); !fitted) return fitted.error();
+  if (options.messages && workload.measure != Measure::storing &&
+      workload.measure != Measure::consuming)
+    return Error{"--messages is for ingest and consume"};
+  if (!options.messages && workload.measure == Measure::consuming)
+    return Error{"consume needs --messages: how many ingest had acknowledged in all"};
+  if (options.persistent && (workload.measure != Measure::consuming || options.protocol != "mqtt" ||
+                             options.version == mqtt::Version::v5))
+    return Error{"--persistent is for consume, over MQTT 3.1.1"};
   workload.payload_bytes = options.payload_bytes;
   workload.window_messages = options.window_messages.value_or(default_window(workload));
   workload.messages_per_write = std::min(workload.messages_per_write, workload.window_messages);

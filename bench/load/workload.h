@@ -11,7 +11,16 @@
 
 namespace switchyard::bench {
 
-enum class Measure { throughput, latency, subscribing, idle_memory, client_memory };
+enum class Measure {
+  throughput,
+  latency,
+  subscribing,
+  idle_memory,
+  client_memory,
+  storing,          // Nobody subscribes, and a message counts when it is acknowledged.
+  storing_latency,  // The same, one message at a time.
+  consuming,        // Of what `storing` left. Its publishers do not connect.
+};
 
 enum class Routing {
   exact,       // Each topic has an audience that subscribes to it by name.
@@ -36,8 +45,12 @@ struct Workload {
   std::size_t window_messages = 1;  // For each publisher: sent, and not yet received by all.
   std::size_t payload_bytes = 64;
 
+  bool stores() const { return measure == Measure::storing || measure == Measure::storing_latency; }
+  bool is_durable() const { return stores() || measure == Measure::consuming; }
   std::size_t subscribers() const { return audiences * audience_size; }
-  std::size_t clients() const { return subscribers() + publishers; }
+  std::size_t clients() const {
+    return subscribers() + (measure == Measure::consuming ? 0 : publishers);
+  }
   std::size_t devices() const { return publishers * devices_per_publisher; }
   std::size_t audience_of(std::size_t device) const;
   std::size_t region_of(std::size_t device) const;

@@ -1,0 +1,68 @@
+"""Makes the stream and the subscription of the durable workloads, and counts what is stored."""
+
+import json
+import socket
+import urllib.request
+from typing import Any
+
+from contenders import HOST, Site
+from processes import TrialFailure
+
+# What `switchyard bench consume` subscribes to.
+SUBSCRIPTION = "$sub/bench/fleet/all"
+
+
+class OurStream:
+    def __init__(self, site: Site, partitions: int = 1) -> None:
+        self.site = site
+        self.partitions = partitions
+
+    def request(self, method: str, path: str = "", body: object = None) -> Any:
+        token = (self.site.folder / "data" / "admin.token").read_text().strip()
+        request = urllib.request.Request(
+            f"http://{HOST}:{self.site.admin_port}/v1/streams/bench/fleet{path}",
+            None if body is None else json.dumps(body).encode(),
+            {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}, method=method)
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(request, timeout=30) as answer:
+            return json.load(answer)
+
+    def create(self) -> None:
+        self.request("PUT", body={"topics": ["fleet/>"], "partitions": self.partitions})
+
+    def add_subscription(self) -> None:
+        self.request("PUT", "/subscriptions/all", {"start": "earliest"})
+
+    def messages(self) -> int:
+        return sum(partition["next_offset"] - partition["first_offset"]
+                   for partition in self.request("GET")["partition_status"])
+
+
+class JetStream:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+
+    def request(self, subject: str, body: object) -> Any:
+        text = json.dumps(body)
+        with socket.create_connection((HOST, self.site.port), timeout=30) as connection:
+            connection.sendall('CONNECT {"verbose":false}\r\nSUB answer 1\r\n'
+                               f"PUB $JS.API.{subject} answer {len(text)}\r\n{text}\r\n".encode())
+            with connection.makefile("rb") as lines:
+                answer = next((json.loads(next(lines)) for line in lines
+                               if line.startswith(b"MSG ")), {"error": "it hung up"})
+        if "error" in answer:
+            raise TrialFailure(f"JetStream refused {subject}: {answer['error']}")
+        return answer
+
+    def create(self) -> None:
+        self.request("STREAM.CREATE.fleet",
+                     {"name": "fleet", "subjects": ["fleet.>"], "storage": "file"})
+
+    def add_subscription(self) -> None:
+        # It may have as many unacknowledged as Switchyard's consumer, in place of 1,000.
+        self.request("CONSUMER.DURABLE.CREATE.fleet.all", {"stream_name": "fleet", "config": {
+            "durable_name": "all", "deliver_subject": SUBSCRIPTION, "ack_policy": "explicit",
+            "max_ack_pending": 4096}})
+
+    def messages(self) -> int:
+        return int(self.request("STREAM.INFO.fleet", {})["state"]["messages"])
