@@ -19,6 +19,7 @@ auto in(Part& (*part)(Draft&), Field Part::*field) {
   return [=](Draft& draft) -> Field& { return part(draft).*field; };
 }
 Config& node(Draft& draft) { return draft.config; }
+BrokerSettings& broker(Draft& draft) { return draft.config.broker; }
 IdleSettings& idle(Draft& draft) { return draft.config.broker.idle; }
 Limits& limits(Draft& draft) { return draft.config.broker.limits; }
 BypassSettings& bypass(Draft& draft) { return draft.bypass; }
@@ -116,11 +117,11 @@ Value wildcards(ListenerSettings& (*part)(Draft&)) {
 }
 
 Value backend() {
-  Value value = choice<Backend>([](Draft& draft) -> Backend& { return node(draft).broker.backend; },
-                                {{"auto", Backend::automatic},
-                                 {"uring", Backend::uring},
-                                 {"epoll", Backend::epoll},
-                                 {"dpdk", Backend::automatic}});
+  Value value =
+      choice<Backend>(in(broker, &BrokerSettings::backend), {{"auto", Backend::automatic},
+                                                             {"uring", Backend::uring},
+                                                             {"epoll", Backend::epoll},
+                                                             {"dpdk", Backend::automatic}});
   value.apply = [for_kernel = value.apply](Draft& draft, std::string_view text) {
     draft.uses_dpdk = text == "dpdk";
     return for_kernel(draft, text);
@@ -128,10 +129,14 @@ Value backend() {
   return value;
 }
 
-Result<std::uint16_t> parse_keep_alive(std::string_view text) {
-  Result<Duration> time = within<Duration>(parse_duration, 1s, 65535s, "from 1s to 65535s")(text);
-  if (!time) return time.error();
-  return static_cast<std::uint16_t>(*time / 1s);
+template <typename Seconds>
+Value seconds(Seconds Limits::*field, Duration most, const char* range) {
+  const auto parse = [=](std::string_view text) -> Result<Seconds> {
+    Result<Duration> time = within<Duration>(parse_duration, 1s, most, range)(text);
+    if (!time) return time.error();
+    return static_cast<Seconds>(*time / 1s);
+  };
+  return parsed(in(limits, field), parse, ValueKind::quantity, "DURATION");
 }
 
 Result<std::vector<NetworkRange>> parse_ranges(std::string_view text) {
@@ -151,6 +156,10 @@ Settings node_settings() {
        "The data folder"},
       {"initial_rules", "--initial-rules", path(in(node, &Config::initial_rules)),
        "Rules for a data folder whose rules have never changed"},
+      {"fsync", "--fsync",
+       choice<Fsync>(in(broker, &BrokerSettings::fsync),
+                     {{"always", Fsync::always}, {"interval", Fsync::interval}}),
+       "Whether acknowledgements wait for the disk, or the disk follows within a second"},
       {"shards", "--shards", count(in(node, &Config::shards), 1, 1024),
        "How many shards (default: one a CPU, less one above two)"},
       {"cpus", "--cpus", parsed(in(node, &Config::cpus), parse_cpu_list, ValueKind::list, "LIST"),
@@ -209,12 +218,16 @@ void add_limits(Settings& settings) {
       "Most that one subscriber's queue holds");
   add("overflow",
       choice<Overflow>(in(limits, &Limits::overflow),
-                       {{"drop_newest", Overflow::drop_newest},
-                        {"drop_oldest", Overflow::drop_oldest},
-                        {"disconnect", Overflow::disconnect},
-                        {"hold_publishers", Overflow::hold_publishers},
-                        {"refuse", Overflow::refuse}}),
+                       {std::begin(kOverflowNames), std::end(kOverflowNames)}),
       "What a full queue does");
+  add("max_backlog_size", size(in(limits, &Limits::max_backlog_bytes), 0, SIZE_MAX, "", "1GiB"),
+      "Most that one persistent session's queue spills to disk");
+  add("max_total_backlog_size",
+      size(in(limits, &Limits::max_total_backlog_bytes), 0, SIZE_MAX, "", "16GiB"),
+      "The same, of all sessions");
+  add("max_session_expiry",
+      seconds(&Limits::max_session_expiry_seconds, 10'000 * 24h, "from 1s to 10000d"),
+      "Longest that a session outlasts its connection (default: any)");
   add("hold_timeout", timeout(in(limits, &Limits::hold_timeout), "30s"),
       "Longest that a full queue holds publishers");
   add("connect_timeout", timeout(in(limits, &Limits::connect_timeout), "10s"),
@@ -226,9 +239,7 @@ void add_limits(Settings& settings) {
   add("max_memory", size(in(limits, &Limits::max_memory_bytes), kMiB, SIZE_MAX, "1MiB or more", ""),
       "Memory for queues, partial packets and retained messages (default: half of what is "
       "allowed)");
-  add("max_keep_alive",
-      parsed(in(limits, &Limits::max_keep_alive_seconds), parse_keep_alive, ValueKind::quantity,
-             "DURATION"),
+  add("max_keep_alive", seconds(&Limits::max_keep_alive_seconds, 65535s, "from 1s to 65535s"),
       "Longest keep-alive of an MQTT 5 client (default: any)");
   add("receive_maximum", count(in(limits, &Limits::receive_maximum), 1, 65535),
       "Most QoS 2 messages that an MQTT 5 client may leave unreleased");

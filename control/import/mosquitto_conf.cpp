@@ -137,10 +137,10 @@ Result<> MosquittoConf::read_switch(const Line& line, std::string_view key,
     current(line).tls["require_certificate"] = "true";
   } else if (on && key == "use_identity_as_username") {
     current(line).tls["username_from_certificate"] = "true";
-  } else if (on) {
-    leave_out(line, key,
-              key == "persistence" ? "has no equal: sessions and retained messages live in memory"
-                                   : "has no equal: a certificate can give only its common name");
+  } else if (on && key == "use_subject_as_username") {
+    leave_out(line, key, "has no equal: a certificate can give only its common name");
+  } else if (!on && key == "persistence") {
+    leave_out(line, key, "cannot be turned off: sessions and retained messages are kept on disk");
   }
   return {};
 }

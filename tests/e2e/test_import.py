@@ -121,7 +121,7 @@ def test_the_settings_are_carried_over_and_the_rest_is_listed(tmp_path):
     (tmp_path / "conf.d" / "A.conf").write_text("listener 9001 ::1\n")
     (tmp_path / "conf.d" / "c.txt").write_text("not read\n")
     printed = import_files(tmp_path, "max_packet_size 4096", "max_keepalive 60", "listener 1884",
-                           "persistence true", "include_dir conf.d", "listener 1885",
+                           "persistence false", "include_dir conf.d", "listener 1885",
                            "mount_point a/", acl="user ghost\ntopic a")
     for place, named in [("mosquitto.conf:4", "persistence"), ("b.conf:2", "connection"),
                          ("mosquitto.conf:7", "mount_point"), ("acl:2", "ghost")]:

@@ -134,6 +134,18 @@ TEST(Config, AReloadNamesWhatNeedsARestart) {
   }
 }
 
+TEST(Config, ReadsTheSettingsOfStorage) {
+  const Config config = *parsed(
+      "fsync = \"interval\"\n[limits]\nmax_backlog_size = \"4GiB\"\nmax_session_expiry = \"7d\"",
+      {.values = {{"limits.max_total_backlog_size", "1000"}}});
+  EXPECT_EQ(config.broker.fsync, Fsync::interval);
+  EXPECT_EQ(config.broker.limits.max_backlog_bytes, 4096 * kMiB);
+  EXPECT_EQ(config.broker.limits.max_total_backlog_bytes, 1000);
+  EXPECT_EQ(config.broker.limits.max_session_expiry_seconds, 604'800);
+  EXPECT_EQ(parsed("")->broker.fsync, Fsync::always);
+  EXPECT_FALSE(check_reloadable(*parsed(""), config));
+}
+
 TEST(Config, TheReferenceHasEveryKey) {
   std::stringstream page;
   page << std::ifstream(SWITCHYARD_SOURCE_DIR "/docs/configuration.md").rdbuf();
