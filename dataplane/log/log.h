@@ -49,6 +49,10 @@ class Log : public std::enable_shared_from_this<Log> {
     rolls_ = true;
   }
 
+  std::size_t growing_frame_bytes() const {
+    return frame_ == kNoFrame ? 0 : end().position - frame_;
+  }
+
   std::uint64_t segment_bytes = kUsualSegmentBytes;  // Past this, the next frame starts another.
 
  private:
@@ -66,6 +70,8 @@ class Log : public std::enable_shared_from_this<Log> {
     return tail_.bytes().substr(from - written_.position, to - from);
   }
   void note_written(const Point& point);
+  void note_synced(const Point& point);
+  std::string file_of(std::uint64_t segment) const { return SegmentFile{name(), segment}.text(); }
 
   // In order: synced_ <= written_ <= committed_ <= extent_.end.
   Extent extent_;
@@ -76,15 +82,16 @@ class Log : public std::enable_shared_from_this<Log> {
   std::uint64_t frame_ = kNoFrame;  // The position of the frame that is still growing.
   std::uint64_t frame_offset_ = 0;
   std::uint64_t sync_goal_ = 0;
+  std::uint64_t checkpoint_goal_ = 0;  // Until `synced_` reaches it, the last lap is needed.
   std::vector<std::uint64_t> doomed_;  // Segments to remove, once the journal knows.
+  std::size_t removable_ = 0;          // How many of them it knows of.
   bool rolls_ = false;
-  bool is_dirty_ = false;     // Listed for the next commit.
-  bool needs_mark_ = false;   // The same.
-  bool is_queued_ = false;    // For upkeep.
-  bool is_writing_ = false;   // A job writes to its files.
+  bool is_known_ = false;    // The journal has had a mark for it.
+  bool is_dirty_ = false;    // Listed for the next commit.
+  bool needs_mark_ = false;  // The same.
+  bool is_queued_ = false;   // For upkeep.
+  bool is_busy_ = false;     // A job changes its files.
   bool is_dropped_ = false;
-  bool owes_checkpoint_ = false;
-  std::size_t removable_ = 0;  // How many of `doomed_` the journal knows of.
 };
 
 }  // namespace switchyard::log

@@ -1,0 +1,85 @@
+#include "dataplane/log/log.h"
+
+#include <algorithm>
+
+namespace switchyard::log {
+
+Log::Log(Pool& pool, Extent extent)
+    : extent_(std::move(extent)),
+      committed_(extent_.end),
+      written_(extent_.end),
+      synced_(extent_.end),
+      tail_(pool) {}
+
+Point Log::before(std::uint64_t offset) const {
+  if (offset >= committed_.offset) return committed_;
+  const auto after =
+      std::partition_point(extent_.segments.begin(), extent_.segments.end(),
+                           [&](const Point& segment) { return segment.offset <= offset; });
+  return after == extent_.segments.begin() ? start() : *std::prev(after);
+}
+
+Point Log::before(WallTime time) const {
+  if (time > committed_.time) return committed_;
+  const auto after = std::partition_point(
+      extent_.segments.begin(), extent_.segments.end(), [&](const Point& segment) {
+        return segment.time < time && segment.position < committed_.position;
+      });
+  return after == extent_.segments.begin() ? start() : *std::prev(after);
+}
+
+std::size_t Log::segment_at(std::uint64_t position) const {
+  const auto after =
+      std::partition_point(extent_.segments.begin(), extent_.segments.end(),
+                           [&](const Point& segment) { return segment.position <= position; });
+  return after - extent_.segments.begin() - 1;
+}
+
+char* Log::extend(std::size_t size, std::uint32_t count, WallTime now) {
+  if (frame_ == kNoFrame) open_frame(now);
+  extent_.end.position += size;
+  extent_.end.offset += count;
+  return tail_.extend(size);
+}
+
+// Times never fall within a log, whatever the clock does, so that they can be searched.
+void Log::open_frame(WallTime now) {
+  Point& end = extent_.end;
+  if (std::exchange(rolls_, false) || extent_.segments.empty() ||
+      end.position - extent_.segments.back().position >= segment_bytes) {
+    extent_.segments.push_back(end);
+    sync_goal_ = std::max(sync_goal_, end.position);
+    tail_.append(bytes_of(make_preamble(0, end.offset, end.time)));
+    end.position += sizeof(Preamble);
+  }
+  frame_ = end.position;
+  frame_offset_ = end.offset;
+  tail_.extend(sizeof(FrameHeader));
+  end.position += sizeof(FrameHeader);
+  end.time = std::max(end.time, now);
+}
+
+void Log::seal() {
+  if (frame_ == kNoFrame) return;
+  const Bytes frame = tail(frame_, end().position);
+  const FrameHeader header{.size = static_cast<std::uint32_t>(frame.size() - sizeof(FrameHeader)),
+                           .count = static_cast<std::uint32_t>(end().offset - frame_offset_),
+                           .offset = frame_offset_,
+                           .time = end().time};
+  char* const place = const_cast<char*>(frame.data());
+  put(place, bytes_of(header));
+  seal_frame(place, std::exchange(frame_, kNoFrame));
+}
+
+void Log::note_written(const Point& point) {
+  if (point.position <= written_.position) return;
+  tail_.consume(point.position - written_.position);
+  written_ = point;
+}
+
+void Log::note_synced(const Point& point) {
+  note_written(point);
+  if (point.position > synced_.position) synced_ = point;
+}
+
+}  // namespace switchyard::log

@@ -1,0 +1,81 @@
+#include "dataplane/log/reads.h"
+
+#include "dataplane/log/fault.h"
+#include "dataplane/log/storage.h"
+
+namespace switchyard::log {
+
+Reads::Reads(Storage& storage)
+    : storage_(storage), jobs_(storage.pool_, Job::Owner::reads, kMostJobs) {}
+
+Reads::Stretch Reads::stretch_of(const Request& request) {
+  const Log& log = *request.log;
+  const std::size_t index = log.segment_at(request.from.position);
+  const std::uint64_t segment = log.segments()[index].position;
+  return {segment, std::max(request.from.position, segment + sizeof(Preamble)),
+          std::min(log.end_of_segment(index).position, log.committed_.position)};
+}
+
+// What a callback asks for waits for the next turn, so that one reader cannot keep the shard.
+std::size_t Reads::advance() {
+  std::size_t count = 0;
+  for (std::size_t left = waiting_.size(); left > 0; --left, ++count) {
+    Job* const job = jobs_.find_free();
+    if (job == nullptr) break;
+    Request request = std::move(waiting_.front());
+    waiting_.pop_front();
+    start(*job, std::move(request));
+  }
+  return count;
+}
+
+void Reads::start(Job& job, Request request) {
+  const Log& log = *request.log;
+  if (request.from.position < log.start().position) request.from = log.start();
+  if (request.from.position >= log.committed_.position)
+    return request.on_read({.next = request.from});
+  const Stretch stretch = stretch_of(request);
+  const std::uint64_t end = std::min(stretch.end, stretch.begin + request.size);
+  if (stretch.begin >= log.written_.position) {
+    // A copy, since the callback may append to this log.
+    const Buffer copy(storage_.pool_, log.tail(stretch.begin, end));
+    return deliver(std::move(request), copy.bytes(), 0);
+  }
+  job.buffer.extend(std::min(end, log.written_.position) - stretch.begin);
+  job.prepare(Job::Kind::read, log.file_of(stretch.segment), stretch.begin - stretch.segment);
+  running_[jobs_.index_of(job)] = std::move(request);
+  storage_.start(job);
+}
+
+void Reads::finish(Job& job) {
+  Request request = std::move(running_[jobs_.index_of(job)]);
+  if (request.from.position < request.log->start().position) {
+    add(std::move(request));
+  } else {
+    deliver(std::move(request), {job.bytes.data(), job.error == 0 ? job.bytes.size() : 0},
+            job.error);
+  }
+  job.release();
+}
+
+void Reads::deliver(Request request, Bytes bytes, int error) {
+  const Stretch stretch = stretch_of(request);
+  Point next{stretch.begin, request.from.offset, request.from.time};
+  frames_.clear();
+  Frame frame;
+  const Soundness stop = take_frames(bytes, next, frame, [&] { frames_.push_back(frame); });
+  if (!frames_.empty()) return request.on_read({frames_, next});
+  // The first frame is larger than what was asked for.
+  const std::size_t size = sizeof(FrameHeader) + frame.header.size;
+  if (stop == Soundness::cut_short && size > request.size && size <= stretch.end - stretch.begin) {
+    request.size = size;
+    return add(std::move(request));
+  }
+  const Fault fault{request.log->file_of(stretch.segment), stretch.begin - stretch.segment,
+                    error != 0 ? system_error("cannot read it", error).message : cause_of(stop)};
+  const Reading reading{{}, request.from, describe(fault, storage_.folder_path_)};
+  storage_.report_damage(reading.damage);
+  request.on_read(reading);
+}
+
+}  // namespace switchyard::log

@@ -1,0 +1,35 @@
+// Brings a log folder to what was last committed, before the shards start. It blocks, and a crash
+// at any point of it loses nothing.
+#pragma once
+
+#include <functional>
+
+#include "dataplane/log/storage.h"
+#include "dataplane/log/survey.h"
+
+namespace switchyard::log {
+
+struct Recovered {
+  std::uint32_t run = 0;  // The number of the one that is to begin.
+  std::map<Name, Extent> logs;
+  std::vector<std::string> remarks;  // For the operator: what was cut off.
+  std::vector<std::string> old_journals;
+};
+
+// Replays the journals into the segments, and cuts off torn tails. Damage that it meets is an
+// error. It does not read what the journals say was synced.
+Result<Recovered> recover(io::Folder& folder);
+
+// Gives each frame of a log to `visit`, which returns what is wrong with it, or null.
+Result<> read_all(io::Folder& folder, const Extent& log,
+                  const std::function<const char*(const Frame&)>& visit);
+
+// A journal file that says only that these logs are whole in their own files.
+std::string first_lap(std::span<const Extent> logs);
+
+// Deals the logs out, writes each shard's first lap, and removes the old journals.
+Result<std::vector<Inheritance>> begin_run(io::Folder& folder, Recovered recovered,
+                                           std::size_t shards,
+                                           const std::function<std::size_t(const Name&)>& shard_of);
+
+}  // namespace switchyard::log

@@ -1,0 +1,146 @@
+// One shard's logs, and all that is done to put them on disk. That shard's thread only. It never
+// blocks, and calls back only from `collect`.
+#pragma once
+
+#include <map>
+
+#include "dataplane/log/health.h"
+#include "dataplane/log/journal.h"
+#include "dataplane/log/reads.h"
+#include "dataplane/log/upkeep.h"
+
+namespace switchyard::log {
+
+// What a shard is given at the start.
+struct Inheritance {
+  JournalFile journal;
+  std::uint64_t journal_size = 0;
+  std::vector<Extent> logs;
+  std::string folder_path;  // For messages. It ends with a slash.
+};
+
+class Storage {
+ public:
+  struct Report {
+    std::string line;
+    bool is_damage;  // Else a write, sync or removal failed.
+  };
+
+  Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance);
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage() { disk_.abandon(); }
+
+  // A log stays in place until it is dropped.
+  Log* find(const Name& name);
+  Log& open(const Name& name);
+  std::vector<Log*> logs_of(Kind kind);
+
+  // Room for `count` items, which the caller fills at once. They share a frame. A state log's frame
+  // grows until it is sealed or committed; the others are sealed at about 64 KiB or 10 ms.
+  char* append(Log& log, std::size_t size, std::uint32_t count) {
+    if (log.name().kind != Kind::state &&
+        (log.growing_frame_bytes() >= kFrameBytes || now_ - log.end().time >= kFrameTime)) {
+      log.seal();
+    }
+    journal_.note_appended(log, size);
+    return log.extend(size, count, now_);
+  }
+  // A commit is atomic for all but partitions. This makes the next one so for them too.
+  void bind() { journal_.bind(); }
+
+  // These take effect at once, so first commit whatever says that the bytes are not needed.
+  // Removes the segments that end at or before a committed position.
+  void trim(Log& log, std::uint64_t position);
+  void drop(Log& log);
+
+  // At least one frame, and then about `size` bytes of them, within one segment.
+  void read(Log& log, const Point& from, std::size_t size, OnRead on_read) {
+    reads_.add({log.shared_from_this(), from, std::max(size, kKiB), std::move(on_read)});
+  }
+
+  // The commit that covers all that has been appended. Unasked, one comes within 100 ms.
+  Ticket request_commit() {
+    is_wanted_ = true;
+    return journal_.last_ticket();
+  }
+  bool is_committed(Ticket ticket) const { return ticket <= journal_.committed(); }
+  Ticket commits() const { return journal_.committed(); }
+  std::uint64_t committed_bytes() const { return journal_.committed_bytes(); }
+  Health health() const;
+  bool is_congested() const {
+    return journal_.uncommitted_bytes() > tuning_.congestion_bytes || journal_.has_overrun();
+  }
+  // Whoever could append without bound asks first.
+  bool has_room(std::size_t size) const {
+    return journal_.uncommitted_bytes() + size <= kMostUncommitted && size <= pool_.room() + kKiB;
+  }
+
+  // For a backup. While it is paused no commit begins, and while it is pinned nothing is removed.
+  void set_paused(bool on) { is_paused_ = on; }
+  bool is_committing() const { return journal_.is_committing(); }
+  void pin() { ++pins_; }
+  void unpin();
+  bool is_pinned() const { return pins_ != 0; }
+  std::vector<Extent> committed_extents() const;
+  // Has every log's own files brought up to what is committed.
+  void sync_all();
+  bool has_synced(const Extent& extent) const;
+  // Whether everything is in the logs' own files, and the journal says so.
+  bool is_at_rest() const;
+
+  // The start of a turn. `grown` then names the logs whose committed end has moved.
+  void set_time(WallTime now) { now_ = now; }
+  std::size_t collect();
+  std::span<const Name> grown() const { return grown_; }
+  std::vector<Report> take_reports() { return std::exchange(reports_, {}); }
+  // The end of a turn: starts what is due.
+  std::size_t advance(Instant now);
+  Instant next_deadline() const;
+  // Ask after arming the doorbell.
+  bool has_news() { return disk_.has_finished_jobs() || reads_.has_work(); }
+
+ private:
+  friend class Journal;
+  friend class Upkeep;
+  friend class Reads;
+
+  static constexpr std::size_t kFrameBytes = 64 * kKiB;
+  static constexpr std::chrono::milliseconds kFrameTime{10};
+  static constexpr std::size_t kMostUncommitted = 1024 * kMiB;
+
+  std::size_t start_due(Instant now);
+  void start(Job& job);
+  void gather();
+  void finish(Job& job);
+  void note_error(const Job& job);
+  void report_damage(const std::string& line) { reports_.push_back({line, true}); }
+  void doom(Log& log, std::size_t segments);
+  bool may_commit() const { return !journal_.is_committing() && !is_paused_ && !has_failed_; }
+
+  io::Disk& disk_;
+  Pool& pool_;
+  const Tuning tuning_;
+  const std::string folder_path_;
+  std::map<Name, std::shared_ptr<Log>> logs_;
+  Journal journal_;
+  Upkeep upkeep_{*this};
+  Reads reads_{*this};
+
+  WallTime now_;
+  Instant commit_due_ = Instant::max();
+  Instant retry_due_;
+  std::size_t running_ = 0;
+  bool has_started_ = false;
+  bool is_wanted_ = false;
+  bool has_failed_ = false;
+  bool is_paused_ = false;
+  std::size_t pins_ = 0;
+  // While it is pinned: how far to trim each log, or UINT64_MAX to drop it.
+  std::map<Name, std::uint64_t> put_off_;
+  std::vector<Name> grown_;
+  std::vector<Job*> finished_;
+  std::vector<Report> reports_;
+};
+
+}  // namespace switchyard::log

@@ -1,0 +1,159 @@
+#include "dataplane/log/survey.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace switchyard::log {
+namespace {
+
+// One file of a journal.
+struct Lap {
+  std::vector<Frame> frames;
+  std::vector<Fault> torn;
+  std::vector<Fault> damage;
+};
+
+// Without a preamble, the first frame's header may still give the lap.
+std::uint32_t lap_of(const FileHead& head, Bytes bytes) {
+  if (head.soundness == Soundness::sound) return head.preamble.lap;
+  Frame first;
+  read_frame(bytes.substr(std::min(bytes.size(), sizeof(Preamble))), sizeof(Preamble), first);
+  return first.header.epoch;
+}
+
+// One commit is under way at a time, so a frame with a sound one behind it was once whole.
+Lap split_lap(const std::string& file, const FileHead& head, Bytes bytes) {
+  Lap lap;
+  const std::uint32_t epoch = lap_of(head, bytes);
+  for (std::size_t at = sizeof(Preamble); epoch != 0 && at < bytes.size();) {
+    Frame frame;
+    const Soundness found = read_frame(bytes.substr(at), at, frame);
+    if (found == Soundness::sound && frame.header.epoch == epoch) {
+      lap.frames.push_back(frame);
+      at += frame.size();
+      continue;
+    }
+    const std::optional<std::size_t> skip = find_frame(bytes.substr(at), at, epoch);
+    if (!skip) {
+      if (frame.header.magic == FrameHeader::kMagic && frame.header.epoch == epoch)
+        lap.torn.push_back({file, at, cause_of(found)});
+      break;
+    }
+    lap.damage.push_back({file, at, cause_of(found)});
+    at += *skip;
+  }
+  if (head.soundness != Soundness::sound && !lap.frames.empty())
+    lap.damage.insert(lap.damage.begin(), {file, 0, "its preamble does not fit its checksum"});
+  return lap;
+}
+
+template <typename Entry>
+bool take_entry(Bytes& body, Entry& entry) {
+  if (body.size() < sizeof entry) return false;
+  entry = load<Entry>(body.data());
+  body.remove_prefix(sizeof entry);
+  return entry.log.kind >= Kind::state && entry.log.kind <= Kind::dead;
+}
+
+// False at an entry that makes no sense. Without `logs`, it only looks for a checkpoint.
+bool read_entries(const Frame& frame, std::map<Name, Testimony>* logs, bool& has_checkpoint) {
+  for (Bytes body = frame.is_gap() ? Bytes() : frame.body; !body.empty();) {
+    const auto tag = load<entry::Tag>(body.data());
+    body.remove_prefix(sizeof tag);
+    if (tag == entry::Tag::checkpoint) {
+      has_checkpoint = true;
+    } else if (entry::Append append; tag == entry::Tag::append) {
+      if (!take_entry(body, append) || append.size > body.size() ||
+          append.segment > append.position || append.position - append.segment > UINT32_MAX) {
+        return false;
+      }
+      if (logs != nullptr)
+        (*logs)[append.log].pieces.push_back({append, body.substr(0, append.size)});
+      body.remove_prefix(append.size);
+    } else if (entry::Mark mark; tag == entry::Tag::mark) {
+      if (!take_entry(body, mark) || mark.start.position > mark.synced.position) return false;
+      if (logs != nullptr) (*logs)[mark.log].mark = mark;
+    } else if (entry::Drop drop; tag == entry::Tag::drop && take_entry(body, drop)) {
+      if (logs != nullptr) (*logs)[drop.log].is_dropped = true;
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Result<std::string> read_bytes(io::Folder& folder, const std::string& file, std::uint64_t offset,
+                               std::uint64_t size) {
+  std::string bytes(size, '\0');
+  std::span<char> into = bytes;
+  if (const int error = folder.read(file, offset, into))
+    return system_error("cannot read " + folder.path_of(file), error);
+  bytes.resize(into.size());
+  return bytes;
+}
+
+Result<Survey> take_survey(io::Folder& folder) {
+  Result<std::vector<io::Folder::Entry>> entries = folder.list();
+  if (!entries) return entries.error();
+  Survey survey;
+  for (const auto& [file, size] : *entries) {
+    const std::optional<SegmentFile> segment = SegmentFile::parse(file);
+    const std::optional<JournalFile> journal = JournalFile::parse(file);
+    if (!file.ends_with(".log")) continue;
+    Result<std::string> bytes = read_bytes(folder, file, 0, sizeof(Preamble));
+    if (!bytes) return bytes.error();
+    FileHead head{size};
+    head.soundness = read_preamble(*bytes, head.preamble);
+    if (head.soundness == Soundness::newer_format) {
+      return Error{fmt::format(
+          "{} has format version {}, and this program reads up to {}: use a newer Switchyard",
+          folder.path_of(file), head.preamble.version, kFormatVersion)};
+    }
+    if (segment) survey.logs[segment->log][segment->position] = head;
+    if (!journal) continue;
+    Survey::Journals& journals = survey.runs[journal->run][journal->shard];
+    journals.emplace_back(*journal, head);
+    // One whose lap is unknown may be the last.
+    std::sort(journals.begin(), journals.end(), [](const auto& one, const auto& other) {
+      const auto rank = [](const FileHead& each) {
+        return each.soundness == Soundness::sound ? each.preamble.lap : UINT32_MAX;
+      };
+      return rank(one.second) > rank(other.second);
+    });
+  }
+  return survey;
+}
+
+Result<JournalContents> read_journals(io::Folder& folder, const Survey::Journals& journals) {
+  JournalContents contents;
+  std::vector<std::pair<std::string, Lap>> laps;
+  bool has_checkpoint = false;
+  for (const auto& [file, head] : journals) {
+    if (has_checkpoint) break;
+    Result<std::string> bytes = read_bytes(folder, file.text(), 0, head.size);
+    if (!bytes) return bytes.error();
+    const std::string& kept =
+        *contents.files.emplace_back(std::make_unique<std::string>(std::move(*bytes)));
+    const Lap& lap = laps.emplace_back(file.text(), split_lap(file.text(), head, kept)).second;
+    for (const Frame& frame : lap.frames) read_entries(frame, nullptr, has_checkpoint);
+  }
+  for (auto at = laps.rbegin(); at != laps.rend(); ++at) {
+    auto& [file, lap] = *at;
+    for (const Frame& frame : lap.frames) {
+      if (!read_entries(frame, &contents.logs, has_checkpoint))
+        lap.damage.push_back({file, frame.position, "a frame holds an unknown entry"});
+    }
+    // A lap begins only after the last commit of the one before.
+    const bool is_last = std::next(at) == laps.rend() || laps.front().second.frames.empty();
+    std::vector<Fault>& torn = is_last ? contents.torn : contents.damage;
+    torn.insert(torn.end(), lap.torn.begin(), lap.torn.end());
+    contents.damage.insert(contents.damage.end(), lap.damage.begin(), lap.damage.end());
+    contents.frames += lap.frames.size();
+  }
+  return contents;
+}
+
+}  // namespace switchyard::log

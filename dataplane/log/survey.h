@@ -1,0 +1,58 @@
+// Which files a log folder has, and what its journals say. It changes nothing, and blocks.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "dataplane/io/disk.h"
+#include "dataplane/log/fault.h"
+
+namespace switchyard::log {
+
+struct FileHead {
+  std::uint64_t size = 0;
+  Soundness soundness = Soundness::cut_short;  // Of the preamble.
+  Preamble preamble{};
+};
+
+using SegmentHeads = std::map<std::uint64_t, FileHead>;  // By position.
+
+struct Survey {
+  using Journals = std::vector<std::pair<JournalFile, FileHead>>;  // A shard's, the last lap first.
+
+  std::map<Name, SegmentHeads> logs;
+  std::map<std::uint32_t, std::map<std::uint32_t, Journals>> runs;  // By run, and then by shard.
+};
+
+// A file in a newer format is an error. Files of other names are passed over.
+Result<Survey> take_survey(io::Folder& folder);
+
+// `size` bytes, or fewer at the end of the file.
+Result<std::string> read_bytes(io::Folder& folder, const std::string& file, std::uint64_t offset,
+                               std::uint64_t size);
+
+// What one shard's journals say of one log.
+struct Testimony {
+  struct Piece {
+    entry::Append where;
+    Bytes bytes;
+  };
+
+  std::optional<entry::Mark> mark;  // The last.
+  bool is_dropped = false;
+  std::vector<Piece> pieces;  // In order.
+};
+
+struct JournalContents {
+  std::map<Name, Testimony> logs;
+  std::size_t frames = 0;
+  std::vector<Fault> torn;    // Where a commit was cut off before it was acknowledged.
+  std::vector<Fault> damage;  // Where one is missing, though a later one is there.
+  std::vector<std::unique_ptr<std::string>> files;  // Which the pieces point into.
+};
+
+// The laps that are still needed. It reads on past damage.
+Result<JournalContents> read_journals(io::Folder& folder, const Survey::Journals& journals);
+
+}  // namespace switchyard::log
