@@ -27,6 +27,7 @@ switchyard_folder(access switchyard_base switchyard_matcher OpenSSL::Crypto simd
 switchyard_folder(session switchyard_mqtt switchyard_access)
 switchyard_folder(log switchyard_io)
 switchyard_folder(stream switchyard_log switchyard_mqtt switchyard_access)
-switchyard_folder(shard switchyard_session switchyard_stream)
+switchyard_folder(durable switchyard_log switchyard_mqtt)
+switchyard_folder(shard switchyard_session switchyard_stream switchyard_durable)
 switchyard_folder(api switchyard_shard switchyard_uring switchyard_epoll switchyard_dpdk
                   switchyard_layers switchyard_disk)

@@ -46,7 +46,7 @@ struct DiskJob {
   bool syncs = false;
   bool syncs_names = false;
 
-  int error = 0;  // Removing a file that is not there is no error.
+  int error = 0;             // Removing a file that is not there is no error.
   bool sync_failed = false;  // The error is a sync's, so what was written may be lost.
 };
 

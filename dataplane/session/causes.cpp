@@ -42,14 +42,24 @@ constexpr Closing kClosings[] = {
     {"too_many_logins", Reason::server_busy},
     {"access_revoked", Reason::not_authorized},
     {"administrative_action", Reason::administrative_action},
-{"storage_unavailable", Reason::quota_exceeded},
+    {"storage_unavailable", Reason::quota_exceeded},
 };
 static_assert(std::size(kClosings) == static_cast<std::size_t>(CloseCause::count));
 
 constexpr std::string_view kDrops[] = {
-    "queue_full",         "queue_evicted", "refused",          "offline",         "expired",
-    "too_large",          "session_ended", "connection_ended", "no_group_member", "not_authorized",
-    "retained_no_memory", "storage_unavailable", "namespace_full",
+    "queue_full",
+    "queue_evicted",
+    "refused",
+    "offline",
+    "expired",
+    "too_large",
+    "session_ended",
+    "connection_ended",
+    "no_group_member",
+    "not_authorized",
+    "retained_no_memory",
+    "storage_unavailable",
+    "namespace_full",
 };
 static_assert(std::size(kDrops) == static_cast<std::size_t>(DropCause::count));
 

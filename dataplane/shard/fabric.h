@@ -9,8 +9,8 @@
 
 #include "dataplane/base/lane.h"
 #include "dataplane/base/mailbox.h"
-#include "dataplane/session/session.h"
 #include "dataplane/log/health.h"
+#include "dataplane/session/session.h"
 #include "dataplane/session/stats.h"
 #include "dataplane/shard/settings.h"
 #include "matcher/trie.h"

@@ -1,0 +1,93 @@
+#include "dataplane/durable/estate.h"
+
+namespace switchyard::durable {
+namespace {
+
+bool belongs_to_a_stream(const log::Name& name) {
+  return name.kind == log::Kind::partition || name.kind == log::Kind::dead;
+}
+
+// A relay goes with its publisher, whose later messages must stay behind it.
+void deal_out(State state, std::size_t part, const Placement& placement, std::vector<Share>& shares,
+              UnfinishedRelays& unfinished) {
+  for (auto& [serial, relay] : state.relays) {
+    const auto publisher = state.sessions.find(Serial{relay.head.publisher});
+    const std::size_t shard = publisher != state.sessions.end()
+                                  ? placement.owner_of(publisher->second.client_id)
+                                  : part % placement.shards;
+    unfinished[serial] = {shard, relay.head.group};
+    shares[shard].state.relays.emplace(serial, std::move(relay));
+  }
+  while (!state.sessions.empty()) {
+    auto session = state.sessions.extract(state.sessions.begin());
+    shares[placement.owner_of(session.mapped().client_id)].state.sessions.insert(
+        std::move(session));
+  }
+  while (!state.retained.empty()) {
+    auto value = state.retained.extract(state.retained.begin());
+    shares[placement.owner_of(value.key())].state.retained.insert(std::move(value));
+  }
+  for (auto& [key, text] : state.notes)
+    shares[key % placement.shards].state.notes.emplace(key, std::move(text));
+  shares[part % placement.shards].state.receipts.merge(state.receipts);
+}
+
+void match_receipts(std::vector<Share>& shares, UnfinishedRelays& unfinished) {
+  for (Share& share : shares) {
+    std::erase_if(share.state.receipts,
+                  [&](const auto& receipt) { return !unfinished.contains(receipt.first); });
+    for (const auto& [relay, recipient] : share.state.receipts)
+      unfinished[relay].served.insert(recipient);
+  }
+}
+
+}  // namespace
+
+Result<Estate> open_estate(io::Folder& folder, const Placement& placement) {
+  Result<log::Recovered> recovered = log::recover(folder);
+  if (!recovered) return recovered.error();
+  Estate estate{std::vector<Share>(placement.shards), recovered->remarks};
+  const auto unfinished = std::make_shared<UnfinishedRelays>();
+
+  std::vector<log::Name> generation;
+  for (const auto& [name, extent] : recovered->logs) {
+    if (belongs_to_a_stream(name) && !placement.shard_of(name)) {
+      return Error{folder.path_of(log::SegmentFile{name, extent.start().position}.text()) +
+                   " belongs to a stream that control.db has never had: put back the control.db "
+                   "that goes with this log"};
+    }
+    if (name.kind != log::Kind::state || (!generation.empty() && name.id != generation[0].id))
+      continue;
+    generation.push_back(name);
+    State state;
+    const Result<> read =
+        log::read_all(folder, extent, [&](const log::Frame& frame) { return state.replay(frame); });
+    if (!read) return read.error();
+    deal_out(std::move(state), name.part, placement, estate.shares, *unfinished);
+  }
+  match_receipts(estate.shares, *unfinished);
+
+  const bool goes_on =
+      generation.size() == placement.shards && generation.back().part + 1 == placement.shards;
+  std::map<log::Name, std::size_t> homes;
+  for (std::uint32_t shard = 0; shard < placement.shards; ++shard) {
+    Share& share = estate.shares[shard];
+    share.state_log = {goes_on ? generation[0].id : recovered->run, shard, log::Kind::state};
+    share.is_new_generation = !goes_on;
+    share.unfinished = unfinished;
+    homes[share.state_log] = shard;
+    for (const auto& [serial, session] : share.state.sessions)
+      homes[{session.backlog.log, 0, log::Kind::backlog}] = shard;
+  }
+  // The first shard gets the logs that nobody has a use for, and drops them in one commit.
+  Result<std::vector<log::Inheritance>> heirs =
+      log::begin_run(folder, std::move(*recovered), placement.shards, [&](const log::Name& name) {
+        return belongs_to_a_stream(name) ? *placement.shard_of(name) : homes[name];
+      });
+  if (!heirs) return heirs.error();
+  for (std::size_t shard = 0; shard < placement.shards; ++shard)
+    estate.shares[shard].storage = std::move((*heirs)[shard]);
+  return estate;
+}
+
+}  // namespace switchyard::durable

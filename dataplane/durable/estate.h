@@ -1,0 +1,47 @@
+// Opens a log folder for any number of shards: recovers it, replays the state logs, and deals out
+// what they hold. It blocks, and runs before the shards do.
+//
+// The state logs of one shard count are a generation. Under another count the shards write a new
+// one, and serve only once they have dropped the old. So the oldest generation is always the truth.
+#pragma once
+
+#include <functional>
+
+#include "dataplane/durable/state.h"
+#include "dataplane/log/recovery.h"
+
+namespace switchyard::durable {
+
+// A relay that an earlier run left unfinished.
+struct Unfinished {
+  std::size_t shard = 0;  // Which now has it.
+  Recipient group = 0;
+  std::set<Recipient> served;
+};
+
+using UnfinishedRelays = std::map<Serial, Unfinished>;
+
+// All that one shard starts with.
+struct Share {
+  log::Inheritance storage;
+  State state;
+  log::Name state_log;
+  bool is_new_generation = false;
+  std::shared_ptr<const UnfinishedRelays> unfinished;  // Every shard's.
+};
+
+struct Estate {
+  std::vector<Share> shares;
+  std::vector<std::string> remarks;  // For the operator.
+};
+
+struct Placement {
+  std::size_t shards = 1;
+  std::function<std::size_t(Bytes)> owner_of;  // Of a client id or a retained topic.
+  // Of a partition or of dead letters. Nothing if the control plane has never heard of it.
+  std::function<std::optional<std::size_t>(const log::Name&)> shard_of;
+};
+
+Result<Estate> open_estate(io::Folder& folder, const Placement& placement);
+
+}  // namespace switchyard::durable

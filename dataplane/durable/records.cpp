@@ -1,0 +1,15 @@
+#include "dataplane/durable/records.h"
+
+#include "dataplane/mqtt/publish.h"
+
+namespace switchyard::durable::record {
+
+bool is_publish(Bytes packet, mqtt::Version version) {
+  const mqtt::Header header = mqtt::read_header(packet);
+  mqtt::Publish fields;
+  return header.whole_in(packet) && header.packet_size == packet.size() &&
+         header.frame_in(packet).type() == mqtt::PacketType::publish &&
+         mqtt::split_publish(header.frame_in(packet), version, fields) && !fields.topic.empty();
+}
+
+}  // namespace switchyard::durable::record

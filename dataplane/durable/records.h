@@ -1,0 +1,243 @@
+// What state logs and backlogs hold. A record is a header, one of these structs, and then the bytes
+// that the struct's comment names. Any thread.
+//
+// Every record sets or removes one thing, and is harmless to repeat. One about a session that is
+// not known is passed over. So a snapshot is just such records for all that there is, and may be
+// written a little at a time among the others.
+#pragma once
+
+#include <cstdint>
+
+#include "dataplane/base/bytes.h"
+#include "dataplane/mqtt/protocol.h"
+
+namespace switchyard::durable {
+
+// Names a session, a backlog or a relay, in this run and every later one: the run in the top 20
+// bits, the shard in the next 10, and then a count.
+using Serial = std::uint64_t;
+
+constexpr Serial first_serial(std::uint32_t run, std::uint32_t shard) {
+  return Serial{run} << 44 | Serial{shard} << 34;
+}
+
+// Who stores a copy of a relayed message: a session's serial, a stream's id, the hash of a shared
+// group's name, or this.
+using Recipient = std::uint64_t;
+inline constexpr Recipient kRetainedSet = 0;
+
+// Times are milliseconds since 1970.
+inline constexpr std::int64_t kNever = INT64_MAX;
+
+namespace record {
+
+enum class Kind : std::uint8_t {
+  session = 1,
+  end,
+  subscribe,
+  unsubscribe,
+  message,
+  enqueue,
+  launch,
+  release,
+  finish,
+  hold_id,
+  free_id,
+  backlog,
+  retain,
+  relay,
+  relayed,
+  receipt,
+  note,
+};
+
+enum class User : std::uint8_t { anonymous, stored, certified };
+
+#pragma pack(push, 1)
+
+struct Header {
+  Kind kind;
+  std::uint32_t size;  // Of the rest.
+};
+
+// Then the client id, the user name, and the will as an MQTT 5 PUBLISH.
+struct Session {
+  static constexpr Kind kKind = Kind::session;
+  Serial session;
+  std::int64_t disconnected_at;  // kNever while it is connected.
+  std::uint32_t expiry_seconds;
+  std::uint32_t will_delay_seconds;
+  std::uint16_t client_id_size;
+  std::uint16_t username_size;
+  User user;
+};
+
+struct End {
+  static constexpr Kind kKind = Kind::end;
+  Serial session;
+};
+
+// Then the filter, as a plain MQTT listener would need it.
+struct Subscribe {
+  static constexpr Kind kKind = Kind::subscribe;
+  Serial session;
+  std::uint32_t subscription_id;
+  std::uint8_t options;
+};
+
+// The same.
+struct Unsubscribe {
+  static constexpr Kind kKind = Kind::unsubscribe;
+  Serial session;
+};
+
+// Then a PUBLISH, for later records of the same frame to name.
+struct Message {
+  static constexpr Kind kKind = Kind::message;
+  std::int64_t expires_at;
+  mqtt::Version version;
+};
+
+// Names a message: 1 is the frame's last so far, 2 the one before it, and 0 is none.
+using Reference = std::uint32_t;
+
+// Numbers order a session's deliveries, and wrap around. A backlog does not use them.
+struct Enqueue {
+  static constexpr Kind kKind = Kind::enqueue;
+  Serial session;
+  std::uint32_t number;
+  Reference message;
+  Recipient group;  // That it may be handed back to, or 0.
+  std::uint32_t subscription_id;
+  mqtt::Qos qos;
+  std::uint8_t retain;
+};
+
+struct Launch {
+  static constexpr Kind kKind = Kind::launch;
+  Serial session;
+  std::uint32_t number;
+  std::uint16_t packet_id;
+};
+
+// Only its PUBREL is left.
+struct Release {
+  static constexpr Kind kKind = Kind::release;
+  Serial session;
+  std::uint32_t number;
+};
+
+struct Finish {
+  static constexpr Kind kKind = Kind::finish;
+  Serial session;
+  std::uint32_t number;
+};
+
+// The client has published at QoS 2 with this id, and not released it.
+struct HoldId {
+  static constexpr Kind kKind = Kind::hold_id;
+  Serial session;
+  std::uint16_t packet_id;
+};
+
+struct FreeId {
+  static constexpr Kind kKind = Kind::free_id;
+  Serial session;
+  std::uint16_t packet_id;
+};
+
+// The queue goes on in this log, from this place. A log of 0 is none.
+struct Backlog {
+  static constexpr Kind kKind = Kind::backlog;
+  Serial session;
+  Serial log;
+  std::uint64_t position;
+  std::uint64_t offset;
+};
+
+// A message without a payload removes its topic's value.
+struct Retain {
+  static constexpr Kind kKind = Kind::retain;
+  Reference message;
+};
+
+// A message that is to be published once, even across a crash.
+struct Relay {
+  static constexpr Kind kKind = Kind::relay;
+  Serial relay;
+  Serial publisher;  // Or 0.
+  Recipient group;   // The only one that is to get it, or 0.
+  Reference message;
+  std::uint16_t packet_id;  // The publisher holds it from this record on. Or 0.
+};
+
+// All of its recipients have it on disk.
+struct Relayed {
+  static constexpr Kind kKind = Kind::relayed;
+  Serial relay;
+};
+
+// Committed together with a recipient's copy.
+struct Receipt {
+  static constexpr Kind kKind = Kind::receipt;
+  Serial relay;
+  Recipient recipient;
+};
+
+// Then its text. An empty one removes it. It belongs to the shard `key % shards`.
+struct Note {
+  static constexpr Kind kKind = Kind::note;
+  std::uint64_t key;
+};
+
+#pragma pack(pop)
+
+template <typename Record, typename... Tails>
+std::size_t size_of(const Record& record, Tails... tails) {
+  return sizeof(Header) + sizeof record + (Bytes(tails).size() + ... + 0);
+}
+
+template <typename Record, typename... Tails>
+char* put_record(char* to, const Record& record, Tails... tails) {
+  const Header header{Record::kKind,
+                      static_cast<std::uint32_t>(size_of(record, tails...) - sizeof(Header))};
+  to = put(put(to, bytes_of(header)), bytes_of(record));
+  ((to = put(to, tails)), ...);
+  return to;
+}
+
+// Takes the records of a frame in turn.
+class Reader {
+ public:
+  explicit Reader(Bytes body) : rest_(body) {}
+
+  bool is_at_end() const { return rest_.empty(); }
+  // False at the end, and at a record that is cut short.
+  bool next() {
+    if (rest_.size() < sizeof header_) return false;
+    header_ = load<Header>(rest_.data());
+    if (header_.size > rest_.size() - sizeof header_) return false;
+    body_ = rest_.substr(sizeof header_, header_.size);
+    rest_.remove_prefix(sizeof header_ + body_.size());
+    return true;
+  }
+  // True if the present record is one of these.
+  template <typename Record>
+  bool is(Record& record, Bytes& tail) const {
+    if (header_.kind != Record::kKind || body_.size() < sizeof record) return false;
+    record = load<Record>(body_.data());
+    tail = body_.substr(sizeof record);
+    return true;
+  }
+
+ private:
+  Bytes rest_;
+  Header header_{};
+  Bytes body_;
+};
+
+// Whether these bytes are one PUBLISH that the shards can work with.
+bool is_publish(Bytes packet, mqtt::Version version);
+
+}  // namespace record
+}  // namespace switchyard::durable

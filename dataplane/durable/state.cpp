@@ -1,0 +1,163 @@
+#include "dataplane/durable/state.h"
+
+#include "dataplane/mqtt/publish.h"
+
+namespace switchyard::durable {
+namespace {
+
+// Applies one frame's records. Each `apply` returns whether its record makes sense.
+class FrameReplay {
+ public:
+  explicit FrameReplay(State& state) : state_(state) {}
+
+  template <typename... Records>
+  bool apply_one_of(const record::Reader& reader) {
+    return (apply_if<Records>(reader) || ...);
+  }
+
+ private:
+  template <typename Record>
+  bool apply_if(const record::Reader& reader) {
+    Record record;
+    Bytes tail;
+    if (!reader.is(record, tail)) return false;
+    if constexpr (requires { apply(record, tail); }) {
+      return apply(record, tail);
+    } else {
+      const auto session = state_.sessions.find(Serial{record.session});
+      return session == state_.sessions.end() || change(session->second, record, tail);
+    }
+  }
+
+  SharedLetter letter_of(record::Reference reference) const {
+    return reference - 1 < letters_.size() ? letters_[letters_.size() - reference] : nullptr;
+  }
+  static std::int64_t unwrap(StoredSession& session, std::uint32_t number) {
+    return session.last_number +=
+           static_cast<std::int32_t>(number - static_cast<std::uint32_t>(session.last_number));
+  }
+  static StoredDelivery* delivery_of(StoredSession& session, std::uint32_t number) {
+    const auto found = session.queue.find(unwrap(session, number));
+    return found == session.queue.end() ? nullptr : &found->second;
+  }
+
+  bool apply(const record::Session& head, Bytes tail) {
+    const std::size_t names = std::size_t{head.client_id_size} + head.username_size;
+    if (tail.size() < names) return false;
+    StoredSession& session = state_.sessions[Serial{head.session}];
+    session.head = head;
+    session.client_id = tail.substr(0, head.client_id_size);
+    session.username = tail.substr(head.client_id_size, head.username_size);
+    session.will = tail.substr(names);
+    return session.will.empty() || record::is_publish(session.will, mqtt::Version::v5);
+  }
+  bool apply(const record::End& end, Bytes /*tail*/) {
+    state_.sessions.erase(Serial{end.session});
+    return true;
+  }
+  bool apply(const record::Message& message, Bytes packet) {
+    letters_.push_back(
+        std::make_shared<Letter>(Letter{std::string(packet), message.expires_at, message.version}));
+    return record::is_publish(packet, message.version);
+  }
+  bool apply(const record::Retain& retain, Bytes /*tail*/) {
+    const SharedLetter letter = letter_of(retain.message);
+    if (letter == nullptr) return false;
+    Bytes packet = letter->packet;
+    mqtt::Publish fields;
+    mqtt::split_publish(mqtt::take_frame(packet), letter->version, fields);
+    if (fields.payload.empty()) {
+      state_.retained.erase(std::string(fields.topic));
+    } else {
+      state_.retained[std::string(fields.topic)] = letter;
+    }
+    return true;
+  }
+  bool apply(const record::Relay& relay, Bytes /*tail*/) {
+    const SharedLetter letter = letter_of(relay.message);
+    if (letter == nullptr) return false;
+    state_.relays[Serial{relay.relay}] = {relay, letter};
+    const auto session = state_.sessions.find(Serial{relay.publisher});
+    if (relay.packet_id != 0 && session != state_.sessions.end())
+      session->second.held_ids.insert(std::uint16_t{relay.packet_id});
+    return true;
+  }
+  bool apply(const record::Relayed& relayed, Bytes /*tail*/) {
+    state_.relays.erase(Serial{relayed.relay});
+    return true;
+  }
+  bool apply(const record::Receipt& receipt, Bytes /*tail*/) {
+    state_.receipts.emplace(Serial{receipt.relay}, Recipient{receipt.recipient});
+    return true;
+  }
+  bool apply(const record::Note& note, Bytes text) {
+    const std::uint64_t key = note.key;
+    state_.notes[key] = text;
+    if (text.empty()) state_.notes.erase(key);
+    return true;
+  }
+
+  static bool change(StoredSession& session, const record::Subscribe& subscribe, Bytes filter) {
+    session.subscriptions[std::string(filter)] = subscribe;
+    return true;
+  }
+  static bool change(StoredSession& session, const record::Unsubscribe& /*record*/, Bytes filter) {
+    session.subscriptions.erase(std::string(filter));
+    return true;
+  }
+  bool change(StoredSession& session, const record::Enqueue& enqueue, Bytes /*tail*/) {
+    StoredDelivery& delivery = session.queue[unwrap(session, enqueue.number)];
+    delivery.terms = enqueue;
+    delivery.letter = letter_of(enqueue.message);
+    return enqueue.qos == mqtt::Qos::exactly_once ||
+           (enqueue.qos == mqtt::Qos::at_least_once && delivery.letter != nullptr);
+  }
+  static bool change(StoredSession& session, const record::Launch& launch, Bytes /*tail*/) {
+    if (StoredDelivery* const delivery = delivery_of(session, launch.number))
+      delivery->packet_id = launch.packet_id;
+    return true;
+  }
+  static bool change(StoredSession& session, const record::Release& release, Bytes /*tail*/) {
+    if (StoredDelivery* const delivery = delivery_of(session, release.number))
+      delivery->letter.reset();
+    return true;
+  }
+  static bool change(StoredSession& session, const record::Finish& finish, Bytes /*tail*/) {
+    session.queue.erase(unwrap(session, finish.number));
+    return true;
+  }
+  static bool change(StoredSession& session, const record::HoldId& hold, Bytes /*tail*/) {
+    session.held_ids.insert(std::uint16_t{hold.packet_id});
+    return true;
+  }
+  static bool change(StoredSession& session, const record::FreeId& freed, Bytes /*tail*/) {
+    session.held_ids.erase(std::uint16_t{freed.packet_id});
+    return true;
+  }
+  static bool change(StoredSession& session, const record::Backlog& backlog, Bytes /*tail*/) {
+    session.backlog = backlog;
+    return true;
+  }
+
+  State& state_;
+  std::vector<SharedLetter> letters_;
+};
+
+}  // namespace
+
+const char* State::replay(const log::Frame& frame) {
+  using namespace record;
+  if (frame.is_gap()) return nullptr;
+  FrameReplay replay(*this);
+  Reader reader(frame.body);
+  while (reader.next()) {
+    if (!replay.apply_one_of<Message, Enqueue, Launch, Finish, Release, Session, End, Subscribe,
+                             Unsubscribe, HoldId, FreeId, Backlog, Retain, Relay, Relayed, Receipt,
+                             Note>(reader)) {
+      return "a frame holds a record that makes no sense";
+    }
+  }
+  return reader.is_at_end() ? nullptr : "a frame ends within a record";
+}
+
+}  // namespace switchyard::durable

@@ -1,0 +1,58 @@
+// What a state log says, as plain values, and the replay that works that out. One thread.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "dataplane/durable/records.h"
+#include "dataplane/log/format.h"
+
+namespace switchyard::durable {
+
+struct Letter {
+  std::string packet;
+  std::int64_t expires_at = kNever;
+  mqtt::Version version = mqtt::Version::v5;
+};
+
+using SharedLetter = std::shared_ptr<const Letter>;
+
+struct StoredDelivery {
+  record::Enqueue terms{};
+  SharedLetter letter;          // Null once it has been released.
+  std::uint16_t packet_id = 0;  // 0 until it has been launched.
+};
+
+struct StoredSession {
+  record::Session head{};
+  std::string client_id;
+  std::string username;
+  std::string will;
+  std::map<std::string, record::Subscribe, std::less<>> subscriptions;
+  std::map<std::int64_t, StoredDelivery> queue;  // By their numbers, unwrapped.
+  std::int64_t last_number = 0;                  // The latest that was met.
+  std::set<std::uint16_t> held_ids;
+  record::Backlog backlog{};
+};
+
+struct StoredRelay {
+  record::Relay head{};
+  SharedLetter letter;
+};
+
+struct State {
+  // Returns what is wrong with the frame, or null.
+  const char* replay(const log::Frame& frame);
+
+  std::unordered_map<Serial, StoredSession> sessions;
+  std::unordered_map<std::string, SharedLetter> retained;  // By topic.
+  std::map<Serial, StoredRelay> relays;
+  std::set<std::pair<Serial, Recipient>> receipts;
+  std::map<std::uint64_t, std::string> notes;
+};
+
+}  // namespace switchyard::durable
