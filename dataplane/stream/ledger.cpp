@@ -1,0 +1,272 @@
+#include "dataplane/stream/ledger.h"
+
+namespace switchyard::stream {
+namespace {
+
+constexpr std::size_t kPlus = 1;
+constexpr std::size_t kMinus = SIZE_MAX;
+
+}  // namespace
+
+Ledger::Ledger(Context& context, Consumers& consumers)
+    : payloads(context),
+      context_(context),
+      consumers_(consumers),
+      backoffs_(context),
+      chains_(context.pool, context.seed),
+      period_(context.now) {}
+
+Ledger::~Ledger() {
+  while (!all_.empty()) remove(*all_.last());
+}
+
+Chain* Ledger::find_chain(std::uint64_t id) {
+  const auto found = chains_.find(id);
+  return found == chains_.end() ? nullptr : &found->second;
+}
+
+Chain& Ledger::chain(std::uint64_t id) {
+  Chain& found = chains_[id];
+  found.id = id;
+  return found;
+}
+
+Pending& Ledger::create(SourceId source, const Spot& spot, Chain* chain, WallTime time) {
+  Pending& pending = *new (context_.pool.take(sizeof(Pending))) Pending;
+  pending.spot = spot;
+  pending.time = time;
+  pending.since = context_.now;
+  pending.chain = chain;
+  pending.source = source;
+  all_.push_back(pending);
+  ++size_;
+  if (chain == nullptr) return pending;
+  if (chain->size++ != 0) pending.rank = chain->messages.last()->rank + 1;
+  chain->messages.push_back(pending);
+  if (chain->next == nullptr) chain->next = &pending;
+  return pending;
+}
+
+Pending& Ledger::add(SourceId source, const Spot& spot, Chain* chain, const Parcel& message,
+                     Bytes properties) {
+  Pending& pending = create(source, spot, chain, message.time);
+  pending.bytes = static_cast<std::uint32_t>(message.packet.size());
+  pending.is_vetted = true;
+  payloads.keep(pending, message, properties);
+  tally(pending, kPlus);
+  offer(pending);
+  return pending;
+}
+
+void Ledger::restore(SourceId source, const Spot& spot, Chain* chain, WallTime time,
+                     std::uint32_t failures, Outcome last) {
+  Pending& pending = create(source, spot, chain, time);
+  pending.failures = failures;
+  pending.last = last;
+  if (chain != nullptr && pending.is_suspect()) ++chain->suspects;
+  payloads.note_missing(pending);
+  tally(pending, kPlus);
+  requeue(pending);
+}
+
+void Ledger::give_payload(Pending& pending, const Parcel& message, Bytes properties) {
+  tally(pending, kMinus);
+  pending.bytes = static_cast<std::uint32_t>(message.packet.size());
+  tally(pending, kPlus);
+  payloads.keep(pending, message, properties);
+}
+
+void Ledger::remove(Pending& pending) {
+  Chain* const chain = pending.chain;
+  if (chain != nullptr) {
+    if (chain->next == &pending) pass(*chain);
+    if (pending.state == Pending::State::leased) --chain->leased;
+    if (pending.is_suspect()) --chain->suspects;
+    --chain->size;
+  }
+  tally(pending, kMinus);
+  payloads.forget(pending);
+  std::destroy_at(&pending);
+  context_.pool.give_back(&pending, sizeof pending);
+  --size_;
+  context_.has_changed = true;
+  if (chain == nullptr) return;
+  if (chain->parking) {
+    may_be_hungry_ |= chain->size <= context_.bounds.behind_stuck_key / 2;
+  } else if (chain->size == 0) {
+    chains_.erase(std::uint64_t{chain->id});
+    return;
+  }
+  offer_next(*chain);
+}
+
+void Ledger::note_leased(Pending& pending, ConsumerId consumer) {
+  set_state(pending, Pending::State::leased);
+  if (Chain* const chain = pending.chain) {
+    ++chain->leased;
+    chain->holder = consumer;
+    pass(*chain);
+    offer_next(*chain);
+  }
+}
+
+void Ledger::take_back(Pending& pending, Outcome outcome) {
+  Chain* const chain = pending.chain;
+  const bool was_suspect = pending.is_suspect();
+  if (outcome != Outcome::unsent) {
+    pending.failures += pending.failures < UINT32_MAX - 1 ? 1 : 0;
+    pending.last = outcome;
+    pending.since = context_.now;
+    context_.has_changed = true;
+  }
+  if (chain != nullptr) {
+    --chain->leased;
+    chain->suspects += (pending.is_suspect() ? 1 : 0) - (was_suspect ? 1 : 0);
+    if (chain->next == nullptr || static_cast<std::int32_t>(pending.rank - chain->next->rank) < 0) {
+      if (chain->next != nullptr && chain->next->state == Pending::State::queued)
+        Queue::remove(*chain->next);
+      chain->next = &pending;
+    }
+  }
+  if (outcome == Outcome::unsent || is_exhausted(pending)) {
+    requeue(pending);
+  } else {
+    set_state(pending, Pending::State::waiting);
+    backoffs_.add_failed(pending);
+  }
+  if (chain != nullptr) offer_next(*chain);
+}
+
+void Ledger::postpone_unreadable(Pending& pending) {
+  set_state(pending, Pending::State::waiting);
+  pending.since = context_.now;
+  backoffs_.add_unreadable(pending);
+}
+
+void Ledger::requeue(Pending& pending) {
+  if (is_exhausted(pending)) {
+    set_state(pending, Pending::State::doomed);
+    return doomed.push_back(pending);
+  }
+  set_state(pending, Pending::State::queued);
+  offer(pending);
+}
+
+bool Ledger::is_exhausted(const Pending& pending) const {
+  const auto& dead_letter = context_.subscription->dead_letter;
+  return dead_letter && pending.failures != 0 && pending.failures >= dead_letter->max_attempts;
+}
+
+void Ledger::tally(const Pending& pending, std::size_t sign) {
+  if (pending.state != Pending::State::queued) return;
+  queued_.count += sign;
+  queued_.bytes += sign * pending.bytes;
+  if (pending.since < period_) return;
+  fresh_.count += sign;
+  fresh_.bytes += sign * pending.bytes;
+}
+
+void Ledger::set_state(Pending& pending, Pending::State state) {
+  Queue::remove(pending);
+  tally(pending, kMinus);
+  pending.state = state;
+  tally(pending, kPlus);
+}
+
+void Ledger::offer(Pending& pending) {
+  if (pending.chain == nullptr) return common.push_back(pending);
+  if (pending.chain->next == &pending) offer_next(*pending.chain);
+}
+
+void Ledger::offer_next(Chain& chain) {
+  Pending* const next = chain.next;
+  if (next == nullptr || next->state != Pending::State::queued || Queue::is_listed(*next)) return;
+  if (chain.leased != 0 &&
+      (context_.ordering() == Ordering::key || (chain.suspects != 0 && next->failures == 0)))
+    return;
+  Consumer* const owner = consumers_.owner_of(chain.id);
+  if (owner == nullptr || (chain.leased != 0 && chain.holder != owner->id)) return;
+  owner->queue.push_back(*next);
+  if (!decltype(consumers_.due)::is_listed(*owner)) consumers_.due.push_back(*owner);
+}
+
+void Ledger::pass(Chain& chain) {
+  do {
+    chain.next = chain.messages.after(*chain.next);
+  } while (chain.next != nullptr && chain.next->state == Pending::State::leased);
+}
+
+bool Ledger::is_stuck(const Chain& chain) const {
+  if (chain.size < context_.bounds.behind_stuck_key) return false;
+  const Pending& first = *chain.messages.first();
+  return first.failures != 0 || context_.now - first.since >= kPatience;
+}
+
+void Ledger::park(Chain& chain, const Parking& parking) {
+  chain.parking = parking;
+  parked_.push_back(chain);
+  ++parked_count_;
+  may_be_hungry_ = true;
+}
+
+void Ledger::unpark(Chain& chain) {
+  chain.parking.reset();
+  decltype(parked_)::remove(chain);
+  --parked_count_;
+  context_.has_changed = true;
+  if (chain.size == 0) chains_.erase(std::uint64_t{chain.id});
+}
+
+void Ledger::trim_stuck_keys() {
+  if (context_.ordering() != Ordering::key || size_ < context_.bounds.ahead) return;
+  for (auto& [id, each] : chains_) {
+    if (each.size > 2 * context_.bounds.behind_stuck_key && is_stuck(each)) trim(each);
+  }
+}
+
+// Only a key's first message can have been sent, so all from any later one on are still to go.
+void Ledger::trim(Chain& chain) {
+  while (chain.size > context_.bounds.behind_stuck_key) {
+    Pending& last = *chain.messages.last();
+    if (last.source == kDeadLetters) return;
+    if (!chain.parking && can_park()) park(chain, {.partition = last.source});
+    if (!chain.parking || chain.parking->partition != last.source) return;
+    chain.parking->from = last.spot;
+    chain.parking->time = last.time;
+    ++chain.parking->count;
+    remove(last);
+  }
+}
+
+// Serving the one furthest behind lets it catch up with others, and from then on share their reads.
+Chain* Ledger::hungriest() {
+  if (!may_be_hungry_) return nullptr;
+  Chain* found = nullptr;
+  const auto lag_of = [](const Chain& each) {
+    return std::pair(each.parking->time, each.parking->from.offset);
+  };
+  parked_.for_each([&](Chain& each) {
+    if (each.size <= context_.bounds.behind_stuck_key / 2 &&
+        (found == nullptr || lag_of(each) < lag_of(*found)))
+      found = &each;
+  });
+  may_be_hungry_ = found != nullptr;
+  return found;
+}
+
+void Ledger::note_time() {
+  if (context_.now < end_of_patience()) return;
+  period_ = context_.now;
+  fresh_ = {};
+}
+
+void Ledger::prepare() {
+  backoffs_.release_due([&](Pending& pending) { requeue(pending); });
+  if (!consumers_.take_change() || chains_.empty()) return;
+  for (const ConsumerId member : consumers_.members()) consumers_[member].queue.clear();
+  all_.for_each([&](Pending& pending) {
+    if (pending.chain != nullptr) offer(pending);
+  });
+}
+
+}  // namespace switchyard::stream

@@ -1,0 +1,43 @@
+#include "dataplane/stream/letters.h"
+
+namespace switchyard::stream {
+
+void Letter::put_at(char* to) const {
+  const LetterHeader header{message.offset,
+                            message.time,
+                            message.partition,
+                            attempts,
+                            static_cast<std::uint32_t>(message.packet.size()),
+                            static_cast<std::uint16_t>(message.key.size()),
+                            message.version,
+                            last};
+  put(put(put(to, bytes_of(header)), message.key), message.packet);
+}
+
+bool Letter::take_from(Bytes& body) {
+  if (body.size() < sizeof(LetterHeader)) return false;
+  const auto header = load<LetterHeader>(body.data());
+  mqtt::Reader reader(body.substr(sizeof header));
+  const Bytes key = reader.take(header.key_size);
+  const Bytes packet = reader.take(header.packet_size);
+  if (!reader.ok() || !mqtt::read_header(packet).whole_in(packet)) return false;
+  *this = {{header.partition, header.offset, header.time, key, packet, header.version},
+           header.attempts,
+           header.last};
+  body = reader.rest();
+  return true;
+}
+
+Bytes name_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::acknowledged: return "acknowledged";
+    case Outcome::unsent: return "unsent";
+    case Outcome::refused: return "refused";
+    case Outcome::deadline_passed: return "ack_deadline";
+    case Outcome::disconnected: return "disconnected";
+    case Outcome::too_large: return "too_large";
+  }
+  return "unknown";
+}
+
+}  // namespace switchyard::stream

@@ -1,0 +1,158 @@
+#include "dataplane/stream/place.h"
+
+#include <fmt/format.h>
+
+namespace switchyard::stream {
+namespace {
+
+// What follows a message's first byte.
+constexpr std::uint8_t kHasFrame = 1;
+constexpr std::uint8_t kHasFailures = 2;
+constexpr std::uint8_t kHasChain = 4;
+constexpr std::uint8_t kHasSameChain = 8;
+
+class PlaceWriter {
+ public:
+  void number(std::uint64_t value) {
+    for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+    bytes += static_cast<char>(value);
+  }
+  void time(WallTime value) { number(value.time_since_epoch().count()); }
+  void spot(const Spot& value) {
+    number(value.offset);
+    number(value.frame_position + 1);
+    if (value.has_frame()) number(value.offset - value.frame_offset);
+  }
+  void message(const Place::Message& value, const Place::Message* before) {
+    const bool follows = before != nullptr && before->source == value.source &&
+                         before->spot.frame_position == value.spot.frame_position &&
+                         before->spot.offset < value.spot.offset && before->time == value.time;
+    const bool has_same_chain = before != nullptr && before->chain == value.chain;
+    const std::uint8_t chain = has_same_chain ? kHasSameChain : value.chain ? kHasChain : 0;
+    number((follows ? 0 : kHasFrame) | (value.failures != 0 ? kHasFailures : 0) | chain);
+    if (follows) {
+      number(value.spot.offset - before->spot.offset);
+    } else {
+      number(value.source);
+      spot(value.spot);
+      time(value.time);
+    }
+    if (value.failures != 0) {
+      number(value.failures);
+      number(static_cast<std::uint64_t>(value.last));
+    }
+    if (chain == kHasChain) bytes += bytes_of(*value.chain);
+  }
+
+  std::string bytes;
+};
+
+class PlaceReader {
+ public:
+  explicit PlaceReader(Bytes bytes) : reader_(bytes) {}
+
+  bool ok() const { return reader_.ok() && is_in_range_; }
+  bool is_done() const { return ok() && reader_.empty(); }
+  void require(bool condition) { is_in_range_ &= condition; }
+
+  template <typename T = std::uint64_t>
+  T number(std::uint64_t most = UINT64_MAX) {
+    std::uint64_t value = 0;
+    std::uint8_t byte = 0x80;
+    for (unsigned shift = 0; byte >= 0x80 && shift < 64; shift += 7) {
+      byte = reader_.u8();
+      value |= std::uint64_t{byte & 0x7FU} << shift;
+    }
+    require(byte < 0x80 && value <= most);
+    return static_cast<T>(ok() ? value : 0);
+  }
+  std::uint64_t chain() {
+    const Bytes field = reader_.take(sizeof(std::uint64_t));
+    return field.empty() ? 0 : load<std::uint64_t>(field.data());
+  }
+  WallTime time() { return WallTime(WallTime::duration(number<std::int64_t>())); }
+  Spot spot() {
+    Spot value;
+    value.offset = number();
+    value.frame_position = number() - 1;
+    if (value.has_frame()) value.frame_offset = value.offset - number(value.offset);
+    return value;
+  }
+  Place::Message message(Place::Message value) {
+    const auto flags = number<std::uint8_t>(2 * kHasSameChain - 1);
+    if ((flags & kHasFrame) != 0) {
+      value.source = number<SourceId>(kDeadLetters);
+      value.spot = spot();
+      value.time = time();
+    } else {
+      value.spot.offset += number();
+    }
+    const bool has_failures = (flags & kHasFailures) != 0;
+    value.failures = has_failures ? number<std::uint32_t>(UINT32_MAX - 1) : 0;
+    value.last = has_failures ? number<Outcome>(static_cast<std::uint64_t>(Outcome::too_large))
+                              : Outcome::unsent;
+    if ((flags & kHasSameChain) == 0) value.chain.reset();
+    if ((flags & kHasChain) != 0) value.chain = chain();
+    return value;
+  }
+
+ private:
+  mqtt::Reader reader_;
+  bool is_in_range_ = true;
+};
+
+}  // namespace
+
+std::string Place::encode() const {
+  PlaceWriter out;
+  out.number(kVersion);
+  out.spot(dead_head);
+  out.spot(redriven);
+  out.number(heads.size());
+  for (const Spot& head : heads) out.spot(head);
+  out.number(parked.size());
+  for (const auto& [chain, parking] : parked) {
+    out.bytes += bytes_of(chain);
+    out.number(parking.partition);
+    out.spot(parking.from);
+    out.number(parking.count);
+    out.time(parking.time);
+    out.number(parking.has_lost ? 1 : 0);
+  }
+  out.number(unacknowledged.size());
+  const Message* before = nullptr;
+  for (const Message& message : unacknowledged)
+    out.message(message, std::exchange(before, &message));
+  return std::move(out.bytes);
+}
+
+Result<Place> Place::decode(Bytes bytes) {
+  PlaceReader in(bytes);
+  if (const std::uint64_t version = in.number(); version > kVersion) {
+    return Error{fmt::format("its place has format version {}, and this broker reads up to {}",
+                             version, kVersion)};
+  }
+  Place place;
+  place.dead_head = in.spot();
+  place.redriven = in.spot();
+  place.heads.resize(in.number(kMostPartitions));
+  for (Spot& head : place.heads) head = in.spot();
+  for (std::uint64_t left = in.number(); left != 0 && in.ok(); --left) {
+    Key& key = place.parked.emplace_back(Key{in.chain()});
+    key.parking.partition = in.number<SourceId>(kMostPartitions);
+    key.parking.from = in.spot();
+    key.parking.count = in.number();
+    key.parking.time = in.time();
+    key.parking.has_lost = in.number<bool>(1);
+    in.require(key.parking.partition < place.heads.size());
+  }
+  Message message;
+  for (std::uint64_t left = in.number(); left != 0 && in.ok(); --left) {
+    message = place.unacknowledged.emplace_back(in.message(message));
+    in.require(message.source < place.heads.size() || message.source == kDeadLetters);
+  }
+  if (!in.is_done()) return Error{"its stored place is malformed"};
+  return place;
+}
+
+}  // namespace switchyard::stream
