@@ -130,7 +130,7 @@ def switchyard_arguments(site: Site, host: str = HOST) -> list[str]:
             "[[listener]]", f'listen = "{host}:{site.port}"',
             *site.tls_lines("tls.certificate = '{0}'", "tls.key = '{1}'"))]
     # Ten million messages are just over the default.
-    quota = ["--max-backlog", "4GiB"] if site.workload == "session-backlog" else []
+    quota = ["--max-backlog-size", "4GiB"] if site.workload == "session-backlog" else []
     return ["serve", *listener, "--admin", f"{HOST}:{site.admin_port}", *quota,
             "--data-dir", str(site.folder / "data"), "--shards", str(site.shards)]
 
