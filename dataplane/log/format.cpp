@@ -35,7 +35,7 @@ std::optional<SegmentFile> SegmentFile::parse(Bytes file) {
     take_number(rest, parsed.log.id);
     take_number(rest, parsed.log.part);
     take_number(rest, parsed.position);
-    if (parsed.text() == file) return parsed;
+    if (parsed.text() == file && parsed.position < kFurthestPosition) return parsed;
   }
   return {};
 }

@@ -48,8 +48,8 @@ struct Preamble {
 
   char magic[8];
   std::uint32_t version;
-  std::uint32_t lap;  // A journal's. 0 in a segment.
-  std::uint64_t first_offset;
+  std::uint32_t lap;           // A journal's. 0 in a segment.
+  std::uint64_t first_offset;  // In a journal, how many shards its run has.
   WallTime time_before;
   std::uint64_t checksum;  // Of what comes before it.
 };
@@ -57,7 +57,8 @@ struct Preamble {
 // Then `size` bytes, which hold `count` items. A frame is stored whole or not at all.
 struct FrameHeader {
   static constexpr std::uint16_t kMagic = 0xA7F5;
-  static constexpr std::uint16_t kGap = 1;  // A repair put it in place of `count` lost items.
+  static constexpr std::uint16_t kGap = 1;        // A repair put it in place of `count` lost items.
+  static constexpr std::uint16_t kGapGoesOn = 2;  // As well, in all but the first of a stretch.
 
   std::uint64_t checksum;  // Of the rest of the header and the body.
   std::uint16_t magic;
@@ -69,6 +70,13 @@ struct FrameHeader {
   WallTime time;
 };
 static_assert(sizeof(Preamble) == 40 && sizeof(FrameHeader) == 40);
+
+// A repair fills a stretch with gap frames of about this size, and ends it with an empty one. So a
+// reader who had kept a place within the stretch finds one close by.
+inline constexpr std::size_t kGapBytes = 512;
+
+// No log gets this far, so sums of positions and sizes cannot overflow.
+inline constexpr std::uint64_t kFurthestPosition = std::uint64_t{1} << 62;
 
 struct Frame {
   FrameHeader header;

@@ -104,7 +104,7 @@ void Journal::write(Job& job) {
   for (const Part& part : parts_)
     size += 1 + sizeof(entry::Append) + part.end.position - part.log->committed_.position;
   bytes.reserve(size);
-  if (position_ == 0) bytes.append(bytes_of(make_preamble(lap_, 0, {})));
+  if (position_ == 0) bytes.append(bytes_of(make_preamble(lap_, storage_.shards_, {})));
   const std::size_t header_at = bytes.size();
   bytes.extend(sizeof(FrameHeader));
   add_marks(bytes);

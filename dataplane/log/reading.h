@@ -11,7 +11,8 @@ namespace switchyard::log {
 
 struct Reading {
   // Checked and consecutive. They begin where the read asked, or at the log's start if retention
-  // has passed that. None at the committed end, or when `damage` is set.
+  // has passed that, or a little later if a repair has made that place part of a gap. None at the
+  // committed end, or when `damage` is set.
   std::span<const Frame> frames;
   Point next;
   // Why nothing can be read at `next`, with the file and the offset in it. Else empty.

@@ -4,6 +4,19 @@
 #include "dataplane/log/storage.h"
 
 namespace switchyard::log {
+namespace {
+
+// A place that was kept from before a repair may now lie within a gap frame.
+std::optional<Point> rest_of_gap(Bytes bytes, const Point& from) {
+  const std::optional<std::size_t> skip =
+      find_frame(bytes.substr(0, 4 * kGapBytes), from.position, 0);
+  if (!skip) return {};
+  const auto header = load<FrameHeader>(bytes.data() + *skip);
+  if ((header.flags & FrameHeader::kGapGoesOn) == 0) return {};
+  return Point{from.position + *skip, header.offset, from.time};
+}
+
+}  // namespace
 
 Reads::Reads(Storage& storage)
     : storage_(storage), jobs_(storage.pool_, Job::Owner::reads, kMostJobs) {}
@@ -69,6 +82,10 @@ void Reads::deliver(Request request, Bytes bytes, int error) {
   const std::size_t size = sizeof(FrameHeader) + frame.header.size;
   if (stop == Soundness::cut_short && size > request.size && size <= stretch.end - stretch.begin) {
     request.size = size;
+    return add(std::move(request));
+  }
+  if (const std::optional<Point> gap = rest_of_gap(bytes, next); gap && *gap != next) {
+    request.from = *gap;
     return add(std::move(request));
   }
   const Fault fault{request.log->file_of(stretch.segment), stretch.begin - stretch.segment,

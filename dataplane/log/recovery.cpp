@@ -1,57 +1,9 @@
 #include "dataplane/log/recovery.h"
 
-#include <fmt/format.h>
-
-#include <cerrno>
+#include "dataplane/log/steps.h"
 
 namespace switchyard::log {
 namespace {
-
-// A folder whose first error ends the work.
-class Steps {
- public:
-  explicit Steps(io::Folder& folder) : folder_(folder) {}
-
-  const std::optional<Error>& error() const { return error_; }
-  void fail(Error error) {
-    if (!error_) error_ = std::move(error);
-  }
-  void fail(const Fault& fault) { fail(Error{describe(fault, folder_.path_of(""))}); }
-
-  std::string read(const std::string& file, std::uint64_t offset, std::uint64_t size) {
-    Result<std::string> bytes = read_bytes(folder_, file, offset, size);
-    if (!bytes) fail(bytes.error());
-    return bytes ? std::move(*bytes) : std::string();
-  }
-  void write(const std::string& file, std::uint64_t offset, Bytes bytes) {
-    if (!error_) check("write", file, folder_.write(file, offset, bytes));
-  }
-  void truncate(const std::string& file, std::uint64_t size) {
-    if (!error_) check("cut", file, folder_.truncate(file, size));
-  }
-  void remove(const std::string& file) {
-    if (!error_) check("remove", file, folder_.remove(file));
-  }
-  void sync(const std::string& file) {
-    if (!error_) check("sync", file, folder_.sync(file));
-  }
-  void sync_names() {
-    if (!error_) check("sync", "", folder_.sync_names());
-  }
-  std::string remark(const Fault& torn) const {
-    return fmt::format("cut off a torn tail of {} at offset {}", folder_.path_of(torn.file),
-                       torn.offset);
-  }
-
- private:
-  void check(const char* action, const std::string& file, int error) {
-    if (error != 0)
-      fail(system_error(fmt::format("cannot {} {}", action, folder_.path_of(file)), error));
-  }
-
-  io::Folder& folder_;
-  std::optional<Error> error_;
-};
 
 class LogRecovery {
  public:
@@ -65,7 +17,7 @@ class LogRecovery {
 
   void run(std::span<const Testimony::Piece> pieces) {
     check_synced_part();
-    replay(pieces);
+    take_pieces(pieces);
     if (!steps_.error()) read_tail();
     for (const auto& [position, head] : files_) {
       if (position < mark_.start.position || position >= extent_.end.position)
@@ -98,29 +50,15 @@ class LogRecovery {
     }
   }
 
-  // Pieces that lie end to end are written together.
-  void replay(std::span<const Testimony::Piece> pieces) {
-    entry::Append joined{};
-    std::string bytes;
-    const auto write = [&] {
-      if (bytes.empty()) return;
-      const std::uint64_t offset = joined.position - joined.segment;
-      steps_.write(file_of(joined.segment), offset, bytes);
-      std::uint64_t& size = files_[joined.segment].size;
-      size = std::max(size, offset + bytes.size());
-      committed_ = std::max(committed_, joined.position + bytes.size());
-      bytes.clear();
-    };
-    for (const Testimony::Piece& piece : pieces) {
-      if (piece.where.position + piece.where.size <= mark_.synced.position) continue;
-      if (piece.where.segment != joined.segment ||
-          piece.where.position != joined.position + bytes.size() || bytes.size() > 4 * kMiB) {
-        write();
-      }
-      if (bytes.empty()) joined = piece.where;
-      bytes += piece.bytes;
+  void take_pieces(std::span<const Testimony::Piece> pieces) {
+    replay(steps_, pieces, mark_.synced.position);
+    for (const auto& [where, bytes] : pieces) {
+      const std::uint64_t end = where.position + where.size;
+      if (end <= mark_.synced.position) continue;
+      std::uint64_t& size = files_[where.segment].size;
+      size = std::max(size, end - where.segment);
+      committed_ = std::max(committed_, end);
     }
-    write();
   }
 
   // A partition that was written directly may go on past all that the journal knows.
@@ -189,7 +127,6 @@ void recover_shard(Steps& steps, JournalContents& journal, Survey& survey, Recov
 
 }  // namespace
 
-// The first shard's journal is written last, so a run without it never began.
 Result<Recovered> recover(io::Folder& folder) {
   Result<Survey> survey = take_survey(folder);
   if (!survey) return survey.error();
@@ -203,15 +140,10 @@ Result<Recovered> recover(io::Folder& folder) {
     }
   }
   steps.sync_names();
-  bool has_begun = false;
-  for (auto run = survey->runs.rbegin(); run != survey->runs.rend() && !has_begun; ++run) {
-    for (const auto& [shard, journals] : run->second) {
-      Result<JournalContents> journal = read_journals(folder, journals);
-      if (!journal) return journal.error();
-      has_begun = has_begun || (shard == 0 && journal->frames != 0);
-      if (has_begun) recover_shard(steps, *journal, *survey, recovered);
-    }
-  }
+  const Result<> read = read_last_run(folder, *survey, [&](JournalContents journal) {
+    recover_shard(steps, journal, *survey, recovered);
+  });
+  if (!read) return read.error();
   if (!survey->logs.empty()) {
     const auto& [name, files] = *survey->logs.begin();
     steps.fail({SegmentFile{name, files.begin()->first}.text(), 0,
@@ -244,14 +176,14 @@ Result<> read_all(io::Folder& folder, const Extent& log,
   return {};
 }
 
-std::string first_lap(std::span<const Extent> logs) {
+std::string first_lap(std::span<const Extent> logs, std::size_t shards) {
   std::string body;
   for (const Extent& log : logs) {
     body += bytes_of(entry::Mark::kTag);
     body += bytes_of(entry::Mark{log.name, log.start(), log.end});
   }
   body += bytes_of(entry::Tag::checkpoint);
-  std::string file(bytes_of(make_preamble(1, 0, {})));
+  std::string file(bytes_of(make_preamble(1, shards, {})));
   file += bytes_of(
       FrameHeader{.size = static_cast<std::uint32_t>(body.size()), .count = 1, .epoch = 1});
   file += body;
@@ -269,8 +201,9 @@ Result<std::vector<Inheritance>> begin_run(
     if (shard == 0 && shards > 1) steps.sync_names();
     Inheritance& heir = heirs[shard];
     heir.journal = {recovered.run, static_cast<std::uint32_t>(shard)};
+    heir.shards = shards;
     heir.folder_path = folder.path_of("");
-    const std::string lap = first_lap(heir.logs);
+    const std::string lap = first_lap(heir.logs, shards);
     heir.journal_size = lap.size();
     steps.write(heir.journal.text(), 0, lap);
     steps.sync(heir.journal.text());

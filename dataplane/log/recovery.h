@@ -25,7 +25,7 @@ Result<> read_all(io::Folder& folder, const Extent& log,
                   const std::function<const char*(const Frame&)>& visit);
 
 // A journal file that says only that these logs are whole in their own files.
-std::string first_lap(std::span<const Extent> logs);
+std::string first_lap(std::span<const Extent> logs, std::size_t shards = 1);
 
 // Deals the logs out, writes each shard's first lap, and removes the old journals.
 Result<std::vector<Inheritance>> begin_run(io::Folder& folder, Recovered recovered,

@@ -25,6 +25,7 @@ Storage::Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance i
       pool_(pool),
       tuning_(tuning),
       folder_path_(std::move(inheritance.folder_path)),
+      shards_(inheritance.shards),
       journal_(*this, inheritance.journal, inheritance.journal_size) {
   for (Extent& extent : inheritance.logs) {
     const auto log = std::make_shared<Log>(pool, std::move(extent));

@@ -17,6 +17,7 @@ struct Inheritance {
   std::uint64_t journal_size = 0;
   std::vector<Extent> logs;
   std::string folder_path;  // For messages. It ends with a slash.
+  std::size_t shards = 1;
 };
 
 class Storage {
@@ -56,7 +57,7 @@ class Storage {
 
   // At least one frame, and then about `size` bytes of them, within one segment.
   void read(Log& log, const Point& from, std::size_t size, OnRead on_read) {
-    reads_.add({log.shared_from_this(), from, std::max(size, kKiB), std::move(on_read)});
+    reads_.add({log.shared_from_this(), from, std::max(size, 4 * kGapBytes), std::move(on_read)});
   }
 
   // The commit that covers all that has been appended. Unasked, one comes within 100 ms.
@@ -122,6 +123,7 @@ class Storage {
   Pool& pool_;
   const Tuning tuning_;
   const std::string folder_path_;
+  const std::size_t shards_;
   std::map<Name, std::shared_ptr<Log>> logs_;
   Journal journal_;
   Upkeep upkeep_{*this};

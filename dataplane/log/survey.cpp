@@ -65,14 +65,17 @@ bool read_entries(const Frame& frame, std::map<Name, Testimony>* logs, bool& has
       has_checkpoint = true;
     } else if (entry::Append append; tag == entry::Tag::append) {
       if (!take_entry(body, append) || append.size > body.size() ||
-          append.segment > append.position || append.position - append.segment > UINT32_MAX) {
+          append.segment > append.position || append.position >= kFurthestPosition ||
+          append.position - append.segment > UINT32_MAX) {
         return false;
       }
       if (logs != nullptr)
         (*logs)[append.log].pieces.push_back({append, body.substr(0, append.size)});
       body.remove_prefix(append.size);
     } else if (entry::Mark mark; tag == entry::Tag::mark) {
-      if (!take_entry(body, mark) || mark.start.position > mark.synced.position) return false;
+      if (!take_entry(body, mark) || mark.start.position > mark.synced.position ||
+          mark.synced.position >= kFurthestPosition)
+        return false;
       if (logs != nullptr) (*logs)[mark.log].mark = mark;
     } else if (entry::Drop drop; tag == entry::Tag::drop && take_entry(body, drop)) {
       if (logs != nullptr) (*logs)[drop.log].is_dropped = true;
@@ -81,6 +84,61 @@ bool read_entries(const Frame& frame, std::map<Name, Testimony>* logs, bool& has
     }
   }
   return true;
+}
+
+Result<JournalContents> read_journals(io::Folder& folder, const Survey::Journals& journals) {
+  JournalContents contents;
+  // From the second lap on both files exist, and the one that is gone may have been the later.
+  for (const auto& [file, head] : journals) {
+    const FileHead& other =
+        (&head == &journals.front().second ? journals.back() : journals.front()).second;
+    if (head.soundness == Soundness::sound && head.preamble.lap > 1 &&
+        (&other == &head || other.size < sizeof(Preamble))) {
+      contents.damage.push_back({JournalFile{file.run, file.shard, file.side ^ 1}.text(), 0,
+                                 "the file is missing or empty"});
+    }
+  }
+  std::vector<std::pair<std::string, Lap>> laps;
+  bool has_checkpoint = false;
+  for (const auto& [file, head] : journals) {
+    if (has_checkpoint) break;
+    Result<std::string> bytes = read_bytes(folder, file.text(), 0, head.size);
+    if (!bytes) return bytes.error();
+    const std::string& kept =
+        *contents.files.emplace_back(std::make_unique<std::string>(std::move(*bytes)));
+    const Lap& lap = laps.emplace_back(file.text(), split_lap(file.text(), head, kept)).second;
+    for (const Frame& frame : lap.frames) read_entries(frame, nullptr, has_checkpoint);
+  }
+  for (auto at = laps.rbegin(); at != laps.rend(); ++at) {
+    auto& [file, lap] = *at;
+    for (const Frame& frame : lap.frames) {
+      if (!read_entries(frame, &contents.logs, has_checkpoint))
+        lap.damage.push_back({file, frame.position, "a frame holds an unknown entry"});
+    }
+    // A lap begins only after the last commit of the one before.
+    const bool is_last = std::next(at) == laps.rend() || laps.front().second.frames.empty();
+    std::vector<Fault>& torn = is_last ? contents.torn : contents.damage;
+    torn.insert(torn.end(), lap.torn.begin(), lap.torn.end());
+    contents.damage.insert(contents.damage.end(), lap.damage.begin(), lap.damage.end());
+    contents.frames += lap.frames.size();
+  }
+  return contents;
+}
+
+std::uint64_t shards_of(const std::map<std::uint32_t, Survey::Journals>& run) {
+  constexpr std::uint64_t kMostShards = 1024;
+  std::uint64_t shards = 0;
+  for (const auto& [shard, journals] : run) {
+    for (const auto& [file, head] : journals) {
+      if (head.soundness == Soundness::sound) shards = std::max(shards, head.preamble.first_offset);
+    }
+  }
+  return std::min(shards, kMostShards);
+}
+
+JournalContents missing_journal(std::uint32_t run, std::uint32_t shard) {
+  return {.damage = {{JournalFile{run, shard}.text(), 0,
+                      "the journal is missing, or holds no whole frame"}}};
 }
 
 }  // namespace
@@ -127,33 +185,32 @@ Result<Survey> take_survey(io::Folder& folder) {
   return survey;
 }
 
-Result<JournalContents> read_journals(io::Folder& folder, const Survey::Journals& journals) {
-  JournalContents contents;
-  std::vector<std::pair<std::string, Lap>> laps;
-  bool has_checkpoint = false;
-  for (const auto& [file, head] : journals) {
-    if (has_checkpoint) break;
-    Result<std::string> bytes = read_bytes(folder, file.text(), 0, head.size);
-    if (!bytes) return bytes.error();
-    const std::string& kept =
-        *contents.files.emplace_back(std::make_unique<std::string>(std::move(*bytes)));
-    const Lap& lap = laps.emplace_back(file.text(), split_lap(file.text(), head, kept)).second;
-    for (const Frame& frame : lap.frames) read_entries(frame, nullptr, has_checkpoint);
-  }
-  for (auto at = laps.rbegin(); at != laps.rend(); ++at) {
-    auto& [file, lap] = *at;
-    for (const Frame& frame : lap.frames) {
-      if (!read_entries(frame, &contents.logs, has_checkpoint))
-        lap.damage.push_back({file, frame.position, "a frame holds an unknown entry"});
+Result<> read_last_run(io::Folder& folder, const Survey& survey,
+                       const std::function<void(JournalContents)>& visit) {
+  // The first shard's journal is written last, so a run without it never began. But if no run has,
+  // one that knows of logs has lost that journal.
+  for (const bool has_any_begun : {true, false}) {
+    for (auto run = survey.runs.rbegin(); run != survey.runs.rend(); ++run) {
+      bool is_chosen = false;
+      std::set<std::uint32_t> whole;
+      for (const auto& [shard, journals] : run->second) {
+        if (has_any_begun && !is_chosen && shard != 0) break;
+        Result<JournalContents> journal = read_journals(folder, journals);
+        if (!journal) return journal.error();
+        if (journal->frames != 0) whole.insert(shard);
+        is_chosen |= has_any_begun ? journal->frames != 0 : !journal->logs.empty();
+        // Nothing is changed on the word of a run that will be refused.
+        if (is_chosen && whole.insert(0).second) visit(missing_journal(run->first, 0));
+        if (is_chosen && journal->frames != 0) visit(std::move(*journal));
+      }
+      if (!is_chosen) continue;
+      for (std::uint32_t shard = 1; shard < shards_of(run->second); ++shard) {
+        if (!whole.contains(shard)) visit(missing_journal(run->first, shard));
+      }
+      return {};
     }
-    // A lap begins only after the last commit of the one before.
-    const bool is_last = std::next(at) == laps.rend() || laps.front().second.frames.empty();
-    std::vector<Fault>& torn = is_last ? contents.torn : contents.damage;
-    torn.insert(torn.end(), lap.torn.begin(), lap.torn.end());
-    contents.damage.insert(contents.damage.end(), lap.damage.begin(), lap.damage.end());
-    contents.frames += lap.frames.size();
   }
-  return contents;
+  return {};
 }
 
 }  // namespace switchyard::log

@@ -52,7 +52,9 @@ struct JournalContents {
   std::vector<std::unique_ptr<std::string>> files;  // Which the pieces point into.
 };
 
-// The laps that are still needed. It reads on past damage.
-Result<JournalContents> read_journals(io::Folder& folder, const Survey::Journals& journals);
+// Gives each shard's part of the last run to have begun: the laps that are still needed. It reads
+// on past damage, and a journal that is missing is damage too.
+Result<> read_last_run(io::Folder& folder, const Survey& survey,
+                       const std::function<void(JournalContents)>& visit);
 
 }  // namespace switchyard::log

@@ -39,7 +39,7 @@ const std::map<std::string, Folders>& rules() {
        {"dataplane/base", "dataplane/io", "dataplane/mqtt", "dataplane/shard", "dataplane/uring",
         "dataplane/epoll", "dataplane/tcp", "dataplane/dpdk", "dataplane/access",
         "dataplane/framing", "dataplane/layers", "dataplane/log", "dataplane/stream",
-        "dataplane/disk"}},
+        "dataplane/disk", "dataplane/durable"}},
       {"control/config", {"dataplane/api"}},
       {"control/routes", {"dataplane/api", "matcher"}},
       {"control/store", {"dataplane/api", "dataplane/access"}},

@@ -1,0 +1,73 @@
+#include "dataplane/log/inspection.h"
+
+#include <algorithm>
+
+#include "dataplane/log/inspection_walk.h"
+
+namespace switchyard::log {
+namespace {
+
+void add_journal(JournalContents journal, Inspection& inspection) {
+  for (const Fault& fault : journal.damage)
+    inspection.findings.push_back({Finding::Kind::damage, fault});
+  for (const Fault& fault : journal.torn)
+    inspection.findings.push_back({Finding::Kind::torn_tail, fault});
+  inspection.frames += journal.frames;
+  inspection.journals.push_back(std::move(journal));
+}
+
+}  // namespace
+
+bool Inspection::has_damage() const {
+  return std::any_of(findings.begin(), findings.end(),
+                     [](const Finding& each) { return each.kind == Finding::Kind::damage; });
+}
+
+Result<Inspection> inspect(io::Folder& folder, const Inspector& inspector) {
+  Result<Survey> survey = take_survey(folder);
+  if (!survey) return survey.error();
+  Inspection inspection;
+  for (const auto& [run, shards] : survey->runs) {
+    inspection.last_run = run;
+    for (const auto& [shard, journals] : shards) {
+      inspection.files += journals.size();
+      for (const auto& [file, head] : journals) inspection.bytes += head.size;
+    }
+  }
+  const Result<> read = read_last_run(folder, *survey, [&](JournalContents journal) {
+    add_journal(std::move(journal), inspection);
+  });
+  if (!read) return read.error();
+
+  std::uint64_t done = inspection.bytes;
+  std::map<Name, const Testimony*> logs;
+  for (const auto& [name, heads] : survey->logs) {
+    logs[name] = nullptr;
+    inspection.files += heads.size();
+    for (const auto& [position, head] : heads) inspection.bytes += head.size;
+  }
+  bool are_journals_whole = !inspection.has_damage();
+  for (const JournalContents& journal : inspection.journals) {
+    for (const auto& [name, said] : journal.logs) {
+      if (std::exchange(logs[name], &said) == nullptr) continue;
+      are_journals_whole = false;
+      inspection.findings.push_back(
+          {Finding::Kind::damage, {SegmentFile{name}.text(), 0, "two shards' journals claim it"}});
+    }
+  }
+
+  const Testimony silence;
+  for (const auto& [name, said] : logs) {
+    if (said != nullptr && said->is_dropped) continue;
+    LogWalk walk(folder, name, said != nullptr ? *said : silence, survey->logs[name], inspection);
+    const Result<> walked = walk.run(are_journals_whole, [&, &name = name](const Frame& frame) {
+      done = std::min(done + frame.size(), inspection.bytes);
+      if (inspector.progress) inspector.progress(done, inspection.bytes);
+      return inspector.check && !frame.is_gap() ? inspector.check(name, frame) : nullptr;
+    });
+    if (!walked) return walked.error();
+  }
+  return inspection;
+}
+
+}  // namespace switchyard::log

@@ -1,0 +1,59 @@
+// What recovery and repair both do to a folder. It blocks.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "dataplane/log/survey.h"
+
+namespace switchyard::log {
+
+// A folder whose first error ends the work.
+class Steps {
+ public:
+  explicit Steps(io::Folder& folder) : folder_(folder) {}
+
+  const std::optional<Error>& error() const { return error_; }
+  void fail(Error error) {
+    if (!error_) error_ = std::move(error);
+  }
+  void fail(const Fault& fault) { fail(Error{describe(fault, folder_.path_of(""))}); }
+
+  std::string read(const std::string& file, std::uint64_t offset, std::uint64_t size) {
+    Result<std::string> bytes = read_bytes(folder_, file, offset, size);
+    if (!bytes) fail(bytes.error());
+    return bytes ? std::move(*bytes) : std::string();
+  }
+  void write(const std::string& file, std::uint64_t offset, Bytes bytes) {
+    if (!error_) check("write", file, folder_.write(file, offset, bytes));
+  }
+  void truncate(const std::string& file, std::uint64_t size) {
+    if (!error_) check("cut", file, folder_.truncate(file, size));
+  }
+  void remove(const std::string& file) {
+    if (!error_) check("remove", file, folder_.remove(file));
+  }
+  void sync(const std::string& file) {
+    if (!error_) check("sync", file, folder_.sync(file));
+  }
+  void sync_names() {
+    if (!error_) check("sync", "", folder_.sync_names());
+  }
+  std::string remark(const Fault& torn) const {
+    return fmt::format("cut off a torn tail of {} at offset {}", folder_.path_of(torn.file),
+                       torn.offset);
+  }
+
+ private:
+  void check(const char* action, const std::string& file, int error) {
+    if (error != 0)
+      fail(system_error(fmt::format("cannot {} {}", action, folder_.path_of(file)), error));
+  }
+
+  io::Folder& folder_;
+  std::optional<Error> error_;
+};
+
+// Writes to their segments the pieces that end past `synced`.
+void replay(Steps& steps, std::span<const Testimony::Piece> pieces, std::uint64_t synced);
+
+}  // namespace switchyard::log
