@@ -27,6 +27,7 @@ sigset_t block_signals() {
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes then acts like a full disk.
   return signals;
 }
 
@@ -109,6 +110,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   if (Result<> loaded = tokens.load(); !loaded) return loaded;
   options.broker.rulebook = registry.rules()->rulebook;
 
+  options.broker.log_folder = options.data_folder / "log";
   Result<std::unique_ptr<Broker>> started = Broker::start(options.broker);
   if (!started) return started.error();
   AdminServer& admin = **listening;
@@ -125,11 +127,15 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   std::jthread login_reader([&] { take_logins(broker.login_feed(), logins); });
   registry.install_with([&](const auto& rulebook) { return broker.controls().install(rulebook); });
   Api api({broker, **store, registry, tokens, logins});
-  admin.serve([&](const HttpRequest& request) { return api.answer(request); });
-  announce(log, broker, admin, *plan, options.broker.rulebook->users.size() != 0);
+  for (const std::string& remark : broker.recovery_remarks()) log.warn("{}", remark);
+  Result<> serving = broker.await_serving();
+  if (serving) {
+    admin.serve([&](const HttpRequest& request) { return api.answer(request); });
+    announce(log, broker, admin, *plan, options.broker.rulebook->users.size() != 0);
+  }
   std::jthread notice_writer([&] { write_notices(broker.notice_feed(), log); });
 
-  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+  for (int signal = 0; serving && sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
     if (const Result<> reloaded = reload(reread(), broker, admin)) {
       log.info("SIGHUP: reloaded");
     } else {
@@ -143,7 +149,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   broker.login_feed().interrupt();
   broker.route_feed().interrupt();
   broker.notice_feed().interrupt();
-  return {};
+  return serving;
 }
 
 }  // namespace switchyard

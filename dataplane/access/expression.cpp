@@ -156,11 +156,11 @@ Parsed<Expression> Expression::parse(Bytes text, std::size_t& at, Scope scope) {
   return ExpressionParser(text, at, scope).parse();
 }
 
-std::optional<std::string> Expression::read(const Facts& facts) const {
+std::optional<Bytes> Expression::read(const Facts& facts, std::string& scratch) const {
   std::optional<Bytes> text;
   switch (source_) {
     case Source::text: return argument_;
-    case Source::json: return json_scalar(facts.payload, argument_);
+    case Source::json: return scratch = json_scalar(facts.payload, argument_).value_or("");
     case Source::client_id: text = facts.client_id; break;
     case Source::topic: text = level_ == 0 ? facts.topic : level_of(facts.topic, level_); break;
     case Source::property:
@@ -174,18 +174,26 @@ std::optional<std::string> Expression::read(const Facts& facts) const {
         text = facts.user->attributes.at(argument_);
       break;
   }
-  return text ? std::optional<std::string>(*text) : std::nullopt;
+  return text;
+}
+
+bool Expression::append_to(std::string& text, const Facts& facts) const {
+  std::string scratch;
+  Bytes value = read(facts, scratch).value_or("");
+  if (value.empty()) return false;
+  for (const Function function : functions_) {
+    const std::string argument(value);
+    value = scratch = function == Function::lower  ? lowered(argument)
+                      : function == Function::hash ? hashed(argument)
+                                                   : in_base64(argument);
+  }
+  text += value;
+  return true;
 }
 
 std::optional<std::string> Expression::evaluate(const Facts& facts) const {
-  std::optional<std::string> value = read(facts);
-  if (!value || value->empty()) return {};
-  for (const Function function : functions_) {
-    value = function == Function::lower  ? lowered(*value)
-            : function == Function::hash ? hashed(*value)
-                                         : in_base64(*value);
-  }
-  return value;
+  std::string text;
+  return append_to(text, facts) ? std::optional(text) : std::nullopt;
 }
 
 Parsed<Template> Template::parse(Bytes text, Scope scope) {
@@ -202,16 +210,21 @@ Parsed<Template> Template::parse(Bytes text, Scope scope) {
   return parsed;
 }
 
+bool Template::evaluate(const Facts& facts, std::string& text) const {
+  text.clear();
+  for (const auto& piece : pieces_) {
+    if (const auto* const literal = std::get_if<std::string>(&piece)) {
+      text += *literal;
+    } else if (!std::get<Expression>(piece).append_to(text, facts)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 std::optional<std::string> Template::evaluate(const Facts& facts) const {
   std::string text;
-  for (const auto& piece : pieces_) {
-    const auto* const expression = std::get_if<Expression>(&piece);
-    const std::optional<std::string> value =
-        expression != nullptr ? expression->evaluate(facts) : std::get<std::string>(piece);
-    if (!value) return {};
-    text += *value;
-  }
-  return text;
+  return evaluate(facts, text) ? std::optional(text) : std::nullopt;
 }
 
 }  // namespace switchyard::access

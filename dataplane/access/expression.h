@@ -43,6 +43,8 @@ class Expression {
   // Nothing when a value that it needs is missing or empty.
   std::optional<std::string> evaluate(const Facts& facts) const;
 
+  // The same, at the end of `text`.
+  bool append_to(std::string& text, const Facts& facts) const;
   bool is_constant() const { return source_ == Source::text; }
   bool operator==(const Expression&) const = default;
 
@@ -52,7 +54,7 @@ class Expression {
   enum class Source : std::uint8_t { text, username, client_id, attribute, topic, property, json };
   enum class Function : std::uint8_t { lower, hash, base64 };
 
-  std::optional<std::string> read(const Facts& facts) const;
+  std::optional<Bytes> read(const Facts& facts, std::string& scratch) const;
 
   // Every function takes one argument, so an expression is a source and the functions around it.
   Source source_ = Source::text;
@@ -68,6 +70,8 @@ class Template {
 
   // Nothing when one of its expressions gives nothing.
   std::optional<std::string> evaluate(const Facts& facts) const;
+  // The same, into memory that is used again. Only functions and json() may then allocate.
+  bool evaluate(const Facts& facts, std::string& text) const;
 
  private:
   std::vector<std::variant<std::string, Expression>> pieces_;

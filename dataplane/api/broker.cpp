@@ -15,8 +15,12 @@
 #include "dataplane/api/idle_strategy.h"
 #include "dataplane/api/listeners.h"
 #include "dataplane/api/mixed_transport.h"
+#include "dataplane/disk/folder.h"
+#include "dataplane/disk/thread_disk.h"
+#include "dataplane/disk/uring_disk.h"
 #include "dataplane/epoll/epoll_transport.h"
 #include "dataplane/layers/layered_transport.h"
+#include "dataplane/shard/placement.h"
 #include "dataplane/uring/uring_transport.h"
 
 namespace switchyard {
@@ -24,7 +28,7 @@ namespace {
 
 // Descriptors that clients may not take: for the admin server, files, and each shard's own.
 constexpr std::size_t kReservedDescriptors = 64;
-constexpr std::size_t kDescriptorsAShard = 2;
+constexpr std::size_t kDescriptorsAShard = 2 + disk::kThreadDiskDescriptors;
 
 // Connections over DPDK need no descriptor.
 constexpr std::size_t kBypassConnections = 10'000'000;
@@ -85,6 +89,11 @@ struct Broker::Runner {
         backend == Backend::uring ? uring::make_transport(sources) : epoll::make_transport(sources);
     if (!made) return made.error();
     transport = std::move(*made);
+    Doorbell& doorbell = broker.fabric_.port(index).doorbell;
+    auto opened = backend == Backend::uring ? disk::make_uring_disk(settings.log_folder, doorbell)
+                                            : disk::make_thread_disk(settings.log_folder, doorbell);
+    if (!opened) return opened.error();
+    disk = std::move(*opened);
     if (broker.bypass_) {
       Result<std::unique_ptr<tcp::Device>> queue = broker.bypass_->port().take_queue(index);
       if (!queue) return queue.error();
@@ -99,16 +108,18 @@ struct Broker::Runner {
     return {};
   }
 
-  void run(Fabric& fabric, ShardIndex index, IdleSettings settings, bool shares_cpu,
-           bool polls_device) {
-    shard.emplace(fabric, index, *transport, clock);
+  void run(Fabric& fabric, ShardIndex index, durable::Share share, IdleSettings settings,
+           bool shares_cpu, bool polls_device) {
+    shard.emplace(fabric, index, *transport, *disk, clock, std::move(share));
     IdleStrategy idle(*shard, settings, shares_cpu, polls_device);
     for (Duration wait{0}; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
     shard->errands.abandon();
+    disk->abandon();
   }
 
   SteadyClock clock;
   std::unique_ptr<io::Transport> transport;
+  std::unique_ptr<io::Disk> disk;
   std::optional<Shard> shard;
   clockid_t cpu_clock = 0;
   std::promise<Result<>> outcome;
@@ -136,6 +147,8 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
       shards, *limits, {}, settings.version, std::uint64_t{random()} << 32 | random()};
 
   shared.rulebook = settings.rulebook;
+  shared.directory = settings.directory;
+  shared.fsync = settings.fsync;
 
   const std::vector<ListenerSettings> listeners = numbered_listeners(settings);
   Result<layers::Listeners> loaded = load_layers(listeners);
@@ -163,6 +176,8 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
     broker->listeners_[index].description = describe(listeners[index]);
   if (!std::all_of(listeners.begin(), listeners.end(), std::mem_fn(&ListenerSettings::is_plain)))
     broker->layers_ = std::make_unique<layers::Commons>(std::move(*loaded), shards);
+  if (Result<> recovered = broker->recover(settings.log_folder); !recovered)
+    return recovered.error();
   Result<> started = broker->start_shards(
       settings, settings.backend == Backend::epoll ? Backend::epoll : Backend::uring);
   if (!started && settings.backend == Backend::automatic) {
@@ -187,6 +202,27 @@ Result<> Broker::open_bypass(const BypassSettings& settings, std::vector<io::End
   return {};
 }
 
+Result<> Broker::recover(const std::filesystem::path& log_folder) {
+  Result<std::unique_ptr<io::Folder>> folder = disk::open_folder(log_folder);
+  if (!folder) return folder.error();
+  Result<durable::Estate> estate = durable::open_estate(**folder, placement_for(fabric_));
+  if (!estate) return estate.error();
+  estate_ = std::make_unique<durable::Estate>(std::move(*estate));
+  return {};
+}
+
+const std::vector<std::string>& Broker::recovery_remarks() const { return estate_->remarks; }
+
+Result<> Broker::await_serving() {
+  Doorbell& doorbell = fabric_.starter_doorbell;
+  for (doorbell.arm(); !fabric_.is_serving(); doorbell.arm()) {
+    if (storage_health() != log::Health::well)
+      return Error{"cannot start: the disk is full or has failed"};
+    doorbell.wait(std::chrono::seconds(1));
+  }
+  return {};
+}
+
 // No shard runs until all can, so that a failure leaves nothing to undo.
 Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
   backend_ = backend;
@@ -201,7 +237,9 @@ Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
     std::future<Result<>> set_up = runner.outcome.get_future();
     runner.thread = std::jthread([=, this, &runner, &settings] {
       runner.outcome.set_value(runner.set_up(*this, settings, backend, index));
-      if (may_run.get()) runner.run(fabric_, index, idle, shares_cpu, bypass_ != nullptr);
+      if (may_run.get())
+        runner.run(fabric_, index, std::move(estate_->shares[index]), idle, shares_cpu,
+                   bypass_ != nullptr);
     });
     outcome = set_up.get();
   }

@@ -18,6 +18,9 @@ namespace switchyard {
 namespace layers {
 class Commons;
 }
+namespace durable {
+struct Estate;
+}
 
 class Broker {
  public:
@@ -27,11 +30,16 @@ class Broker {
     std::string description = "MQTT";  // For the log: "MQTT over TLS", say.
   };
 
-  // Listens, and starts the shards. Each feed needs a reader from then until `stop` has returned.
+  // Listens, recovers the log, and starts the shards. Each feed needs a reader from then until
+  // `stop` has returned.
   static Result<std::unique_ptr<Broker>> start(const BrokerSettings& settings);
   // The feeds' readers must have stopped.
   ~Broker();
 
+  // Returns once the shards have restored what was stored, and accept clients.
+  Result<> await_serving();
+  // What recovery cut off, for the log.
+  const std::vector<std::string>& recovery_remarks() const;
   // Sends what has been taken, tells every client, and waits for the shards to finish.
   void stop();
 
@@ -75,6 +83,7 @@ class Broker {
 
   Broker(ShardSettings settings, std::vector<io::ListeningSocket> sockets);
   Result<> open_bypass(const BypassSettings& settings, std::vector<io::Endpoint> endpoints);
+  Result<> recover(const std::filesystem::path& log_folder);
   Result<> start_shards(const BrokerSettings& settings, Backend backend);
 
   Fabric fabric_;
@@ -88,6 +97,7 @@ class Broker {
   std::unique_ptr<Bypass> bypass_;
   Backend backend_ = Backend::uring;
   std::string fallback_reason_;
+  std::unique_ptr<durable::Estate> estate_;
   std::vector<std::unique_ptr<Runner>> runners_;
 };
 

@@ -1,9 +1,9 @@
 #include "dataplane/api/controls.h"
 
 #include <algorithm>
-#include <future>
 #include <numeric>
 
+#include "dataplane/api/calls.h"
 #include "dataplane/shard/inquiries.h"
 #include "dataplane/shard/orders.h"
 
@@ -12,39 +12,19 @@ namespace {
 
 constexpr std::size_t kRetainedPageBytes = 16 * kMiB;
 
-// The future is ready once the shard has let go of the errand, and says whether it finished.
-std::future<bool> send(Fabric& fabric, std::size_t shard, Errand errand) {
-  struct Receipt {
-    ~Receipt() { promise.set_value(is_done); }
-
-    std::promise<bool> promise;
-    bool is_done = false;
-  };
-  auto receipt = std::make_shared<Receipt>();
-  std::future<bool> finished = receipt->promise.get_future();
-  fabric.post(shard, [receipt = std::move(receipt), errand = std::move(errand)](Shard& there) {
-    const Progress progress = errand(there);
-    receipt->is_done = progress == Progress::done;
-    return progress;
-  });
-  return finished;
-}
-
-Error stopping() { return {"the broker is stopping"}; }
-
-// `make` gives each shard's errand.
-template <typename Make>
-bool run_everywhere(Fabric& fabric, Make make) {
-  std::vector<std::future<bool>> receipts;
-  for (std::size_t shard = 0; shard < fabric.shards(); ++shard)
-    receipts.push_back(send(fabric, shard, make(shard)));
-  bool all_done = true;
-  for (std::future<bool>& receipt : receipts) all_done &= receipt.get();
-  return all_done;
-}
-
 bool run_at_home(Fabric& fabric, Bytes client_id, Errand errand) {
-  return send(fabric, fabric.owner_of(client_id), std::move(errand)).get();
+  return run_on(fabric, fabric.owner_of(client_id), std::move(errand));
+}
+
+Result<SubscriptionOutcome> change_subscription(Fabric& fabric, const std::string& id,
+                                                const std::string& filter,
+                                                std::optional<mqtt::Qos> qos) {
+  SubscriptionOutcome outcome;
+  if (!run_at_home(fabric, id, order::change_subscription(id, filter, qos, outcome)))
+    return stopping();
+  if (outcome.kind != SubscriptionOutcome::Kind::done) return outcome;
+  if (Result<> stored = commit_on(fabric, fabric.owner_of(id)); !stored) return stored.error();
+  return outcome;
 }
 
 // One more than the page holds, to tell whether there is a next.
@@ -83,6 +63,9 @@ Result<> Controls::install(const std::shared_ptr<const access::Rulebook>& rulebo
   if (!run_everywhere(fabric_, [&](std::size_t) { return order::install(rulebook, refuses); }) ||
       !run_everywhere(fabric_, [](std::size_t) { return order::finish_install(); }))
     return stopping();
+  // Else a user who is deleted and made again could get their old sessions back after a crash.
+  // The rules themselves are stored, so trouble with the disk does not undo the change.
+  static_cast<void>(commit_everywhere(fabric_));
   return {};
 }
 
@@ -108,6 +91,8 @@ Result<bool> Controls::disconnect(const std::string& id, bool ends_session) {
   bool has_session = false;
   if (!run_at_home(fabric_, id, order::disconnect(id, ends_session, has_session)))
     return stopping();
+  if (!ends_session) return has_session;
+  if (Result<> stored = commit_on(fabric_, fabric_.owner_of(id)); !stored) return stored.error();
   return has_session;
 }
 
@@ -122,18 +107,12 @@ Result<std::optional<Listing<SubscriptionReport>>> Controls::subscriptions_of(co
 
 Result<SubscriptionOutcome> Controls::subscribe(const std::string& id, const std::string& filter,
                                                 mqtt::Qos qos) {
-  SubscriptionOutcome outcome;
-  if (!run_at_home(fabric_, id, order::change_subscription(id, filter, qos, outcome)))
-    return stopping();
-  return outcome;
+  return change_subscription(fabric_, id, filter, qos);
 }
 
 Result<SubscriptionOutcome> Controls::unsubscribe(const std::string& id,
                                                   const std::string& filter) {
-  SubscriptionOutcome outcome;
-  if (!run_at_home(fabric_, id, order::change_subscription(id, filter, {}, outcome)))
-    return stopping();
-  return outcome;
+  return change_subscription(fabric_, id, filter, {});
 }
 
 Result<Listing<SubscriptionReport>> Controls::receivers(const std::string& topic,
@@ -151,7 +130,7 @@ Result<Listing<SubscriptionReport>> Controls::receivers(const std::string& topic
 
 Result<std::size_t> Controls::publish(std::vector<std::string> packets) {
   std::size_t refused = 0;
-  if (fabric_.is_shutting_down() || !send(fabric_, 0, order::publish(packets, refused)).get())
+  if (fabric_.is_shutting_down() || !run_on(fabric_, 0, order::publish(packets, refused)))
     return stopping();
   return refused;
 }
@@ -188,6 +167,7 @@ Result<std::size_t> Controls::remove_retained(matcher::Key filter) {
         return order::remove_retained(filter, removed[shard]);
       }))
     return stopping();
+  if (Result<> stored = commit_everywhere(fabric_); !stored) return stored.error();
   return std::accumulate(removed.begin(), removed.end(), std::size_t{0});
 }
 

@@ -1,6 +1,6 @@
 // What the control plane may ask of running shards. Any thread but a shard's. Each call waits until
-// the shards have answered, and gives an error only when the broker is stopping. The shards do long
-// work a little in each turn.
+// the shards have answered, and gives an error only when the broker is stopping or cannot store a
+// change. The shards do long work a little in each turn.
 #pragma once
 
 #include <memory>

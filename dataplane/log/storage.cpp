@@ -14,8 +14,9 @@ static_assert(Journal::kMostJobs + Upkeep::kMostJobs + Reads::kMostJobs <= io::D
 // After a failed sync the kernel may have thrown the bytes away, and will not say so again.
 bool may_pass(const Job& job) {
   const int error = job.error;
-  return !job.sync_failed && (error == ENOSPC || error == EDQUOT || error == EFBIG ||
-                              error == EMFILE || error == ENFILE || error == ENOMEM);
+  return !job.sync_failed &&
+         (error == ENOSPC || error == EDQUOT || error == EFBIG || error == EAGAIN ||
+          error == EMFILE || error == ENFILE || error == ENOMEM);
 }
 
 }  // namespace

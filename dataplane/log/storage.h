@@ -65,6 +65,7 @@ class Storage {
     is_wanted_ = true;
     return journal_.last_ticket();
   }
+  Ticket next_commit() const { return journal_.last_ticket(); }
   bool is_committed(Ticket ticket) const { return ticket <= journal_.committed(); }
   Ticket commits() const { return journal_.committed(); }
   std::uint64_t committed_bytes() const { return journal_.committed_bytes(); }
@@ -87,6 +88,8 @@ class Storage {
   // Has every log's own files brought up to what is committed.
   void sync_all();
   bool has_synced(const Extent& extent) const;
+  // Has the next commit come at once, even if it holds only marks.
+  void hurry() { commit_due_ = Instant::min(); }
   // Whether everything is in the logs' own files, and the journal says so.
   bool is_at_rest() const;
 

@@ -60,6 +60,7 @@ constexpr std::string_view kDrops[] = {
     "retained_no_memory",
     "storage_unavailable",
     "namespace_full",
+    "damaged",
 };
 static_assert(std::size(kDrops) == static_cast<std::size_t>(DropCause::count));
 

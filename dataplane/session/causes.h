@@ -55,6 +55,7 @@ enum class DropCause : std::uint8_t {
   retained_no_memory,
   storage_unavailable,  // Bound for a disk that is full or has failed.
   namespace_full,
+  damaged,  // Part of a backlog that a repair had to cut out.
   count,
 };
 

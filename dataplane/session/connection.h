@@ -64,6 +64,7 @@ struct Connection {
   bool wants_reason_strings = true;
   bool reading = false;
   bool awaits_room = false;
+  bool awaits_commit = false;  // Nothing is sent, since its CONNACK comes first.
   bool send_failed = false;
   bool sending_finished = false;
   bool peer_ended = false;

@@ -18,10 +18,9 @@ bool DeliveryQueue::acknowledge(PacketType type, std::uint16_t packet_id, bool f
   if (!fits) return false;
   if (type == PacketType::pubrec && !failed) {
     // MQTT-4.3.3-6: from here on only the PUBREL may be sent again.
-    delivery.stage = Stage::released;
-    release_message(delivery);
+    release(delivery);
   } else {
-    finish(index);
+    finish(index, failed ? Fate::refused : Fate::acknowledged);
   }
   return true;
 }
@@ -41,11 +40,29 @@ std::size_t DeliveryQueue::acknowledge_oldest(Bytes& bytes) {
     }
     freed += delivery.message.footprint();
   }
+  for (std::uint32_t index = 0; witness_ != nullptr && index < count; ++index)
+    dismiss(in_flight_[index], Fate::acknowledged);
   bytes.remove_prefix(count * kSize);
   bytes_ -= freed;
   unacknowledged_ -= count;
   pop_finished(count);
   return count;
+}
+
+void DeliveryQueue::reserve() {
+  const std::uint16_t packet_id = id_at(static_cast<std::uint32_t>(in_flight_.size()));
+  Delivery& delivery = in_flight_.push(std::move(waiting_.front()));
+  waiting_.pop();
+  delivery.is_unsent = true;
+  witness_->launched(delivery, packet_id);
+}
+
+bool DeliveryQueue::restore(const Delivery& delivery, std::uint16_t packet_id) {
+  if (in_flight_.empty()) first_position_ = packet_id - 1U;
+  if (index_of(packet_id) < in_flight_.size()) return false;
+  while (in_flight_.size() < index_of(packet_id)) in_flight_.push({.stage = Stage::finished});
+  bytes_ += in_flight_.push(delivery).message.footprint();
+  return true;
 }
 
 Delivery* DeliveryQueue::resend(std::uint16_t& packet_id) {
@@ -55,7 +72,7 @@ Delivery* DeliveryQueue::resend(std::uint16_t& packet_id) {
     if (delivery.stage == Stage::finished) continue;
     ++unacknowledged_;
     if (delivery.handed_over) {
-      finish(index);
+      finish(index, Fate::dropped);
       continue;
     }
     packet_id = id_at(index);
@@ -85,7 +102,14 @@ void DeliveryQueue::release_message(Delivery& delivery) {
   delivery.message = {};
 }
 
-void DeliveryQueue::finish(std::uint32_t index) {
+void DeliveryQueue::release(Delivery& delivery) {
+  if (delivery.custody != Custody::none) witness_->released(delivery);
+  delivery.stage = Stage::released;
+  release_message(delivery);
+}
+
+void DeliveryQueue::finish(std::uint32_t index, Fate fate) {
+  dismiss(in_flight_[index], fate);
   release_message(in_flight_[index]);
   in_flight_[index].stage = Stage::finished;
   if (index < sent_) --unacknowledged_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "dataplane/base/ring.h"
 #include "dataplane/session/message.h"
@@ -16,6 +17,15 @@ struct Terms {
   bool retain = false;
 };
 
+// Who must be told what becomes of a delivery.
+enum class Custody : std::uint8_t {
+  none,
+  stored,  // The state log.
+  leased,  // A named subscription.
+};
+
+enum class Fate : std::uint8_t { acknowledged, refused, dropped };
+
 struct Delivery {
   enum class Stage : std::uint8_t {
     published,  // Awaits PUBACK or PUBREC.
@@ -27,6 +37,18 @@ struct Delivery {
   Terms terms;
   Stage stage = Stage::published;
   bool handed_over = false;  // To another member of its shared group.
+  Custody custody = Custody::none;
+  bool is_unsent = false;    // It has a packet id, but has never been on the wire.
+  std::uint32_t number = 0;  // By which its custodian knows it.
+};
+
+// Told about deliveries that are in someone's custody. It must not change the queue.
+class Witness {
+ public:
+  virtual ~Witness() = default;
+  virtual void launched(const Delivery& delivery, std::uint16_t packet_id) = 0;
+  virtual void released(const Delivery& delivery) = 0;
+  virtual void finished(const Delivery& delivery, Fate fate) = 0;
 };
 
 class DeliveryQueue {
@@ -36,7 +58,20 @@ class DeliveryQueue {
   std::size_t bytes() const { return bytes_; }
   std::size_t size() const { return deferred_.size() + waiting_.size() + in_flight_.size(); }
   // True when a new message would be the next to go.
-  bool is_caught_up() const { return waiting_.empty() && !has_unsent_in_flight(); }
+  bool is_caught_up() const { return waiting_.empty() && !has_unsent_in_flight() && !has_spilled_; }
+  // Whether it goes on in a backlog.
+  bool has_spilled() const { return has_spilled_; }
+  void set_spilled(bool on) { has_spilled_ = on; }
+
+  // A queue needs one before it is given a delivery in custody.
+  bool has_witness() const { return witness_ != nullptr; }
+  void set_witness(std::unique_ptr<Witness> witness) { witness_ = std::move(witness); }
+  // Ends the custody of a delivery. Call it for one that was taken and will not be launched.
+  void dismiss(Delivery& delivery, Fate fate) {
+    if (delivery.custody == Custody::none) return;
+    witness_->finished(delivery, fate);
+    delivery.custody = Custody::none;
+  }
 
   bool has_waiting() const { return !waiting_.empty(); }
   Delivery& next_waiting() { return waiting_.front(); }
@@ -51,15 +86,23 @@ class DeliveryQueue {
     return delivery;
   }
 
+  void drop_waiting() {
+    dismiss(waiting_.front(), Fate::dropped);
+    take_waiting();
+  }
+
   // Deferred messages count as queued, but others may still be put in front of them.
   void defer(Delivery delivery) {
     bytes_ += delivery.message.footprint();
     deferred_.push(std::move(delivery));
   }
-  template <typename Visit>
-  void release_deferred(Visit visit) {
-    for (; !deferred_.empty(); deferred_.pop())
-      visit(waiting_.push(std::move(deferred_.front())).message);
+  // `take` gets each, to put it back as waiting.
+  template <typename Take>
+  void release_deferred(Take take) {
+    for (; !deferred_.empty(); deferred_.pop()) {
+      bytes_ -= deferred_.front().message.footprint();
+      take(std::move(deferred_.front()));
+    }
   }
 
   // Packet ids are handed out in turn, so that an id gives its place in the ring at once.
@@ -70,6 +113,7 @@ class DeliveryQueue {
   std::uint16_t next_packet_id() const { return id_at(sent_); }
   // Notes a message as sent with that id.
   void launch(Delivery delivery) {
+    if (delivery.custody != Custody::none) witness_->launched(delivery, next_packet_id());
     bytes_ += delivery.message.footprint();
     in_flight_.push(std::move(delivery));
     ++unacknowledged_;
@@ -81,6 +125,13 @@ class DeliveryQueue {
     unacknowledged_ += count;
     sent_ += count;
   }
+  // Gives the next waiting message a packet id, and leaves it for `resend`.
+  bool can_reserve(std::size_t window) const {
+    return can_launch(window) && unacknowledged_ + in_flight_.size() - sent_ < window;
+  }
+  void reserve();
+  // Puts back a delivery that was in flight before a restart. False if its id does not follow on.
+  bool restore(const Delivery& delivery, std::uint16_t packet_id);
   static std::uint16_t id_after(std::uint16_t packet_id) {
     return packet_id == kPacketIds ? 1 : static_cast<std::uint16_t>(packet_id + 1);
   }
@@ -97,16 +148,16 @@ class DeliveryQueue {
   bool has_unsent_in_flight() const { return sent_ != in_flight_.size(); }
   // The next to send again, with its packet id, or null. Each call counts it as sent.
   Delivery* resend(std::uint16_t& packet_id);
-  void abandon(std::uint16_t packet_id) { finish(index_of(packet_id)); }
+  void abandon(std::uint16_t packet_id) { finish(index_of(packet_id), Fate::dropped); }
 
-  // Gives `take` each message that is waiting or in flight at QoS 1, oldest first, and removes
+  // Gives `take` each delivery that is waiting or in flight at QoS 1, oldest first, and removes
   // those for which it returns true. A QoS 2 message in flight is bound to this subscriber.
   template <typename Take>
   void remove_if(Take take) {
     for (std::size_t index = 0; index < in_flight_.size(); ++index) {
       Delivery& delivery = in_flight_[index];
-      if (delivery.terms.qos == mqtt::Qos::at_least_once && delivery.message &&
-          take(delivery.message)) {
+      if (delivery.terms.qos == mqtt::Qos::at_least_once && delivery.message && take(delivery)) {
+        dismiss(delivery, Fate::dropped);
         release_message(delivery);
         delivery.handed_over = true;
       }
@@ -121,18 +172,27 @@ class DeliveryQueue {
     for (std::size_t index = 0; index < in_flight_.size(); ++index) {
       Delivery& delivery = in_flight_[index];
       if (delivery.terms.qos == mqtt::Qos::exactly_once && delivery.message &&
-          take(delivery.message, true)) {
-        release_message(delivery);
-        delivery.stage = Delivery::Stage::released;
+          take(delivery, true)) {
+        release(delivery);
       }
     }
-    const auto take_other = [&](const Message& message) { return take(message, false); };
+    const auto take_other = [&](Delivery& delivery) { return take(delivery, false); };
     remove_if(take_other);
     remove_from(deferred_, take_other);
   }
 
+  // Gives `visit` each delivery with its packet id, or 0 if it has none yet.
+  template <typename Visit>
+  void for_each(Visit visit) {
+    for (std::uint32_t index = 0; index < in_flight_.size(); ++index)
+      visit(in_flight_[index], id_at(index));
+    for (Ring<Delivery>* const ring : {&waiting_, &deferred_}) {
+      for (std::size_t index = 0; index < ring->size(); ++index) visit((*ring)[index], 0);
+    }
+  }
   // How many messages would be lost with this queue, those handed to another subscriber apart.
   std::size_t count_undelivered();
+  // The witness is not told.
   void clear();
 
  private:
@@ -153,7 +213,8 @@ class DeliveryQueue {
     for (std::size_t left = ring.size(); left > 0; --left) {
       Delivery delivery = std::move(ring.front());
       ring.pop();
-      if (take(delivery.message)) {
+      if (take(delivery)) {
+        dismiss(delivery, Fate::dropped);
         release_message(delivery);
       } else {
         ring.push(std::move(delivery));
@@ -162,7 +223,8 @@ class DeliveryQueue {
   }
   void pop_finished(std::uint32_t count);
   void release_message(Delivery& delivery);
-  void finish(std::uint32_t index);
+  void release(Delivery& delivery);
+  void finish(std::uint32_t index, Fate fate);
 
   Ring<Delivery> deferred_;
   Ring<Delivery> waiting_;
@@ -171,6 +233,8 @@ class DeliveryQueue {
   std::uint32_t first_position_ = 0;  // The packet id of the oldest in flight, less one.
   std::uint32_t sent_ = 0;            // How many of those in flight this connection has been sent.
   std::uint32_t unacknowledged_ = 0;  // How many of those are not finished.
+  bool has_spilled_ = false;
+  std::unique_ptr<Witness> witness_;
 };
 
 }  // namespace switchyard

@@ -4,14 +4,27 @@
 
 namespace switchyard {
 
+namespace {
+
+mqtt::Property expiry_property(Bytes packet, mqtt::Version version) {
+  const Bytes properties = fields_of(packet, version).properties;
+  return properties.empty() ? mqtt::Property()
+                            : mqtt::find_property(properties, mqtt::PropertyId::message_expiry);
+}
+
+}  // namespace
+
+Instant Message::expiry_of(Bytes packet, mqtt::Version version, Instant now) {
+  const mqtt::Property expiry = expiry_property(packet, version);
+  return expiry.encoded.empty() ? Instant::max() : now + std::chrono::seconds(expiry.number);
+}
+
 Message::Message(Pool& pool, Bytes packet, mqtt::Version version, Instant now)
     : body_(new (pool.take(footprint_of(packet.size()))) Body{
           &pool, Instant::max(), 1, static_cast<std::uint32_t>(packet.size()), 0, {}, version}) {
   put(data(), packet);
   if (version != mqtt::Version::v5) return;
-  const Bytes properties = fields_of(packet, version).properties;
-  if (properties.empty()) return;
-  const mqtt::Property expiry = mqtt::find_property(properties, mqtt::PropertyId::message_expiry);
+  const mqtt::Property expiry = expiry_property(packet, version);
   if (expiry.encoded.empty()) return;
   body_->expires = now + std::chrono::seconds(expiry.number);
   body_->expiry_offset = static_cast<std::uint32_t>(expiry.encoded.data() + 1 - packet.data());

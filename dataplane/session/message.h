@@ -44,12 +44,18 @@ class Message {
     return {pool, bytes, mqtt::Version::v311, {}};
   }
 
+  // When a checked PUBLISH that arrives `now` expires.
+  static Instant expiry_of(Bytes packet, mqtt::Version version, Instant now);
   // What keeping a packet of this size costs.
   static std::size_t footprint_of(std::size_t packet_size) { return sizeof(Body) + packet_size; }
 
   explicit operator bool() const { return body_ != nullptr; }
+  // The same for all that share one copy.
+  const void* identity() const { return body_; }
   std::size_t footprint() const { return body_ == nullptr ? 0 : footprint_of(body_->size); }
   mqtt::Version version() const { return body_->version; }
+  Instant expires() const { return body_->expires; }
+  void set_expiry(Instant expires) { body_->expires = expires; }
   bool has_expired(Instant now) const { return now > body_->expires; }
 
   // MQTT-3.3.2-6: the packet, with its expiry interval cut to what is left at `now`.

@@ -17,17 +17,18 @@ std::size_t index_bytes(Bytes topic) { return 160 + topic.size(); }
 
 }  // namespace
 
-bool RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now) {
+RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp,
+                                          Instant now) {
   const mqtt::Publish fields = fields_of(packet, version);
   const auto known = by_topic_.find(fields.topic);
   Entry* entry = known == by_topic_.end() ? nullptr : known->second;
-  if (entry != nullptr && stamp < entry->stamp) return true;
+  if (entry != nullptr && stamp < entry->stamp) return Outcome::outdated;
 
   const std::size_t index_size = index_bytes(fields.topic);
   const bool removes = fields.payload.empty();
   if (removes && removal_bytes_ + index_size > std::min(kMostRemovalBytes, pool_.budget() / 32)) {
     if (entry != nullptr) erase(entries_.find(fields.topic));
-    return true;
+    return Outcome::changed;
   }
   if (!removes && !is_system_topic(fields.topic)) {
     // New topics stop an eighth of the memory sooner, so that known ones can still grow.
@@ -35,18 +36,30 @@ bool RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp, Instan
     const std::size_t old = entry != nullptr ? entry->message.footprint() : 0;
     const bool fits = old == 0 ? pool_.can_spare(footprint + index_size + pool_.budget() / 8)
                                : footprint <= old || pool_.can_spare(footprint - old);
-    if (!fits) return false;
+    if (!fits) return Outcome::no_memory;
   }
 
-  if (entry == nullptr) {
-    auto& [topic, fresh] = *entries_.try_emplace(std::string(fields.topic)).first;
-    by_topic_.emplace(topic, entry = &fresh);
-    index_memory_.set(index_memory_.bytes() + index_size);
-    removal_bytes_ += index_size;
-  }
+  if (entry == nullptr) entry = &add(fields.topic);
   entry->stamp = stamp;
   set(fields.topic, *entry, removes ? Message() : Message(pool_, packet, version, now));
-  return true;
+  return Outcome::changed;
+}
+
+RetainedStore::Entry& RetainedStore::add(Bytes topic) {
+  auto& [kept, entry] = *entries_.try_emplace(std::string(topic)).first;
+  by_topic_.emplace(kept, &entry);
+  index_memory_.set(index_memory_.bytes() + index_bytes(topic));
+  removal_bytes_ += index_bytes(topic);
+  return entry;
+}
+
+bool RetainedStore::visit_some(std::string& from,
+                               const std::function<bool(const Message&)>& visit) const {
+  auto at = entries_.lower_bound(from);
+  for (bool wants_more = true; wants_more && at != entries_.end(); ++at)
+    wants_more = !at->second.message || is_system_topic(at->first) || visit(at->second.message);
+  if (at != entries_.end()) from = at->first;
+  return at == entries_.end();
 }
 
 void RetainedStore::set(Bytes topic, Entry& entry, Message message) {

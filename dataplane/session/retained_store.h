@@ -34,9 +34,15 @@ class RetainedStore {
   // How many topics have a value, those under $SYS apart.
   std::size_t size() const { return size_; }
 
-  // Keeps a PUBLISH, or removes its topic's value when the payload is empty. False, with nothing
-  // changed, when there is no memory for it.
-  bool put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now);
+  enum class Outcome : std::uint8_t { changed, outdated, no_memory };
+
+  // Keeps a PUBLISH, or removes its topic's value when the payload is empty.
+  Outcome put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now);
+  // Keeps a value from before a restart, whatever the memory.
+  void restore(Bytes topic, Message message) { set(topic, add(topic), std::move(message)); }
+  // Gives `visit` the values from the topic `from` on, $SYS apart, while it returns true. Then
+  // `from` is the next. True at the end.
+  bool visit_some(std::string& from, const std::function<bool(const Message&)>& visit) const;
 
   // Gives `found` the values that match each key in turn, with the key's place, until the next
   // would pass `budget_bytes` or it has run long enough. `cursor.filter` ends at `keys.size()`.
@@ -59,6 +65,7 @@ class RetainedStore {
   };
   using Entries = std::map<std::string, Entry, matcher::LevelOrder>;
 
+  Entry& add(Bytes topic);
   void set(Bytes topic, Entry& entry, Message message);
   Entries::iterator erase(Entries::iterator place);
 

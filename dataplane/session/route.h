@@ -14,10 +14,14 @@ namespace switchyard {
 
 enum class RouteKind : std::uint8_t {
   subscribers,
+  durable,    // The same for persistent sessions, so an acknowledgement waits for their disk.
   exception,  // Takes topics out of its subscribers' other routes.
   group,      // A shared group, on the shard that owns it and picks among its members' shards.
+  stream,     // Only in the trie, with a stream's id for its index.
   members,    // A shared group's members on this shard. The only kind that is not in the trie.
 };
+
+inline bool is_for_subscribers(RouteKind kind) { return kind <= RouteKind::durable; }
 
 // A route as the trie holds it, and as any shard may name it.
 class RouteAddress {

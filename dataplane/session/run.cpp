@@ -8,6 +8,7 @@ void RunForms::split() {
   for (Item& item : std::span(items_.data(), split_count_)) {
     const mqtt::Frame frame = mqtt::take_frame(packets);
     item.packet = frame.packet;
+    item.written_as = 0;
     mqtt::split_publish(frame, run_.version, item.fields);
   }
 }

@@ -38,6 +38,7 @@ class RunForms {
     Bytes packet;
     mqtt::Publish fields;
     Message stored;
+    std::uint64_t written_as = 0;  // Its number in the state log, once it is there.
   };
 
   explicit RunForms(Pool& pool) : pool_(pool), plain_{Buffer(pool), Buffer(pool)} {}

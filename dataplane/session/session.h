@@ -13,6 +13,7 @@
 #include "dataplane/session/causes.h"
 #include "dataplane/session/connection.h"
 #include "dataplane/session/delivery_queue.h"
+#include "dataplane/session/keeping.h"
 #include "dataplane/session/subscribe_job.h"
 
 namespace switchyard {
@@ -38,6 +39,8 @@ struct PendingAck {
   std::uint16_t packet_id = 0;
   mqtt::Qos qos = mqtt::Qos::at_least_once;
   mqtt::Reason reason = mqtt::Reason::success;
+  std::uint16_t count = 1;  // It stands for this many, with consecutive ids.
+  bool follows = false;     // It is for the same run as the one before, and shares its verdicts.
 };
 
 struct Session {
@@ -77,6 +80,7 @@ struct Session {
   IndexTable subscriptions;           // From a route's index to its place among the subscribers.
   std::vector<std::uint32_t> groups;  // The indexes of its shared subscriptions' routes.
   std::unique_ptr<Holding> holding;
+  std::unique_ptr<Keeping> keeping;  // Null unless it is persistent.
   std::uint64_t dropped = 0;
   std::uint32_t exceptions = 0;   // How many of its subscriptions are `!` filters.
   std::uint32_t merge_place = 0;  // Scratch for merging overlapping subscriptions.
@@ -87,7 +91,9 @@ struct Session {
   // As a publisher.
   bool acks_are_stale = false;    // `pending_acks` were for a connection that has ended.
   bool publishes_freely = false;  // To any topic that does not start with '$', at any rate.
+  std::optional<bool> keeps_to_one_partition;  // If its CONNECT said.
   std::uint32_t holds = 0;
+  std::uint32_t staged = 0;  // Its messages that wait for, or behind, a QoS 2 message's commit.
   std::uint32_t first_pending_ack = 0;  // The sequence number of the oldest.
   Ring<PendingAck> pending_acks;
   IndexTable unreleased;  // The ids of QoS 2 messages that await PUBREL.

@@ -35,9 +35,29 @@ Origin Acks::open(Session& session, PendingAck ack) {
   return {shard_.address_of(session), number, Origin::Report::verdict};
 }
 
+Origin Acks::open_all(Session& session, const Run& run) {
+  Bytes packets = run.packets;
+  const auto next_id = [&] {
+    return mqtt::load_u16(mqtt::packet_id_in(mqtt::take_frame(packets)));
+  };
+  Origin origin = open(session, {.packet_id = next_id()});
+  Ring<PendingAck>& pending = session.pending_acks;
+  PendingAck* last = &pending[pending.size() - 1];
+  last->verdicts_due = origin.weight = run.count;
+  while (!packets.empty()) {
+    if (const std::uint16_t packet_id = next_id(); packet_id == last->packet_id + last->count) {
+      ++last->count;
+    } else {
+      last = &pending.push({.packet_id = packet_id, .follows = true});
+    }
+  }
+  return origin;
+}
+
 void Acks::add_verdict_due(const Origin& origin) {
+  if (origin.relay != 0) return shard_.relays.expect(origin);
   Session& session = *shard_.sessions.find(origin.publisher.id);
-  ++session.pending_acks[origin.ack - session.first_pending_ack].verdicts_due;
+  session.pending_acks[origin.ack - session.first_pending_ack].verdicts_due += origin.weight;
 }
 
 void Acks::route_verdict(const record::Verdict& verdict) {
@@ -47,6 +67,7 @@ void Acks::route_verdict(const record::Verdict& verdict) {
 }
 
 void Acks::receive(const record::Verdict& verdict) {
+  if (verdict.origin.relay != 0) return shard_.relays.receive(verdict);
   Session* const session = shard_.sessions.find(verdict.origin.publisher.id);
   if (session == nullptr) return;
   if (verdict.origin.report == Origin::Report::refusal) {
@@ -58,13 +79,18 @@ void Acks::receive(const record::Verdict& verdict) {
 
   Ring<PendingAck>& pending = session->pending_acks;
   PendingAck& ack = pending[verdict.origin.ack - session->first_pending_ack];
-  --ack.verdicts_due;
+  ack.verdicts_due -= verdict.origin.weight;
   if (verdict.fault) {
     ack.reason = verdict.fault.reason;
     ack.detail = verdict.fault.detail;
   }
-  for (; !pending.empty() && pending.front().verdicts_due == 0; pending.pop()) {
-    write(*session, pending.front());
+  if (pending.front().verdicts_due != 0) return;
+  for (mqtt::Fault shared; !pending.empty() && pending.front().verdicts_due == 0; pending.pop()) {
+    PendingAck& next = pending.front();
+    if (!next.follows) shared = {next.reason, next.detail};
+    next.reason = shared.reason;
+    next.detail = shared.detail;
+    write(*session, next);
     ++session->first_pending_ack;
   }
   if (pending.empty()) session->acks_are_stale = false;
@@ -72,17 +98,35 @@ void Acks::receive(const record::Verdict& verdict) {
 }
 
 void Acks::write(Session& session, const PendingAck& ack) {
+  Connection* const connection = session.open_connection();
+  if (ack.count == 1 || mqtt::is_failure(ack.reason) || connection == nullptr ||
+      session.acks_are_stale) {
+    PendingAck each = ack;
+    for (int left = ack.count; left > 0; --left, ++each.packet_id) write_one(session, each);
+    return;
+  }
+  const mqtt::Version version = connection->version;
+  char* to = shard_.sender.reserve_replies(
+      *connection, ack.count * mqtt::ack_size(version, ack.reason), ack.count);
+  for (int index = 0; index < ack.count; ++index) {
+    to = mqtt::put_ack(to, mqtt::PacketType::puback,
+                       static_cast<std::uint16_t>(ack.packet_id + index), version, ack.reason);
+  }
+}
+
+void Acks::write_one(Session& session, const PendingAck& ack) {
   const bool exactly_once = ack.qos == mqtt::Qos::exactly_once;
   const bool refused = mqtt::is_failure(ack.reason);
-  if (refused && exactly_once) {
-    // MQTT-4.3.3-9: after a refusal the same id starts a new message.
-    if (auto* const entry = session.unreleased.find(ack.packet_id))
-      session.unreleased.erase(*entry);
+  const bool is_in_doubt = ack.reason == kInDoubt.reason;
+  if (refused && exactly_once && !is_in_doubt && !session.keeping) {
+    // MQTT-4.3.3-9: after a refusal the same id starts a new message. A relay sees to its own.
+    shard_.sessions.free_id(session, ack.packet_id);
   }
   if (refused && session.ended) ++session.dropped;
   Connection* const connection = session.open_connection();
   if (connection == nullptr || session.acks_are_stale) return;
-
+  if (is_in_doubt)
+    return shard_.connections.close(*connection, CloseCause::storage_unavailable, ack.detail);
   const mqtt::PacketType type = exactly_once ? mqtt::PacketType::pubrec : mqtt::PacketType::puback;
   if (refused && connection->is_v5()) {
     return shard_.sender.reply_with_reason(*connection, ack.detail, [&](Bytes properties) {

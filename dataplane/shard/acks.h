@@ -24,6 +24,8 @@ class Acks {
 
   // An acknowledgement that waits for verdicts. The caller owes the first.
   Origin open(Session& session, PendingAck ack);
+  // The same for each message of a run at QoS 1. They share their verdicts.
+  Origin open_all(Session& session, const Run& run);
   // On the publisher's shard: one more recipient will report.
   void expect(const Origin& origin) {
     if (origin.report == Origin::Report::verdict) add_verdict_due(origin);
@@ -42,6 +44,7 @@ class Acks {
   void add_verdict_due(const Origin& origin);
   void route_verdict(const record::Verdict& verdict);
   void write(Session& session, const PendingAck& ack);
+  void write_one(Session& session, const PendingAck& ack);
 
   Shard& shard_;
 };

@@ -18,6 +18,12 @@ std::uint32_t number_or(Bytes properties, PropertyId id, std::uint32_t otherwise
   return property.encoded.empty() ? otherwise : property.number;
 }
 
+std::uint32_t asked_expiry(const mqtt::Connect& connect) {
+  const bool ends = connect.version == mqtt::Version::v5 || connect.clean_start;
+  return number_or(connect.properties, PropertyId::session_expiry,
+                   ends ? 0 : mqtt::kSessionNeverExpires);
+}
+
 // The will is kept as the PUBLISH that it will become.
 void set_will(Session& session, const mqtt::Publish& will) {
   const mqtt::Property delay = mqtt::find_property(will.properties, PropertyId::will_delay);
@@ -73,19 +79,25 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
                                     "the client's Maximum Packet Size is too small for a CONNACK");
   }
 
-  const auto [session, present] =
+  const std::uint32_t expiry = asked_expiry(connect);
+  Commits& commits = shard_.commits;
+  // While the disk is out, what persistent clients do waits in memory, but only so much.
+  if (expiry != 0 && !commits.is_well() && commits.storage.is_congested())
+    return shard_.connections.close(connection, CloseCause::storage_unavailable, kDiskFault.detail);
+  const auto [session, present, ended_a_kept_one] =
       shard_.sessions.claim(client_id, connect.clean_start, std::move(permit));
   if (session == nullptr) {
     return shard_.connections.close(connection, CloseCause::too_many_sessions,
                                     "the broker has no room for another session");
   }
-  const std::uint32_t usual_expiry =
-      connection.is_v5() || connect.clean_start ? 0 : mqtt::kSessionNeverExpires;
-  session->expiry_seconds = number_or(connect.properties, PropertyId::session_expiry, usual_expiry);
+  session->expiry_seconds = shard_.sessions.granted_expiry(expiry);
+  if (expiry != 0 && !session->keeping) shard_.ledger.keep(*session, shard_.ledger.take_serial());
+  note_routing(*session, connect);
   if (connect.will) set_will(*session, *connect.will);
 
   shard_.sender.reply(connection, connack(present));
   shard_.sessions.attach(*session, connection);
+  if (session->keeping || ended_a_kept_one) commits.gate(connection);
   shard_.connections.update_timer(connection);
 }
 
@@ -154,6 +166,22 @@ std::string Admission::assign_client_id() {
   }
 }
 
+// Another value may be meant for someone else, so it is no reason to refuse the client.
+void Admission::note_routing(Session& session, const mqtt::Connect& connect) {
+  const std::optional<Bytes> routing = mqtt::find_user_property(connect.properties, "routing");
+  session.keeps_to_one_partition.reset();
+  if (routing == "single_partition" || routing == "round_robin") {
+    session.keeps_to_one_partition = routing == "single_partition";
+  } else if (routing) {
+    shard_.notices.hint([&] {
+      return fmt::format(
+          "client {} asked for the routing {}, which is neither round_robin nor "
+          "single_partition, so each stream's own applies",
+          quoted(connect.client_id), quoted(*routing));
+    });
+  }
+}
+
 void Admission::apply_terms(Connection& connection, const mqtt::Connect& connect) {
   const Limits& limits = shard_.limits;
   const auto at_most = [&](std::uint16_t limit, PropertyId id, std::uint32_t otherwise) {
@@ -192,6 +220,9 @@ std::string Admission::connack_properties(const Connection& connection,
   if (connection.keep_alive_seconds != connect.keep_alive_seconds) {
     properties.u8(PropertyId::server_keep_alive).u16(connection.keep_alive_seconds);
   }
+  if (const std::uint32_t granted = shard_.sessions.granted_expiry(asked_expiry(connect));
+      granted != asked_expiry(connect))
+    properties.u8(PropertyId::session_expiry).u32(granted);
   return properties.bytes();
 }
 

@@ -31,6 +31,7 @@ class Admission {
                            const access::Permit& permit, Bytes client_id);
   ShardIndex home_of(const Connection& connection, Bytes client_id);
   std::string assign_client_id();
+  void note_routing(Session& session, const mqtt::Connect& connect);
   void apply_terms(Connection& connection, const mqtt::Connect& connect);
   std::string connack_properties(const Connection& connection, const mqtt::Connect& connect,
                                  Bytes assigned_id) const;

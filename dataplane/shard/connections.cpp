@@ -17,7 +17,7 @@ constexpr std::size_t kMostReplyBytes = kMiB;
 
 }  // namespace
 
-Connections::Connections(Shard& shard) : shard_(shard) { shard.transport.accept(true); }
+Connections::Connections(Shard& shard) : shard_(shard) {}
 
 std::size_t Connections::handle(std::span<const io::Event> events) {
   using Kind = io::Event::Kind;

@@ -29,9 +29,20 @@ std::uint64_t Fabric::total_dropped() const {
 
 log::Health Fabric::storage_health() const {
   log::Health worst = log::Health::well;
-  for (const Port& each : ports_)
-    worst = std::max(worst, each.storage_health.load(std::memory_order_relaxed));
+  for (const Port& each : ports_) worst = std::max(worst, each.storage_health.load());
   return worst;
+}
+
+void Fabric::note_storage_health(std::size_t shard, log::Health health) {
+  port(shard).storage_health.store(health);
+  ring_shards();
+  starter_doorbell.ring();
+}
+
+void Fabric::note_start_step() {
+  start_steps_.fetch_add(1);
+  ring_shards();
+  starter_doorbell.ring();
 }
 
 Limits Fabric::limits() const {

@@ -46,8 +46,10 @@ class Fabric {
     Lane logins;
     Mailbox<Errand> errands;
     Stats stats;
-    // Its shard writes it. Relaxed: it only tells others when to refuse.
+    // Its shard writes it. Seq_cst, as the doorbells need.
     std::atomic<log::Health> storage_health{log::Health::well};
+    // Its shard has stored that it is done with every relay before this one.
+    std::atomic<std::uint64_t> first_unsettled_relay{0};
   };
 
   explicit Fabric(ShardSettings given);
@@ -77,12 +79,17 @@ class Fabric {
   std::uint64_t total_dropped() const;
   // The worst of the shards'.
   log::Health storage_health() const;
+  void note_storage_health(std::size_t shard, log::Health health);
 
   // The latest. Not for a shard, which has its own copy.
   Limits limits() const;
   void note_limits(const Limits& limits);
 
   // Seq_cst, as the doorbells need: these flags are work that a sleeper must not miss.
+  // `Restoration` says what the steps of a start are.
+  void note_start_step();
+  std::size_t start_steps() const { return start_steps_.load(); }
+  bool is_serving() const { return start_steps() > 2 * settings.shards; }
   void begin_shutdown();
   bool is_shutting_down() const { return shutting_down_.load(); }
   // A shard that has closed its connections goes on answering the others until all have.
@@ -94,6 +101,7 @@ class Fabric {
   Doorbell route_writer_doorbell;
   Doorbell logger_doorbell;
   Doorbell login_doorbell;
+  Doorbell starter_doorbell;  // Rung at each step of the start, and at trouble with the disk.
   // Changed on accept and close. Relaxed: it guards only a limit.
   alignas(kCacheLine) std::atomic<std::size_t> connections{0};
 
@@ -102,6 +110,7 @@ class Fabric {
 
   alignas(kCacheLine) std::atomic<bool> shutting_down_{false};
   std::atomic<std::size_t> finished_{0};
+  std::atomic<std::size_t> start_steps_{0};
   mutable std::mutex limits_mutex_;
   Limits limits_ = settings.limits;
   std::deque<Port> ports_;

@@ -30,15 +30,23 @@ void Fanout::deliver(const Run& run, std::span<const matcher::Value> routes, con
 void Fanout::deliver_to_member(const Run& run, RouteId members, const Subscriber& member,
                                const Origin& origin) {
   forms_.begin(run);
-  const Offer offer{.terms = terms_of(member, run), .group = members};
+  const Offer offer{.terms = terms_of(member, run), .group = members, .is_shared = true};
   finish(shard_.outbound.offer(*member.session, forms_, offer, origin), origin);
 }
 
 void Fanout::finish(bool taken, const Origin& origin) {
   forms_.end();
-  shard_.acks.report(
-      origin, taken ? mqtt::Fault{}
-                    : mqtt::Fault{mqtt::Reason::quota_exceeded, "a subscriber's queue is full"});
+  const mqtt::Fault fault =
+      taken ? mqtt::Fault{}
+            : mqtt::Fault{mqtt::Reason::quota_exceeded, "a subscriber's queue is full"};
+  switch (shard_.outbound.take_storing()) {
+    case Outbound::Storing::none: return shard_.acks.report(origin, fault);
+    case Outbound::Storing::refused:
+      return shard_.acks.report(origin, origin.awaits_verdicts() ? kDiskFault : fault);
+    case Outbound::Storing::begun:
+      shard_.commits.report_after(origin, fault);
+      return shard_.commits.hold_if_congested(origin.publisher);
+  }
 }
 
 // MQTT-3.8.3-3

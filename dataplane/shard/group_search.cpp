@@ -41,8 +41,7 @@ bool GroupSearch::try_here(const record::GroupSearch& search, Bytes packet) {
   if (best == nullptr) return false;
   // An absent member keeps it for good. Handed back to those who are online, it would only return.
   const bool is_online = best->session->readiness != Session::Readiness::offline;
-  shard_.groups.deliver({packet, 1, search.version}, *best, is_online ? members : nullptr,
-                        search.origin);
+  shard_.groups.deliver({packet, 1, search.version}, *best, *members, is_online, search.origin);
   return true;
 }
 

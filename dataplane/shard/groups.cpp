@@ -70,8 +70,8 @@ void Groups::leave(Session& session, Route& members) {
   report_members(members);
   // A client that stays keeps what nobody else could take now.
   const bool hands_back = session.ended || members.sharing->has_member_online();
-  reviews_[Sessions::id_of(session)][RouteTable::id_of(members)] = {members.sharing->owner,
-                                                                    hands_back};
+  reviews_[Sessions::id_of(session)][RouteTable::id_of(members)] = {
+      members.sharing->owner, hands_back, recipient_of(members)};
 }
 
 void Groups::change_readiness(Session& session, Readiness readiness) {
@@ -93,7 +93,8 @@ void Groups::review_absent(Route& members) {
   if (!members.sharing->has_member_online()) return;
   for (const Subscriber& member : members.subscribers()) {
     const Session& session = *member.session;
-    if (session.readiness == Readiness::offline && session.queue.bytes() != 0)
+    if (session.readiness == Readiness::offline &&
+        (session.queue.bytes() != 0 || session.queue.has_spilled()))
       reviews_.try_emplace(Sessions::id_of(session));
   }
 }
@@ -101,19 +102,38 @@ void Groups::review_absent(Route& members) {
 void Groups::hand_back(Session& session) {
   const auto review = reviews_.extract(Sessions::id_of(session));
   if (!review) return;
-  session.queue.remove_if([&](Message& message) {
+  session.queue.remove_if([&](Delivery& delivery) {
+    Message& message = delivery.message;
     Departure departure;
     if (const auto left = review.mapped().find(message.group()); left != review.mapped().end()) {
       departure = left->second;
       message.set_group({});
     } else if (const Route* const members = shard_.routes.find(message.group())) {
-      departure = {members->sharing->owner, session.readiness == Readiness::offline &&
-                                                members->sharing->has_member_online()};
+      departure = {members->sharing->owner,
+                   session.readiness == Readiness::offline && members->sharing->has_member_online(),
+                   recipient_of(*members)};
     }
-    if (departure.hands_back)
-      return_to_owner(message.packet_at(shard_.now), message.version(), departure.owner, {});
+    if (departure.hands_back) take_back(delivery, departure.owner, departure.group);
     return departure.hands_back;
   });
+  if (session.queue.has_spilled() && !session.ended) shard_.backlogs.tend(session);
+}
+
+void Groups::take_back(const Delivery& delivery, RouteAddress owner, durable::Recipient group) {
+  const Message& message = delivery.message;
+  if (delivery.custody == Custody::stored) return shard_.relays.hand_back(message, owner, group);
+  return_to_owner(message.packet_at(shard_.now), message.version(), owner, {});
+}
+
+bool Groups::would_hand_back(const Session& session) const {
+  return std::any_of(session.groups.begin(), session.groups.end(), [&](std::uint32_t index) {
+    return shard_.routes.at(index).sharing->has_member_online();
+  });
+}
+
+void Groups::review(Session& session) {
+  if (session.readiness == Readiness::offline && would_hand_back(session))
+    reviews_.try_emplace(Sessions::id_of(session));
 }
 
 // On the message lane, so that the owner knows of a departure before the messages come back.
@@ -149,19 +169,21 @@ void Groups::receive(const record::GroupDelivery& delivery, Bytes packet) {
   const Subscriber& member = pick_member(*members);
   if (!member.is_proven && !member.may_read(fields_of(packet, delivery.version).topic))
     return shard_.group_search.begin(delivery, packet);
-  deliver({packet, 1, delivery.version}, member, members, delivery.origin);
+  deliver({packet, 1, delivery.version}, member, *members, true, delivery.origin);
 }
 
-void Groups::deliver(const Run& run, const Subscriber& member, const Route* members,
-                     const Origin& origin) {
-  shard_.fanout.deliver_to_member(run, members != nullptr ? RouteTable::id_of(*members) : RouteId{},
-                                  member, origin);
+void Groups::deliver(const Run& run, const Subscriber& member, const Route& members,
+                     bool may_return, const Origin& origin) {
+  if (origin.relay != 0) shard_.relays.write_receipt(origin, recipient_of(members));
+  shard_.fanout.deliver_to_member(run, may_return ? RouteTable::id_of(members) : RouteId{}, member,
+                                  origin);
   Session& session = *member.session;
-  if (session.readiness == Readiness::ready && session.queue.has_waiting() &&
-      session.queued_bytes() > kBusyBytes) {
+  if (session.readiness == Readiness::ready &&
+      (session.queue.has_spilled() ||
+       (session.queue.has_waiting() && session.queued_bytes() > kBusyBytes))) {
     change_readiness(session, Readiness::busy);
-  } else if (session.readiness == Readiness::offline && members != nullptr &&
-             members->sharing->has_member_online()) {
+  } else if (session.readiness == Readiness::offline && may_return &&
+             members.sharing->has_member_online()) {
     reviews_.try_emplace(Sessions::id_of(session));
   }
 }
@@ -215,10 +237,12 @@ void Groups::distribute(const Run& run, RouteAddress group, const Origin& origin
     shard_.stats[DropCause::no_group_member].add(run.count);
     return shard_.acks.report(origin, {});
   }
+  if (origin.relay != 0 && !shard_.relays.is_due(origin, recipient_of(*route)))
+    return shard_.acks.report(origin, {});
   for (Bytes packets = run.packets; !packets.empty();) {
     const Bytes packet = mqtt::take_frame(packets).packet;
     const RouteAddress members = pick_shard(*route->sharing).route;
-    const record::GroupDelivery delivery{origin, members.id(), group, run.version};
+    const record::GroupDelivery delivery{origin.for_one(), members.id(), group, run.version};
     if (members.shard() == shard_.index) {
       receive(delivery, packet);
     } else {

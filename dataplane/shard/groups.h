@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "dataplane/durable/records.h"
 #include "dataplane/session/run.h"
 #include "dataplane/shard/records.h"
 
@@ -27,8 +28,14 @@ class Groups {
   void hand_back(Session& session);
   void return_to_owner(Bytes packet, mqtt::Version version, RouteAddress owner,
                        const Origin& origin);
-  // Without `members`, the message will never be handed back.
-  void deliver(const Run& run, const Subscriber& member, const Route* members,
+  // A stored delivery goes by a relay, so that a crash cannot lose it on the way.
+  void take_back(const Delivery& delivery, RouteAddress owner, durable::Recipient group);
+  // For a member that is away: whether it has a group with someone online, and call when its queue
+  // has gained.
+  bool would_hand_back(const Session& session) const;
+  void review(Session& session);
+  // Unless it `may_return`, the message will never be handed back.
+  void deliver(const Run& run, const Subscriber& member, const Route& members, bool may_return,
                const Origin& origin);
   void receive(const record::GroupState& state);
   void receive(const record::GroupDelivery& delivery, Bytes packet);
@@ -44,6 +51,7 @@ class Groups {
   struct Departure {
     RouteAddress owner;
     bool hands_back = false;
+    durable::Recipient group = 0;
   };
 
   void change_readiness(Session& session, Session::Readiness readiness);

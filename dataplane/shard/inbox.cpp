@@ -49,6 +49,8 @@ void Inbox::dispatch(ShardIndex from, Bytes bytes) {
     case Kind::group_state: return shard_.groups.receive(take<record::GroupState>(bytes));
     case Kind::scan_request: return shard_.retained.defer_scan(bytes);
     case Kind::handover: return pass<record::Handover>(shard_.connections, bytes);
+    case Kind::append: return pass<record::Append>(shard_.partitions, bytes);
+    case Kind::trim: return shard_.partitions.receive(take<record::Trim>(bytes));
     case Kind::retain: return pass<record::Retain>(shard_.retained, bytes);
     case Kind::group_delivery: return pass<record::GroupDelivery>(shard_.groups, bytes);
     case Kind::group_search: return pass<record::GroupSearch>(shard_.group_search, bytes);

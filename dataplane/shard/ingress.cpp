@@ -146,7 +146,9 @@ bool Ingress::must_wait(const Connection& connection, PacketType type) {
       return session.holds != 0 || subscribing || session.acks_are_stale ||
              session.pending_acks.size() >= Acks::kMostPending || shard_.shutdown.has_begun();
     case PacketType::subscribe: return session.holds != 0 || !shard_.jobs.has_room(session);
-    case PacketType::unsubscribe: return session.holds != 0 || subscribing;
+    case PacketType::unsubscribe:
+      return session.holds != 0 || subscribing ||
+             (session.keeping && !shard_.jobs.has_room(session));
     case PacketType::disconnect: return subscribing || !session.pending_acks.empty();
     case PacketType::pingreq: return subscribing;
     default: return false;

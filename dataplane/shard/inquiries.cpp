@@ -13,8 +13,8 @@ ClientReport report_on(Shard& shard, const Session& session) {
                       .shard = shard.index,
                       .session_expiry_seconds = session.expiry_seconds,
                       .subscriptions = session.subscriptions.size(),
-                      .queued_messages = session.queue.size(),
-                      .queued_bytes = session.queued_bytes(),
+                      .queued_messages = session.queue.size() + Backlogs::messages_of(session),
+                      .queued_bytes = session.queued_bytes() + Backlogs::bytes_of(session),
                       .dropped = session.dropped};
   report.username = session.username();
   if (session.last_close) report.last_disconnect = name_of(*session.last_close);
@@ -61,6 +61,8 @@ class ReceiverWalk {
   Progress operator()(Shard& shard) {
     if (!std::exchange(has_begun_, true)) {
       routes_ = routes_matching(shard, topic_, RouteKind::subscribers);
+      for (const RouteId route : routes_matching(shard, topic_, RouteKind::durable))
+        routes_.push_back(route);
       for (const std::string& name : groups_) {
         if (const Route* const members = shard.routes.find(RouteKind::members, name))
           routes_.push_back(RouteTable::id_of(*members));

@@ -23,6 +23,10 @@ class Notices {
   void post(Compose compose) {
     if (admit()) sender_.write(Bytes(compose()));
   }
+  // For what an operator must not miss, and no client can cause at will.
+  void insist(Bytes line) {
+    if (!sender_.congested()) sender_.write(line);
+  }
   // For advice that is worth one line in a while.
   template <typename Compose>
   void hint(Compose compose) {

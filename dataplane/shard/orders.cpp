@@ -40,6 +40,14 @@ Errand finish_install() {
   };
 }
 
+Errand commit(bool& is_stored) {
+  return [&is_stored, ticket = std::optional<log::Ticket>()](Shard& shard) mutable {
+    if (!ticket) ticket = shard.commits.request();
+    is_stored = shard.commits.has_passed(*ticket);
+    return is_stored || !shard.commits.is_well() ? Progress::done : Progress::waiting;
+  };
+}
+
 Errand set_limits(const Limits& limits) {
   return [&](Shard& shard) {
     shard.set_limits(limits);

@@ -11,6 +11,8 @@ namespace switchyard::order {
 Errand install(const std::shared_ptr<const access::Rulebook>& rulebook, bool has_refusing_profile);
 // For every shard, once all have done that.
 Errand finish_install();
+// Waits until all so far is on disk. Trouble with the disk ends the wait.
+Errand commit(bool& is_stored);
 Errand set_limits(const Limits& limits);
 Errand disconnect(const std::string& id, bool ends_session, bool& has_session);
 // Without a QoS, it unsubscribes.

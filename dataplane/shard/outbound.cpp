@@ -13,6 +13,10 @@ using Room = Overflows::Room;
 constexpr std::size_t kAliasSize = 3;
 constexpr std::size_t kMostIdSize = 5;
 
+bool needs_reserved_id(const Delivery& delivery) {
+  return delivery.custody == Custody::stored && delivery.terms.qos == Qos::exactly_once;
+}
+
 // Appends the connection's alias for the topic, which replaces the topic once it is known.
 void apply_alias(Connection& connection, mqtt::Publish& fields, char* extra) {
   const std::size_t used = fields.extra_properties.size();
@@ -46,14 +50,19 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
     return true;
   }
   // A session that ends with its connection never sends a message twice, so it keeps no copy.
-  const bool keeps_copy = !at_most_once && (session.expiry_seconds != 0 || offer.group);
-  if (!at_most_once && send_whole(session, forms, offer, keeps_copy)) return true;
-  const bool may_skip_queue = offer.more_ids.empty() && !forms.run().is_large();
+  const bool keeps_copy = !at_most_once && (session.keeping || offer.group);
+  const bool is_stored = !at_most_once && session.keeping;
+  if (is_stored && !begin_storing(session, forms.run(), offer, origin)) return true;
+  const bool reserves_ids = is_stored && offer.terms.qos == Qos::exactly_once;
+  if (!at_most_once && !reserves_ids && send_whole(session, forms, offer, keeps_copy)) return true;
+  const bool may_skip_queue = offer.more_ids.empty() && !forms.run().is_large() && !reserves_ids;
 
   bool taken = true;
   for (RunForms::Item& item : forms.items()) {
     const std::size_t size = Message::footprint_of(item.packet.size());
-    if (const Room room = overflows_.make_room(session, size, origin); room != Room::made) {
+    const bool is_kept = is_stored || session.queue.has_spilled();
+    if (const Room room = overflows_.make_room(session, size, is_kept, origin);
+        room != Room::made) {
       taken &= room != Room::refused;
       continue;
     }
@@ -63,17 +72,25 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
       const bool defers = session.awaits_suback();
       if (!defers || forms.run().retain()) shard_.walks.note_live(session, item.fields.topic);
       if (defers) {
-        session.queue.defer({keep(forms, item, offer), offer.terms});
+        session.queue.defer(delivery_of(session, forms, item, offer));
         continue;
       }
     }
     const Connection* const connection = session.open_connection();
-    if (may_skip_queue && connection != nullptr && session.queue.is_caught_up() &&
-        connection->output.size() < sender_.output_limit() &&
-        (at_most_once || session.queue.can_launch(connection->window))) {
-      send(session, item.fields, {keeps_copy ? keep(forms, item, offer) : Message(), offer.terms});
+    if (is_kept && shard_.backlogs.must_spill(session, size)) {
+      if (!is_stored && !shard_.commits.takes(origin, size)) {
+        overflows_.drop(session, DropCause::storage_unavailable);
+        continue;
+      }
+      shard_.backlogs.spill(session, {keep(forms, item, offer), offer.terms});
+      storing_ = std::max(storing_, Storing::begun);
+    } else if (may_skip_queue && connection != nullptr && session.queue.is_caught_up() &&
+               connection->output.size() < sender_.output_limit() &&
+               (at_most_once || session.queue.can_launch(connection->window))) {
+      send(session, item.fields,
+           keeps_copy ? delivery_of(session, forms, item, offer) : Delivery{{}, offer.terms});
     } else {
-      session.queue.add_waiting({keep(forms, item, offer), offer.terms});
+      session.queue.add_waiting(delivery_of(session, forms, item, offer));
     }
   }
   pump(session);
@@ -92,6 +109,7 @@ bool Outbound::send_whole(Session& session, RunForms& forms, const Offer& offer,
       run.first_byte() != mqtt::publish_first_byte(offer.terms.qos, offer.terms.retain, false) ||
       !run.suits(connection->version) || offer.terms.subscription_id != 0 ||
       !session.queue.can_launch(connection->window, run.count) ||
+      (session.keeping && !shard_.backlogs.has_room(session, size)) ||
       !takes_at_once(session, run, run.packets.size(), size)) {
     return false;
   }
@@ -106,12 +124,37 @@ bool Outbound::send_whole(Session& session, RunForms& forms, const Offer& offer,
   }
   if (keeps_copy) {
     for (RunForms::Item& item : forms.items())
-      session.queue.launch({keep(forms, item, offer), offer.terms});
+      session.queue.launch(delivery_of(session, forms, item, offer));
   } else {
     session.queue.launch_without_copies(offer.terms, run.count);
   }
   note_sent(*connection, run.count);
   return true;
+}
+
+// False when the session is not to get the run. A group's member has its receipt already.
+bool Outbound::begin_storing(Session& session, const Run& run, const Offer& offer,
+                             const Origin& origin) {
+  const durable::Recipient recipient = session.keeping->serial;
+  if (!offer.is_shared && !shard_.relays.is_due(origin, recipient)) return false;
+  if (!shard_.commits.takes(origin, run.packets.size())) {
+    storing_ = Storing::refused;
+    overflows_.drop(session, DropCause::storage_unavailable, run.count);
+    return false;
+  }
+  if (!offer.is_shared) shard_.relays.write_receipt(origin, recipient);
+  storing_ = std::max(storing_, Storing::begun);
+  return true;
+}
+
+Delivery Outbound::delivery_of(Session& session, RunForms& forms, RunForms::Item& item,
+                               const Offer& offer) {
+  Delivery delivery{keep(forms, item, offer), offer.terms};
+  if (session.keeping && offer.terms.qos != Qos::at_most_once) {
+    Ledger::Written own = 0;
+    shard_.ledger.enqueue(session, delivery, offer.more_ids.empty() ? item.written_as : own);
+  }
+  return delivery;
 }
 
 // The shard's one copy serves, unless this delivery has something of its own to carry.
@@ -135,9 +178,10 @@ void Outbound::catch_up(Session& session) {
   if (Connection* const connection = session.open_connection()) {
     while (connection->output.size() < sender_.output_limit() && send_next(session, *connection)) {
     }
-    if (!session.queue.has_waiting())
+    if (!session.queue.has_waiting() && !session.queue.has_spilled())
       shard_.groups.set_readiness(session, Session::Readiness::ready);
   }
+  if (session.queue.has_spilled()) shard_.backlogs.tend(session);
   overflows_.relieve(session);
   if (!session.jobs.empty()) shard_.walks.note_room(session);
 }
@@ -150,29 +194,56 @@ bool Outbound::send_next(Session& session, Connection& connection) {
   };
   if (queue.has_unsent_in_flight()) {
     if (!queue.has_window(connection.window)) return false;
+    if (session.keeping && !shard_.commits.has_passed(session.keeping->launched)) return false;
     std::uint16_t packet_id = 0;
-    const Delivery* const again = queue.resend(packet_id);
+    Delivery* const again = queue.resend(packet_id);
     if (again == nullptr) return true;
     if (again->stage == Delivery::Stage::released) {
       sender_.reply_ack(connection, mqtt::PacketType::pubrel, packet_id);
     } else if (!send(session, fields_now(again->message), *again, packet_id)) {
       queue.abandon(packet_id);
+    } else {
+      again->is_unsent = false;
     }
     return true;
   }
 
   if (!queue.has_waiting()) return false;
   if (queue.next_waiting().message.has_expired(shard_.now)) {
-    queue.take_waiting();
+    queue.drop_waiting();
     overflows_.drop(session, DropCause::expired);
     return true;
   }
   if (queue.next_waiting().terms.qos != Qos::at_most_once && !queue.can_launch(connection.window))
     return false;
+  if (needs_reserved_id(queue.next_waiting())) {
+    reserve_ids(session, connection.window);
+    return true;
+  }
   Delivery delivery = queue.take_waiting();
   const mqtt::Publish fields = fields_now(delivery.message);
   send(session, fields, std::move(delivery));
   return true;
+}
+
+// A client knows a QoS 2 message by its packet id, so that must be on disk before it is sent.
+void Outbound::reserve_ids(Session& session, std::size_t window) {
+  DeliveryQueue& queue = session.queue;
+  while (queue.has_waiting() && needs_reserved_id(queue.next_waiting()) &&
+         queue.can_reserve(window) && !queue.next_waiting().message.has_expired(shard_.now)) {
+    queue.reserve();
+  }
+  resume_after_commit(session);
+}
+
+void Outbound::resume_after_commit(Session& session) {
+  const log::Ticket ticket = shard_.commits.request();
+  if (std::exchange(session.keeping->launched, ticket) == ticket ||
+      shard_.commits.has_passed(ticket))
+    return;
+  shard_.commits.after([this, id = Sessions::id_of(session)] {
+    if (Session* const found = shard_.sessions.find(id)) pump(*found);
+  });
 }
 
 // False when the client cannot take it. A large payload must lie in `delivery.message`.
@@ -181,7 +252,7 @@ bool Outbound::send(Session& session, mqtt::Publish fields, Delivery delivery,
   Connection& connection = *session.connection;
   fields.qos = delivery.terms.qos;
   fields.retain = delivery.terms.retain;
-  fields.duplicate = repeated_id != 0;
+  fields.duplicate = repeated_id != 0 && !delivery.is_unsent;
   fields.packet_id = repeated_id;
   char extra[kMostIdSize + kAliasSize];
   if (delivery.terms.subscription_id != 0) {
@@ -193,6 +264,7 @@ bool Outbound::send(Session& session, mqtt::Publish fields, Delivery delivery,
   // MQTT-3.1.2-25: it is then treated as delivered.
   if (size > connection.max_packet_size) {
     overflows_.drop(session, DropCause::too_large);
+    if (repeated_id == 0) session.queue.dismiss(delivery, Fate::dropped);
     return false;
   }
 
@@ -205,7 +277,11 @@ bool Outbound::send(Session& session, mqtt::Publish fields, Delivery delivery,
   } else {
     mqtt::put_publish(connection.output.extend(size), fields, connection.version);
   }
-  if (fields.packet_id != repeated_id) session.queue.launch(std::move(delivery));
+  if (fields.qos == Qos::at_most_once) {
+    session.queue.dismiss(delivery, Fate::acknowledged);
+  } else if (repeated_id == 0) {
+    session.queue.launch(std::move(delivery));
+  }
   note_sent(connection, 1);
   return true;
 }

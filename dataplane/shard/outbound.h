@@ -13,12 +13,18 @@ class Shard;
 struct Offer {
   Terms terms;
   Bytes more_ids;  // Further subscription identifiers, as properties.
-  RouteId group;
+  RouteId group;   // That it may be handed back to.
+  bool is_shared = false;
 };
 
 class Outbound {
  public:
+  // What the offers since it was last taken have asked of the disk, worst last.
+  enum class Storing : std::uint8_t { none, begun, refused };
+
   explicit Outbound(Shard& shard);
+
+  Storing take_storing() { return std::exchange(storing_, Storing::none); }
 
   // False when the policy refused some of the run.
   bool offer(Session& session, RunForms& forms, const Offer& offer, const Origin& origin) {
@@ -43,6 +49,9 @@ class Outbound {
       catch_up(session);
     }
   }
+  void catch_up(Session& session);
+  // Keeps back what a persistent session has in flight, until all so far has been committed.
+  void resume_after_commit(Session& session);
 
  private:
   // Whether a connected client can have a whole run put in its output, with no look at each
@@ -61,8 +70,10 @@ class Outbound {
   }
   bool send_whole(Session& session, RunForms& forms, const Offer& offer, bool keeps_copy);
   bool offer_each(Session& session, RunForms& forms, const Offer& offer, const Origin& origin);
+  bool begin_storing(Session& session, const Run& run, const Offer& offer, const Origin& origin);
+  Delivery delivery_of(Session& session, RunForms& forms, RunForms::Item& item, const Offer& offer);
   Message keep(RunForms& forms, RunForms::Item& item, const Offer& offer);
-  void catch_up(Session& session);
+  void reserve_ids(Session& session, std::size_t window);
   bool send_next(Session& session, Connection& connection);
   bool send(Session& session, mqtt::Publish fields, Delivery delivery,
             std::uint16_t repeated_id = 0);
@@ -72,6 +83,7 @@ class Outbound {
   Stats& stats_;
   Sender& sender_;
   Overflows& overflows_;
+  Storing storing_ = Storing::none;
 };
 
 }  // namespace switchyard

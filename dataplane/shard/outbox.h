@@ -33,7 +33,8 @@ class Outbox {
   // The change is in the trie, for every shard, once its ticket is done.
   Ticket change_route(RouteAddress route, matcher::Key key, bool insert);
   bool is_done(Ticket ticket) const { return route_changes_.sender.is_done(ticket); }
-  bool awaits_route_writer() const { return !is_done(route_changes_.sender.ticket()); }
+  Ticket last_route_change() const { return route_changes_.sender.ticket(); }
+  bool awaits_route_writer() const { return !is_done(last_route_change()); }
   void hold_if_route_writer_lags(SessionAddress client) {
     hold_if_congested(route_changes_, client);
   }

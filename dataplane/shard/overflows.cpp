@@ -6,18 +6,56 @@
 
 namespace switchyard {
 
+namespace {
+
+// How far past its quota a backlog may go while its oldest are being read.
+constexpr std::size_t kMostOverdraft = 64 * kMiB;
+
+}  // namespace
+
 Overflows::Overflows(Shard& shard)
     : shard_(shard), pool_(shard.pool), max_queue_bytes_(shard.limits.max_queue_bytes) {}
 
-Overflows::Room Overflows::apply_policy(Session& session, std::size_t size, const Origin& origin) {
-  switch (session.permit.profile().limits.overflow.value_or(shard_.limits.overflow)) {
+Overflow Overflows::policy_of(const Session& session) const {
+  return session.permit.profile().limits.overflow.value_or(shard_.limits.overflow);
+}
+
+bool Overflows::is_relieved(const Session& session) const {
+  const std::size_t slack = std::min(shard_.limits.max_backlog_bytes, queue_limit()) / 2;
+  return (session.queue.has_spilled() || session.queued_bytes() <= queue_limit() / 2) &&
+         (!session.keeping || shard_.backlogs.has_room(session, slack));
+}
+
+bool Overflows::evicts_from(const Session& session) const {
+  return policy_of(session) == Overflow::drop_oldest && !shard_.backlogs.has_room(session, 0);
+}
+
+void Overflows::evict(Session& session) {
+  while (session.queue.has_waiting() && evicts_from(session)) {
+    session.queue.drop_waiting();
+    drop(session, DropCause::queue_evicted);
+  }
+}
+
+Overflows::Room Overflows::make_room_on_disk(Session& session, std::size_t size,
+                                             const Origin& origin) {
+  if (shard_.backlogs.has_room(session, size) || shard_.relays.is_repeated(origin))
+    return Room::made;
+  return apply_policy(session, size, true, origin);
+}
+
+Overflows::Room Overflows::apply_policy(Session& session, std::size_t size, bool is_kept,
+                                        const Origin& origin) {
+  switch (policy_of(session)) {
     case Overflow::drop_newest: break;
     case Overflow::drop_oldest:
       while (session.queue.has_waiting()) {
-        session.queue.take_waiting();
+        session.queue.drop_waiting();
         drop(session, DropCause::queue_evicted);
-        if (has_room(session, size)) break;
+        if (is_kept ? shard_.backlogs.has_room(session, size) : has_room(session, size)) break;
       }
+      if (session.queue.has_spilled() && !shard_.backlogs.has_room(session, size, kMostOverdraft))
+        break;
       // What is on the wire cannot be evicted, so one message may always wait behind it.
       if (size <= pool_.room()) return Room::made;
       break;
@@ -65,6 +103,7 @@ void Overflows::discard(Session& session) {
   stop_holding(session);
   shard_.stats[DropCause::session_ended].add(session.queue.count_undelivered());
   session.queue.clear();
+  shard_.backlogs.discard(session);
 }
 
 void Overflows::drop(Session& session, DropCause cause, std::size_t count) {

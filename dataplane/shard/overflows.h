@@ -21,13 +21,18 @@ class Overflows {
   std::size_t queue_limit() const { return std::min(max_queue_bytes_, pool_.room()); }
 
   // Decides the fate of a message of this size, and counts it if that is a drop.
-  Room make_room(Session& session, std::size_t size, const Origin& origin) {
-    return has_room(session, size) ? Room::made : apply_policy(session, size, origin);
+  // What `is_kept` on disk comes under the quotas of backlogs instead.
+  Room make_room(Session& session, std::size_t size, bool is_kept, const Origin& origin) {
+    if (is_kept) return make_room_on_disk(session, size, origin);
+    return has_room(session, size) ? Room::made : apply_policy(session, size, false, origin);
   }
   // Call when a queue has shrunk.
   void relieve(Session& session) {
-    if (session.holding && session.queued_bytes() <= queue_limit() / 2) stop_holding(session);
+    if (session.holding && is_relieved(session)) stop_holding(session);
   }
+  // Under `drop_oldest` a backlog may pass its quota for a moment, while its oldest are being read.
+  bool evicts_from(const Session& session) const;
+  void evict(Session& session);
   void give_up_holding(Session& session);
 
   void drop(Session& session, DropCause cause, std::size_t count = 1);
@@ -40,7 +45,10 @@ class Overflows {
     const std::size_t queued = session.queued_bytes();
     return queued + size <= queue_limit() || (queued == 0 && size <= std::max(pool_.room(), kKiB));
   }
-  Room apply_policy(Session& session, std::size_t size, const Origin& origin);
+  Overflow policy_of(const Session& session) const;
+  bool is_relieved(const Session& session) const;
+  Room make_room_on_disk(Session& session, std::size_t size, const Origin& origin);
+  Room apply_policy(Session& session, std::size_t size, bool is_kept, const Origin& origin);
   bool hold_publisher(Session& session, const Origin& origin);
   void stop_holding(Session& session);
 

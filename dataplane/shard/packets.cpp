@@ -98,8 +98,8 @@ Fault Packets::acknowledge(Connection& connection, const mqtt::Frame& frame) {
   const bool failed = mqtt::is_failure(ack.reason);
   const bool known = connection.session->queue.acknowledge(frame.type(), ack.packet_id, failed);
   if (frame.type() == PacketType::pubrec && !failed) {
-    shard_.sender.reply_ack(connection, PacketType::pubrel, ack.packet_id,
-                            known ? Reason::success : Reason::packet_identifier_not_found);
+    reply(connection, PacketType::pubrel, ack.packet_id,
+          known ? Reason::success : Reason::packet_identifier_not_found);
   }
   return {};
 }
@@ -107,12 +107,18 @@ Fault Packets::acknowledge(Connection& connection, const mqtt::Frame& frame) {
 Fault Packets::release(Connection& connection, const mqtt::Frame& frame) {
   mqtt::Ack ack;
   if (const Fault fault = mqtt::decode_ack(frame, connection.version, ack)) return fault;
-  IndexTable& unreleased = connection.session->unreleased;
-  IndexTable::Entry* const entry = unreleased.find(ack.packet_id);
-  shard_.sender.reply_ack(connection, PacketType::pubcomp, ack.packet_id,
-                          entry != nullptr ? Reason::success : Reason::packet_identifier_not_found);
-  if (entry != nullptr) unreleased.erase(*entry);
+  const bool known = shard_.sessions.free_id(*connection.session, ack.packet_id);
+  reply(connection, PacketType::pubcomp, ack.packet_id,
+        known ? Reason::success : Reason::packet_identifier_not_found);
   return {};
+}
+
+// After either, the client forgets the packet id. So a persistent session must not go back on it.
+void Packets::reply(Connection& connection, PacketType type, std::uint16_t packet_id,
+                    Reason reason) {
+  if (connection.session->keeping)
+    return shard_.commits.reply_after(connection, type, packet_id, reason);
+  shard_.sender.reply_ack(connection, type, packet_id, reason);
 }
 
 Fault Packets::disconnect(Connection& connection, const mqtt::Frame& frame) {

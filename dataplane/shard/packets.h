@@ -26,6 +26,8 @@ class Packets {
   mqtt::Fault resolve_alias(Connection& connection, std::uint32_t alias, mqtt::Publish& fields);
   mqtt::Fault acknowledge(Connection& connection, const mqtt::Frame& frame);
   mqtt::Fault release(Connection& connection, const mqtt::Frame& frame);
+  void reply(Connection& connection, mqtt::PacketType type, std::uint16_t packet_id,
+             mqtt::Reason reason);
   mqtt::Fault disconnect(Connection& connection, const mqtt::Frame& frame);
 
   Shard& shard_;

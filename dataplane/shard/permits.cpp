@@ -100,11 +100,14 @@ void Permits::grant(Session& session, access::Permit permit) {
 
 void Permits::withdraw_forbidden(Session& session) {
   if (session.queue.size() == 0) return;
-  session.queue.withdraw_if([&](const Message& message, bool may_have_arrived) {
+  session.queue.withdraw_if([&](const Delivery& delivery, bool may_have_arrived) {
+    const Message& message = delivery.message;
     const Bytes packet = message.packet_at(shard_.now);
     if (session.permit.on_read(fields_of(packet, message.version()).topic).allowed) return false;
     const Route* const members = shard_.routes.find(message.group());
-    if (members != nullptr && !may_have_arrived) {
+    if (members != nullptr && !may_have_arrived && delivery.custody == Custody::stored) {
+      shard_.groups.take_back(delivery, members->sharing->owner, recipient_of(*members));
+    } else if (members != nullptr && !may_have_arrived) {
       withdrawn_.emplace_back(message, members->sharing->owner);
     } else {
       shard_.overflows.drop(session, DropCause::not_authorized);

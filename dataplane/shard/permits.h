@@ -29,11 +29,11 @@ class Permits {
 
   // Gives a session other rules, and takes from it what those forbid.
   void grant(Session& session, access::Permit permit);
+  void withdraw_forbidden(Session& session);
 
  private:
   void review(Session& session);
   void review_connection(Connection& connection);
-  void withdraw_forbidden(Session& session);
 
   Shard& shard_;
   std::shared_ptr<const access::Rulebook> rulebook_;

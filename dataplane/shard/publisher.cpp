@@ -10,6 +10,18 @@ namespace switchyard {
 using mqtt::Qos;
 using mqtt::Reason;
 
+namespace {
+
+// Whether an acknowledgement must wait for a disk. A group's member may be persistent.
+bool may_be_stored(Publisher::Routes routes) {
+  return std::any_of(routes.begin(), routes.end(), [](matcher::Value value) {
+    const RouteKind kind = RouteAddress(value).kind();
+    return kind != RouteKind::subscribers && kind != RouteKind::exception;
+  });
+}
+
+}  // namespace
+
 Publisher::Publisher(Shard& shard)
     : shard_(shard), matcher_(shard.fabric.trie, shard.index), rewritten_(shard.pool) {}
 
@@ -90,7 +102,8 @@ void Publisher::add_rewritten(Connection& connection, const mqtt::Publish& field
 void Publisher::route_batch() {
   matcher_.match({topics_.data(), size_});
   for (const matcher::Value value : matcher_.all_values()) {
-    if (const RouteAddress route(value); route.shard() == shard_.index)
+    if (const RouteAddress route(value);
+        route.shard() == shard_.index && route.kind() != RouteKind::stream)
       shard_.routes.prefetch(route.id());
   }
   for (std::size_t next = 0; next < size_;) {
@@ -104,6 +117,8 @@ void Publisher::route_batch() {
       forbid(*connection.session, run, topics_[first]);
     } else if (entries_[first].alone) {
       route_alone(connection, run, topics_[first], matcher_.values(first));
+    } else if (connection.session->staged != 0) {
+      route_each(connection, run);
     } else {
       route_together(*connection.session, run, matcher_.values(first));
     }
@@ -137,17 +152,48 @@ inline Run Publisher::take_run(std::size_t& next) const {
 }
 
 void Publisher::route_together(Session& session, const Run& run, Routes routes) {
+  if (run.qos() != Qos::at_most_once && may_be_stored(routes)) {
+    const Origin origin = shard_.acks.open_all(session, run);
+    route(run, routes, origin);
+    return shard_.acks.report(origin, {});
+  }
   route(run, routes, {shard_.address_of(session), 0, Origin::Report::refusal});
   if (run.qos() == Qos::at_most_once) return;
   shard_.acks.send_all(session, run,
                        routes.empty() ? Reason::no_matching_subscribers : Reason::success);
 }
 
+void Publisher::route_each(Connection& connection, const Run& run) {
+  for (Bytes packets = run.packets; !packets.empty() && connection.is_open();) {
+    const Run one{mqtt::take_frame(packets).packet, 1, run.version};
+    stage(*connection.session, one,
+          {.packet_id = fields_of(one.packets, one.version).packet_id, .qos = one.qos()});
+  }
+}
+
+// A persistent client's QoS 2 message waits for the disk, and what follows it stays behind it.
+void Publisher::stage(Session& session, const Run& run, PendingAck ack) {
+  const bool answered = ack.qos != Qos::at_most_once;
+  const Origin origin = answered ? shard_.acks.open(session, ack)
+                                 : Origin{shard_.address_of(session), 0, Origin::Report::refusal};
+  if (shard_.fabric.storage_health() != log::Health::well ||
+      !shard_.commits.storage.has_room(run.packets.size()))
+    return shard_.commits.refuse(origin, 1, DropCause::storage_unavailable, kDiskFault);
+  if (ack.qos == Qos::exactly_once) session.unreleased.insert(ack.packet_id, 0);
+  shard_.relays.stage(session, run, origin);
+}
+
+// Its first copy may not be on disk yet.
+void Publisher::answer_repeat(Session& session, PendingAck ack) {
+  if (!session.keeping) return shard_.acks.send(session, ack);
+  shard_.commits.report_after(shard_.acks.open(session, ack), {}, kInDoubt);
+}
+
 void Publisher::forbid(Session& session, const Run& run, Bytes topic) {
   PendingAck ack{.packet_id = fields_of(run.packets, run.version).packet_id, .qos = run.qos()};
   // It was taken while it was still permitted, and only its PUBREC was lost.
   if (ack.qos == Qos::exactly_once && session.unreleased.find(ack.packet_id) != nullptr)
-    return shard_.acks.send(session, ack);
+    return answer_repeat(session, ack);
   ack.reason = Reason::not_authorized;
   ack.detail = is_system_topic(topic) ? "clients cannot publish under $SYS"
                                       : "the client may not publish to this topic";
@@ -165,32 +211,33 @@ void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic,
   PendingAck ack{.packet_id = fields_of(run.packets, run.version).packet_id, .qos = run.qos()};
   if (ack.qos == Qos::exactly_once) {
     // MQTT-4.3.3-10: until its PUBREL, the same id is the same message.
-    if (session.unreleased.find(ack.packet_id) != nullptr) return shard_.acks.send(session, ack);
+    if (session.unreleased.find(ack.packet_id) != nullptr) return answer_repeat(session, ack);
     if (connection.is_v5() && session.unreleased.size() >= connection.granted_receives) {
       return shard_.connections.close(connection, CloseCause::receive_maximum_exceeded);
     }
-    session.unreleased.insert(ack.packet_id, 0);
   }
   if (routes.empty() && !run.retain()) ack.reason = Reason::no_matching_subscribers;
+  if (session.staged != 0 || (session.keeping && ack.qos == Qos::exactly_once))
+    return stage(session, run, ack);
+  if (ack.qos == Qos::exactly_once) session.unreleased.insert(ack.packet_id, 0);
 
   const Origin unanswered{shard_.address_of(session), 0, Origin::Report::refusal};
   const bool answered = ack.qos != Qos::at_most_once;
   const Origin origin = answered ? shard_.acks.open(session, ack) : unanswered;
-  // Subscribers are asked for a verdict only when they may refuse.
-  route(run, routes, shard_.permits.may_refuse() ? origin : unanswered);
+  // Subscribers are asked for a verdict only when they may refuse, or have a disk to wait for.
+  route(run, routes, shard_.permits.may_refuse() || may_be_stored(routes) ? origin : unanswered);
   if (run.retain()) shard_.retained.keep(run, topic, origin);
   if (answered) shard_.acks.report(origin, {});
 }
 
-void Publisher::publish(Bytes packet, const Origin& origin) {
-  const Run run{packet};
-  const Bytes topic = fields_of(packet, run.version).topic;
+void Publisher::publish(const Run& run, const Origin& origin) {
+  const Bytes topic = fields_of(run.packets, run.version).topic;
   route(run, routes_of(topic), origin);
   if (run.retain()) shard_.retained.keep(run, topic, origin);
 }
 
 // Each shard gets one record with all of its routes, so that it can merge overlapping filters.
-// A shared group is a recipient of its own.
+// A shared group is a recipient of its own, and so is a stream, however many of its filters match.
 void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
   if (routes.size() > 1) {
     sorted_.assign(routes.begin(), routes.end());
@@ -200,11 +247,16 @@ void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
   while (!routes.empty()) {
     const RouteAddress head(routes[0]);
     std::size_t count = 1;
-    for (; head.kind() != RouteKind::group && count < routes.size(); ++count) {
+    for (; count < routes.size(); ++count) {
       const RouteAddress next(routes[count]);
-      if (next.shard() != head.shard() || next.kind() == RouteKind::group) break;
+      const bool joins = next.shard() == head.shard() && next.kind() < RouteKind::group;
+      if (!joins && next.value() != head.value()) break;
     }
-    if (head.kind() != RouteKind::exception) send(run, routes.first(count), origin);
+    if (head.kind() == RouteKind::stream) {
+      shard_.streams.take(run, head.id().index, origin);
+    } else if (head.kind() != RouteKind::exception) {
+      send(run, routes.first(count), origin);
+    }
     routes = routes.subspan(count);
   }
 }

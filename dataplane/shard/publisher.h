@@ -31,7 +31,9 @@ class Publisher {
 
   // The rest need an empty batch.
   // Publishes an MQTT 5 packet in the broker's own name.
-  void publish(Bytes packet, const Origin& origin = {});
+  void publish(Bytes packet, const Origin& origin = {}) { publish(Run{packet}, origin); }
+  // Publishes one message of any version.
+  void publish(const Run& run, const Origin& origin);
   // Every shard's. They are valid until the next call.
   Routes routes_of(Bytes topic);
   // Whether one of the session's `!` filters matches the topic.
@@ -55,8 +57,11 @@ class Publisher {
   void route_batch();
   Run take_run(std::size_t& next) const;
   void route_together(Session& session, const Run& run, Routes routes);
+  void route_each(Connection& connection, const Run& run);
+  void answer_repeat(Session& session, PendingAck ack);
   void forbid(Session& session, const Run& run, Bytes topic);
   void route_alone(Connection& connection, const Run& run, Bytes topic, Routes routes);
+  void stage(Session& session, const Run& run, PendingAck ack);
   void route(const Run& run, Routes routes, const Origin& origin);
   void send(const Run& run, Routes routes, const Origin& origin);
 

@@ -8,6 +8,7 @@
 #include "dataplane/session/retained_store.h"
 #include "dataplane/session/route.h"
 #include "dataplane/shard/fabric.h"
+#include "dataplane/stream/entries.h"
 
 namespace switchyard {
 
@@ -19,9 +20,17 @@ struct Origin {
     verdict,  // The acknowledgement numbered `ack` waits for one verdict from each recipient.
   };
 
+  bool awaits_verdicts() const { return report == Report::verdict; }
+  bool is_for_same_answer(const Origin& other) const {
+    return publisher == other.publisher && ack == other.ack && relay == other.relay;
+  }
+  Origin for_one() const { return {publisher, ack, report, 1, relay}; }
+
   SessionAddress publisher;
   std::uint32_t ack = 0;
   Report report = Report::nothing;
+  std::uint32_t weight = 1;  // How many messages a verdict is for.
+  std::uint64_t relay = 0;   // If it is set, the verdicts go to that relay instead.
 };
 
 namespace record {
@@ -33,8 +42,10 @@ enum class Kind : std::uint8_t {
   hold,
   barrier,
   scan_request,
+  trim,
   // On the message lanes, where their order among the messages matters.
   publish,
+  append,
   retain,
   group_delivery,
   group_search,
@@ -89,6 +100,21 @@ struct Publish {
   std::uint32_t routes;
   std::uint16_t count;
   mqtt::Version version;
+};
+
+// Then the key, and the packets.
+struct Append {
+  static constexpr Kind kKind = Kind::append;
+  Origin origin;
+  stream::StreamId stream;
+  std::uint32_t partition;
+  stream::EntryHeader entry;
+};
+
+// The stream is too large, and its oldest segment is the receiver's.
+struct Trim {
+  static constexpr Kind kKind = Kind::trim;
+  stream::StreamId stream;
 };
 
 // Then the packet.

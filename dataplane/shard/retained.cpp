@@ -18,13 +18,36 @@ void Retained::keep(const Run& run, Bytes topic, const Origin& origin) {
 }
 
 void Retained::receive(const record::Retain& retain, Bytes packet) {
-  if (store_.put(packet, retain.version, retain.stamp, shard_.now)) {
-    shard_.stats[Stat::retained].set(store_.size());
-    return shard_.acks.report(retain.origin, {});
+  using Outcome = RetainedStore::Outcome;
+  const Origin& origin = retain.origin;
+  Commits& commits = shard_.commits;
+  const bool is_stored = !is_system_topic(fields_of(packet, retain.version).topic);
+  if (!shard_.relays.is_due(origin, durable::kRetainedSet)) return shard_.acks.report(origin, {});
+  if (is_stored && !commits.takes(origin, packet.size()))
+    return commits.refuse(origin, 1, DropCause::storage_unavailable, kDiskFault);
+  const Outcome outcome = store_.put(packet, retain.version, retain.stamp, shard_.now);
+  if (outcome == Outcome::no_memory) {
+    shard_.stats[DropCause::retained_no_memory].add();
+    return shard_.acks.report(
+        origin, {mqtt::Reason::quota_exceeded, "the broker has no memory to retain this message"});
   }
-  shard_.stats[DropCause::retained_no_memory].add();
-  shard_.acks.report(retain.origin, {mqtt::Reason::quota_exceeded,
-                                     "the broker has no memory to retain this message"});
+  shard_.stats[Stat::retained].set(store_.size());
+  if (!is_stored) return shard_.acks.report(origin, {});
+  if (outcome == Outcome::changed) {
+    Ledger& ledger = shard_.ledger;
+    const Instant expires = Message::expiry_of(packet, retain.version, shard_.now);
+    ledger.write(durable::record::Retain{
+        ledger.reference_to(ledger.write_message(packet, retain.version, expires))});
+  }
+  // Even an outdated one waits, since the value that outdates it may not be on disk yet.
+  shard_.relays.write_receipt(origin, durable::kRetainedSet);
+  commits.report_after(origin, {});
+  commits.hold_if_congested(origin.publisher);
+}
+
+void Retained::restore(Bytes topic, Message message) {
+  store_.restore(topic, std::move(message));
+  shard_.stats[Stat::retained].set(store_.size());
 }
 
 std::size_t Retained::answer_scans() {

@@ -29,6 +29,11 @@ class Retained {
             const std::function<void(const mqtt::Publish&)>& found);
   void sweep();
 
+  void restore(Bytes topic, Message message);
+  bool visit_some(std::string& from, const std::function<bool(const Message&)>& visit) const {
+    return store_.visit_some(from, visit);
+  }
+
  private:
   void answer(Bytes bytes);
 

@@ -58,6 +58,9 @@ RetainedWalks::Step RetainedWalks::advance(Session& session, SubscribeJob& job) 
 
 // The walk leaves most of the queue to live messages.
 bool RetainedWalks::has_room(const Session& session) const {
+  if (session.keeping && (session.queue.has_spilled() ||
+                          (!shard_.commits.is_well() && shard_.commits.storage.is_congested())))
+    return false;
   return session.open_connection() != nullptr &&
          session.queued_bytes() <= std::min(shard_.overflows.queue_limit() / 4, kMiB);
 }
@@ -179,7 +182,7 @@ void RetainedWalks::deliver(Session& session, SubscribeJob& job) {
     }
     const Terms terms{subscriber->subscription_id, std::min(fields.qos, subscriber->options.qos()),
                       true};
-    session.queue.add_waiting({std::move(found.message), terms});
+    shard_.backlogs.add(session, {std::move(found.message), terms});
   }
   walk.batch.clear();
   walk.stage = Stage::ready;

@@ -25,7 +25,8 @@ std::size_t Sender::flush() {
     Connection* const connection = shard_.connections.all().find(id);
     if (connection == nullptr || connection->phase == Connection::Phase::closed) continue;
     connection->touched = false;
-    if (connection->awaits_room || connection->output.empty()) continue;
+    if (connection->awaits_room || connection->awaits_commit || connection->output.empty())
+      continue;
 
     io::Send& send = sends_.emplace_back(io::Send{socket_of(*connection)});
     send.parts = connection->output.gather(spare_parts.first(kPartsASend));

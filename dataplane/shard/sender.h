@@ -25,7 +25,8 @@ class Sender {
   // Call after adding to a connection's output.
   void touch(Connection& connection) {
     if (!std::exchange(connection.touched, true)) touched_.push_back(id_of(connection));
-    urgent_ |= connection.output.size() > output_limit_ / 2 && !connection.awaits_room;
+    urgent_ |= connection.output.size() > output_limit_ / 2 && !connection.awaits_room &&
+               !connection.awaits_commit;
   }
 
   // These send packets other than PUBLISH. The first leaves the writing to its caller.

@@ -19,7 +19,9 @@ Session* Sessions::find(Bytes client_id) {
 }
 
 Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start, access::Permit permit) {
+  bool was_kept = false;
   if (Session* const old = find(client_id)) {
+    was_kept = old->keeping != nullptr;
     if (old->connection != nullptr) {
       shard_.ingress.finish_if_left(*old->connection);
       // MQTT-3.1.4-3
@@ -48,11 +50,29 @@ Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start, access::Permi
       (client_id.size() > kKiB && !shard_.pool.can_spare(client_id.size()))) {
     return {nullptr, false};
   }
+  return {&create(client_id, std::move(permit)), false, was_kept};
+}
+
+Session& Sessions::create(Bytes client_id, access::Permit permit) {
   Session& session = slab_.emplace(shard_.pool, client_id);
   by_client_id_.insert(key_of(client_id), id_of(session).index);
   shard_.stats[Stat::sessions].add();
   shard_.permits.grant(session, std::move(permit));
-  return {&session, false};
+  return session;
+}
+
+bool Sessions::free_id(Session& session, std::uint16_t packet_id) {
+  IndexTable::Entry* const entry = session.unreleased.find(packet_id);
+  if (entry == nullptr) return false;
+  session.unreleased.erase(*entry);
+  if (session.keeping)
+    shard_.ledger.write(durable::record::FreeId{session.keeping->serial, packet_id});
+  return true;
+}
+
+std::uint32_t Sessions::granted_expiry(std::uint32_t seconds) const {
+  const std::uint32_t longest = shard_.limits.max_session_expiry_seconds;
+  return longest == 0 ? seconds : std::min(seconds, longest);
 }
 
 Session& Sessions::open_own() {
@@ -73,6 +93,14 @@ void Sessions::attach(Session& session, Connection& connection) {
   connection.phase = Connection::Phase::open;
   connection.session = &session;
   session.connection = &connection;
+  if (session.keeping) {
+    shard_.ledger.write_session(session);
+    // A PUBREL that is to go again may rest on a record that is not on disk yet.
+    if (session.queue.has_unsent_in_flight() &&
+        !shard_.commits.has_passed(session.keeping->released))
+      shard_.outbound.resume_after_commit(session);
+    session.keeping->replies_due = 0;
+  }
   shard_.stats[Stat::connects].add();
   shard_.stats[Stat::clients_connected].add();
   shard_.groups.set_readiness(session, Session::Readiness::ready);
@@ -85,6 +113,7 @@ void Sessions::detach(Session& session) {
   session.disconnected_at = shard_.now;
   session.acks_are_stale = !session.pending_acks.empty();
   session.queue.rewind();
+  if (session.keeping) shard_.ledger.write_session(session);
   for (SubscribeJob& job : session.jobs) {
     job.subacks.clear();
     job.suback_count = 0;
@@ -98,9 +127,8 @@ void Sessions::settle(Session& session) {
   const auto after = [&](std::uint32_t seconds) {
     return session.disconnected_at + std::chrono::seconds(seconds);
   };
-  const Instant expiry = session.expiry_seconds == mqtt::kSessionNeverExpires
-                             ? Instant::max()
-                             : after(session.expiry_seconds);
+  const std::uint32_t granted = granted_expiry(session.expiry_seconds);
+  const Instant expiry = granted == mqtt::kSessionNeverExpires ? Instant::max() : after(granted);
   if (shard_.now >= expiry) {
     if (session.expiry_seconds != 0) shard_.stats[Stat::sessions_expired].add();
     return end(session);
@@ -115,9 +143,16 @@ void Sessions::settle(Session& session) {
 // At shutdown there is nobody left to tell.
 void Sessions::publish_will(Session& session) {
   const Buffer will = std::move(session.will);
-  if (will.empty() || shard_.shutdown.has_closed_connections()) return;
+  if (will.empty()) return;
+  if (session.keeping && !session.ended) shard_.ledger.write_session(session);
+  if (shard_.shutdown.has_closed_connections()) return;
   const Bytes topic = fields_of(will.bytes(), mqtt::Version::v5).topic;
-  if (session.permit.on_publish(topic).allowed) return shard_.publisher.publish(will.bytes());
+  if (session.permit.on_publish(topic).allowed) {
+    if (!session.keeping || !shard_.commits.is_well())
+      return shard_.publisher.publish(will.bytes(), {shard_.address_of(session)});
+    return shard_.relays.publish({shard_.pool, will.bytes(), mqtt::Version::v5, shard_.now},
+                                 &session);
+  }
   shard_.stats[DropCause::not_authorized].add();
   shard_.recent.note_denial(shard_.now, "will", "the client may no longer publish there", session,
                             topic);
@@ -133,6 +168,7 @@ void Sessions::end(Session& session) {
   session.ended = true;
   session.timer.cancel();
   shard_.subscriptions.end(session);
+  if (session.keeping) shard_.ledger.write(durable::record::End{session.keeping->serial});
   shard_.overflows.discard(session);
   publish_will(session);
 }

@@ -12,6 +12,7 @@ class Sessions {
   struct Claim {
     Session* session;  // Null when there is no room for a new one.
     bool present;
+    bool ended_a_kept_one = false;
   };
 
   explicit Sessions(Shard& shard) : shard_(shard) {}
@@ -31,6 +32,8 @@ class Sessions {
   // Takes a client id from any connection that has it, and gives its session or a new one. Another
   // user's session is never given.
   Claim claim(Bytes client_id, bool clean_start, access::Permit permit);
+  // One with a client id that no session has, whatever the limits.
+  Session& create(Bytes client_id, access::Permit permit);
   // A publisher for the broker's own messages. It counts as ended, and its `dropped` are those that
   // were refused. The caller erases it.
   Session& open_own();
@@ -42,6 +45,10 @@ class Sessions {
   void detach(Session& session);
   // Does what has fallen due for a session without a connection, and sets its timer for the rest.
   void settle(Session& session);
+  // Forgets the id of a QoS 2 message from the client. False if it was not known.
+  bool free_id(Session& session, std::uint16_t packet_id);
+  // What it asked for, within the limit.
+  std::uint32_t granted_expiry(std::uint32_t seconds) const;
   // Frees an ended session, once its last subscription has gone.
   void erase(Session& session) { slab_.erase(session); }
 

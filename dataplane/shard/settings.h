@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataplane/access/rulebook.h"
+#include "dataplane/log/tuning.h"
 #include "dataplane/session/limits.h"
 #include "dataplane/stream/directory.h"
 #include "matcher/filter.h"
@@ -34,6 +35,7 @@ struct ShardSettings {
       std::make_shared<access::Rulebook>();  // The first.
   std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
   Fsync fsync = Fsync::always;
+  log::Tuning storage;
 };
 
 }  // namespace switchyard

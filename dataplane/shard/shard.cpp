@@ -8,9 +8,16 @@ namespace {
 constexpr Duration kHousekeepingPeriod = std::chrono::seconds(1);
 constexpr Duration kSleepWhileStopping = std::chrono::milliseconds(10);
 
+// The wall clock gives whole milliseconds, so its true time is rounded up.
+Duration lead_of(const Clock& clock) {
+  return clock.wall().time_since_epoch() + std::chrono::milliseconds(1) - Duration(1) -
+         clock.now().time_since_epoch();
+}
+
 }  // namespace
 
-Shard::Shard(Fabric& shared, ShardIndex number, io::Transport& network, const Clock& time)
+Shard::Shard(Fabric& shared, ShardIndex number, io::Transport& network, io::Disk& disk,
+             const Clock& time, durable::Share share)
     : fabric(shared),
       index(number),
       limits(shared.settings.limits),
@@ -19,9 +26,15 @@ Shard::Shard(Fabric& shared, ShardIndex number, io::Transport& network, const Cl
       doorbell(shared.port(number).doorbell),
       stats(shared.port(number).stats),
       now(time.now()),
+      wall_lead_(lead_of(time)),
       pool(limits.max_memory_bytes / shared.shards()),
       timers(now),
-      routes(pool, shared.settings.seed) {
+      routes(pool, shared.settings.seed),
+      commits(*this, disk, share.storage),
+      ledger(*this, share.state_log, share.storage.journal.run),
+      notes(ledger, std::move(share.state.notes)),
+      relays(*this, share.unfinished) {
+  restoration.load(share);
   keep_house();
 }
 
@@ -31,8 +44,13 @@ std::size_t Shard::run_once(Duration wait) {
   now = clock.now();
   ++turn;
 
+  commits.storage.set_time(wall_of(now));
+
   std::size_t work = connections.handle(events);
   work += inbox.drain();
+  work += commits.collect();
+  work += restoration.advance();
+  work += relays.advance();
   work += retained.answer_scans();
   work += expire_timers();
   work += errands.advance();
@@ -42,6 +60,8 @@ std::size_t Shard::run_once(Duration wait) {
   work += shutdown.advance();
   work += connections.finish_ending();
   work += subscriptions.dismantle();
+  work += snapshots.advance();
+  work += commits.advance();
   work += outbox.flush();
   work += barriers.advance();
   work += sender.flush();
@@ -54,14 +74,25 @@ std::size_t Shard::run_once(Duration wait) {
 
 Duration Shard::prepare_to_sleep() {
   doorbell.arm();
-  Duration longest = timers.next_deadline() - clock.now();
+  Duration longest =
+      std::min(timers.next_deadline(), commits.storage.next_deadline()) - clock.now();
   if (fabric.is_shutting_down())
     longest = std::min(longest, shutdown.has_begun() ? kSleepWhileStopping : Duration::zero());
   if (longest > Duration::zero() && !inbox.has_records() && !outbox.has_news() &&
-      !logins.has_news() && !errands.has_mail())
+      !logins.has_news() && !errands.has_mail() && !commits.storage.has_news() &&
+      !restoration.has_news() && !relays.has_news())
     return longest;
   doorbell.disarm();
   return Duration::zero();
+}
+
+// Within about a century of the present, so that nothing overflows.
+Instant Shard::instant_of(std::int64_t wall_milliseconds) const {
+  constexpr std::int64_t kFarthest = std::int64_t{1} << 42;
+  const std::int64_t present = wall_of(now).time_since_epoch().count();
+  return now +
+         std::chrono::milliseconds(
+             std::clamp(wall_milliseconds, present - kFarthest, present + kFarthest) - present);
 }
 
 void Shard::set_limits(const Limits& latest) {
@@ -94,7 +125,10 @@ std::size_t Shard::expire_timers() {
 
 void Shard::keep_house() {
   set_timer(housekeeping_, TimerKind::housekeeping, 0, now + kHousekeepingPeriod);
+  wall_lead_ = lead_of(clock);
   pool.trim();
+  partitions.apply_retention();
+  backlogs.note_progress();
   retained.sweep();
   walks.retry_starved();
   if (index == 0) system_topics.update();

@@ -1,11 +1,13 @@
 // One shard: its state, its duties, and the loop that runs them. Its own thread only. It does no
-// I/O and reads no time except through the transport and clock that it is given.
+// I/O and reads no time except through the transport, disk and clock that it is given.
 #pragma once
 
 #include "dataplane/session/route_table.h"
 #include "dataplane/shard/acks.h"
 #include "dataplane/shard/admission.h"
+#include "dataplane/shard/backlogs.h"
 #include "dataplane/shard/barriers.h"
+#include "dataplane/shard/commits.h"
 #include "dataplane/shard/connections.h"
 #include "dataplane/shard/errands.h"
 #include "dataplane/shard/fanout.h"
@@ -14,20 +16,27 @@
 #include "dataplane/shard/holds.h"
 #include "dataplane/shard/inbox.h"
 #include "dataplane/shard/ingress.h"
+#include "dataplane/shard/ledger.h"
 #include "dataplane/shard/logins.h"
+#include "dataplane/shard/notes.h"
 #include "dataplane/shard/notices.h"
 #include "dataplane/shard/outbound.h"
 #include "dataplane/shard/outbox.h"
 #include "dataplane/shard/overflows.h"
 #include "dataplane/shard/packets.h"
+#include "dataplane/shard/partitions.h"
 #include "dataplane/shard/permits.h"
 #include "dataplane/shard/publisher.h"
 #include "dataplane/shard/recent.h"
+#include "dataplane/shard/relays.h"
+#include "dataplane/shard/restoration.h"
 #include "dataplane/shard/retained.h"
 #include "dataplane/shard/retained_walks.h"
 #include "dataplane/shard/sender.h"
 #include "dataplane/shard/sessions.h"
 #include "dataplane/shard/shutdown.h"
+#include "dataplane/shard/snapshots.h"
+#include "dataplane/shard/streams.h"
 #include "dataplane/shard/subscribe_jobs.h"
 #include "dataplane/shard/subscriptions.h"
 #include "dataplane/shard/system_topics.h"
@@ -41,7 +50,8 @@ enum class TimerKind : std::uint32_t { housekeeping, accept, connection, session
 class Shard {
  public:
   // Destroy it only after every shard and the control plane have stopped.
-  Shard(Fabric& shared, ShardIndex number, io::Transport& network, const Clock& time);
+  Shard(Fabric& shared, ShardIndex number, io::Transport& network, io::Disk& disk,
+        const Clock& time, durable::Share share);
 
   // One turn. Returns how much work it found; only after a turn without any may the shard sleep.
   std::size_t run_once(Duration wait = {});
@@ -57,6 +67,11 @@ class Shard {
   const ListenerRules& rules_of(const Connection& connection) const {
     return fabric.settings.listeners[connection.arrival.listener];
   }
+  WallTime wall_of(Instant instant) const {
+    return WallTime(
+        std::chrono::floor<WallTime::duration>(instant.time_since_epoch() + wall_lead_));
+  }
+  Instant instant_of(std::int64_t wall_milliseconds) const;
   void set_limits(const Limits& latest);
   void set_timer(Timer& timer, TimerKind kind, std::uint32_t owner, Instant deadline);
 
@@ -70,6 +85,10 @@ class Shard {
   Instant now;  // As of the start of this turn.
   std::uint64_t turn = 0;
 
+ private:
+  Duration wall_lead_;  // Of the wall clock over the other.
+
+ public:
   Pool pool;
   TimerWheel timers;
   RouteTable routes;
@@ -80,6 +99,15 @@ class Shard {
   Barriers barriers{*this};
   Holds holds{*this};
   Shutdown shutdown{*this};
+  Commits commits;
+  Ledger ledger;
+  Notes notes;
+  Relays relays;
+  Backlogs backlogs{*this};
+  Snapshots snapshots{*this};
+  Partitions partitions{*this};
+  Streams streams{*this};
+  Restoration restoration{*this};
   Connections connections{*this};
   Sender sender{*this};
   Ingress ingress{*this};

@@ -7,6 +7,8 @@ namespace {
 
 constexpr Duration kDrainTime = std::chrono::seconds(2);
 constexpr Duration kCloseTime = std::chrono::milliseconds(500);
+constexpr Duration kSyncTime = std::chrono::seconds(3);
+constexpr Duration kMoreForACommit = std::chrono::seconds(30);
 
 }  // namespace
 
@@ -30,12 +32,28 @@ std::size_t Shutdown::advance() {
       if ((shard_.connections.all().size() != 0 || !shard_.transport.is_drained()) &&
           shard_.now < deadline_)
         return 0;
+      deadline_ = shard_.now + kSyncTime;
+      stage_ = Stage::storing;
+      return 1;
+    case Stage::storing:
+      if (!has_stored()) return 0;
       shard_.fabric.note_shard_finished();
       stage_ = Stage::finished;
       return 1;
     case Stage::finished: break;
   }
   return 0;
+}
+
+// All is committed, and given time the segments are brought up to date, so that a start is quick.
+bool Shutdown::has_stored() {
+  log::Storage& storage = shard_.commits.storage;
+  if (!shard_.commits.is_well() || shard_.now >= deadline_ + kMoreForACommit) return true;
+  if (!storage.is_committed(storage.request_commit())) return false;
+  if (shard_.now >= deadline_) return true;
+  storage.sync_all();
+  storage.hurry();
+  return storage.is_at_rest();
 }
 
 // One barrier for every shard to stop taking publishes, and one for each hop that a message for a
@@ -49,8 +67,9 @@ bool Shutdown::has_drained() {
   shard_.connections.all().for_each([&](const Connection& connection) {
     if (!drained || !connection.is_open()) return;
     const Session& session = *connection.session;
-    drained =
-        connection.output.empty() && session.queue.is_caught_up() && session.pending_acks.empty();
+    drained = connection.output.empty() &&
+              (session.queue.is_caught_up() || session.queue.has_spilled()) &&
+              session.pending_acks.empty();
   });
   return drained && shard_.transport.is_drained();
 }

@@ -21,9 +21,10 @@ class Shutdown {
   std::size_t advance();
 
  private:
-  enum class Stage : std::uint8_t { running, draining, closing, finished };
+  enum class Stage : std::uint8_t { running, draining, closing, storing, finished };
 
   bool has_drained();
+  bool has_stored();
 
   Shard& shard_;
   Stage stage_ = Stage::running;

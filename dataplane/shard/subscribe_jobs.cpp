@@ -46,7 +46,7 @@ bool SubscribeJobs::advance(Session& session) {
   using Step = RetainedWalks::Step;
   bool look_again = false;
   for (auto job = session.jobs.begin(); job != session.jobs.end();) {
-    if (!job->acknowledged && !is_in_force(*job)) return true;
+    if (!job->acknowledged && !is_in_force(session, *job)) return true;
     const Step step = shard_.walks.advance(session, *job);
     look_again |= step == Step::poll || step == Step::batch;
     // The SUBACK waits for the first batch, so that the usual few retained messages come before
@@ -63,16 +63,28 @@ bool SubscribeJobs::advance(Session& session) {
   return look_again;
 }
 
-bool SubscribeJobs::is_in_force(SubscribeJob& job) {
+bool SubscribeJobs::is_in_force(Session& session, SubscribeJob& job) {
+  if (!shard_.commits.has_passed(job.commit_ticket)) {
+    if (shard_.commits.is_well()) return false;
+    // The change may yet be stored, so it can be neither acknowledged nor refused.
+    if (Connection* const connection = session.open_connection();
+        connection != nullptr && job.suback_count != 0)
+      shard_.connections.close(*connection, CloseCause::storage_unavailable, kDiskFault.detail);
+    job.commit_ticket = 0;
+  }
   while (!job.groups.empty() && shard_.routes.find(job.groups.back())->sharing->answered)
     job.groups.pop_back();
   return job.groups.empty() && shard_.outbox.is_done(job.route_ticket);
 }
 
 void SubscribeJobs::release_deferred(Session& session) {
-  session.queue.release_deferred([&](const Message& message) {
+  session.queue.release_deferred([&](Delivery delivery) {
+    const Message& message = delivery.message;
     shard_.walks.note_live(session,
                            fields_of(message.packet_at(shard_.now), message.version()).topic);
+    // A stored one is stored anew, behind the retained messages that went in front of it.
+    session.queue.dismiss(delivery, Fate::dropped);
+    shard_.backlogs.add(session, std::move(delivery));
   });
   shard_.outbound.pump(session);
 }

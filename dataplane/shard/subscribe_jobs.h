@@ -29,7 +29,7 @@ class SubscribeJobs {
 
   bool can_join_last(const Session& session) const;
   bool advance(Session& session);
-  bool is_in_force(SubscribeJob& job);
+  bool is_in_force(Session& session, SubscribeJob& job);
   void acknowledge(Session& session, SubscribeJob& job);
   void release_deferred(Session& session);
 

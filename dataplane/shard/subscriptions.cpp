@@ -20,7 +20,9 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   mqtt::FilterList list;
   if (const Fault fault = mqtt::decode_filter_list(frame, connection.version, list)) return fault;
   Session& session = *connection.session;
-  SubscribeJob* const job = list.has_options ? &shard_.jobs.current(session) : nullptr;
+  // A persistent session's UNSUBACK waits for the disk, as a SUBACK does.
+  SubscribeJob* const job =
+      list.has_options || session.keeping ? &shard_.jobs.current(session) : nullptr;
 
   const matcher::Dialect dialect = shard_.rules_of(connection).wildcards;
   reasons_.clear();
@@ -31,7 +33,7 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   };
   for (int count = 0; count < 4; ++count) look_ahead();
   for (mqtt::FilterRequest request; list.next(request); look_ahead()) {
-    const Fault fault = job != nullptr
+    const Fault fault = list.has_options
                             ? subscribe(session, *job, request, list.subscription_id, dialect)
                             : unsubscribe(session, request.filter, dialect);
     if (fault.reason == Reason::protocol_error) return fault;
@@ -48,7 +50,7 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   shard_.outbox.hold_if_route_writer_lags(shard_.address_of(session));
 
   const std::string ack = Sender::encode_with_reason(connection, detail, [&](Bytes properties) {
-    return mqtt::encode_filter_ack(job != nullptr ? PacketType::suback : PacketType::unsuback,
+    return mqtt::encode_filter_ack(list.has_options ? PacketType::suback : PacketType::unsuback,
                                    connection.version, list.packet_id, reasons_, properties);
   });
   if (ack.size() > connection.max_packet_size) {
@@ -57,6 +59,7 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   if (job == nullptr) {
     shard_.sender.reply(connection, ack);
   } else {
+    if (session.keeping) job->commit_ticket = session.keeping->subscribed;
     job->subacks += ack;
     ++job->suback_count;
   }
@@ -73,16 +76,17 @@ Fault Subscriptions::parse(Bytes filter, matcher::Dialect dialect) {
   return {};
 }
 
-RouteKind Subscriptions::parsed_kind() const {
+RouteKind Subscriptions::parsed_kind(const Session& session) const {
   if (parsed_.is_shared()) return RouteKind::members;
-  return parsed_.filter().is_exception() ? RouteKind::exception : RouteKind::subscribers;
+  if (parsed_.filter().is_exception()) return RouteKind::exception;
+  return session.keeping ? RouteKind::durable : RouteKind::subscribers;
 }
 
 Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
                                const mqtt::FilterRequest& request, std::uint32_t subscription_id,
                                matcher::Dialect dialect) {
   if (const Fault fault = parse(request.filter, dialect)) return fault;
-  const RouteKind kind = parsed_kind();
+  const RouteKind kind = parsed_kind(session);
   // MQTT-3.8.3-4
   if (kind == RouteKind::members && request.options.no_local()) {
     return mqtt::protocol_error("a shared subscription cannot have No Local");
@@ -107,8 +111,10 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
   Route* route = shard_.routes.find(kind, parsed_.name());
   Subscriber* const existing =
       route != nullptr ? RouteTable::find_subscriber(*route, session) : nullptr;
-  if (existing != nullptr) {
-    // MQTT-3.8.4-3 and -4: replaced, without a gap in its messages.
+  const bool changes = existing == nullptr || existing->options.bits != request.options.bits ||
+                       existing->subscription_id != subscription_id;
+  if (session.keeping && changes && !shard_.commits.is_well()) return kDiskFault;
+  if (existing != nullptr) {  // MQTT-3.8.4-3 and -4: replaced, without a gap in its messages.
     existing->options = request.options;
     existing->subscription_id = subscription_id;
   } else {
@@ -122,20 +128,18 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
     if (route == nullptr && !shard_.routes.has_room_for(parsed_.name())) {
       return {Reason::quota_exceeded, "the broker has no memory for another filter"};
     }
-    if (route == nullptr) route = &open_route(kind, parsed_.name(), parsed_.filter().key());
-    RouteTable::link(*route,
-                     {&session, subscription_id, request.options, reach == access::Reach::all});
-    shard_.stats[Stat::subscriptions].add();
-
-    if (kind == RouteKind::exception) ++session.exceptions;
-    if (kind == RouteKind::members) shard_.groups.join(session, *route);
+    route = &link(route, {&session, subscription_id, request.options, reach == access::Reach::all});
+  }
+  if (session.keeping && changes) {
+    shard_.ledger.write_subscription(*route, {&session, subscription_id, request.options});
+    session.keeping->subscribed = shard_.commits.request();
   }
 
   job.route_ticket = std::max(job.route_ticket, route->ticket);
   if (kind == RouteKind::members) job.groups.push_back(RouteTable::id_of(*route));
   // MQTT-3.3.1-9 to -11. A shared subscription gets no retained messages.
   const mqtt::RetainHandling handling = request.options.retain_handling();
-  if (kind == RouteKind::subscribers &&
+  if (is_for_subscribers(kind) &&
       (handling == mqtt::RetainHandling::always ||
        (handling == mqtt::RetainHandling::if_new && existing == nullptr))) {
     job.walk.routes.push_back(RouteTable::id_of(*route));
@@ -144,11 +148,35 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
   return {};
 }
 
+// To the route of the filter that was last parsed, which is opened if it is null.
+Route& Subscriptions::link(Route* route, const Subscriber& subscriber) {
+  Session& session = *subscriber.session;
+  const RouteKind kind = parsed_kind(session);
+  if (route == nullptr) route = &open_route(kind, parsed_.name(), parsed_.filter().key());
+  RouteTable::link(*route, subscriber);
+  shard_.stats[Stat::subscriptions].add();
+  if (kind == RouteKind::exception) ++session.exceptions;
+  if (kind == RouteKind::members) shard_.groups.join(session, *route);
+  return *route;
+}
+
+Route* Subscriptions::restore(Session& session, Bytes name, std::uint32_t subscription_id,
+                              mqtt::SubscriptionOptions options) {
+  if (parsed_.parse(name, matcher::Dialect::mqtt) != nullptr) return nullptr;
+  return &link(shard_.routes.find(parsed_kind(session), parsed_.name()),
+               {&session, subscription_id, options,
+                session.permit.is_wholly_permitted(parsed_.filter().key())});
+}
+
 Fault Subscriptions::unsubscribe(Session& session, Bytes filter, matcher::Dialect dialect) {
   if (const Fault fault = parse(filter, dialect)) return fault;
-  Route* const route = shard_.routes.find(parsed_kind(), parsed_.name());
+  Route* const route = shard_.routes.find(parsed_kind(session), parsed_.name());
   if (route == nullptr || RouteTable::find_subscriber(*route, session) == nullptr)
     return {Reason::no_subscription_existed};
+  if (session.keeping) {
+    shard_.ledger.write(durable::record::Unsubscribe{session.keeping->serial}, route->name());
+    session.keeping->subscribed = shard_.commits.request();
+  }
   remove(session, *route);
   return {};
 }

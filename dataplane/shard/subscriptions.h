@@ -23,6 +23,10 @@ class Subscriptions {
                         std::uint32_t subscription_id, matcher::Dialect dialect);
   mqtt::Fault unsubscribe(Session& session, Bytes filter, matcher::Dialect dialect);
 
+  // Puts back a subscription from before a restart, whatever the limits are now.
+  Route* restore(Session& session, Bytes name, std::uint32_t subscription_id,
+                 mqtt::SubscriptionOptions options);
+
   // Takes down an ended session's subscriptions over some turns, and then frees it.
   void end(Session& session);
   std::size_t dismantle();
@@ -38,7 +42,8 @@ class Subscriptions {
   };
 
   mqtt::Fault parse(Bytes filter, matcher::Dialect dialect);
-  RouteKind parsed_kind() const;
+  RouteKind parsed_kind(const Session& session) const;
+  Route& link(Route* route, const Subscriber& subscriber);
   Route& open_route(RouteKind kind, Bytes name, matcher::Key key);
   void remove(Session& session, Route& route);
 

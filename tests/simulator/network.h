@@ -35,6 +35,11 @@ class Network {
     return wires_.emplace_back(std::make_shared<Wire>());
   }
 
+  // The broker has gone. What it had sent may still arrive.
+  void break_all() {
+    for (const auto& wire : wires_) wire->broker_closed = wire->broker_finished = true;
+    unaccepted_.clear();
+  }
   // For whoever carries the wires in place of a SimulatedTransport.
   bool has_unaccepted() const { return !unaccepted_.empty(); }
   std::shared_ptr<Wire> accept() {

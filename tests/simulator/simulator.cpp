@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dataplane/shard/placement.h"
+#include "dataplane/shard/stream_errands.h"
 #include "tests/simulator/lan.h"
 
 namespace switchyard::testing {
@@ -14,23 +16,101 @@ ShardSettings usual_settings() {
   return settings;
 }
 
-Simulator::Runner::Runner(Simulator& simulator, ShardIndex index)
+Simulator::Runner::Runner(Simulator& simulator, ShardIndex index, durable::Share share)
     : transport(simulator.network_),
-      shard(simulator.fabric_, index,
-            simulator.lan_ ? static_cast<io::Transport&>(simulator.lan_->transports[index])
-                           : transport,
-            simulator.clock_) {}
+      disk(simulator.drive_, simulator.random_),
+      shard(simulator.fabric(), index,
+            simulator.broker_->lan ? static_cast<io::Transport&>(simulator.lan().transports[index])
+                                   : transport,
+            disk, simulator.clock_, std::move(share)) {}
 
 Simulator::Simulator(Random& random, ShardSettings settings, const LanSettings* lan)
-    : random_(random), fabric_(std::move(settings)) {
-  if (lan != nullptr) {
-    clock_.instant = lan->broker_start;
-    lan_ = std::make_unique<Lan>(random, clock_, fabric_, network_, *lan);
-  }
-  for (ShardIndex index = 0; index < fabric_.shards(); ++index) runners_.emplace_back(*this, index);
+    : next_settings(std::move(settings)), random_(random) {
+  if (lan != nullptr) clock_.instant = lan->broker_start;
+  SWITCHYARD_ASSERT(start(lan));
+  while (!fabric().is_serving()) step_or_wait();
 }
 
 Simulator::~Simulator() = default;
+
+Result<> Simulator::start() { return start(nullptr); }
+
+Result<> Simulator::start(const LanSettings* lan) {
+  // A directory's figures belong to one run.
+  const stream::Directory* const directory = next_settings.directory.get();
+  for (const auto& [name, space] : directory->spaces) space.bytes->store(0);
+  for (const auto& [id, stream] : directory->streams) {
+    for (const auto& gauge : stream->gauges) gauge->bytes.set(0);
+  }
+  broker_ = std::make_unique<Broker>(next_settings);
+  Result<durable::Estate> estate = durable::open_estate(drive_, placement_for(fabric()));
+  if (!estate) {
+    broker_.reset();
+    return estate.error();
+  }
+  log_.insert(log_.end(), estate->remarks.begin(), estate->remarks.end());
+  if (lan != nullptr)
+    broker_->lan = std::make_unique<Lan>(random_, clock_, fabric(), network_, *lan);
+  for (ShardIndex index = 0; index < fabric().shards(); ++index)
+    broker_->runners.emplace_back(*this, index, std::move(estate->shares[index]));
+  return {};
+}
+
+void Simulator::kill() {
+  network_.break_all();
+  broker_.reset();
+}
+
+void Simulator::cut_power() {
+  kill();
+  drive_.cut_power();
+}
+
+void Simulator::stop() {
+  fabric().begin_shutdown();
+  while (!fabric().has_shut_down()) step_or_wait();
+  kill();
+}
+
+void Simulator::run_on(std::size_t shard, Errand errand) {
+  run_everywhere([&](std::size_t each) {
+    return each == shard ? errand : Errand([](Shard&) { return Progress::done; });
+  });
+}
+
+void Simulator::run_everywhere(const std::function<Errand(std::size_t)>& make) {
+  std::size_t left = fabric().shards();
+  for (std::size_t shard = 0; shard < fabric().shards(); ++shard) {
+    fabric().post(shard, [&left, errand = make(shard)](Shard& there) {
+      const Progress progress = errand(there);
+      if (progress == Progress::done) --left;
+      return progress;
+    });
+  }
+  while (left != 0) step_or_wait();
+}
+
+void Simulator::install(std::shared_ptr<const stream::Directory> directory) {
+  next_settings.directory = std::move(directory);
+  run_everywhere([&](std::size_t) { return order::open_partitions(next_settings.directory); });
+  run_everywhere([&](std::size_t) { return order::follow(next_settings.directory); });
+}
+
+stream::Offsets Simulator::fence(const stream::Stream& stream) {
+  stream::Offsets offsets(stream.partitions());
+  std::string error;
+  run_everywhere([&](std::size_t) { return order::fence(stream.id); });
+  run_everywhere([&](std::size_t) { return order::settle(stream, offsets, error); });
+  SWITCHYARD_ASSERT(error.empty());
+  return offsets;
+}
+
+void Simulator::step_or_wait() {
+  if (step()) return;
+  Instant next = Instant::max();
+  for (const Runner& runner : broker_->runners) next = std::min(next, runner.wakes_at);
+  clock_.instant = std::max(next, clock_.now());
+}
 
 Client& Simulator::add_client(Client::Options options) {
   return clients_.emplace_back(network_, std::move(options));
@@ -38,39 +118,46 @@ Client& Simulator::add_client(Client::Options options) {
 
 bool Simulator::is_runnable(const Runner& runner) const {
   const bool has_events =
-      lan_ ? clock_.now() >= lan_->ethernet.queue(Ethernet::server, runner.shard.index).next_event()
-           : runner.transport.has_events();
+      broker_->lan
+          ? clock_.now() >=
+                broker_->lan->ethernet.queue(Ethernet::server, runner.shard.index).next_event()
+          : runner.transport.has_events();
   return runner.wait == Duration::zero() || !runner.shard.doorbell.is_armed() ||
-         clock_.now() >= runner.wakes_at || has_events;
+         clock_.now() >= runner.wakes_at || has_events || runner.disk.has_finished_jobs();
 }
 
 void Simulator::run(Runner& runner) {
   const std::size_t work = runner.shard.run_once(runner.wait);
   runner.wait = {work == 0 ? runner.shard.prepare_to_sleep() : Duration::zero()};
-  if (lan_) runner.wait = std::min(runner.wait, lan_->transports[runner.shard.index].patience());
+  if (broker_->lan)
+    runner.wait = std::min(runner.wait, broker_->lan->transports[runner.shard.index].patience());
   runner.wakes_at = clock_.now() + runner.wait;
-  notice_feed_.drain([&](Bytes line) { log_.emplace_back(line); });
+  broker_->notice_feed.drain([&](Bytes line) { log_.emplace_back(line); });
 }
 
 bool Simulator::route_changes_wait() {
-  for (std::size_t index = 0; index < fabric_.shards(); ++index) {
-    if (fabric_.port(index).route_changes.has_records()) return true;
+  for (std::size_t index = 0; index < fabric().shards(); ++index) {
+    if (fabric().port(index).route_changes.has_records()) return true;
   }
   return false;
 }
 
-// The actors are the shards, then the route writer, then the clients, then their machine if there
-// is a LAN. One of the first two kinds lags for a while, as a descheduled thread would, which opens
-// the windows that races need.
+// The actors are the shards, their disks, the route writer, the clients, and their machine if there
+// is a LAN. One of the first three kinds lags for a while, as a descheduled thread would, which
+// opens the windows that races need.
 bool Simulator::step() {
-  const std::size_t writer = runners_.size();
-  const std::size_t actors = writer + 1 + clients_.size() + (lan_ ? 1 : 0);
+  std::deque<Runner>& runners = broker_->runners;
+  const std::size_t writer = 2 * runners.size();
+  const std::size_t actors = writer + 1 + clients_.size() + (broker_->lan ? 1 : 0);
   const auto try_actor = [&](std::size_t actor) {
-    if (actor > writer + clients_.size()) return lan_->dialer.step();
+    if (actor > writer + clients_.size()) return broker_->lan->dialer.step();
     if (actor > writer) return clients_[actor - writer - 1].step();
-    if (actor == writer ? !route_changes_wait() : !is_runnable(runners_[actor])) return false;
-    if (actor == writer) route_writer_.run_once();
-    if (actor < writer) run(runners_[actor]);
+    if (actor < writer && actor >= runners.size())
+      return !disk_stalls && runners[actor - runners.size()].disk.step();
+    if (actor == writer ? !route_changes_wait() : !is_runnable(broker_->runners[actor]))
+      return false;
+    if (actor == writer) broker_->route_writer.run_once();
+    if (actor < writer) run(broker_->runners[actor]);
     return true;
   };
   // Time never stands quite still between two turns.
@@ -92,8 +179,8 @@ void Simulator::settle() {
 void Simulator::advance(Duration duration) {
   const Instant end = clock_.now() + duration;
   for (settle(); clock_.now() < end; settle()) {
-    Instant next = lan_ ? std::min(end, lan_->next_event()) : end;
-    for (const Runner& runner : runners_) next = std::min(next, runner.wakes_at);
+    Instant next = broker_->lan ? std::min(end, broker_->lan->next_event()) : end;
+    for (const Runner& runner : broker_->runners) next = std::min(next, runner.wakes_at);
     clock_.instant = std::max(next, clock_.now());
   }
 }

@@ -1,5 +1,5 @@
 // A whole broker on one thread: its shards and route writer take turns in an order drawn from a
-// seed, against a simulated network and clock. A shard that goes to sleep is not run until
+// seed, against a simulated network, disk and clock. A shard that goes to sleep is not run until
 // something wakes it, so a lost wake-up shows as a stall.
 #pragma once
 
@@ -12,6 +12,7 @@
 #include "dataplane/shard/shard.h"
 #include "tests/simulator/client.h"
 #include "tests/simulator/clock.h"
+#include "tests/simulator/drive.h"
 #include "tests/simulator/network.h"
 
 namespace switchyard::testing {
@@ -28,11 +29,12 @@ class Simulator {
   Simulator(Random& random, ShardSettings settings, const LanSettings* lan = nullptr);
   ~Simulator();
 
-  Fabric& fabric() { return fabric_; }
+  Fabric& fabric() { return broker_->fabric; }
+  Drive& drive() { return drive_; }
   Network& network() { return network_; }
-  Lan& lan() { return *lan_; }
+  Lan& lan() { return *broker_->lan; }
   Instant now() const { return clock_.now(); }
-  Shard& shard(std::size_t index) { return runners_[index].shard; }
+  Shard& shard(std::size_t index) { return broker_->runners[index].shard; }
   const std::vector<std::string>& log() const { return log_; }
 
   // A client that has not connected yet.
@@ -45,16 +47,49 @@ class Simulator {
   // Lets time pass, settling whenever a timer falls due or a frame arrives.
   void advance(Duration duration);
 
+  // Runs errands to their end, as the control plane would. Everything else goes on meanwhile.
+  void run_on(std::size_t shard, Errand errand);
+  void run_everywhere(const std::function<Errand(std::size_t)>& make);
+  // The directory is also that of the next start.
+  void install(std::shared_ptr<const stream::Directory> directory);
+  stream::Offsets fence(const stream::Stream& stream);
+
+  // Each ends the broker, and every connection with it. The first two do so between any two steps.
+  void kill();
+  void cut_power();
+  void stop();
+  // Time passes while it is down.
+  void wait(Duration duration) { clock_.instant += duration; }
+  // Recovers the disk, and starts under `next_settings`. The shards have yet to restore.
+  Result<> start();
+
+  ShardSettings next_settings;
+  bool disk_stalls = false;
+
  private:
   struct Runner {
-    Runner(Simulator& simulator, ShardIndex index);
+    Runner(Simulator& simulator, ShardIndex index, durable::Share share);
 
     SimulatedTransport transport;
+    SimulatedDisk disk;
     Shard shard;
     Duration wait{0};
     Instant wakes_at;
   };
 
+  struct Broker {
+    explicit Broker(ShardSettings settings) : fabric(std::move(settings)) {}
+
+    Fabric fabric;
+    RouteFeed route_feed{fabric};
+    NoticeFeed notice_feed{fabric};
+    RouteWriter route_writer{route_feed};
+    std::unique_ptr<Lan> lan;
+    std::deque<Runner> runners;
+  };
+
+  Result<> start(const LanSettings* lan);
+  void step_or_wait();
   bool is_runnable(const Runner& runner) const;
   void run(Runner& runner);
   bool route_changes_wait();
@@ -62,12 +97,8 @@ class Simulator {
   Random& random_;
   SimulatedClock clock_;
   Network network_{random_};
-  Fabric fabric_;
-  RouteFeed route_feed_{fabric_};
-  NoticeFeed notice_feed_{fabric_};
-  RouteWriter route_writer_{route_feed_};
-  std::unique_ptr<Lan> lan_;
-  std::deque<Runner> runners_;
+  Drive drive_{random_};
+  std::unique_ptr<Broker> broker_;
   std::deque<Client> clients_;
   std::vector<std::string> log_;
   std::size_t laggard_ = 0;  // The actor that gets few turns for now.

@@ -1,0 +1,107 @@
+#include "dataplane/shard/ledger.h"
+
+#include "dataplane/shard/shard.h"
+#include "dataplane/shard/witness.h"
+
+namespace switchyard {
+
+namespace stored = durable::record;
+
+Ledger::Ledger(Shard& shard, const log::Name& name, std::uint32_t run)
+    : shard_(shard),
+      storage_(shard.commits.storage),
+      log_(storage_.open(name)),
+      last_serial_(durable::first_serial(run, shard.index)) {
+  log_.segment_bytes = shard.fabric.settings.storage.lap_bytes / 4;
+}
+
+std::int64_t Ledger::stored_time(Instant instant) const {
+  return instant == Instant::max() ? durable::kNever
+                                   : shard_.wall_of(instant).time_since_epoch().count();
+}
+
+Ledger::Written Ledger::write_message(const Message& message) {
+  return write_message(message.packet_at(shard_.now), message.version(), message.expires());
+}
+
+Ledger::Written Ledger::write_message(Bytes packet, mqtt::Version version, Instant expires) {
+  write(stored::Message{stored_time(expires), version}, packet);
+  return ++messages_;
+}
+
+void Ledger::keep(Session& session, durable::Serial serial) {
+  session.keeping = std::make_unique<Keeping>(Keeping{serial});
+  watch_queue(shard_, session);
+}
+
+void Ledger::write_session(const Session& session) {
+  const access::User* const user = session.permit.user();
+  const Bytes name = session.username().value_or(Bytes()).substr(0, UINT16_MAX);
+  write(stored::Session{session.keeping->serial,
+                        stored_time(session.connection != nullptr ? Instant::max()
+                                                                  : session.disconnected_at),
+                        session.expiry_seconds, session.will_delay_seconds,
+                        static_cast<std::uint16_t>(session.client_id.size()),
+                        static_cast<std::uint16_t>(name.size()),
+                        user == nullptr   ? stored::User::anonymous
+                        : user->is_stored ? stored::User::stored
+                                          : stored::User::certified},
+        session.client_id.bytes(), name, session.will.bytes());
+}
+
+void Ledger::write_subscription(const Route& route, const Subscriber& subscriber) {
+  write(stored::Subscribe{subscriber.session->keeping->serial, subscriber.subscription_id,
+                          subscriber.options.bits},
+        route.name());
+}
+
+void Ledger::enqueue(Session& session, Delivery& delivery, Written& message) {
+  delivery.custody = Custody::stored;
+  delivery.number = ++session.keeping->last_number;
+  write_delivery(session, delivery, message);
+}
+
+void Ledger::write_delivery(const Session& session, const Delivery& delivery, Written& message) {
+  if (message == 0 && delivery.message) message = write_message(delivery.message);
+  stored::Enqueue enqueue = describe(session, delivery);
+  enqueue.message = reference_to(message);
+  write(enqueue);
+}
+
+stored::Message Ledger::describe(const Message& message) const {
+  return {stored_time(message.expires()), message.version()};
+}
+
+stored::Enqueue Ledger::describe(const Session& session, const Delivery& delivery) {
+  const Route* const group =
+      delivery.message ? shard_.routes.find(delivery.message.group()) : nullptr;
+  return {session.keeping->serial,
+          delivery.number,
+          1,
+          group != nullptr ? recipient_of(*group) : 0,
+          delivery.terms.subscription_id,
+          delivery.terms.qos,
+          delivery.terms.retain ? std::uint8_t{1} : std::uint8_t{0}};
+}
+
+Message Ledger::revive(Bytes packet, mqtt::Version version, std::int64_t expires_at) {
+  Message message(shard_.pool, packet, version, shard_.now);
+  if (expires_at != durable::kNever) message.set_expiry(shard_.instant_of(expires_at));
+  return message;
+}
+
+Delivery Ledger::revive(Session& session, Message message, const stored::Enqueue& terms) {
+  if (message && terms.group != 0) {
+    for (const std::uint32_t index : session.groups) {
+      const Route& members = shard_.routes.at(index);
+      if (recipient_of(members) == terms.group) message.set_group(RouteTable::id_of(members));
+    }
+  }
+  return {std::move(message), {terms.subscription_id, terms.qos, terms.retain != 0}};
+}
+
+void Ledger::end_turn() {
+  if (log_.growing_frame_bytes() >= 64 * kKiB) log_.seal();
+}
+
+}  // namespace switchyard

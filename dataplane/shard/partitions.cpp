@@ -1,0 +1,170 @@
+#include "dataplane/shard/partitions.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+// Retention removes whole segments, so each is kept to about this part of what is retained.
+constexpr int kSegmentsRetained = 8;
+
+constexpr mqtt::Fault kNamespaceFull{mqtt::Reason::quota_exceeded,
+                                     "the stream's namespace is at its max_bytes"};
+
+}  // namespace
+
+void Partitions::install(std::shared_ptr<const stream::Directory> directory) {
+  const auto is_gone = [&](std::uint64_t id) {
+    return directory->find(static_cast<stream::StreamId>(id)) == nullptr;
+  };
+  const bool is_first = !std::exchange(has_directory_, true);
+  const std::size_t gone = std::erase_if(streams_, [&](const auto& entry) {
+    const auto& [id, held] = entry;
+    for (std::uint32_t index = 0; is_gone(id) && index < held.partitions.size(); ++index) {
+      if (held.partitions[index].log != nullptr)
+        held.space.bytes->fetch_sub(held.stream->gauges[index]->bytes.get(),
+                                    std::memory_order_relaxed);
+    }
+    return is_gone(id);
+  });
+  log::Storage& storage = shard_.commits.storage;
+  if (gone != 0 || is_first) {
+    for (log::Log* const log : storage.logs_of(log::Kind::partition)) {
+      if (is_gone(log->name().id)) storage.drop(*log);
+    }
+  }
+  for (const auto& [id, stream] : directory->streams) {
+    Held& held = streams_[id];
+    held.space = directory->spaces.at(stream->space);
+    if (std::exchange(held.stream, stream) != stream) open(held);
+  }
+}
+
+void Partitions::open(Held& held) {
+  const stream::Stream& stream = *held.stream;
+  held.partitions.resize(stream.partitions());
+  for (std::uint32_t index = 0; index < stream.partitions(); ++index) {
+    if (stream.shard_of(index, shard_.fabric.shards()) != shard_.index) continue;
+    log::Log& log = shard_.commits.storage.open(log_of(stream.id, index));
+    const std::uint64_t share = stream.max_bytes / stream.partitions() / kSegmentsRetained;
+    log.segment_bytes = stream.max_bytes == 0 ? log::Log::kUsualSegmentBytes
+                                              : std::clamp<std::uint64_t>(
+                                                    share, 4 * kKiB, log::Log::kUsualSegmentBytes);
+    held.partitions[index].log = &log;
+    show(held, index);
+  }
+}
+
+void Partitions::append(const record::Append& append, Bytes key, Bytes packets) {
+  const Origin& origin = append.origin;
+  const auto found = streams_.find(append.stream);
+  if (found == streams_.end()) return shard_.acks.report(origin, {});
+  const Held& held = found->second;
+  Commits& commits = shard_.commits;
+  const std::size_t size = sizeof append.entry + key.size() + packets.size();
+  const std::uint32_t count = append.entry.count;
+  if (!commits.takes(origin, size))
+    return commits.refuse(origin, count, DropCause::storage_unavailable, kDiskFault);
+  if (held.space.max_bytes != 0 && !shard_.relays.is_repeated(origin) &&
+      held.space.bytes->load(std::memory_order_relaxed) >= held.space.max_bytes) {
+    return commits.refuse(origin, count, DropCause::namespace_full, kNamespaceFull);
+  }
+  char* const place = commits.storage.append(*held.partitions[append.partition].log, size, count);
+  put(put(put(place, bytes_of(append.entry)), key), packets);
+  shard_.stats[Stat::stream_messages].add(count);
+  if (origin.relay != 0) {
+    shard_.relays.write_receipt(origin, append.stream);
+    commits.storage.bind();
+  }
+  // Consumers get only what is committed.
+  if (!held.stream->subscriptions.empty()) commits.storage.request_commit();
+  commits.report_after(origin, {});
+  commits.hold_if_congested(origin.publisher);
+}
+
+void Partitions::note_grown(std::span<const log::Name> logs) {
+  for (const log::Name& name : logs) {
+    if (name.kind != log::Kind::partition) continue;
+    const auto found = streams_.find(static_cast<stream::StreamId>(name.id));
+    if (found == streams_.end()) continue;
+    Held& held = found->second;
+    show(held, name.part);
+    Partition& partition = held.partitions[name.part];
+    const std::span<const log::Point> segments = partition.log->segments();
+    if (segments.empty() || segments.back().position == partition.last_segment) continue;
+    // The age of a segment from before a restart is not known, so that one counts as old.
+    if (std::exchange(partition.last_segment, segments.back().position) != UINT64_MAX ||
+        segments.back().time == WallTime()) {
+      partition.segment_began = partition.log->end().time;
+    }
+    trim_by_size(held);
+  }
+}
+
+void Partitions::show(Held& held, std::uint32_t partition) {
+  const log::Log& log = *held.partitions[partition].log;
+  stream::PartitionGauge& gauge = *held.stream->gauges[partition];
+  const std::uint64_t bytes = log.committed().position - log.start().position;
+  held.space.bytes->fetch_add(bytes - gauge.bytes.get(), std::memory_order_relaxed);
+  gauge.bytes.set(bytes);
+  gauge.first_offset.set(log.start().offset);
+  gauge.next_offset.set(log.committed().offset);
+  const bool has_sealed =
+      log.segments().size() > 1 && log.segments()[1].position <= log.committed().position;
+  gauge.oldest_sealed_ms.set(has_sealed ? 1 + log.segments()[1].time.time_since_epoch().count()
+                                        : 0);
+}
+
+void Partitions::apply_retention() {
+  for (auto& [id, held] : streams_) {
+    for (std::uint32_t index = 0; index < held.partitions.size(); ++index) {
+      if (held.partitions[index].log != nullptr) trim_by_age(held, index);
+    }
+    trim_by_size(held);
+  }
+}
+
+void Partitions::trim_by_age(Held& held, std::uint32_t partition) {
+  const std::chrono::milliseconds max_age = held.stream->max_age;
+  log::Log& log = *held.partitions[partition].log;
+  if (max_age.count() != 0) {
+    const WallTime now = shard_.wall_of(shard_.now);
+    if (now - held.partitions[partition].segment_began > max_age / kSegmentsRetained) log.roll();
+    std::size_t old = 0;
+    while (old < log.segments().size() && now - log.end_of_segment(old).time > max_age) ++old;
+    if (old != 0) shard_.commits.storage.trim(log, log.end_of_segment(old - 1).position);
+  }
+  // A backup may have put off an earlier trim.
+  show(held, partition);
+}
+
+void Partitions::receive(record::Trim trim) {
+  if (const auto found = streams_.find(trim.stream); found != streams_.end())
+    trim_by_size(found->second);
+}
+
+// The stream's oldest segment goes first, whichever shard has it.
+void Partitions::trim_by_size(Held& held) {
+  const stream::Stream& stream = *held.stream;
+  log::Storage& storage = shard_.commits.storage;
+  while (stream.max_bytes != 0 && !storage.is_pinned()) {
+    std::uint64_t total = 0;
+    std::pair<std::uint64_t, std::uint32_t> oldest{UINT64_MAX, 0};
+    for (std::uint32_t index = 0; index < stream.partitions(); ++index) {
+      const stream::PartitionGauge& gauge = *stream.gauges[index];
+      total += gauge.bytes.get();
+      if (const std::uint64_t time = gauge.oldest_sealed_ms.get())
+        oldest = std::min(oldest, {time, index});
+    }
+    if (total <= stream.max_bytes || oldest.first == UINT64_MAX) return;
+    log::Log* const log = held.partitions[oldest.second].log;
+    if (log == nullptr) {
+      const std::size_t owner = stream.shard_of(oldest.second, shard_.fabric.shards());
+      return shard_.outbox.send(static_cast<ShardIndex>(owner), record::Trim{stream.id});
+    }
+    if (log->segments().size() > 1) storage.trim(*log, log->segments()[1].position);
+    show(held, oldest.second);
+  }
+}
+
+}  // namespace switchyard

@@ -1,0 +1,58 @@
+// The partitions that this shard has: appends to them, shows their figures, and removes what has
+// outlived its retention. One shard's thread only.
+#pragma once
+
+#include <unordered_map>
+
+#include "dataplane/log/log.h"
+#include "dataplane/shard/records.h"
+#include "dataplane/stream/directory.h"
+
+namespace switchyard {
+
+class Shard;
+
+inline log::Name log_of(stream::StreamId id, std::uint32_t partition) {
+  return {id, partition, log::Kind::partition};
+}
+
+class Partitions {
+ public:
+  explicit Partitions(Shard& shard) : shard_(shard) {}
+
+  // Opens the logs of new partitions, and drops those of streams that have gone.
+  void install(std::shared_ptr<const stream::Directory> directory);
+
+  void append(const record::Append& append, Bytes key, Bytes packets);
+  void receive(const record::Append& record, Bytes tail) {
+    append(record, tail.substr(0, record.entry.key_size), tail.substr(record.entry.key_size));
+  }
+  void receive(record::Trim trim);
+
+  void note_grown(std::span<const log::Name> logs);
+  // Once a second.
+  void apply_retention();
+
+ private:
+  struct Partition {
+    log::Log* log = nullptr;  // Null if another shard has it.
+    std::uint64_t last_segment = UINT64_MAX;
+    WallTime segment_began;
+  };
+  struct Held {
+    std::shared_ptr<const stream::Stream> stream;
+    stream::Space space;
+    std::vector<Partition> partitions;
+  };
+
+  void open(Held& held);
+  void show(Held& held, std::uint32_t partition);
+  void trim_by_age(Held& held, std::uint32_t partition);
+  void trim_by_size(Held& held);
+
+  Shard& shard_;
+  std::unordered_map<stream::StreamId, Held> streams_;
+  bool has_directory_ = false;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,24 @@
+// Which shard gets what of a data folder. Any thread.
+#pragma once
+
+#include "dataplane/durable/estate.h"
+#include "dataplane/shard/fabric.h"
+
+namespace switchyard {
+
+// It refers to `fabric`. The logs of what has been deleted go where they will be dropped.
+inline durable::Placement placement_for(const Fabric& fabric) {
+  return {fabric.shards(), [&fabric](Bytes name) { return fabric.owner_of(name); },
+          [&fabric](const log::Name& name) -> std::optional<std::size_t> {
+            const stream::Directory& directory = *fabric.settings.directory;
+            if (name.id > directory.last_id) return {};
+            const auto id = static_cast<std::uint32_t>(name.id);
+            if (name.kind == log::Kind::dead) return stream::owner_of(id, fabric.shards());
+            const stream::Stream* const stream = directory.find(id);
+            if (stream == nullptr) return 0;
+            if (name.part >= stream->partitions()) return {};
+            return stream->shard_of(name.part, fabric.shards());
+          }};
+}
+
+}  // namespace switchyard

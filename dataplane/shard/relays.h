@@ -1,0 +1,96 @@
+// Publishes a message exactly once, even across a crash: a persistent client's QoS 2 message or
+// will, a delivery that returns to its group, or a dead letter. One shard's thread only.
+//
+// The message is committed first, together with whatever gave rise to it. Each recipient that
+// stores a copy commits a receipt with it. After a crash the message is published again, to those
+// without.
+#pragma once
+
+#include <deque>
+
+#include "dataplane/durable/estate.h"
+#include "dataplane/session/run.h"
+#include "dataplane/shard/records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Relays {
+ public:
+  Relays(Shard& shard, std::shared_ptr<const durable::UnfinishedRelays> unfinished);
+
+  // A persistent client's QoS 2 message, or any that must stay behind one. `answer` is owed one
+  // verdict if it awaits any.
+  void stage(Session& publisher, const Run& run, const Origin& answer);
+  // In the broker's name. Whoever could do so without bound asks `is_congested` first.
+  void publish(Message message, Session* publisher = nullptr);
+  void hand_back(Message message, RouteAddress owner, durable::Recipient group);
+  bool is_congested() const { return relays_.size() >= kMost || bytes_ >= kMostBytes; }
+
+  // For a recipient, on any shard. False if it has the message already, or is not meant to.
+  bool is_due(const Origin& origin, durable::Recipient recipient) const {
+    return !is_repeated(origin) || is_still_due(origin.relay, recipient);
+  }
+  // It was taken before a restart, so it can no longer be refused.
+  bool is_repeated(const Origin& origin) const { return origin.relay - 1 < first_of_run_; }
+  void write_receipt(const Origin& origin, durable::Recipient recipient);
+
+  void expect(const Origin& origin) { ++find(origin.relay).verdicts_due; }
+  void receive(const record::Verdict& verdict);
+
+  void restore(durable::State& state);
+  // Until this, nothing is forwarded.
+  void start() { has_started_ = true; }
+  void write_snapshot();
+  bool is_idle() const { return relays_.empty(); }
+  // Ask after arming the doorbell.
+  bool has_news() const;
+  std::size_t advance() { return relays_.empty() && receipts_.empty() ? 0 : step(); }
+
+ private:
+  static constexpr std::size_t kMost = 16'384;
+  static constexpr std::size_t kMostBytes = 16 * kMiB;
+
+  struct Relay {
+    durable::Serial serial = 0;
+    Message message;
+    Origin answer;
+    durable::Recipient group = 0;
+    RouteAddress owner;
+    durable::Serial publisher = 0;
+    log::Ticket ticket = 0;  // Of its record, and in the end of the one that says it is done.
+    std::uint32_t verdicts_due = 1;
+    mqtt::Fault fault;
+    bool is_recorded = true;  // Else it only waits its turn.
+  };
+  struct Receipt {
+    durable::Serial relay;
+    durable::Recipient recipient;
+  };
+
+  Relay& add(Relay relay, Session* publisher);
+  void record(Relay& relay, std::uint16_t packet_id);
+  Relay& find(durable::Serial serial);
+  bool is_still_due(durable::Serial relay, durable::Recipient recipient) const;
+  std::size_t step();
+  void forward(Relay& relay);
+  void finish(Relay& relay);
+  void answer(Relay& relay, mqtt::Fault fault);
+  void note_unsettled();
+  void forget_receipts();
+
+  Shard& shard_;
+  const std::shared_ptr<const durable::UnfinishedRelays> unfinished_;
+  const durable::Serial first_of_run_;
+  std::deque<Relay> relays_;  // In the order of their serials.
+  std::size_t forwarded_ = 0;
+  std::size_t bytes_ = 0;
+  bool has_started_ = false;
+  bool has_answers_due_ = false;
+  HeldPublishers held_;
+  // By the shard that has the relay. One is kept for snapshots until that shard is done with it.
+  std::map<ShardIndex, std::deque<Receipt>> receipts_;
+};
+
+}  // namespace switchyard

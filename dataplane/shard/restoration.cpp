@@ -1,0 +1,162 @@
+#include "dataplane/shard/restoration.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+void Restoration::load(durable::Share& share) {
+  const std::size_t used = shard_.pool.used();
+  log::Storage& storage = shard_.commits.storage;
+  durable::State& state = share.state;
+  shard_.partitions.install(shard_.fabric.settings.directory);
+  shard_.streams.install(shard_.fabric.settings.directory);
+
+  std::set<log::Name> wanted{share.state_log};
+  for (const auto& [serial, session] : state.sessions) {
+    load_session(session);
+    wanted.insert({session.backlog.log, 0, log::Kind::backlog});
+  }
+  messages_ = {};
+  for (const auto& [topic, letter] : state.retained) {
+    Message message = shard_.ledger.revive(letter->packet, letter->version, letter->expires_at);
+    if (!message.has_expired(shard_.now)) shard_.retained.restore(topic, std::move(message));
+  }
+  shard_.relays.restore(state);
+  for (const log::Kind kind : {log::Kind::state, log::Kind::backlog}) {
+    for (log::Log* const log : storage.logs_of(kind)) {
+      if (!wanted.contains(log->name())) unused_.push_back(log);
+    }
+  }
+  shard_.snapshots.expect(shard_.pool.used() - used + state.sessions.size() * 64);
+  is_new_generation_ = share.is_new_generation;
+  if (is_new_generation_) shard_.snapshots.begin();
+  state = {};
+}
+
+void Restoration::load_session(const durable::StoredSession& stored) {
+  using durable::record::User;
+  const access::Rulebook& rulebook = shard_.permits.rulebook();
+  std::shared_ptr<const access::User> user =
+      stored.head.user == User::anonymous ? nullptr : rulebook.users.find(stored.username);
+  const bool is_orphan = user == nullptr && stored.head.user == User::stored;
+  if (user == nullptr && stored.head.user != User::anonymous)
+    user =
+        std::make_shared<access::User>(access::User{.name = stored.username, .is_stored = false});
+  // Only a repair can leave two sessions with one client id. The later stays.
+  const Session* const twin = shard_.sessions.find(stored.client_id);
+  if (twin != nullptr && twin->keeping->serial > stored.head.session)
+    return shard_.ledger.write(durable::record::End{stored.head.session});
+  if (twin != nullptr) {
+    shard_.sessions.expel(*shard_.sessions.find(stored.client_id), CloseCause::taken_over, "");
+  }
+
+  Session& session = shard_.sessions.create(
+      stored.client_id, {rulebook.profile_of(user.get()), user, stored.client_id});
+  shard_.ledger.keep(session, stored.head.session);
+  (is_orphan ? orphaned_ : sessions_).push_back(Sessions::id_of(session));
+  session.expiry_seconds = stored.head.expiry_seconds;
+  session.will_delay_seconds = stored.head.will_delay_seconds;
+  session.will.append(stored.will);
+  // The time of a crash is not known, so a client that it cut off is given the benefit.
+  const bool was_connected = stored.head.disconnected_at == durable::kNever;
+  session.disconnected_at =
+      was_connected ? shard_.now : shard_.instant_of(stored.head.disconnected_at);
+  if (was_connected) shard_.ledger.write_session(session);
+
+  for (const auto& [name, subscription] : stored.subscriptions) {
+    const Route* const route = shard_.subscriptions.restore(
+        session, name, subscription.subscription_id, {subscription.options});
+    if (route != nullptr && route->kind() == RouteKind::members)
+      groups_.push_back(RouteTable::id_of(*route));
+  }
+  for (const std::uint16_t packet_id : stored.held_ids) session.unreleased.insert(packet_id, 0);
+  shard_.backlogs.restore(session, stored.backlog);
+  load_queue(session, stored);
+}
+
+void Restoration::load_queue(Session& session, const durable::StoredSession& stored) {
+  for (const auto& [number, queued] : stored.queue) {
+    Delivery delivery = shard_.ledger.revive(session, message_of(queued.letter), queued.terms);
+    delivery.custody = Custody::stored;
+    delivery.number = session.keeping->last_number = queued.terms.number;
+    if (!delivery.message) delivery.stage = Delivery::Stage::released;
+    if (queued.packet_id != 0 && session.queue.restore(delivery, queued.packet_id)) continue;
+    if (delivery.message) session.queue.add_waiting(std::move(delivery));
+  }
+}
+
+// What one record gave to many sessions is again one copy.
+Message Restoration::message_of(const durable::SharedLetter& letter) {
+  if (letter == nullptr) return {};
+  const auto revive = [&] {
+    return shard_.ledger.revive(letter->packet, letter->version, letter->expires_at);
+  };
+  if (letter.use_count() == 1) return revive();
+  Message& message = messages_[letter.get()];
+  if (!message) message = revive();
+  return message;
+}
+
+bool Restoration::has_settled() {
+  for (; !groups_.empty(); groups_.pop_back()) {
+    const Route* const members = shard_.routes.find(groups_.back());
+    if (members != nullptr && !members->sharing->answered) return false;
+  }
+  return !shard_.outbox.awaits_route_writer() &&
+         !(is_new_generation_ && shard_.snapshots.is_under_way());
+}
+
+// The fabric counts each shard once it has settled, then the clearing, and then each as it serves.
+bool Restoration::has_news() const {
+  const std::size_t steps = shard_.fabric.start_steps();
+  const std::size_t shards = shard_.fabric.shards();
+  return !is_over() && stage_ != Stage::settling &&
+         (steps > shards || (steps == shards && stage_ == Stage::gathering && shard_.index == 0));
+}
+
+std::size_t Restoration::step() {
+  Fabric& fabric = shard_.fabric;
+  if (stage_ == Stage::settling) {
+    if (!has_settled()) return 0;
+    stage_ = Stage::gathering;
+    fabric.note_start_step();
+  } else if (!has_news()) {
+    return 0;
+  } else if (fabric.start_steps() > fabric.shards()) {
+    begin_serving();
+  } else {
+    stage_ = Stage::clearing;
+    const bool has_old_logs = !unused_.empty();
+    for (log::Log* const log : std::exchange(unused_, {})) shard_.commits.storage.drop(*log);
+    if (!is_new_generation_ || !has_old_logs) {
+      fabric.note_start_step();
+    } else {
+      // Marks alone are committed at leisure, so a record goes with them.
+      shard_.ledger.write(durable::record::End{0});
+      shard_.commits.after([&fabric] { fabric.note_start_step(); });
+    }
+  }
+  return 1;
+}
+
+void Restoration::begin_serving() {
+  stage_ = Stage::over;
+  shard_.relays.start();
+  for (const SessionId id : std::exchange(orphaned_, {})) {
+    Session* const session = shard_.sessions.find(id);
+    if (session == nullptr || session->ended) continue;
+    session->will.clear();
+    shard_.sessions.expel(*session, CloseCause::access_revoked, "");
+  }
+  for (const SessionId id : std::exchange(sessions_, {})) {
+    Session* const session = shard_.sessions.find(id);
+    if (session == nullptr || session->ended || session->connection != nullptr) continue;
+    shard_.permits.withdraw_forbidden(*session);
+    shard_.sessions.settle(*session);
+  }
+  shard_.permits.return_withdrawn();
+  shard_.connections.resume_accepting();
+  shard_.fabric.note_start_step();
+}
+
+}  // namespace switchyard

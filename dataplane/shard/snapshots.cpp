@@ -1,0 +1,91 @@
+#include "dataplane/shard/snapshots.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+constexpr std::uint64_t kSnapshotBytesATurn = 128 * kKiB;
+
+}  // namespace
+
+// So each byte is written again at most once, on average.
+void Snapshots::expect(std::uint64_t live_bytes) {
+  due_bytes_ = 2 * live_bytes + shard_.fabric.settings.storage.lap_bytes / 2;
+}
+
+void Snapshots::begin() {
+  log::Log& log = shard_.ledger.log();
+  log.roll();
+  start_ = log.end().position;
+  written_ = next_session_ = 0;
+  next_topic_.clear();
+  stage_ = Stage::sessions;
+}
+
+std::size_t Snapshots::advance() {
+  Ledger& ledger = shard_.ledger;
+  if (stage_ == Stage::committing || (stage_ == Stage::idle && ledger.log().bytes() < due_bytes_))
+    return 0;
+  // It goes on through congestion, which holds the publishers that it competes with.
+  if (!shard_.commits.is_well() || !shard_.commits.has_passed(paced_by_) ||
+      (stage_ == Stage::idle && shard_.commits.storage.is_pinned()) ||
+      shard_.shutdown.has_begun()) {
+    return 0;
+  }
+  if (stage_ == Stage::idle) begin();
+  const std::uint64_t before = ledger.log().end().position;
+  const auto has_time = [&] { return ledger.log().end().position - before < kSnapshotBytesATurn; };
+  if (stage_ == Stage::sessions) {
+    const bool is_done = shard_.sessions.visit_some(next_session_, [&](Session& session) {
+      if (session.keeping) write_session(session);
+      return has_time();
+    });
+    messages_.clear();
+    if (is_done) stage_ = Stage::retained;
+  } else if (stage_ == Stage::retained) {
+    const bool is_done = shard_.retained.visit_some(next_topic_, [&](const Message& message) {
+      ledger.write(durable::record::Retain{ledger.reference_to(ledger.write_message(message))});
+      return has_time();
+    });
+    if (is_done) stage_ = Stage::rest;
+  } else {
+    finish();
+  }
+  written_ += ledger.log().end().position - before;
+  if (shard_.commits.storage.is_congested()) paced_by_ = shard_.commits.storage.request_commit();
+  return 1;
+}
+
+void Snapshots::write_session(Session& session) {
+  Ledger& ledger = shard_.ledger;
+  const durable::Serial serial = session.keeping->serial;
+  ledger.write_session(session);
+  session.subscriptions.for_each([&](IndexTable::Entry entry) {
+    Route& route = shard_.routes.at(entry.key);
+    ledger.write_subscription(route, route.subscribers()[entry.value]);
+  });
+  session.unreleased.for_each([&](IndexTable::Entry entry) {
+    ledger.write(durable::record::HoldId{serial, static_cast<std::uint16_t>(entry.key)});
+  });
+  session.queue.for_each([&](const Delivery& delivery, std::uint16_t packet_id) {
+    if (delivery.custody != Custody::stored) return;
+    ledger.write_delivery(session, delivery, messages_[delivery.message.identity()]);
+    if (packet_id != 0) ledger.write(durable::record::Launch{serial, delivery.number, packet_id});
+  });
+  if (session.queue.has_spilled()) shard_.backlogs.write_place(session);
+}
+
+void Snapshots::finish() {
+  shard_.relays.write_snapshot();
+  for (const auto& [key, text] : shard_.notes.all())
+    shard_.ledger.write(durable::record::Note{key}, text);
+  stage_ = Stage::committing;
+  shard_.commits.after([this] {
+    shard_.commits.storage.trim(shard_.ledger.log(), start_);
+    expect(written_);
+    stage_ = Stage::idle;
+  });
+}
+
+}  // namespace switchyard

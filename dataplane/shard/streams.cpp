@@ -1,0 +1,148 @@
+#include "dataplane/shard/streams.h"
+
+#include "dataplane/shard/shard.h"
+#include "dataplane/stream/entries.h"
+
+namespace switchyard {
+
+void Streams::install(std::shared_ptr<const stream::Directory> directory) {
+  for (const auto& [id, old] : directory_->streams) {
+    if (directory->find(id) != nullptr) continue;
+    change_routes(old.get(), nullptr);
+    live_.erase(id);
+  }
+  for (const auto& [id, fresh] : directory->streams) {
+    // The shards start their turns apart, so that few messages still spread out.
+    Live& live = live_.try_emplace(id, Live{.turn = shard_.index}).first->second;
+    if (live.stream != fresh.get()) change_routes(live.stream, fresh.get());
+    live.stream = fresh.get();
+    live.is_fenced = false;
+  }
+  directory_ = std::move(directory);
+  for (Parked& parked : std::exchange(parked_, {})) {
+    parked.stretch.run.packets = parked.packets.bytes();
+    parked.stretch.key = parked.key;
+    if (const auto live = live_.find(parked.stream); live != live_.end()) {
+      send(live->second, parked.stretch);
+    } else {
+      shard_.acks.report(parked.stretch.origin, {});
+    }
+  }
+  shard_.holds.release(held_);
+}
+
+// New filters go in before old ones go out, so that a topic which both match is never missed.
+void Streams::change_routes(const stream::Stream* from, const stream::Stream* to) {
+  if (shard_.index != 0) return;
+  const auto change = [&](const stream::Stream* has, const stream::Stream* lacks, bool insert) {
+    if (has == nullptr) return;
+    for (const std::string& key : has->topics.keys()) {
+      if (lacks == nullptr || std::ranges::count(lacks->topics.keys(), key) == 0)
+        shard_.outbox.change_route({0, RouteKind::stream, {has->id, 1}}, {key}, insert);
+    }
+  };
+  change(to, from, true);
+  change(from, to, false);
+}
+
+void Streams::fence(stream::StreamId id) {
+  if (const auto live = live_.find(id); live != live_.end()) live->second.is_fenced = true;
+}
+
+void Streams::take(const Run& run, stream::StreamId id, const Origin& origin) {
+  const auto found = live_.find(id);
+  if (found == live_.end() || !shard_.relays.is_due(origin, id)) return;
+  Live& live = found->second;
+  shard_.acks.expect(origin);
+  split(live, run, shard_.sessions.find(origin.publisher.id), origin);
+}
+
+void Streams::split(Live& live, const Run& run, const Session* publisher, const Origin& origin) {
+  const stream::Stream& stream = *live.stream;
+  const bool is_single = stream.partitions() == 1 && !live.is_fenced;
+  Stretch stretch{{{}, 0, run.version}, {}, 0, origin};
+  const auto flush = [&] {
+    stretch.origin.weight = stretch.run.count;
+    if (stretch.run.count != 0) send(live, stretch);
+    stretch.run.count = 0;
+  };
+  if (is_single && !stream.key && !stream.topics.has_exceptions() &&
+      run.version != mqtt::Version::v5) {
+    stretch.run = run;
+    return flush();
+  }
+  for (Bytes packets = run.packets; !packets.empty();) {
+    const mqtt::Frame frame = mqtt::take_frame(packets);
+    mqtt::Publish fields;
+    mqtt::split_publish(frame, run.version, fields);
+    if (stream.topics.has_exceptions() && stream.topics.excepts(fields.topic)) {
+      flush();
+      shard_.acks.report(origin.for_one(), {});
+      continue;
+    }
+    const Bytes key = key_of(stream, fields, publisher);
+    const bool is_same_key = stretch.run.count != 0 && key == stretch.key;
+    const std::uint32_t choice = is_single     ? 0
+                                 : key.empty() ? choose(live, publisher)
+                                 : is_same_key ? stretch.choice
+                                               : stream::hash_of_key(key);
+    if (!is_same_key || choice != stretch.choice) {
+      flush();
+      stretch.key = key.empty() ? Bytes() : Bytes(last_key_.assign(key));
+      stretch.choice = choice;
+      stretch.run.packets = frame.packet;
+    }
+    stretch.run.packets = {stretch.run.packets.data(), packets.data()};
+    ++stretch.run.count;
+  }
+  flush();
+}
+
+Bytes Streams::key_of(const stream::Stream& stream, const mqtt::Publish& fields,
+                      const Session* publisher) {
+  const auto property = [&](Bytes name) {
+    return mqtt::find_user_property(fields.properties, name);
+  };
+  if (!fields.properties.empty()) {
+    if (const std::optional<Bytes> key = property("key"); key && !key->empty()) return *key;
+  }
+  if (!stream.key) return {};
+  const access::Facts facts{publisher != nullptr ? publisher->permit.user() : nullptr,
+                            publisher != nullptr ? publisher->client_id.bytes() : Bytes(),
+                            fields.topic, fields.payload, property};
+  return stream.key->evaluate(facts, key_) ? Bytes(key_).substr(0, stream::kLongestKey) : Bytes();
+}
+
+std::uint32_t Streams::choose(Live& live, const Session* publisher) {
+  const bool usually = live.stream->routing == stream::Routing::single_partition;
+  if (!(publisher != nullptr ? publisher->keeps_to_one_partition.value_or(usually) : usually)) {
+    live.turn %= live.stream->partitions();
+    return live.turn++;
+  }
+  // The seed is secret and differs from run to run, so this is a draw that needs no remembering.
+  return static_cast<std::uint32_t>(
+      hash_of(publisher != nullptr ? publisher->client_id.bytes() : Bytes(),
+              shard_.fabric.settings.seed + live.stream->id));
+}
+
+void Streams::send(const Live& live, const Stretch& stretch) {
+  const stream::Stream& stream = *live.stream;
+  if (live.is_fenced) {
+    parked_.push_back(
+        {stream.id, Buffer(shard_.pool, stretch.run.packets), std::string(stretch.key), stretch});
+    return shard_.holds.hold(held_, stretch.origin.publisher);
+  }
+  const std::uint32_t partition = stretch.choice % stream.partitions();
+  const record::Append append{stretch.origin,
+                              stream.id,
+                              partition,
+                              {static_cast<std::uint16_t>(stretch.key.size()),
+                               static_cast<std::uint8_t>(stretch.run.count), stretch.run.version}};
+  const std::size_t shards = shard_.fabric.shards();
+  const auto to = static_cast<ShardIndex>(shards == 1 ? 0 : stream.shard_of(partition, shards));
+  if (to == shard_.index) return shard_.partitions.append(append, stretch.key, stretch.run.packets);
+  shard_.stats[Stat::publishes_forwarded].add(stretch.run.count);
+  shard_.outbox.forward(to, append, stretch.key, stretch.run.packets);
+}
+
+}  // namespace switchyard

@@ -1,0 +1,63 @@
+// The publisher's side of streams: finds each message's key and partition, and sends it to the
+// shard that has that. One shard's thread only.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "dataplane/session/run.h"
+#include "dataplane/shard/records.h"
+#include "dataplane/stream/directory.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Streams {
+ public:
+  explicit Streams(Shard& shard) : shard_(shard) {}
+
+  const stream::Directory& directory() const { return *directory_; }
+  // Every shard must have its partitions already. The first shard also changes the trie.
+  void install(std::shared_ptr<const stream::Directory> directory);
+  // Until the next `install`, the stream's messages wait here, and their publishers are held.
+  void fence(stream::StreamId id);
+
+  void take(const Run& run, stream::StreamId id, const Origin& origin);
+
+ private:
+  struct Live {
+    const stream::Stream* stream = nullptr;
+    std::uint32_t turn = 0;  // For `round_robin`.
+    bool is_fenced = false;
+  };
+  // Consecutive messages for one partition: `choice`, modulo their number.
+  struct Stretch {
+    Run run;
+    Bytes key;
+    std::uint32_t choice = 0;
+    Origin origin;
+  };
+  struct Parked {
+    stream::StreamId stream;
+    Buffer packets;
+    std::string key;
+    Stretch stretch;
+  };
+
+  void change_routes(const stream::Stream* from, const stream::Stream* to);
+  void split(Live& live, const Run& run, const Session* publisher, const Origin& origin);
+  Bytes key_of(const stream::Stream& stream, const mqtt::Publish& fields, const Session* publisher);
+  std::uint32_t choose(Live& live, const Session* publisher);
+  void send(const Live& live, const Stretch& stretch);
+
+  Shard& shard_;
+  std::shared_ptr<const stream::Directory> directory_ = std::make_shared<stream::Directory>();
+  std::unordered_map<stream::StreamId, Live> live_;
+  std::deque<Parked> parked_;
+  HeldPublishers held_;
+  std::string key_;
+  std::string last_key_;
+};
+
+}  // namespace switchyard

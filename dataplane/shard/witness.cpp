@@ -1,0 +1,40 @@
+#include "dataplane/shard/witness.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+class SessionWitness final : public Witness {
+ public:
+  SessionWitness(Shard& shard, Session& session) : shard_(shard), session_(session) {}
+
+  void launched(const Delivery& delivery, std::uint16_t packet_id) override {
+    if (delivery.custody != Custody::stored) return;
+    shard_.ledger.write(durable::record::Launch{serial(), delivery.number, packet_id});
+  }
+  void released(const Delivery& delivery) override {
+    if (delivery.custody != Custody::stored) return;
+    shard_.ledger.write(durable::record::Release{serial(), delivery.number});
+    session_.keeping->released = shard_.commits.request();
+  }
+  void finished(const Delivery& delivery, Fate /*fate*/) override {
+    if (delivery.custody != Custody::stored) return;
+    shard_.ledger.write(durable::record::Finish{serial(), delivery.number});
+  }
+
+ private:
+  durable::Serial serial() const { return session_.keeping->serial; }
+
+  Shard& shard_;
+  Session& session_;
+};
+
+}  // namespace
+
+void watch_queue(Shard& shard, Session& session) {
+  if (!session.queue.has_witness())
+    session.queue.set_witness(std::make_unique<SessionWitness>(shard, session));
+}
+
+}  // namespace switchyard
