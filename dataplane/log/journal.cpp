@@ -204,6 +204,8 @@ void Journal::settle(Log& log, const Point& end, bool is_stored) {
   } else if (!log.is_dropped_) {
     log.committed_ = end;
     storage_.grown_.push_back(log.name());
+    if (!std::exchange(log.is_unsynced_, true))
+      storage_.unsynced_.push_back(log.shared_from_this());
   }
   storage_.upkeep_.review(log);
 }

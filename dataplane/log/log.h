@@ -87,11 +87,12 @@ class Log : public std::enable_shared_from_this<Log> {
   std::vector<std::uint64_t> doomed_;  // Segments to remove, once the journal knows.
   std::size_t removable_ = 0;          // How many of them it knows of.
   bool rolls_ = false;
-  bool is_known_ = false;    // The journal has had a mark for it.
-  bool is_dirty_ = false;    // Listed for the next commit.
-  bool needs_mark_ = false;  // The same.
-  bool is_queued_ = false;   // For upkeep.
-  bool is_busy_ = false;     // A job changes its files.
+  bool is_known_ = false;     // The journal has had a mark for it.
+  bool is_dirty_ = false;     // Listed for the next commit.
+  bool needs_mark_ = false;   // The same.
+  bool is_queued_ = false;    // For upkeep.
+  bool is_unsynced_ = false;  // Listed to be synced when the storage falls idle.
+  bool is_busy_ = false;      // A job changes its files.
   bool is_dropped_ = false;
 };
 

@@ -112,10 +112,16 @@ std::vector<Extent> Storage::committed_extents() const {
 }
 
 void Storage::sync_all() {
-  for (auto at = logs_.begin(); at != logs_.end();) {
-    const std::shared_ptr<Log> log = (at++)->second;
+  for (const std::shared_ptr<Log>& log : std::exchange(unsynced_, {})) {
+    log->is_unsynced_ = false;
     upkeep_.sync(*log);
   }
+}
+
+void Storage::sync_if_idle() {
+  if (std::exchange(bytes_when_last_asked_, committed_bytes()) == committed_bytes())
+    return sync_all();
+  std::erase_if(unsynced_, [](const auto& log) { return log->is_dropped_; });
 }
 
 bool Storage::has_synced(const Extent& extent) const {

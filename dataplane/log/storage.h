@@ -87,6 +87,8 @@ class Storage {
   std::vector<Extent> committed_extents() const;
   // Has every log's own files brought up to what is committed.
   void sync_all();
+  // The same, if nothing was committed since the last call. That frees memory, and speeds a start.
+  void sync_if_idle();
   bool has_synced(const Extent& extent) const;
   // Has the next commit come at once, even if it holds only marks.
   void hurry() { commit_due_ = Instant::min(); }
@@ -143,6 +145,8 @@ class Storage {
   std::size_t pins_ = 0;
   // While it is pinned: how far to trim each log, or UINT64_MAX to drop it.
   std::map<Name, std::uint64_t> put_off_;
+  std::vector<std::shared_ptr<Log>> unsynced_;
+  std::uint64_t bytes_when_last_asked_ = 0;
   std::vector<Name> grown_;
   std::vector<Job*> finished_;
   std::vector<Report> reports_;

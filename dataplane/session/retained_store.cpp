@@ -22,13 +22,15 @@ RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, S
   const mqtt::Publish fields = fields_of(packet, version);
   const auto known = by_topic_.find(fields.topic);
   Entry* entry = known == by_topic_.end() ? nullptr : known->second;
-  if (entry != nullptr && stamp < entry->stamp) return Outcome::outdated;
+  if (entry != nullptr && stamp < entry->stamp) return Outcome::unchanged;
 
   const std::size_t index_size = index_bytes(fields.topic);
   const bool removes = fields.payload.empty();
+  const Outcome outcome =
+      removes && (entry == nullptr || !entry->message) ? Outcome::unchanged : Outcome::changed;
   if (removes && removal_bytes_ + index_size > std::min(kMostRemovalBytes, pool_.budget() / 32)) {
     if (entry != nullptr) erase(entries_.find(fields.topic));
-    return Outcome::changed;
+    return outcome;
   }
   if (!removes && !is_system_topic(fields.topic)) {
     // New topics stop an eighth of the memory sooner, so that known ones can still grow.
@@ -42,7 +44,7 @@ RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, S
   if (entry == nullptr) entry = &add(fields.topic);
   entry->stamp = stamp;
   set(fields.topic, *entry, removes ? Message() : Message(pool_, packet, version, now));
-  return Outcome::changed;
+  return outcome;
 }
 
 RetainedStore::Entry& RetainedStore::add(Bytes topic) {

@@ -34,7 +34,7 @@ class RetainedStore {
   // How many topics have a value, those under $SYS apart.
   std::size_t size() const { return size_; }
 
-  enum class Outcome : std::uint8_t { changed, outdated, no_memory };
+  enum class Outcome : std::uint8_t { changed, unchanged, no_memory };
 
   // Keeps a PUBLISH, or removes its topic's value when the payload is empty.
   Outcome put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now);

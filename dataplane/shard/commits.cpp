@@ -14,6 +14,7 @@ log::Tuning tuning_for(const Shard& shard) {
   const std::size_t share = std::max(shard.pool.budget() / 32, 16 * kKiB);
   tuning.lap_bytes = std::min(tuning.lap_bytes, share);
   tuning.flush_bytes = std::min(tuning.flush_bytes, share);
+  tuning.prepare_bytes = std::min(tuning.prepare_bytes, share);
   tuning.congestion_bytes = std::min(tuning.congestion_bytes, share);
   return tuning;
 }

@@ -39,7 +39,7 @@ void Retained::receive(const record::Retain& retain, Bytes packet) {
     ledger.write(durable::record::Retain{
         ledger.reference_to(ledger.write_message(packet, retain.version, expires))});
   }
-  // Even an outdated one waits, since the value that outdates it may not be on disk yet.
+  // One that changes nothing waits too, since what it found may not be on disk yet.
   shard_.relays.write_receipt(origin, durable::kRetainedSet);
   commits.report_after(origin, {});
   commits.hold_if_congested(origin.publisher);

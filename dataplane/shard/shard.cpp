@@ -129,6 +129,7 @@ void Shard::keep_house() {
   pool.trim();
   partitions.apply_retention();
   backlogs.note_progress();
+  commits.storage.sync_if_idle();
   retained.sweep();
   walks.retry_starved();
   if (index == 0) system_topics.update();

@@ -198,7 +198,7 @@ TEST(Access, ARateLimitSlowsAClientAndDropsNothing) {
 }
 
 TEST(Access, AProfileChoosesWhatItsFullQueueDoes) {
-  simulate([](ShardSettings& settings) { settings.limits.max_queue_bytes = 4 * kKiB; },
+  simulate([](ShardSettings& settings) { settings.limits.max_backlog_bytes = 4 * kKiB; },
            [](Scenario& scene) {
              Guard guard(scene);
              access::ProfileSource source = reader_of({"#"});
