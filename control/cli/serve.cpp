@@ -18,7 +18,6 @@ namespace switchyard {
 namespace {
 
 constexpr std::size_t kMostPasswordWorkers = 8;
-constexpr std::size_t kMostLoginsOfAShard = 4096;
 
 // Blocked before any thread starts, so that only `sigwait` ever takes them.
 sigset_t block_signals() {
@@ -45,6 +44,12 @@ void take_logins(LoginFeed& feed, LoginChecker& checker) {
     last = feed.is_interrupted();
     feed.drain([&](Login login) { checker.submit(std::move(login)); });
   }
+}
+
+StreamRegistry::Shards shards_of(StreamControls controls) {
+  return {std::bind_front(&StreamControls::install, controls),
+          std::bind_front(&StreamControls::fence, controls),
+          std::bind_front(&StreamControls::offsets_at, controls)};
 }
 
 // All of the fresh settings take effect, or none.
@@ -104,11 +109,17 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
 
   Result<std::unique_ptr<Store>> store = open_sqlite_store(options.data_folder / "control.db");
   if (!store) return store.error();
+  StreamRegistry streams(**store);
+  if (Result<> loaded = streams.load(); !loaded) return loaded;
   Registry registry(**store);
-  if (Result<> loaded = registry.load(options.initial_rules); !loaded) return loaded;
+  const auto apply = [&](const std::string& actor, const Json& document) {
+    streams.apply(actor, document, registry, false);
+  };
+  if (Result<> loaded = registry.load(options.initial_rules, apply); !loaded) return loaded;
   Tokens tokens(**store, folder->admin_token());
   if (Result<> loaded = tokens.load(); !loaded) return loaded;
   options.broker.rulebook = registry.rules()->rulebook;
+  options.broker.directory = streams.directory();
 
   options.broker.log_folder = options.data_folder / "log";
   Result<std::unique_ptr<Broker>> started = Broker::start(options.broker);
@@ -122,11 +133,13 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
     RouteWriter(broker.route_feed()).run();
   });
   LoginChecker logins(
-      std::min(plan->control.size(), kMostPasswordWorkers), broker.shards() * kMostLoginsOfAShard,
+      std::min(plan->control.size(), kMostPasswordWorkers),
+      broker.shards() * LoginFeed::kMostUnanswered,
       [&](const Login& login, bool is_correct) { broker.login_feed().answer(login, is_correct); });
   std::jthread login_reader([&] { take_logins(broker.login_feed(), logins); });
   registry.install_with([&](const auto& rulebook) { return broker.controls().install(rulebook); });
-  Api api({broker, **store, registry, tokens, logins});
+  streams.attach(shards_of(broker.stream_controls()));
+  Api api({broker, **store, registry, streams, tokens, logins, options.broker.fsync});
   for (const std::string& remark : broker.recovery_remarks()) log.warn("{}", remark);
   Result<> serving = broker.await_serving();
   if (serving) {
@@ -144,6 +157,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   }
   log.info("stopping");
   registry.close();
+  streams.close();
   broker.stop();
   admin.stop();
   broker.login_feed().interrupt();

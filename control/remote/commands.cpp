@@ -37,9 +37,10 @@ void add_argument(CLI::App& app, const Argument& argument, std::vector<std::stri
     return true;
   };
   CLI::Option* const option = app.add_option(name, CLI::callback_t(take), argument.help);
-  option->type_name(argument.repeats() ? "NAME=VALUE" : "TEXT");
+  option->type_name(argument.has_names() ? "NAME=VALUE" : "TEXT");
   option->required(!is_bracketed && !name.starts_with('-'));
   if (argument.repeats()) option->take_all();
+  if (argument.repeats() && !name.starts_with('-')) option->expected(1, -1)->allow_extra_args();
 }
 
 Result<> print(Result<std::string> text) {

@@ -63,8 +63,14 @@ void set_in_body(Json& field, const Argument& argument, const std::string& value
   const auto refuse = [&](const char* wanted) {
     throw std::runtime_error(fmt::format("{}: \"{}\" is not {}", argument.name, value, wanted));
   };
+  const auto number_of = [&](const std::string& text) {
+    std::int64_t number = 0;
+    const auto [end, failure] = std::from_chars(text.data(), &text[text.size()], number);
+    if (failure != std::errc{} || *end != '\0') refuse("a whole number");
+    return number;
+  };
   const std::size_t equals = value.find('=');
-  if (argument.repeats() && equals == std::string::npos) refuse("NAME=VALUE");
+  if (argument.has_names() && equals == std::string::npos) refuse("NAME=VALUE");
   switch (argument.use) {
     case Use::bytes: field = base64(value); break;
     case Use::file_bytes: field = base64(or_throw(read_input(value))); break;
@@ -74,14 +80,29 @@ void set_in_body(Json& field, const Argument& argument, const std::string& value
     case Use::pairs:
       field.push_back(Json::array({value.substr(0, equals), value.substr(equals + 1)}));
       break;
-    case Use::number: {
-      std::int64_t number = 0;
-      const auto [end, failure] = std::from_chars(value.data(), &value[value.size()], number);
-      if (failure != std::errc{} || *end != '\0') refuse("a whole number");
-      field = number;
-      break;
-    }
+    case Use::number: field = number_of(value); break;
+    case Use::numbers: field[value.substr(0, equals)] = number_of(value.substr(equals + 1)); break;
+    case Use::texts: field.push_back(value); break;
     default: field = value;
+  }
+}
+
+void set_in_path(std::string& path, const Argument& argument, std::string_view value) {
+  if (value.empty()) throw std::runtime_error(argument.name + " is empty");
+  const auto places = std::count(path.begin(), path.end(), '{');
+  if (places == 1) {
+    path.replace(path.find("{}"), 2, percent_encoded(value));
+    return;
+  }
+  const bool fits = std::count(value.begin(), value.end(), '/') + 1 == places;
+  for (std::string_view rest = value; path.find("{}") != std::string::npos;) {
+    const std::string_view name = rest.substr(0, rest.find('/'));
+    if (!fits || name.empty()) {
+      throw std::runtime_error(fmt::format("{}: \"{}\" is not {} names with slashes between them",
+                                           argument.name, value, places));
+    }
+    path.replace(path.find("{}"), 2, percent_encoded(name));
+    rest.remove_prefix(std::min(rest.size(), name.size() + 1));
   }
 }
 
@@ -92,8 +113,7 @@ Request make_request(const Verb& verb, const Invocation& invocation) {
     const Argument& argument = verb.arguments[index];
     for (const std::string& value : invocation.values[index]) {
       if (argument.use == Use::path) {
-        if (value.empty()) throw std::runtime_error(argument.name + " is empty");
-        request.path.replace(request.path.find("{}"), 2, percent_encoded(value));
+        set_in_path(request.path, argument, value);
       } else if (argument.use == Use::query || argument.use == Use::query_switch) {
         request.query += argument.key + '=' + percent_encoded(value) + '&';
       } else if (argument.use == Use::document) {
@@ -110,6 +130,9 @@ Request make_request(const Verb& verb, const Invocation& invocation) {
       }
     }
   }
+  if (request.document && !setters.empty())
+    throw std::runtime_error(
+        fmt::format("give a file or {}, not both", setters.begin()->second->name));
   return request;
 }
 
@@ -212,12 +235,14 @@ std::string run(const Verb& verb, const Invocation& invocation) {
     return invocation.wants_json ? list.dump(2) + '\n'
                                  : table_of_items(list["items"], verb.columns);
   }
-  if (!verb.kept.empty() && request.merges) keep_stored_fields(*connection, verb, request);
+  if (!verb.kept.empty() && request.merges && !request.document)
+    keep_stored_fields(*connection, verb, request);
   const Reply reply = or_throw(
       connection->send(verb.method, request.path + '?' + request.query, body_of(verb, request)));
   const Json answer = accept(reply);
   if (answer.is_null()) return invocation.wants_json ? "{}\n" : "";
   if (invocation.wants_json || verb.output == Verb::Output::json) return answer.dump(2) + '\n';
+  if (verb.output == Verb::Output::items) return table_of_items(answer.at("items"), verb.columns);
   std::vector<Row> rows;
   std::string tables;
   add_fields("", answer, rows, tables);

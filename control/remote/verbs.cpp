@@ -60,10 +60,10 @@ void add_rule_verbs(std::vector<Verb>& verbs) {
        {"--username", Use::text, "/username", "The user (default: an anonymous client)"},
        {"--client-id", Use::text, "/client_id", "The client id"},
        {"--address", Use::text, "/address", "For connect, the client's address"}}});
-  verbs.push_back({"", "export", "Print the users and profiles as one document", "GET", "/config",
-                   {}, kJson});
-  verbs.push_back({"", "apply", "Replace all users and profiles with a document's", "PUT",
-      "/config",
+  verbs.push_back({"", "export", "Print the users, profiles and streams as one document", "GET",
+                   "/config", {}, kJson});
+  verbs.push_back({"", "apply", "Replace all users and profiles, and set streams, from a document",
+      "PUT", "/config",
       {document(), {"--dry-run", Use::query_switch, "dry_run", "Only show the difference"}}});
 }
 
@@ -117,17 +117,22 @@ const std::vector<Verb>& all_verbs() {
     add_rule_verbs(list);
     add_client_verbs(list);
     add_message_verbs(list);
+    add_stream_verbs(list);
     return list;
   }();
   return verbs;
 }
 
 std::string help_of_group(const std::string& group) {
-  const std::map<std::string, std::string> helps = {{"user", "Who may log in"},
-                                                    {"profile", "What a kind of client may do"},
-                                                    {"token", "Tokens for the REST API"},
-                                                    {"client", "Sessions and their subscriptions"},
-                                                    {"retained", "Retained messages"}};
+  const std::map<std::string, std::string> helps = {
+      {"user", "Who may log in"},
+      {"profile", "What a kind of client may do"},
+      {"token", "Tokens for the REST API"},
+      {"client", "Sessions and their subscriptions"},
+      {"retained", "Retained messages"},
+      {"namespace", "Limits on groups of streams"},
+      {"stream", "Partitioned logs of topics"},
+      {"subscription", "Named subscriptions to streams"}};
   return helps.at(group);
 }
 

@@ -9,7 +9,7 @@ namespace switchyard::remote {
 
 struct Argument {
   enum class Use : std::uint8_t {
-    path,          // In place of the path's {}.
+    path,          // In place of the path's {}. For several of those, names with slashes between.
     query,         // ?KEY=VALUE
     query_switch,  // ?KEY=true
     document,      // The file that it names is the whole body.
@@ -22,6 +22,8 @@ struct Argument {
     body_switch,
     input_line,  // A switch: the first line of standard input.
     members,     // Each NAME=VALUE, in an object.
+    numbers,     // The same, where each VALUE is a number.
+    texts,       // Each, in an array.
     pairs,       // Each NAME=VALUE, in an array of pairs.
   };
 
@@ -34,11 +36,13 @@ struct Argument {
     return use == Use::query_switch || use == Use::body_switch || use == Use::input_line ||
            use == Use::no_merge;
   }
-  bool repeats() const { return use == Use::members || use == Use::pairs; }
+  bool has_names() const { return use == Use::members || use == Use::numbers || use == Use::pairs; }
+  bool repeats() const { return has_names() || use == Use::texts; }
 };
 
 struct Verb {
-  enum class Output : std::uint8_t { fields, list, json };
+  // A list is fetched whole, and `items` are those of one answer.
+  enum class Output : std::uint8_t { fields, list, items, json };
 
   std::string group;  // Empty at the top level.
   std::string name;
@@ -47,13 +51,14 @@ struct Verb {
   std::string path;
   std::vector<Argument> arguments;
   Output output = Output::fields;
-  // Of a list. Each is a field, or several split by `|`, of which those present are shown.
+  // Of a list or items. Each is a field, or several split by `|`, of which those present are shown.
   std::vector<std::string> columns;
   // Fields that are read from the broker first, since a PUT that left them out would reset them.
   std::vector<std::string> kept;
 };
 
 const std::vector<Verb>& all_verbs();
+void add_stream_verbs(std::vector<Verb>& verbs);
 std::string help_of_group(const std::string& group);
 
 }  // namespace switchyard::remote

@@ -8,14 +8,14 @@
 namespace switchyard {
 namespace {
 
-// What stands for the placeholder, which is empty when the route has none.
+// What stands for the placeholders, which is empty when the route has none.
 std::optional<std::string> match(const ApiRoute& route, const std::vector<std::string>& segments) {
   const std::vector<std::string> pattern = parse_path(route.path);
   if (pattern.size() != segments.size()) return std::nullopt;
   std::string subject;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     if (pattern[at].starts_with('{') && !segments[at].empty()) {
-      subject = segments[at];
+      subject.append(subject.empty() ? "" : "/").append(segments[at]);
     } else if (pattern[at] != segments[at]) {
       return std::nullopt;
     }
@@ -80,8 +80,9 @@ HttpAnswer Api::answer_open(std::string_view method, std::string_view path) {
             render_metrics(services_, requests_)};
   }
   const bool stopping = services_.broker.is_stopping();
-  return json_answer(Json::Object{{"status", stopping ? "stopping" : "ok"}},
-                     stopping ? Status::unavailable : Status::ok);
+  const log::Health health = services_.broker.storage_health();
+  return json_answer(Json::Object{{"status", stopping ? "stopping" : health_name(health)}},
+                     stopping || health != log::Health::well ? Status::unavailable : Status::ok);
 }
 
 Token Api::authenticate(std::string_view authorization) const {

@@ -1,14 +1,39 @@
 // The routes that publish, and those for retained messages.
+#include <fmt/core.h>
+
 #include "control/rest/messages.h"
 #include "control/rest/route.h"
 
 namespace switchyard {
 namespace {
 
+// The drops that break the promise that a message is on disk. A full queue's does not.
+struct StorageDrop {
+  DropCause cause;
+  const char* why;
+};
+constexpr StorageDrop kStorageDrops[] = {
+    {DropCause::storage_unavailable, "the disk is full or has failed"},
+    {DropCause::namespace_full, "a namespace has reached its max_bytes"},
+    {DropCause::retained_no_memory, "there is no memory for retained messages"}};
+
 HttpAnswer publish(const Call& call) {
-  std::vector<std::string> packets = read_messages(call.body, call.services.broker.limits());
+  const Broker& broker = call.services.broker;
+  std::vector<std::string> packets = read_messages(call.body, broker.limits());
   const std::size_t count = packets.size();
+  std::vector<std::uint64_t> before;
+  for (const StorageDrop& drop : kStorageDrops) before.push_back(broker.total(drop.cause));
   const std::size_t dropped = from_shards(call.controls().publish(std::move(packets)));
+  // The shards tell only how many. Another client's drop may take the blame for one of these, but
+  // none of these goes unnoticed.
+  for (std::size_t index = 0; dropped != 0 && index < before.size(); ++index) {
+    const auto [cause, why] = kStorageDrops[index];
+    if (broker.total(cause) != before[index] ||
+        (cause == DropCause::storage_unavailable && broker.storage_health() != log::Health::well)) {
+      throw Refusal(Status::unavailable,
+                    fmt::format("{} of {} could not be stored: {}", dropped, count, why));
+    }
+  }
   return json_answer(Json::Object{{"published", count}, {"dropped", dropped}});
 }
 

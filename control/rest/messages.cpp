@@ -4,6 +4,7 @@
 
 #include "control/config/values.h"
 #include "control/rules/encodings.h"
+#include "control/streams/quantities.h"
 
 namespace switchyard {
 namespace {
@@ -164,6 +165,16 @@ Json describe_message(Bytes packet) {
                       {"qos", static_cast<int>(publish.qos)},
                       {"retain", publish.retain},
                       {"properties", describe_properties(publish.properties)}};
+}
+
+Json::Object describe_stored(const stream::Copy& message) {
+  Json::Object object = Field(describe_message(message.packet)).members();
+  object.insert(object.begin(),
+                {{"partition", message.partition},
+                 {"offset", message.offset},
+                 {"time", time_text(message.time)},
+                 message.key.empty() ? Json::Member{"key"} : describe_bytes("key", message.key)});
+  return object;
 }
 
 mqtt::Qos read_qos(const Field& body) {

@@ -4,6 +4,7 @@
 
 #include "control/rules/field.h"
 #include "dataplane/api/client.h"
+#include "dataplane/stream/entries.h"
 #include "matcher/filter.h"
 
 namespace switchyard {
@@ -12,6 +13,8 @@ namespace switchyard {
 std::vector<std::string> read_messages(const Json& body, const Limits& limits);
 // From such a packet.
 Json describe_message(Bytes packet);
+// The same, behind its place in its stream.
+Json::Object describe_stored(const stream::Copy& message);
 
 // The object's "qos", or 0.
 mqtt::Qos read_qos(const Field& body);

@@ -32,9 +32,38 @@ constexpr Metric<Stat> kShardMetrics[] = {
     {Stat::throttled, "publisher_throttles_total", "Times that a rate limit held a publisher."},
     {Stat::notices_suppressed, "log_lines_suppressed_total",
      "Log lines left out by the rate limit."},
+    {Stat::commits, "storage_commits_total", "Groups of records that were committed together."},
+    {Stat::stored_bytes, "storage_committed_bytes_total", "Bytes committed, each counted once."},
+    {Stat::stream_messages, "stream_messages_total", "Messages appended to partitions."},
+    {Stat::storage_errors, "storage_errors_total", "Operations that the disk failed."},
+    {Stat::damaged_reads, "storage_damaged_reads_total", "Reads that found damage."},
+    {Stat::backlog_bytes, "session_backlog_bytes",
+     "What persistent sessions have spilled to disk."},
 };
 static_assert(std::size(kShardMetrics) + 2 == static_cast<std::size_t>(Stat::count),
               "the other two serve $SYS");
+
+using stream::PartitionGauge;
+constexpr Metric<Counter PartitionGauge::*> kPartitionMetrics[] = {
+    {&PartitionGauge::first_offset, "partition_first_offset", "The oldest offset that is kept."},
+    {&PartitionGauge::next_offset, "partition_next_offset", "The offset of the next message."},
+    {&PartitionGauge::bytes, "partition_bytes", "The size of the partition's files."},
+};
+
+using stream::SubscriptionGauge;
+constexpr Metric<Counter SubscriptionGauge::*> kSubscriptionMetrics[] = {
+    {&SubscriptionGauge::backlog, "subscription_backlog", "Messages not yet acknowledged."},
+    {&SubscriptionGauge::consumers, "subscription_consumers", "Consumers."},
+    {&SubscriptionGauge::dead, "subscription_dead_letters", "Dead letters that are kept."},
+    {&SubscriptionGauge::delivered, "subscription_delivered_total", "Deliveries."},
+    {&SubscriptionGauge::acknowledged, "subscription_acknowledged_total", "Messages acknowledged."},
+    {&SubscriptionGauge::redeliveries, "subscription_redeliveries_total",
+     "Deliveries after a message's first."},
+    {&SubscriptionGauge::dead_lettered, "subscription_dead_lettered_total",
+     "Messages that used up their attempts."},
+    {&SubscriptionGauge::lost, "subscription_lost_total",
+     "Messages that retention or a repair took from the backlog."},
+};
 
 using tcp::Count;
 constexpr Metric<Count> kTcpMetrics[] = {
@@ -63,13 +92,15 @@ static_assert(std::size(kTcpMetrics) == static_cast<std::size_t>(Count::count));
 
 class Page {
  public:
+  // A metric that gets no value is left out.
   void begin(std::string_view name, std::string_view help) {
     name_ = name;
-    text_ += fmt::format("# HELP switchyard_{0} {1}\n# TYPE switchyard_{0} {2}\n", name, help,
-                         name.ends_with("_total") ? "counter" : "gauge");
+    heading_ = fmt::format("# HELP switchyard_{0} {1}\n# TYPE switchyard_{0} {2}\n", name, help,
+                           name.ends_with("_total") ? "counter" : "gauge");
   }
   template <typename Number>
   void add(std::string_view labels, Number value) {
+    text_ += std::exchange(heading_, {});
     text_ += labels.empty() ? fmt::format("switchyard_{} {}\n", name_, value)
                             : fmt::format("switchyard_{}{{{}}} {}\n", name_, labels, value);
   }
@@ -77,6 +108,7 @@ class Page {
 
  private:
   std::string text_;
+  std::string heading_;
   std::string_view name_;
 };
 
@@ -116,6 +148,52 @@ void add_bypass(Page& page, Bypass& bypass) {
   page.add(reason_label("device_ring_full"), losses.ring_full);
   page.add(reason_label("device_no_buffer"), losses.no_buffer);
   page.add(reason_label("device_error"), losses.errors);
+}
+
+// Names have no character that a label must escape.
+std::string stream_labels(const stream::Stream& stream) {
+  return fmt::format("namespace=\"{}\",stream=\"{}\"", stream.space, stream.name);
+}
+
+void add_subscriptions(Page& page, const stream::Directory& directory) {
+  std::vector<std::pair<std::string, const stream::Subscription*>> all;
+  for (const auto& [id, stream] : directory.streams) {
+    for (const auto& [name, subscription] : stream->subscriptions) {
+      all.emplace_back(fmt::format("{},subscription=\"{}\"", stream_labels(*stream), name),
+                       subscription.get());
+    }
+  }
+  for (const auto& metric : kSubscriptionMetrics) {
+    page.begin(metric.name, metric.help);
+    for (const auto& [labels, each] : all) page.add(labels, ((*each->gauge).*metric.stat).get());
+  }
+  page.begin("subscription_oldest_unacknowledged_seconds", "The age of that message, or 0.");
+  for (const auto& [labels, each] : all)
+    page.add(labels, std::chrono::duration<double>(oldest_unacknowledged_age(*each)).count());
+}
+
+void add_storage(Page& page, const Services& services) {
+  const log::Health health = services.broker.storage_health();
+  page.begin("storage_health", "1 for the state of the worst shard's disk, and 0 for the others.");
+  for (const log::Health state : {log::Health::well, log::Health::full, log::Health::failed})
+    page.add(fmt::format("state=\"{}\"", health_name(state)), state == health ? 1 : 0);
+  const std::shared_ptr<const stream::Directory> directory = services.streams.directory();
+  page.begin("streams", "Streams.");
+  page.add("", directory->streams.size());
+  page.begin("namespace_limit_bytes", "The limit on the sum of its switchyard_partition_bytes.");
+  for (const auto& [name, space] : directory->spaces) {
+    if (space.max_bytes != 0) page.add(fmt::format("namespace=\"{}\"", name), space.max_bytes);
+  }
+  for (const auto& metric : kPartitionMetrics) {
+    page.begin(metric.name, metric.help);
+    for (const auto& [id, stream] : directory->streams) {
+      const std::string labels = stream_labels(*stream);
+      std::size_t partition = 0;
+      for (const std::uint64_t figure : read_gauges(*stream, metric.stat))
+        page.add(fmt::format("{},partition=\"{}\"", labels, partition++), figure);
+    }
+  }
+  add_subscriptions(page, *directory);
 }
 
 void add_control_plane(Page& page, const Services& services, const RequestCounts& requests) {
@@ -164,6 +242,7 @@ std::string render_metrics(const Services& services, const RequestCounts& reques
   page.begin("layer_refusals_total", "Connections that PROXY, TLS or WebSocket ended.");
   for (const auto& [reason, count] : broker.layer_refusals()) page.add(reason_label(reason), count);
   if (Bypass* const bypass = broker.bypass()) add_bypass(page, *bypass);
+  add_storage(page, services);
   add_control_plane(page, services, requests);
   return page.take();
 }

@@ -5,6 +5,20 @@
 namespace switchyard {
 namespace {
 
+Json describe_storage(const Call& call) {
+  const Broker& broker = call.services.broker;
+  const auto book = call.book();
+  std::uint64_t bytes = 0;
+  for (const auto& entry : book->directory.streams) bytes += stored_bytes(*entry.second);
+  return Json::Object{{"health", health_name(broker.storage_health())},
+                      {"fsync", call.services.fsync == Fsync::always ? "always" : "interval"},
+                      {"streams", book->directory.streams.size()},
+                      {"partitions", book->partitions},
+                      {"subscriptions", book->subscriptions},
+                      {"stream_bytes", bytes},
+                      {"backlog_bytes", broker.total(Stat::backlog_bytes)}};
+}
+
 HttpAnswer get_status(const Call& call) {
   Broker& broker = call.services.broker;
   Json::Array shards;
@@ -21,6 +35,7 @@ HttpAnswer get_status(const Call& call) {
                                   {"io", broker.backend_name()},
                                   {"uptime", std::to_string(seconds) + 's'},
                                   {"users", call.services.registry.rules()->rulebook->users.size()},
+                                  {"storage", describe_storage(call)},
                                   {"shards", std::move(shards)}});
 }
 
@@ -32,7 +47,7 @@ HttpAnswer get_openapi(const Call& call) {
 
 std::vector<ApiRoute> node_routes() {
   return {
-      {"GET", "/v1/status", Role::read, "The version, the back end and each shard's load",
+      {"GET", "/v1/status", Role::read, "The version, the back end, storage and each shard's load",
        get_status, "Status"},
       {"GET", "/v1/openapi.json", Role::read, "This document", get_openapi, "OpenApi"},
   };

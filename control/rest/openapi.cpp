@@ -42,9 +42,9 @@ Json describe_answers(const ApiRoute& route) {
 
 Json describe_operation(const ApiRoute& route) {
   Json::Array parameters;
-  if (const std::size_t open = route.path.find('{'); open != Bytes::npos) {
-    const Bytes name = route.path.substr(open + 1, route.path.find('}') - open - 1);
-    parameters.push_back(reference("parameters", name));
+  for (const std::string& segment : parse_path(route.path)) {
+    if (segment.starts_with('{'))
+      parameters.push_back(reference("parameters", segment.substr(1, segment.size() - 2)));
   }
   for (const Bytes name : route.all_parameters())
     parameters.push_back(reference("parameters", name));
@@ -59,6 +59,19 @@ Json describe_operation(const ApiRoute& route) {
          Object{{"required", true}, {"x-largest-bytes", route.largest_body}, {"content", body}}});
   }
   return operation;
+}
+
+Json all_components() {
+  const Json more = Json::parse(openapi_stream_components());
+  Object sections = Field(Json::parse(openapi_components())).members();
+  for (Json::Member& section : sections) {
+    const std::optional<Field> added = Field(more).find(section.name);
+    if (!added) continue;
+    Object members = Field(section.value).members();
+    members.insert(members.end(), added->members().begin(), added->members().end());
+    section.value = std::move(members);
+  }
+  return sections;
 }
 
 }  // namespace
@@ -78,7 +91,7 @@ Json describe_api(const std::vector<ApiRoute>& routes, const std::string& versio
                 {"info", Object{{"title", "Switchyard"}, {"version", version}}},
                 {"security", Json::Array(1, bearer)},
                 {"paths", std::move(paths)},
-                {"components", Json::parse(openapi_components())}};
+                {"components", all_components()}};
 }
 
 }  // namespace switchyard

@@ -2,28 +2,50 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-#include <ctime>
-
+#include "control/config/values.h"
 #include "control/rules/encodings.h"
 
 namespace switchyard {
+namespace {
+
+Refusal bad_cursor() {
+  return {Status::invalid, "it must be the next of an earlier page", "cursor"};
+}
+
+}  // namespace
 
 Slice Call::slice() const {
   Slice slice;
-  if (const std::optional<std::string> limit = query.find("limit")) {
-    const char* const end = limit->data() + limit->size();
-    slice.limit = 0;
-    if (std::from_chars(limit->data(), end, slice.limit).ptr != end || slice.limit == 0 ||
-        slice.limit > kLongestPage) {
-      throw Refusal(Status::invalid,
-                    fmt::format("it must be a whole number from 1 to {}", kLongestPage), "limit");
-    }
-  }
+  slice.limit = number("limit", 1, kLongestPage).value_or(slice.limit);
   std::optional<std::string> cursor = from_hex(query.find("cursor").value_or(""));
-  if (!cursor) throw Refusal(Status::invalid, "it must be the next of an earlier page", "cursor");
+  if (!cursor) throw bad_cursor();
   slice.cursor = std::move(*cursor);
   return slice;
+}
+
+std::optional<std::uint64_t> Call::numeric_cursor() const {
+  const std::string cursor = slice().cursor;
+  if (cursor.empty()) return std::nullopt;
+  Result<std::uint64_t> parsed = parse_count(cursor, 0, UINT64_MAX);
+  if (!parsed) throw bad_cursor();
+  return *parsed;
+}
+
+std::optional<std::uint64_t> Call::number(const std::string& name, std::uint64_t least,
+                                          std::uint64_t most) const {
+  const std::optional<std::string> text = query.find(name);
+  if (!text) return std::nullopt;
+  Result<std::uint64_t> parsed = parse_count(*text, least, most);
+  if (!parsed) {
+    throw Refusal(Status::invalid,
+                  fmt::format("it must be a whole number from {} to {}", least, most), name);
+  }
+  return *parsed;
+}
+
+StreamRegistry::Outcome Call::change_streams(const char* action,
+                                             const StreamRegistry::Edit& edit) const {
+  return services.streams.change({.actor = actor, .action = action, .subject = subject}, edit);
 }
 
 void Call::audit(const char* action, const std::string& target, const std::string& detail) const {
@@ -44,8 +66,8 @@ std::vector<std::string_view> ApiRoute::all_parameters() const {
 const std::vector<ApiRoute>& all_routes() {
   static const std::vector<ApiRoute> routes = [] {
     std::vector<ApiRoute> joined;
-    for (const auto part :
-         {node_routes, client_routes, message_routes, rule_routes, audit_routes}) {
+    for (const auto part : {node_routes, client_routes, message_routes, rule_routes, config_routes,
+                            stream_routes, subscription_routes, audit_routes}) {
       for (ApiRoute& route : part()) joined.push_back(std::move(route));
     }
     return joined;
@@ -60,14 +82,10 @@ HttpAnswer page_answer(Json::Array items, const std::optional<std::string>& next
   return json_answer(std::move(page));
 }
 
-std::string time_text(WallTime time) {
-  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
-  const std::time_t seconds = whole.time_since_epoch().count();
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  char text[64] = "";
-  std::strftime(text, sizeof text, "%FT%T", &parts);
-  return fmt::format("{}.{:03}Z", text, (time - whole).count());
+const char* health_name(log::Health health) {
+  return health == log::Health::well   ? "ok"
+         : health == log::Health::full ? "disk_full"
+                                       : "disk_failed";
 }
 
 }  // namespace switchyard

@@ -8,6 +8,8 @@
 #include "control/rules/login_checker.h"
 #include "control/rules/registry.h"
 #include "control/rules/tokens.h"
+#include "control/streams/quantities.h"
+#include "control/streams/registry.h"
 #include "dataplane/api/broker.h"
 
 namespace switchyard {
@@ -16,28 +18,38 @@ struct Services {
   Broker& broker;
   Store& store;
   Registry& registry;
+  StreamRegistry& streams;
   Tokens& tokens;
   const LoginChecker& logins;
+  Fsync fsync;
   Instant started = SteadyClock().now();
 };
 
 struct Call {
   const Services& services;
   std::string actor;    // The token's name.
-  std::string subject;  // What stood for the path's {name} or {id}.
+  std::string subject;  // What stood for the path's placeholders, with a slash between each two.
   Query query;
   Json body;
 
   Controls& controls() const { return services.broker.controls(); }
   // From ?limit= and ?cursor=.
   Slice slice() const;
+  // Of a list whose cursors are numbers.
+  std::optional<std::uint64_t> numeric_cursor() const;
+  // From ?NAME=.
+  std::optional<std::uint64_t> number(const std::string& name, std::uint64_t least,
+                                      std::uint64_t most) const;
+  std::shared_ptr<const StreamBook> book() const { return services.streams.book(); }
+  StreamRegistry::Outcome change_streams(const char* action,
+                                         const StreamRegistry::Edit& edit) const;
   // For a change that the store does not otherwise see.
   void audit(const char* action, const std::string& target, const std::string& detail) const;
 };
 
 struct ApiRoute {
   std::string_view method;
-  std::string_view path;  // With at most one {placeholder}.
+  std::string_view path;  // Perhaps with {placeholders}.
   Role needs;
   std::string_view summary;
   HttpAnswer (*handle)(const Call& call);
@@ -58,9 +70,12 @@ std::vector<ApiRoute> node_routes();
 std::vector<ApiRoute> client_routes();
 std::vector<ApiRoute> message_routes();
 std::vector<ApiRoute> rule_routes();
+std::vector<ApiRoute> config_routes();
+std::vector<ApiRoute> stream_routes();
+std::vector<ApiRoute> subscription_routes();
 std::vector<ApiRoute> audit_routes();
 
-// What the shards answered. They fail only when the broker is stopping.
+// What the shards answered. They fail when the broker is stopping, or its disk is at fault.
 template <typename T>
 T from_shards(Result<T> result) {
   return or_refuse(std::move(result), Status::unavailable);
@@ -75,7 +90,25 @@ HttpAnswer list_answer(const Listing<Item>& listing, Describe describe_item) {
   return page_answer(std::move(items), listing.next);
 }
 
-// RFC 3339, in UTC.
-std::string time_text(WallTime time);
+// Of the keys that start with `prefix`.
+template <typename Map>
+Listing<std::string> page_of_keys(const Map& map, const Slice& slice,
+                                  const std::string& prefix = {}) {
+  Listing<std::string> page;
+  for (auto at = map.upper_bound(std::max(slice.cursor, prefix));
+       at != map.end() && at->first.starts_with(prefix) && !page.next; ++at) {
+    if (page.items.size() < slice.limit) {
+      page.items.push_back(at->first);
+    } else {
+      page.next = page.items.back();
+    }
+  }
+  return page;
+}
+
+inline Status status_of_put(bool is_new) { return is_new ? Status::created : Status::ok; }
+
+// As /healthz and /v1/status give it.
+const char* health_name(log::Health health);
 
 }  // namespace switchyard

@@ -1,4 +1,4 @@
-// The routes for users, profiles and tokens, and for the rules as a whole.
+// The routes for users, profiles and tokens.
 #include <algorithm>
 
 #include "control/rest/route.h"
@@ -12,8 +12,6 @@ Refusal missing(const std::string& noun, const Call& call) {
   return {Status::not_found, "there is no " + noun + ' ' + in_quotes(call.subject)};
 }
 
-Status status_of_put(bool is_new) { return is_new ? Status::created : Status::ok; }
-
 // `names` holds, in any order, all that come after the cursor.
 Listing<Bytes> first_page(std::vector<Bytes> names, std::size_t limit) {
   const auto end = names.begin() + static_cast<std::ptrdiff_t>(std::min(limit, names.size()));
@@ -21,14 +19,6 @@ Listing<Bytes> first_page(std::vector<Bytes> names, std::size_t limit) {
   Listing<Bytes> page{{names.begin(), end}};
   if (end != names.end()) page.next = page.items.back();
   return page;
-}
-
-template <typename Map>
-Listing<Bytes> page_of_keys(const Map& map, const Slice& slice) {
-  std::vector<Bytes> names;
-  for (auto at = map.upper_bound(slice.cursor); at != map.end(); ++at)
-    names.emplace_back(at->first);
-  return first_page(std::move(names), slice.limit);
 }
 
 Json describe_user(const access::User& user) {
@@ -158,27 +148,6 @@ HttpAnswer explain(const Call& call) {
                                   {"reason", explanation.reason}});
 }
 
-HttpAnswer export_config(const Call& call) {
-  const auto rules = call.services.registry.rules();
-  return json_answer(describe_rules(rules->profiles, rules->rulebook->users));
-}
-
-Json describe_names(const Difference::Names& names) {
-  return Json::Object{{"added", Json::Array(names.added.begin(), names.added.end())},
-                      {"changed", Json::Array(names.changed.begin(), names.changed.end())},
-                      {"removed", Json::Array(names.removed.begin(), names.removed.end())}};
-}
-
-HttpAnswer apply_config(const Call& call) {
-  const bool is_dry_run = call.query.flag("dry_run").value_or(false);
-  const Difference difference =
-      call.services.registry.apply(call.actor, read_rules(call.body), is_dry_run);
-  return json_answer(Json::Object{{"dry_run", is_dry_run},
-                                  {"differs", !difference.empty()},
-                                  {"profiles", describe_names(difference.profiles)},
-                                  {"users", describe_names(difference.users)}});
-}
-
 }  // namespace
 
 std::vector<ApiRoute> rule_routes() {
@@ -203,10 +172,6 @@ std::vector<ApiRoute> rule_routes() {
       {"DELETE", "/v1/tokens/{name}", Role::admin, "Revoke a token", delete_token},
       {"POST", "/v1/explain", Role::read, "What the rules decide, and why", explain, "Explanation",
        {}, "Question", 256 * kKiB},
-      {"GET", "/v1/config", Role::read, "Export the rules, without secrets", export_config,
-       "Rules"},
-      {"PUT", "/v1/config", Role::admin, "Replace all of the rules at once", apply_config,
-       "Difference", {"dry_run"}, "Rules", 256 * kMiB},
   };
   // clang-format on
 }

@@ -18,12 +18,6 @@ constexpr std::size_t kLongestName = 128;
 constexpr std::size_t kMostAttributes = 64;
 constexpr std::size_t kMostPlainPasswords = 1000;  // Each takes tens of milliseconds to hash.
 
-// What GET gave may be sent back, and that has the name in it.
-void check_echoed_name(const std::string& name, const Field& body) {
-  if (const auto given = body.find("name"); given && given->text() != name)
-    given->refuse("it must be " + in_quotes(name) + ", or left out");
-}
-
 Texts read_texts(const std::optional<Field>& list) {
   Texts texts;
   if (!list) return texts;
@@ -125,9 +119,14 @@ void check_name(std::string_view name, const std::string& field) {
   }
 }
 
+void check_echoed(const Field& body, std::string_view field, std::string_view name) {
+  if (const auto given = body.find(field); given && given->text() != name)
+    given->refuse("it must be " + in_quotes(name) + ", or left out");
+}
+
 std::shared_ptr<const ProfileEntry> read_profile(const std::string& name, const Field& body) {
   body.allow_only({"name", "connect", "publish", "subscribe", "limits"});
-  check_echoed_name(name, body);
+  check_echoed(body, "name", name);
   access::ProfileSource source;
   if (const auto connect = body.find("connect")) {
     connect->allow_only({"allow", "client_id"});
@@ -176,7 +175,7 @@ UserDraft read_user(const std::string& name, const Field& body) {
     body.refuse("a user name is 1 to 65,535 bytes of UTF-8, without NUL");
   }
   body.allow_only({"name", "password", "password_hash", "has_password", "profile", "attributes"});
-  check_echoed_name(name, body);
+  check_echoed(body, "name", name);
   UserDraft draft{.user = {.name = name}, .profile_field = body.path_to("profile")};
   read_secret(body, draft);
   if (const auto profile = body.find("profile")) draft.user.profile = profile->text();
@@ -201,7 +200,7 @@ RulesDocument read_rules(const Json& document) {
       version && version->whole_number(UINT32_MAX) != kDocumentVersion) {
     version->refuse(fmt::format("this switchyard reads version {}", kDocumentVersion));
   }
-  body.allow_only({"version", "profiles", "users"});
+  body.allow_only({"version", "profiles", "users", "namespaces", "streams", "subscriptions"});
   RulesDocument rules{.profiles = initial_profiles()};
   if (const auto profiles = body.find("profiles")) {
     for (const Json::Member& profile : profiles->members()) {
@@ -223,7 +222,7 @@ RulesDocument read_rules(const Json& document) {
   return rules;
 }
 
-Json describe_rules(const Profiles& profiles, const access::Register<access::User>& users) {
+Json::Object describe_rules(const Profiles& profiles, const access::Register<access::User>& users) {
   Json::Object profile_members;
   for (const auto& [name, profile] : profiles)
     profile_members.push_back({name, Json::parse(profile->text)});

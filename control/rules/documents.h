@@ -25,8 +25,10 @@ struct RulesDocument {
   std::vector<UserDraft> users;
 };
 
-// For profiles and tokens: 1 to 128 of A-Z a-z 0-9 . _ -, not starting with a dot.
+// For all but users: 1 to 128 of A-Z a-z 0-9 . _ -, not starting with a dot.
 void check_name(std::string_view name, const std::string& field);
+// What GET gave may be sent back, and that has the name in it.
+void check_echoed(const Field& body, std::string_view field, std::string_view name);
 
 std::shared_ptr<const ProfileEntry> read_profile(const std::string& name, const Field& body);
 // `default` and `anonymous`, as they are at first.
@@ -37,8 +39,9 @@ UserDraft read_user(const std::string& name, const Field& body);
 // Without the name or the hash.
 Json::Object describe(const access::User& user);
 
+// It passes over the sections that `read_streams` reads.
 RulesDocument read_rules(const Json& document);
 // Without a secret, so that applying it keeps the stored ones.
-Json describe_rules(const Profiles& profiles, const access::Register<access::User>& users);
+Json::Object describe_rules(const Profiles& profiles, const access::Register<access::User>& users);
 
 }  // namespace switchyard

@@ -9,10 +9,8 @@
 #include "control/rules/passwords.h"
 
 namespace switchyard {
-namespace {
 
-template <typename Take>
-Result<> read_each(Store& store, std::string_view kind, Take take) {
+Result<> read_entries(Store& store, std::string_view kind, const TakeEntry& take) {
   return store.read(kind, [&](std::string_view name, std::string_view text) {
     try {
       take(std::string(name), Field(Json::parse(text)));
@@ -22,16 +20,14 @@ Result<> read_each(Store& store, std::string_view kind, Take take) {
   });
 }
 
-}  // namespace
-
-Result<> Registry::load(const std::filesystem::path& initial_rules) {
+Result<> Registry::load(const std::filesystem::path& initial_rules, const Apply& apply_whole) {
   if (Result<> read = read_store(); !read) return read;
   bool has_changed = false;
   Result<> read = store_.read(stored::kFact, [&](std::string_view name, std::string_view) {
     has_changed = has_changed || name == stored::kHasChanged;
   });
   if (!read || has_changed || initial_rules.empty()) return read;
-  return apply_file(initial_rules);
+  return apply_file(initial_rules, apply_whole);
 }
 
 Result<> Registry::read_store() {
@@ -48,15 +44,15 @@ Result<> Registry::read_store() {
   const auto take_fact = [&](const std::string& name, const Field& value) {
     if (name == stored::kHasHadUsers) rulebook->has_had_users = value.flag();
   };
-  if (Result<> read = read_each(store_, stored::kProfile, take_profile); !read) return read;
-  if (Result<> read = read_each(store_, stored::kUser, take_user); !read) return read;
-  if (Result<> read = read_each(store_, stored::kFact, take_fact); !read) return read;
+  if (Result<> read = read_entries(store_, stored::kProfile, take_profile); !read) return read;
+  if (Result<> read = read_entries(store_, stored::kUser, take_user); !read) return read;
+  if (Result<> read = read_entries(store_, stored::kFact, take_fact); !read) return read;
   for (const auto& entry : profiles) rulebook->profiles.set(entry.second->compiled);
   rules_ = std::make_shared<const Rules>(Rules{rulebook, std::move(profiles)});
   return {};
 }
 
-Result<> Registry::apply_file(const std::filesystem::path& path) {
+Result<> Registry::apply_file(const std::filesystem::path& path, const Apply& apply_whole) {
   const std::string action = "cannot apply the initial rules " + path.string();
   std::ifstream file(path, std::ios::binary);
   std::string text;
@@ -64,7 +60,7 @@ Result<> Registry::apply_file(const std::filesystem::path& path) {
     text.append(block, file.gcount());
   if (!file.eof()) return system_error(action, errno);
   try {
-    apply("(initial rules)", read_rules(Json::parse(text)), false);
+    apply_whole("(initial rules)", Json::parse(text));
   } catch (const Refusal& refusal) {
     return Error{action + ": " + refusal.what()};
   }
@@ -98,18 +94,26 @@ void Registry::hash_password_of(UserDraft& draft) const {
   draft.password.reset();
 }
 
-Registry::Outcome Registry::change(AuditRecord record, const std::function<void(Revision&)>& edit) {
+Registry::Outcome Registry::change(AuditRecord record, const std::function<void(Revision&)>& edit,
+                                   const Commit& commit) {
   const std::lock_guard lock(change_mutex_);
   if (is_closed_) throw Refusal(Status::unavailable, "the broker is stopping");
   const std::shared_ptr<const Rules> before = rules();
   Revision revision(*before);
   edit(revision);
-  if (revision.difference().empty()) return {{}, before};
+  if (revision.difference().empty()) {
+    if (commit) commit({}, record);
+    return {{}, before};
+  }
 
   record.at = wall_time_now();
   record.detail = revision.summary();
   revision.writes().push_back({stored::kFact, stored::kHasChanged, "true"});
-  or_refuse(store_.commit(revision.writes(), record), Status::failed);
+  if (commit) {
+    commit(std::move(revision.writes()), record);
+  } else {
+    or_refuse(store_.commit(revision.writes(), record), Status::failed);
+  }
   const auto after = std::make_shared<const Rules>(revision.rules());
   {
     const std::lock_guard rules_lock(rules_mutex_);
@@ -141,10 +145,12 @@ void Registry::remove_profile(const std::string& actor, const std::string& name)
          [&](Revision& revision) { revision.remove_profile(name); });
 }
 
-Difference Registry::apply(const std::string& actor, RulesDocument document, bool is_dry_run) {
+Difference Registry::apply(const std::string& actor, RulesDocument document, bool is_dry_run,
+                           const Commit& commit) {
   for (UserDraft& draft : document.users) hash_password_of(draft);
   const auto edit = [&](Revision& revision) { revision.replace_all(std::move(document)); };
-  if (!is_dry_run) return change({.actor = actor, .action = "config.apply"}, edit).difference;
+  if (!is_dry_run)
+    return change({.actor = actor, .action = "config.apply"}, edit, commit).difference;
   Revision revision(*rules());
   edit(revision);
   return revision.difference();

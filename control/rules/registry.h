@@ -9,14 +9,23 @@
 
 namespace switchyard {
 
+// Gives `take` each of the store's entries of one kind. A Refusal ends it, with an error that names
+// the entry.
+using TakeEntry = std::function<void(const std::string& name, const Field& value)>;
+Result<> read_entries(Store& store, std::string_view kind, const TakeEntry& take);
+
 class Registry {
  public:
   using Install = std::function<Result<>(const std::shared_ptr<const access::Rulebook>&)>;
+  using Apply = std::function<void(const std::string& actor, const Json& document)>;
+  // Stores the writes, of which there may be none, with others of its own. Or it throws.
+  using Commit = std::function<void(std::vector<Store::Write> writes, const AuditRecord& record)>;
 
   explicit Registry(Store& store) : store_(store) {}
 
-  // `initial_rules`, unless empty, names a document to apply if the store has never changed.
-  Result<> load(const std::filesystem::path& initial_rules);
+  // `initial_rules`, unless empty, names a document for `apply_whole` if the store has never
+  // changed.
+  Result<> load(const std::filesystem::path& initial_rules, const Apply& apply_whole);
   // From here on, each change returns only when `install` has.
   void install_with(Install install);
   // Waits for the change in hand and refuses later ones, which might be saved and not installed.
@@ -34,13 +43,15 @@ class Registry {
   Outcome set_profile(const std::string& actor, const std::string& name,
                       const std::shared_ptr<const ProfileEntry>& profile);
   void remove_profile(const std::string& actor, const std::string& name);
-  Difference apply(const std::string& actor, RulesDocument document, bool is_dry_run);
+  Difference apply(const std::string& actor, RulesDocument document, bool is_dry_run,
+                   const Commit& commit = {});
 
  private:
   Result<> read_store();
-  Result<> apply_file(const std::filesystem::path& path);
+  Result<> apply_file(const std::filesystem::path& path, const Apply& apply_whole);
   void hash_password_of(UserDraft& draft) const;
-  Outcome change(AuditRecord record, const std::function<void(Revision&)>& edit);
+  Outcome change(AuditRecord record, const std::function<void(Revision&)>& edit,
+                 const Commit& commit = {});
 
   Store& store_;
   std::mutex change_mutex_;  // Held throughout a change. Readers never wait for it.

@@ -27,6 +27,15 @@ std::string what_differs(const access::User& before, const access::User& after) 
 
 }  // namespace
 
+void Difference::Names::count_into(std::vector<std::string>& parts, const char* noun) const {
+  for (const auto& [verb, size] :
+       {std::pair("added", added.size()), std::pair("changed", changed.size()),
+        std::pair("removed", removed.size())}) {
+    if (size != 0)
+      parts.push_back(fmt::format("{} {} {}{}", verb, size, noun, size > 1 ? "s" : ""));
+  }
+}
+
 Revision::Revision(const Rules& base)
     : rulebook_(std::make_shared<access::Rulebook>(*base.rulebook)), profiles_(base.profiles) {}
 
@@ -110,16 +119,8 @@ void Revision::replace_all(RulesDocument document) {
 
 std::string Revision::summary() const {
   std::vector<std::string> parts;
-  const auto count = [&](const char* noun, const Difference::Names& names) {
-    for (const auto& [verb, size] :
-         {std::pair("added", names.added.size()), std::pair("changed", names.changed.size()),
-          std::pair("removed", names.removed.size())}) {
-      if (size != 0)
-        parts.push_back(fmt::format("{} {} {}{}", verb, size, noun, size > 1 ? "s" : ""));
-    }
-  };
-  count("profile", difference_.profiles);
-  count("user", difference_.users);
+  difference_.profiles.count_into(parts, "profile");
+  difference_.users.count_into(parts, "user");
   if (difference_.users.changed.size() == 1) parts.push_back("new " + last_user_change_);
   return fmt::format("{}", fmt::join(parts, "; "));
 }

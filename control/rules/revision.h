@@ -30,6 +30,8 @@ struct Difference {
     std::vector<std::string> removed;
 
     bool empty() const { return added.empty() && changed.empty() && removed.empty(); }
+    // Adds phrases such as "added 2 users".
+    void count_into(std::vector<std::string>& parts, const char* noun) const;
   };
 
   Names profiles;

@@ -1,6 +1,7 @@
 // The streams from the shards to the control plane. One control thread reads each.
 #pragma once
 
+#include "dataplane/shard/logins.h"
 #include "dataplane/shard/records.h"
 
 namespace switchyard {
@@ -65,7 +66,7 @@ class RouteFeed : public Feed {
   }
 };
 
-// A password to check. Each must get one answer, since a shard has at most 4,096 unanswered.
+// A password to check. Each must get one answer, since a shard lets only so many wait.
 struct Login {
   record::Login ticket;
   Instant deadline;  // After it the client has gone, and the answer may as well be false.
@@ -75,6 +76,8 @@ struct Login {
 
 class LoginFeed : public Feed {
  public:
+  static constexpr std::size_t kMostUnanswered = Logins::kMostWaiting;  // Of one shard.
+
   explicit LoginFeed(Fabric& fabric) : Feed(fabric, fabric.login_doorbell, &Fabric::Port::logins) {}
 
   template <typename Take>

@@ -11,6 +11,8 @@ from harness.admin import Admin
 from harness.waiting import DEADLINE_SECONDS
 
 METHODS = ("GET", "PUT", "POST", "DELETE", "PATCH")
+STREAM = "streams/{namespace}/{name}"
+SUBSCRIPTION = STREAM + "/subscriptions/{sub}"
 
 
 @pytest.fixture
@@ -58,7 +60,9 @@ def test_the_description_has_exactly_the_routes_that_are_served(admin):
     assert paths == {
         "status", "openapi.json", "clients", "clients/{id}", "clients/{id}/subscriptions",
         "subscriptions", "publish", "retained", "users", "users/{name}", "profiles",
-        "profiles/{name}", "tokens", "tokens/{name}", "explain", "audit", "config"}
+        "profiles/{name}", "tokens", "tokens/{name}", "explain", "audit", "config",
+        "namespaces", "namespaces/{name}", "streams", "streams/{namespace}", STREAM,
+        f"{STREAM}/messages", f"{STREAM}/subscriptions", SUBSCRIPTION}
     for path in paths:
         for method in METHODS:
             served = (method, path) in described

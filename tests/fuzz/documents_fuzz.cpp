@@ -4,6 +4,7 @@
 #include "control/rules/encodings.h"
 #include "control/rules/passwords.h"
 #include "control/rules/revision.h"
+#include "control/streams/revision.h"
 
 namespace switchyard {
 namespace {
@@ -29,7 +30,21 @@ void check_rules(const Json& document) {
   const Rules rules = first.rules();
   Revision second(rules);
   second.replace_all(
-      read_rules(Json::parse(describe_rules(rules.profiles, rules.rulebook->users).dump())));
+      read_rules(Json::parse(Json(describe_rules(rules.profiles, rules.rulebook->users)).dump())));
+  SWITCHYARD_ASSERT(second.difference().empty());
+}
+
+void check_streams(const Json& document) {
+  static const StreamBook none;
+  const auto nowhere = [](const stream::Stream&, const Place&) { return stream::Offsets(); };
+  StreamRevision first(none, nowhere);
+  const auto merge = [&] {
+    first.merge(read_streams(document));
+    first.check_limits();
+  };
+  if (!is_accepted(merge)) return;
+  StreamRevision second(*first.book(), nowhere);
+  second.merge(read_streams(Json::parse(Json(describe_streams(*first.book())).dump())));
   SWITCHYARD_ASSERT(second.difference().empty());
 }
 
@@ -60,6 +75,15 @@ void check_in_frames(Bytes input) {
       {R"({"profiles":{"p":{"connect":{"allow":[")", R"("]}}}})"},
       {R"({"users":{"u":{)", "}}}"},
       {R"({"users":{"u":{"password_hash":"$argon2id$v=19$m=)", R"(AAAAAAAAAAAAAAAAAAAAAAAA"}}})"},
+      {R"({"namespaces":{"a":{)", R"(}},"streams":{"a/b":{}}})"},
+      {R"({"streams":{")", R"(":{}}})"},
+      {R"({"streams":{"a/b":{)", "}}}"},
+      {R"({"streams":{"a/b":{"topics":[")", R"("]}}})"},
+      {R"({"streams":{"a/b":{"retention":{"max_bytes":)", "}}}}"},
+      {R"({"streams":{"a/b":{}},"subscriptions":{"a/b/c":{)", "}}}"},
+      {R"({"streams":{"a/b":{}},"subscriptions":{"a/b/c":{"start":")", R"("}}})"},
+      {R"({"streams":{"a/b":{}},"subscriptions":{"a/b/c":{"retry":{"min":")", R"("}}}})"},
+      {R"({"streams":{"a/b":{}},"subscriptions":{"a/b/c":{"dead_letter":{"topic":")", R"("}}}})"},
       {R"({"topic":"t",)", "}"},
       {R"({"topic":"t","payload_base64":")", R"("})"},
       {R"({"topic":"t","properties":{"user_properties":)", "}}"},
@@ -70,6 +94,7 @@ void check_in_frames(Bytes input) {
     const std::string text = std::string(before).append(input).append(after);
     if (!is_accepted([&] { document = Json::parse(text); })) continue;
     check_rules(document);
+    check_streams(document);
     check_messages(document);
   }
 }

@@ -25,7 +25,9 @@ class StoredRules : public ::testing::Test {
     registry_ = nullptr;
     store_ = std::move(*open_sqlite_store(path_));
     registry_ = std::make_unique<Registry>(*store_);
-    return registry_->load(initial_rules);
+    return registry_->load(initial_rules, [&](const std::string& actor, const Json& document) {
+      registry_->apply(actor, read_rules(document), false);
+    });
   }
   const access::User* user(Bytes name) {
     return registry_->rules()->rulebook->users.find(name).get();

@@ -5,7 +5,7 @@ import struct
 CONNECT, CONNACK, PUBLISH, PUBACK, SUBSCRIBE, SUBACK = 1, 2, 3, 4, 8, 9
 PINGREQ, PINGRESP, DISCONNECT = 12, 13, 14
 
-TOPIC_ALIAS_MAXIMUM, TOPIC_ALIAS, SESSION_EXPIRY = 0x22, 0x23, 0x11
+TOPIC_ALIAS_MAXIMUM, TOPIC_ALIAS, SESSION_EXPIRY, USER_PROPERTY = 0x22, 0x23, 0x11, 0x26
 
 NOT_AUTHORIZED = 0x87
 SERVER_SHUTTING_DOWN = 0x8B
@@ -36,6 +36,10 @@ def packet(first_byte, body=b""):
 
 def u16_property(identifier, number):
     return bytes([identifier]) + u16(number)
+
+
+def user_property(name, value):
+    return bytes([USER_PROPERTY]) + counted(name) + counted(value)
 
 
 def _properties(version, properties=b""):

@@ -1,0 +1,74 @@
+// The routes for all of the rules as one document.
+#include <set>
+
+#include "control/rest/route.h"
+
+namespace switchyard {
+namespace {
+
+HttpAnswer export_config(const Call& call) {
+  const auto rules = call.services.registry.rules();
+  Json::Object document = describe_rules(rules->profiles, rules->rulebook->users);
+  for (Json::Member& section : describe_streams(*call.book()))
+    document.push_back(std::move(section));
+  return json_answer(std::move(document));
+}
+
+Json::Object describe_names(const Difference::Names& names) {
+  return {{"added", Json::Array(names.added.begin(), names.added.end())},
+          {"changed", Json::Array(names.changed.begin(), names.changed.end())},
+          {"removed", Json::Array(names.removed.begin(), names.removed.end())}};
+}
+
+// What the broker has in a section and the document leaves out, which applying does not delete.
+Json::Array kept_in(const char* section, const Json& has, const Json& document) {
+  Json::Array kept;
+  const std::optional<Field> present = Field(has).find(section);
+  if (!present) return kept;
+  std::set<Bytes> named;
+  if (const auto given = Field(document).find(section)) {
+    for (const Json::Member& member : given->members()) named.insert(member.name);
+  }
+  for (const Json::Member& member : present->members()) {
+    if (!named.contains(member.name)) kept.emplace_back(member.name);
+  }
+  return kept;
+}
+
+HttpAnswer apply_config(const Call& call) {
+  const bool is_dry_run = call.query.flag("dry_run").value_or(false);
+  const auto [rules, streams] =
+      call.services.streams.apply(call.actor, call.body, call.services.registry, is_dry_run);
+  Json::Object answer = {{"dry_run", is_dry_run},
+                         {"differs", !rules.empty() || !streams.difference.empty()},
+                         {"profiles", describe_names(rules.profiles)},
+                         {"users", describe_names(rules.users)}};
+  const Json has = describe_streams(*streams.book);
+  for (const auto& [section, names] :
+       {std::pair("namespaces", &streams.difference.spaces),
+        std::pair("streams", &streams.difference.streams),
+        std::pair("subscriptions", &streams.difference.subscriptions)}) {
+    Json::Array kept = kept_in(section, has, call.body);
+    if (names->empty() && kept.empty()) continue;
+    Json::Object part = describe_names(*names);
+    part.push_back({"kept", std::move(kept)});
+    answer.push_back({section, std::move(part)});
+  }
+  return json_answer(std::move(answer));
+}
+
+}  // namespace
+
+std::vector<ApiRoute> config_routes() {
+  // clang-format off
+  return {
+      {"GET", "/v1/config", Role::read, "Export the rules, without secrets", export_config,
+       "Rules"},
+      {"PUT", "/v1/config", Role::admin,
+       "Replace all users and profiles, and set the streams that are named, at once", apply_config,
+       "Difference", {"dry_run"}, "Rules", 256 * kMiB},
+  };
+  // clang-format on
+}
+
+}  // namespace switchyard

@@ -1,0 +1,144 @@
+// The routes for namespaces and streams.
+#include "control/rest/messages.h"
+#include "control/rest/route.h"
+
+namespace switchyard {
+namespace {
+
+Json describe_space(const StreamBook& book, const std::string& name) {
+  const std::vector<const stream::Stream*> streams = book.streams_in(name);
+  std::uint64_t bytes = 0;
+  for (const stream::Stream* const stream : streams) bytes += stored_bytes(*stream);
+  return Json::Object{{"name", name},
+                      {"max_bytes", book.field_of(name, "max_bytes")},
+                      {"max_streams", book.field_of(name, "max_streams")},
+                      {"stream_count", streams.size()},
+                      {"stored_bytes", bytes}};
+}
+
+HttpAnswer list_spaces(const Call& call) {
+  const auto book = call.book();
+  return list_answer(page_of_keys(book->directory.spaces, call.slice()),
+                     [&](const std::string& name) { return describe_space(*book, name); });
+}
+
+HttpAnswer get_space(const Call& call) {
+  const auto book = call.book();
+  book->space_at(call.subject);
+  return json_answer(describe_space(*book, call.subject));
+}
+
+HttpAnswer put_space(const Call& call) {
+  SpaceDraft draft = read_space(call.subject, Field(call.body));
+  const auto [difference, book] = call.change_streams(
+      "namespace.set", [&](StreamRevision& revision) { revision.set_space(std::move(draft)); });
+  return json_answer(describe_space(*book, call.subject),
+                     status_of_put(!difference.spaces.added.empty()));
+}
+
+HttpAnswer delete_space(const Call& call) {
+  call.change_streams("namespace.delete",
+                      [&](StreamRevision& revision) { revision.remove_space(call.subject); });
+  return {};
+}
+
+Json describe_stream(const Call& call, const StreamBook& book, const std::string& path) {
+  const stream::Stream& stream = book.stream_at(path);
+  Json::Array partitions;
+  std::uint64_t messages = 0;
+  std::uint64_t all_bytes = 0;
+  for (std::uint32_t partition = 0; partition < stream.partitions(); ++partition) {
+    const stream::PartitionGauge& gauge = *stream.gauges[partition];
+    const std::uint64_t first = gauge.first_offset.get();
+    const std::uint64_t next = std::max(first, gauge.next_offset.get());
+    const std::uint64_t bytes = gauge.bytes.get();
+    messages += next - first;
+    all_bytes += bytes;
+    partitions.emplace_back(
+        Json::Object{{"partition", partition},
+                     {"shard", stream.shard_of(partition, call.services.broker.shards())},
+                     {"first_offset", first},
+                     {"next_offset", next},
+                     {"bytes", bytes}});
+  }
+  Json::Object object = book.definitions.find(path)->fields;
+  object.insert(object.begin(), {{"namespace", stream.space}, {"name", stream.name}});
+  object.insert(object.end(), {{"stored_messages", messages},
+                               {"stored_bytes", all_bytes},
+                               {"subscription_count", stream.subscriptions.size()}});
+  object.push_back({"partition_status", std::move(partitions)});
+  return object;
+}
+
+// Of one namespace, if the route names one.
+HttpAnswer list_streams(const Call& call) {
+  const auto book = call.book();
+  if (!call.subject.empty()) book->space_at(call.subject);
+  const std::string prefix = call.subject.empty() ? "" : call.subject + '/';
+  return list_answer(page_of_keys(book->directory.ids, call.slice(), prefix),
+                     [&](const std::string& path) { return describe_stream(call, *book, path); });
+}
+
+HttpAnswer get_stream(const Call& call) {
+  return json_answer(describe_stream(call, *call.book(), call.subject));
+}
+
+HttpAnswer put_stream(const Call& call) {
+  StreamDraft draft = read_stream(call.subject, Field(call.body));
+  const auto [difference, book] = call.change_streams(
+      "stream.set", [&](StreamRevision& revision) { revision.set_stream(std::move(draft)); });
+  return json_answer(describe_stream(call, *book, call.subject),
+                     status_of_put(!difference.streams.added.empty()));
+}
+
+HttpAnswer delete_stream(const Call& call) {
+  call.change_streams("stream.delete",
+                      [&](StreamRevision& revision) { revision.remove_stream(call.subject); });
+  return {};
+}
+
+HttpAnswer browse_stream(const Call& call) {
+  const auto book = call.book();
+  const stream::Stream& stream = book->stream_at(call.subject);
+  const auto partition =
+      static_cast<std::uint32_t>(call.number("partition", 0, stream.partitions() - 1).value_or(0));
+  const std::uint64_t offset = call.number("offset", 0, INT64_MAX).value_or(0);
+  const std::vector<stream::Copy> messages =
+      from_shards(call.services.broker.stream_controls().browse(
+          stream, partition, call.numeric_cursor().value_or(offset), call.slice().limit));
+  Json::Array items;
+  for (const stream::Copy& message : messages) items.emplace_back(describe_stored(message));
+  const std::uint64_t next = messages.empty() ? UINT64_MAX : messages.back().offset + 1;
+  const bool has_more = next < stream.gauges[partition]->next_offset.get();
+  return page_answer(std::move(items),
+                     has_more ? std::optional(std::to_string(next)) : std::nullopt);
+}
+
+}  // namespace
+
+std::vector<ApiRoute> stream_routes() {
+  constexpr std::string_view kSpace = "/v1/namespaces/{name}";
+  constexpr std::string_view kStream = "/v1/streams/{namespace}/{name}";
+  // clang-format off
+  return {
+      {"GET", "/v1/namespaces", Role::read, "The namespaces", list_spaces, "Namespace[]"},
+      {"GET", kSpace, Role::read, "One namespace", get_space, "Namespace"},
+      {"PUT", kSpace, Role::admin, "Set a namespace's limits", put_space, "Namespace", {},
+       "NewNamespace"},
+      {"DELETE", kSpace, Role::admin, "Delete a namespace that has no stream", delete_space},
+      {"GET", "/v1/streams", Role::read, "The streams", list_streams, "Stream[]"},
+      {"GET", "/v1/streams/{namespace}", Role::read, "A namespace's streams", list_streams,
+       "Stream[]"},
+      {"GET", kStream, Role::read, "One stream, and its partitions", get_stream, "Stream"},
+      {"PUT", kStream, Role::admin, "Create a stream, or replace its settings", put_stream,
+       "Stream", {}, "NewStream", kMiB},
+      {"DELETE", kStream, Role::admin, "Delete a stream, its messages and its subscriptions",
+       delete_stream},
+      {"GET", "/v1/streams/{namespace}/{name}/messages", Role::read,
+       "Browse a partition without consuming", browse_stream, "StoredMessage[]",
+       {"partition", "offset"}},
+  };
+  // clang-format on
+}
+
+}  // namespace switchyard

@@ -1,0 +1,75 @@
+// The routes that define named subscriptions.
+#include "control/rest/route.h"
+
+namespace switchyard {
+namespace {
+
+Json describe_named(const StreamBook& book, const std::string& path) {
+  const stream::Subscription& subscription = book.subscription_at(path);
+  const stream::Stream& stream = book.stream_at(parent_of(path));
+  const stream::SubscriptionGauge& gauge = *subscription.gauge;
+  const std::chrono::milliseconds age = oldest_unacknowledged_age(subscription);
+  Json::Object object = book.definitions.find(path)->fields;
+  object.insert(
+      object.begin(),
+      {{"namespace", stream.space}, {"stream", stream.name}, {"name", subscription.name}});
+  object.insert(object.end(),
+                {{"backlog", gauge.backlog.get()},
+                 {"oldest_unacknowledged_age",
+                  age.count() != 0 ? Json(std::to_string(age.count()) + "ms") : Json()},
+                 {"consumers", gauge.consumers.get()},
+                 {"dead", gauge.dead.get()},
+                 {"delivered", gauge.delivered.get()},
+                 {"acknowledged", gauge.acknowledged.get()},
+                 {"redeliveries", gauge.redeliveries.get()},
+                 {"dead_lettered", gauge.dead_lettered.get()},
+                 {"lost", gauge.lost.get()}});
+  return object;
+}
+
+HttpAnswer list_named(const Call& call) {
+  const auto book = call.book();
+  return list_answer(
+      page_of_keys(book->stream_at(call.subject).subscriptions, call.slice()),
+      [&](const std::string& name) { return describe_named(*book, call.subject + '/' + name); });
+}
+
+HttpAnswer get_named(const Call& call) {
+  return json_answer(describe_named(*call.book(), call.subject));
+}
+
+HttpAnswer put_named(const Call& call) {
+  SubscriptionDraft draft = read_subscription(call.subject, Field(call.body));
+  const auto [difference, book] = call.change_streams(
+      "subscription.set",
+      [&](StreamRevision& revision) { revision.set_subscription(std::move(draft)); });
+  return json_answer(describe_named(*book, call.subject),
+                     status_of_put(!difference.subscriptions.added.empty()));
+}
+
+HttpAnswer delete_named(const Call& call) {
+  call.change_streams("subscription.delete", [&](StreamRevision& revision) {
+    revision.remove_subscription(call.subject);
+  });
+  return {};
+}
+
+}  // namespace
+
+std::vector<ApiRoute> subscription_routes() {
+  constexpr std::string_view kOne = "/v1/streams/{namespace}/{name}/subscriptions/{sub}";
+  // clang-format off
+  return {
+      {"GET", "/v1/streams/{namespace}/{name}/subscriptions", Role::read,
+       "A stream's subscriptions", list_named, "NamedSubscription[]"},
+      {"GET", kOne, Role::read, "One subscription, and its backlog", get_named,
+       "NamedSubscription"},
+      {"PUT", kOne, Role::admin, "Create a subscription, or replace its settings", put_named,
+       "NamedSubscription", {}, "NewNamedSubscription", kMiB},
+      {"DELETE", kOne, Role::admin, "Delete a subscription, its place and its dead letters",
+       delete_named},
+  };
+  // clang-format on
+}
+
+}  // namespace switchyard

@@ -1,0 +1,91 @@
+#include "control/streams/book.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+namespace {
+
+template <typename Map>
+const auto& entry_at(const Map& map, std::string_view key, const std::string& noun,
+                     std::string_view path) {
+  const auto found = map.find(key);
+  if (found == map.end())
+    throw Refusal(Status::not_found, "there is no " + noun + ' ' + in_quotes(path));
+  return found->second;
+}
+
+}  // namespace
+
+const stream::Space& StreamBook::space_at(std::string_view path) const {
+  return entry_at(directory.spaces, path, "namespace", path);
+}
+
+const stream::Stream& StreamBook::stream_at(std::string_view path) const {
+  return *directory.streams.at(entry_at(directory.ids, path, "stream", path));
+}
+
+const stream::Subscription& StreamBook::subscription_at(std::string_view path) const {
+  return *entry_at(stream_at(parent_of(path)).subscriptions, last_name_of(path), "subscription",
+                   path);
+}
+
+std::vector<const stream::Stream*> StreamBook::streams_in(std::string_view space) const {
+  const std::string prefix = std::string(space) + '/';
+  std::vector<const stream::Stream*> streams;
+  for (auto at = directory.ids.lower_bound(prefix);
+       at != directory.ids.end() && at->first.starts_with(prefix); ++at) {
+    streams.push_back(directory.find(at->second));
+  }
+  return streams;
+}
+
+const Json& StreamBook::field_of(std::string_view path, std::string_view name) const {
+  static const Json null;
+  if (const auto& definition = definitions.find(path)) {
+    for (const Json::Member& field : definition->fields) {
+      if (field.name == name) return field.value;
+    }
+  }
+  return null;
+}
+
+Json::Object describe_streams(const StreamBook& book) {
+  Json::Object sections = {{"namespaces"}, {"streams"}, {"subscriptions"}};
+  std::map<Bytes, const Definition*> by_depth[3];
+  book.definitions.for_each([&](const auto& definition) {
+    const Bytes path = definition->name;
+    by_depth[std::count(path.begin(), path.end(), '/')].emplace(path, definition.get());
+  });
+  for (std::size_t depth = 0; depth < sections.size(); ++depth) {
+    Json::Object members;
+    for (const auto& entry : by_depth[depth])
+      members.push_back({entry.second->name, entry.second->fields});
+    if (!members.empty()) sections[depth].value = std::move(members);
+  }
+  std::erase_if(sections, [](const Json::Member& section) { return section.value.is_null(); });
+  return sections;
+}
+
+stream::Offsets read_gauges(const stream::Stream& stream, Counter stream::PartitionGauge::*which) {
+  stream::Offsets figures;
+  figures.reserve(stream.gauges.size());
+  for (const auto& gauge : stream.gauges) figures.push_back(((*gauge).*which).get());
+  return figures;
+}
+
+std::uint64_t stored_bytes(const stream::Stream& stream) {
+  const stream::Offsets sizes = read_gauges(stream, &stream::PartitionGauge::bytes);
+  return std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0});
+}
+
+std::chrono::milliseconds oldest_unacknowledged_age(const stream::Subscription& subscription) {
+  const WallTime stored(
+      std::chrono::milliseconds(subscription.gauge->oldest_unacknowledged_ms.get()));
+  if (stored == WallTime()) return {};
+  return std::max(wall_time_now() - stored, std::chrono::milliseconds(1));
+}
+
+}  // namespace switchyard

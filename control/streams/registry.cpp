@@ -1,0 +1,118 @@
+#include "control/streams/registry.h"
+
+#include "control/streams/stored.h"
+
+namespace switchyard {
+namespace {
+
+std::shared_ptr<const stream::Directory> directory_of(
+    const std::shared_ptr<const StreamBook>& book) {
+  return {book, &book->directory};
+}
+
+}  // namespace
+
+Result<> StreamRegistry::load() {
+  Result<std::shared_ptr<const StreamBook>> read = read_stream_book(store_);
+  if (!read) return read.error();
+  book_ = *read;
+  return {};
+}
+
+void StreamRegistry::attach(Shards shards) {
+  const auto lock = hold();
+  shards_ = std::move(shards);
+}
+
+void StreamRegistry::close() {
+  const auto lock = hold();
+  is_closed_ = true;
+}
+
+std::shared_ptr<const StreamBook> StreamRegistry::book() const {
+  const std::lock_guard lock(book_mutex_);
+  return book_;
+}
+
+std::shared_ptr<const stream::Directory> StreamRegistry::directory() const {
+  return directory_of(book());
+}
+
+stream::Offsets StreamRegistry::locate(const stream::Stream& stream, const Place& place) const {
+  if (place.kind == Place::Kind::time)
+    return or_refuse(shards_.offsets_at(stream, place.time), Status::unavailable);
+  // Not zeros for the earliest: what retention has taken would count as lost.
+  return read_gauges(stream, place.kind == Place::Kind::latest
+                                 ? &stream::PartitionGauge::next_offset
+                                 : &stream::PartitionGauge::first_offset);
+}
+
+StreamRevision StreamRegistry::revise(const StreamBook& base, const Edit& edit) const {
+  StreamRevision revision(base, [this](const stream::Stream& stream, const Place& place) {
+    return locate(stream, place);
+  });
+  edit(revision);
+  revision.check_limits();
+  return revision;
+}
+
+Result<> StreamRegistry::carry_out(const Edit& edit, std::vector<Store::Write> writes,
+                                   AuditRecord record, Outcome& outcome) {
+  const auto lock = hold();
+  if (is_closed_) throw Refusal(Status::unavailable, "the broker is stopping");
+  const std::shared_ptr<const StreamBook> before = book();
+  StreamRevision revision = revise(*before, edit);
+  outcome = {revision.difference(), before};
+  record.at = wall_time_now();
+  if (revision.difference().empty()) {
+    if (!writes.empty()) or_refuse(store_.commit(writes, record), Status::failed);
+    return {};
+  }
+
+  record.detail += (record.detail.empty() ? "" : "; ") + revision.summary();
+  try {
+    for (const stream::Stream* const stream : revision.growing())
+      revision.record_growth(stream->id, or_refuse(shards_.fence(*stream), Status::unavailable));
+    for (Store::Write& write : writes_of(revision)) writes.push_back(std::move(write));
+    or_refuse(store_.commit(writes, record), Status::failed);
+  } catch (...) {
+    // A fenced stream waits for an install. The first failure is the one to tell of.
+    if (!revision.growing().empty()) static_cast<void>(shards_.install(directory_of(before)));
+    throw;
+  }
+  outcome.book = revision.book();
+  // Readers get it last, so that they ask the shards of nothing that those have yet to hear of.
+  Result<> installed = shards_.install ? shards_.install(directory_of(outcome.book)) : Result<>();
+  const std::lock_guard book_lock(book_mutex_);
+  book_ = outcome.book;
+  if (!installed) return Error{"saved, but not yet in force: " + installed.error().message};
+  return {};
+}
+
+StreamRegistry::Outcome StreamRegistry::change(AuditRecord record, const Edit& edit) {
+  Outcome outcome;
+  or_refuse(carry_out(edit, {}, std::move(record), outcome), Status::unavailable);
+  return outcome;
+}
+
+StreamRegistry::Applied StreamRegistry::apply(const std::string& actor, const Json& document,
+                                              Registry& rules, bool is_dry_run) {
+  RulesDocument access = read_rules(document);
+  StreamsDocument streams = read_streams(document);
+  const Edit edit = [&](StreamRevision& revision) { revision.merge(std::move(streams)); };
+  Applied applied;
+  if (is_dry_run) {
+    const std::shared_ptr<const StreamBook> base = book();
+    applied.streams = {revise(*base, edit).difference(), base};
+  }
+  Result<> installed;
+  applied.rules = rules.apply(actor, std::move(access), is_dry_run,
+                              [&](std::vector<Store::Write> writes, const AuditRecord& record) {
+                                installed =
+                                    carry_out(edit, std::move(writes), record, applied.streams);
+                              });
+  or_refuse(installed, Status::unavailable);
+  return applied;
+}
+
+}  // namespace switchyard

@@ -1,0 +1,230 @@
+#include "control/streams/revision.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+namespace {
+
+void check_count(std::size_t count, std::size_t most, const std::string& what) {
+  if (count > most) throw Refusal(Status::conflict, fmt::format("there may be {} {}", most, what));
+}
+
+Definition with_start(Definition definition, const Place& start) {
+  definition.fields.insert(definition.fields.begin() + 1, {"start", start.text()});
+  return definition;
+}
+
+}  // namespace
+
+StreamRevision::StreamRevision(const StreamBook& base, Locate locate)
+    : base_(base), locate_(std::move(locate)), book_(std::make_shared<StreamBook>(base)) {}
+
+bool StreamRevision::define(Definition definition, Difference::Names& names) {
+  const Definition* const before = book_->definitions.find(definition.name).get();
+  if (before != nullptr && Json(before->fields).dump() == Json(definition.fields).dump())
+    return false;
+  (before != nullptr ? names.changed : names.added).push_back(definition.name);
+  book_->definitions.set(std::make_shared<const Definition>(std::move(definition)));
+  return true;
+}
+
+void StreamRevision::undefine(const std::string& path, Difference::Names& names) {
+  book_->definitions.erase(path);
+  names.removed.push_back(path);
+}
+
+std::uint32_t StreamRevision::take_id() {
+  check_count(book_->directory.last_id + 1, stream::kLastId,
+              "streams and subscriptions in a data folder's life");
+  return ++book_->directory.last_id;
+}
+
+stream::Stream& StreamRevision::own(stream::StreamId id) {
+  stream::Stream*& mine = own_[id];
+  if (mine == nullptr) {
+    std::shared_ptr<const stream::Stream>& shared = book_->directory.streams[id];
+    auto copy = std::make_shared<stream::Stream>(shared ? *shared : stream::Stream());
+    mine = copy.get();
+    shared = std::move(copy);
+  }
+  return *mine;
+}
+
+void StreamRevision::put(stream::Stream stream, std::uint32_t partitions) {
+  for (; stream.partitions() < partitions; ++book_->partitions)
+    stream.gauges.push_back(std::make_shared<stream::PartitionGauge>());
+  book_->directory.ids[stream.space + '/' + stream.name] = stream.id;
+  book_->directory.spaces.try_emplace(stream.space);
+  stream::Stream& place = own(stream.id);
+  place = std::move(stream);
+}
+
+void StreamRevision::put(const std::string& path, stream::Subscription subscription) {
+  auto& place = own(book_->stream_at(parent_of(path)).id).subscriptions[subscription.name];
+  if (place == nullptr) ++book_->subscriptions;
+  place = std::make_shared<const stream::Subscription>(std::move(subscription));
+}
+
+void StreamRevision::set_space(SpaceDraft draft) {
+  book_->directory.spaces[draft.definition.name].max_bytes = draft.max_bytes;
+  define(std::move(draft.definition), difference_.spaces);
+}
+
+void StreamRevision::remove_space(const std::string& path) {
+  book_->space_at(path);
+  if (const auto streams = book_->streams_in(path); !streams.empty()) {
+    throw Refusal(Status::conflict,
+                  fmt::format("the namespace {} has streams, such as {}; delete them first",
+                              in_quotes(path), in_quotes(streams[0]->name)));
+  }
+  book_->directory.spaces.erase(path);
+  undefine(path, difference_.spaces);
+}
+
+void StreamRevision::set_stream(StreamDraft draft) {
+  const std::string path = draft.definition.name;
+  stream::Stream& stream = draft.stream;
+  if (!define(std::move(draft.definition), difference_.streams)) return;
+  if (!base_.directory.ids.contains(path)) {
+    stream.id = take_id();
+    return put(std::move(stream), draft.partitions);
+  }
+  const stream::Stream& before = book_->stream_at(path);
+  if (draft.partitions < before.partitions()) {
+    throw Refusal(Status::conflict,
+                  fmt::format("the stream has {}, and that cannot be lowered", before.partitions()),
+                  draft.field + "partitions");
+  }
+  if (draft.partitions > before.partitions()) growing_.push_back(&base_.stream_at(path));
+  stream.id = before.id;
+  stream.gauges = before.gauges;
+  stream.growths = before.growths;
+  stream.subscriptions = before.subscriptions;
+  put(std::move(stream), draft.partitions);
+}
+
+void StreamRevision::remove_stream(const std::string& path) {
+  const stream::Stream& stream = base_.stream_at(path);
+  for (const auto& entry : stream.subscriptions) remove_subscription(path + '/' + entry.first);
+  book_->partitions -= stream.partitions();
+  own_.erase(stream.id);
+  book_->directory.streams.erase(stream.id);
+  book_->directory.ids.erase(path);
+  if (book_->definitions.find(stream.space) == nullptr && book_->streams_in(stream.space).empty())
+    book_->directory.spaces.erase(stream.space);
+  undefine(path, difference_.streams);
+}
+
+void StreamRevision::set_subscription(SubscriptionDraft draft) {
+  const std::string path = draft.definition.name;
+  stream::Subscription& subscription = draft.subscription;
+  const stream::StreamId stream_id = book_->stream_at(parent_of(path)).id;
+  Place start = draft.start.value_or(Place());
+  if (book_->definitions.find(path) == nullptr) {
+    subscription.id = take_id();
+    if (const stream::Stream* const stream = base_.directory.find(stream_id))
+      subscription.start = locate_(*stream, start);
+  } else {
+    const stream::Subscription& before = book_->subscription_at(path);
+    if (subscription.type != before.type) {
+      throw Refusal(Status::conflict,
+                    fmt::format("the subscription is {}; for another type, delete it first",
+                                book_->field_of(path, "type").dump()),
+                    draft.field + "type");
+    }
+    start = read_place(Field(book_->field_of(path, "start")));
+    if (draft.start.value_or(start) != start) {
+      throw Refusal(Status::conflict,
+                    fmt::format("the subscription started at {}; seek moves it", start.text()),
+                    draft.field + "start");
+    }
+    subscription.id = before.id;
+    subscription.start = before.start;
+    subscription.gauge = before.gauge;
+  }
+  if (define(with_start(std::move(draft.definition), start), difference_.subscriptions))
+    put(path, std::move(subscription));
+}
+
+void StreamRevision::remove_subscription(const std::string& path) {
+  const std::string name = book_->subscription_at(path).name;
+  own(book_->stream_at(parent_of(path)).id).subscriptions.erase(name);
+  --book_->subscriptions;
+  undefine(path, difference_.subscriptions);
+}
+
+void StreamRevision::merge(StreamsDocument document) {
+  for (SpaceDraft& draft : document.spaces) set_space(std::move(draft));
+  for (StreamDraft& draft : document.streams) set_stream(std::move(draft));
+  for (SubscriptionDraft& draft : document.subscriptions) {
+    if (const Bytes stream = parent_of(draft.definition.name);
+        !book_->directory.ids.contains(stream)) {
+      throw Refusal(Status::invalid, "there is no stream " + in_quotes(stream),
+                    draft.field + "stream");
+    }
+    set_subscription(std::move(draft));
+  }
+}
+
+void StreamRevision::check_limits() const {
+  check_count(book_->directory.streams.size(), kMostStreams, "streams");
+  check_count(book_->directory.spaces.size(), kMostNamespaces, "namespaces");
+  check_count(book_->partitions, kMostPartitionsInAll, "partitions in all");
+  check_count(book_->subscriptions, kMostSubscriptionsInAll, "subscriptions in all");
+  std::set<Bytes> spaces(difference_.spaces.added.begin(), difference_.spaces.added.end());
+  spaces.insert(difference_.spaces.changed.begin(), difference_.spaces.changed.end());
+  for (const auto& [id, stream] : own_) {
+    check_count(stream->subscriptions.size(), kMostSubscriptionsOfAStream,
+                "subscriptions to one stream");
+    spaces.insert(stream->space);
+  }
+  for (const Bytes space : spaces) {
+    const auto* const most = book_->field_of(space, "max_streams").as<std::int64_t>();
+    if (most == nullptr) continue;
+    if (const std::size_t count = book_->streams_in(space).size(); std::cmp_greater(count, *most)) {
+      throw Refusal(Status::conflict,
+                    fmt::format("the namespace {} would have {} streams, and its max_streams is {}",
+                                in_quotes(space), count, *most));
+    }
+  }
+}
+
+void StreamRevision::record_growth(stream::StreamId id, stream::Offsets next_offsets) {
+  own(id).growths.push_back(std::move(next_offsets));
+}
+
+void StreamRevision::restore_stream(StreamDraft draft, stream::StreamId id,
+                                    std::vector<stream::Offsets> growths) {
+  draft.stream.id = id;
+  draft.stream.growths = std::move(growths);
+  define(std::move(draft.definition), difference_.streams);
+  put(std::move(draft.stream), draft.partitions);
+}
+
+void StreamRevision::restore_subscription(SubscriptionDraft draft, stream::SubscriptionId id,
+                                          stream::Offsets start) {
+  const std::string path = draft.definition.name;
+  draft.subscription.id = id;
+  draft.subscription.start = std::move(start);
+  define(with_start(std::move(draft.definition), draft.start.value_or(Place())),
+         difference_.subscriptions);
+  put(path, std::move(draft.subscription));
+}
+
+std::string StreamRevision::summary() const {
+  std::vector<std::string> parts;
+  difference_.spaces.count_into(parts, "namespace");
+  difference_.streams.count_into(parts, "stream");
+  difference_.subscriptions.count_into(parts, "subscription");
+  if (growing_.size() == 1) {
+    parts.push_back(fmt::format("from {} to {} partitions", growing_[0]->partitions(),
+                                own_.at(growing_[0]->id)->partitions()));
+  }
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+}  // namespace switchyard
