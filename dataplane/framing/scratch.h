@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "dataplane/base/bytes.h"
+#include "dataplane/framing/copy.h"
 
 namespace switchyard::framing {
 
@@ -13,22 +13,22 @@ class Scratch {
  public:
   bool empty() const { return size_ == 0; }
   std::size_t size() const { return size_; }
-  char* data() { return block_.get(); }
-  Bytes bytes() const { return {block_.get(), size_}; }
+  char* data() { return start(); }
+  Bytes bytes() const { return {start(), size_}; }
 
   // Room behind the end, for `commit` to add. Making it may move the bytes that are there.
   char* room_for(std::size_t more) {
     if (size_ + more > capacity_) {
       capacity_ = std::max(size_ + more, 2 * capacity_);
-      auto block = std::make_unique_for_overwrite<char[]>(capacity_);
-      put(block.get(), bytes());
+      auto block = std::make_unique_for_overwrite<char[]>(kMargin + capacity_);
+      put(block.get() + kMargin, bytes());
       block_ = std::move(block);
     }
-    return block_.get() + size_;
+    return data() + size_;
   }
   void commit(std::size_t count) { size_ += count; }
   void append(Bytes more) {
-    put(room_for(more.size()), more);
+    copy_records(room_for(more.size()), more);
     commit(more.size());
   }
 
@@ -39,6 +39,11 @@ class Scratch {
 
  private:
   static constexpr std::size_t kMostKept = 4 * kMiB;
+  // Large blocks begin on a page, as OpenSSL's buffers do. Starting well inside it keeps OpenSSL's
+  // own copies, to here and from here, clear of the slow case that `copy_records` describes.
+  static constexpr std::size_t kMargin = kKiB;
+
+  char* start() const { return block_ != nullptr ? block_.get() + kMargin : nullptr; }
 
   std::unique_ptr<char[]> block_;
   std::size_t size_ = 0;

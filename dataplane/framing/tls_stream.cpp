@@ -13,7 +13,7 @@ struct TlsPipe {
     Bytes& input = stream_of(pipe).input_;
     BIO_clear_retry_flags(pipe);
     *count = std::min(most, input.size());
-    put(to, input.substr(0, *count));
+    copy_records(to, input.substr(0, *count));
     input.remove_prefix(*count);
     if (*count == 0) BIO_set_retry_read(pipe);
     return *count != 0 ? 1 : 0;

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <openssl/x509.h>
 
+#include "dataplane/framing/copy.h"
 #include "dataplane/framing/proxy_header.h"
 #include "dataplane/framing/tls_context.h"
 #include "dataplane/framing/websocket_upgrade.h"
@@ -83,6 +84,19 @@ TEST(WebSocket, ABadFrameEndsTheStreamAfterWhatCameBefore) {
     Scratch payloads;
     EXPECT_TRUE(reader.read(masked_frame("good") + bad + masked_frame("late"), payloads)) << bad;
     EXPECT_EQ(payloads.bytes(), "good");
+  }
+}
+
+TEST(Tls, RecordsAreCopiedWholeAtEveryDistanceWithinAPage) {
+  constexpr std::size_t kSize = 5000;
+  constexpr std::size_t kApart = 8 * kKiB;
+  for (std::size_t lead = 0; lead <= 2 * kCacheLine; ++lead) {
+    std::string memory(2 * kApart, '-');
+    for (std::size_t at = 0; at < kApart; ++at) memory[at] = static_cast<char>(at % 251);
+    std::string expected = memory;
+    expected.replace(kApart + lead, kSize, memory, 0, kSize);
+    copy_records(&memory[kApart + lead], Bytes(memory).substr(0, kSize));
+    EXPECT_TRUE(memory == expected) << lead;
   }
 }
 
