@@ -3,6 +3,9 @@
 // The workers run under SCHED_IDLE, so a shard that wakes takes the CPU from them at once. On CPUs
 // that are never idle they would starve, so a reserve thread then does their work, at a priority
 // that gets about a tenth of a CPU.
+//
+// An answer makes a shard run code that has gone cold, and that delays its clients. So while more
+// logins wait, answers are held back and given in small groups.
 #pragma once
 
 #include <semaphore.h>
@@ -13,6 +16,7 @@
 #include <functional>
 #include <thread>
 
+#include "control/rules/hash_memory.h"
 #include "control/rules/password_cache.h"
 #include "dataplane/api/feeds.h"
 
@@ -44,17 +48,22 @@ class LoginChecker {
     Login login;
     PasswordCache::Tag tag{};
     std::atomic<bool> is_answered{false};  // A starved worker and the reserve may both check it.
+    bool is_correct = false;               // Written by the one that claims it.
   };
   using JobPointer = std::shared_ptr<Job>;
 
   void run_worker(std::size_t index);
+  void await_job(HashMemory& memory);
   void run_reserve();
   JobPointer take_for_reserve();
   JobPointer take_waiting();
   JobPointer unanswered_in_progress() const;
   Duration workers_cpu_time();
-  void check(Job& job);
+  void check(const JobPointer& job, HashMemory& memory);
+  LoginResult judge(const Job& job, HashMemory& memory);
+  bool claim(Job& job, LoginResult result);
   void finish(Job& job, LoginResult result);
+  void give_due_answers();
 
   const std::size_t most_waiting_;
   const Answer answer_;
@@ -68,6 +77,9 @@ class LoginChecker {
   std::condition_variable reserve_wakeup_;
   std::deque<JobPointer> waiting_;
   std::vector<JobPointer> in_progress_;  // By worker.
+  std::vector<JobPointer> held_;
+  Instant held_until_ = Instant::max();
+  bool reserve_is_dormant_ = false;
   bool is_stopping_ = false;
 
   std::vector<std::thread> workers_;

@@ -99,8 +99,22 @@ Result<Recipe> parse(std::string_view hash) {
 
 std::uint8_t* bytes_in(std::string& text) { return reinterpret_cast<std::uint8_t*>(text.data()); }
 
+// The library wipes the memory before it gives it back.
+bool run_argon2(argon2_context context, HashMemory& memory) {
+  thread_local HashMemory* lent = nullptr;  // The callbacks take no argument of the caller's.
+  lent = &memory;
+  context.allocate_cbk = [](std::uint8_t** start, std::size_t bytes) -> int {
+    *start = lent->at_least(bytes);
+    return *start != nullptr ? ARGON2_OK : ARGON2_MEMORY_ALLOCATION_ERROR;
+  };
+  context.free_cbk = [](std::uint8_t* /*start*/, std::size_t /*bytes*/) {};
+  const bool done = argon2_ctx(&context, Argon2_id) == ARGON2_OK;
+  lent = nullptr;
+  return done;
+}
+
 // Nothing when memory is short.
-std::optional<std::string> derive(Recipe recipe, std::string password) {
+std::optional<std::string> derive(Recipe recipe, std::string password, HashMemory& memory) {
   std::string digest(recipe.digest.size(), '\0');
   bool done = false;
   if (recipe.scheme == Recipe::Scheme::sha512) {
@@ -124,7 +138,7 @@ std::optional<std::string> derive(Recipe recipe, std::string password) {
                            .lanes = recipe.lanes,
                            .threads = 1,  // The simpler calls start a thread for each lane.
                            .version = ARGON2_VERSION_13};
-    done = argon2_ctx(&context, Argon2_id) == ARGON2_OK;
+    done = run_argon2(context, memory);
   }
   OPENSSL_cleanse(password.data(), password.size());
   return done ? std::optional(std::move(digest)) : std::nullopt;
@@ -140,7 +154,8 @@ std::string unpadded_base64(std::string_view bytes) {
 Result<std::string> hash_password(std::string_view password) {
   Recipe recipe;
   recipe.salt = random_bytes(recipe.salt.size());
-  const std::optional<std::string> digest = derive(recipe, std::string(password));
+  HashMemory memory;
+  const std::optional<std::string> digest = derive(recipe, std::string(password), memory);
   if (!digest) return Error{"there is not enough memory to hash a password"};
   return fmt::format("$argon2id$v=19$m={},t={},p={}${}${}", recipe.memory_kib, recipe.iterations,
                      recipe.lanes, unpadded_base64(recipe.salt), unpadded_base64(*digest));
@@ -152,9 +167,14 @@ Result<> check_password_hash(std::string_view hash) {
 }
 
 bool password_matches(std::string_view hash, std::string_view password) {
+  HashMemory memory;
+  return password_matches(hash, password, memory);
+}
+
+bool password_matches(std::string_view hash, std::string_view password, HashMemory& memory) {
   Result<Recipe> parsed = parse(hash);
   const Recipe recipe = parsed ? *parsed : Recipe();
-  const std::optional<std::string> digest = derive(recipe, std::string(password));
+  const std::optional<std::string> digest = derive(recipe, std::string(password), memory);
   return digest && CRYPTO_memcmp(digest->data(), recipe.digest.data(), digest->size()) == 0 &&
          parsed;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "control/rules/hash_memory.h"
 #include "dataplane/api/settings.h"
 
 namespace switchyard {
@@ -18,6 +19,7 @@ Result<> check_password_hash(std::string_view hash);
 // Compares in constant time. A hash that is empty or bad matches nothing, and takes as long to say
 // so as one from `hash_password`.
 bool password_matches(std::string_view hash, std::string_view password);
+bool password_matches(std::string_view hash, std::string_view password, HashMemory& memory);
 
 // From the kernel's generator.
 std::string random_bytes(std::size_t count);

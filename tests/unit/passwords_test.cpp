@@ -24,6 +24,20 @@ TEST(Passwords, ANewHashHasItsOwnSalt) {
   EXPECT_NE(hash, *hash_password("word"));
 }
 
+TEST(Passwords, OneMemoryServesHashesOfAnySize) {
+  const std::string dear = *hash_password("word");
+  HashMemory memory;
+  EXPECT_TRUE(password_matches(kCheapHash, "password", memory));
+  EXPECT_EQ(memory.size(), 256 * kKiB);
+  EXPECT_TRUE(password_matches(dear, "word", memory));
+  EXPECT_FALSE(password_matches(kCheapHash, "word", memory));
+  EXPECT_TRUE(password_matches(kCheapHash, "password", memory));
+  EXPECT_EQ(memory.size(), 19 * kMiB);
+  memory.release();
+  EXPECT_EQ(memory.size(), 0);
+  EXPECT_TRUE(password_matches(kCheapHash, "password", memory));
+}
+
 TEST(Passwords, AHashIsCheckedForFormAndCost) {
   const std::string sha = "$c2FsdA==$" + std::string(86, 'A') + "==";
   const std::string argon = "$c29tZXNhbHQ$" + std::string(43, 'A');
@@ -92,6 +106,18 @@ TEST(LoginChecker, TheReserveAnswersWhenNoWorkerRuns) {
   LoginChecker checker(0, 1, [&](const Login&, bool is_correct) { answer.set_value(is_correct); });
   checker.submit(login_with("password"));
   EXPECT_TRUE(answer.get_future().get());
+}
+
+TEST(LoginChecker, StoppingGivesTheAnswersThatAreHeldBack) {
+  constexpr int kLogins = 40;
+  std::atomic<int> answers{0};
+  {
+    LoginChecker checker(1, kLogins, [&](const Login&, bool) { ++answers; });
+    // With no hash to match, each costs a whole Argon2id, so the rest are still waiting.
+    for (int count = 0; count < kLogins; ++count) checker.submit({.deadline = Instant::max()});
+    while (checker.total(LoginResult::refused) < 2) std::this_thread::yield();
+  }
+  EXPECT_EQ(answers, kLogins);
 }
 
 TEST(LoginChecker, AFullQueueRefuses) {
