@@ -4,12 +4,15 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 
 namespace switchyard {
 namespace {
 
-constexpr std::size_t kThreads = 16;
+// A long round trip, so that a burst of sound clients does not evict its own members.
+constexpr Duration kGrace = std::chrono::milliseconds(250);
+constexpr Duration kTimeBetweenEvictions = std::chrono::milliseconds(5);
 constexpr int kRestMilliseconds = 50;
 
 }  // namespace
@@ -32,21 +35,56 @@ Result<std::unique_ptr<AdminServer>> AdminServer::listen(const io::Endpoint& end
 
 void AdminServer::serve(HttpHandler handler) {
   handler_ = std::move(handler);
-  while (threads_.size() < kThreads) threads_.emplace_back([this] { run(); });
+  while (threads_.size() < kMostConnections) threads_.emplace_back([this] { answer_clients(); });
+  threads_.emplace_back([this] { admit_clients(); });
 }
 
-// Each thread accepts for itself, so those that must wait do so in the kernel's bounded backlog.
-void AdminServer::run() {
-  pthread_setname_np(pthread_self(), "admin");
+// Those that must wait do so in the kernel's bounded backlog, where they take no descriptor.
+void AdminServer::admit_clients() {
+  pthread_setname_np(pthread_self(), "admin-accept");
   pollfd watched[] = {{stop_event_.get(), POLLIN}, {socket_.descriptor.get(), POLLIN}};
-  while (poll(watched, std::size(watched), -1) < 0 || watched[0].revents == 0) {
+  for (;;) {
+    if (poll(watched, std::size(watched), -1) < 0) continue;
+    if (watched[0].revents != 0 || !make_room()) return;
     Descriptor client(accept4(watched[1].fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (client) {
-      Channel channel(std::move(client), certificate(), stop_event_.get());
-      exchange_once(channel, handler_);
+      const std::lock_guard lock(mutex_);
+      unserved_.push_back(
+          channels_.emplace(channels_.end(), std::move(client), certificate_, stop_event_.get()));
+      has_client_.notify_one();
     } else if (errno != EAGAIN) {
       poll(watched, 1, kRestMilliseconds);  // Descriptors have run out, as a rule.
     }
+  }
+}
+
+// False when the server stops first.
+bool AdminServer::make_room() {
+  std::unique_lock lock(mutex_);
+  while (!is_stopping_ && channels_.size() == kMostConnections) {
+    Channel& slowest = *std::min_element(channels_.begin(), channels_.end(),
+                                         [](const Channel& one, const Channel& other) {
+                                           return one.behind_since() < other.behind_since();
+                                         });
+    if (slowest.behind_since() <= SteadyClock().now() - kGrace) slowest.evict();
+    has_room_.wait_for(lock, kTimeBetweenEvictions);
+  }
+  return !is_stopping_;
+}
+
+void AdminServer::answer_clients() {
+  pthread_setname_np(pthread_self(), "admin");
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    has_client_.wait(lock, [&] { return is_stopping_ || !unserved_.empty(); });
+    if (is_stopping_) return;
+    const auto channel = unserved_.front();
+    unserved_.pop_front();
+    lock.unlock();
+    exchange_once(*channel, handler_);
+    lock.lock();
+    channels_.erase(channel);
+    has_room_.notify_one();
   }
 }
 
@@ -61,7 +99,12 @@ void AdminServer::set_certificate(AdminCertificate certificate) {
 }
 
 void AdminServer::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
   eventfd_write(stop_event_.get(), 1);
+  has_client_.notify_all();
   threads_.clear();
 }
 

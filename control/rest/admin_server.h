@@ -1,6 +1,12 @@
 // The HTTP server on the admin port. It answers on threads of its own.
+//
+// Each connection has a thread. When all are taken and another client waits, the connection whose
+// peer is furthest behind makes room, so idle and slow ones cannot lock others out.
 #pragma once
 
+#include <condition_variable>
+#include <deque>
+#include <list>
 #include <mutex>
 #include <thread>
 
@@ -10,6 +16,8 @@ namespace switchyard {
 
 class AdminServer {
  public:
+  static constexpr std::size_t kMostConnections = 32;
+
   // From here on, connections wait in the kernel until `serve` is called. With a null certificate
   // it speaks plain HTTP.
   static Result<std::unique_ptr<AdminServer>> listen(const io::Endpoint& endpoint,
@@ -30,13 +38,20 @@ class AdminServer {
   AdminServer(io::ListeningSocket socket, Descriptor stop_event);
 
   AdminCertificate certificate() const;
-  void run();
+  void admit_clients();
+  bool make_room();
+  void answer_clients();
 
   io::ListeningSocket socket_;
   Descriptor stop_event_;
   HttpHandler handler_;
   mutable std::mutex mutex_;
   AdminCertificate certificate_;
+  std::list<Channel> channels_;
+  std::deque<std::list<Channel>::iterator> unserved_;
+  std::condition_variable has_client_;
+  std::condition_variable has_room_;
+  bool is_stopping_ = false;
   std::vector<std::jthread> threads_;
 };
 

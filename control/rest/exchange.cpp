@@ -142,6 +142,7 @@ class Exchange final : private httplib::Server {
       if (failure != std::errc{} || size > limit) throw too_large();
     }
     channel_.allow(kTimeForBody);
+    channel_.begin_peers_turn();
     constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
     if (expects_continue_) channel_.write(kContinue.data(), kContinue.size());
 
@@ -168,6 +169,7 @@ class Exchange final : private httplib::Server {
     response.set_header("X-Content-Type-Options", "nosniff");
     for (const auto& [name, value] : answer.headers) response.set_header(name, value);
     channel_.allow(kTimeForAnswer);
+    channel_.begin_peers_turn();
   }
 
   Channel& channel_;

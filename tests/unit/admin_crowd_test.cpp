@@ -1,0 +1,104 @@
+// The admin port when every connection is taken.
+#include <arpa/inet.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <latch>
+
+#include "control/rest/admin_server.h"
+
+namespace switchyard {
+namespace {
+
+class AdminCrowd : public ::testing::Test {
+ protected:
+  static constexpr std::size_t kSeats = AdminServer::kMostConnections;
+
+  // Once it has begun, a request for /work stays in its handler until `may_finish_`.
+  AdminCrowd() : server_(std::move(*AdminServer::listen({"127.0.0.1", 0}, nullptr))) {
+    server_->serve([this](const HttpRequest& request) {
+      if (request.target != "/") has_begun_.count_down();
+      if (request.target == "/work") may_finish_.wait();
+      try {
+        request.read_body(kMiB);
+      } catch (const Refusal& refusal) {
+        return problem_answer(refusal);
+      }
+      return HttpAnswer{Status::ok, "text/plain",
+                        std::string(request.target == "/large" ? 8 * kMiB : 1, 'a')};
+    });
+  }
+
+  Descriptor client_that_sends(Bytes text) const {
+    Descriptor client(socket(AF_INET, SOCK_STREAM, 0));
+    const sockaddr_in address{AF_INET, htons(server_->bound().port), {htonl(INADDR_LOOPBACK)}};
+    EXPECT_EQ(connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+              0);
+    EXPECT_EQ(send(client.get(), text.data(), text.size(), MSG_NOSIGNAL), text.size());
+    return client;
+  }
+
+  std::vector<Descriptor> crowd_that_sends(Bytes text, std::size_t size = kSeats) const {
+    std::vector<Descriptor> crowd;
+    while (crowd.size() < size) crowd.push_back(client_that_sends(text));
+    return crowd;
+  }
+
+  static bool is_answered(const Descriptor& client) {
+    std::string start(12, '\0');
+    recv(client.get(), start.data(), start.size(), MSG_WAITALL);
+    return start == "HTTP/1.1 200";
+  }
+
+  std::latch has_begun_{kSeats};
+  std::latch may_finish_{1};
+  std::unique_ptr<AdminServer> server_;
+};
+
+constexpr Bytes kWholeRequest = "GET / HTTP/1.1\r\n\r\n";
+
+// Had the newcomer waited for time limits, those of the whole crowd would have passed together.
+TEST_F(AdminCrowd, SilentConnectionsMakeRoomAndThoseLeftAreStillServed) {
+  const std::vector<Descriptor> crowd = crowd_that_sends("", 4 * kSeats);
+  EXPECT_TRUE(is_answered(client_that_sends(kWholeRequest)));
+  for (const Descriptor& client : crowd)
+    send(client.get(), kWholeRequest.data(), kWholeRequest.size(), MSG_NOSIGNAL);
+  const auto served = std::count_if(crowd.begin(), crowd.end(), is_answered);
+  EXPECT_GT(served, 0);
+  EXPECT_LT(served, kSeats);
+}
+
+TEST_F(AdminCrowd, AStalledBodyMakesRoomAndTheOthersMayStillFinish) {
+  const std::vector<Descriptor> crowd =
+      crowd_that_sends("PUT /body HTTP/1.1\r\nContent-Length: 2\r\n\r\na");
+  has_begun_.wait();
+  EXPECT_TRUE(is_answered(client_that_sends(kWholeRequest)));
+  for (const Descriptor& client : crowd) send(client.get(), "b", 1, MSG_NOSIGNAL);
+  const auto finished = std::count_if(crowd.begin(), crowd.end(), is_answered);
+  EXPECT_GT(finished, 0);
+  EXPECT_LT(finished, kSeats);
+}
+
+TEST_F(AdminCrowd, AnUnreadAnswerMakesRoomAndTheOthersAreStillWhole) {
+  const std::vector<Descriptor> crowd = crowd_that_sends("GET /large HTTP/1.1\r\n\r\n");
+  has_begun_.wait();
+  EXPECT_TRUE(is_answered(client_that_sends(kWholeRequest)));
+  std::string answer(8 * kMiB, '\0');
+  const auto whole = std::count_if(crowd.begin(), crowd.end(), [&](const Descriptor& client) {
+    return recv(client.get(), answer.data(), answer.size(), MSG_WAITALL) == std::ssize(answer);
+  });
+  EXPECT_GT(whole, 0);
+  EXPECT_LT(whole, kSeats);
+}
+
+TEST_F(AdminCrowd, RequestsThatAreBeingWorkedOnKeepTheirPlaces) {
+  const std::vector<Descriptor> crowd = crowd_that_sends("GET /work HTTP/1.1\r\n\r\n");
+  has_begun_.wait();
+  const std::vector<Descriptor> later = crowd_that_sends(kWholeRequest);
+  may_finish_.count_down();
+  EXPECT_TRUE(std::all_of(crowd.begin(), crowd.end(), is_answered));
+  EXPECT_TRUE(std::all_of(later.begin(), later.end(), is_answered));
+}
+
+}  // namespace
+}  // namespace switchyard
