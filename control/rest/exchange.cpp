@@ -28,6 +28,7 @@ class RationedStream final : public httplib::Stream {
     while ((end = buffer_.find("\r\n\r\n")) == std::string::npos) {
       if (buffer_.size() >= kLargestHead || !fill()) return false;
     }
+    if (end + 4 > kLargestHead) return false;
     // The library matches this header against a recursive pattern, and answers are never partial.
     constexpr std::string_view kRange = "\nrange:";
     for (std::size_t at = buffer_.find('\n'); at < end; at = buffer_.find('\n', at + 1)) {
@@ -109,6 +110,16 @@ class Exchange final : private httplib::Server {
     return {Status::invalid, "this is not a well-formed HTTP/1.1 request"};
   }
 
+  // RFC 9112, 6.3. The library would obey the first header, and a proxy in front perhaps another.
+  static void require_one_framing(const httplib::Request& request) {
+    const std::size_t codings = request.get_header_value_count("Transfer-Encoding");
+    if (codings + request.get_header_value_count("Content-Length") > 1)
+      throw Refusal(Status::invalid, "give one Content-Length or one Transfer-Encoding");
+    if (codings != 0 &&
+        strcasecmp(request.get_header_value("Transfer-Encoding").c_str(), "chunked") != 0)
+      throw Refusal(Status::invalid, "the only Transfer-Encoding is chunked");
+  }
+
   void simplify(httplib::Request& request) {
     request.path = "/";
     expects_continue_ = strcasecmp(request.get_header_value("Expect").c_str(), "100-continue") == 0;
@@ -133,6 +144,7 @@ class Exchange final : private httplib::Server {
       return Refusal(Status::too_large,
                      fmt::format("this route takes a body of at most {} KiB", limit / kKiB));
     };
+    require_one_framing(request);
     if (!request.has_header("Transfer-Encoding")) {
       const std::string length = request.get_header_value("Content-Length");
       if (length.empty()) return {};  // RFC 9112, 6.3. The library would wait for a close.

@@ -1,5 +1,6 @@
 """What holds for every route: tokens, the description, problems and limits."""
 
+import contextlib
 import gzip
 import re
 import socket
@@ -180,3 +181,29 @@ def test_a_body_that_is_cut_short_changes_nothing(any_broker, admin):
             connection.shutdown(socket.SHUT_WR)
             assert answer.readline().startswith(b"HTTP/1.1 400")
     assert admin.items("users") == []
+
+
+def test_a_body_whose_framing_is_in_doubt_changes_nothing(any_broker, admin):
+    head = f"PUT /v1/users/a HTTP/1.1\r\nAuthorization: Bearer {any_broker.token()}\r\n"
+    for rest in ("Content-Length: 2\r\nContent-Length: 3\r\n\r\n{} ",
+                 "Content-Length: 2\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n",
+                 "Transfer-Encoding: gzip\r\n\r\n{}"):
+        answer = answer_to(any_broker, head + rest)
+        assert answer.startswith("HTTP/1.1 400") and "Transfer-Encoding" in answer
+    assert admin.items("users") == []
+
+
+def test_a_head_may_be_32_kib_however_it_arrives(any_broker):
+    def head_of(size):
+        lines = "GET /healthz HTTP/1.1\r\n" + f"A: {'a' * 4000}\r\n" * 8 + "B: "
+        return lines.ljust(size - 4, "b").encode() + b"\r\n\r\n"
+
+    for size, is_answered in (32 * 1024, True), (32 * 1024 + 1, False):
+        with connect(any_broker) as connection:
+            connection.sendall(head_of(size)[:100])
+            assert answer_to(any_broker, "GET /healthz HTTP/1.1\r\n\r\n")
+            connection.sendall(head_of(size)[100:])
+            answer = b""
+            with contextlib.suppress(ConnectionResetError):
+                answer = connection.recv(100)
+            assert answer.startswith(b"HTTP/1.1 200") == is_answered
