@@ -30,10 +30,10 @@ struct Channel {
   bool has_finished = false;
   bool input_ended = false;
 
-  bool passes_through = false;    // Only its PROXY header set it apart from a plain socket.
-  bool is_unsettled = false;      // It is on the transport's list.
-  std::uint64_t line_ticket = 0;  // Not 0 while its bytes wait in the handshake line.
-  bool has_been_in_line = false;
+  bool passes_through = false;     // Only its PROXY header set it apart from a plain socket.
+  bool is_unsettled = false;       // It is on the transport's list.
+  std::uint64_t line_ticket = 0;   // Not 0 while its bytes wait in the handshake line.
+  bool has_been_answered = false;  // Its handshake has cost something.
 };
 
 }  // namespace switchyard::layers

@@ -75,7 +75,7 @@ void LayeredTransport::handle(const io::Event& event) {
 void LayeredTransport::receive(SocketId socket, Channel& channel, Bytes bytes) {
   if (channel.input_ended || channel.finishes) return;
   if (!channel.pipeline.is_shaking_hands()) return unwrap(socket, channel, bytes);
-  channel.line_ticket = line_.join(socket, bytes, std::exchange(channel.has_been_in_line, true));
+  channel.line_ticket = line_.join(socket, bytes, channel.has_been_answered);
   if (channel.line_ticket == 0)
     refuse(socket, channel, {Refusal::handshake_line_full, "too many TLS handshakes are waiting"});
 }
@@ -83,6 +83,7 @@ void LayeredTransport::receive(SocketId socket, Channel& channel, Bytes bytes) {
 void LayeredTransport::unwrap(SocketId socket, Channel& channel, Bytes bytes) {
   const std::size_t begin = space_.stream.size();
   const framing::Fault fault = channel.pipeline.receive(bytes, space_);
+  channel.has_been_answered |= !space_.wire.empty();
   keep_replies(channel);
   if (space_.stream.size() != begin) {
     announce({.kind = Kind::received, .socket = socket}, begin);

@@ -238,5 +238,29 @@ TEST(Layers, HandshakesTakeTurnsAndThosePastTheLineAreRefused) {
   EXPECT_EQ(commons.total(Refusal::handshake_line_full), 2);
 }
 
+TEST(Layers, AHandshakeIsANewcomerUntilItHasBeenAnswered) {
+  Random random(1);
+  Wire wire{random, false};
+  Scratch hello;
+  EXPECT_FALSE(TlsStream(*TlsContext::for_load()).receive({}, hello, hello));
+  layers::Commons commons({{{*NetworkRange::parse("127.0.0.1")}, server_context()}}, 1);
+  const SteadyClock clock;
+  layers::LayeredTransport transport(std::make_unique<FakeTransport>(wire), commons, 0, clock,
+                                     {.budget = {}, .most_newcomers = 3});
+  wire.sockets.resize(5);
+  for (const io::Event& event : transport.poll({})) {
+    transport.open(io::SocketId(event.handle), event.handle);
+    transport.read(io::SocketId(event.handle), Reading::once);
+  }
+  for (Wire::Socket& socket : wire.sockets) {
+    socket.inbound = "PROXY UNKNOWN\r\n";
+    transport.poll({});
+  }
+  EXPECT_EQ(commons.total(Refusal::handshake_line_full), 0);
+  for (Wire::Socket& socket : wire.sockets) socket.inbound = hello.bytes();
+  transport.poll({});
+  EXPECT_EQ(commons.total(Refusal::handshake_line_full), 2);
+}
+
 }  // namespace
 }  // namespace switchyard::framing
