@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace switchyard {
 namespace {
@@ -12,16 +13,25 @@ using Type = TomlNode::Type;
 
 // toml++ limits the nesting of values but not of dotted keys, and frees its tables by recursion.
 constexpr std::size_t kMostDotsInALine = 1024;
+// An array or an inline table carries the depth of its key on to later lines.
+constexpr std::size_t kMostDotsBeforeBrackets = 2048;
 
 Result<> screen(std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     return Error{"1: the file is UTF-16; save it as UTF-8"};
   std::size_t line = 1;
   std::size_t dots = 0;
+  std::size_t dots_counted = 0;
+  std::size_t dots_before_brackets = 0;
   for (const char letter : text) {
     line += letter == '\n';
     dots = letter == '\n' ? 0 : dots + (letter == '.');
     if (dots > kMostDotsInALine) return Error{fmt::format("{}: the line is too long", line)};
+    if (letter == '\n') dots_counted = 0;
+    if (letter == '[' || letter == '{')
+      dots_before_brackets += dots - std::exchange(dots_counted, dots);
+    if (dots_before_brackets > kMostDotsBeforeBrackets)
+      return Error{fmt::format("{}: the keys are nested too deeply", line)};
   }
   return {};
 }

@@ -83,6 +83,7 @@ TEST(Config, FlagsOverrideTheFileButNotAListenersOwnKeys) {
 TEST(Config, AnErrorNamesTheLineAndTheCause) {
   const std::string listener = "[[listener]]\nlisten = 'a:1'\n";
   const std::string tls = listener + "[listener.tls]\ncertificate = 'c'\nkey = 'k'\n";
+  const std::string deep_key = replaced(std::string(1000, 'a'), "a", "a.") + 'a';
   const std::pair<std::string, std::string> rows[] = {
       {"\n[[listener]]\nlisen = 1",
        R"(3: unknown key "lisen" in [[listener]]; did you mean "listen"?)"},
@@ -106,6 +107,9 @@ TEST(Config, AnErrorNamesTheLineAndTheCause) {
       {"io = 'dpdk'", R"(1: io = "dpdk" needs "address")"},
       {"\xFF\xFE", "1: the file is UTF-16"},
       {replaced(std::string(100'000, 'a'), "aa", "a.") + "a = 1", "1: the line is too long"},
+      {replaced(std::string(120, 'k'), "k", deep_key + " = [\n{") + "a = 1" +
+           replaced(std::string(120, 'k'), "k", "}]"),
+       "3: the keys are nested too deeply"},
   };
   for (const auto& [text, expected] : rows) {
     const Result<Config> config = parsed(text);
