@@ -1,7 +1,6 @@
 #include "control/remote/invocation.h"
 
 #include <fmt/core.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "control/remote/table.h"
+#include "dataplane/api/base64.h"
 
 namespace switchyard::remote {
 namespace {
@@ -43,15 +43,6 @@ std::string percent_encoded(std::string_view text) {
   return encoded;
 }
 
-std::string base64(std::string_view bytes) {
-  if (bytes.size() > 256 * kMiB) throw std::runtime_error("the payload is too large for MQTT");
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(bytes.data()),
-                              static_cast<int>(bytes.size())));
-  return text;
-}
-
 std::string input_line() {
   std::string line;
   std::getline(std::cin, line);
@@ -66,8 +57,8 @@ void set_in_body(Json& field, const Argument& argument, const std::string& value
   const std::size_t equals = value.find('=');
   if (argument.repeats() && equals == std::string::npos) refuse("NAME=VALUE");
   switch (argument.use) {
-    case Use::bytes: field = base64(value); break;
-    case Use::file_bytes: field = base64(or_throw(read_input(value))); break;
+    case Use::bytes: field = to_base64(value); break;
+    case Use::file_bytes: field = to_base64(or_throw(read_input(value))); break;
     case Use::body_switch: field = true; break;
     case Use::input_line: field = input_line(); break;
     case Use::members: field[value.substr(0, equals)] = value.substr(equals + 1); break;

@@ -4,6 +4,7 @@
 
 #include "control/config/values.h"
 #include "control/rules/encodings.h"
+#include "dataplane/api/base64.h"
 
 namespace switchyard {
 namespace {

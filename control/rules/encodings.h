@@ -10,10 +10,6 @@ namespace switchyard {
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view text);
 
-// RFC 4648, section 4. Reading takes it with its padding or without.
-std::string to_base64(std::string_view bytes);
-std::optional<std::string> from_base64(std::string_view text);
-
 // The size of the well-formed UTF-8 character that `text` starts with, or 0.
 std::size_t utf8_character_size(std::string_view text);
 bool is_utf8(std::string_view text);

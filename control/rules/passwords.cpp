@@ -9,7 +9,7 @@
 #include <charconv>
 #include <vector>
 
-#include "control/rules/encodings.h"
+#include "dataplane/api/base64.h"
 
 namespace switchyard {
 namespace {

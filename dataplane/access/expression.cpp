@@ -1,13 +1,13 @@
 #include "dataplane/access/expression.h"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
 #include <charconv>
 
 #include "dataplane/access/json_scalar.h"
+#include "dataplane/base/base64.h"
 
 namespace switchyard::access {
 namespace {
@@ -23,13 +23,6 @@ std::string hashed(const std::string& text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(octets_of(text), text.size(), digest.data());
   return fmt::format("{:02x}", fmt::join(digest.begin(), digest.begin() + kHashBytes, ""));
-}
-
-std::string in_base64(const std::string& text) {
-  std::string encoded((text.size() + 2) / 3 * 4 + 1, '\0');
-  encoded.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()), octets_of(text),
-                                 static_cast<int>(text.size())));
-  return encoded;
 }
 
 std::string lowered(std::string text) {
@@ -183,7 +176,7 @@ std::optional<std::string> Expression::evaluate(const Facts& facts) const {
   for (const Function function : functions_) {
     value = function == Function::lower  ? lowered(*value)
             : function == Function::hash ? hashed(*value)
-                                         : in_base64(*value);
+                                         : to_base64(*value);
   }
   return value;
 }

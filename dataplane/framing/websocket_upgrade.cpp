@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "dataplane/base/base64.h"
+
 namespace switchyard::framing {
 namespace {
 
@@ -61,18 +63,13 @@ void note_header(Request& request, Bytes name, Bytes value) {
   }
 }
 
-bool is_key(Bytes key) {
-  constexpr Bytes kBase64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  return key.size() == 24 && key.find_first_not_of(kBase64) == 22 && key.ends_with("==");
-}
+bool is_key(Bytes key) { return key.size() == 24 && from_base64(key).value_or("").size() == 16; }
 
 std::string accept_value(Bytes key) {
   const std::string salted = std::string(key) + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
   unsigned char digest[20] = {};
   EVP_Digest(salted.data(), salted.size(), digest, nullptr, EVP_sha1(), nullptr);
-  unsigned char text[29];
-  EVP_EncodeBlock(text, digest, sizeof digest);
-  return reinterpret_cast<const char*>(text);
+  return to_base64(bytes_of(digest));
 }
 
 }  // namespace

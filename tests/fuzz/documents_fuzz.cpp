@@ -4,6 +4,7 @@
 #include "control/rules/encodings.h"
 #include "control/rules/passwords.h"
 #include "control/rules/revision.h"
+#include "dataplane/api/base64.h"
 
 namespace switchyard {
 namespace {
