@@ -2,24 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <cerrno>
-#include <fstream>
 #include <set>
 
 #include "dataplane/api/listeners.h"
+#include "dataplane/api/whole_file.h"
 
 namespace switchyard {
 
 Result<Config> load_config(const std::filesystem::path& path, const Overrides& overrides) {
-  constexpr std::size_t kLargestFile = kMiB;
+  constexpr std::size_t kLargestFileMiB = 1;
   if (path.empty()) return parse_config("", path, overrides);
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kLargestFile + 1, '\0');
-  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!file.is_open() || file.bad()) return system_error("cannot read " + path.string(), errno);
-  text.resize(file.gcount());
-  if (text.size() > kLargestFile) return Error{path.string() + ": the file is larger than 1 MiB"};
-  return parse_config(text, path, overrides);
+  Result<std::string> text = read_whole_file(path, kLargestFileMiB);
+  if (!text) return text.error();
+  return parse_config(*text, path, overrides);
 }
 
 Result<> check_certificates(const Config& config) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "control/rules/encodings.h"
 #include "control/rules/passwords.h"
 #include "matcher/filter.h"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "control/rules/encodings.h"
 #include "dataplane/access/profile.h"
 
 namespace switchyard::import {

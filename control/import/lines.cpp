@@ -2,24 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <cerrno>
-#include <fstream>
-#include <nlohmann/json.hpp>
+#include "control/rules/encodings.h"
+#include "dataplane/api/whole_file.h"
 
 namespace switchyard::import {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::uintmax_t kLargestFile = 256 * kMiB;
-
-bool is_text(std::string_view text) {
-  using Errors = nlohmann::json::error_handler_t;
-  const nlohmann::json string = text;
-  return text.find('\0') == std::string_view::npos &&
-         string.dump(-1, ' ', false, Errors::ignore) ==
-             string.dump(-1, ' ', false, Errors::replace);
-}
+constexpr std::size_t kLargestFileMiB = 256;
 
 }  // namespace
 
@@ -32,10 +23,6 @@ std::string_view take_word(std::string_view& text) {
   const std::string_view word = text.substr(0, text.find_first_of(kBlanks));
   text = trimmed(text.substr(word.size()));
   return word;
-}
-
-std::string in_quotes(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 Result<std::vector<Line>> lines_of(const std::string& name, std::string_view text) {
@@ -51,21 +38,16 @@ Result<std::vector<Line>> lines_of(const std::string& name, std::string_view tex
     text.remove_prefix(std::min(size + 1, text.size()));
     if (content.empty() || content[0] == '#') continue;
     lines.push_back({fmt::format("{}:{}", name, number), std::string(content)});
-    if (!is_text(content)) return lines.back().error("this line is not UTF-8 text");
+    if (!is_utf8(content) || content.find('\0') != std::string_view::npos)
+      return lines.back().error("this line is not UTF-8 text");
   }
   return lines;
 }
 
 Result<std::vector<Line>> read_lines(const std::filesystem::path& path) {
-  std::error_code failure;
-  const std::uintmax_t size = std::filesystem::file_size(path, failure);
-  if (failure) return system_error("cannot read " + path.string(), failure.value());
-  if (size > kLargestFile) return Error{path.string() + " is larger than 256 MiB"};
-  std::string text(size, '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (!file.read(text.data(), static_cast<std::streamsize>(size)))
-    return system_error("cannot read " + path.string(), errno);
-  return lines_of(path.string(), text);
+  Result<std::string> text = read_whole_file(path, kLargestFileMiB);
+  if (!text) return text.error();
+  return lines_of(path.string(), *text);
 }
 
 }  // namespace switchyard::import

@@ -26,7 +26,5 @@ Result<std::vector<Line>> read_lines(const std::filesystem::path& path);
 // Removes the first word from `text`, with the white space behind it.
 std::string_view take_word(std::string_view& text);
 std::string_view trimmed(std::string_view text);
-// As a string of JSON, which is one of TOML too.
-std::string in_quotes(std::string_view text);
 
 }  // namespace switchyard::import

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "control/rules/encodings.h"
+
 namespace switchyard::import {
 namespace {
 
@@ -37,6 +39,23 @@ std::optional<std::uint64_t> number_in(std::string_view text) {
   const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (failure != std::errc{} || stop != text.data() + text.size()) return {};
   return number;
+}
+
+// Unlike `in_quotes`, it keeps every character. A byte that is not UTF-8 becomes U+FFFD.
+std::string toml_string(std::string_view text) {
+  std::string quoted = "\"";
+  while (!text.empty()) {
+    const std::size_t size = utf8_character_size(text);
+    const auto first = static_cast<unsigned char>(text[0]);
+    if (size == 0 || first < ' ' || first == 0x7F) {
+      quoted += fmt::format("\\u{:04X}", size == 0 ? 0xFFFD : first);
+    } else {
+      if (first == '"' || first == '\\') quoted += '\\';
+      quoted += text.substr(0, size);
+    }
+    text.remove_prefix(std::max<std::size_t>(size, 1));
+  }
+  return quoted + '"';
 }
 
 }  // namespace
@@ -80,7 +99,7 @@ Result<> MosquittoConf::read_setting(const Line& line, std::string_view key,
   }
   for (const auto& [theirs, ours] : kTlsFiles) {
     if (key != theirs) continue;
-    current(line).tls[std::string(ours)] = in_quotes(resolve(value).string());
+    current(line).tls[std::string(ours)] = toml_string(resolve(value).string());
     return {};
   }
   if (is_among(key, {"port", "bind_address"})) {
@@ -96,7 +115,7 @@ Result<> MosquittoConf::read_setting(const Line& line, std::string_view key,
     if (!is_among(value, {"mqtt", "websockets"})) return line.error("expected mqtt or websockets");
     current(line).is_websocket = value == "websockets";
   } else if (key == "tls_version" && is_among(value, {"tlsv1.2", "tlsv1.3"})) {
-    current(line).tls["min_version"] = in_quotes(value.substr(4));
+    current(line).tls["min_version"] = toml_string(value.substr(4));
   } else if (is_among(key, {"psk_hint", "mount_point"})) {
     current(line).is_left_out = true;
     leave_out(line, key, "has no equal, and its listener is left out, since access would differ");
@@ -228,7 +247,7 @@ std::string MosquittoConf::as_toml() const {
     const io::Endpoint endpoint{listener.host.empty() ? "0.0.0.0" : listener.host,
                                 static_cast<std::uint16_t>(listener.port)};
     text += fmt::format("\n[[listener]]\nlisten = {}\nprotocol = \"{}\"\nallow_anonymous = {}\n",
-                        in_quotes(endpoint.text()), listener.is_websocket ? "websocket" : "mqtt",
+                        toml_string(endpoint.text()), listener.is_websocket ? "websocket" : "mqtt",
                         listener.allow_anonymous.value_or(allow_anonymous_.value_or(false)));
     add_table("listener.tls", listener.tls);
   }

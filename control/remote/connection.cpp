@@ -1,10 +1,11 @@
 #include "control/remote/connection.h"
 
-#include <fcntl.h>
 #include <httplib.h>
 
 #include <algorithm>
 #include <csignal>
+
+#include "dataplane/api/whole_file.h"
 
 namespace switchyard::remote {
 namespace {
@@ -106,15 +107,8 @@ Result<Reply> Connection::send(const std::string& method, const std::string& tar
 }
 
 Result<std::string> read_input(const std::string& path) {
-  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return system_error("cannot read " + path, errno);
-  std::string text;
-  for (char block[64 * kKiB];;) {
-    const ssize_t size = read(file.get(), block, sizeof block);
-    if (size < 0) return system_error("cannot read " + path, errno);
-    if (size == 0) return text;
-    text.append(block, size);
-  }
+  constexpr std::size_t kLargestBodyMiB = 256;
+  return read_whole_input(path, kLargestBodyMiB);
 }
 
 }  // namespace switchyard::remote

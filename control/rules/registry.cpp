@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <cerrno>
-#include <fstream>
 
 #include "control/rules/encodings.h"
 #include "control/rules/passwords.h"
+#include "dataplane/api/whole_file.h"
 
 namespace switchyard {
 namespace {
@@ -57,16 +57,13 @@ Result<> Registry::read_store() {
 }
 
 Result<> Registry::apply_file(const std::filesystem::path& path) {
-  const std::string action = "cannot apply the initial rules " + path.string();
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (char block[64 * kKiB]; file.read(block, sizeof block), file.gcount() > 0;)
-    text.append(block, file.gcount());
-  if (!file.eof()) return system_error(action, errno);
+  constexpr std::size_t kLargestFileMiB = 256;  // As much as the REST API takes.
+  Result<std::string> text = read_whole_file(path, kLargestFileMiB);
+  if (!text) return Error{"cannot apply the initial rules: " + text.error().message};
   try {
-    apply("(initial rules)", read_rules(Json::parse(text)), false);
+    apply("(initial rules)", read_rules(Json::parse(*text)), false);
   } catch (const Refusal& refusal) {
-    return Error{action + ": " + refusal.what()};
+    return Error{"cannot apply the initial rules " + path.string() + ": " + refusal.what()};
   }
   return {};
 }

@@ -8,7 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <fstream>
+
+#include "dataplane/api/whole_file.h"
 
 namespace switchyard {
 namespace {
@@ -33,9 +34,9 @@ Result<> create_token(const std::filesystem::path& path, const Descriptor& folde
 
 Result<std::string> read_token(const std::filesystem::path& path) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::ifstream file(path);
-  if (!file) return system_error("cannot read " + path.string(), errno);
-  std::string text((std::istreambuf_iterator<char>(file)), {});
+  Result<std::string> content = read_whole_file(path, 1);
+  if (!content) return content;
+  std::string text = std::move(*content);
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   constexpr const char* kSpace = " \t\r\n";
   text.erase(text.find_last_not_of(kSpace) + 1).erase(0, text.find_first_not_of(kSpace));

@@ -138,6 +138,14 @@ def test_the_settings_are_carried_over_and_the_rest_is_listed(tmp_path):
     assert "exists" in error_of(*import_command(tmp_path))
 
 
+def test_any_path_is_written_as_valid_toml(tmp_path):
+    path = f'{tmp_path}/é"\\\x01\x7f{"a" * 200}'
+    write_passwords(tmp_path / "passwords", [])
+    import_files(tmp_path, "listener 8883", f"certfile {path}", f"keyfile {path}")
+    written = tomllib.loads((tmp_path / "new" / "switchyard.toml").read_text())
+    assert written["listener"][0]["tls"] == {"certificate": path, "key": path}
+
+
 @pytest.mark.parametrize("spoil", [
     lambda text: "\ufeff" + text,
     lambda text: text.replace("\n", "\r\n"),
@@ -179,6 +187,7 @@ def test_an_empty_password_file_admits_nobody(launch, tmp_path, settings):
     ("acl", b"topic reed a\n", 'acl:1: expected read, write, readwrite or deny, and found "reed"'),
     ("acl", b"topic a/#/b\n", "acl:1: '#' must be"),
     ("acl", b"topic caf\xe9\n", "acl:1: this line is not UTF-8"),
+    ("acl", b"topic a\0b\n", "acl:1: this line is not UTF-8"),
     ("acl", "topic a\n".encode("utf-16"), "acl:1: the file is UTF-16"),
     ("mosquitto.conf", b"listener many\n", "mosquitto.conf:1: expected a port"),
     ("mosquitto.conf", b"[[listener]]\n", "mosquitto.conf:1: expected a setting"),
