@@ -5,6 +5,7 @@
 #include "control/config/values.h"
 #include "control/rules/encodings.h"
 #include "control/streams/quantities.h"
+#include "dataplane/api/base64.h"
 
 namespace switchyard {
 namespace {
