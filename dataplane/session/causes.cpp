@@ -43,6 +43,7 @@ constexpr Closing kClosings[] = {
     {"access_revoked", Reason::not_authorized},
     {"administrative_action", Reason::administrative_action},
     {"storage_unavailable", Reason::quota_exceeded},
+    {"consumer_stalled", Reason::quota_exceeded},
 };
 static_assert(std::size(kClosings) == static_cast<std::size_t>(CloseCause::count));
 
@@ -61,6 +62,7 @@ constexpr std::string_view kDrops[] = {
     "storage_unavailable",
     "namespace_full",
     "damaged",
+    "dead_letter_unpublished",
 };
 static_assert(std::size(kDrops) == static_cast<std::size_t>(DropCause::count));
 

@@ -38,6 +38,7 @@ enum class CloseCause : std::uint8_t {
   access_revoked,
   administrative_action,
   storage_unavailable,
+  consumer_stalled,
   count,
 };
 
@@ -56,6 +57,7 @@ enum class DropCause : std::uint8_t {
   storage_unavailable,  // Bound for a disk that is full or has failed.
   namespace_full,
   damaged,  // Part of a backlog that a repair had to cut out.
+  dead_letter_unpublished,
   count,
 };
 

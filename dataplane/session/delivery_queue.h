@@ -86,6 +86,8 @@ class DeliveryQueue {
     return delivery;
   }
 
+  // A lease would only come back, and out of its order.
+  bool can_evict() { return has_waiting() && next_waiting().custody != Custody::leased; }
   void drop_waiting() {
     dismiss(waiting_.front(), Fate::dropped);
     take_waiting();

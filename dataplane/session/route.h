@@ -18,9 +18,11 @@ enum class RouteKind : std::uint8_t {
   exception,  // Takes topics out of its subscribers' other routes.
   group,      // A shared group, on the shard that owns it and picks among its members' shards.
   stream,     // Only in the trie, with a stream's id for its index.
-  members,    // A shared group's members on this shard. The only kind that is not in the trie.
+  members,    // A shared group's members on this shard.
+  named,      // The consumers of a named subscription on this shard.
 };
 
+inline bool is_in_trie(RouteKind kind) { return kind < RouteKind::members; }
 inline bool is_for_subscribers(RouteKind kind) { return kind <= RouteKind::durable; }
 
 // A route as the trie holds it, and as any shard may name it.

@@ -87,6 +87,7 @@ struct Session {
   Readiness readiness = Readiness::offline;
   bool jobs_listed = false;
   bool drops_logged = false;
+  bool consumes = false;  // It has, or has had, a named subscription.
 
   // As a publisher.
   bool acks_are_stale = false;    // `pending_acks` were for a connection that has ended.

@@ -55,6 +55,12 @@ struct RetainedWalk {
 
 // The SUBSCRIBE packets that one client sent in one turn.
 struct SubscribeJob {
+  // A named subscription whose owner may yet refuse it.
+  struct Join {
+    RouteId route;
+    std::size_t reason_at = SIZE_MAX;  // In `subacks`.
+  };
+
   SubscribeJob(Pool& pool, std::uint64_t number, std::uint64_t made_in)
       : id(number), turn(made_in), walk(pool) {}
 
@@ -63,6 +69,7 @@ struct SubscribeJob {
   std::uint64_t route_ticket = 0;
   std::uint64_t commit_ticket = 0;
   std::vector<RouteId> groups;  // Shared subscriptions whose owner has yet to answer.
+  std::vector<Join> joins;
   std::string subacks;
   std::size_t suback_count = 0;
   bool acknowledged = false;

@@ -76,6 +76,7 @@ std::size_t Commits::collect() {
   if (work == 0) return 0;
   note_health();
   shard_.partitions.note_grown(storage.grown());
+  shard_.fetches.note_grown(storage.grown());
   shard_.backlogs.note_progress();
   shard_.stats[Stat::commits].set(storage.commits());
   shard_.stats[Stat::stored_bytes].set(storage.committed_bytes());

@@ -56,6 +56,13 @@ void Inbox::dispatch(ShardIndex from, Bytes bytes) {
     case Kind::group_search: return pass<record::GroupSearch>(shard_.group_search, bytes);
     case Kind::membership: return pass<record::Membership>(shard_.groups, bytes);
     case Kind::retained_value: return pass<record::RetainedValue>(shard_.walks, bytes);
+    case Kind::fetch: return shard_.fetches.receive(take<record::Fetch>(bytes));
+    case Kind::fetched: return pass<record::Fetched>(shard_.named, bytes);
+    case Kind::join: return shard_.named.receive(take<record::Join>(bytes));
+    case Kind::leave: return shard_.named.receive(take<record::Leave>(bytes));
+    case Kind::settle: return shard_.named.receive(take<record::Settle>(bytes));
+    case Kind::standing: return shard_.consumers.receive(take<record::Standing>(bytes));
+    case Kind::lease: return pass<record::Lease>(shard_.consumers, bytes);
     case Kind::scan_reply: return pass<record::ScanReply>(shard_.walks, bytes, from);
   }
 }

@@ -31,7 +31,7 @@ bool Overflows::evicts_from(const Session& session) const {
 }
 
 void Overflows::evict(Session& session) {
-  while (session.queue.has_waiting() && evicts_from(session)) {
+  while (session.queue.can_evict() && evicts_from(session)) {
     session.queue.drop_waiting();
     drop(session, DropCause::queue_evicted);
   }
@@ -49,11 +49,13 @@ Overflows::Room Overflows::apply_policy(Session& session, std::size_t size, bool
   switch (policy_of(session)) {
     case Overflow::drop_newest: break;
     case Overflow::drop_oldest:
-      while (session.queue.has_waiting()) {
+      while (session.queue.can_evict()) {
         session.queue.drop_waiting();
         drop(session, DropCause::queue_evicted);
-        if (is_kept ? shard_.backlogs.has_room(session, size) : has_room(session, size)) break;
+        if (is_kept ? shard_.backlogs.has_room(session, size) : has_room(session, size))
+          return Room::made;
       }
+      if (session.queue.has_waiting()) break;
       if (session.queue.has_spilled() && !shard_.backlogs.has_room(session, size, kMostOverdraft))
         break;
       // What is on the wire cannot be evicted, so one message may always wait behind it.

@@ -96,11 +96,13 @@ void Permits::grant(Session& session, access::Permit permit) {
   });
   effort_ += session.subscriptions.size() + session.queue.size();
   withdraw_forbidden(session);
+  shard_.consumers.reconsider(session);
 }
 
 void Permits::withdraw_forbidden(Session& session) {
   if (session.queue.size() == 0) return;
   session.queue.withdraw_if([&](const Delivery& delivery, bool may_have_arrived) {
+    if (delivery.custody == Custody::leased) return false;
     const Message& message = delivery.message;
     const Bytes packet = message.packet_at(shard_.now);
     if (session.permit.on_read(fields_of(packet, message.version()).topic).allowed) return false;

@@ -43,6 +43,10 @@ enum class Kind : std::uint8_t {
   barrier,
   scan_request,
   trim,
+  fetch,
+  join,
+  leave,
+  settle,
   // On the message lanes, where their order among the messages matters.
   publish,
   append,
@@ -53,6 +57,9 @@ enum class Kind : std::uint8_t {
   group_state,
   retained_value,
   scan_reply,
+  fetched,
+  standing,
+  lease,
 };
 
 constexpr LaneKind lane_of(Kind kind) {

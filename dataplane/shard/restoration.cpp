@@ -9,6 +9,7 @@ void Restoration::load(durable::Share& share) {
   log::Storage& storage = shard_.commits.storage;
   durable::State& state = share.state;
   shard_.partitions.install(shard_.fabric.settings.directory);
+  shard_.named.install(shard_.fabric.settings.directory);
   shard_.streams.install(shard_.fabric.settings.directory);
 
   std::set<log::Name> wanted{share.state_log};
@@ -155,6 +156,7 @@ void Restoration::begin_serving() {
     shard_.sessions.settle(*session);
   }
   shard_.permits.return_withdrawn();
+  shard_.consumers.end_deleted();
   shard_.connections.resume_accepting();
   shard_.fabric.note_start_step();
 }

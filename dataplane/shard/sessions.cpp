@@ -104,6 +104,7 @@ void Sessions::attach(Session& session, Connection& connection) {
   shard_.stats[Stat::connects].add();
   shard_.stats[Stat::clients_connected].add();
   shard_.groups.set_readiness(session, Session::Readiness::ready);
+  shard_.consumers.reconsider(session);
   shard_.outbound.pump(session);
 }
 
@@ -113,6 +114,7 @@ void Sessions::detach(Session& session) {
   session.disconnected_at = shard_.now;
   session.acks_are_stale = !session.pending_acks.empty();
   session.queue.rewind();
+  shard_.consumers.note_disconnected(session);
   if (session.keeping) shard_.ledger.write_session(session);
   for (SubscribeJob& job : session.jobs) {
     job.subacks.clear();

@@ -60,6 +60,7 @@ std::size_t Shard::run_once(Duration wait) {
   work += shutdown.advance();
   work += connections.finish_ending();
   work += subscriptions.dismantle();
+  work += named.advance();
   work += snapshots.advance();
   work += commits.advance();
   work += outbox.flush();
@@ -80,7 +81,7 @@ Duration Shard::prepare_to_sleep() {
     longest = std::min(longest, shutdown.has_begun() ? kSleepWhileStopping : Duration::zero());
   if (longest > Duration::zero() && !inbox.has_records() && !outbox.has_news() &&
       !logins.has_news() && !errands.has_mail() && !commits.storage.has_news() &&
-      !restoration.has_news() && !relays.has_news())
+      !restoration.has_news() && !relays.has_news() && !named.has_work())
     return longest;
   doorbell.disarm();
   return Duration::zero();
@@ -117,6 +118,7 @@ std::size_t Shard::expire_timers() {
       case TimerKind::connection: connections.on_timer(timer->owner); break;
       case TimerKind::session: sessions.settle(sessions.at(timer->owner)); break;
       case TimerKind::throttle: throttles.release(sessions.at(timer->owner)); break;
+      case TimerKind::named: named.wake(timer->owner); break;
       case TimerKind::hold: overflows.give_up_holding(sessions.at(timer->owner)); break;
     }
   }
@@ -132,6 +134,7 @@ void Shard::keep_house() {
   commits.storage.sync_if_idle();
   retained.sweep();
   walks.retry_starved();
+  consumers.retry_refused();
   if (index == 0) system_topics.update();
 }
 

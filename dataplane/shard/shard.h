@@ -18,6 +18,9 @@
 #include "dataplane/shard/ingress.h"
 #include "dataplane/shard/ledger.h"
 #include "dataplane/shard/logins.h"
+#include "dataplane/shard/named_consumers.h"
+#include "dataplane/shard/named_fetches.h"
+#include "dataplane/shard/named_subscriptions.h"
 #include "dataplane/shard/notes.h"
 #include "dataplane/shard/notices.h"
 #include "dataplane/shard/outbound.h"
@@ -44,7 +47,15 @@
 
 namespace switchyard {
 
-enum class TimerKind : std::uint32_t { housekeeping, accept, connection, session, hold, throttle };
+enum class TimerKind : std::uint32_t {
+  housekeeping,
+  accept,
+  connection,
+  session,
+  hold,
+  throttle,
+  named
+};
 
 // The members are public for the duties, which work together through them.
 class Shard {
@@ -107,6 +118,9 @@ class Shard {
   Snapshots snapshots{*this};
   Partitions partitions{*this};
   Streams streams{*this};
+  NamedFetches fetches{*this};
+  NamedSubscriptions named{*this};
+  NamedConsumers consumers{*this};
   Restoration restoration{*this};
   Connections connections{*this};
   Sender sender{*this};

@@ -32,6 +32,7 @@ std::size_t Shutdown::advance() {
       if ((shard_.connections.all().size() != 0 || !shard_.transport.is_drained()) &&
           shard_.now < deadline_)
         return 0;
+      shard_.named.store_all();
       deadline_ = shard_.now + kSyncTime;
       stage_ = Stage::storing;
       return 1;

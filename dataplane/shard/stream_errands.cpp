@@ -59,6 +59,7 @@ namespace order {
 Errand open_partitions(const std::shared_ptr<const stream::Directory>& directory) {
   return [&directory](Shard& shard) {
     shard.partitions.install(directory);
+    shard.named.install(directory);
     return Progress::done;
   };
 }

@@ -74,11 +74,13 @@ bool SubscribeJobs::is_in_force(Session& session, SubscribeJob& job) {
   }
   while (!job.groups.empty() && shard_.routes.find(job.groups.back())->sharing->answered)
     job.groups.pop_back();
-  return job.groups.empty() && shard_.outbox.is_done(job.route_ticket);
+  return job.groups.empty() && shard_.outbox.is_done(job.route_ticket) &&
+         (job.joins.empty() || shard_.consumers.conclude(session, job));
 }
 
 void SubscribeJobs::release_deferred(Session& session) {
   session.queue.release_deferred([&](Delivery delivery) {
+    if (delivery.custody == Custody::leased) return session.queue.add_waiting(std::move(delivery));
     const Message& message = delivery.message;
     shard_.walks.note_live(session,
                            fields_of(message.packet_at(shard_.now), message.version()).topic);

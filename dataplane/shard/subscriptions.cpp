@@ -14,6 +14,12 @@ using mqtt::Reason;
 
 constexpr std::size_t kRemovalsATurn = 1024;
 
+// A named subscription grants QoS 1 for 2, since it delivers at least once.
+mqtt::SubscriptionOptions options_to_consume(mqtt::SubscriptionOptions options) {
+  if (options.qos() == mqtt::Qos::exactly_once) --options.bits;
+  return options;
+}
+
 }  // namespace
 
 Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
@@ -26,6 +32,7 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
 
   const matcher::Dialect dialect = shard_.rules_of(connection).wildcards;
   reasons_.clear();
+  const std::size_t earlier_joins = job != nullptr ? job->joins.size() : 0;
   const char* detail = "";
   mqtt::FilterList ahead = list;
   const auto look_ahead = [&] {
@@ -33,6 +40,8 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   };
   for (int count = 0; count < 4; ++count) look_ahead();
   for (mqtt::FilterRequest request; list.next(request); look_ahead()) {
+    const bool is_named = is_named_subscription(request.filter);
+    if (is_named) request.options = options_to_consume(request.options);
     const Fault fault = list.has_options
                             ? subscribe(session, *job, request, list.subscription_id, dialect)
                             : unsubscribe(session, request.filter, dialect);
@@ -44,6 +53,7 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
                            quoted(session.client_id.bytes()), detail);
       });
     }
+    if (is_named && list.has_options && !fault) job->joins.back().reason_at = reasons_.size();
     reasons_ +=
         static_cast<char>(fault ? fault.reason : static_cast<Reason>(request.options.qos()));
   }
@@ -61,6 +71,8 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   } else {
     if (session.keeping) job->commit_ticket = session.keeping->subscribed;
     job->subacks += ack;
+    for (SubscribeJob::Join& join : std::span(job->joins).subspan(earlier_joins))
+      join.reason_at += job->subacks.size() - reasons_.size();
     ++job->suback_count;
   }
   return {};
@@ -78,6 +90,7 @@ Fault Subscriptions::parse(Bytes filter, matcher::Dialect dialect) {
 
 RouteKind Subscriptions::parsed_kind(const Session& session) const {
   if (parsed_.is_shared()) return RouteKind::members;
+  if (is_named_subscription(parsed_.name())) return RouteKind::named;
   if (parsed_.filter().is_exception()) return RouteKind::exception;
   return session.keeping ? RouteKind::durable : RouteKind::subscribers;
 }
@@ -100,6 +113,9 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
     });
   }
 
+  if (kind == RouteKind::named) {
+    if (const Fault fault = shard_.consumers.check(session, parsed_.name())) return fault;
+  }
   const access::Reach reach = session.permit.reach_of(parsed_.filter().key());
   if (reach == access::Reach::none && kind != RouteKind::exception) {
     const Fault refusal{Reason::not_authorized,
@@ -137,6 +153,10 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
 
   job.route_ticket = std::max(job.route_ticket, route->ticket);
   if (kind == RouteKind::members) job.groups.push_back(RouteTable::id_of(*route));
+  if (kind == RouteKind::named) {
+    if (existing != nullptr) shard_.consumers.add(session, *route);
+    job.joins.push_back({RouteTable::id_of(*route)});
+  }
   // MQTT-3.3.1-9 to -11. A shared subscription gets no retained messages.
   const mqtt::RetainHandling handling = request.options.retain_handling();
   if (is_for_subscribers(kind) &&
@@ -157,6 +177,7 @@ Route& Subscriptions::link(Route* route, const Subscriber& subscriber) {
   shard_.stats[Stat::subscriptions].add();
   if (kind == RouteKind::exception) ++session.exceptions;
   if (kind == RouteKind::members) shard_.groups.join(session, *route);
+  if (kind == RouteKind::named) shard_.consumers.add(session, *route);
   return *route;
 }
 
@@ -173,12 +194,16 @@ Fault Subscriptions::unsubscribe(Session& session, Bytes filter, matcher::Dialec
   Route* const route = shard_.routes.find(parsed_kind(session), parsed_.name());
   if (route == nullptr || RouteTable::find_subscriber(*route, session) == nullptr)
     return {Reason::no_subscription_existed};
+  unsubscribe(session, *route);
+  return {};
+}
+
+void Subscriptions::unsubscribe(Session& session, Route& route) {
   if (session.keeping) {
-    shard_.ledger.write(durable::record::Unsubscribe{session.keeping->serial}, route->name());
+    shard_.ledger.write(durable::record::Unsubscribe{session.keeping->serial}, route.name());
     session.keeping->subscribed = shard_.commits.request();
   }
-  remove(session, *route);
-  return {};
+  remove(session, route);
 }
 
 void Subscriptions::remove(Session& session, Route& route) {
@@ -186,6 +211,7 @@ void Subscriptions::remove(Session& session, Route& route) {
   shard_.stats[Stat::subscriptions].subtract();
   if (route.kind() == RouteKind::exception) --session.exceptions;
   if (route.kind() == RouteKind::members) shard_.groups.leave(session, route);
+  if (route.kind() == RouteKind::named) shard_.consumers.remove(session, route);
   if (route.subscribers().empty()) close_route(route);
 }
 
@@ -195,13 +221,13 @@ Route& Subscriptions::open_route(RouteKind kind, Bytes name) {
 
 Route& Subscriptions::open_route(RouteKind kind, Bytes name, matcher::Key key) {
   Route& route = shard_.routes.add(kind, name);
-  if (kind != RouteKind::members)
+  if (is_in_trie(kind))
     route.ticket = shard_.outbox.change_route(shard_.address_of(route), key, true);
   return route;
 }
 
 void Subscriptions::close_route(Route& route) {
-  if (route.kind() != RouteKind::members) {
+  if (is_in_trie(route.kind())) {
     shard_.outbox.change_route(shard_.address_of(route), parsed_.compile(route.name()).key(),
                                false);
   }

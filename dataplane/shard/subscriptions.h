@@ -22,6 +22,7 @@ class Subscriptions {
   mqtt::Fault subscribe(Session& session, SubscribeJob& job, const mqtt::FilterRequest& request,
                         std::uint32_t subscription_id, matcher::Dialect dialect);
   mqtt::Fault unsubscribe(Session& session, Bytes filter, matcher::Dialect dialect);
+  void unsubscribe(Session& session, Route& route);
 
   // Puts back a subscription from before a restart, whatever the limits are now.
   Route* restore(Session& session, Bytes name, std::uint32_t subscription_id,

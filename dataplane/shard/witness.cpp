@@ -10,7 +10,7 @@ class SessionWitness final : public Witness {
   SessionWitness(Shard& shard, Session& session) : shard_(shard), session_(session) {}
 
   void launched(const Delivery& delivery, std::uint16_t packet_id) override {
-    if (delivery.custody != Custody::stored) return;
+    if (delivery.custody == Custody::leased) return shard_.consumers.note_launched(delivery);
     shard_.ledger.write(durable::record::Launch{serial(), delivery.number, packet_id});
   }
   void released(const Delivery& delivery) override {
@@ -18,8 +18,8 @@ class SessionWitness final : public Witness {
     shard_.ledger.write(durable::record::Release{serial(), delivery.number});
     session_.keeping->released = shard_.commits.request();
   }
-  void finished(const Delivery& delivery, Fate /*fate*/) override {
-    if (delivery.custody != Custody::stored) return;
+  void finished(const Delivery& delivery, Fate fate) override {
+    if (delivery.custody == Custody::leased) return shard_.consumers.note_finished(delivery, fate);
     shard_.ledger.write(durable::record::Finish{serial(), delivery.number});
   }
 

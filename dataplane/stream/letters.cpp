@@ -28,6 +28,14 @@ bool Letter::take_from(Bytes& body) {
   return true;
 }
 
+Copy copy_of(const Parcel& message) {
+  return copy_of({.offset = message.offset,
+                  .time = message.time,
+                  .key = message.key,
+                  .fields = message.fields()},
+                 message.partition);
+}
+
 Bytes name_of(Outcome outcome) {
   switch (outcome) {
     case Outcome::acknowledged: return "acknowledged";

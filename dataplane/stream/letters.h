@@ -33,6 +33,7 @@ struct Letter {
 };
 
 Bytes name_of(Outcome outcome);
+Copy copy_of(const Parcel& message);
 
 // Gives `visit` the spot, the parcel and the fields of each message in a frame, while it says true.
 // Returns the last answer.

@@ -72,9 +72,9 @@ void Client::write_publish(const Letter& letter) {
   send(mqtt::encode_publish(fields_of(letter), options.version));
 }
 
-void Client::write_ack(PacketType type, std::uint16_t packet_id) {
+void Client::write_ack(PacketType type, std::uint16_t packet_id, mqtt::Reason reason) {
   char packet[mqtt::kMaxShortAckSize];
-  send({packet, mqtt::put_ack(packet, type, packet_id, options.version)});
+  send({packet, mqtt::put_ack(packet, type, packet_id, options.version, reason)});
 }
 
 void Client::write_filters(PacketType type, const std::vector<std::string>& filters,
@@ -94,9 +94,9 @@ void Client::unsubscribe(const std::vector<std::string>& filters) {
   write_filters(PacketType::unsubscribe, filters, 0, {});
 }
 
-void Client::acknowledge(const Letter& letter) {
+void Client::acknowledge(const Letter& letter, mqtt::Reason reason) {
   if (letter.qos == 0) return;
-  write_ack(letter.qos == 1 ? PacketType::puback : PacketType::pubrec, letter.packet_id);
+  write_ack(letter.qos == 1 ? PacketType::puback : PacketType::pubrec, letter.packet_id, reason);
   if (letter.qos == 1) in_window_.erase(letter.packet_id);
 }
 

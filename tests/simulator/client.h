@@ -61,7 +61,7 @@ class Client {
   void subscribe(const std::vector<std::string>& filters, std::uint8_t option_bits = 0,
                  Bytes properties = {});
   void unsubscribe(const std::vector<std::string>& filters);
-  void acknowledge(const Letter& letter);
+  void acknowledge(const Letter& letter, mqtt::Reason reason = mqtt::Reason::success);
   void disconnect(Bytes packet = mqtt::kNormalDisconnect);
   // Closes without a word. The broker still gets the first `kept_bytes` of what is on its way.
   void drop(std::size_t kept_bytes = SIZE_MAX);
@@ -93,7 +93,8 @@ class Client {
 
   std::uint16_t next_packet_id();
   void write_publish(const Letter& letter);
-  void write_ack(mqtt::PacketType type, std::uint16_t packet_id);
+  void write_ack(mqtt::PacketType type, std::uint16_t packet_id,
+                 mqtt::Reason reason = mqtt::Reason::success);
   void write_filters(mqtt::PacketType type, const std::vector<std::string>& filters,
                      std::uint8_t option_bits, Bytes properties);
   void handle(const mqtt::Frame& frame);

@@ -1,0 +1,84 @@
+#include "dataplane/shard/named_fetches.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+using Purpose = stream::Fetch::Purpose;
+
+NamedFetches::NamedFetches(Shard& shard)
+    : shard_(shard), watches_(decltype(watches_)::allocator_type(shard.pool)) {}
+
+log::Log* NamedFetches::log_for(const record::Fetch& asked) const {
+  const stream::SourceId source = asked.fetch.source;
+  return shard_.commits.storage.find(source == stream::kDeadLetters
+                                         ? dead_letters_of(asked.subscription)
+                                         : log_of(asked.stream, source));
+}
+
+void NamedFetches::receive(const record::Fetch& asked) {
+  const stream::Fetch& fetch = asked.fetch;
+  log::Log* const log = log_for(asked);
+  const bool is_watch = fetch.purpose == Purpose::watch;
+  if (log == nullptr && !is_watch) return answer(asked, {});
+  // The owner may have heard of a new partition before this shard has.
+  if (log == nullptr || (is_watch && fetch.from.offset == log->committed().offset)) {
+    watches_[{asked.stream, fetch.source, asked.subscription}] = fetch;
+    return;
+  }
+  const log::Point end = log->committed();
+  if (fetch.from.offset >= end.offset) return answer(asked, {.next = end});
+  const log::Point from = fetch.from.has_frame()
+                              ? log::Point{fetch.from.frame_position, fetch.from.frame_offset}
+                              : log->before(fetch.from.offset);
+  if (is_watch && end.position - from.position > fetch.bytes) return answer(asked, {.next = from});
+  shard_.commits.storage.read(*log, from, fetch.bytes, [this, asked](const log::Reading& reading) {
+    answer(asked, reading);
+  });
+}
+
+void NamedFetches::note_grown(std::span<const log::Name> logs) {
+  for (const log::Name& name : logs) {
+    if (name.kind != log::Kind::partition || watches_.empty()) continue;
+    const auto id = static_cast<stream::StreamId>(name.id);
+    const log::Log* const log = shard_.commits.storage.find(name);
+    for (auto watch = watches_.lower_bound(Key{id, name.part, 0});
+         watch != watches_.end() && watch->first < Key{id, name.part + 1, 0};) {
+      if (log != nullptr && watch->second.from.offset == log->committed().offset) {
+        ++watch;
+        continue;
+      }
+      const record::Fetch asked{watch->second, std::get<2>(watch->first), id};
+      watch = watches_.erase(watch);
+      receive(asked);
+    }
+  }
+}
+
+void NamedFetches::prune() {
+  std::erase_if(watches_,
+                [&](const auto& watch) { return !shard_.named.exists(std::get<2>(watch.first)); });
+}
+
+void NamedFetches::answer(const record::Fetch& asked, const log::Reading& reading) {
+  const stream::Stream* const stream = shard_.named.directory().find(asked.stream);
+  const log::Log* const log = log_for(asked);
+  stream::SourceState state{.exists = false};
+  if (stream != nullptr && log != nullptr)
+    state = {log->committed().offset, static_cast<std::uint32_t>(stream->growths.size())};
+
+  const auto owner = shard_.named.owner_of(asked.subscription);
+  if (owner == shard_.index) return shard_.named.take_reading(asked, reading, state);
+  // After a seek, reading begins at the start of a segment.
+  std::span<const log::Frame> frames = reading.frames;
+  while (asked.fetch.purpose <= Purpose::peek && !frames.empty() &&
+         frames.front().end().offset <= asked.fetch.from.offset)
+    frames = frames.subspan(1);
+  const Bytes tail = frames.empty() ? Bytes(reading.damage)
+                                    : Bytes(frames.front().body.data() - sizeof(log::FrameHeader),
+                                            frames.back().body.data() + frames.back().body.size());
+  shard_.outbox.send(owner, record::Fetched{asked, state, reading.next, !reading.damage.empty()},
+                     tail);
+}
+
+}  // namespace switchyard

@@ -1,0 +1,39 @@
+// Answers what named subscriptions ask of the logs that this shard has. One shard's thread only.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "dataplane/log/log.h"
+#include "dataplane/shard/named_records.h"
+#include "dataplane/stream/pooled_map.h"
+
+namespace switchyard {
+
+class Shard;
+
+inline log::Name dead_letters_of(stream::SubscriptionId id) { return {id, 0, log::Kind::dead}; }
+
+class NamedFetches {
+ public:
+  explicit NamedFetches(Shard& shard);
+
+  void receive(const record::Fetch& asked);
+  void note_grown(std::span<const log::Name> logs);
+  // Forgets the watches of subscriptions that have gone.
+  void prune();
+
+ private:
+  using Key = std::tuple<stream::StreamId, std::uint32_t, stream::SubscriptionId>;
+
+  void answer(const record::Fetch& asked, const log::Reading& reading);
+  log::Log* log_for(const record::Fetch& asked) const;
+
+  Shard& shard_;
+  // At most one for each partition of each subscription.
+  std::map<Key, stream::Fetch, std::less<>,
+           stream::PoolAllocator<std::pair<const Key, stream::Fetch>>>
+      watches_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,130 @@
+#include "dataplane/shard/named_letters.h"
+
+#include <fmt/format.h>
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+constexpr Bytes kOriginStream = "origin_stream";
+constexpr Bytes kOriginSubscription = "origin_subscription";
+
+// A stream may record the topic of its own dead letters, which must not go round for ever.
+bool has_been_dead_letter_of(Bytes properties, Bytes stream, Bytes subscription) {
+  Bytes last_stream;
+  for (mqtt::Property property; mqtt::next_property(properties, property);) {
+    if (property.id != mqtt::PropertyId::user_property) continue;
+    if (property.text == kOriginStream) last_stream = property.value;
+    if (property.text == kOriginSubscription && property.value == subscription &&
+        last_stream == stream)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+log::Log* DeadLetters::log() const {
+  return shard_.commits.storage.find(dead_letters_of(dispatcher_.subscription().id));
+}
+
+bool DeadLetters::add(const stream::Letter& letter) {
+  log::Storage& storage = shard_.commits.storage;
+  if (!shard_.restoration.is_over() || !shard_.commits.is_well() || storage.is_congested() ||
+      shard_.relays.is_congested())
+    return false;
+  letter.put_at(storage.append(storage.open(dead_letters_of(dispatcher_.subscription().id)),
+                               letter.size(), 1));
+  publish(letter);
+  return true;
+}
+
+void DeadLetters::publish(const stream::Letter& letter) {
+  const stream::Subscription& subscription = dispatcher_.subscription();
+  const std::string stream = dispatcher_.stream().space + '/' + dispatcher_.stream().name;
+  const auto withhold = [&](Bytes why) {
+    shard_.stats[DropCause::dead_letter_unpublished].add();
+    shard_.notices.post([&] {
+      return fmt::format("a dead letter of subscription {} is kept but not published: {}",
+                         quoted(stream + '/' + subscription.name), why);
+    });
+  };
+  mqtt::Publish fields = letter.message.fields();
+  const Bytes properties = fields.properties;
+  if (has_been_dead_letter_of(properties, stream, subscription.name))
+    return withhold("it is one of its own earlier dead letters");
+  const std::optional<std::string> topic = subscription.dead_letter->topic.evaluate(
+      {.topic = fields.topic, .payload = fields.payload, .user_property = [&](Bytes name) {
+         return mqtt::find_user_property(properties, name);
+       }});
+  if (!topic) return withhold("it lacks a value that the dead-letter topic needs");
+  if (topic->size() > UINT16_MAX || mqtt::check_topic(*topic, shard_.limits.max_topic_levels) ||
+      is_system_topic(*topic) || is_named_subscription(*topic))
+    return withhold("nobody may publish to " + quoted(*topic));
+
+  mqtt::omit_property(fields, mqtt::find_property(properties, mqtt::PropertyId::message_expiry));
+  mqtt::Writer more;
+  more.raw(fields.extra_properties);
+  const auto add = [&](Bytes name, Bytes value) {
+    more.u8(mqtt::PropertyId::user_property).counted(name).counted(value);
+  };
+  add(kOriginStream, stream);
+  add(kOriginSubscription, subscription.name);
+  add("origin_topic", fields.topic);
+  add("origin_partition", std::to_string(letter.message.partition));
+  add("origin_offset", std::to_string(letter.message.offset));
+  add("attempts", std::to_string(letter.attempts));
+  add("reason", stream::name_of(letter.last));
+  const mqtt::Publish dead{.topic = *topic,
+                           .payload = fields.payload,
+                           .qos = mqtt::Qos::at_least_once,
+                           .packet_id = 1,
+                           .properties = fields.properties,
+                           .extra_properties = more.bytes()};
+  if (mqtt::encoded_size(dead, mqtt::Version::v5) > mqtt::kMaxPacketSize)
+    return withhold("with its origin it is too large for MQTT");
+  shard_.relays.publish(
+      {shard_.pool, mqtt::encode_publish(dead, mqtt::Version::v5), mqtt::Version::v5, shard_.now});
+}
+
+std::uint64_t DeadLetters::redrive() {
+  log::Log* const letters = log();
+  const std::uint64_t before = dispatcher_.redriven().offset;
+  if (letters == nullptr || letters->committed().offset <= before) return 0;
+  dispatcher_.redrive(letters->committed());
+  // Only whole segments can go.
+  letters->roll();
+  return letters->committed().offset - before;
+}
+
+void DeadLetters::release_redriven() {
+  const log::Log* const letters = log();
+  if (letters == nullptr || letters->segments().empty() ||
+      letters->end_of_segment(0).offset > dispatcher_.redriven().offset)
+    return;
+  const std::uint64_t needed = dispatcher_.first_letter_needed();
+  std::size_t done = 0;
+  while (done < letters->segments().size() && letters->end_of_segment(done).offset <= needed)
+    ++done;
+  if (done == 0) return;
+  shard_.commits.after([&storage = shard_.commits.storage, name = letters->name(),
+                        position = letters->end_of_segment(done - 1).position] {
+    if (log::Log* const still = storage.find(name)) storage.trim(*still, position);
+  });
+}
+
+void DeadLetters::review() {
+  log::Log* const letters = log();
+  if (letters == nullptr) return;
+  if (letters->bytes() > kMostBytes &&
+      letters->end_of_segment(0).position <= letters->committed().position)
+    shard_.commits.storage.trim(*letters, letters->end_of_segment(0).position);
+  dispatcher_.note_first_letter(letters->start());
+  // A repair may have cut the log short.
+  if (dispatcher_.redriven().offset > letters->end().offset)
+    dispatcher_.redrive(letters->committed());
+  dispatcher_.subscription().gauge->dead.set(letters->end().offset - dispatcher_.redriven().offset);
+}
+
+}  // namespace switchyard

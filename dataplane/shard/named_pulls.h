@@ -1,0 +1,42 @@
+// The pulls over HTTP that wait on one subscription. Together they are one consumer, which serves
+// them in turn. Its owner's thread only.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "dataplane/stream/dispatcher.h"
+#include "dataplane/stream/reports.h"
+
+namespace switchyard {
+
+struct Pull {
+  enum class State : std::uint8_t { waiting, done, refused };
+
+  std::size_t most = 1;
+  Instant deadline;
+  std::vector<stream::Pulled> items;
+  std::size_t bytes = 0;
+  State state = State::waiting;
+};
+
+class Pulls {
+ public:
+  explicit Pulls(stream::Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+
+  void add(std::shared_ptr<Pull> pull) { waiting_.push_back(std::move(pull)); }
+  // Before the dispatcher advances, and after it. True if another pull's turn has come.
+  void grant();
+  bool finish(Instant now);
+  void take(stream::Ticket ticket, std::uint32_t attempt, const stream::Parcel& message,
+            Instant now);
+  Instant next_deadline(Instant now) const;
+
+ private:
+  stream::Dispatcher& dispatcher_;
+  std::deque<std::shared_ptr<Pull>> waiting_;  // The admin server's threads bound it.
+  bool is_granted_ = false;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,85 @@
+// The records that pass between a named subscription's owner, its partitions and its consumers.
+#pragma once
+
+#include "dataplane/shard/records.h"
+#include "dataplane/stream/outlet.h"
+
+namespace switchyard {
+
+struct Seat;
+
+// One time that a seat has asked to join.
+struct SeatAddress {
+  Id<Seat> id;
+  std::uint32_t visit = 0;
+  ShardIndex shard = 0;
+};
+
+// A consumer, as its subscription's owner knows it.
+struct ConsumerAddress {
+  stream::SubscriptionId subscription = 0;
+  stream::ConsumerId consumer = 0;
+};
+
+namespace record {
+
+struct Fetch {
+  static constexpr Kind kKind = Kind::fetch;
+  stream::Fetch fetch;
+  stream::SubscriptionId subscription;
+  stream::StreamId stream;
+};
+
+// Then the frames as they are stored, or what is damaged.
+struct Fetched {
+  static constexpr Kind kKind = Kind::fetched;
+  Fetch asked;
+  stream::SourceState state;
+  log::Point next;
+  bool is_damaged;
+};
+
+struct Join {
+  static constexpr Kind kKind = Kind::join;
+  SeatAddress seat;
+  stream::SubscriptionId subscription;
+  stream::Credit credit;
+};
+
+// The answer to a `Join`, and perhaps later the end of it.
+struct Standing {
+  enum class Is : std::uint8_t { member, unknown, full, stalled };
+
+  static constexpr Kind kKind = Kind::standing;
+  SeatAddress seat;
+  ConsumerAddress as;
+  Is is;
+};
+
+struct Leave {
+  static constexpr Kind kKind = Kind::leave;
+  ConsumerAddress as;
+};
+
+// Then the packet.
+struct Lease {
+  static constexpr Kind kKind = Kind::lease;
+  SeatAddress seat;
+  ConsumerAddress as;
+  stream::Ticket ticket;
+  std::uint64_t offset;
+  WallTime time;
+  std::uint32_t attempt;
+  std::uint16_t partition;
+  mqtt::Version version;
+};
+
+struct Settle {
+  static constexpr Kind kKind = Kind::settle;
+  ConsumerAddress as;
+  stream::Ticket ticket;
+  stream::Outcome outcome;
+};
+
+}  // namespace record
+}  // namespace switchyard

@@ -1,0 +1,146 @@
+#include "dataplane/shard/named_subscriptions.h"
+
+#include <fmt/format.h>
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+void NamedSubscriptions::install(std::shared_ptr<const stream::Directory> directory) {
+  directory_ = std::move(directory);
+  ids_.clear();
+  for (const auto& [stream_id, stream] : directory_->streams) {
+    for (const auto& [name, subscription] : stream->subscriptions) {
+      ids_.insert(subscription->id);
+      if (owner_of(subscription->id) == shard_.index) start(stream, subscription);
+    }
+  }
+  remove_leftovers();
+  shard_.fetches.prune();
+  shard_.consumers.end_deleted();
+}
+
+void NamedSubscriptions::start(const std::shared_ptr<const stream::Stream>& stream,
+                               const std::shared_ptr<const stream::Subscription>& subscription) {
+  const stream::SubscriptionId id = subscription->id;
+  if (const auto found = owned_.find(id); found != owned_.end()) {
+    const stream::Dispatcher& running = found->second.dispatcher;
+    if (&running.stream() != stream.get() || &running.subscription() != subscription.get())
+      wake(id)->dispatcher.redefine(stream, subscription);
+    return;
+  }
+  if (unreadable_.contains(id)) return;
+  const Bytes stored = shard_.notes.find(id);
+  Result<stream::Place> place = stored.empty() ? stream::Place() : stream::Place::decode(stored);
+  if (!place) {
+    const std::string name = stream->space + '/' + stream->name + '/' + subscription->name;
+    unreadable_[id] = {
+        fmt::format("subscription {} cannot run: {}", quoted(name), place.error().message)};
+    return shard_.notices.insist(unreadable_[id].message);
+  }
+  owned_.try_emplace(id, shard_, stream, subscription, stored.empty() ? nullptr : &*place);
+  wake(id);
+}
+
+// A crash may have come between a deletion and this, so it goes by what is stored.
+void NamedSubscriptions::remove_leftovers() {
+  const auto is_gone = [&](std::uint64_t id) {
+    return !exists(static_cast<stream::SubscriptionId>(id));
+  };
+  std::erase_if(awake_,
+                [&](NamedOwner* owner) { return is_gone(owner->dispatcher.subscription().id); });
+  std::erase_if(owned_, [&](const auto& entry) { return is_gone(entry.first); });
+  std::erase_if(unreadable_, [&](const auto& entry) { return is_gone(entry.first); });
+  std::vector<std::uint64_t> places;
+  for (const auto& [id, place] : shard_.notes.all()) {
+    if (is_gone(id)) places.push_back(id);
+  }
+  for (const std::uint64_t id : places) shard_.notes.set(id, {});
+  for (log::Log* const log : shard_.commits.storage.logs_of(log::Kind::dead)) {
+    if (is_gone(log->name().id)) shard_.commits.storage.drop(*log);
+  }
+}
+
+ShardIndex NamedSubscriptions::owner_of(stream::SubscriptionId id) const {
+  return static_cast<ShardIndex>(stream::owner_of(id, shard_.fabric.shards()));
+}
+
+stream::SubscriptionId NamedSubscriptions::id_of(Bytes filter) const {
+  filter.remove_prefix(kNamedPrefix.size());
+  const std::size_t slash = filter.rfind('/');
+  const auto stream = directory_->ids.find(filter.substr(0, slash));
+  if (slash == Bytes::npos || stream == directory_->ids.end()) return 0;
+  const auto& all = directory_->find(stream->second)->subscriptions;
+  const auto found = all.find(filter.substr(slash + 1));
+  return found == all.end() ? 0 : found->second->id;
+}
+
+NamedOwner* NamedSubscriptions::wake(stream::SubscriptionId id) {
+  const auto found = owned_.find(id);
+  if (found == owned_.end()) return nullptr;
+  NamedOwner& owner = found->second;
+  if (!std::exchange(owner.is_listed, true)) {
+    owner.dispatcher.set_time(shard_.now, shard_.wall_of(shard_.now));
+    awake_.push_back(&owner);
+  }
+  return &owner;
+}
+
+Error NamedSubscriptions::absence_of(stream::SubscriptionId id) const {
+  const auto found = unreadable_.find(id);
+  return found != unreadable_.end() ? found->second : Error{"the subscription has been deleted"};
+}
+
+void NamedSubscriptions::receive(const record::Join& join) {
+  if (NamedOwner* const owner = wake(join.subscription)) return owner->join(join);
+  shard_.outbox.send(join.seat.shard,
+                     record::Standing{join.seat, {}, record::Standing::Is::unknown});
+}
+
+void NamedSubscriptions::receive(const record::Leave& leave) {
+  if (NamedOwner* const owner = wake(leave.as.subscription))
+    owner->dispatcher.leave(leave.as.consumer);
+}
+
+void NamedSubscriptions::receive(const record::Settle& settle) {
+  if (NamedOwner* const owner = wake(settle.as.subscription))
+    owner->dispatcher.settle(settle.as.consumer, settle.ticket, settle.outcome);
+}
+
+// The frames were checked where they were read.
+void NamedSubscriptions::receive(const record::Fetched& fetched, Bytes tail) {
+  log::Reading reading{.next = fetched.next};
+  if (fetched.is_damaged) reading.damage = std::exchange(tail, {});
+  frames_.clear();
+  while (!tail.empty()) {
+    const std::uint64_t position = fetched.next.position - tail.size();
+    const auto header = record::take<log::FrameHeader>(tail);
+    frames_.push_back({header, tail.substr(0, header.size), position});
+    tail.remove_prefix(header.size);
+  }
+  reading.frames = frames_;
+  take_reading(fetched.asked, reading, fetched.state);
+}
+
+void NamedSubscriptions::take_reading(const record::Fetch& asked, const log::Reading& reading,
+                                      stream::SourceState state) {
+  if (NamedOwner* const owner = wake(asked.subscription))
+    owner->dispatcher.receive(asked.fetch, reading, state);
+}
+
+std::size_t NamedSubscriptions::step() {
+  for (NamedOwner* const owner : awake_) {
+    owner->dispatcher.set_time(shard_.now, shard_.wall_of(shard_.now));
+    owner->advance();
+    owner->is_listed = false;
+  }
+  const std::size_t work = awake_.size();
+  awake_.clear();
+  return work;
+}
+
+void NamedSubscriptions::store_all() {
+  for (auto& [id, owner] : owned_) owner.store();
+}
+
+}  // namespace switchyard

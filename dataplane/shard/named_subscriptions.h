@@ -1,0 +1,58 @@
+// The named subscriptions that this shard owns, and the names of all. One shard's thread only.
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "dataplane/shard/named_owner.h"
+
+namespace switchyard {
+
+inline constexpr Bytes kNamedPrefix = "$sub/";
+inline bool is_named_subscription(Bytes filter) { return filter.starts_with(kNamedPrefix); }
+
+class NamedSubscriptions {
+ public:
+  explicit NamedSubscriptions(Shard& shard) : shard_(shard) {}
+
+  // Call with the partitions' `install`, so that a growth is known before it has any message.
+  void install(std::shared_ptr<const stream::Directory> directory);
+  const stream::Directory& directory() const { return *directory_; }
+  bool exists(stream::SubscriptionId id) const { return ids_.contains(id); }
+  ShardIndex owner_of(stream::SubscriptionId id) const;
+  // By `$sub/NAMESPACE/NAME/SUBSCRIPTION`. 0 for none.
+  stream::SubscriptionId id_of(Bytes filter) const;
+
+  // Null unless it runs here. It has the present time, and is advanced before the turn ends.
+  NamedOwner* wake(stream::SubscriptionId id);
+  // Why one that should run here does not.
+  Error absence_of(stream::SubscriptionId id) const;
+
+  void receive(const record::Join& join);
+  void receive(const record::Leave& leave);
+  void receive(const record::Settle& settle);
+  void receive(const record::Fetched& fetched, Bytes tail);
+  void take_reading(const record::Fetch& asked, const log::Reading& reading,
+                    stream::SourceState state);
+
+  bool has_work() const { return !awake_.empty(); }
+  std::size_t advance() { return has_work() ? step() : 0; }
+  // As the broker stops.
+  void store_all();
+
+ private:
+  void start(const std::shared_ptr<const stream::Stream>& stream,
+             const std::shared_ptr<const stream::Subscription>& subscription);
+  void remove_leftovers();
+  std::size_t step();
+
+  Shard& shard_;
+  std::shared_ptr<const stream::Directory> directory_ = std::make_shared<stream::Directory>();
+  std::unordered_set<stream::SubscriptionId> ids_;
+  std::unordered_map<stream::SubscriptionId, NamedOwner> owned_;
+  std::unordered_map<stream::SubscriptionId, Error> unreadable_;  // Their places are left alone.
+  std::vector<NamedOwner*> awake_;
+  std::vector<log::Frame> frames_;
+};
+
+}  // namespace switchyard
