@@ -73,11 +73,13 @@ const std::string& Field::short_text() const {
 
 bool Field::flag() const { return expect<bool>("true or false"); }
 
-std::uint32_t Field::whole_number(std::uint32_t most) const {
-  const auto* const number = value_->as<std::int64_t>();
-  if (number == nullptr || *number < 0 || *number > most)
-    refuse(fmt::format("it must be a whole number from 0 to {}", most));
-  return static_cast<std::uint32_t>(*number);
+std::uint64_t Field::number(std::uint64_t least, std::uint64_t most) const {
+  const auto* const given = value_->as<std::int64_t>();
+  if (given == nullptr || std::cmp_less(*given, least) || std::cmp_greater(*given, most)) {
+    refuse(fmt::format("it must be a whole number from {} to {}{}", least, most,
+                       value_->as<std::string>() != nullptr ? ", and not a string" : ""));
+  }
+  return *given;
 }
 
 std::size_t Field::choice(std::span<const std::string_view> names) const {

@@ -34,7 +34,10 @@ class Field {
   // Text that fits an MQTT string: at most 65,535 bytes, and no NUL.
   const std::string& short_text() const;
   bool flag() const;
-  std::uint32_t whole_number(std::uint32_t most) const;
+  std::uint64_t number(std::uint64_t least, std::uint64_t most) const;
+  std::uint32_t whole_number(std::uint32_t most) const {
+    return static_cast<std::uint32_t>(number(0, most));
+  }
   // The position of its text among `names`.
   std::size_t choice(std::span<const std::string_view> names) const;
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "control/rules/encodings.h"
@@ -53,7 +54,12 @@ class JsonBuilder {
   bool number_unsigned(std::uint64_t number) {
     return number <= INT64_MAX ? add(number) : add(static_cast<double>(number));
   }
-  bool number_float(double number, const std::string& /*text*/) { return add(number); }
+  // JSON Schema counts 8.0 and 1e9 as integers, and some writers have no other kind of number.
+  bool number_float(double number, const std::string& /*text*/) {
+    constexpr double kLargestExact = 0x1p53;
+    const bool is_whole = std::abs(number) <= kLargestExact && std::trunc(number) == number;
+    return is_whole ? add(static_cast<std::int64_t>(number)) : add(number);
+  }
   bool string(const std::string& text) { return add(text); }
   static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
   bool start_array(std::size_t /*size*/) { return open(Json::Array()); }

@@ -84,7 +84,7 @@ Json read_dead_letter(const std::optional<Field>& body, stream::Subscription& su
   body->allow_only({"topic", "max_attempts"});
   stream::Subscription::DeadLetter rule{read_dead_letter_topic(body->at("topic"))};
   if (const auto attempts = body->find("max_attempts"))
-    rule.max_attempts = static_cast<std::uint32_t>(read_number(*attempts, 1, kMostAttempts));
+    rule.max_attempts = static_cast<std::uint32_t>(attempts->number(1, kMostAttempts));
   subscription.dead_letter = rule;
   return Json::Object{{"topic", as_given(*body, "topic")}, {"max_attempts", rule.max_attempts}};
 }
@@ -122,7 +122,7 @@ SpaceDraft read_space(const std::string& path, const Field& body) {
   check_path(path, body, {"name"});
   SpaceDraft draft{.field = prefix_of(body)};
   if (const auto bytes = body.find("max_bytes")) draft.max_bytes = read_size(*bytes);
-  if (const auto streams = body.find("max_streams")) read_number(*streams, 0, kMostStreams);
+  if (const auto streams = body.find("max_streams")) streams->number(0, kMostStreams);
   draft.definition = {path,
                       {{"max_bytes", limit_or_null(draft.max_bytes)},
                        {"max_streams", as_given(body, "max_streams")}}};
@@ -141,7 +141,7 @@ StreamDraft read_stream(const std::string& path, const Field& body) {
   const Field topics = body.find("topics").value_or(Field(own_topics));
   stream.topics = read_stream_topics(topics);
   if (const auto count = body.find("partitions"))
-    draft.partitions = static_cast<std::uint32_t>(read_number(*count, 1, stream::kMostPartitions));
+    draft.partitions = static_cast<std::uint32_t>(count->number(1, stream::kMostPartitions));
   if (const auto routing = body.find("routing"))
     stream.routing = static_cast<stream::Routing>(routing->choice(kRoutingNames));
   if (const auto key = body.find("key")) stream.key = read_key(*key);

@@ -40,25 +40,16 @@ std::chrono::milliseconds take_fraction(std::string_view& text) {
 
 // How far it is ahead of UTC.
 std::optional<std::chrono::minutes> parse_zone(std::string_view text) {
-  constexpr std::string_view kShape = "+00:00";
   if (text == "Z" || text == "z") return std::chrono::minutes(0);
-  if (text.size() != kShape.size() || !starts_in_shape(text, kShape)) return std::nullopt;
+  const std::string_view shape = text.find(':') != std::string_view::npos ? "+00:00" : "+0000";
+  if (text.size() != shape.size() || !starts_in_shape(text, shape)) return std::nullopt;
   const int hours = two_digits(text, 1);
-  const int minutes = two_digits(text, 4);
+  const int minutes = two_digits(text, text.size() - 2);
   if (hours > 23 || minutes > 59) return std::nullopt;
   return std::chrono::minutes((hours * 60 + minutes) * (text[0] == '-' ? -1 : 1));
 }
 
 }  // namespace
-
-std::uint64_t read_number(const Field& field, std::uint64_t least, std::uint64_t most) {
-  const auto* const number = field.value().as<std::int64_t>();
-  if (number == nullptr || *number < 0 || std::cmp_less(*number, least) ||
-      std::cmp_greater(*number, most)) {
-    field.refuse(fmt::format("it must be a whole number from {} to {}", least, most));
-  }
-  return *number;
-}
 
 std::uint64_t read_size(const Field& field) {
   const auto* const text = field.value().as<std::string>();

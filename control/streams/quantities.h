@@ -5,7 +5,6 @@
 
 namespace switchyard {
 
-std::uint64_t read_number(const Field& field, std::uint64_t least, std::uint64_t most);
 // A number of bytes, or text such as "10GiB". Never 0.
 std::uint64_t read_size(const Field& field);
 
@@ -13,7 +12,8 @@ Duration read_duration(const Field& field, Duration least, Duration most);
 // In the largest unit that keeps it whole.
 std::string duration_text(Duration duration);
 
-// RFC 3339, from 1970 on. What is finer than a millisecond is left off.
+// RFC 3339, from 1970 on; the zone may lack its colon, as strftime writes it. What is finer than a
+// millisecond is left off.
 std::optional<WallTime> parse_time(std::string_view text);
 // RFC 3339, in UTC.
 std::string time_text(WallTime time);

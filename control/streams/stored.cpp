@@ -3,7 +3,6 @@
 #include <set>
 
 #include "control/rules/registry.h"
-#include "control/streams/quantities.h"
 
 namespace switchyard {
 namespace {
@@ -20,7 +19,7 @@ Json describe_offsets(const stream::Offsets& offsets) {
 stream::Offsets read_offsets(const Field& list) {
   stream::Offsets offsets;
   for (const Field& item : list.items(stream::kMostPartitions))
-    offsets.push_back(read_number(item, 0, INT64_MAX));
+    offsets.push_back(item.number(0, INT64_MAX));
   return offsets;
 }
 
@@ -68,8 +67,8 @@ Result<std::shared_ptr<const StreamBook>> read_stream_book(Store& store) {
   std::set<std::uint32_t> ids;
   // Two that shared an id would share their files.
   const auto id_of = [&](const Field& entry) {
-    const auto id = static_cast<std::uint32_t>(
-        read_number(entry.at("id"), 1, revision.book()->directory.last_id));
+    const auto id =
+        static_cast<std::uint32_t>(entry.at("id").number(1, revision.book()->directory.last_id));
     if (!ids.insert(id).second) entry.at("id").refuse("another has it too");
     return id;
   };

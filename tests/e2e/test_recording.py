@@ -1,5 +1,8 @@
 """What a stream records, in which partition, and for how long."""
 
+import json
+import resource
+
 from harness import wire
 from harness.streams import Stream
 from harness.waiting import wait_until
@@ -97,3 +100,24 @@ def test_a_full_namespace_refuses_until_there_is_room(any_broker):
     stream.admin.delete(filler.path)
     wait_until(lambda: client.publish(stream.name, b"at last"), (0).__eq__, "room")
     assert stream.payloads() == ["at last"]
+
+
+def test_the_admin_port_tells_of_a_full_disk_and_claims_nothing_as_stored(any_broker):
+    stream = Stream(any_broker)
+    admin = stream.admin
+    usual = resource.prlimit(any_broker.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(any_broker.pid, resource.RLIMIT_FSIZE, (0, usual[1]))
+    try:
+        for message in [{"topic": stream.name}] * 2 + [{"topic": "a", "payload": "b", "retain": True}]:
+            assert "disk is full" in admin.post("publish", message, expect=503)["detail"]
+        assert admin.post("publish", {"topic": "a"}) == {"published": 1, "dropped": 0}
+        health = any_broker.get("/healthz")
+        assert (health.status, json.loads(health.text)) == (503, {"status": "disk_full"})
+        assert admin.get("status")["storage"]["health"] == "disk_full"
+        assert any_broker.metric("storage_health", state="disk_full") == 1
+        admin.put(stream.path, {"partitions": 2}, expect=503)
+    finally:
+        resource.prlimit(any_broker.pid, resource.RLIMIT_FSIZE, usual)
+    wait_until(lambda: any_broker.get("/healthz").status, (200).__eq__, "room")
+    admin.post("publish", {"topic": stream.name, "payload": "at last"})
+    assert len(stream.status("shard")) == 1 and stream.payloads()[-1] == "at last"

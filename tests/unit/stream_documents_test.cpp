@@ -76,6 +76,8 @@ TEST(StreamDocuments, AFaultInAStreamIsPlaced) {
       {R"({"name": "other"})", "name"},
       {R"({"partitions": 0})", "partitions"},
       {R"({"partitions": 1024})", "accepted"},
+      {R"({"partitions": 8.0, "retention": {"max_bytes": 1e9}})", "accepted"},
+      {R"({"partitions": 8.5})", "partitions"},
       {R"({"partitions": 1025})", "partitions"},
       {R"({"partitions": "8"})", "partitions"},
       {R"({"routing": "random"})", "routing"},
@@ -137,7 +139,8 @@ TEST(StreamDocuments, TimesAreReadAsRfc3339) {
       {"2030-01-31T24:00:00Z", ""},
       {"2030-01-31T08:00:00", ""},
       {"2030-01-31T08:00:00.Z", ""},
-      {"2030-01-31T08:00:00+0100", ""}};
+      {"2030-01-31T08:00:00+0130", "2030-01-31T06:30:00.000Z"},
+      {"2030-01-31T08:00:00+01", ""}};
   for (const auto& [text, written] : rows) {
     const std::optional<WallTime> time = parse_time(text);
     EXPECT_EQ(time ? time_text(*time) : "", written) << text;
