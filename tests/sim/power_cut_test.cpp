@@ -32,7 +32,7 @@ class Campaign {
     stream_ = put_stream(scene_, stream);
     for (int count = 0; count < 3; ++count) publishers_.push_back(&join());
     sent_.resize(publishers_.size());
-    for (const std::uint8_t qos : {2, 2, 1})
+    for (const std::uint8_t qos : std::array<std::uint8_t, 3>{2, 2, 1})
       readers_.push_back(&scene_.subscribe(join(), {"fleet/#"}, qos));
     for (int count = 0; count < 2; ++count)
       members_.push_back(&scene_.subscribe(join(), {"$share/g/fleet/#"}, 2));
