@@ -33,6 +33,10 @@ Simulator::Simulator(Random& random, ShardSettings settings, const LanSettings* 
 
 Simulator::~Simulator() = default;
 
+Simulator::Broker::Broker(ShardSettings settings) : fabric(std::move(settings)) {}
+
+Simulator::Broker::~Broker() = default;
+
 Result<> Simulator::start() { return start(nullptr); }
 
 Result<> Simulator::start(const LanSettings* lan) {

@@ -78,7 +78,8 @@ class Simulator {
   };
 
   struct Broker {
-    explicit Broker(ShardSettings settings) : fabric(std::move(settings)) {}
+    explicit Broker(ShardSettings settings);
+    ~Broker();
 
     Fabric fabric;
     RouteFeed route_feed{fabric};
