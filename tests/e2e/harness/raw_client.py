@@ -16,6 +16,7 @@ class Message(NamedTuple):
     duplicate: bool
     retain: bool
     properties: bytes
+    qos: int
 
 
 def _read_varint(stream):
@@ -113,7 +114,7 @@ class RawClient:
         packet_id = _read_u16(fields) if first_byte & 0x06 else 0
         properties = fields.read(_read_varint(fields)) if self.version == 5 else b""
         return Message(topic, fields.read(), packet_id, bool(first_byte & 0x08),
-                       bool(first_byte & 0x01), properties)
+                       bool(first_byte & 0x01), properties, first_byte >> 1 & 3)
 
     def messages(self, count):
         return [self.message() for _ in range(count)]
