@@ -21,6 +21,7 @@ constexpr const char* kMigrations[] = {
 };
 constexpr std::int64_t kSchemaVersion = std::size(kMigrations);
 constexpr int kBusyTimeoutMilliseconds = 5000;  // A backup may hold a lock for a moment.
+constexpr off_t kReservedBytes = kMiB;
 
 struct Failure : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -93,6 +94,7 @@ class SqliteStore final : public Store {
         execute(fmt::format("BEGIN IMMEDIATE; {} PRAGMA user_version = {}; COMMIT;",
                             kMigrations[step], step + 1));
       }
+      reserve_room();
     });
   }
 
@@ -123,6 +125,7 @@ class SqliteStore final : public Store {
           .with(sqlite3_last_insert_rowid(database_) - kMostAuditRecords)
           .step();
       execute("COMMIT");
+      reserve_room();
     });
   }
 
@@ -154,6 +157,16 @@ class SqliteStore final : public Store {
         sqlite3_exec(database_, "ROLLBACK", nullptr, nullptr, nullptr);
       return Error{fmt::format("cannot {} the store {}: {}", verb, path_, failure.what())};
     }
+  }
+
+  // Keeps blocks ready past the end of the write-ahead log, so that a stream which has filled the
+  // disk can still be deleted. SQLite locks its other files and not this one, so closing it is
+  // safe. A failure leaves what was reserved before.
+  void reserve_room() const {
+    const Descriptor log(::open((path_ + "-wal").c_str(), O_WRONLY | O_CLOEXEC));
+    struct stat facts {};
+    if (log && fstat(log.get(), &facts) == 0)
+      fallocate(log.get(), FALLOC_FL_KEEP_SIZE, facts.st_size, kReservedBytes);
   }
 
   void execute(const std::string& sql) {

@@ -1,7 +1,9 @@
 #include "control/rules/registry.h"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include <sstream>
 
@@ -103,6 +105,23 @@ TEST_F(StoredRules, NothingChangesOnceItIsClosed) {
   registry_->close();
   EXPECT_THROW(add_user("a"), Refusal);
   EXPECT_TRUE(store_->audit(INT64_MAX, 1)->empty());
+}
+
+TEST_F(StoredRules, RoomIsReservedForChangesOnAFullDisk) {
+  const Descriptor probe(open(folder_.write("probe", "").c_str(), O_WRONLY));
+  if (fallocate(probe.get(), FALLOC_FL_KEEP_SIZE, 0, 1) != 0) GTEST_SKIP() << "no fallocate here";
+  const auto spare_bytes = [&] {
+    struct stat facts {};
+    stat((path_ + "-wal").c_str(), &facts);
+    return facts.st_blocks * 512 - facts.st_size;
+  };
+  ASSERT_TRUE(start());
+  add_user("a");
+  EXPECT_GE(spare_bytes(), kMiB);
+  registry_ = nullptr;
+  store_ = nullptr;
+  ASSERT_TRUE(start());
+  EXPECT_GE(spare_bytes(), kMiB);
 }
 
 TEST_F(StoredRules, TheAuditTrailDropsItsOldest) {
