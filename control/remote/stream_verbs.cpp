@@ -87,6 +87,28 @@ void add_subscription_verbs(std::vector<Verb>& verbs) {
   verbs.push_back({"subscription", "delete", "Delete a subscription and its dead letters", "DELETE",
                    path, {subscription()}});
 }
+
+void add_consumer_verbs(std::vector<Verb>& verbs) {
+  const std::string path = "/streams/{}/{}/subscriptions/{}";
+  verbs.push_back({"subscription", "pull", "Take messages, which then need an ack", "POST",
+      path + "/pull",
+      {subscription(),
+       {"--max", Use::number, "/max", "The most messages (default: 100)"},
+       {"--wait", Use::text, "/wait", "How long to wait for the first, up to 30s (default: 0s)"}},
+      Output::items,
+      {"ack_id", "partition", "offset", "attempt", "topic", "payload", "payload_base64"}});
+  verbs.push_back({"subscription", "ack", "Acknowledge messages that were pulled", "POST",
+      path + "/ack", {subscription(), {"ACK_ID", Use::texts, "/ack_ids", "As pull gave them"}}});
+  verbs.push_back({"subscription", "seek", "Replay or skip", "POST", path + "/seek",
+      {subscription(),
+       {"[TO]", Use::text, "/to", "earliest, latest or a time"},
+       {"--offset", Use::numbers, "/offsets", "PARTITION=OFFSET instead; may be repeated"}}});
+  verbs.push_back({"subscription", "dead", "List the dead letters", "GET", path + "/dead",
+      {subscription()}, Output::list,
+      {"partition", "offset", "attempts", "reason", "topic", "payload", "payload_base64"}});
+  verbs.push_back({"subscription", "redrive", "Deliver the dead letters again", "POST",
+                   path + "/redrive", {subscription()}});
+}
 // clang-format on
 
 }  // namespace
@@ -95,6 +117,7 @@ void add_stream_verbs(std::vector<Verb>& verbs) {
   add_space_verbs(verbs);
   add_partition_verbs(verbs);
   add_subscription_verbs(verbs);
+  add_consumer_verbs(verbs);
 }
 
 }  // namespace switchyard::remote

@@ -13,6 +13,7 @@ const char* title_of(Status status) {
     case Status::conflict: return "Conflict";
     case Status::too_large: return "Content Too Large";
     case Status::target_too_long: return "URI Too Long";
+    case Status::too_many: return "Too Many Requests";
     case Status::unavailable: return "Service Unavailable";
     default: return "Internal Server Error";
   }

@@ -23,6 +23,8 @@ struct Services {
   const LoginChecker& logins;
   Fsync fsync;
   Instant started = SteadyClock().now();
+  std::shared_ptr<std::atomic<std::size_t>> waiting_pulls =
+      std::make_shared<std::atomic<std::size_t>>(0);
 };
 
 struct Call {
@@ -73,6 +75,7 @@ std::vector<ApiRoute> rule_routes();
 std::vector<ApiRoute> config_routes();
 std::vector<ApiRoute> stream_routes();
 std::vector<ApiRoute> subscription_routes();
+std::vector<ApiRoute> consumer_routes();
 std::vector<ApiRoute> audit_routes();
 
 // What the shards answered. They fail when the broker is stopping, or its disk is at fault.

@@ -22,6 +22,7 @@ enum class Status : std::uint16_t {
   conflict = 409,
   too_large = 413,
   target_too_long = 414,
+  too_many = 429,
   failed = 500,
   unavailable = 503,
 };

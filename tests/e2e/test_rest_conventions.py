@@ -63,7 +63,8 @@ def test_the_description_has_exactly_the_routes_that_are_served(admin):
         "subscriptions", "publish", "retained", "users", "users/{name}", "profiles",
         "profiles/{name}", "tokens", "tokens/{name}", "explain", "audit", "config",
         "namespaces", "namespaces/{name}", "streams", "streams/{namespace}", STREAM,
-        f"{STREAM}/messages", f"{STREAM}/subscriptions", SUBSCRIPTION}
+        f"{STREAM}/messages", f"{STREAM}/subscriptions", SUBSCRIPTION,
+        *(f"{SUBSCRIPTION}/{action}" for action in ("seek", "pull", "ack", "dead", "redrive"))}
     for path in paths:
         for method in METHODS:
             served = (method, path) in described

@@ -92,6 +92,9 @@ class PahoClient:
     def messages(self, count):
         return [self.message() for _ in range(count)]
 
+    def messages_so_far(self):
+        return self.messages(self._messages.qsize())
+
     def messages_until(self, payload):
         """What comes before a sentinel, which shows that nothing else is on its way."""
         messages = []

@@ -66,8 +66,8 @@ def publish(topic, payload=b"", qos=0, packet_id=1, retain=False, version=5, pro
     return packet(PUBLISH << 4 | qos << 1 | retain, head + payload)
 
 
-def puback(packet_id):
-    return packet(PUBACK << 4, u16(packet_id))
+def puback(packet_id, reason=0):
+    return packet(PUBACK << 4, u16(packet_id) + (bytes([reason]) if reason else b""))
 
 
 def subscribe(topic_filter, qos=0, version=5):

@@ -1,0 +1,202 @@
+// The routes that consume a named subscription, or move it.
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "control/config/values.h"
+#include "control/rest/admin_server.h"
+#include "control/rest/messages.h"
+#include "control/rest/route.h"
+
+namespace switchyard {
+namespace {
+
+constexpr std::size_t kUsualPull = 100;
+constexpr std::size_t kLargestPull = 1000;
+constexpr Duration kLongestWait = std::chrono::seconds(30);
+constexpr std::size_t kMostAckIds = 10'000;
+// Each holds one of the server's threads.
+constexpr std::size_t kMostWaitingPulls = AdminServer::kMostConnections / 2;
+
+// Leave for one pull to wait, if there is any left.
+class Seat {
+ public:
+  Seat(std::atomic<std::size_t>& taken, bool is_wanted) : taken_(taken) {
+    for (std::size_t seen = taken_.load(); is_wanted && !is_mine_ && seen < kMostWaitingPulls;)
+      is_mine_ = taken_.compare_exchange_weak(seen, seen + 1);
+  }
+  Seat(const Seat&) = delete;
+  ~Seat() {
+    if (is_mine_) taken_.fetch_sub(1);
+  }
+
+  explicit operator bool() const { return is_mine_; }
+
+ private:
+  std::atomic<std::size_t>& taken_;
+  bool is_mine_ = false;
+};
+
+// The subscription that a call names, and what keeps it alive.
+struct Consumed {
+  explicit Consumed(const Call& call)
+      : book(call.book()),
+        subscription(book->subscription_at(call.subject)),
+        stream(book->stream_at(parent_of(call.subject))),
+        controls(call.services.broker.subscription_controls()) {}
+
+  std::shared_ptr<const StreamBook> book;
+  const stream::Subscription& subscription;
+  const stream::Stream& stream;
+  SubscriptionControls controls;
+};
+
+using Targets = std::vector<std::optional<std::uint64_t>>;
+
+Targets read_targets(const Field& offsets, const stream::Stream& stream) {
+  if (offsets.members().empty()) offsets.refuse("it names no partition");
+  Targets targets(stream.partitions());
+  for (const Json::Member& member : offsets.members()) {
+    const Field offset = offsets.member(member);
+    Result<std::uint64_t> partition = parse_count(member.name, 0, stream.partitions() - 1);
+    if (!partition)
+      offset.refuse(fmt::format("the partitions are 0 to {}", stream.partitions() - 1));
+    if (targets[*partition]) offset.refuse("that partition is given twice");
+    const stream::PartitionGauge& gauge = *stream.gauges[*partition];
+    targets[*partition] =
+        std::max(offset.number(0, gauge.next_offset.get()), gauge.first_offset.get());
+  }
+  return targets;
+}
+
+HttpAnswer seek(const Call& call) {
+  Consumed consumed(call);
+  const Field body(call.body);
+  body.allow_only({"to", "offsets"});
+  const std::optional<Field> to = body.find("to");
+  const std::optional<Field> offsets = body.find("offsets");
+  if (to && offsets) offsets->refuse("give to or offsets, not both");
+  Targets targets;
+  std::string detail = "to offsets";
+  if (offsets) {
+    targets = read_targets(*offsets, consumed.stream);
+  } else {
+    const Place place = read_place(body.at("to"));
+    const stream::Offsets found = call.services.streams.locate(consumed.stream, place);
+    targets.assign(found.begin(), found.end());
+    detail = "to " + place.text();
+  }
+  from_shards(consumed.controls.seek(consumed.subscription.id, targets));
+  call.audit("subscription.seek", call.subject, detail);
+  Json::Object moved;
+  for (std::size_t partition = 0; partition < targets.size(); ++partition) {
+    if (const auto& target = targets[partition])
+      moved.push_back({std::to_string(partition), *target});
+  }
+  return json_answer(Json::Object{{"offsets", std::move(moved)}});
+}
+
+// With the subscription's id, so that one which is sent to another acknowledges nothing there.
+std::string ack_id_text(stream::SubscriptionId id, std::uint64_t ack_id) {
+  return fmt::format("{:08x}{:016x}", id, ack_id);
+}
+
+std::optional<std::uint64_t> read_ack_id(const Field& field, stream::SubscriptionId id) {
+  const std::string& text = field.text();
+  const auto take = [&](std::size_t from, std::size_t to) {
+    constexpr int kHex = 16;
+    std::uint64_t number = 0;
+    if (text.size() != 24 || std::from_chars(&text[from], &text[to], number, kHex).ptr != &text[to])
+      field.refuse("it must be the ack_id of a message that was pulled");
+    return number;
+  };
+  const std::uint64_t ack_id = take(8, 24);
+  return take(0, 8) == id ? std::optional(ack_id) : std::nullopt;
+}
+
+HttpAnswer pull(const Call& call) {
+  Consumed consumed(call);
+  const Field body(call.body);
+  body.allow_only({"max", "wait"});
+  const std::optional<Field> max = body.find("max");
+  const std::size_t most = max ? max->number(1, kLargestPull) : kUsualPull;
+  const std::optional<Field> given = body.find("wait");
+  const Duration wait = given ? read_duration(*given, {}, kLongestWait) : Duration();
+  // One that gets no seat may still take what is there.
+  const Seat seat(*call.services.waiting_pulls, wait != Duration());
+  const auto pulled =
+      from_shards(consumed.controls.pull(consumed.subscription.id, most, seat ? wait : Duration()));
+  if (!pulled)
+    throw Refusal(Status::conflict, "the subscription is exclusive, and has another consumer");
+  if (pulled->empty() && !seat && wait != Duration()) {
+    throw Refusal(Status::too_many,
+                  fmt::format("there is no message, and {} other pulls wait", kMostWaitingPulls));
+  }
+  Json::Array items;
+  for (const stream::Pulled& each : *pulled) {
+    Json::Object item = describe_stored(each.message);
+    item.push_back({"attempt", each.attempt});
+    item.push_back({"ack_id", ack_id_text(consumed.subscription.id, each.ack_id)});
+    items.emplace_back(std::move(item));
+  }
+  return json_answer(Json::Object{{"items", std::move(items)}});
+}
+
+HttpAnswer acknowledge(const Call& call) {
+  Consumed consumed(call);
+  const Field body(call.body);
+  body.allow_only({"ack_ids"});
+  std::vector<std::uint64_t> ack_ids;
+  for (const Field& item : body.at("ack_ids").items(kMostAckIds)) {
+    if (const auto ack_id = read_ack_id(item, consumed.subscription.id)) ack_ids.push_back(*ack_id);
+  }
+  const std::size_t count =
+      from_shards(consumed.controls.acknowledge(consumed.subscription.id, ack_ids));
+  return json_answer(Json::Object{{"acknowledged", count}});
+}
+
+HttpAnswer list_dead(const Call& call) {
+  Consumed consumed(call);
+  const auto read = [&](std::uint64_t from, std::size_t limit) {
+    return from_shards(consumed.controls.dead(consumed.subscription.id, from, limit));
+  };
+  Listing<stream::DeadLetter> page{read(call.numeric_cursor().value_or(0), call.slice().limit)};
+  // A page may have been cut short by its size, so only the owner knows whether there are more.
+  if (!page.items.empty() && !read(page.items.back().number + 1, 1).empty())
+    page.next = std::to_string(page.items.back().number + 1);
+  return list_answer(page, [](const stream::DeadLetter& letter) {
+    Json::Object item = describe_stored(letter.message);
+    item.push_back({"attempts", letter.attempts});
+    item.push_back({"reason", letter.reason});
+    return item;
+  });
+}
+
+HttpAnswer redrive(const Call& call) {
+  Consumed consumed(call);
+  const std::uint64_t count = from_shards(consumed.controls.redrive(consumed.subscription.id));
+  if (count != 0)
+    call.audit("subscription.redrive", call.subject, "redrove " + std::to_string(count));
+  return json_answer(Json::Object{{"redriven", count}});
+}
+
+}  // namespace
+
+std::vector<ApiRoute> consumer_routes() {
+  // clang-format off
+  return {
+      {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/seek", Role::admin,
+       "Replay or skip", seek, "Sought", {}, "Seek"},
+      {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/pull", Role::admin,
+       "Take messages, which come again unless they are acknowledged", pull, "Pulled", {}, "Pull"},
+      {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/ack", Role::admin,
+       "Acknowledge messages that were pulled", acknowledge, "Acknowledged", {}, "Ack", kMiB},
+      {"GET", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/dead", Role::read,
+       "The dead letters, oldest first", list_dead, "DeadLetter[]"},
+      {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/redrive", Role::admin,
+       "Deliver the dead letters again", redrive, "Redriven"},
+  };
+  // clang-format on
+}
+
+}  // namespace switchyard
