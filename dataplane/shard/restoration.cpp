@@ -30,7 +30,11 @@ void Restoration::load(durable::Share& share) {
   }
   shard_.snapshots.expect(shard_.pool.used() - used + state.sessions.size() * 64);
   is_new_generation_ = share.is_new_generation;
-  if (is_new_generation_) shard_.snapshots.begin();
+  if (is_new_generation_) {
+    shard_.snapshots.begin();
+    // The next start counts a generation's logs, so none may stay empty.
+    shard_.ledger.write(durable::record::End{0});
+  }
   state = {};
 }
 
