@@ -191,7 +191,7 @@ std::size_t Storage::start_due(Instant now) {
   std::size_t work = 0;
   if (journal_.has_news() || journal_.is_stuck()) {
     commit_due_ = std::min(commit_due_, now + kLongestUnasked);
-    const bool is_late = now >= commit_due_;
+    const bool is_late = now >= commit_due_ || journal_.has_overrun();
     const bool is_due = journal_.is_stuck()
                             ? may_retry
                             : is_late || (is_wanted_ && !is_committed(journal_.last_ticket())) ||

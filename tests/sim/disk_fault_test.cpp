@@ -98,7 +98,7 @@ TEST(FailedSync, EndsStoringUntilARestart) {
     EXPECT_THAT(traffic.watcher.payloads(), ElementsAre("passes"));
     survive_power_cut(scene);
     EXPECT_THAT(browse(scene, traffic.id).payloads(), ElementsAre("before"));
-    EXPECT_THAT(traffic.answers("again"), Each(0));
+    EXPECT_THAT(traffic.answers("again"), ElementsAre(0, 0, 0, 0x10));
   });
 }
 
