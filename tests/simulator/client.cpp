@@ -137,7 +137,7 @@ void Client::handle(const mqtt::Frame& frame) {
     connack = decoded.reason;
     session_present = decoded.session_present;
     answer.properties = decoded.properties;
-    if (!session_present) unreleased_.clear();
+    if (!session_present && connack == mqtt::Reason::success) unreleased_.clear();
   } else if (frame.type() == PacketType::suback || frame.type() == PacketType::unsuback) {
     const mqtt::FilterAck ack = mqtt::decode_filter_ack(frame, options.version).value();
     for (const char reason : ack.reasons)
