@@ -37,7 +37,7 @@ class Pool {
     size = rounded(size);
     used_ -= size;
     if (size > kLargestCached || cached_ >= kMostCached) [[unlikely]]
-      return ::operator delete(block);
+      return release(block, size);
     FreeBlock*& head = free_[class_of(size)];
     head = new (block) FreeBlock{head};
     cached_ += size;
@@ -58,7 +58,7 @@ class Pool {
   // Whether what is kept for long may take `size` more, and still leave an eighth to the queues.
   bool can_spare(std::size_t size) const { return size + budget_ / 8 <= room(); }
 
-  // Hands the free lists back to the heap.
+  // Hands the free lists back to the heap. Once a burst is over, that hands its own to the kernel.
   void trim();
 
  private:
@@ -83,7 +83,11 @@ class Pool {
     return 4 * shift_of(size) + ((size - 1) / kUnit >> shift_of(size));
   }
 
+  void release(void* block, std::size_t size);
+
   std::size_t budget_;
+  std::size_t released_ = 0;  // To the heap, since that last gave anything to the kernel.
+  std::size_t released_at_trim_ = 0;
   std::size_t used_ = 0;
   std::size_t cached_ = 0;
   std::array<FreeBlock*, 48> free_{};
