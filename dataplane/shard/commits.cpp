@@ -90,7 +90,10 @@ std::size_t Commits::advance() {
   if (waiting != 0) release_waiters();
   const bool has_released = waiting != verdicts_.size() + replies_.size() + chores_.size();
   shard_.ledger.end_turn();
-  return storage.advance(shard_.now) + (has_released ? 1 : 0);
+  const std::size_t work = storage.advance(shard_.now);
+  // A commit whose logs have all been dropped ends at once, and the trouble with it.
+  if (work != 0) note_health();
+  return work + (has_released ? 1 : 0);
 }
 
 void Commits::note_health() {

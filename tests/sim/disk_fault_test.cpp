@@ -72,7 +72,9 @@ TEST(FullDisk, IsRelievedByDeletingAStream) {
         const stream::StreamId id = put_stream(scene, stream_on({"big"}));
         Client& publisher = scene.connect();
         scene.drive().capacity = 600 * kKiB;
-        for (const std::string& payload : numbered(0, 700, 1000))
+        // Large messages go straight to the partition's file, and small ones by the journal.
+        const std::size_t size = scene.random.one_in(2) ? 1000 : 100'000;
+        for (const std::string& payload : numbered(0, static_cast<int>(700'000 / size), size))
           scene.publish(publisher, {"big", payload, 1});
         ASSERT_EQ(scene.fabric().storage_health(), log::Health::full);
         change_directory(scene, [&](stream::Directory& directory) { directory.streams.erase(id); });
