@@ -128,11 +128,8 @@ bool Admission::refuse(Connection& connection, const mqtt::Connect& connect) {
 
 const char* Admission::objection_to(const Connection& connection, const mqtt::Connect& connect,
                                     const access::Permit& permit, Bytes client_id) {
-  if (permit.profile().addresses &&
-      !permit.admits_address(shard_.transport.peer_of(socket_of(connection))))
-    return "the client's profile does not admit its address";
-  if (!permit.admits_client_id(client_id))
-    return "the client's profile does not admit its client id";
+  if (const char* const objection = shard_.permits.objection_to(connection, permit, client_id))
+    return objection;
   if (connect.will && !permit.on_publish(connect.will->topic).allowed)
     return "the client may not publish to its will's topic";
   const Session* const old = shard_.sessions.find(client_id);

@@ -58,8 +58,8 @@ void Permits::review(Session& session) {
     user = old;
   }
   const std::shared_ptr<const access::Profile>& profile = rulebook_->profile_of(user.get());
-  if (user != old || profile.get() != &session.permit.profile())
-    grant(session, {profile, user, session.client_id.bytes()});
+  const bool has_changed = user != old || profile.get() != &session.permit.profile();
+  if (has_changed) grant(session, {profile, user, session.client_id.bytes()});
 
   Connection* const connection = session.open_connection();
   if (connection == nullptr) return;
@@ -67,21 +67,21 @@ void Permits::review(Session& session) {
     return shard_.connections.close(*connection, CloseCause::access_revoked,
                                     "its user's password has been changed");
   }
-  review_connection(*connection);
+  const char* detail =
+      has_changed ? objection_to(*connection, session.permit, session.client_id.bytes()) : nullptr;
+  if (user == nullptr && !admits_anonymous(*connection))
+    detail = "now that there are users, anonymous clients need --allow-anonymous";
+  if (detail != nullptr) shard_.connections.close(*connection, CloseCause::access_revoked, detail);
 }
 
-void Permits::review_connection(Connection& connection) {
-  const access::Permit& permit = connection.session->permit;
-  const char* detail = nullptr;
-  if (permit.user() == nullptr && !admits_anonymous(connection)) {
-    detail = "now that there are users, anonymous clients need --allow-anonymous";
-  } else if (!permit.admits_client_id(connection.session->client_id.bytes())) {
-    detail = "its profile no longer admits its client id";
-  } else if (permit.profile().addresses &&
-             !permit.admits_address(shard_.transport.peer_of(socket_of(connection)))) {
-    detail = "its profile no longer admits its address";
-  }
-  if (detail != nullptr) shard_.connections.close(connection, CloseCause::access_revoked, detail);
+const char* Permits::objection_to(const Connection& connection, const access::Permit& permit,
+                                  Bytes client_id) {
+  if (permit.profile().addresses &&
+      !permit.admits_address(shard_.transport.peer_of(socket_of(connection))))
+    return "the client's profile does not admit its address";
+  if (!permit.admits_client_id(client_id))
+    return "the client's profile does not admit its client id";
+  return nullptr;
 }
 
 // A subscription that may deliver nothing stays, and works again if the rules change back.

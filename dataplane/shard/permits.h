@@ -15,6 +15,9 @@ class Permits {
 
   const access::Rulebook& rulebook() const { return *rulebook_; }
   bool admits_anonymous(const Connection& connection) const;
+  // What the profile's `connect` has against a client, or null.
+  const char* objection_to(const Connection& connection, const access::Permit& permit,
+                           Bytes client_id);
   // Whether some subscriber's full queue could refuse a message.
   bool may_refuse() const { return may_refuse_; }
   void note_limits();
@@ -33,7 +36,6 @@ class Permits {
 
  private:
   void review(Session& session);
-  void review_connection(Connection& connection);
 
   Shard& shard_;
   std::shared_ptr<const access::Rulebook> rulebook_;
