@@ -79,6 +79,7 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
 }
 
 Fault Subscriptions::parse(Bytes filter, matcher::Dialect dialect) {
+  if (is_named_subscription(filter)) dialect = matcher::Dialect::mqtt;
   if (const char* error = parsed_.parse(filter, dialect)) {
     return {Reason::topic_filter_invalid, error};
   }

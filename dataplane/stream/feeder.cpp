@@ -164,7 +164,7 @@ void Feeder::receive(const Fetch& fetch, const log::Reading& reading, SourceStat
   if (!state.exists || state.growths > context_.stream->growths.size())
     return rest(from, kRestForDirectory);
   if (from.id != kDeadLetters) from.end = state.end;
-  if (from.head.offset > state.end) fall_back(from, state.end);
+  if (fetch.from.offset > state.end) fall_back(from, state.end);
   if (from.id == kDeadLetters && redriven_.offset > state.end) redrive({state.end});
 
   const std::uint64_t before = from.head.offset;

@@ -69,6 +69,18 @@ TEST(NamedConsuming, RefusesAnUnknownNameAndASecondExclusiveConsumer) {
   });
 }
 
+TEST(NamedConsuming, ANameIsNeverASmartFilter) {
+  const auto smart = [](ShardSettings& settings) {
+    settings.listeners[0].wildcards = matcher::Dialect::smart;
+  };
+  simulate(1, smart, [](Scenario& scene) {
+    const Named named(scene, {});
+    const Client& client =
+        scene.subscribe(scene.connect(), {"$sub/s/t/*", "$sub/>", Named::kFilter}, 1);
+    EXPECT_THAT(client.reasons(PacketType::suback), ElementsAre(0x8F, 0x8F, 1));
+  });
+}
+
 TEST(NamedConsuming, QosZeroAcknowledgesOnSending) {
   simulate_named([](Scenario& scene) {
     Named named(scene, {});
