@@ -136,7 +136,7 @@ def test_refuse_tells_the_publisher_which_messages_were_lost(start_with):
 
 
 def test_refuse_disconnects_a_3_1_1_publisher(start):
-    broker = start("--overflow", "refuse", "--max-queue-size", "16KiB")
+    broker = start("--overflow", "refuse", "--max-backlog-size", "16KiB")
     broker.raw("stalled", persistent=True).subscribe("feed", 1)
     publisher = broker.raw("publisher", version=4)
     assert publisher.publish("feed", payload_of(0)) == 0
