@@ -10,8 +10,9 @@ struct Tuning {
   std::size_t lap_bytes = 64 * kMiB;
   // A partition's share of a commit from which a sync of its own costs less than writing it twice.
   std::size_t direct_bytes = 64 * kKiB;
-  // A log's committed bytes are written to its segment once there are this many.
-  std::size_t flush_bytes = 256 * kKiB;
+  // A log's committed bytes are written to its segment once there are this many. Its buffer then
+  // stays within the sizes that the pool keeps.
+  std::size_t flush_bytes = 64 * kKiB;
   // Zeros written ahead in a journal, since a sync within a file's size is about twice as fast.
   std::size_t prepare_bytes = 256 * kKiB;
   // Past this much uncommitted, whoever appends should be held.

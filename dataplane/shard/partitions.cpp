@@ -17,6 +17,7 @@ void Partitions::install(std::shared_ptr<const stream::Directory> directory) {
   const auto is_gone = [&](std::uint64_t id) {
     return directory->find(static_cast<stream::StreamId>(id)) == nullptr;
   };
+  last_ = nullptr;
   const bool is_first = !std::exchange(has_directory_, true);
   const std::size_t gone = std::erase_if(streams_, [&](const auto& entry) {
     const auto& [id, held] = entry;
@@ -57,9 +58,12 @@ void Partitions::open(Held& held) {
 
 void Partitions::append(const record::Append& append, Bytes key, Bytes packets) {
   const Origin& origin = append.origin;
-  const auto found = streams_.find(append.stream);
-  if (found == streams_.end()) return shard_.acks.report(origin, {});
-  const Held& held = found->second;
+  if (last_ == nullptr || last_->stream->id != append.stream) {
+    const auto found = streams_.find(append.stream);
+    if (found == streams_.end()) return shard_.acks.report(origin, {});
+    last_ = &found->second;
+  }
+  const Held& held = *last_;
   Commits& commits = shard_.commits;
   const std::size_t size = sizeof append.entry + key.size() + packets.size();
   const std::uint32_t count = append.entry.count;

@@ -52,6 +52,7 @@ class Partitions {
 
   Shard& shard_;
   std::unordered_map<stream::StreamId, Held> streams_;
+  const Held* last_ = nullptr;  // That was appended to.
   bool has_directory_ = false;
 };
 

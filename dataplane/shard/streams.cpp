@@ -5,6 +5,15 @@
 
 namespace switchyard {
 
+namespace {
+
+bool takes_turns(const stream::Stream& stream, const Session* publisher) {
+  const bool usually = stream.routing == stream::Routing::single_partition;
+  return !(publisher != nullptr ? publisher->keeps_to_one_partition.value_or(usually) : usually);
+}
+
+}  // namespace
+
 void Streams::install(std::shared_ptr<const stream::Directory> directory) {
   for (const auto& [id, old] : directory_->streams) {
     if (directory->find(id) != nullptr) continue;
@@ -66,10 +75,15 @@ void Streams::split(Live& live, const Run& run, const Session* publisher, const 
     if (stretch.run.count != 0) send(live, stretch);
     stretch.run.count = 0;
   };
-  if (is_single && !stream.key && !stream.topics.has_exceptions() &&
-      run.version != mqtt::Version::v5) {
-    stretch.run = run;
-    return flush();
+  // Without a key or an exception to look for, no packet need be read.
+  if (!stream.key && !stream.topics.has_exceptions() && run.version != mqtt::Version::v5) {
+    const bool spreads = !is_single && takes_turns(stream, publisher);
+    for (Bytes packets = run.packets; !packets.empty(); flush()) {
+      stretch.run.packets = spreads ? mqtt::take_frame(packets).packet : std::exchange(packets, {});
+      stretch.run.count = spreads ? 1 : run.count;
+      if (!is_single) stretch.choice = choose(live, publisher);
+    }
+    return;
   }
   for (Bytes packets = run.packets; !packets.empty();) {
     const mqtt::Frame frame = mqtt::take_frame(packets);
@@ -114,9 +128,8 @@ Bytes Streams::key_of(const stream::Stream& stream, const mqtt::Publish& fields,
 }
 
 std::uint32_t Streams::choose(Live& live, const Session* publisher) {
-  const bool usually = live.stream->routing == stream::Routing::single_partition;
-  if (!(publisher != nullptr ? publisher->keeps_to_one_partition.value_or(usually) : usually)) {
-    live.turn %= live.stream->partitions();
+  if (takes_turns(*live.stream, publisher)) {
+    if (live.turn >= live.stream->partitions()) live.turn = 0;
     return live.turn++;
   }
   // The seed is secret and differs from run to run, so this is a draw that needs no remembering.
