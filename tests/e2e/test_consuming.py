@@ -229,6 +229,20 @@ def test_waiting_pulls_leave_room_for_other_requests(any_broker):
         assert sorted(each.result() for each in pulls) == [1] * 16 + [429] * 4
 
 
+def test_a_waiting_pull_ends_with_its_subscription_or_the_broker(any_broker):
+    stream = Stream(any_broker)
+    for name in "deleted", "stopped":
+        subscription = stream.subscription(name)
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            pull = pool.submit(subscription.post, "pull", expect=503, wait="30s")
+            subscription.wait_for(consumers=1)
+            if name == "deleted":
+                stream.admin.delete(subscription.path)
+            else:
+                any_broker.stop()
+            assert {"deleted": "deleted", "stopped": "stopping"}[name] in pull.result()["detail"]
+
+
 def test_retention_counts_what_it_takes_from_a_backlog(any_broker):
     stream = Stream(any_broker, retention={"max_age": "100ms"})
     subscription = stream.subscription()

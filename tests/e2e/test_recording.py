@@ -29,7 +29,8 @@ def test_a_stream_records_its_topics_while_subscribers_get_them_live(any_broker)
     stored = stream.messages(limit=3)
     assert [(each["offset"], each["topic"], each["key"]) for each in stored] == [
         (offset, f"plant/{name}", None) for offset, name in enumerate("abcd")]
-    assert (stored[0]["payload_base64"], stored[0]["properties"]) == ("/w==", {"content_type": "raw"})
+    assert stored[0]["payload_base64"] == "/w=="
+    assert stored[0]["properties"] == {"content_type": "raw"}
     assert stored[1]["properties"] == {"user_properties": [["unit", "l"]]}
     assert stream.admin.get(f"{stream.path}/messages?offset=2")["items"] == stored[2:]
     assert stream.admin.get(f"{stream.path}/messages?offset=9") == {"items": [], "next": None}
@@ -108,7 +109,8 @@ def test_the_admin_port_tells_of_a_full_disk_and_claims_nothing_as_stored(any_br
     usual = resource.prlimit(any_broker.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(any_broker.pid, resource.RLIMIT_FSIZE, (0, usual[1]))
     try:
-        for message in [{"topic": stream.name}] * 2 + [{"topic": "a", "payload": "b", "retain": True}]:
+        recorded, retained = {"topic": stream.name}, {"topic": "a", "payload": "b", "retain": True}
+        for message in recorded, recorded, retained:
             assert "disk is full" in admin.post("publish", message, expect=503)["detail"]
         assert admin.post("publish", {"topic": "a"}) == {"published": 1, "dropped": 0}
         health = any_broker.get("/healthz")
