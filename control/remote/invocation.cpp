@@ -198,17 +198,17 @@ std::string table_of_items(const Json& items, const std::vector<std::string>& co
 }
 
 // A row for each value, by its path. An array of objects becomes a table below them.
-void add_fields(const std::string& path, const Json& value, std::vector<Row>& rows,
-                std::string& tables) {
+void add_fields(const Verb& verb, const std::string& path, const Json& value,
+                std::vector<Row>& rows, std::string& tables) {
   if (value.empty() || value.is_primitive()) {
     rows.push_back({path, cell_of(value)});
   } else if (value.is_object()) {
     for (const auto& [name, member] : value.items())
-      add_fields((path.empty() ? "" : path + '.').append(name), member, rows, tables);
+      add_fields(verb, (path.empty() ? "" : path + '.').append(name), member, rows, tables);
   } else if (value[0].is_object()) {
     std::vector<std::string> columns;
     for (const auto& member : value[0].items()) columns.push_back(member.key());
-    tables += '\n' + table_of_items(value, columns);
+    tables += '\n' + table_of_items(value, verb.columns.empty() ? columns : verb.columns);
   } else {
     const std::size_t shown = std::min(value.size(), kMostNamesShown);
     for (std::size_t index = 0; index < shown; ++index)
@@ -236,7 +236,7 @@ std::string run(const Verb& verb, const Invocation& invocation) {
   if (verb.output == Verb::Output::items) return table_of_items(answer.at("items"), verb.columns);
   std::vector<Row> rows;
   std::string tables;
-  add_fields("", answer, rows, tables);
+  add_fields(verb, "", answer, rows, tables);
   return format_table(std::move(rows)) + tables;
 }
 

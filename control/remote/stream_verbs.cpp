@@ -35,6 +35,8 @@ void add_partition_verbs(std::vector<Verb>& verbs) {
   const std::string path = "/streams/{}/{}";
   const std::vector<std::string> columns = {"namespace", "name", "partitions", "stored_messages",
                                             "stored_bytes", "subscription_count", "topics"};
+  const std::vector<std::string> status = {"partition", "shard", "first_offset", "next_offset",
+                                           "bytes"};
   verbs.push_back({"stream", "set", "Create a stream, or change what is given", "PUT", path,
       {stream(), whole(),
        {"--topic", Use::texts, "/topics", "A smart filter to record; may be repeated"},
@@ -44,8 +46,9 @@ void add_partition_verbs(std::vector<Verb>& verbs) {
        {"--max-age", Use::text, "/retention/max_age", "How long to keep messages, such as 7d"},
        {"--max-bytes", Use::text, "/retention/max_bytes", "How much to keep, such as 10GiB"},
        replace()},
-      Output::fields, {}, {"topics", "partitions", "routing", "key", "retention"}});
-  verbs.push_back({"stream", "get", "Show a stream and its partitions", "GET", path, {stream()}});
+      Output::fields, status, {"topics", "partitions", "routing", "key", "retention"}});
+  verbs.push_back({"stream", "get", "Show a stream and its partitions", "GET", path, {stream()},
+                   Output::fields, status});
   verbs.push_back({"stream", "list", "List the streams", "GET", "/streams", {}, Output::list,
                    columns});
   verbs.push_back({"namespace", "streams", "List a namespace's streams", "GET", "/streams/{}",

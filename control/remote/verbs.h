@@ -51,7 +51,7 @@ struct Verb {
   std::string path;
   std::vector<Argument> arguments;
   Output output = Output::fields;
-  // Of a list or items. Each is a field, or several split by `|`, of which those present are shown.
+  // Of its table. Each is a field, or several split by `|`, of which those present are shown.
   std::vector<std::string> columns;
   // Fields that are read from the broker first, since a PUT that left them out would reset them.
   std::vector<std::string> kept;

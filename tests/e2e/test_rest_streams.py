@@ -155,6 +155,7 @@ def test_the_verbs_change_only_what_they_are_given(any_broker):
     table("publish", "t/1", "hello", "--qos", "1", "--property", "key=k")
     grown = table("stream", "set", "a/b", "--partitions", "2", "--max-bytes", "1GiB")
     assert grown == table("stream", "get", "a/b")
+    assert [row[0] for row in grown[-3:]] == ["PARTITION", "0", "1"]
     assert all(row in grown for row in (["retention.max_age", "1d"], ["topics", "t/>"], ["!t/x"]))
     assert table("stream", "list") == table("namespace", "streams", "a")
     assert table("stream", "list")[1][:4] == ["a", "b", "2", "1"]
