@@ -82,9 +82,10 @@ def run_backlog(contender: Contender, site: Site, method: Method) -> dict[str, f
     started = time.monotonic()
     with running(contender, site, {method.broker_cpu}) as pid:
         figures["start_ms"] = 1000 * (time.monotonic() - started)
+        figures["restarted_mib"] = mebibytes(pid, "VmRSS")
         drained = generate(contender, site, pid, method, [*consume, *messages(figures["messages"])])
         figures["messages_per_second"] = drained["messages_per_second"]
-        figures["restarted_mib"] = mebibytes(pid, "VmHWM")
+        figures["peak_mib"] = mebibytes(pid, "VmHWM")
     return figures
 
 

@@ -40,7 +40,8 @@ def rate(workload: str, target: float, bar: Bar, unit: str = "messages a second"
 def backlog_metrics(workload: str) -> list[Metric]:
     # A resident set varies by a few hundredths between two runs that are alike.
     return [Metric(workload, 1.05, "filled_mib", "MiB, filled", Bar.FLOOR, floor=TENTH),
-            Metric(workload, 1.05, "restarted_mib", "peak MiB, restarted and drained", Bar.FLOOR,
+            Metric(workload, 1.05, "restarted_mib", "MiB, restarted", Bar.FLOOR, floor=TENTH),
+            Metric(workload, 1.05, "peak_mib", "peak MiB, restarted and drained", Bar.FLOOR,
                    floor=TENTH),
             Metric(workload, 2000, "start_ms", "ms to start", Bar.ABSOLUTE, floor=TENTH)]
 
