@@ -10,6 +10,8 @@
 #include "control/config/setting.h"
 #include "control/config/values.h"
 #include "control/import/import_command.h"
+#include "control/remote/commands.h"
+#include "control/storage/verbs.h"
 
 namespace switchyard {
 namespace {
@@ -105,6 +107,42 @@ void add_import(CLI::App& parent, int& exit_code) {
   });
 }
 
+void add_storage_verbs(CLI::App& parent, int& exit_code) {
+  const auto request = std::make_shared<storage::Request>();
+  const auto add = [&](CLI::App& group, const char* name, const char* help, auto run) -> CLI::App& {
+    CLI::App& app = *group.add_subcommand(name, help);
+    app.add_flag("--json", request->wants_json, "Print JSON");
+    app.callback([request, run, &app, &exit_code] {
+      const CLI::Option* const admin = app.get_option_no_throw("--admin");
+      request->names_broker = admin != nullptr && !admin->empty();
+      exit_code = run(*request);
+    });
+    return app;
+  };
+  CLI::App& group = *parent.add_subcommand("storage", "Check or mend a stopped broker's data")
+                         ->require_subcommand(1);
+  CLI::App& verify =
+      add(group, "verify", "Read everything, and report what is damaged", storage::run_verify);
+  CLI::App& repair =
+      add(group, "repair", "Set damage aside, so that the broker can start", storage::run_repair);
+  CLI::App& backup =
+      add(parent, "backup", "Copy a broker's data, running or stopped", storage::run_backup);
+  CLI::App& restore =
+      add(parent, "restore", "Make a data folder from a backup", storage::run_restore);
+  backup.add_option("FOLDER", request->backup, "A new or empty one, on the broker's machine")
+      ->required();
+  restore.add_option("FOLDER", request->backup, "The backup")->required();
+  remote::add_access(backup, request->access);
+  backup.get_option("--data-dir")
+      ->description("The data folder, or only where admin.token is, with --admin");
+  for (CLI::App* const app : {&verify, &repair, &restore}) {
+    app->add_option("--data-dir", request->access.data_folder,
+                    app == &restore ? "A new or empty folder" : "The data folder")
+        ->type_name("DIR")
+        ->capture_default_str();
+  }
+}
+
 void add_client_flags(CLI::App& app, ClientOptions& options) {
   const auto text = [](std::string_view value) -> Result<std::string> {
     if (value.size() > UINT16_MAX) return Error{"it is longer than 65,535 bytes"};
@@ -154,6 +192,7 @@ void add_commands(CLI::App& app, const std::string& version, int& exit_code) {
   add_serve(app, version, exit_code);
   add_check(app, exit_code);
   add_import(app, exit_code);
+  add_storage_verbs(app, exit_code);
   add_pub(app, exit_code);
   add_sub(app, exit_code);
 }

@@ -10,6 +10,7 @@
 #include "control/rest/admin_server.h"
 #include "control/rest/api.h"
 #include "control/routes/route_writer.h"
+#include "control/storage/backups.h"
 #include "control/store/data_folder.h"
 #include "control/store/sqlite_store.h"
 #include "dataplane/api/host.h"
@@ -107,7 +108,8 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   Result<std::unique_ptr<AdminServer>> listening = AdminServer::listen(options.admin, *certificate);
   if (!listening) return listening.error();
 
-  Result<std::unique_ptr<Store>> store = open_sqlite_store(options.data_folder / "control.db");
+  Result<std::unique_ptr<Store>> store =
+      open_sqlite_store(options.data_folder / DataFolder::kDatabase);
   if (!store) return store.error();
   StreamRegistry streams(**store);
   if (Result<> loaded = streams.load(); !loaded) return loaded;
@@ -121,7 +123,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   options.broker.rulebook = registry.rules()->rulebook;
   options.broker.directory = streams.directory();
 
-  options.broker.log_folder = options.data_folder / "log";
+  options.broker.log_folder = options.data_folder / DataFolder::kLog;
   Result<std::unique_ptr<Broker>> started = Broker::start(options.broker);
   if (!started) return started.error();
   AdminServer& admin = **listening;
@@ -139,7 +141,8 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   std::jthread login_reader([&] { take_logins(broker.login_feed(), logins); });
   registry.install_with([&](const auto& rulebook) { return broker.controls().install(rulebook); });
   streams.attach(shards_of(broker.stream_controls()));
-  Api api({broker, **store, registry, streams, tokens, logins, options.broker.fsync});
+  storage::Backups backups(options.data_folder, broker, streams);
+  Api api({broker, **store, registry, streams, tokens, logins, backups, options.broker.fsync});
   for (const std::string& remark : broker.recovery_remarks()) log.warn("{}", remark);
   Result<> serving = broker.await_serving();
   if (serving) {

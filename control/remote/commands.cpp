@@ -7,7 +7,6 @@
 #include "control/remote/invocation.h"
 
 namespace switchyard::remote {
-namespace {
 
 void add_access(CLI::App& app, Access& access) {
   app.option_defaults()->group("Broker");
@@ -22,6 +21,8 @@ void add_access(CLI::App& app, Access& access) {
       ->type_name("DIR")
       ->capture_default_str();
 }
+
+namespace {
 
 void add_argument(CLI::App& app, const Argument& argument, std::vector<std::string>& values) {
   if (argument.is_switch()) {

@@ -14,6 +14,10 @@
 
 namespace switchyard {
 
+namespace storage {
+class Backups;
+}
+
 struct Services {
   Broker& broker;
   Store& store;
@@ -21,6 +25,7 @@ struct Services {
   StreamRegistry& streams;
   Tokens& tokens;
   const LoginChecker& logins;
+  storage::Backups& backups;
   Fsync fsync;
   Instant started = SteadyClock().now();
   std::shared_ptr<std::atomic<std::size_t>> waiting_pulls =
@@ -76,6 +81,7 @@ std::vector<ApiRoute> config_routes();
 std::vector<ApiRoute> stream_routes();
 std::vector<ApiRoute> subscription_routes();
 std::vector<ApiRoute> consumer_routes();
+std::vector<ApiRoute> backup_routes();
 std::vector<ApiRoute> audit_routes();
 
 // What the shards answered. They fail when the broker is stopping, or its disk is at fault.

@@ -48,25 +48,65 @@ Result<std::string> read_token(const std::filesystem::path& path) {
   return text;
 }
 
+std::string cannot_use(const std::filesystem::path& path) {
+  return "cannot use the data folder " + path.string();
+}
+
+// Gives an error number, or 0.
+int try_lock(const std::filesystem::path& path, Descriptor& folder) {
+  folder = Descriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return folder && flock(folder.get(), LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+}
+
+bool has_file(const std::filesystem::path& folder, const char* name) {
+  return ::access((folder / name).c_str(), F_OK) == 0;
+}
+
 }  // namespace
 
+Result<Descriptor> DataFolder::lock(const std::filesystem::path& path) {
+  Descriptor folder;
+  const int error = try_lock(path, folder);
+  if (error == EWOULDBLOCK) {
+    return Error{cannot_use(path) +
+                 ": another broker holds it, or a storage tool; stop that one, or choose another "
+                 "--data-dir"};
+  }
+  if (error != 0) return system_error(cannot_use(path), error);
+  return folder;
+}
+
+bool DataFolder::is_held(const std::filesystem::path& path) {
+  Descriptor folder;
+  return try_lock(path, folder) == EWOULDBLOCK;
+}
+
+Result<> DataFolder::check_finished(const std::filesystem::path& path) {
+  if (!has_file(path, kUnfinished)) return {};
+  return Error{cannot_use(path) +
+               ": a backup or a restore into it did not finish; empty it, and run that again"};
+}
+
+Result<> DataFolder::check_usable(const std::filesystem::path& path) {
+  if (const Result<> finished = check_finished(path); !finished) return finished.error();
+  if (!has_file(path, kManifest)) return {};
+  return Error{cannot_use(path) + ": it is a backup; bring it back with `switchyard restore`"};
+}
+
 Result<DataFolder> DataFolder::open(const std::filesystem::path& path) {
-  const std::string action = "cannot use the data folder " + path.string();
   std::error_code failure;
   if (std::filesystem::create_directories(path, failure)) {
     std::filesystem::permissions(path, std::filesystem::perms::owner_all, failure);
   }
-  if (failure) return system_error(action, failure.value());
+  if (failure) return system_error(cannot_use(path), failure.value());
 
   DataFolder folder;
-  folder.lock_ = Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!folder.lock_) return system_error(action, errno);
-  if (flock(folder.lock_.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return system_error(action, errno);
-    return Error{action + ": another broker holds it; stop that one, or choose another --data-dir"};
-  }
+  Result<Descriptor> locked = lock(path);
+  if (!locked) return locked.error();
+  folder.lock_ = std::move(*locked);
+  if (const Result<> usable = check_usable(path); !usable) return usable.error();
 
-  const std::filesystem::path token_path = path / "admin.token";
+  const std::filesystem::path token_path = path / kToken;
   if (!std::filesystem::exists(token_path, failure)) {
     if (const Result<> created = create_token(token_path, folder.lock_); !created)
       return created.error();

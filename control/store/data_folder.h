@@ -10,6 +10,19 @@ namespace switchyard {
 
 class DataFolder {
  public:
+  static constexpr const char* kToken = "admin.token";
+  static constexpr const char* kDatabase = "control.db";
+  static constexpr const char* kLog = "log";
+  static constexpr const char* kManifest = "backup.json";   // Only a backup has it.
+  static constexpr const char* kUnfinished = "unfinished";  // While a backup or restore fills it.
+
+  // For tools. None of these changes anything.
+  static Result<Descriptor> lock(const std::filesystem::path& path);
+  static bool is_held(const std::filesystem::path& path);
+  static Result<> check_finished(const std::filesystem::path& path);
+  // Nor may it be a backup, which would be spoilt.
+  static Result<> check_usable(const std::filesystem::path& path);
+
   // Makes the folder and its admin token if they are missing. The lock ends with the process.
   static Result<DataFolder> open(const std::filesystem::path& path);
 

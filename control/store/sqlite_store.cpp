@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <mutex>
 #include <stdexcept>
@@ -24,7 +25,10 @@ constexpr int kBusyTimeoutMilliseconds = 5000;  // A backup may hold a lock for 
 constexpr off_t kReservedBytes = kMiB;
 
 struct Failure : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit Failure(sqlite3* database)
+      : std::runtime_error(sqlite3_errmsg(database)), code(sqlite3_errcode(database)) {}
+
+  int code;
 };
 
 class Statement {
@@ -57,7 +61,7 @@ class Statement {
 
  private:
   void check(int code) {
-    if (code != SQLITE_OK) throw Failure(sqlite3_errmsg(database_));
+    if (code != SQLITE_OK) throw Failure(database_);
   }
   void bind(int index, std::int64_t number) {
     check(sqlite3_bind_int64(statement_, index, number));
@@ -80,21 +84,42 @@ class SqliteStore final : public Store {
 
   Result<> open() {
     return attempt("open", [&] {
-      if (sqlite3_open_v2(path_.c_str(), &database_, SQLITE_OPEN_READWRITE, nullptr) != SQLITE_OK)
-        throw Failure(sqlite3_errmsg(database_));
-      sqlite3_busy_timeout(database_, kBusyTimeoutMilliseconds);
+      connect(path_, SQLITE_OPEN_READWRITE);
       const std::int64_t version = schema_version();
-      if (version < 0 || version > kSchemaVersion) {
-        throw Failure(fmt::format(
-            "it has schema version {}, and this switchyard knows up to {}; run a newer one",
-            version, kSchemaVersion));
-      }
       execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
       for (std::int64_t step = version; step < kSchemaVersion; ++step) {
         execute(fmt::format("BEGIN IMMEDIATE; {} PRAGMA user_version = {}; COMMIT;",
                             kMigrations[step], step + 1));
       }
       reserve_room();
+    });
+  }
+
+  Result<std::vector<std::string>> check() {
+    std::vector<std::string> faults;
+    const Result<> outcome = attempt("read", [&] {
+      try {
+        connect_untouched();
+        schema_version();
+        for (Statement rows(database_, "PRAGMA integrity_check"); rows.step();) {
+          std::string& fault = faults.emplace_back(rows.text(0));
+          std::replace(fault.begin(), fault.end(), '\n', ' ');
+        }
+        std::erase(faults, "ok");
+      } catch (const Failure& failure) {
+        if (failure.code != SQLITE_CORRUPT && failure.code != SQLITE_NOTADB) throw;
+        faults.emplace_back(failure.what());
+      }
+    });
+    if (!outcome) return outcome.error();
+    return faults;
+  }
+
+  Result<> copy_to(const std::string& path, bool is_open) {
+    return attempt("copy", [&] {
+      is_open ? connect(path_, SQLITE_OPEN_READONLY) : connect_untouched();
+      schema_version();
+      Statement(database_, "VACUUM INTO ?").with(path).step();
     });
   }
 
@@ -169,14 +194,35 @@ class SqliteStore final : public Store {
       fallocate(log.get(), FALLOC_FL_KEEP_SIZE, facts.st_size, kReservedBytes);
   }
 
+  void connect(const std::string& name, int flags, const char* file_system = nullptr) {
+    if (sqlite3_open_v2(name.c_str(), &database_, flags, file_system) != SQLITE_OK)
+      throw Failure(database_);
+    sqlite3_busy_timeout(database_, kBusyTimeoutMilliseconds);
+  }
+
+  // Even a reader would make a write-ahead log, or rewrite its index. So without such a log the
+  // file is declared immutable, and with one the index is kept in memory.
+  void connect_untouched() {
+    std::string uri = "file:";
+    for (const unsigned char byte : path_) uri += fmt::format("%{:02X}", byte);
+    if (::access((path_ + "-wal").c_str(), F_OK) != 0) uri += "?immutable=1";
+    connect(uri, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, "unix-none");
+    sqlite3_db_config(database_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    execute("PRAGMA locking_mode = EXCLUSIVE");
+  }
+
   void execute(const std::string& sql) {
     if (sqlite3_exec(database_, sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK)
-      throw Failure(sqlite3_errmsg(database_));
+      throw Failure(database_);
   }
 
   std::int64_t schema_version() {
-    Statement version(database_, "PRAGMA user_version");
-    return version.step() ? version.number(0) : 0;
+    Statement row(database_, "PRAGMA user_version");
+    const std::int64_t version = row.step() ? row.number(0) : 0;
+    if (version >= 0 && version <= kSchemaVersion) return version;
+    throw std::runtime_error(
+        fmt::format("it has schema version {}, and this switchyard knows up to {}; run a newer one",
+                    version, kSchemaVersion));
   }
 
   const std::string path_;
@@ -200,6 +246,17 @@ Result<std::unique_ptr<Store>> open_sqlite_store(const std::filesystem::path& pa
   auto store = std::make_unique<SqliteStore>(std::filesystem::absolute(path));
   if (const Result<> opened = store->open(); !opened) return opened.error();
   return std::unique_ptr<Store>(std::move(store));
+}
+
+Result<std::vector<std::string>> check_sqlite_store(const std::filesystem::path& path) {
+  return SqliteStore(std::filesystem::absolute(path)).check();
+}
+
+Result<> copy_sqlite_store(const std::filesystem::path& from, const std::filesystem::path& to,
+                           bool is_open) {
+  if (const Result<> made = make_private_file(to); !made) return made.error();
+  return SqliteStore(std::filesystem::absolute(from))
+      .copy_to(std::filesystem::absolute(to), is_open);
 }
 
 }  // namespace switchyard

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "dataplane/api/backup.h"
 #include "dataplane/api/bypass.h"
 #include "dataplane/api/controls.h"
 #include "dataplane/api/feeds.h"
@@ -50,6 +51,7 @@ class Broker {
   Controls& controls() { return controls_; }
   StreamControls stream_controls() { return StreamControls(fabric_); }
   SubscriptionControls subscription_controls() { return SubscriptionControls(fabric_); }
+  Result<std::unique_ptr<LogCut>> cut_log() { return LogCut::take(fabric_); }
   LoginFeed& login_feed() { return login_feed_; }
   RouteFeed& route_feed() { return route_feed_; }
   NoticeFeed& notice_feed() { return notice_feed_; }

@@ -2,7 +2,7 @@
 
 #include "dataplane/durable/state.h"
 #include "dataplane/log/repair.h"
-#include "dataplane/stream/entries.h"
+#include "dataplane/stream/letters.h"
 
 namespace switchyard {
 namespace {
@@ -20,7 +20,7 @@ class ContentCheck {
       case log::Kind::partition: return check_partition(frame);
       case log::Kind::dead: break;
     }
-    return nullptr;
+    return check_letters(frame);
   }
 
   // Serials and generations are made from a run's number, which therefore must never come again,
@@ -50,6 +50,17 @@ class ContentCheck {
     stream::Entries entries(frame);
     std::uint64_t count = 0;
     for (stream::Stored message; entries.next(message);) ++count;
+    return check_count(frame, count);
+  }
+
+  static const char* check_letters(const log::Frame& frame) {
+    Bytes body = frame.body;
+    std::uint64_t count = 0;
+    for (stream::Letter letter; letter.take_from(body);) ++count;
+    return check_count(frame, count);
+  }
+
+  static const char* check_count(const log::Frame& frame, std::uint64_t count) {
     return count == frame.header.count ? nullptr : "a frame does not hold the messages it counts";
   }
 

@@ -11,6 +11,7 @@ namespace switchyard::log {
 namespace {
 
 constexpr std::array<Bytes, 5> kKindWords = {"", "state", "backlog", "stream", "dead"};
+constexpr std::uint32_t kLastVersionEver = 255;  // So that most damage cannot pass for a version.
 constexpr std::size_t kChecksumSize = sizeof(std::uint64_t);
 
 // Takes a dash and a number. What else is wrong shows when the name is written again.
@@ -68,7 +69,8 @@ Preamble make_preamble(std::uint32_t lap, std::uint64_t first_offset, WallTime t
 Soundness read_preamble(Bytes bytes, Preamble& preamble) {
   preamble = {};
   put(reinterpret_cast<char*>(&preamble), bytes.substr(0, sizeof preamble));
-  if (bytes.starts_with(Preamble::kMagic) && preamble.version > kFormatVersion) {
+  if (bytes.starts_with(Preamble::kMagic) && preamble.version > kFormatVersion &&
+      preamble.version <= kLastVersionEver) {
     // A flipped bit in the version leaves the checksum of this one.
     Preamble ours = preamble;
     ours.version = kFormatVersion;

@@ -119,7 +119,7 @@ bool LogWalk::walk_segment(const Visit& visit) {
       found = Soundness::damaged;
     if (found == Soundness::sound) {
       take_frame(frame, visit);
-    } else if (may_end_here() || !bridge(found)) {
+    } else if (!bridge(found)) {
       return false;
     }
   }
@@ -173,6 +173,8 @@ void LogWalk::take_frame(const Frame& frame, const Visit& visit) {
 // Gives up the bytes from here to the next known point. False if the log ends here instead.
 bool LogWalk::bridge(Soundness soundness) {
   const SegmentView& view = segment_->second;
+  const bool is_empty = at_.position == view.begin() + sizeof(Preamble);
+  if (may_end_here() && !is_empty) return false;
   const std::uint64_t least = at_.position + sizeof(FrameHeader);
   if (limit_of(segment_) < least) {
     const auto next = std::next(segment_);
@@ -184,7 +186,6 @@ bool LogWalk::bridge(Soundness soundness) {
   const Point& synced = mark_.synced;
   if (synced.position >= least && may_follow(synced) && (!to || synced.position < to->position))
     to = synced;
-  const bool is_empty = at_.position == view.begin() + sizeof(Preamble);
   if (!to && at_.position >= committed_ && !is_empty) return false;
   if (!to) to = {std::max(committed_, least), at_.offset};
   to->position = std::min(to->position, limit_of(segment_));

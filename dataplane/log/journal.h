@@ -24,6 +24,7 @@ class Journal {
   // `size` is that of the first lap, as `begin_run` wrote it.
   Journal(Storage& storage, JournalFile file, std::uint64_t size);
 
+  std::uint32_t run() const { return file_.run; }
   Ticket next_ticket() const { return attempts_ + 1; }
   Ticket last_ticket() const { return dirty_.empty() ? attempts_ : next_ticket(); }
   Ticket committed() const { return committed_; }

@@ -18,6 +18,9 @@ struct Extent {
   Point end;
 
   Point start() const { return segments.empty() ? end : segments.front(); }
+  Point end_of_segment(std::size_t index) const {
+    return index + 1 < segments.size() ? segments[index + 1] : end;
+  }
 };
 
 class Log : public std::enable_shared_from_this<Log> {
@@ -34,9 +37,7 @@ class Log : public std::enable_shared_from_this<Log> {
   // With what has only been appended.
   const Point& end() const { return extent_.end; }
   std::uint64_t bytes() const { return end().position - start().position; }
-  Point end_of_segment(std::size_t index) const {
-    return index + 1 < extent_.segments.size() ? extent_.segments[index + 1] : extent_.end;
-  }
+  Point end_of_segment(std::size_t index) const { return extent_.end_of_segment(index); }
 
   // Where to begin reading for an offset, or for the first frame at or after a time: the start of
   // its segment, or `committed` if it lies past that.

@@ -159,7 +159,7 @@ Result<> read_all(io::Folder& folder, const Extent& log,
   Steps steps(folder);
   for (std::size_t index = 0; index < log.segments.size() && !steps.error(); ++index) {
     const std::uint64_t segment = log.segments[index].position;
-    const Point end = index + 1 < log.segments.size() ? log.segments[index + 1] : log.end;
+    const Point end = log.end_of_segment(index);
     const std::string file = SegmentFile{log.name, segment}.text();
     Point next = log.segments[index];
     next.position += sizeof(Preamble);

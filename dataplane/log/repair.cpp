@@ -77,8 +77,7 @@ class Repair {
     auto preamble = log.bad_preambles.begin();
     for (std::size_t index = 0; index < extent.segments.size(); ++index) {
       const Point& begin = extent.segments[index];
-      const std::uint64_t end =
-          (index + 1 < extent.segments.size() ? extent.segments[index + 1] : extent.end).position;
+      const std::uint64_t end = extent.end_of_segment(index).position;
       const std::string file = SegmentFile{extent.name, begin.position}.text();
       for (; preamble != log.bad_preambles.end() && *preamble == begin; ++preamble)
         steps_.write(file, 0, bytes_of(make_preamble(0, begin.offset, begin.time)));

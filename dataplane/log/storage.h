@@ -84,6 +84,7 @@ class Storage {
   void pin() { ++pins_; }
   void unpin();
   bool is_pinned() const { return pins_ != 0; }
+  std::uint32_t run() const { return journal_.run(); }
   std::vector<Extent> committed_extents() const;
   // Has every log's own files brought up to what is committed.
   void sync_all();

@@ -47,7 +47,7 @@ def test_a_read_token_may_read_and_explain_and_nothing_else(any_broker, admin):
     for method, path, _ in admin.description.operations():
         if path == "explain":
             reader.post(path, {"action": "connect"})
-        elif method != "GET":
+        elif method != "GET" or path == "backup":
             reader.request(method, filled(path), expect=403)
         elif "{" in path:
             reader.get(filled(path), expect=404)
@@ -61,7 +61,7 @@ def test_the_description_has_exactly_the_routes_that_are_served(admin):
     assert paths == {
         "status", "openapi.json", "clients", "clients/{id}", "clients/{id}/subscriptions",
         "subscriptions", "publish", "retained", "users", "users/{name}", "profiles",
-        "profiles/{name}", "tokens", "tokens/{name}", "explain", "audit", "config",
+        "profiles/{name}", "tokens", "tokens/{name}", "explain", "audit", "config", "backup",
         "namespaces", "namespaces/{name}", "streams", "streams/{namespace}", STREAM,
         f"{STREAM}/messages", f"{STREAM}/subscriptions", SUBSCRIPTION,
         *(f"{SUBSCRIPTION}/{action}" for action in ("seek", "pull", "ack", "dead", "redrive"))}

@@ -6,14 +6,13 @@
 
 #include "dataplane/api/storage_tools.h"
 #include "dataplane/durable/estate.h"
-#include "tests/support/sample_log.h"
+#include "tests/simulator/sample_log.h"
 
 namespace switchyard::testing {
 namespace {
 
-using Files = MemoryFolder::Files;
-
 constexpr std::uint8_t kStateRecordKinds = 20;
+constexpr std::uint64_t kLongestLog = 128 * kKiB;
 
 // A record of any kind whose size is right, or a sound item, or anything.
 std::string content_for(log::Kind kind, FuzzedDataProvider& input) {
@@ -32,10 +31,10 @@ std::string content_for(log::Kind kind, FuzzedDataProvider& input) {
 }
 
 Files fill(FuzzedDataProvider& input) {
-  MemoryFolder folder;
+  SampleFolder folder;
   std::deque<SampleShard> shards;
-  for (log::Inheritance& each : begin_sample_run(folder, input.ConsumeIntegralInRange(1, 2)))
-    shards.emplace_back(folder, std::move(each));
+  for (log::Inheritance& each : begin_sample_run(folder.drive, input.ConsumeIntegralInRange(1, 2)))
+    shards.emplace_back(folder.drive, std::move(each));
   std::uint64_t backlog = 1;
   for (int steps = input.ConsumeIntegralInRange(0, 80); steps > 0; --steps) {
     const auto part =
@@ -52,7 +51,7 @@ Files fill(FuzzedDataProvider& input) {
       shard.storage.drop(*log), ++backlog;
     if (step == 9) shard.storage.sync_all();
   }
-  return folder.files;
+  return folder.files();
 }
 
 // Makes the checksums agree with whatever the file now holds.
@@ -95,33 +94,32 @@ void spoil(Files& files, FuzzedDataProvider& input) {
 }
 
 // A log may rightly be gigabytes long, which would only make this slow.
-bool claims_much(MemoryFolder& folder) {
-  Result<log::Survey> survey = log::take_survey(folder);
+bool claims_much(Drive& drive) {
+  Result<log::Survey> survey = log::take_survey(drive);
   bool claims = false;
   const auto look = [&](const log::JournalContents& journal) {
     for (const auto& [name, said] : journal.logs) {
-      claims |= said.mark && said.mark->synced.position > MemoryFolder::kLargestFile / 2;
-      for (const auto& piece : said.pieces)
-        claims |= piece.where.position > MemoryFolder::kLargestFile / 2;
+      claims |= said.mark && said.mark->synced.position > kLongestLog;
+      for (const auto& piece : said.pieces) claims |= piece.where.position > kLongestLog;
     }
   };
-  return survey && log::read_last_run(folder, *survey, look) && claims;
+  return survey && log::read_last_run(drive, *survey, look) && claims;
 }
 
 void check_it_starts(const Files& files, const log::Inspection& inspection) {
-  MemoryFolder folder = MemoryFolder::holding(files);
-  Result<log::Recovered> recovered = log::recover(folder);
+  SampleFolder folder(files);
+  Result<log::Recovered> recovered = log::recover(folder.drive);
   SWITCHYARD_ASSERT(recovered && recovered->logs.size() == inspection.logs.size());
   for (const log::Salvage& expected : inspection.logs) {
     const log::Extent& log = recovered->logs.at(expected.extent.name);
     SWITCHYARD_ASSERT(log.end.position == expected.extent.end.position &&
                       log.end.offset == expected.extent.end.offset);
-    SWITCHYARD_ASSERT(log::read_all(folder, log, [](const log::Frame&) { return nullptr; }));
+    SWITCHYARD_ASSERT(log::read_all(folder.drive, log, [](const log::Frame&) { return nullptr; }));
   }
   const durable::Placement placement{3, [](Bytes name) { return name.size() % 3; },
                                      [](const log::Name& name) { return name.part % 3; }};
-  SWITCHYARD_ASSERT(durable::open_estate(folder, placement));
-  SWITCHYARD_ASSERT(!inspect_log(folder)->has_damage());
+  SWITCHYARD_ASSERT(durable::open_estate(folder.drive, placement));
+  SWITCHYARD_ASSERT(!inspect_log(folder.drive)->has_damage());
 }
 
 void check(FuzzedDataProvider input) {
@@ -132,20 +130,19 @@ void check(FuzzedDataProvider input) {
        harm.remaining_bytes() != 0 && !files.empty();)
     spoil(files, harm);
 
-  MemoryFolder folder = MemoryFolder::holding(files);
-  const bool is_recovered = static_cast<bool>(log::recover(folder));
-  folder = MemoryFolder::holding(files);
-  if (claims_much(folder)) return;
-  Result<log::Inspection> inspection = inspect_log(folder);
-  SWITCHYARD_ASSERT(folder.files == files);
-  Result<RepairedLog> repaired = repair_log(folder);
+  SampleFolder recovering(files), folder(files);
+  const bool is_recovered = static_cast<bool>(log::recover(recovering.drive));
+  if (claims_much(folder.drive)) return;
+  Result<log::Inspection> inspection = inspect_log(folder.drive);
+  SWITCHYARD_ASSERT(folder.files() == files);
+  Result<RepairedLog> repaired = repair_log(folder.drive);
   if (!inspection) {
     SWITCHYARD_ASSERT(inspection.error().message.ends_with("use a newer Switchyard"));
-    SWITCHYARD_ASSERT(!is_recovered && !repaired && folder.files == files);
+    SWITCHYARD_ASSERT(!is_recovered && !repaired && folder.files() == files);
     return;
   }
-  SWITCHYARD_ASSERT(repaired && (inspection->has_damage() || folder.files == files));
-  check_it_starts(folder.durable_files(), repaired->after);
+  SWITCHYARD_ASSERT(repaired && (inspection->has_damage() || folder.files() == files));
+  check_it_starts(folder.files_after_power_cut(), repaired->after);
 }
 
 }  // namespace

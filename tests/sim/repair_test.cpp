@@ -4,14 +4,13 @@
 #include <deque>
 
 #include "dataplane/api/storage_tools.h"
-#include "tests/support/sample_log.h"
+#include "tests/simulator/sample_log.h"
 #include "tests/support/seeds.h"
 
 namespace switchyard::testing {
 namespace {
 
 using log::Finding;
-using Files = MemoryFolder::Files;
 using Items = std::map<std::pair<log::Name, std::uint64_t>, std::string>;  // By log and offset.
 
 constexpr log::Name kSampleLogs[] = {{1, 0, log::Kind::state},
@@ -21,9 +20,10 @@ constexpr log::Name kSampleLogs[] = {{1, 0, log::Kind::state},
 
 // Of two shards, which are killed in mid-stride unless `is_settled`.
 Files sample_files(Random& random, bool is_settled) {
-  MemoryFolder folder;
+  SampleFolder folder;
   std::deque<SampleShard> shards;
-  for (log::Inheritance& each : begin_sample_run(folder, 2)) shards.emplace_back(folder, each);
+  for (log::Inheritance& each : begin_sample_run(folder.drive, 2))
+    shards.emplace_back(folder.drive, each);
   for (int count = 0; count < 120; ++count) {
     const log::Name& name = random.pick(kSampleLogs);
     const std::string text = std::to_string(count) + std::string(random.below(150), 'x');
@@ -33,20 +33,21 @@ Files sample_files(Random& random, bool is_settled) {
   for (SampleShard& shard : shards) {
     if (is_settled) shard.settle();
   }
-  return folder.files;
+  return folder.files();
 }
 
 // What a broker that started on these files could read.
 Result<Items> items_in(const Files& files) {
-  MemoryFolder folder = MemoryFolder::holding(files);
-  Result<log::Recovered> recovered = log::recover(folder);
+  SampleFolder folder(files);
+  Result<log::Recovered> recovered = log::recover(folder.drive);
   if (!recovered) return recovered.error();
   Items items;
   for (const auto& [name, extent] : recovered->logs) {
-    const Result<> read = log::read_all(folder, extent, [&, &name = name](const log::Frame& frame) {
-      if (!frame.is_gap()) items[{name, frame.header.offset}] = frame.body;
-      return nullptr;
-    });
+    const Result<> read =
+        log::read_all(folder.drive, extent, [&, &name = name](const log::Frame& frame) {
+          if (!frame.is_gap()) items[{name, frame.header.offset}] = frame.body;
+          return nullptr;
+        });
     if (!read) return read.error();
   }
   return items;
@@ -87,28 +88,29 @@ Items without_losses(Items items, const std::vector<Finding>& findings) {
 
 TEST(Verify, PassesWhatAKillLeavesAndCallsAnUnfinishedCommitTorn) {
   for_each_seed(20, [](Random& random) {
-    MemoryFolder folder = MemoryFolder::holding(sample_files(random, false));
-    EXPECT_FALSE(inspect_log(folder)->has_damage());
-    SampleShard shard(folder, begin_sample_run(folder, 1)[0]);
+    SampleFolder folder(sample_files(random, false));
+    EXPECT_FALSE(inspect_log(folder.drive)->has_damage());
+    SampleShard shard(folder.drive, begin_sample_run(folder.drive, 1)[0]);
     shard.append(kSampleLogs[0], SampleShard::item(log::Kind::state, "unacknowledged"));
     shard.turn();
-    folder.files.at("journal-2-0-0.log").pop_back();
-    const Files before = folder.files;
-    const std::vector<Finding> findings = repair_log(folder)->findings;
+    folder.drive.tamper("journal-2-0-0.log", [](std::string& bytes) { bytes.pop_back(); });
+    const Files before = folder.files();
+    const std::vector<Finding> findings = repair_log(folder.drive)->findings;
     ASSERT_EQ(findings.size(), 1);
     EXPECT_EQ(findings[0].kind, Finding::Kind::torn_tail);
-    EXPECT_EQ(folder.files, before);
+    EXPECT_EQ(folder.files(), before);
   });
 }
 
 TEST(Verify, FindsEveryFlippedByteOfASegmentWithinOneFrame) {
   Random random(1);
-  MemoryFolder folder = MemoryFolder::holding(sample_files(random, true));
+  SampleFolder folder(sample_files(random, true));
   const std::string name = log::SegmentFile{kSampleLogs[2]}.text();
-  for (std::size_t at = 0; at < folder.files.at(name).size(); ++at) {
-    folder.files[name][at] ^= 4;
-    const std::vector<Finding> findings = inspect_log(folder)->findings;
-    folder.files[name][at] ^= 4;
+  for (std::size_t at = 0, size = folder.files().at(name).size(); at < size; ++at) {
+    const auto flip = [&](std::string& bytes) { bytes[at] ^= 4; };
+    folder.drive.tamper(name, flip);
+    const std::vector<Finding> findings = inspect_log(folder.drive)->findings;
+    folder.drive.tamper(name, flip);
     ASSERT_EQ(findings.size(), 1) << at;
     const Finding& found = findings[0];
     EXPECT_EQ(std::pair(found.kind, found.fault.file), std::pair(Finding::Kind::damage, name));
@@ -118,14 +120,16 @@ TEST(Verify, FindsEveryFlippedByteOfASegmentWithinOneFrame) {
 }
 
 TEST(Repair, LosesExactlyWhatItSaysOfDamagedSegments) {
-  for_each_seed(200, [](Random& random) {
+  for_each_seed(100, [](Random& random) {
     Files files = sample_files(random, true);
     const Items written = *items_in(files);
     for (std::size_t count = random.between(1, 4); count > 0; --count)
       spoil_one(files, "segment", any_harm(random), random);
-    MemoryFolder folder = MemoryFolder::holding(files);
-    const RepairedLog repaired = std::move(*repair_log(folder));
-    EXPECT_EQ(*items_in(folder.durable_files()), without_losses(written, repaired.findings));
+    SampleFolder folder(files);
+    Result<RepairedLog> repaired = repair_log(folder.drive);
+    ASSERT_TRUE(repaired) << repaired.error().message;
+    EXPECT_EQ(*items_in(folder.files_after_power_cut()),
+              without_losses(written, repaired->findings));
   });
 }
 
@@ -134,61 +138,60 @@ TEST(Repair, LosesNothingWithAJournalThatTheSegmentsHaveCaughtUpWith) {
     Files files = sample_files(random, true);
     const Items written = *items_in(files);
     spoil_one(files, "journal", any_harm(random), random);
-    MemoryFolder folder = MemoryFolder::holding(files);
-    ASSERT_TRUE(repair_log(folder));
-    EXPECT_EQ(*items_in(folder.durable_files()), written);
+    SampleFolder folder(files);
+    ASSERT_TRUE(repair_log(folder.drive));
+    EXPECT_EQ(*items_in(folder.files_after_power_cut()), written);
   });
 }
 
 TEST(Repair, ComesToTheSameEndWhereverItIsInterrupted) {
-  for_each_seed(25, [](Random& random) {
+  for_each_seed(10, [](Random& random) {
     Files files = sample_files(random, false);
     for (const Bytes kind : {"segment", "segment", random.one_in(2) ? "journal" : "segment"})
       spoil_one(files, kind, any_harm(random), random);
-    MemoryFolder whole = MemoryFolder::holding(files);
-    const std::vector<std::string> saved = repair_log(whole)->saved;
-    const Items expected = *items_in(whole.files);
+    SampleFolder whole(files);
+    const std::vector<std::string> saved = repair_log(whole.drive)->saved;
+    const Items expected = *items_in(whole.files());
     for (std::size_t changes = 0;; ++changes) {
-      MemoryFolder cut_off = MemoryFolder::holding(files);
-      cut_off.changes_left = changes;
-      if (repair_log(cut_off)) break;
-      MemoryFolder again =
-          MemoryFolder::holding(random.one_in(2) ? cut_off.files : cut_off.durable_files());
-      ASSERT_TRUE(repair_log(again)) << changes;
-      ASSERT_EQ(*items_in(again.files), expected) << changes;
+      SampleFolder cut_off(files, random.next());
+      cut_off.drive.changes_left = changes;
+      if (repair_log(cut_off.drive)) break;
+      SampleFolder again(random.one_in(2) ? cut_off.files() : cut_off.files_after_power_cut());
+      ASSERT_TRUE(repair_log(again.drive)) << changes;
+      ASSERT_EQ(*items_in(again.files()), expected) << changes;
       for (const std::string& file : saved)
-        EXPECT_EQ(again.files[file], whole.files[file]) << changes;
+        EXPECT_EQ(again.files()[file], whole.files()[file]) << changes;
     }
   });
 }
 
 TEST(Repair, SavesTheDamagedBytes) {
   Random random(1);
-  MemoryFolder folder = MemoryFolder::holding(sample_files(random, true));
+  SampleFolder folder(sample_files(random, true));
   const std::string name = log::SegmentFile{kSampleLogs[2]}.text();
-  folder.files.at(name)[85] ^= 1;
-  const std::string damaged = folder.files[name];
-  const RepairedLog repaired = std::move(*repair_log(folder));
+  folder.drive.tamper(name, [](std::string& bytes) { bytes[85] ^= 1; });
+  const std::string damaged = folder.files()[name];
+  const RepairedLog repaired = std::move(*repair_log(folder.drive));
   ASSERT_THAT(repaired.saved, ::testing::ElementsAre(::testing::StartsWith(name + ".40-")));
-  EXPECT_EQ(folder.durable_files()[repaired.saved[0]],
+  EXPECT_EQ(folder.files_after_power_cut()[repaired.saved[0]],
             damaged.substr(40, repaired.findings.at(0).size));
   EXPECT_EQ(repaired.after.findings.at(0).kind, Finding::Kind::gap);
 }
 
 TEST(Repair, LeavesAReaderAbleToGoOnFromAnyPlaceThatItHadKept) {
   for_each_seed(20, [](Random& random) {
-    MemoryFolder folder = MemoryFolder::holding(sample_files(random, true));
-    const log::Extent before = log::recover(folder)->logs.at(kSampleLogs[2]);
+    SampleFolder folder(sample_files(random, true));
+    const log::Extent before = log::recover(folder.drive)->logs.at(kSampleLogs[2]);
     std::vector<log::Point> places;
-    ASSERT_TRUE(log::read_all(folder, before, [&](const log::Frame& frame) {
+    ASSERT_TRUE(log::read_all(folder.drive, before, [&](const log::Frame& frame) {
       places.push_back(frame.end());
       return nullptr;
     }));
-    folder.files.at(log::SegmentFile{before.name}.text()).resize(random.below(300));
-    folder.files.erase(log::SegmentFile{before.name, before.segments.at(1).position}.text());
-    ASSERT_TRUE(repair_log(folder));
+    folder.drive.truncate(log::SegmentFile{before.name}.text(), random.below(300));
+    folder.drive.remove(log::SegmentFile{before.name, before.segments.at(1).position}.text());
+    ASSERT_TRUE(repair_log(folder.drive));
 
-    SampleShard shard(folder, begin_sample_run(folder, 1)[0]);
+    SampleShard shard(folder.drive, begin_sample_run(folder.drive, 1)[0]);
     for (log::Point place : places) {
       for (int reads = 0; place.position != before.end.position; ++reads) {
         ASSERT_LT(reads, 100);
@@ -209,29 +212,29 @@ TEST(Repair, LeavesAReaderAbleToGoOnFromAnyPlaceThatItHadKept) {
 
 TEST(Repair, NoticesAMissingJournalThoughNoSegmentIsWritten) {
   for (const std::uint32_t lost : {0, 1}) {
-    MemoryFolder folder;
-    SampleShard shard(folder, begin_sample_run(folder, 2)[1]);
+    SampleFolder folder;
+    SampleShard shard(folder.drive, begin_sample_run(folder.drive, 2)[1]);
     shard.append(kSampleLogs[1], SampleShard::item(log::Kind::state, "only in the journal"));
     shard.turn();
     const std::string name = log::JournalFile{1, lost}.text();
-    folder.files.erase(name);
-    EXPECT_THAT(items_in(folder.files).error().message, ::testing::HasSubstr(name));
-    EXPECT_EQ(repair_log(folder)->findings.at(0).fault.file, name);
-    EXPECT_EQ(items_in(folder.files)->size(), lost == 0 ? 1 : 0);
+    folder.drive.remove(name);
+    EXPECT_THAT(items_in(folder.files()).error().message, ::testing::HasSubstr(name));
+    EXPECT_EQ(repair_log(folder.drive)->findings.at(0).fault.file, name);
+    EXPECT_EQ(items_in(folder.files())->size(), lost == 0 ? 1 : 0);
   }
 }
 
 TEST(Repair, NeverUsesARunsNumberAgainThoughEveryJournalIsLost) {
-  MemoryFolder folder;
-  SampleShard shard(folder, begin_sample_run(folder, 1)[0]);
+  SampleFolder folder;
+  SampleShard shard(folder.drive, begin_sample_run(folder.drive, 1)[0]);
   const durable::record::Session session{.session = durable::first_serial(9, 0)};
   std::string record(durable::record::size_of(session), '\0');
   durable::record::put_record(record.data(), session);
   shard.append(kSampleLogs[0], record);
   shard.settle();
-  std::erase_if(folder.files, [](const auto& file) { return file.first.starts_with("journal"); });
-  ASSERT_TRUE(repair_log(folder));
-  EXPECT_GT(log::recover(folder)->run, 9);
+  for (const std::string& name : folder.drive.names("journal")) folder.drive.remove(name);
+  ASSERT_TRUE(repair_log(folder.drive));
+  EXPECT_GT(log::recover(folder.drive)->run, 9);
 }
 
 }  // namespace

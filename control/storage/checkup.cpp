@@ -1,0 +1,94 @@
+#include "control/storage/checkup.h"
+
+#include <algorithm>
+
+#include "control/storage/failure.h"
+#include "control/storage/manifest.h"
+#include "control/store/data_folder.h"
+#include "control/store/sqlite_store.h"
+
+namespace switchyard::storage {
+namespace {
+
+namespace fs = std::filesystem;
+
+void add_damage(Checkup& checkup, const fs::path& file, std::string cause) {
+  checkup.findings.push_back({log::Finding::Kind::damage, {file, 0, std::move(cause)}});
+}
+
+// The broker makes it before the log.
+void check_database(const fs::path& folder, Checkup& checkup) {
+  const fs::path path = folder / DataFolder::kDatabase;
+  if (!fs::exists(path) || fs::is_empty(path)) {
+    if (fs::exists(folder / DataFolder::kLog))
+      return add_damage(checkup, path, "the file is missing or empty");
+    throw Failure(folder.string() + " is not a data folder: it has no " + DataFolder::kDatabase);
+  }
+  for (std::string& cause : must(check_sqlite_store(path)))
+    add_damage(checkup, path, std::move(cause));
+  ++checkup.files;
+  checkup.bytes += fs::file_size(path);
+}
+
+void check_manifest(const fs::path& path, const OnProgress& progress, Checkup& checkup) {
+  const Manifest manifest = Manifest::read(path);
+  const auto folder = must(disk::open_folder(path));
+  const std::uint64_t total = manifest.bytes();
+  std::uint64_t done = 0;
+  const auto count = [&](std::uint64_t, Bytes block) {
+    progress("comparing", done += block.size(), total);
+  };
+  for (const Manifest::File& file : manifest.files) {
+    if (!fs::exists(path / file.name)) {
+      add_damage(checkup, path / file.name, "the backup had this file, and it is missing");
+    } else if (read_blocks(*folder, file.name, file.size + 1, count) != file) {
+      add_damage(checkup, path / file.name, "it has changed somewhere since the backup was made");
+    }
+  }
+}
+
+void add_log(const io::Folder& folder, std::vector<log::Finding> findings,
+             const log::Inspection& totals, Checkup& checkup) {
+  for (log::Finding& finding : findings) {
+    finding.fault.file = folder.path_of(finding.fault.file);
+    checkup.findings.push_back(std::move(finding));
+  }
+  checkup.files += totals.files;
+  checkup.bytes += totals.bytes;
+  checkup.frames += totals.frames;
+}
+
+}  // namespace
+
+std::size_t Checkup::count(log::Finding::Kind kind) const {
+  return std::count_if(findings.begin(), findings.end(),
+                       [&](const log::Finding& each) { return each.kind == kind; });
+}
+
+Checkup verify(const fs::path& folder, const OnProgress& progress) {
+  Checkup checkup;
+  check_database(folder, checkup);
+  if (fs::exists(folder / DataFolder::kLog)) {
+    const auto log = must(disk::open_folder(folder / DataFolder::kLog));
+    const log::Inspection inspection =
+        must(inspect_log(*log, std::bind_front(std::cref(progress), "verifying")));
+    add_log(*log, inspection.findings, inspection, checkup);
+  }
+  if (fs::exists(folder / DataFolder::kManifest)) check_manifest(folder, progress, checkup);
+  return checkup;
+}
+
+Checkup repair(const fs::path& folder, const OnProgress& progress) {
+  Checkup checkup;
+  check_database(folder, checkup);
+  if (!fs::exists(folder / DataFolder::kLog)) return checkup;
+  const std::size_t beyond_repair = checkup.findings.size();
+  const auto log = must(disk::open_folder(folder / DataFolder::kLog));
+  RepairedLog repaired = must(repair_log(*log, std::bind_front(std::cref(progress), "verifying")));
+  add_log(*log, std::move(repaired.findings), repaired.after, checkup);
+  checkup.mended = checkup.count(log::Finding::Kind::damage) - beyond_repair;
+  for (const std::string& file : repaired.saved) checkup.saved.push_back(log->path_of(file));
+  return checkup;
+}
+
+}  // namespace switchyard::storage
