@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "dataplane/shard/shard.h"
+#include "dataplane/shard/witness.h"
 
 namespace switchyard {
 namespace {

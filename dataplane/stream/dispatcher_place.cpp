@@ -66,11 +66,12 @@ void Dispatcher::seek(std::span<const std::optional<std::uint64_t>> offsets) {
   ledger_.parked().for_each([&](Chain& chain) {
     if (moves(chain.parking->partition)) ledger_.unpark(chain);
   });
-  for (SourceId id = 0; id < offsets.size(); ++id) {
+  for (std::size_t id = 0; id < offsets.size(); ++id) {
     if (!offsets[id]) continue;
     const PartitionGauge& gauge = *stream().gauges[id];
     feeder_.move_head(
-        id, {std::min(std::max(*offsets[id], gauge.first_offset.get()), gauge.next_offset.get())});
+        static_cast<SourceId>(id),
+        {std::min(std::max(*offsets[id], gauge.first_offset.get()), gauge.next_offset.get())});
   }
   feeder_.reconsider();
   context_.has_changed = true;
@@ -95,8 +96,8 @@ void Dispatcher::note_first_letter(const log::Point& first) {
 }
 
 void Dispatcher::review() {
-  for (SourceId id = 0; id < stream().partitions(); ++id)
-    follow_retention(feeder_.source(id), stream().gauges[id]->first_offset.get());
+  for (const Source& source : feeder_.partitions())
+    follow_retention(feeder_.source(source.id), stream().gauges[source.id]->first_offset.get());
   ledger_.trim_stuck_keys();
   if (context_.is_idle) leases_.shrink();
   write_gauge();
