@@ -7,6 +7,7 @@ import pytest
 
 from harness.backends import AUTOMATIC
 from harness.programs import SWITCHYARD, error_of, output_of
+from harness.streams import Stream
 
 BRIEFLY = ["--scale", "0.01", "--seconds", "0.03", "--warm-up", "0", "--timeout", "30", "--json"]
 # What each scenario counts.
@@ -108,3 +109,26 @@ def test_bench_speaks_mqtt_5_and_reads_the_brokers_memory(broker):
                                   "--mqtt-version", 5, "--pid", broker.pid))
     assert 0 < report["messages"] <= broker.metric("messages_sent_total")
     assert report["resident_bytes"] > 0
+
+
+def test_bench_consumes_every_message_that_it_stored(any_broker):
+    def bench(*words):
+        return json.loads(output_of(*any_broker.switchyard("bench"), *words, *BRIEFLY))
+
+    stream = Stream(any_broker, "bench/fleet", topics=["fleet/>"])
+    stream.subscription("all")
+    session = ["--persistent", "--filter", "fleet/#"]
+    bench("consume", *session, "--messages", 0)
+    stored = bench("ingest", "--messages", 2000)["acknowledged"]
+    assert stream.status("next_offset") == [stored] and stored >= 2000
+    for source in session, []:
+        assert bench("consume", *source, "--messages", stored)["messages"] == stored
+    lone = bench("commit")
+    assert stream.status("next_offset") == [stored + lone["acknowledged"]]
+    assert lone["latency_p50_us"] > 0
+
+
+def test_bench_measures_the_bare_disk_and_leaves_nothing_there(tmp_path):
+    report = json.loads(output_of(SWITCHYARD, "bench", "ingest", "--bare-disk", tmp_path, *BRIEFLY))
+    assert report["messages"] >= report["publishers"] * report["window_messages"]
+    assert not list(tmp_path.iterdir())
