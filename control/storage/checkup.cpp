@@ -1,11 +1,14 @@
 #include "control/storage/checkup.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "control/storage/failure.h"
 #include "control/storage/manifest.h"
 #include "control/store/data_folder.h"
 #include "control/store/sqlite_store.h"
+#include "control/streams/stored.h"
 
 namespace switchyard::storage {
 namespace {
@@ -14,6 +17,31 @@ namespace fs = std::filesystem;
 
 void add_damage(Checkup& checkup, const fs::path& file, std::string cause) {
   checkup.findings.push_back({log::Finding::Kind::damage, {file, 0, std::move(cause)}});
+}
+
+void read_streams(const fs::path& path, Checkup& checkup) {
+  Result<std::shared_ptr<const StreamBook>> book = read_stream_book(*must(view_sqlite_store(path)));
+  if (!book) return add_damage(checkup, path, book.error().message);
+  const stream::Directory& directory = (*book)->directory;
+  checkup.last_id = directory.last_id;
+  for (const auto& [name, id] : directory.ids) {
+    checkup.names[id] = name;
+    for (const auto& [own_name, subscription] : directory.find(id)->subscriptions)
+      checkup.names[subscription->id] = fmt::format("{}/{}", name, own_name);
+  }
+}
+
+void check_log_is_known(const fs::path& folder, const log::Inspection& inspection,
+                        Checkup& checkup) {
+  for (const log::Salvage& each : inspection.logs) {
+    const log::Name& name = each.extent.name;
+    const bool is_of_a_stream = name.kind == log::Kind::partition || name.kind == log::Kind::dead;
+    if (is_of_a_stream && name.id > checkup.last_id.value_or(name.id)) {
+      return add_damage(
+          checkup, folder / DataFolder::kDatabase,
+          "it is older than the log, which has a stream or subscription that it has never had");
+    }
+  }
 }
 
 // The broker makes it before the log.
@@ -26,6 +54,7 @@ void check_database(const fs::path& folder, Checkup& checkup) {
   }
   for (std::string& cause : must(check_sqlite_store(path)))
     add_damage(checkup, path, std::move(cause));
+  if (checkup.findings.empty()) read_streams(path, checkup);
   ++checkup.files;
   checkup.bytes += fs::file_size(path);
 }
@@ -72,6 +101,7 @@ Checkup verify(const fs::path& folder, const OnProgress& progress) {
     const auto log = must(disk::open_folder(folder / DataFolder::kLog));
     const log::Inspection inspection =
         must(inspect_log(*log, std::bind_front(std::cref(progress), "verifying")));
+    check_log_is_known(folder, inspection, checkup);
     add_log(*log, inspection.findings, inspection, checkup);
   }
   if (fs::exists(folder / DataFolder::kManifest)) check_manifest(folder, progress, checkup);
@@ -82,9 +112,10 @@ Checkup repair(const fs::path& folder, const OnProgress& progress) {
   Checkup checkup;
   check_database(folder, checkup);
   if (!fs::exists(folder / DataFolder::kLog)) return checkup;
-  const std::size_t beyond_repair = checkup.findings.size();
   const auto log = must(disk::open_folder(folder / DataFolder::kLog));
   RepairedLog repaired = must(repair_log(*log, std::bind_front(std::cref(progress), "verifying")));
+  check_log_is_known(folder, repaired.after, checkup);
+  const std::size_t beyond_repair = checkup.findings.size();
   add_log(*log, std::move(repaired.findings), repaired.after, checkup);
   checkup.mended = checkup.count(log::Finding::Kind::damage) - beyond_repair;
   for (const std::string& file : repaired.saved) checkup.saved.push_back(log->path_of(file));

@@ -12,6 +12,8 @@ struct Checkup {
   std::vector<log::Finding> findings;  // Their files are whole paths.
   std::size_t mended = 0;              // How many of them a repair has dealt with.
   std::vector<std::string> saved;
+  std::map<std::uint64_t, std::string> names;  // Of streams and subscriptions, by id.
+  std::optional<std::uint64_t> last_id;        // Of those, if the database can be read.
   std::size_t files = 0;
   std::uint64_t bytes = 0;
   std::uint64_t frames = 0;

@@ -88,10 +88,11 @@ void Copy::add_files(const std::vector<Manifest::File>& files, bool has_hashes,
 void Copy::sync_and_verify(const OnProgress& progress) {
   for (const Manifest::File& file : manifest_.files) sync(file.name);
   check(to_log_->sync_names(), "sync", to_log_->path_of(""));
-  for (const log::Finding& finding : verify(to_path_, progress).findings) {
+  const Checkup checkup = verify(to_path_, progress);
+  for (const log::Finding& finding : checkup.findings) {
     if (finding.kind == log::Finding::Kind::damage) {
       throw Failure(fmt::format("the copy is not sound, so verify {}: {}", from_path_.string(),
-                                as_text(finding)));
+                                as_text(checkup, finding)));
     }
   }
 }

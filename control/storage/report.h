@@ -7,7 +7,7 @@
 namespace switchyard::storage {
 
 // One line, without its end.
-std::string as_text(const log::Finding& finding);
+std::string as_text(const Checkup& checkup, const log::Finding& finding);
 std::string as_text(const Checkup& checkup);
 Json as_json(const Checkup& checkup);
 

@@ -95,6 +95,10 @@ class SqliteStore final : public Store {
     });
   }
 
+  Result<> view() {
+    return attempt("open", [&] { connect_untouched(); });
+  }
+
   Result<std::vector<std::string>> check() {
     std::vector<std::string> faults;
     const Result<> outcome = attempt("read", [&] {
@@ -250,6 +254,12 @@ Result<std::unique_ptr<Store>> open_sqlite_store(const std::filesystem::path& pa
 
 Result<std::vector<std::string>> check_sqlite_store(const std::filesystem::path& path) {
   return SqliteStore(std::filesystem::absolute(path)).check();
+}
+
+Result<std::unique_ptr<Store>> view_sqlite_store(const std::filesystem::path& path) {
+  auto store = std::make_unique<SqliteStore>(std::filesystem::absolute(path));
+  if (const Result<> opened = store->view(); !opened) return opened.error();
+  return std::unique_ptr<Store>(std::move(store));
 }
 
 Result<> copy_sqlite_store(const std::filesystem::path& from, const std::filesystem::path& to,

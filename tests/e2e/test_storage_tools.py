@@ -109,7 +109,7 @@ def test_a_flipped_bit_in_a_stream_is_never_delivered_and_costs_one_frame(launch
     broker.stop()
 
     text = output_of(SWITCHYARD, "storage", "repair", "--data-dir", data).decode()
-    assert "lost: 1 message at offset 7 in partition 0" in text
+    assert "lost: 1 message at offset 7 in partition 0 of plant/flow" in text
     saved, = data.glob("log/*.damaged")
     assert str(saved) in text and b"=7>" in saved.read_bytes()
     assert [each["kind"] for each in tool("verify", data)["findings"]] == ["gap"]
@@ -152,6 +152,29 @@ def test_a_flipped_bit_in_a_state_log_stops_the_start_until_it_is_repaired(launc
     assert len(stored_offsets(admin)) == MESSAGES
 
 
+def test_a_flipped_bit_in_a_journal_stops_the_start_until_it_is_repaired(launch, data):
+    broker = launch(AUTOMATIC, data_dir=data, shards=1)
+    segment = file_holding(data, "stream", b"<7>")
+    synced = segment.read_bytes()
+    with closing(broker.raw()) as client:
+        for number in range(MESSAGES, MESSAGES + 3):
+            assert client.publish("plant/flow", payload_of(number).encode()) == 0
+    broker.kill()
+    lost = b"<%d>" % (MESSAGES + 1)
+    flip_bit(path := file_holding(data, "journal", lost), lost)
+    if lost in segment.read_bytes():  # The broker had time to copy it there.
+        segment.write_bytes(synced)
+    assert f"{path} is damaged at offset" in refusal_to_serve(data)
+    report = tool("repair", data)
+    assert report["findings"][0]["file"] == str(path)
+    gone = [offset for each in report["findings"] if each["lost"]
+            for offset in range(each["lost"]["first_offset"],
+                                each["lost"]["first_offset"] + each["lost"]["count"])]
+    assert MESSAGES + 1 in gone and min(gone) >= MESSAGES
+    assert stored_offsets(Admin(launch(AUTOMATIC, data_dir=data, shards=2))) == [
+        number for number in range(MESSAGES + 3) if number not in gone]
+
+
 def test_the_segments_outlive_the_loss_of_every_journal(launch, data):
     for path in data.glob("log/journal-*"):
         path.unlink()
@@ -183,6 +206,9 @@ def test_verify_checks_the_database_which_repair_cannot_mend(data):
     path.unlink()
     assert "missing" in tool("verify", data, DAMAGED)["findings"][0]["cause"]
     path.write_bytes(sound)
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("DELETE FROM entries")
+    assert "older than the log" in tool("verify", data, DAMAGED)["findings"][0]["cause"]
     with closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA user_version = 99")
     assert "schema version 99" in error_of(SWITCHYARD, "storage", "verify", "--data-dir", data)
