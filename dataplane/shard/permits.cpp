@@ -41,6 +41,7 @@ Progress Permits::advance() {
 }
 
 void Permits::return_withdrawn() {
+  shard_.relays.set_paused(false);
   for (const auto& [message, owner] : std::exchange(withdrawn_, {}))
     shard_.groups.return_to_owner(message.packet_at(shard_.now), message.version(), owner, {});
 }
@@ -108,6 +109,7 @@ void Permits::withdraw_forbidden(Session& session) {
     if (session.permit.on_read(fields_of(packet, message.version()).topic).allowed) return false;
     const Route* const members = shard_.routes.find(message.group());
     if (members != nullptr && !may_have_arrived && delivery.custody == Custody::stored) {
+      shard_.relays.set_paused(true);
       shard_.groups.take_back(delivery, members->sharing->owner, recipient_of(*members));
     } else if (members != nullptr && !may_have_arrived) {
       withdrawn_.emplace_back(message, members->sharing->owner);

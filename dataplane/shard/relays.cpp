@@ -73,8 +73,8 @@ Relays::Relay& Relays::find(durable::Serial serial) {
 std::size_t Relays::step() {
   std::size_t work = 0;
   Commits& commits = shard_.commits;
-  for (; has_started_ && forwarded_ < relays_.size() &&
-         commits.has_passed(relays_[forwarded_].ticket);
+  for (;
+       !is_paused_ && forwarded_ < relays_.size() && commits.has_passed(relays_[forwarded_].ticket);
        ++work) {
     forward(relays_[forwarded_++]);
     shard_.sender.flush_if_urgent();

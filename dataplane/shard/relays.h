@@ -40,8 +40,8 @@ class Relays {
   void receive(const record::Verdict& verdict);
 
   void restore(durable::State& state);
-  // Until this, nothing is forwarded.
-  void start() { has_started_ = true; }
+  // While it is paused, as it is at first, relays are recorded but not forwarded.
+  void set_paused(bool on) { is_paused_ = on; }
   void write_snapshot();
   bool is_idle() const { return relays_.empty(); }
   // Ask after arming the doorbell.
@@ -86,7 +86,7 @@ class Relays {
   std::deque<Relay> relays_;  // In the order of their serials.
   std::size_t forwarded_ = 0;
   std::size_t bytes_ = 0;
-  bool has_started_ = false;
+  bool is_paused_ = true;
   bool has_answers_due_ = false;
   HeldPublishers held_;
   // By the shard that has the relay. One is kept for snapshots until that shard is done with it.

@@ -146,7 +146,7 @@ std::size_t Restoration::step() {
 
 void Restoration::begin_serving() {
   stage_ = Stage::over;
-  shard_.relays.start();
+
   for (const SessionId id : std::exchange(orphaned_, {})) {
     Session* const session = shard_.sessions.find(id);
     if (session == nullptr || session->ended) continue;

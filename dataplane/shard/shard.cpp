@@ -26,7 +26,7 @@ Shard::Shard(Fabric& shared, ShardIndex number, io::Transport& network, io::Disk
       doorbell(shared.port(number).doorbell),
       stats(shared.port(number).stats),
       now(time.now()),
-      wall_lead_(lead_of(time)),
+      wall_lead(lead_of(time)),
       pool(limits.max_memory_bytes / shared.shards()),
       timers(now),
       routes(pool, shared.settings.seed),
@@ -127,7 +127,7 @@ std::size_t Shard::expire_timers() {
 
 void Shard::keep_house() {
   set_timer(housekeeping_, TimerKind::housekeeping, 0, now + kHousekeepingPeriod);
-  wall_lead_ = lead_of(clock);
+  wall_lead = lead_of(clock);
   pool.trim();
   partitions.apply_retention();
   backlogs.note_progress();

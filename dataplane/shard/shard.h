@@ -79,8 +79,7 @@ class Shard {
     return fabric.settings.listeners[connection.arrival.listener];
   }
   WallTime wall_of(Instant instant) const {
-    return WallTime(
-        std::chrono::floor<WallTime::duration>(instant.time_since_epoch() + wall_lead_));
+    return WallTime(std::chrono::floor<WallTime::duration>(instant.time_since_epoch() + wall_lead));
   }
   Instant instant_of(std::int64_t wall_milliseconds) const;
   void set_limits(const Limits& latest);
@@ -93,13 +92,10 @@ class Shard {
   const Clock& clock;
   Doorbell& doorbell;
   Stats& stats;
-  Instant now;  // As of the start of this turn.
+  Instant now;         // As of the start of this turn.
+  Duration wall_lead;  // Of the wall clock over that one.
   std::uint64_t turn = 0;
 
- private:
-  Duration wall_lead_;  // Of the wall clock over the other.
-
- public:
   Pool pool;
   TimerWheel timers;
   RouteTable routes;
