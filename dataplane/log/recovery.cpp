@@ -195,7 +195,8 @@ Result<std::vector<Inheritance>> begin_run(
     io::Folder& folder, Recovered recovered, std::size_t shards,
     const std::function<std::size_t(const Name&)>& shard_of) {
   std::vector<Inheritance> heirs(shards);
-  for (auto& [name, log] : recovered.logs) heirs[shard_of(name)].logs.push_back(std::move(log));
+  std::map<Name, Extent> logs = std::move(recovered.logs);
+  for (auto& [name, log] : logs) heirs[shard_of(name)].logs.push_back(std::move(log));
   Steps steps(folder);
   for (std::size_t shard = shards; shard-- > 0;) {
     if (shard == 0 && shards > 1) steps.sync_names();

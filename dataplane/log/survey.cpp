@@ -190,7 +190,8 @@ Result<> read_last_run(io::Folder& folder, const Survey& survey,
   // The first shard's journal is written last, so a run without it never began. But if no run has,
   // one that knows of logs has lost that journal.
   for (const bool has_any_begun : {true, false}) {
-    for (auto run = survey.runs.rbegin(); run != survey.runs.rend(); ++run) {
+    for (auto run = survey.runs.end(); run != survey.runs.begin();) {
+      --run;
       bool is_chosen = false;
       std::set<std::uint32_t> whole;
       for (const auto& [shard, journals] : run->second) {
