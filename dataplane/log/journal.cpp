@@ -120,8 +120,10 @@ void Journal::write(Job& job) {
   seal_frame(frame, position_ + header_at);
   frame_end_ = position_ + bytes.size();
 
-  const std::size_t ahead = storage_.tuning_.prepare_bytes;
-  if (!is_stuck_ && frame_end_ + ahead / 4 > prepared_[file_.side] && bytes.size() < ahead / 4)
+  // Some room is always kept, so that a full disk can still take the marks that would free it.
+  const std::size_t usual = storage_.tuning_.prepare_bytes;
+  const std::size_t ahead = bytes.size() < usual / 4 ? usual : usual / 8;
+  if (!is_stuck_ && frame_end_ + usual / 8 > prepared_[file_.side])
     std::memset(bytes.extend(ahead), 0, ahead);
   job.prepare(Job::Kind::write, file_.text(), position_);
   job.syncs = true;
