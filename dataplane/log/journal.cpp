@@ -47,11 +47,24 @@ void Journal::begin_lap() {
   }
 }
 
+// A lap that began in an empty file on a full disk would have no room even for marks.
+void Journal::prepare_other_file() {
+  const std::size_t size = storage_.tuning_.prepare_bytes;
+  Job& job = *jobs_.find_free();
+  std::memset(job.buffer.extend(size), 0, size);
+  job.prepare(Job::Kind::write, JournalFile{file_.run, file_.shard, file_.side ^ 1}.text(), 0);
+  job.syncs = job.syncs_names = true;
+  ++running_;
+  storage_.start(job);
+}
+
 // After a failure the marks go first and alone, since they let segments be removed.
 void Journal::begin(bool with_marks) {
   const std::size_t marks_bytes = storage_.logs_.size() * 2 * sizeof(entry::Mark);
-  if (has_checkpoint_ && !is_stuck_ && position_ >= storage_.tuning_.lap_bytes + marks_bytes)
-    begin_lap();
+  if (has_checkpoint_ && !is_stuck_ && position_ >= storage_.tuning_.lap_bytes + marks_bytes) {
+    const bool is_ready = prepared_[file_.side ^ 1] != 0 || storage_.tuning_.prepare_bytes == 0;
+    is_ready ? begin_lap() : prepare_other_file();
+  }
   is_marks_only_ = is_stuck_ && !is_marks_only_ && !marks_.empty();
   has_failed_ = false;
   Job& job = *jobs_.find_free();
@@ -122,8 +135,8 @@ void Journal::write(Job& job) {
 
   // Some room is always kept, so that a full disk can still take the marks that would free it.
   const std::size_t usual = storage_.tuning_.prepare_bytes;
-  const std::size_t ahead = bytes.size() < usual / 4 ? usual : usual / 8;
-  if (!is_stuck_ && frame_end_ + usual / 8 > prepared_[file_.side])
+  const std::size_t ahead = bytes.size() < usual / 4 ? usual : usual / 32;
+  if (!is_stuck_ && frame_end_ + usual / 32 > prepared_[file_.side])
     std::memset(bytes.extend(ahead), 0, ahead);
   job.prepare(Job::Kind::write, file_.text(), position_);
   job.syncs = true;
@@ -168,6 +181,8 @@ void Journal::finish(Job& job) {
       mark(*job.log);
     }
     settle(*job.log, job.goal, is_stored);
+  } else if (job.offset == 0 && job.file != file_.text()) {
+    if (is_stored) prepared_[file_.side ^ 1] = job.bytes.size();
   } else {
     if (is_stored)
       prepared_[file_.side] = std::max(prepared_[file_.side], job.offset + job.bytes.size());

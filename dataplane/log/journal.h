@@ -60,6 +60,7 @@ class Journal {
 
   bool has_marks() const { return !marks_.empty() || (!has_checkpoint_ && owing_ == 0); }
   void begin_lap();
+  void prepare_other_file();
   bool write_directly(Log& log);
   void write(Job& job);
   void add_marks(Buffer& frame);
