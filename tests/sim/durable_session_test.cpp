@@ -275,11 +275,11 @@ TEST(Backlog, TakesNoMoreMemoryAsItGrowsAndLeavesNoFile) {
         const std::uint64_t memory = memory_after(0, 300);
         EXPECT_LE(memory_after(300, 3000), memory + kKiB);
         survive_power_cut(scene);
- scene.advance(3s);
- EXPECT_LE(scene.total(Stat::memory_bytes), memory + 16 * kKiB);
+        scene.advance(3s);
+        EXPECT_LE(scene.total(Stat::memory_bytes), memory + 16 * kKiB);
         scene.reconnect(reader);
         EXPECT_EQ(reader.letters.size(), 3000);
- EXPECT_TRUE(reader.payloads() == numbered(0, 3000, 1000));
+        EXPECT_TRUE(reader.payloads() == numbered(0, 3000, 1000));
         scene.advance(1s);
         EXPECT_THAT(scene.drive().names("backlog"), IsEmpty());
       });
