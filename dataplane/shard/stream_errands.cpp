@@ -24,7 +24,8 @@ class Scan {
     log::Log* const log = shard.commits.storage.find(state.log);
     if (log == nullptr) state.error = kStreamIsGone;
     if (!state.error.empty()) error = state.error;
-    if (!state.error.empty() || state.next.position >= state.end.position) return Progress::done;
+    if (log == nullptr || !state.error.empty() || state.next.position >= state.end.position)
+      return Progress::done;
     state.is_reading = true;
     shard.commits.storage.read(*log, state.next, kScannedBytesAStep,
                                [weak = std::weak_ptr(state_)](const log::Reading& reading) {
