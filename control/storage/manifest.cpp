@@ -3,18 +3,18 @@
 #include <fmt/core.h>
 
 #include <charconv>
-#include <fstream>
 
 #include "control/rules/field.h"
 #include "control/storage/failure.h"
 #include "control/store/data_folder.h"
+#include "dataplane/api/whole_file.h"
 
 namespace switchyard::storage {
 namespace {
 
 constexpr std::uint32_t kManifestVersion = 1;
 constexpr std::size_t kHashedBlock = kMiB;  // Part of the format.
-constexpr std::size_t kLargestManifest = 256 * kMiB;
+constexpr std::size_t kLargestManifestMiB = 256;
 
 // So a manifest cannot make a restore write anywhere else.
 bool is_of_a_data_folder(Bytes name) {
@@ -40,11 +40,9 @@ Manifest::File parse_file(const Field& field) {
 
 Manifest Manifest::read(const std::filesystem::path& backup) {
   const std::filesystem::path path = backup / DataFolder::kManifest;
-  std::ifstream file(path);
-  if (!file) check(errno, "read", path);
-  if (std::filesystem::file_size(path) > kLargestManifest) check(EFBIG, "read", path);
+  const std::string text = must(read_whole_file(path, kLargestManifestMiB));
   try {
-    const Json document = Json::parse(std::string(std::istreambuf_iterator<char>(file), {}));
+    const Json document = Json::parse(text);
     const Field root(document);
     if (const auto version = root.at("version").whole_number(UINT32_MAX);
         version > kManifestVersion) {
