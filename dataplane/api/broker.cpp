@@ -148,6 +148,7 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
 
   shared.rulebook = settings.rulebook;
   shared.directory = settings.directory;
+  shared.views = settings.views;
   shared.fsync = settings.fsync;
 
   const std::vector<ListenerSettings> listeners = numbered_listeners(settings);

@@ -13,6 +13,7 @@
 #include "dataplane/api/settings.h"
 #include "dataplane/api/stream_controls.h"
 #include "dataplane/api/subscription_controls.h"
+#include "dataplane/api/view_controls.h"
 
 namespace switchyard {
 
@@ -51,6 +52,7 @@ class Broker {
   Controls& controls() { return controls_; }
   StreamControls stream_controls() { return StreamControls(fabric_); }
   SubscriptionControls subscription_controls() { return SubscriptionControls(fabric_); }
+  ViewControls view_controls() { return ViewControls(fabric_); }
   Result<std::unique_ptr<LogCut>> cut_log() { return LogCut::take(fabric_); }
   LoginFeed& login_feed() { return login_feed_; }
   RouteFeed& route_feed() { return route_feed_; }

@@ -48,6 +48,7 @@ struct BrokerSettings {
   Limits limits;
   std::shared_ptr<const access::Rulebook> rulebook = std::make_shared<access::Rulebook>();
   std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
+  std::shared_ptr<const views::Directory> views = std::make_shared<views::Directory>();
   std::filesystem::path log_folder;
   Fsync fsync = Fsync::always;
   std::string version;

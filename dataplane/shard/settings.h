@@ -9,6 +9,7 @@
 #include "dataplane/log/tuning.h"
 #include "dataplane/session/limits.h"
 #include "dataplane/stream/directory.h"
+#include "dataplane/views/directory.h"
 #include "matcher/filter.h"
 
 namespace switchyard {
@@ -34,6 +35,7 @@ struct ShardSettings {
   std::shared_ptr<const access::Rulebook> rulebook =
       std::make_shared<access::Rulebook>();  // The first.
   std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
+  std::shared_ptr<const views::Directory> views = std::make_shared<views::Directory>();
   Fsync fsync = Fsync::always;
   log::Tuning storage;
 };

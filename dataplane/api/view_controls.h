@@ -1,0 +1,33 @@
+// What the control plane may ask of the shards about views. Any thread but a shard's. Each call
+// waits for the answer. An error means that the broker is stopping.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "dataplane/base/result.h"
+#include "dataplane/shard/fabric.h"
+#include "dataplane/views/counts.h"
+#include "dataplane/views/directory.h"
+
+namespace switchyard {
+
+class ViewControls {
+ public:
+  explicit ViewControls(Fabric& fabric) : fabric_(fabric) {}
+
+  // Returns once the reference topics of the retained sources follow it, but for those that a view
+  // delays or throttles. One caller at a time.
+  Result<> install(const std::shared_ptr<const views::Directory>& directory);
+  // Summed over the shards.
+  Result<std::map<views::ViewId, views::Counts>> counts();
+  // The payload that `insert` would read.
+  Result<std::optional<std::string>> retained_value(const std::string& topic);
+
+ private:
+  Fabric& fabric_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,68 @@
+// A compiled topic view. Immutable; any thread.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "dataplane/base/bytes.h"
+#include "dataplane/base/time.h"
+
+namespace switchyard::views {
+
+struct Throttle {
+  std::uint32_t updates = 1;
+  Duration period{};
+};
+
+// The clauses that say when and how reference topics are published.
+struct Manner {
+  std::optional<Throttle> throttle;
+  Duration delay{};
+  bool preserves_topics = false;
+  std::optional<std::uint8_t> qos;
+  std::optional<bool> retain;
+  std::optional<std::uint32_t> expiry_seconds;
+};
+
+struct SpecError {
+  enum class Field : std::uint8_t { spec, within };
+
+  Field field = Field::spec;
+  std::size_t column = 1;  // In bytes from the start of the text, from 1.
+  std::string message;     // What was expected there.
+};
+
+struct Program;
+
+class View {
+ public:
+  using Compiled = std::variant<std::shared_ptr<const View>, SpecError>;
+
+  // `within` is a smart filter, or empty for none. A pattern keeps a cache, so each of the
+  // `readers` gets a copy of its own.
+  static Compiled compile(Bytes spec, Bytes within, std::size_t readers = 1);
+  View(std::unique_ptr<const Program> program, Manner manner);
+  ~View();
+
+  // Keys for the trie, without repeats. They match at least every topic that is selected.
+  const std::vector<std::string>& keys() const;
+  bool selects(Bytes topic, std::size_t reader = 0) const;
+
+  // If not, it gives at most one topic, and that for any payload, which it passes on.
+  bool reads_payload() const { return reads_payload_; }
+  // Whether a payload decides a reference topic's first level, with no `within` to stop it.
+  bool is_steerable() const;
+  const Manner& manner() const { return manner_; }
+  const Program& program() const { return *program_; }
+
+ private:
+  std::unique_ptr<const Program> program_;
+  Manner manner_;
+  bool reads_payload_;
+};
+
+}  // namespace switchyard::views
