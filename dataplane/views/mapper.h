@@ -7,16 +7,17 @@
 #include <optional>
 
 #include "dataplane/views/counts.h"
+#include "dataplane/views/limits.h"
 #include "dataplane/views/view.h"
 
 namespace switchyard::views {
 
-inline constexpr std::size_t kMostTopicsOfAMessage = 100'000;
-inline constexpr std::size_t kDeepestJson = 256;
-
 struct Bounds {
   std::size_t topic_levels = 128;
   std::size_t payload_bytes = kMiB;
+  // What one view may spend on one message. Past either, the rest is `too_many_topics`.
+  std::size_t all_topics_bytes = 32 * kMiB;
+  std::size_t effort_bytes = 2048 * kMiB;
 };
 
 class Mapper {
@@ -25,6 +26,7 @@ class Mapper {
     output,   // See `topic` and `payload`.
     skipped,  // See `skip`.
     lookup,   // `insert` wants the retained value of `topic`. Call `answer` before the next step.
+    paused,   // Nothing yet. No step does much more than read and write the payload once.
     done,
   };
 

@@ -1,0 +1,58 @@
+// A set of topics: a view's sources, or its `within`. Immutable once it is read; any thread, each
+// with a reader's number of its own.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dataplane/views/scanner.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace switchyard::views {
+
+class Selector {
+ public:
+  Selector();
+  ~Selector();
+
+  bool read(Scanner& scanner, std::size_t readers);
+  bool add_filter(Scanner& scanner, const Word& filter);
+
+  bool empty() const { return branches_.empty(); }
+  bool selects(Bytes topic, std::size_t reader = 0) const;
+  std::vector<std::string> keys() const;
+
+ private:
+  class Reader;
+
+  // A copy for each reader, or none where the text says all.
+  using Pattern = std::vector<std::unique_ptr<re2::RE2>>;
+
+  struct Level {
+    enum class Rest : std::uint8_t { nothing, anything, something };
+
+    std::string text;
+    Rest rest = Rest::nothing;  // What follows the text.
+    Pattern pattern;
+  };
+
+  enum class Reach : std::uint8_t { match, descendants, both };
+
+  // One member of a union.
+  struct Branch {
+    bool selects(Bytes topic, std::size_t reader) const;
+    std::string key() const;
+
+    std::vector<Level> levels;
+    Reach reach = Reach::match;
+    Pattern pattern;  // For the whole topic.
+  };
+
+  std::vector<Branch> branches_;
+};
+
+}  // namespace switchyard::views
