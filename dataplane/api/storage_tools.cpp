@@ -2,7 +2,7 @@
 
 #include "dataplane/durable/state.h"
 #include "dataplane/log/repair.h"
-#include "dataplane/stream/letters.h"
+#include "dataplane/shard/frame_checks.h"
 
 namespace switchyard {
 namespace {
@@ -14,13 +14,7 @@ constexpr int kMostRepairPasses = 16;
 class ContentCheck {
  public:
   const char* operator()(const log::Name& name, const log::Frame& frame) {
-    switch (name.kind) {
-      case log::Kind::state: return check_state(name, frame);
-      case log::Kind::backlog: return check_backlog(frame);
-      case log::Kind::partition: return check_partition(frame);
-      case log::Kind::dead: break;
-    }
-    return check_letters(frame);
+    return name.kind == log::Kind::state ? check_state(name, frame) : check_messages(name.kind, frame);
   }
 
   // Serials and generations are made from a run's number, which therefore must never come again,
@@ -40,28 +34,6 @@ class ContentCheck {
   const char* check_state(const log::Name& name, const log::Frame& frame) {
     if (std::exchange(state_log_, name) != name) forget_state();
     return state_.replay(frame);
-  }
-
-  static const char* check_backlog(const log::Frame& frame) {
-    return durable::State().replay(frame);
-  }
-
-  static const char* check_partition(const log::Frame& frame) {
-    stream::Entries entries(frame);
-    std::uint64_t count = 0;
-    for (stream::Stored message; entries.next(message);) ++count;
-    return check_count(frame, count);
-  }
-
-  static const char* check_letters(const log::Frame& frame) {
-    Bytes body = frame.body;
-    std::uint64_t count = 0;
-    for (stream::Letter letter; letter.take_from(body);) ++count;
-    return check_count(frame, count);
-  }
-
-  static const char* check_count(const log::Frame& frame, std::uint64_t count) {
-    return count == frame.header.count ? nullptr : "a frame does not hold the messages it counts";
   }
 
   void forget_state() {

@@ -12,4 +12,10 @@ bool is_publish(Bytes packet, mqtt::Version version) {
          mqtt::split_publish(header.frame_in(packet), version, fields) && !fields.topic.empty();
 }
 
+bool Spilled::take_from(Reader& reader) {
+  Bytes tail;
+  return reader.next() && reader.is(head, packet) && is_publish(packet, head.version) &&
+         reader.next() && reader.is(terms, tail) && terms.qos <= mqtt::Qos::exactly_once;
+}
+
 }  // namespace switchyard::durable::record

@@ -239,5 +239,15 @@ class Reader {
 // Whether these bytes are one PUBLISH that the shards can work with.
 bool is_publish(Bytes packet, mqtt::Version version);
 
+// One item of a backlog, which is two records.
+struct Spilled {
+  // False at the end, and at records that are no such item.
+  bool take_from(Reader& reader);
+
+  Message head{};
+  Bytes packet;
+  Enqueue terms{};
+};
+
 }  // namespace record
 }  // namespace switchyard::durable

@@ -76,8 +76,13 @@ void Reads::deliver(Request request, Bytes bytes, int error) {
   Point next{stretch.begin, request.from.offset, request.from.time};
   frames_.clear();
   Frame frame;
-  const Soundness stop = take_frames(bytes, next, frame, [&] { frames_.push_back(frame); });
-  if (!frames_.empty()) return request.on_read({frames_, next});
+  const char* misfit = nullptr;
+  const Soundness stop = take_frames(bytes, next, frame, [&] {
+    if (misfit == nullptr) misfit = storage_.check_(request.log->name().kind, frame);
+    if (misfit == nullptr) frames_.push_back(frame);
+  });
+  if (!frames_.empty()) return request.on_read({frames_, frames_.back().end()});
+  if (misfit != nullptr) return refuse(request, misfit);
   // The first frame is larger than what was asked for.
   const std::size_t size = sizeof(FrameHeader) + frame.header.size;
   if (stop == Soundness::cut_short && size > request.size && size <= stretch.end - stretch.begin) {
@@ -88,8 +93,13 @@ void Reads::deliver(Request request, Bytes bytes, int error) {
     request.from = *gap;
     return add(std::move(request));
   }
+  refuse(request, error != 0 ? system_error("cannot read it", error).message : cause_of(stop));
+}
+
+void Reads::refuse(const Request& request, std::string cause) {
+  const Stretch stretch = stretch_of(request);
   const Fault fault{request.log->file_of(stretch.segment), stretch.begin - stretch.segment,
-                    error != 0 ? system_error("cannot read it", error).message : cause_of(stop)};
+                    std::move(cause)};
   const Reading reading{{}, request.from, describe(fault, storage_.folder_path_)};
   storage_.report_damage(reading.damage);
   request.on_read(reading);

@@ -42,6 +42,7 @@ class Reads {
   static Stretch stretch_of(const Request& request);
   void start(Job& job, Request request);
   void deliver(Request request, Bytes bytes, int error);
+  void refuse(const Request& request, std::string cause);
 
   Storage& storage_;
   JobSet jobs_;

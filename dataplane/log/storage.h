@@ -27,7 +27,7 @@ class Storage {
     bool is_damage;  // Else a write, sync or removal failed.
   };
 
-  Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance);
+  Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance, FrameCheck check);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage() { disk_.abandon(); }
@@ -130,6 +130,7 @@ class Storage {
   const Tuning tuning_;
   const std::string folder_path_;
   const std::size_t shards_;
+  const FrameCheck check_;
   std::map<Name, std::shared_ptr<Log>> logs_;
   Journal journal_;
   Upkeep upkeep_{*this};

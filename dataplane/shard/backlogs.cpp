@@ -22,14 +22,23 @@ std::uint64_t Backlogs::messages_of(const Session& session) {
   return session.keeping->backlog->end().offset - session.keeping->cursor.offset;
 }
 
+bool Backlogs::may_spill() const {
+  return shard_.limits.max_backlog_bytes != 0 && shard_.limits.max_total_backlog_bytes != 0;
+}
+
+std::uint64_t Backlogs::bytes_on_all_shards() const {
+  const std::uint64_t own = shard_.stats[Stat::backlog_bytes].get();
+  if (!others_bytes_) others_bytes_ = shard_.fabric.total(Stat::backlog_bytes) - own;
+  return own + *others_bytes_;
+}
+
 // An empty queue takes one message of any size, so that its quota is not a packet limit too.
 bool Backlogs::has_room(const Session& session, std::size_t size, std::size_t overdraft) const {
+  if (!may_spill()) return !must_spill(session, size);
   const std::uint64_t held = session.queue.bytes() + bytes_of(session);
-  const std::uint64_t own = shard_.limits.max_backlog_bytes;
-  const std::uint64_t total = shard_.limits.max_total_backlog_bytes;
-  if (own == 0 || total == 0) return !must_spill(session, size);
-  return (held == 0 || held + size <= own + overdraft) &&
-         (bytes_ + others_bytes_ + size <= total + overdraft || !must_spill(session, size));
+  if (held != 0 && held + size > shard_.limits.max_backlog_bytes + overdraft) return false;
+  return !must_spill(session, size) ||
+         bytes_on_all_shards() + size <= shard_.limits.max_total_backlog_bytes + overdraft;
 }
 
 std::size_t Backlogs::memory_share(const Session& session) const {
@@ -42,9 +51,7 @@ bool Backlogs::must_spill(const Session& session, std::size_t size) const {
   const DeliveryQueue& queue = session.queue;
   if (queue.has_spilled()) return true;
   const std::size_t bytes = queue.bytes() + size;
-  const bool may_spill =
-      shard_.limits.max_backlog_bytes != 0 && shard_.limits.max_total_backlog_bytes != 0;
-  if (may_spill && (session.connection == nullptr || queue.has_waiting()))
+  if (may_spill() && (session.connection == nullptr || queue.has_waiting()))
     return bytes > memory_share(session);
   return queue.bytes() != 0 && bytes > shard_.overflows.queue_limit();
 }
@@ -142,28 +149,29 @@ void Backlogs::refill(Session& session, const log::Reading& reading) {
   for (const log::Frame& frame : reading.frames) take_frame(session, frame);
   keeping.cursor = reading.next;
   count(bytes_of(session), before);
-  write_place(session);
-  if (bytes_of(session) == 0) {
-    close(session);
-  } else if (keeping.backlog->end_of_segment(0).position <= keeping.cursor.position) {
-    shard_.commits.after([this, name = keeping.backlog->name(), position = reading.next.position] {
-      log::Storage& storage = shard_.commits.storage;
-      if (log::Log* const backlog = storage.find(name)) storage.trim(*backlog, position);
-    });
-  }
+  bytes_of(session) == 0 ? close(session) : move_on(session);
   shard_.overflows.evict(session);
   shard_.groups.review(session);
   shard_.outbound.catch_up(session);
 }
 
+// The segments behind the cursor can go once its place is stored.
+void Backlogs::move_on(const Session& session) {
+  write_place(session);
+  const Keeping& keeping = *session.keeping;
+  if (keeping.backlog->end_of_segment(0).position > keeping.cursor.position) return;
+  shard_.commits.after([this, name = keeping.backlog->name(), position = keeping.cursor.position] {
+    log::Storage& storage = shard_.commits.storage;
+    if (log::Log* const backlog = storage.find(name)) storage.trim(*backlog, position);
+  });
+}
+
+// The read has checked that the frame holds all that it counts.
 void Backlogs::take_frame(Session& session, const log::Frame& frame) {
   if (frame.is_gap()) return shard_.overflows.drop(session, DropCause::damaged, frame.header.count);
   durable::record::Reader reader(frame.body);
-  durable::record::Message head{};
-  durable::record::Enqueue terms{};
-  for (Bytes packet, tail; reader.next() && reader.is(head, packet) && reader.next() &&
-                           reader.is(terms, tail) &&
-                           durable::record::is_publish(packet, head.version);) {
+  for (durable::record::Spilled item; item.take_from(reader);) {
+    const auto& [head, packet, terms] = item;
     if (!session.permit.on_read(fields_of(packet, head.version).topic).allowed) {
       shard_.overflows.drop(session, DropCause::not_authorized);
       continue;
@@ -192,12 +200,11 @@ void Backlogs::close(Session& session) {
 }
 
 void Backlogs::count(std::uint64_t gained, std::uint64_t lost) {
-  bytes_ += gained - lost;
-  shard_.stats[Stat::backlog_bytes].set(bytes_);
+  shard_.stats[Stat::backlog_bytes].add(gained - lost);
 }
 
 void Backlogs::note_progress() {
-  others_bytes_ = shard_.fabric.total(Stat::backlog_bytes) - bytes_;
+  others_bytes_.reset();
   if (shard_.commits.storage.is_congested()) return;
   for (const SessionId id : std::exchange(stalled_, {})) {
     Session* const session = find_spilled(id);

@@ -2,6 +2,8 @@
 // drains. One shard's thread only.
 #pragma once
 
+#include <optional>
+
 #include "dataplane/durable/records.h"
 #include "dataplane/log/reading.h"
 #include "dataplane/session/session.h"
@@ -35,18 +37,22 @@ class Backlogs {
   void note_progress();
 
  private:
+  bool may_spill() const;
+  std::uint64_t bytes_on_all_shards() const;
   std::size_t memory_share(const Session& session) const;
   bool wants_refill(const Session& session) const;
   Session* find_spilled(SessionId id);
   void refill(Session& session, const log::Reading& reading);
+  void move_on(const Session& session);
   void take_frame(Session& session, const log::Frame& frame);
   void adopt(Session& session, log::Log& backlog, const log::Point& cursor);
   void close(Session& session);
   void count(std::uint64_t gained, std::uint64_t lost);
 
   Shard& shard_;
-  std::uint64_t bytes_ = 0;
-  std::uint64_t others_bytes_ = 0;
+  // The other shards' counters are read when a message would spill, and kept until the disk has
+  // done something.
+  mutable std::optional<std::uint64_t> others_bytes_;
   std::vector<SessionId> stalled_;  // Their refill waits for a commit.
 };
 

@@ -1,5 +1,6 @@
 #include "dataplane/shard/commits.h"
 
+#include "dataplane/shard/frame_checks.h"
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {
@@ -22,7 +23,7 @@ log::Tuning tuning_for(const Shard& shard) {
 }  // namespace
 
 Commits::Commits(Shard& shard, io::Disk& disk, log::Inheritance inheritance)
-    : storage(disk, shard.pool, tuning_for(shard), std::move(inheritance)),
+    : storage(disk, shard.pool, tuning_for(shard), std::move(inheritance), check_messages),
       shard_(shard),
       waits_(shard.fabric.settings.fsync == Fsync::always),
       verdicts_(shard.pool),

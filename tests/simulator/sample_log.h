@@ -4,6 +4,7 @@
 #include "dataplane/durable/records.h"
 #include "dataplane/log/recovery.h"
 #include "dataplane/mqtt/encode.h"
+#include "dataplane/shard/frame_checks.h"
 #include "dataplane/stream/letters.h"
 #include "tests/simulator/drive.h"
 
@@ -46,7 +47,7 @@ class SampleShard {
       : disk_(drive, random_),
         storage(disk_, pool_,
                 {.lap_bytes = 1500, .direct_bytes = 250, .flush_bytes = 300, .prepare_bytes = 0},
-                std::move(inheritance)) {}
+                std::move(inheritance), check_messages) {}
 
   // One message or letter, or else a note.
   static std::string item(log::Kind kind, Bytes text) {
@@ -57,9 +58,11 @@ class SampleShard {
     if (kind == log::Kind::dead) return std::string(bytes_of(letter)) + packet;
     if (kind == log::Kind::partition)
       return std::string(bytes_of(stream::EntryHeader{0, 1, kVersion})) + packet;
-    std::string bytes(durable::record::size_of(durable::record::Note{}, text), '\0');
-    durable::record::put_record(bytes.data(), durable::record::Note{1}, text);
-    return bytes;
+    if (kind == log::Kind::backlog) {
+      return record(durable::record::Message{durable::kNever, kVersion}, packet) +
+             record(durable::record::Enqueue{.message = 1, .qos = mqtt::Qos::at_least_once}, {});
+    }
+    return record(durable::record::Note{1}, text);
   }
 
   // Each is a frame of its own.
@@ -84,6 +87,13 @@ class SampleShard {
   }
 
  private:
+  template <typename Record>
+  static std::string record(const Record& head, Bytes tail) {
+    std::string bytes(durable::record::size_of(head, tail), '\0');
+    durable::record::put_record(bytes.data(), head, tail);
+    return bytes;
+  }
+
   Random random_{1};
   SimulatedDisk disk_;
   Pool pool_{64 * kMiB};

@@ -1,0 +1,32 @@
+#include "dataplane/shard/frame_checks.h"
+
+#include "dataplane/durable/records.h"
+#include "dataplane/stream/letters.h"
+
+namespace switchyard {
+
+const char* check_messages(log::Kind kind, const log::Frame& frame) {
+  if (frame.is_gap()) return nullptr;
+  std::uint64_t count = 0;
+  switch (kind) {
+    case log::Kind::state: return nullptr;
+    case log::Kind::backlog: {
+      durable::record::Reader reader(frame.body);
+      for (durable::record::Spilled message; message.take_from(reader);) ++count;
+      break;
+    }
+    case log::Kind::partition: {
+      stream::Entries entries(frame);
+      for (stream::Stored message; entries.next(message);) ++count;
+      break;
+    }
+    case log::Kind::dead: {
+      Bytes body = frame.body;
+      for (stream::Letter letter; letter.take_from(body);) ++count;
+      break;
+    }
+  }
+  return count == frame.header.count ? nullptr : "a frame does not hold the messages it counts";
+}
+
+}  // namespace switchyard
