@@ -14,7 +14,8 @@ constexpr int kMostRepairPasses = 16;
 class ContentCheck {
  public:
   const char* operator()(const log::Name& name, const log::Frame& frame) {
-    return name.kind == log::Kind::state ? check_state(name, frame) : check_messages(name.kind, frame);
+    return name.kind == log::Kind::state ? check_state(name, frame)
+                                         : check_messages(name.kind, frame);
   }
 
   // Serials and generations are made from a run's number, which therefore must never come again,

@@ -7,13 +7,12 @@
 namespace switchyard::log {
 namespace {
 
-void add_journal(JournalContents journal, Inspection& inspection) {
+void add_journal(const JournalContents& journal, Inspection& inspection) {
   for (const Fault& fault : journal.damage)
     inspection.findings.push_back({Finding::Kind::damage, fault});
   for (const Fault& fault : journal.torn)
     inspection.findings.push_back({Finding::Kind::torn_tail, fault});
   inspection.frames += journal.frames;
-  inspection.journals.push_back(std::move(journal));
 }
 
 }  // namespace
@@ -34,8 +33,9 @@ Result<Inspection> inspect(io::Folder& folder, const Inspector& inspector) {
       for (const auto& [file, head] : journals) inspection.bytes += head.size;
     }
   }
+  std::vector<JournalContents> contents;
   const Result<> read = read_last_run(folder, *survey, [&](JournalContents journal) {
-    add_journal(std::move(journal), inspection);
+    add_journal(contents.emplace_back(std::move(journal)), inspection);
   });
   if (!read) return read.error();
 
@@ -47,7 +47,7 @@ Result<Inspection> inspect(io::Folder& folder, const Inspector& inspector) {
     for (const auto& [position, head] : heads) inspection.bytes += head.size;
   }
   bool are_journals_whole = !inspection.has_damage();
-  for (const JournalContents& journal : inspection.journals) {
+  for (const JournalContents& journal : contents) {
     for (const auto& [name, said] : journal.logs) {
       if (std::exchange(logs[name], &said) == nullptr) continue;
       are_journals_whole = false;

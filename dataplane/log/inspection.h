@@ -34,7 +34,7 @@ struct Finding {
 // One log as a repair would leave it.
 struct Salvage {
   Extent extent;
-  std::vector<Testimony::Piece> pieces;  // What only a journal is sure to hold.
+  std::vector<Piece> pieces;  // What only a journal is sure to hold.
   std::vector<Point> bad_preambles;
   std::vector<Finding::Loss> gaps;  // Each lies within a segment.
 };
@@ -49,7 +49,6 @@ struct Inspection {
 
   std::vector<Salvage> logs;
   std::uint32_t last_run = 0;
-  std::vector<JournalContents> journals;  // Which the pieces point into.
 };
 
 struct Inspector {

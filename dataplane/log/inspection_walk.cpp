@@ -24,19 +24,18 @@ LogWalk::LogWalk(io::Folder& folder, const Name& name, const Testimony& said,
   for (const auto& [position, head] : heads) {
     if (position >= at_.position) view_of(position).set_file_size(head.size);
   }
-  for (const Testimony::Piece& piece : said.pieces) {
-    const std::uint64_t end = piece.where.position + piece.where.size;
-    if (end <= mark_.synced.position || piece.bytes.empty()) continue;
+  for (const Piece& piece : said.pieces) {
+    if (piece.end() <= mark_.synced.position) continue;
     has_stray_piece_ |=
         piece.where.position < mark_.synced.position || piece.where.segment < at_.position;
     if (piece.where.segment < at_.position) continue;
     view_of(piece.where.segment).add(piece);
     salvage_.pieces.push_back(piece);
-    committed_ = std::max(committed_, end);
+    committed_ = std::max(committed_, piece.end());
   }
 }
 
-SegmentView& LogWalk::view_of(std::uint64_t position) {
+FileView& LogWalk::view_of(std::uint64_t position) {
   return segments_.try_emplace(position, folder_, SegmentFile{mark_.log, position}).first->second;
 }
 
@@ -74,7 +73,7 @@ Result<> LogWalk::run(bool are_journals_whole, const Visit& visit) {
 void LogWalk::set_aside_strays() {
   for (auto segment = segments_.begin(); segment != segments_.end();) {
     const auto next = std::next(segment);
-    const SegmentView& view = segment->second;
+    const FileView& view = segment->second;
     if (next != segments_.end() && next->first - view.begin() < kShortestSegment) {
       note(damage, next->second, next->first, next->second.end(), "no segment can begin there");
       segments_.erase(next);
@@ -110,7 +109,7 @@ bool LogWalk::find_start() {
 // True if the log goes on in the next.
 bool LogWalk::walk_segment(const Visit& visit) {
   if (!take_preamble()) return false;
-  SegmentView& view = segment_->second;
+  FileView& view = segment_->second;
   while (at_.position != limit_of(segment_) && !view.error()) {
     Frame frame;
     Soundness found = view.frame(at_.position, limit_of(segment_), frame);
@@ -128,7 +127,7 @@ bool LogWalk::walk_segment(const Visit& visit) {
 
 // A segment without a frame is no part of a log.
 bool LogWalk::take_preamble() {
-  SegmentView& view = segment_->second;
+  FileView& view = segment_->second;
   Preamble preamble;
   const bool is_sound = view.preamble(preamble) == Soundness::sound;
   const bool fits = is_sound && preamble.first_offset == at_.offset;
@@ -172,7 +171,7 @@ void LogWalk::take_frame(const Frame& frame, const Visit& visit) {
 
 // Gives up the bytes from here to the next known point. False if the log ends here instead.
 bool LogWalk::bridge(Soundness soundness) {
-  const SegmentView& view = segment_->second;
+  const FileView& view = segment_->second;
   const bool is_empty = at_.position == view.begin() + sizeof(Preamble);
   if (may_end_here() && !is_empty) return false;
   const std::uint64_t least = at_.position + sizeof(FrameHeader);
@@ -199,7 +198,7 @@ bool LogWalk::bridge(Soundness soundness) {
 // The first preamble or frame from there on that can be believed.
 std::optional<Point> LogWalk::next_sound_point(Segments::iterator segment, std::uint64_t from) {
   for (; segment != segments_.end(); ++segment) {
-    SegmentView& view = segment->second;
+    FileView& view = segment->second;
     std::optional<Point> found;
     Preamble preamble;
     if (from <= view.begin() && view.preamble(preamble) == Soundness::sound)
@@ -223,7 +222,7 @@ bool LogWalk::may_follow(const Point& point) const {
 
 void LogWalk::note_tail() {
   for (; segment_ != segments_.end(); ++segment_) {
-    const SegmentView& view = segment_->second;
+    const FileView& view = segment_->second;
     const std::uint64_t from = std::max(at_.position, view.begin());
     if (from < view.end())
       note(is_end_known_ ? torn_tail : damage, view, from, view.end(), "no whole frame follows on");
@@ -244,7 +243,7 @@ void LogWalk::lose(const Point& to, const std::string& cause) {
   move_to({to.position, to.offset, at_.time});
 }
 
-void LogWalk::note(Finding::Kind kind, const SegmentView& segment, std::uint64_t from,
+void LogWalk::note(Finding::Kind kind, const FileView& segment, std::uint64_t from,
                    std::uint64_t to, const std::string& cause) {
   from = std::max(from, segment.begin());
   inspection_.findings.push_back({kind,

@@ -2,8 +2,8 @@
 // blocks.
 #pragma once
 
+#include "dataplane/log/file_view.h"
 #include "dataplane/log/inspection.h"
-#include "dataplane/log/inspection_segment.h"
 
 namespace switchyard::log {
 
@@ -19,9 +19,9 @@ class LogWalk {
   Result<> run(bool are_journals_whole, const Visit& visit);
 
  private:
-  using Segments = std::map<std::uint64_t, SegmentView>;
+  using Segments = std::map<std::uint64_t, FileView>;
 
-  SegmentView& view_of(std::uint64_t position);
+  FileView& view_of(std::uint64_t position);
   void set_aside_strays();
   bool find_start();
   bool walk_segment(const Visit& visit);
@@ -34,7 +34,7 @@ class LogWalk {
 
   void move_to(const Point& point);
   void lose(const Point& to, const std::string& cause);
-  void note(Finding::Kind kind, const SegmentView& segment, std::uint64_t from, std::uint64_t to,
+  void note(Finding::Kind kind, const FileView& segment, std::uint64_t from, std::uint64_t to,
             const std::string& cause);
   std::uint64_t limit_of(Segments::iterator segment) const;
   bool may_end_here() const { return is_end_known_ && at_.position >= committed_; }

@@ -15,10 +15,22 @@ class LogRecovery {
         extent_{mark.log, {}, mark.synced},
         committed_(mark.synced.position) {}
 
-  void run(std::span<const Testimony::Piece> pieces) {
+  // Adds to `needed` the pieces that the log's own files may lack. It changes no file.
+  void begin(std::span<const Piece> pieces, std::vector<const Piece*>& needed) {
     check_synced_part();
-    take_pieces(pieces);
-    if (!steps_.error()) read_tail();
+    for (const Piece& piece : pieces) {
+      if (piece.end() <= mark_.synced.position) continue;
+      needed.push_back(&piece);
+      std::uint64_t& size = files_[piece.where.segment].size;
+      size = std::max(size, piece.end() - piece.where.segment);
+      committed_ = std::max(committed_, piece.end());
+    }
+  }
+
+  // Once those have been written.
+  void finish() {
+    if (steps_.error()) return;
+    read_tail();
     for (const auto& [position, head] : files_) {
       if (position < mark_.start.position || position >= extent_.end.position)
         steps_.remove(file_of(position));
@@ -50,17 +62,6 @@ class LogRecovery {
     }
   }
 
-  void take_pieces(std::span<const Testimony::Piece> pieces) {
-    replay(steps_, pieces, mark_.synced.position);
-    for (const auto& [where, bytes] : pieces) {
-      const std::uint64_t end = where.position + where.size;
-      if (end <= mark_.synced.position) continue;
-      std::uint64_t& size = files_[where.segment].size;
-      size = std::max(size, end - where.segment);
-      committed_ = std::max(committed_, end);
-    }
-  }
-
   // A partition that was written directly may go on past all that the journal knows.
   void read_tail() {
     Point& end = extent_.end;
@@ -83,17 +84,20 @@ class LogRecovery {
     const std::uint64_t offset = extent_.end.position - segment;
     stop = {file, offset, "the file is cut short"};
     if (offset >= size) return offset != 0;
-    const std::string bytes = steps_.read(file, offset, size - offset);
+    FileView view(steps_.folder(), SegmentFile{mark_.log, segment});
+    view.set_file_size(size);
     Point next = extent_.end;
     if (offset == 0) {
       Preamble preamble;
       stop.cause = "its preamble is cut short or does not fit its checksum";
-      if (read_preamble(bytes, preamble) != Soundness::sound) return false;
+      const Soundness found = view.preamble(preamble);
+      steps_.check(view);
+      if (found != Soundness::sound) return false;
       next.position += sizeof preamble;
     }
     Frame frame;
-    const Soundness found = take_frames(Bytes(bytes).substr(next.position - extent_.end.position),
-                                        next, frame, [&] { extent_.end = next; });
+    const Soundness found = view.take_frames(next, frame, [&] { extent_.end = next; });
+    steps_.check(view);
     stop = {file, next.position - segment, cause_of(found)};
     const std::uint64_t kept = extent_.end.position - segment;
     if (kept != size && extent_.end.position < committed_) return false;
@@ -113,6 +117,8 @@ class LogRecovery {
 void recover_shard(Steps& steps, JournalContents& journal, Survey& survey, Recovered& recovered) {
   if (!journal.damage.empty()) return steps.fail(journal.damage.front());
   for (const Fault& torn : journal.torn) recovered.remarks.push_back(steps.remark(torn));
+  std::vector<LogRecovery> logs;
+  std::vector<const Piece*> needed;
   for (const auto& [name, said] : journal.logs) {
     if (steps.error() || (!said.is_dropped && !said.mark)) continue;
     auto files = survey.logs.extract(name);
@@ -120,9 +126,11 @@ void recover_shard(Steps& steps, JournalContents& journal, Survey& survey, Recov
     if (said.is_dropped) {
       for (const auto& [position, head] : heads) steps.remove(SegmentFile{name, position}.text());
     } else {
-      LogRecovery(steps, *said.mark, std::move(heads), recovered).run(said.pieces);
+      logs.emplace_back(steps, *said.mark, std::move(heads), recovered).begin(said.pieces, needed);
     }
   }
+  replay(steps, std::move(needed));
+  for (LogRecovery& log : logs) log.finish();
 }
 
 }  // namespace
@@ -160,16 +168,17 @@ Result<> read_all(io::Folder& folder, const Extent& log,
   for (std::size_t index = 0; index < log.segments.size() && !steps.error(); ++index) {
     const std::uint64_t segment = log.segments[index].position;
     const Point end = log.end_of_segment(index);
-    const std::string file = SegmentFile{log.name, segment}.text();
+    FileView view(folder, SegmentFile{log.name, segment});
+    view.set_file_size(end.position - segment);
+    const std::string& file = view.file();
     Point next = log.segments[index];
     next.position += sizeof(Preamble);
-    const std::string bytes =
-        steps.read(file, sizeof(Preamble), std::max(end.position, next.position) - next.position);
     Frame frame;
-    const Soundness found = take_frames(bytes, next, frame, [&] {
+    const Soundness found = view.take_frames(next, frame, [&] {
       if (const char* const cause = steps.error() ? nullptr : visit(frame))
         steps.fail({file, frame.position - segment, cause});
     });
+    steps.check(view);
     if (next.position != end.position) steps.fail({file, next.position - segment, cause_of(found)});
   }
   if (steps.error()) return *steps.error();

@@ -19,7 +19,11 @@ class Repair {
       : folder_(folder), inspection_(inspection), steps_(folder) {}
 
   Result<std::vector<std::string>> run() {
-    for (const Salvage& log : inspection_.logs) replay(steps_, log.pieces, 0);
+    std::vector<const Piece*> pieces;
+    for (const Salvage& log : inspection_.logs) {
+      for (const Piece& piece : log.pieces) pieces.push_back(&piece);
+    }
+    replay(steps_, std::move(pieces));
     if (Result<> listed = list(); !listed) return listed.error();
     for (const Finding& finding : inspection_.findings) save(finding);
     steps_.sync_names();

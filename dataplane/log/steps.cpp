@@ -1,9 +1,24 @@
 #include "dataplane/log/steps.h"
 
-namespace switchyard::log {
+#include <algorithm>
 
-// Pieces that lie end to end are written together.
-void replay(Steps& steps, std::span<const Testimony::Piece> pieces, std::uint64_t synced) {
+namespace switchyard::log {
+namespace {
+
+auto lap_holding(const Piece& piece) { return std::pair(piece.journal.shard, ~piece.age); }
+
+// Of pieces that lie close together in one journal, those that lie end to end in their log are
+// written together.
+void replay_window(Steps& steps, std::span<const Piece*> pieces) {
+  const std::uint64_t from = pieces.front()->offset;
+  const std::uint64_t size = pieces.back()->offset + pieces.back()->where.size - from;
+  const std::string journal = pieces.front()->journal.text();
+  const std::string window = steps.read(journal, from, size);
+  if (window.size() != size) return steps.fail({journal, from, "the file is cut short"});
+
+  std::stable_sort(pieces.begin(), pieces.end(), [](const Piece* one, const Piece* other) {
+    return one->where.log < other->where.log;
+  });
   entry::Append joined{};
   std::string bytes;
   const auto write = [&] {
@@ -12,16 +27,33 @@ void replay(Steps& steps, std::span<const Testimony::Piece> pieces, std::uint64_
                 bytes);
     bytes.clear();
   };
-  for (const Testimony::Piece& piece : pieces) {
-    if (piece.where.position + piece.where.size <= synced) continue;
-    if (piece.where.segment != joined.segment ||
-        piece.where.position != joined.position + bytes.size() || bytes.size() > 4 * kMiB) {
+  for (const Piece* piece : pieces) {
+    const entry::Append& where = piece->where;
+    if (where.log != joined.log || where.segment != joined.segment ||
+        where.position != joined.position + bytes.size()) {
       write();
     }
-    if (bytes.empty()) joined = piece.where;
-    bytes += piece.bytes;
+    if (bytes.empty()) joined = where;
+    bytes.append(window, piece->offset - from, where.size);
   }
   write();
+}
+
+}  // namespace
+
+void replay(Steps& steps, std::vector<const Piece*> pieces) {
+  std::sort(pieces.begin(), pieces.end(), [](const Piece* one, const Piece* other) {
+    return std::pair(lap_holding(*one), one->offset) <
+           std::pair(lap_holding(*other), other->offset);
+  });
+  for (auto first = pieces.begin(); first != pieces.end() && !steps.error();) {
+    const auto end = std::find_if(std::next(first), pieces.end(), [&](const Piece* piece) {
+      return lap_holding(*piece) != lap_holding(**first) ||
+             piece->offset + piece->where.size > (*first)->offset + kWindowBytes;
+    });
+    replay_window(steps, {first, end});
+    first = end;
+  }
 }
 
 }  // namespace switchyard::log

@@ -12,11 +12,16 @@ class Steps {
  public:
   explicit Steps(io::Folder& folder) : folder_(folder) {}
 
+  io::Folder& folder() const { return folder_; }
   const std::optional<Error>& error() const { return error_; }
   void fail(Error error) {
     if (!error_) error_ = std::move(error);
   }
   void fail(const Fault& fault) { fail(Error{describe(fault, folder_.path_of(""))}); }
+
+  void check(const FileView& view) {
+    if (view.error()) fail(*view.error());
+  }
 
   std::string read(const std::string& file, std::uint64_t offset, std::uint64_t size) {
     Result<std::string> bytes = read_bytes(folder_, file, offset, size);
@@ -53,7 +58,8 @@ class Steps {
   std::optional<Error> error_;
 };
 
-// Writes to their segments the pieces that end past `synced`.
-void replay(Steps& steps, std::span<const Testimony::Piece> pieces, std::uint64_t synced);
+// Writes these pieces of one run to their segments. It reads each journal in order, a window at a
+// time, however many logs share it.
+void replay(Steps& steps, std::vector<const Piece*> pieces);
 
 }  // namespace switchyard::log

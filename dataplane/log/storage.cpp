@@ -21,7 +21,8 @@ bool may_pass(const Job& job) {
 
 }  // namespace
 
-Storage::Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance, FrameCheck check)
+Storage::Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance,
+                 FrameCheck check)
     : disk_(disk),
       pool_(pool),
       tuning_(tuning),

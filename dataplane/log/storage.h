@@ -27,7 +27,8 @@ class Storage {
     bool is_damage;  // Else a write, sync or removal failed.
   };
 
-  Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance, FrameCheck check);
+  Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance,
+          FrameCheck check);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage() { disk_.abandon(); }

@@ -7,47 +7,6 @@
 namespace switchyard::log {
 namespace {
 
-// One file of a journal.
-struct Lap {
-  std::vector<Frame> frames;
-  std::vector<Fault> torn;
-  std::vector<Fault> damage;
-};
-
-// Without a preamble, the first frame's header may still give the lap.
-std::uint32_t lap_of(const FileHead& head, Bytes bytes) {
-  if (head.soundness == Soundness::sound) return head.preamble.lap;
-  Frame first;
-  read_frame(bytes.substr(std::min(bytes.size(), sizeof(Preamble))), sizeof(Preamble), first);
-  return first.header.epoch;
-}
-
-// One commit is under way at a time, so a frame with a sound one behind it was once whole.
-Lap split_lap(const std::string& file, const FileHead& head, Bytes bytes) {
-  Lap lap;
-  const std::uint32_t epoch = lap_of(head, bytes);
-  for (std::size_t at = sizeof(Preamble); epoch != 0 && at < bytes.size();) {
-    Frame frame;
-    const Soundness found = read_frame(bytes.substr(at), at, frame);
-    if (found == Soundness::sound && frame.header.epoch == epoch) {
-      lap.frames.push_back(frame);
-      at += frame.size();
-      continue;
-    }
-    const std::optional<std::size_t> skip = find_frame(bytes.substr(at), at, epoch);
-    if (!skip) {
-      if (frame.header.magic == FrameHeader::kMagic && frame.header.epoch == epoch)
-        lap.torn.push_back({file, at, cause_of(found)});
-      break;
-    }
-    lap.damage.push_back({file, at, cause_of(found)});
-    at += *skip;
-  }
-  if (head.soundness != Soundness::sound && !lap.frames.empty())
-    lap.damage.insert(lap.damage.begin(), {file, 0, "its preamble does not fit its checksum"});
-  return lap;
-}
-
 template <typename Entry>
 bool take_entry(Bytes& body, Entry& entry) {
   if (body.size() < sizeof entry) return false;
@@ -56,34 +15,104 @@ bool take_entry(Bytes& body, Entry& entry) {
   return entry.log.kind >= Kind::state && entry.log.kind <= Kind::dead;
 }
 
-// False at an entry that makes no sense. Without `logs`, it only looks for a checkpoint.
-bool read_entries(const Frame& frame, std::map<Name, Testimony>* logs, bool& has_checkpoint) {
-  for (Bytes body = frame.is_gap() ? Bytes() : frame.body; !body.empty();) {
-    const auto tag = load<entry::Tag>(body.data());
-    body.remove_prefix(sizeof tag);
-    if (tag == entry::Tag::checkpoint) {
-      has_checkpoint = true;
-    } else if (entry::Append append; tag == entry::Tag::append) {
-      if (!take_entry(body, append) || append.size > body.size() ||
-          append.segment > append.position || append.position >= kFurthestPosition ||
-          append.position - append.segment > UINT32_MAX) {
+// What one file of a journal says.
+class Lap {
+ public:
+  Lap(const JournalFile& file, std::uint32_t age) : file_(file), age_(age) {}
+
+  // One commit is under way at a time, so a frame with a sound one behind it was once whole.
+  Result<> read(io::Folder& folder, const FileHead& head) {
+    FileView view(folder, file_);
+    view.set_file_size(head.size);
+    Frame frame;
+    view.frame(sizeof(Preamble), view.end(), frame);
+    // Without a preamble, the first frame's header may still give the lap.
+    const bool has_preamble = head.soundness == Soundness::sound;
+    const std::uint32_t epoch = has_preamble ? head.preamble.lap : frame.header.epoch;
+    for (std::uint64_t at = sizeof(Preamble); epoch != 0 && at < view.end();) {
+      const Soundness found = view.frame(at, view.end(), frame);
+      if (found == Soundness::sound && frame.header.epoch == epoch) {
+        ++contents.frames;
+        if (!read_entries(frame))
+          contents.damage.push_back({view.file(), at, "a frame holds an unknown entry"});
+        at += frame.size();
+        continue;
+      }
+      const Fault fault{view.file(), at, cause_of(found)};
+      const bool had_begun =
+          frame.header.magic == FrameHeader::kMagic && frame.header.epoch == epoch;
+      if (!view.find(at, view.end(), frame, epoch)) {
+        if (had_begun) contents.torn.push_back(fault);
+        break;
+      }
+      contents.damage.push_back(fault);
+      at = frame.position;
+    }
+    if (!has_preamble && contents.frames != 0) {
+      contents.damage.insert(contents.damage.begin(),
+                             {view.file(), 0, "its preamble does not fit its checksum"});
+    }
+    if (view.error()) return *view.error();
+    return {};
+  }
+
+  JournalContents contents;
+  bool has_checkpoint = false;
+
+ private:
+  // False at an entry that makes no sense.
+  bool read_entries(const Frame& frame) {
+    for (Bytes body = frame.is_gap() ? Bytes() : frame.body; !body.empty();) {
+      const auto tag = load<entry::Tag>(body.data());
+      body.remove_prefix(sizeof tag);
+      if (tag == entry::Tag::checkpoint) {
+        has_checkpoint = true;
+      } else if (entry::Append append; tag == entry::Tag::append) {
+        if (!take_entry(body, append) || append.size > body.size() ||
+            append.segment > append.position || append.position >= kFurthestPosition ||
+            append.position - append.segment > UINT32_MAX) {
+          return false;
+        }
+        std::vector<Piece>& pieces = contents.logs[append.log].pieces;
+        if (append.size != 0)
+          pieces.push_back({append, file_, age_, frame.end().position - body.size()});
+        body.remove_prefix(append.size);
+      } else if (entry::Mark mark; tag == entry::Tag::mark) {
+        if (!take_entry(body, mark) || mark.start.position > mark.synced.position ||
+            mark.synced.position >= kFurthestPosition)
+          return false;
+        contents.logs[mark.log].mark = mark;
+      } else if (entry::Drop drop; tag == entry::Tag::drop && take_entry(body, drop)) {
+        contents.logs[drop.log].is_dropped = true;
+      } else {
         return false;
       }
-      if (logs != nullptr)
-        (*logs)[append.log].pieces.push_back({append, body.substr(0, append.size)});
-      body.remove_prefix(append.size);
-    } else if (entry::Mark mark; tag == entry::Tag::mark) {
-      if (!take_entry(body, mark) || mark.start.position > mark.synced.position ||
-          mark.synced.position >= kFurthestPosition)
-        return false;
-      if (logs != nullptr) (*logs)[mark.log].mark = mark;
-    } else if (entry::Drop drop; tag == entry::Tag::drop && take_entry(body, drop)) {
-      if (logs != nullptr) (*logs)[drop.log].is_dropped = true;
-    } else {
-      return false;
     }
+    return true;
   }
-  return true;
+
+  JournalFile file_;
+  std::uint32_t age_;
+};
+
+template <typename Item>
+void append_all(std::vector<Item>& to, const std::vector<Item>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+void add_later_lap(JournalContents& contents, JournalContents lap, bool is_last) {
+  // This leaves in the lap only the logs that an earlier one spoke of.
+  contents.logs.merge(lap.logs);
+  for (const auto& [name, later] : lap.logs) {
+    Testimony& said = contents.logs[name];
+    if (later.mark) said.mark = later.mark;
+    said.is_dropped |= later.is_dropped;
+    append_all(said.pieces, later.pieces);
+  }
+  // A lap begins only after the last commit of the one before.
+  append_all(is_last ? contents.torn : contents.damage, lap.torn);
+  append_all(contents.damage, lap.damage);
+  contents.frames += lap.frames;
 }
 
 Result<JournalContents> read_journals(io::Folder& folder, const Survey::Journals& journals) {
@@ -98,29 +127,15 @@ Result<JournalContents> read_journals(io::Folder& folder, const Survey::Journals
                                  "the file is missing or empty"});
     }
   }
-  std::vector<std::pair<std::string, Lap>> laps;
-  bool has_checkpoint = false;
+  std::vector<Lap> laps;
   for (const auto& [file, head] : journals) {
-    if (has_checkpoint) break;
-    Result<std::string> bytes = read_bytes(folder, file.text(), 0, head.size);
-    if (!bytes) return bytes.error();
-    const std::string& kept =
-        *contents.files.emplace_back(std::make_unique<std::string>(std::move(*bytes)));
-    const Lap& lap = laps.emplace_back(file.text(), split_lap(file.text(), head, kept)).second;
-    for (const Frame& frame : lap.frames) read_entries(frame, nullptr, has_checkpoint);
+    Lap& lap = laps.emplace_back(file, static_cast<std::uint32_t>(laps.size()));
+    if (Result<> read = lap.read(folder, head); !read) return read.error();
+    if (lap.has_checkpoint) break;
   }
-  for (auto at = laps.rbegin(); at != laps.rend(); ++at) {
-    auto& [file, lap] = *at;
-    for (const Frame& frame : lap.frames) {
-      if (!read_entries(frame, &contents.logs, has_checkpoint))
-        lap.damage.push_back({file, frame.position, "a frame holds an unknown entry"});
-    }
-    // A lap begins only after the last commit of the one before.
-    const bool is_last = std::next(at) == laps.rend() || laps.front().second.frames.empty();
-    std::vector<Fault>& torn = is_last ? contents.torn : contents.damage;
-    torn.insert(torn.end(), lap.torn.begin(), lap.torn.end());
-    contents.damage.insert(contents.damage.end(), lap.damage.begin(), lap.damage.end());
-    contents.frames += lap.frames.size();
+  for (auto lap = laps.rbegin(); lap != laps.rend(); ++lap) {
+    const bool is_last = std::next(lap) == laps.rend() || laps.front().contents.frames == 0;
+    add_later_lap(contents, std::move(lap->contents), is_last);
   }
   return contents;
 }

@@ -5,8 +5,7 @@
 #include <map>
 #include <set>
 
-#include "dataplane/io/disk.h"
-#include "dataplane/log/fault.h"
+#include "dataplane/log/file_view.h"
 
 namespace switchyard::log {
 
@@ -34,14 +33,9 @@ Result<std::string> read_bytes(io::Folder& folder, const std::string& file, std:
 
 // What one shard's journals say of one log.
 struct Testimony {
-  struct Piece {
-    entry::Append where;
-    Bytes bytes;
-  };
-
   std::optional<entry::Mark> mark;  // The last.
   bool is_dropped = false;
-  std::vector<Piece> pieces;  // In order.
+  std::vector<Piece> pieces;  // In order, and none is empty.
 };
 
 struct JournalContents {
@@ -49,7 +43,6 @@ struct JournalContents {
   std::size_t frames = 0;
   std::vector<Fault> torn;    // Where a commit was cut off before it was acknowledged.
   std::vector<Fault> damage;  // Where one is missing, though a later one is there.
-  std::vector<std::unique_ptr<std::string>> files;  // Which the pieces point into.
 };
 
 // Gives each shard's part of the last run to have begun: the laps that are still needed. It reads

@@ -78,5 +78,57 @@ TEST(GarbledRecord, IsFoundInEachKindOfLog) {
   }
 }
 
+// Notes the largest read.
+class WatchedFolder final : public io::Folder {
+ public:
+  explicit WatchedFolder(io::Folder& real) : real_(real) {}
+
+  std::string path_of(const std::string& file) const override { return real_.path_of(file); }
+  Result<std::vector<Entry>> list() override { return real_.list(); }
+  int read(const std::string& file, std::uint64_t offset, std::span<char>& into) override {
+    largest_read = std::max(largest_read, into.size());
+    return real_.read(file, offset, into);
+  }
+  int write(const std::string& file, std::uint64_t offset, Bytes bytes) override {
+    return real_.write(file, offset, bytes);
+  }
+  int truncate(const std::string& file, std::uint64_t size) override {
+    return real_.truncate(file, size);
+  }
+  int remove(const std::string& file) override { return real_.remove(file); }
+  int sync(const std::string& file) override { return real_.sync(file); }
+  int sync_names() override { return real_.sync_names(); }
+
+  std::size_t largest_read = 0;
+
+ private:
+  io::Folder& real_;
+};
+
+TEST(Recovery, ReadsLongJournalsAndSegmentsAWindowAtATime) {
+  const auto journal_only = [](ShardSettings& settings) {
+    settings.shards = 1;
+    settings.storage = {.direct_bytes = SIZE_MAX};
+  };
+  simulate(1, journal_only, [](Scenario& scene) {
+    stream::Stream second = stream_on({"a"});
+    second.name = "second";
+    const std::vector<stream::StreamId> ids{put_stream(scene, stream_on({"a"})),
+                                            put_stream(scene, second)};
+    const std::vector<std::string> payloads = numbered(0, 40, 40'000);
+    Client& publisher = scene.connect();
+    for (const std::string& payload : payloads) scene.publish(publisher, {"a", payload, 1});
+    scene.kill();
+    for (const std::string& file : scene.drive().names("stream")) scene.drive().remove(file);
+
+    WatchedFolder folder(scene.drive());
+    EXPECT_FALSE(inspect_log(folder)->has_damage());
+    ASSERT_TRUE(log::recover(folder));
+    EXPECT_EQ(folder.largest_read, log::kWindowBytes);
+    start_again(scene);
+    for (const stream::StreamId id : ids) EXPECT_TRUE(browse(scene, id).payloads() == payloads);
+  });
+}
+
 }  // namespace
 }  // namespace switchyard::testing

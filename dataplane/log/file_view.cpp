@@ -1,4 +1,4 @@
-#include "dataplane/log/inspection_segment.h"
+#include "dataplane/log/file_view.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -6,44 +6,48 @@
 namespace switchyard::log {
 namespace {
 
-constexpr std::uint64_t kWindowBytes = 4 * kMiB;
 constexpr std::uint64_t kSearchBytes = 4 * kKiB;
 
 }  // namespace
 
-void SegmentView::set_file_size(std::uint64_t size) {
+void FileView::set_file_size(std::uint64_t size) {
   has_file_ = true;
   size_ = std::max(size_, size);
 }
 
-void SegmentView::add(const Testimony::Piece& piece) {
+void FileView::add(const Piece& piece) {
   pieces_.push_back(piece);
-  size_ = std::max(size_, piece.where.position + piece.where.size - begin());
+  size_ = std::max(size_, piece.end() - begin());
 }
 
-Bytes SegmentView::bytes(std::uint64_t position, std::uint64_t size) {
+void FileView::read(const std::string& file, std::uint64_t offset, std::span<char> into) {
+  if (const int error = error_ ? 0 : folder_.read(file, offset, into))
+    error_ = system_error("cannot read " + folder_.path_of(file), error);
+}
+
+Bytes FileView::bytes(std::uint64_t position, std::uint64_t size) {
   if (position >= end()) return {};
   size = std::min(size, end() - position);
   if (position < window_begin_ || position + size > window_begin_ + window_.size()) {
     window_begin_ = position;
     window_.assign(std::min(std::max(size, kWindowBytes), end() - position), '\0');
-    std::span<char> into = window_;
-    if (const int error = has_file_ && !error_ ? folder_.read(file(), position - begin(), into) : 0)
-      error_ = system_error("cannot read " + folder_.path_of(file()), error);
-    for (const auto& [where, held] : pieces_) {
-      const std::uint64_t from = std::max(where.position, position);
-      const std::uint64_t to = std::min(where.position + where.size, position + window_.size());
-      if (from < to) put(&window_[from - position], held.substr(from - where.position, to - from));
+    if (has_file_) read(file_, position - begin(), window_);
+    for (const Piece& piece : pieces_) {
+      const std::uint64_t from = std::max(piece.where.position, position);
+      const std::uint64_t to = std::min(piece.end(), position + window_.size());
+      if (from >= to) continue;
+      read(piece.journal.text(), piece.offset + from - piece.where.position,
+           {&window_[from - position], to - from});
     }
   }
   return Bytes(window_).substr(position - window_begin_, size);
 }
 
-Soundness SegmentView::preamble(Preamble& preamble) {
+Soundness FileView::preamble(Preamble& preamble) {
   return read_preamble(bytes(begin(), sizeof preamble), preamble);
 }
 
-Soundness SegmentView::frame(std::uint64_t position, std::uint64_t limit, Frame& frame) {
+Soundness FileView::frame(std::uint64_t position, std::uint64_t limit, Frame& frame) {
   const std::uint64_t room = std::max(std::min(limit, end()), position) - position;
   const Soundness found =
       read_frame(bytes(position, std::min(room, sizeof frame.header)), position, frame);
@@ -52,7 +56,8 @@ Soundness SegmentView::frame(std::uint64_t position, std::uint64_t limit, Frame&
   return read_frame(bytes(position, size), position, frame);
 }
 
-bool SegmentView::find(std::uint64_t position, std::uint64_t limit, Frame& found) {
+bool FileView::find(std::uint64_t position, std::uint64_t limit, Frame& found,
+                    std::optional<std::uint32_t> epoch) {
   const Bytes magic = bytes_of(FrameHeader::kMagic);
   while (position + sizeof(FrameHeader) <= std::min(limit, end()) && !error_) {
     const Bytes block = bytes(position + offsetof(FrameHeader, magic), kSearchBytes);
@@ -61,7 +66,11 @@ bool SegmentView::find(std::uint64_t position, std::uint64_t limit, Frame& found
       position += block.size() - 1;
       continue;
     }
-    if (frame(position + skip, limit, found) == Soundness::sound) return true;
+    // The header alone rules out a frame of another epoch.
+    read_frame(bytes(position + skip, sizeof found.header), position + skip, found);
+    if (found.header.epoch == epoch.value_or(found.header.epoch) &&
+        frame(position + skip, limit, found) == Soundness::sound)
+      return true;
     position += skip + 1;
   }
   return false;
