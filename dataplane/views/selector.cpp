@@ -60,7 +60,12 @@ bool Selector::Branch::selects(Bytes topic, std::size_t reader) const {
   }
   const bool is_descendant = at <= topic.size();
   if (reach == (is_descendant ? Reach::match : Reach::descendants)) return false;
-  return fits_pattern(pattern, topic, reader);
+  if (pattern_reach != Reach::descendants && fits_pattern(pattern, topic, reader)) return true;
+  if (pattern_reach == Reach::match) return false;
+  for (at = topic.find('/'); at != Bytes::npos; at = topic.find('/', at + 1)) {
+    if (fits_pattern(pattern, topic.substr(0, at), reader)) return true;
+  }
+  return false;
 }
 
 std::string Selector::Branch::key() const {

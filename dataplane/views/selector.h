@@ -49,7 +49,9 @@ class Selector {
 
     std::vector<Level> levels;
     Reach reach = Reach::match;
-    Pattern pattern;  // For the whole topic.
+    // For the whole topic, or else for each of its ancestors, or both.
+    Pattern pattern;
+    Reach pattern_reach = Reach::match;
   };
 
   std::vector<Branch> branches_;

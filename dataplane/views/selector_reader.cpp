@@ -177,8 +177,12 @@ class Selector::Reader {
     } else {
       // By itself first, since the group below could make sense of stray parentheses.
       if (!make_copy(pattern, text)) return false;
-      if (branch.reach != Reach::match)
+      // One pass can take in the descendants, unless an anchor would then mean the wrong end.
+      if (rest.find('$') != Bytes::npos || rest.find("\\z") != Bytes::npos) {
+        branch.pattern_reach = branch.reach;
+      } else if (branch.reach != Reach::match) {
         pattern = "(?:" + pattern + (branch.reach == Reach::both ? ")(?:/.*)?" : ")/.*");
+      }
       if (!compile(pattern, text, branch.pattern)) return false;
       add_levels(prefix_of_matches(pattern), branch);
       branch.reach = Reach::both;
