@@ -8,12 +8,13 @@
 namespace switchyard::views {
 namespace {
 
-// It is a filter and nothing else, so quotes and white space are part of it.
+// It is a filter and nothing else, so quotes, white space and a byte order mark are part of it.
 bool read_within(Scanner& scanner, Selector& within) {
   if (!scanner.check_text()) return false;
+  scanner.rewind(0);
   Word filter{.text = std::string(scanner.rest())};
   filter.offsets.resize(filter.text.size() + 1);
-  std::iota(filter.offsets.begin(), filter.offsets.end(), scanner.offset());
+  std::iota(filter.offsets.begin(), filter.offsets.end(), 0);
   return within.add_filter(scanner, filter);
 }
 
