@@ -5,24 +5,9 @@
 #include <cstdint>
 #include <unordered_map>
 
-#include "dataplane/base/pool.h"
+#include "dataplane/base/pooled.h"
 
 namespace switchyard::stream {
-
-template <typename T>
-struct PoolAllocator {
-  using value_type = T;
-
-  explicit PoolAllocator(Pool& source) : pool(&source) {}
-  template <typename Other>
-  PoolAllocator(const PoolAllocator<Other>& other) : pool(other.pool) {}
-
-  T* allocate(std::size_t count) { return reinterpret_cast<T*>(pool->take(sizeof(T[1]) * count)); }
-  void deallocate(T* items, std::size_t count) { pool->give_back(items, sizeof(T[1]) * count); }
-  bool operator==(const PoolAllocator&) const = default;
-
-  Pool* pool;
-};
 
 // Spreads a number's bits. Clients choose keys, so the seed is secret.
 struct Scrambler {
