@@ -27,9 +27,8 @@ class Permits {
   Progress advance();
 
   // Call once every shard has finished, and at the start. Until then, what was taken from the
-  // members
-  // of shared groups waits, here or in the relays, so that it is not given to one who is about to
-  // lose the right to it too.
+  // members of shared groups waits, here or in the relays, so that it is not given to one who is
+  // about to lose the right to it too.
   void return_withdrawn();
 
   // Gives a session other rules, and takes from it what those forbid.

@@ -28,30 +28,28 @@ void Relays::record(Relay& relay, std::uint16_t packet_id) {
                                       ledger.reference_to(message), packet_id});
 }
 
+void Relays::commit(Relay& relay, std::uint16_t packet_id) {
+  record(relay, packet_id);
+  relay.ticket = shard_.commits.request();
+}
+
 void Relays::stage(Session& publisher, const Run& run, const Origin& answer) {
   Relay& relay = add({.message = {shard_.pool, run.packets, run.version, shard_.now},
                       .answer = answer,
                       .is_recorded = run.qos() == mqtt::Qos::exactly_once},
                      &publisher);
-  if (relay.is_recorded) {
-    record(relay, fields_of(run.packets, run.version).packet_id);
-    relay.ticket = shard_.commits.request();
-  }
+  if (relay.is_recorded) commit(relay, fields_of(run.packets, run.version).packet_id);
   has_answers_due_ = true;
   if (is_congested()) shard_.holds.hold(held_, answer.publisher);
   shard_.commits.hold_if_congested(answer.publisher);
 }
 
 void Relays::publish(Message message, Session* publisher) {
-  Relay& relay = add({.message = std::move(message)}, publisher);
-  record(relay, 0);
-  relay.ticket = shard_.commits.request();
+  commit(add({.message = std::move(message)}, publisher), 0);
 }
 
 void Relays::hand_back(Message message, RouteAddress owner, durable::Recipient group) {
-  Relay& relay = add({.message = std::move(message), .group = group, .owner = owner}, nullptr);
-  record(relay, 0);
-  relay.ticket = shard_.commits.request();
+  commit(add({.message = std::move(message), .group = group, .owner = owner}, nullptr), 0);
 }
 
 bool Relays::is_still_due(durable::Serial relay, durable::Recipient recipient) const {

@@ -43,7 +43,7 @@ class Relays {
   // While it is paused, as it is at first, relays are recorded but not forwarded.
   void set_paused(bool on) { is_paused_ = on; }
   void write_snapshot();
-  bool is_idle() const { return relays_.empty(); }
+
   // Ask after arming the doorbell.
   bool has_news() const;
   std::size_t advance() { return relays_.empty() && receipts_.empty() ? 0 : step(); }
@@ -71,6 +71,7 @@ class Relays {
 
   Relay& add(Relay relay, Session* publisher);
   void record(Relay& relay, std::uint16_t packet_id);
+  void commit(Relay& relay, std::uint16_t packet_id);
   Relay& find(durable::Serial serial);
   bool is_still_due(durable::Serial relay, durable::Recipient recipient) const;
   std::size_t step();
