@@ -25,6 +25,8 @@ constexpr Serial first_serial(std::uint32_t run, std::uint32_t shard) {
 // group's name, or this.
 using Recipient = std::uint64_t;
 inline constexpr Recipient kRetainedSet = 0;
+// Views write no receipt, so what they give is repeated with the relay.
+inline constexpr Recipient kViews = UINT64_MAX;
 
 // Times are milliseconds since 1970.
 inline constexpr std::int64_t kNever = INT64_MAX;

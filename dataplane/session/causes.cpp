@@ -63,6 +63,7 @@ constexpr std::string_view kDrops[] = {
     "namespace_full",
     "damaged",
     "dead_letter_unpublished",
+    "view_removed",
 };
 static_assert(std::size(kDrops) == static_cast<std::size_t>(DropCause::count));
 

@@ -58,6 +58,7 @@ enum class DropCause : std::uint8_t {
   namespace_full,
   damaged,  // Part of a backlog that a repair had to cut out.
   dead_letter_unpublished,
+  view_removed,  // Its view was delaying or throttling it.
   count,
 };
 

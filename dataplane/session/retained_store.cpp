@@ -26,6 +26,10 @@ RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, S
 
   const std::size_t index_size = index_bytes(fields.topic);
   const bool removes = fields.payload.empty();
+  if (removes && entry != nullptr && entry->is_reference) {
+    entry->stamp = stamp;
+    return Outcome::unchanged;
+  }
   const Outcome outcome =
       removes && (entry == nullptr || !entry->message) ? Outcome::unchanged : Outcome::changed;
   if (removes && removal_bytes_ + index_size > std::min(kMostRemovalBytes, pool_.budget() / 32)) {
@@ -43,8 +47,29 @@ RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, S
 
   if (entry == nullptr) entry = &add(fields.topic);
   entry->stamp = stamp;
+  entry->is_reference = false;
   set(fields.topic, *entry, removes ? Message() : Message(pool_, packet, version, now));
   return outcome;
+}
+
+Message RetainedStore::put_reference(Bytes topic, Message message, Instant now) {
+  const auto known = by_topic_.find(topic);
+  Entry& entry = known != by_topic_.end() ? *known->second : add(topic);
+  Message old = entry.message;
+  entry.is_reference = static_cast<bool>(message);
+  set(topic, entry, std::move(message));
+  if (!entry.message && now > entry.stamp.clock + kRemovalLife) erase(entries_.find(topic));
+  return old;
+}
+
+Message RetainedStore::find(Bytes topic) const {
+  const auto known = by_topic_.find(topic);
+  return known != by_topic_.end() ? known->second->message : Message();
+}
+
+bool RetainedStore::has_real(Bytes topic) const {
+  const auto known = by_topic_.find(topic);
+  return known != by_topic_.end() && known->second->message && !known->second->is_reference;
 }
 
 RetainedStore::Entry& RetainedStore::add(Bytes topic) {
@@ -59,7 +84,8 @@ bool RetainedStore::visit_some(std::string& from,
                                const std::function<bool(const Message&)>& visit) const {
   auto at = entries_.lower_bound(from);
   for (bool wants_more = true; wants_more && at != entries_.end(); ++at)
-    wants_more = !at->second.message || is_system_topic(at->first) || visit(at->second.message);
+    wants_more = !at->second.message || at->second.is_reference || is_system_topic(at->first) ||
+                 visit(at->second.message);
   if (at != entries_.end()) from = at->first;
   return at == entries_.end();
 }
@@ -111,18 +137,19 @@ void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
   }
 }
 
-std::size_t RetainedStore::sweep(Instant now) {
-  std::size_t expired = 0;
+void RetainedStore::sweep(Instant now, const std::function<void(Bytes, bool)>& expired) {
   auto at = entries_.lower_bound(sweep_from_);
   for (std::size_t steps = 0; steps < kStepsASweep && at != entries_.end(); ++steps) {
-    const Entry& entry = at->second;
+    Entry& entry = at->second;
     const bool gone =
         entry.message ? entry.message.has_expired(now) : now > entry.stamp.clock + kRemovalLife;
-    if (gone && entry.message) ++expired;
-    at = gone ? erase(at) : std::next(at);
+    if (gone && entry.message) {
+      if (!entry.is_reference) set(at->first, entry, {});
+      expired(at->first, entry.is_reference);
+    }
+    at = gone && !entry.is_reference ? erase(at) : std::next(at);
   }
   sweep_from_ = at == entries_.end() ? std::string() : at->first;
-  return expired;
 }
 
 }  // namespace switchyard

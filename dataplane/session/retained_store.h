@@ -8,7 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "dataplane/base/hash.h"
+#include "dataplane/base/pooled.h"
 #include "dataplane/session/session.h"
 #include "matcher/scan.h"
 
@@ -29,18 +29,24 @@ inline bool is_system_topic(Bytes topic) {
 class RetainedStore {
  public:
   RetainedStore(Pool& pool, std::uint64_t seed)
-      : pool_(pool), index_memory_(pool), by_topic_(0, Hasher{seed}) {}
+      : pool_(pool), index_memory_(pool), by_topic_(0, TextHasher{seed}) {}
 
   // How many topics have a value, those under $SYS apart.
   std::size_t size() const { return size_; }
 
   enum class Outcome : std::uint8_t { changed, unchanged, no_memory };
 
-  // Keeps a PUBLISH, or removes its topic's value when the payload is empty.
+  // Keeps a PUBLISH, or removes its topic's value when the payload is empty. A reference topic's
+  // value gives way to a real one, but not to a removal.
   Outcome put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now);
+  // Sets or removes the value of a topic that has no real one, whatever the memory. Gives the old.
+  Message put_reference(Bytes topic, Message message, Instant now);
+  // It may have expired.
+  Message find(Bytes topic) const;
+  bool has_real(Bytes topic) const;
   // Keeps a value from before a restart, whatever the memory.
   void restore(Bytes topic, Message message) { set(topic, add(topic), std::move(message)); }
-  // Gives `visit` the values from the topic `from` on, $SYS apart, while it returns true. Then
+  // Gives `visit` the real values from the topic `from` on, $SYS apart, while it returns true. Then
   // `from` is the next. True at the end.
   bool visit_some(std::string& from, const std::function<bool(const Message&)>& visit) const;
 
@@ -49,20 +55,18 @@ class RetainedStore {
   void scan(std::span<const matcher::Key> keys, ScanCursor& cursor, std::size_t budget_bytes,
             Instant now, const std::function<void(std::uint32_t, const Message&)>& found) const;
 
-  // Frees some of what has expired or was removed, going on from where it last stopped. Returns
-  // how many values had expired.
-  std::size_t sweep(Instant now);
+  // Frees some of what has expired or was removed, going on from where it last stopped. `expired`
+  // is told of each value, and must not change the store. It is left to remove a reference topic's.
+  void sweep(Instant now, const std::function<void(Bytes topic, bool is_reference)>& expired);
 
  private:
   // One without a message records a removal, until no older value can still be on its way.
   struct Entry {
     Message message;
-    Stamp stamp;
+    Stamp stamp;  // Of the last real value or removal.
+    bool is_reference = false;
   };
-  struct Hasher {
-    std::uint64_t seed;
-    std::size_t operator()(Bytes topic) const { return hash_of(topic, seed); }
-  };
+
   using Entries = std::map<std::string, Entry, matcher::LevelOrder>;
 
   Entry& add(Bytes topic);
@@ -72,7 +76,7 @@ class RetainedStore {
   Pool& pool_;
   Charge index_memory_;
   Entries entries_;
-  std::unordered_map<Bytes, Entry*, Hasher> by_topic_;
+  std::unordered_map<Bytes, Entry*, TextHasher> by_topic_;
   std::size_t size_ = 0;
   std::size_t removal_bytes_ = 0;
   std::string sweep_from_;

@@ -18,6 +18,7 @@ enum class RouteKind : std::uint8_t {
   exception,  // Takes topics out of its subscribers' other routes.
   group,      // A shared group, on the shard that owns it and picks among its members' shards.
   stream,     // Only in the trie, with a stream's id for its index.
+  view,       // Only in the trie, with a view's id for its low bits.
   members,    // A shared group's members on this shard.
   named,      // The consumers of a named subscription on this shard.
 };

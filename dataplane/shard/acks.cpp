@@ -5,6 +5,23 @@
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {
+namespace {
+
+std::uint16_t take_packet_id(Bytes& packets) {
+  return mqtt::load_u16(mqtt::packet_id_in(mqtt::take_frame(packets)));
+}
+
+}  // namespace
+
+template <typename NextId>
+void Acks::write_many(Connection& connection, std::size_t count, mqtt::Reason reason,
+                      NextId next_id) {
+  const mqtt::Version version = connection.version;
+  char* to =
+      shard_.sender.reserve_replies(connection, count * mqtt::ack_size(version, reason), count);
+  for (; count > 0; --count)
+    to = mqtt::put_ack(to, mqtt::PacketType::puback, next_id(), version, reason);
+}
 
 void Acks::send(Session& session, PendingAck ack) {
   if (session.pending_acks.empty()) return write(session, ack);
@@ -14,18 +31,13 @@ void Acks::send(Session& session, PendingAck ack) {
 void Acks::send_all(Session& session, const Run& run, mqtt::Reason reason) {
   Connection* const connection = session.open_connection();
   Bytes packets = run.packets;
-  const auto next_id = [&] {
-    return mqtt::load_u16(mqtt::packet_id_in(mqtt::take_frame(packets)));
-  };
+
   if (connection == nullptr || !session.pending_acks.empty()) {
-    while (!packets.empty()) send(session, {.packet_id = next_id(), .reason = reason});
+    while (!packets.empty())
+      send(session, {.packet_id = take_packet_id(packets), .reason = reason});
     return;
   }
-  const mqtt::Version version = connection->version;
-  char* to = shard_.sender.reserve_replies(*connection, run.count * mqtt::ack_size(version, reason),
-                                           run.count);
-  while (!packets.empty())
-    to = mqtt::put_ack(to, mqtt::PacketType::puback, next_id(), version, reason);
+  write_many(*connection, run.count, reason, [&] { return take_packet_id(packets); });
 }
 
 Origin Acks::open(Session& session, PendingAck ack) {
@@ -37,15 +49,14 @@ Origin Acks::open(Session& session, PendingAck ack) {
 
 Origin Acks::open_all(Session& session, const Run& run) {
   Bytes packets = run.packets;
-  const auto next_id = [&] {
-    return mqtt::load_u16(mqtt::packet_id_in(mqtt::take_frame(packets)));
-  };
-  Origin origin = open(session, {.packet_id = next_id()});
+
+  Origin origin = open(session, {.packet_id = take_packet_id(packets)});
   Ring<PendingAck>& pending = session.pending_acks;
   PendingAck* last = &pending[pending.size() - 1];
   last->verdicts_due = origin.weight = run.count;
   while (!packets.empty()) {
-    if (const std::uint16_t packet_id = next_id(); packet_id == last->packet_id + last->count) {
+    if (const std::uint16_t packet_id = take_packet_id(packets);
+        packet_id == last->packet_id + last->count) {
       ++last->count;
     } else {
       last = &pending.push({.packet_id = packet_id, .follows = true});
@@ -55,18 +66,20 @@ Origin Acks::open_all(Session& session, const Run& run) {
 }
 
 void Acks::add_verdict_due(const Origin& origin) {
+  if (origin.report == Origin::Report::tally) return shard_.tallies.expect(origin);
   if (origin.relay != 0) return shard_.relays.expect(origin);
   Session& session = *shard_.sessions.find(origin.publisher.id);
   session.pending_acks[origin.ack - session.first_pending_ack].verdicts_due += origin.weight;
 }
 
 void Acks::route_verdict(const record::Verdict& verdict) {
-  const ShardIndex home = verdict.origin.publisher.shard;
+  const ShardIndex home = verdict.origin.judge();
   if (home == shard_.index) return receive(verdict);
   shard_.outbox.send(home, verdict);
 }
 
 void Acks::receive(const record::Verdict& verdict) {
+  if (verdict.origin.report == Origin::Report::tally) return shard_.tallies.receive(verdict);
   if (verdict.origin.relay != 0) return shard_.relays.receive(verdict);
   Session* const session = shard_.sessions.find(verdict.origin.publisher.id);
   if (session == nullptr) return;
@@ -105,13 +118,7 @@ void Acks::write(Session& session, const PendingAck& ack) {
     for (int left = ack.count; left > 0; --left, ++each.packet_id) write_one(session, each);
     return;
   }
-  const mqtt::Version version = connection->version;
-  char* to = shard_.sender.reserve_replies(
-      *connection, ack.count * mqtt::ack_size(version, ack.reason), ack.count);
-  for (int index = 0; index < ack.count; ++index) {
-    to = mqtt::put_ack(to, mqtt::PacketType::puback,
-                       static_cast<std::uint16_t>(ack.packet_id + index), version, ack.reason);
-  }
+  write_many(*connection, ack.count, ack.reason, [id = ack.packet_id]() mutable { return id++; });
 }
 
 void Acks::write_one(Session& session, const PendingAck& ack) {

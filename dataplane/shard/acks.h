@@ -26,14 +26,13 @@ class Acks {
   Origin open(Session& session, PendingAck ack);
   // The same for each message of a run at QoS 1. They share their verdicts.
   Origin open_all(Session& session, const Run& run);
-  // On the publisher's shard: one more recipient will report.
+  // On the origin's own shard: one more recipient will report.
   void expect(const Origin& origin) {
-    if (origin.report == Origin::Report::verdict) add_verdict_due(origin);
+    if (origin.awaits_verdicts()) add_verdict_due(origin);
   }
   // On any shard: a recipient has taken the message, or refused it.
   void report(const Origin& origin, mqtt::Fault fault) {
-    if (origin.report == Origin::Report::verdict ||
-        (fault && origin.report == Origin::Report::refusal)) {
+    if (origin.awaits_verdicts() || (fault && origin.report == Origin::Report::refusal)) {
       route_verdict({origin, fault});
     }
   }
@@ -43,6 +42,8 @@ class Acks {
  private:
   void add_verdict_due(const Origin& origin);
   void route_verdict(const record::Verdict& verdict);
+  template <typename NextId>
+  void write_many(Connection& connection, std::size_t count, mqtt::Reason reason, NextId next_id);
   void write(Session& session, const PendingAck& ack);
   void write_one(Session& session, const PendingAck& ack);
 

@@ -6,7 +6,7 @@
 namespace switchyard {
 
 Fabric::Fabric(ShardSettings given)
-    : settings(std::move(given)), trie(settings.shards, settings.seed) {
+    : settings(std::move(given)), trie(2 * settings.shards, settings.seed) {
   SWITCHYARD_ASSERT(settings.shards >= 1 && settings.shards <= RouteAddress::kMaxShards);
   while (ports_.size() < shards()) ports_.emplace_back(*this);
   for ([[maybe_unused]] const LaneKind kind : {LaneKind::commands, LaneKind::messages}) {

@@ -89,7 +89,7 @@ class Fabric {
   // `Restoration` says what the steps of a start are.
   void note_start_step();
   std::size_t start_steps() const { return start_steps_.load(); }
-  bool is_serving() const { return start_steps() > 2 * settings.shards; }
+  bool is_serving() const { return start_steps() > 3 * settings.shards; }
   void begin_shutdown();
   bool is_shutting_down() const { return shutting_down_.load(); }
   // A shard that has closed its connections goes on answering the others until all have.
@@ -97,7 +97,7 @@ class Fabric {
   bool has_shut_down() const { return finished_.load() == shards(); }
 
   const ShardSettings settings;
-  matcher::Trie trie;  // The route writer changes it, and the shards read it.
+  matcher::Trie trie;  // The route writer changes it, and each shard has two readers.
   Doorbell route_writer_doorbell;
   Doorbell logger_doorbell;
   Doorbell login_doorbell;

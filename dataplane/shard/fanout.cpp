@@ -51,7 +51,7 @@ void Fanout::finish(bool taken, const Origin& origin) {
 
 // MQTT-3.8.3-3
 inline bool Fanout::wants(const Subscriber& subscriber, const Origin& origin) const {
-  return !subscriber.options.no_local() ||
+  return !subscriber.options.no_local() || origin.is_derived() ||
          shard_.address_of(*subscriber.session) != origin.publisher;
 }
 

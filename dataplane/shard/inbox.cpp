@@ -63,6 +63,11 @@ void Inbox::dispatch(ShardIndex from, Bytes bytes) {
     case Kind::settle: return shard_.named.receive(take<record::Settle>(bytes));
     case Kind::standing: return shard_.consumers.receive(take<record::Standing>(bytes));
     case Kind::lease: return pass<record::Lease>(shard_.consumers, bytes);
+    case Kind::source: return pass<record::Source>(shard_.views, bytes);
+    case Kind::derived: return pass<record::Derived>(shard_.references, bytes, from);
+    case Kind::taken: return shard_.view_queue.output.receive(take<record::Taken>(bytes));
+    case Kind::lookup: return pass<record::Lookup>(shard_.view_queue.lookups, bytes, from);
+    case Kind::looked_up: return pass<record::LookedUp>(shard_.view_queue.lookups, bytes);
     case Kind::scan_reply: return pass<record::ScanReply>(shard_.walks, bytes, from);
   }
 }

@@ -131,7 +131,8 @@ Errand remove_retained(matcher::Key filter, std::size_t& removed) {
   return [filter, &removed, cursor = ScanCursor()](Shard& shard) mutable {
     std::vector<std::string> topics;
     shard.retained.scan(filter, cursor, [&](const mqtt::Publish& value) {
-      if (!is_system_topic(value.topic)) topics.emplace_back(value.topic);
+      if (!is_system_topic(value.topic) && shard.retained.has_real(value.topic))
+        topics.emplace_back(value.topic);
     });
     for (const std::string& topic : topics) {
       const std::string packet =

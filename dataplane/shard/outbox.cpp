@@ -45,6 +45,11 @@ bool Outbox::has_published_marked() const {
   });
 }
 
+bool Outbox::is_congested() const {
+  return std::any_of(channels_.begin(), channels_.end(),
+                     [](const auto& channel) { return channel->sender.congested(); });
+}
+
 std::size_t Outbox::flush() {
   std::size_t work = flush(route_changes_, true) ? 1 : 0;
   for (const auto& channel : channels_) work += flush(*channel, false) ? 1 : 0;

@@ -43,6 +43,9 @@ class Outbox {
   void mark_messages();
   bool has_published_marked() const;
 
+  // Whether any lane holds its publishers. Relief wakes this shard.
+  bool is_congested() const;
+
   std::size_t flush();
   // Ask after arming the doorbell.
   bool has_news() const;

@@ -12,6 +12,9 @@ using mqtt::Reason;
 
 namespace {
 
+constexpr mqtt::Fault kReferenceFault{
+    Reason::not_authorized, "the topic is a reference topic, which only its view changes"};
+
 // Whether an acknowledgement must wait for a disk. A group's member may be persistent.
 bool may_be_stored(Publisher::Routes routes) {
   return std::any_of(routes.begin(), routes.end(), [](matcher::Value value) {
@@ -99,22 +102,69 @@ void Publisher::add_rewritten(Connection& connection, const mqtt::Publish& field
   add(connection, {packet, size}, fields_of({packet, size}, connection.version).topic);
 }
 
+void Publisher::add_derived(const mqtt::Publish& fields, mqtt::Version version,
+                            const Origin& origin) {
+  const std::size_t size = mqtt::encoded_size(fields, version);
+  if (size_ == kBatch || size > rewritten_.spare() || version != derived_version_) {
+    flush_derived();
+    rewritten_.reserve(std::max(size, 2 * kLargePacket));
+  }
+  derived_version_ = version;
+  if (size_ == 0) derived_origin_ = origin;
+  char* const packet = rewritten_.extend(size);
+  mqtt::put_publish(packet, fields, version);
+  const bool alone = size >= kLargePacket;
+  if (size_ != 0 && !alone && topics_[size_ - 1] == fields.topic) {
+    Entry& last = entries_[size_ - 1];
+    if (!last.alone && last.packets[0] == packet[0] && last.count < Run::kMaxCount &&
+        last.size + size <= most_run_bytes()) {
+      last.size += static_cast<std::uint32_t>(size);
+      ++last.count;
+      return;
+    }
+  }
+  entries_[size_] = {nullptr, packet, static_cast<std::uint32_t>(size), 1, alone, false};
+  topics_[size_++] = fields_of({packet, size}, version).topic;
+}
+
+void Publisher::route_derived() {
+  matcher_.match({topics_.data(), size_});
+  Origin origin = derived_origin_;
+  for (std::size_t next = 0; next < size_;) {
+    const Routes routes = matcher_.values(next);
+    const Run run = take_run(next, derived_version_);
+    origin.weight = run.count;
+    route(run, routes, origin);
+    shard_.sender.flush_if_urgent();
+  }
+  size_ = 0;
+  rewritten_.clear();
+}
+
+inline bool Publisher::is_reference(Routes routes) const {
+  return shard_.views.any() && std::ranges::count(routes, Views::route_of(0).value()) != 0;
+}
+
 void Publisher::route_batch() {
   matcher_.match({topics_.data(), size_});
   for (const matcher::Value value : matcher_.all_values()) {
     if (const RouteAddress route(value);
-        route.shard() == shard_.index && route.kind() != RouteKind::stream)
+        route.shard() == shard_.index && route.kind() < RouteKind::stream)
       shard_.routes.prefetch(route.id());
   }
   for (std::size_t next = 0; next < size_;) {
     const std::size_t first = next;
     Connection& connection = *entries_[first].connection;
-    const Run run = take_run(next);
+    const Run run = take_run(next, connection.version);
     shard_.stats[Stat::publishes_received].add(run.count);
     if (!connection.is_open()) {
       shard_.stats[DropCause::connection_ended].add(run.count);
     } else if (entries_[first].forbidden) {
-      forbid(*connection.session, run, topics_[first]);
+      forbid(*connection.session, run,
+             is_system_topic(topics_[first]) ? "clients cannot publish under $SYS"
+                                             : "the client may not publish to this topic");
+    } else if (is_reference(matcher_.values(first))) {
+      forbid(*connection.session, run, kReferenceFault.detail);
     } else if (entries_[first].alone) {
       route_alone(connection, run, topics_[first], matcher_.values(first));
     } else if (connection.session->staged != 0) {
@@ -129,7 +179,7 @@ void Publisher::route_batch() {
 }
 
 // Joins the entries from `next` on that can travel together, and moves `next` past them.
-inline Run Publisher::take_run(std::size_t& next) const {
+inline Run Publisher::take_run(std::size_t& next, mqtt::Version version) const {
   const Entry& head = entries_[next];
   const Routes routes = matcher_.values(next);
   std::size_t bytes = head.size;
@@ -148,7 +198,7 @@ inline Run Publisher::take_run(std::size_t& next) const {
     bytes += entry.size;
     count += entry.count;
   }
-  return {{head.packets, bytes}, count, head.connection->version};
+  return {{head.packets, bytes}, count, version};
 }
 
 void Publisher::route_together(Session& session, const Run& run, Routes routes) {
@@ -189,21 +239,23 @@ void Publisher::answer_repeat(Session& session, PendingAck ack) {
   shard_.commits.report_after(shard_.acks.open(session, ack), {}, kInDoubt);
 }
 
-void Publisher::forbid(Session& session, const Run& run, Bytes topic) {
-  PendingAck ack{.packet_id = fields_of(run.packets, run.version).packet_id, .qos = run.qos()};
-  // It was taken while it was still permitted, and only its PUBREC was lost.
-  if (ack.qos == Qos::exactly_once && session.unreleased.find(ack.packet_id) != nullptr)
-    return answer_repeat(session, ack);
-  ack.reason = Reason::not_authorized;
-  ack.detail = is_system_topic(topic) ? "clients cannot publish under $SYS"
-                                      : "the client may not publish to this topic";
-  shard_.stats[DropCause::not_authorized].add();
-  shard_.recent.note_denial(shard_.now, "publish", ack.detail, session, topic);
-  shard_.notices.hint([&] {
-    return "dropped a message of client " + quoted(session.client_id.bytes()) + " to " +
-           quoted(topic) + ": " + ack.detail;
-  });
-  if (ack.qos != Qos::at_most_once) shard_.acks.send(session, ack);
+void Publisher::forbid(Session& session, const Run& run, const char* detail) {
+  for (Bytes packets = run.packets; !packets.empty();) {
+    const mqtt::Publish fields = fields_of(mqtt::take_frame(packets).packet, run.version);
+    PendingAck ack{.packet_id = fields.packet_id, .qos = run.qos()};
+    // It was taken while it was still permitted, and only its PUBREC was lost.
+    if (ack.qos == Qos::exactly_once && session.unreleased.find(ack.packet_id) != nullptr)
+      return answer_repeat(session, ack);
+    ack.reason = Reason::not_authorized;
+    ack.detail = detail;
+    shard_.stats[DropCause::not_authorized].add();
+    shard_.recent.note_denial(shard_.now, "publish", detail, session, fields.topic);
+    shard_.notices.hint([&] {
+      return "dropped a message of client " + quoted(session.client_id.bytes()) + " to " +
+             quoted(fields.topic) + ": " + detail;
+    });
+    if (ack.qos != Qos::at_most_once) shard_.acks.send(session, ack);
+  }
 }
 
 void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic, Routes routes) {
@@ -226,18 +278,34 @@ void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic,
   const Origin origin = answered ? shard_.acks.open(session, ack) : unanswered;
   // Subscribers are asked for a verdict only when they may refuse, or have a disk to wait for.
   route(run, routes, shard_.permits.may_refuse() || may_be_stored(routes) ? origin : unanswered);
-  if (run.retain()) shard_.retained.keep(run, topic, origin);
+  if (run.retain()) retain(run, topic, routes, origin);
   if (answered) shard_.acks.report(origin, {});
 }
 
 void Publisher::publish(const Run& run, const Origin& origin) {
   const Bytes topic = fields_of(run.packets, run.version).topic;
-  route(run, routes_of(topic), origin);
-  if (run.retain()) shard_.retained.keep(run, topic, origin);
+  const Routes routes = routes_of(topic);
+  if (is_reference(routes) && shard_.relays.is_due(origin, durable::kViews)) {
+    shard_.acks.expect(origin);
+    return shard_.commits.refuse(origin, 1, DropCause::not_authorized, kReferenceFault);
+  }
+  route(run, routes, origin);
+  if (run.retain()) retain(run, topic, routes, origin);
+}
+
+void Publisher::publish_derived(const Run& run, const Origin& origin) {
+  route(run, routes_of(fields_of(run.packets, run.version).topic), origin);
+}
+
+void Publisher::retain(const Run& run, Bytes topic, Routes routes, const Origin& origin) {
+  shard_.retained.keep(run, topic, origin, std::ranges::any_of(routes, [](matcher::Value value) {
+                         return RouteAddress(value).kind() == RouteKind::view;
+                       }));
 }
 
 // Each shard gets one record with all of its routes, so that it can merge overlapping filters.
 // A shared group is a recipient of its own, and so is a stream, however many of its filters match.
+// All views together are one, so that they share one parse.
 void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
   if (routes.size() > 1) {
     sorted_.assign(routes.begin(), routes.end());
@@ -249,11 +317,15 @@ void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
     std::size_t count = 1;
     for (; count < routes.size(); ++count) {
       const RouteAddress next(routes[count]);
-      const bool joins = next.shard() == head.shard() && next.kind() < RouteKind::group;
+      const bool joins = next.shard() == head.shard() &&
+                         (next.kind() < RouteKind::group ||
+                          (next.kind() == RouteKind::view && head.kind() == RouteKind::view));
       if (!joins && next.value() != head.value()) break;
     }
     if (head.kind() == RouteKind::stream) {
       shard_.streams.take(run, head.id().index, origin);
+    } else if (head.kind() == RouteKind::view) {
+      shard_.views.take(run, routes.first(count), origin);
     } else if (head.kind() != RouteKind::exception) {
       send(run, routes.first(count), origin);
     }

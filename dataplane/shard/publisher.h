@@ -34,6 +34,13 @@ class Publisher {
   void publish(Bytes packet, const Origin& origin = {}) { publish(Run{packet}, origin); }
   // Publishes one message of any version.
   void publish(const Run& run, const Origin& origin);
+  // For reference messages. A retained one is not kept, nor given to other views.
+  void publish_derived(const Run& run, const Origin& origin);
+  // The same in a batch, whose origin stays the same until its flush.
+  void add_derived(const mqtt::Publish& fields, mqtt::Version version, const Origin& origin);
+  void flush_derived() {
+    if (size_ != 0) route_derived();
+  }
   // Every shard's. They are valid until the next call.
   Routes routes_of(Bytes topic);
   // Whether one of the session's `!` filters matches the topic.
@@ -44,7 +51,7 @@ class Publisher {
 
   // Consecutive packets of one topic.
   struct Entry {
-    Connection* connection;
+    Connection* connection;  // Null in a batch of reference messages.
     const char* packets;
     std::uint32_t size;
     std::uint16_t count;
@@ -55,11 +62,14 @@ class Publisher {
   std::size_t most_run_bytes() const;
   bool needs_own_answer(std::uint8_t first_byte) const;
   void route_batch();
-  Run take_run(std::size_t& next) const;
+  void route_derived();
+  Run take_run(std::size_t& next, mqtt::Version version) const;
+  bool is_reference(Routes routes) const;
   void route_together(Session& session, const Run& run, Routes routes);
   void route_each(Connection& connection, const Run& run);
   void answer_repeat(Session& session, PendingAck ack);
-  void forbid(Session& session, const Run& run, Bytes topic);
+  void forbid(Session& session, const Run& run, const char* detail);
+  void retain(const Run& run, Bytes topic, Routes routes, const Origin& origin);
   void route_alone(Connection& connection, const Run& run, Bytes topic, Routes routes);
   void stage(Session& session, const Run& run, PendingAck ack);
   void route(const Run& run, Routes routes, const Origin& origin);
@@ -71,6 +81,8 @@ class Publisher {
   std::array<Entry, kBatch> entries_{};
   std::array<Bytes, kBatch> topics_;
   Buffer rewritten_;
+  mqtt::Version derived_version_ = mqtt::Version::v5;
+  Origin derived_origin_;
   std::vector<matcher::Value> sorted_;
 };
 

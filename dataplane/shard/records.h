@@ -18,17 +18,23 @@ struct Origin {
     nothing,  // The broker's own, or one that has been acknowledged already.
     refusal,  // No acknowledgement waits, so a refusal disconnects the publisher.
     verdict,  // The acknowledgement numbered `ack` waits for one verdict from each recipient.
+    tally,    // The same for the tally numbered `ack`, on the shard `tallier`.
   };
 
-  bool awaits_verdicts() const { return report == Report::verdict; }
+  bool awaits_verdicts() const { return report >= Report::verdict; }
+  ShardIndex judge() const { return report == Report::tally ? tallier : publisher.shard; }
+  bool is_derived() const { return depth != 0; }
   bool is_for_same_answer(const Origin& other) const {
-    return publisher == other.publisher && ack == other.ack && relay == other.relay;
+    return publisher == other.publisher && ack == other.ack && relay == other.relay &&
+           report == other.report && tallier == other.tallier;
   }
-  Origin for_one() const { return {publisher, ack, report, 1, relay}; }
+  Origin for_one() const { return {publisher, ack, report, depth, tallier, 1, relay}; }
 
   SessionAddress publisher;
   std::uint32_t ack = 0;
   Report report = Report::nothing;
+  std::uint8_t depth = 0;  // How many views lie between it and what the publisher sent.
+  ShardIndex tallier = 0;
   std::uint32_t weight = 1;  // How many messages a verdict is for.
   std::uint64_t relay = 0;   // If it is set, the verdicts go to that relay instead.
 };
@@ -47,6 +53,8 @@ enum class Kind : std::uint8_t {
   join,
   leave,
   settle,
+  taken,
+  looked_up,
   // On the message lanes, where their order among the messages matters.
   publish,
   append,
@@ -60,6 +68,9 @@ enum class Kind : std::uint8_t {
   fetched,
   standing,
   lease,
+  source,
+  derived,
+  lookup,
 };
 
 constexpr LaneKind lane_of(Kind kind) {
@@ -128,6 +139,7 @@ struct Trim {
 struct Retain {
   static constexpr Kind kKind = Kind::retain;
   Origin origin;
+  Origin follower;  // Gets a verdict once its views are through with it.
   Stamp stamp;
   mqtt::Version version;
 };

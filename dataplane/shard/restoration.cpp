@@ -11,6 +11,8 @@ void Restoration::load(durable::Share& share) {
   shard_.partitions.install(shard_.fabric.settings.directory);
   shard_.named.install(shard_.fabric.settings.directory);
   shard_.streams.install(shard_.fabric.settings.directory);
+  shard_.views.learn(*shard_.fabric.settings.views);
+  shard_.views.change_routes();
 
   std::set<log::Name> wanted{share.state_log};
   for (const auto& [serial, session] : state.sessions) {
@@ -111,12 +113,18 @@ bool Restoration::has_settled() {
          !(is_new_generation_ && shard_.snapshots.is_under_way());
 }
 
-// The fabric counts each shard once it has settled, then the clearing, and then each as it serves.
+// The fabric counts each shard once it has settled, then each once it has rebuilt, then the
+// clearing, and then each as it serves.
 bool Restoration::has_news() const {
   const std::size_t steps = shard_.fabric.start_steps();
   const std::size_t shards = shard_.fabric.shards();
-  return !is_over() && stage_ != Stage::settling &&
-         (steps > shards || (steps == shards && stage_ == Stage::gathering && shard_.index == 0));
+  if (stage_ == Stage::gathering) return steps >= shards;
+  if (stage_ == Stage::waiting && shard_.index == 0) return steps >= 2 * shards;
+  return (stage_ == Stage::waiting || stage_ == Stage::clearing) && steps > 2 * shards;
+}
+
+bool Restoration::has_rebuilt_views() const {
+  return is_over() || shard_.fabric.start_steps() >= 2 * std::size_t{shard_.fabric.shards()};
 }
 
 std::size_t Restoration::step() {
@@ -125,9 +133,16 @@ std::size_t Restoration::step() {
     if (!has_settled()) return 0;
     stage_ = Stage::gathering;
     fabric.note_start_step();
+  } else if (stage_ == Stage::rebuilding) {
+    const Progress progress = survey_(shard_);
+    if (progress != Progress::done) return progress == Progress::working ? 1 : 0;
+    stage_ = Stage::waiting;
+    fabric.note_start_step();
   } else if (!has_news()) {
     return 0;
-  } else if (fabric.start_steps() > fabric.shards()) {
+  } else if (stage_ == Stage::gathering) {
+    stage_ = Stage::rebuilding;
+  } else if (fabric.start_steps() > 2 * std::size_t{fabric.shards()}) {
     begin_serving();
   } else {
     stage_ = Stage::clearing;

@@ -7,6 +7,7 @@
 #include "dataplane/durable/estate.h"
 #include "dataplane/session/session.h"
 #include "dataplane/session/wire_filter.h"
+#include "dataplane/shard/view_survey.h"
 
 namespace switchyard {
 
@@ -19,15 +20,19 @@ class Restoration {
   // Once, when the shard is otherwise whole.
   void load(durable::Share& share);
   bool is_over() const { return stage_ == Stage::over; }
+  // Whether every shard has its reference topics again.
+  bool has_rebuilt_views() const;
   std::size_t advance() { return is_over() ? 0 : step(); }
   // Ask after arming the doorbell.
   bool has_news() const;
 
  private:
   enum class Stage : std::uint8_t {
-    settling,   // Its routes are reaching the trie, and a new generation the disk.
-    gathering,  // The other shards are doing the same.
-    clearing,   // The first shard is dropping the old generation.
+    settling,    // Its routes are reaching the trie, and a new generation the disk.
+    gathering,   // The other shards are doing the same.
+    rebuilding,  // Its retained sources are going through their views.
+    waiting,     // For the other shards to finish that.
+    clearing,    // The first shard is dropping the old generation.
     over,
   };
 
@@ -40,6 +45,7 @@ class Restoration {
 
   Shard& shard_;
   Stage stage_ = Stage::settling;
+  ViewSurvey survey_;
   bool is_new_generation_ = false;
   std::vector<RouteId> groups_;      // Whose owner has yet to answer.
   std::vector<SessionId> orphaned_;  // Their user has been deleted.

@@ -6,43 +6,140 @@
 
 namespace switchyard {
 
-Retained::Retained(Shard& shard) : shard_(shard), store_(shard.pool, shard.fabric.settings.seed) {}
+Retained::Retained(Shard& shard)
+    : shard_(shard),
+      store_(shard.pool, shard.fabric.settings.seed),
+      unwritten_(shard.pool, shard.fabric.settings.seed) {}
 
-void Retained::keep(const Run& run, Bytes topic, const Origin& origin) {
+void Retained::keep(const Run& run, Bytes topic, const Origin& origin, bool has_views) {
   last_stamp_ = std::max(shard_.now, last_stamp_ + Duration(1));
-  const record::Retain retain{origin, {last_stamp_, shard_.index}, run.version};
+  record::Retain retain{origin, {}, {last_stamp_, shard_.index}, run.version};
   shard_.acks.expect(origin);
   const ShardIndex owner = shard_.fabric.owner_of(topic);
   if (owner == shard_.index) return receive(retain, run.packets);
+  if (has_views) retain.follower = shard_.views.follow(topic, {});
   shard_.outbox.forward(owner, retain, run.packets);
 }
 
 void Retained::receive(const record::Retain& retain, Bytes packet) {
-  using Outcome = RetainedStore::Outcome;
+  const Bytes topic = fields_of(packet, retain.version).topic;
+  const std::optional<Outcome> outcome = put(retain, topic, packet);
+  if (outcome == Outcome::changed && shard_.views.any()) {
+    const Bytes views = shard_.views.ids_for(topic);
+    if (!views.empty() || shard_.references.is_claimed(topic))
+      return pass_to_views(retain, packet, views);
+  }
+  shard_.acks.report(retain.follower, {});
+  if (!outcome) return;
+  // One that changes nothing waits too, since what it found may not be on disk yet.
+  if (outcome == Outcome::changed || unwritten_.contains(topic))
+    write(retain, packet, Message::expiry_of(packet, retain.version, shard_.now));
+  answer_publisher(retain.origin, topic, {});
+}
+
+// Nothing when the message is not taken. Then the origin has had its verdict.
+std::optional<Retained::Outcome> Retained::put(const record::Retain& retain, Bytes topic,
+                                               Bytes packet) {
   const Origin& origin = retain.origin;
-  Commits& commits = shard_.commits;
-  const bool is_stored = !is_system_topic(fields_of(packet, retain.version).topic);
-  if (!shard_.relays.is_due(origin, durable::kRetainedSet)) return shard_.acks.report(origin, {});
-  if (is_stored && !commits.takes(origin, packet.size()))
-    return commits.refuse(origin, 1, DropCause::storage_unavailable, kDiskFault);
+  if (!shard_.relays.is_due(origin, durable::kRetainedSet)) {
+    shard_.acks.report(origin, {});
+    return {};
+  }
+  if (!is_system_topic(topic) && !shard_.commits.takes(origin, packet.size())) {
+    shard_.commits.refuse(origin, 1, DropCause::storage_unavailable, kDiskFault);
+    return {};
+  }
   const Outcome outcome = store_.put(packet, retain.version, retain.stamp, shard_.now);
   if (outcome == Outcome::no_memory) {
     shard_.stats[DropCause::retained_no_memory].add();
-    return shard_.acks.report(
+    shard_.acks.report(
         origin, {mqtt::Reason::quota_exceeded, "the broker has no memory to retain this message"});
+    return {};
   }
   shard_.stats[Stat::retained].set(store_.size());
-  if (!is_stored) return shard_.acks.report(origin, {});
-  if (outcome == Outcome::changed) {
-    Ledger& ledger = shard_.ledger;
-    const Instant expires = Message::expiry_of(packet, retain.version, shard_.now);
-    ledger.write(durable::record::Retain{
-        ledger.reference_to(ledger.write_message(packet, retain.version, expires))});
+  return outcome;
+}
+
+// A restart rebuilds reference topics without publishing them, and a repeat of the source would
+// then change nothing. So a source that is to be acknowledged goes to disk only after all that it
+// gives, and so does a client's next value, which may rely on that.
+void Retained::pass_to_views(const record::Retain& retain, Bytes packet, Bytes views) {
+  const mqtt::Publish fields = fields_of(packet, retain.version);
+  const Message message = fields.payload.empty()
+                              ? Message(shard_.pool, packet, retain.version, shard_.now)
+                              : store_.find(fields.topic);
+  const bool writes_later = fields.qos != mqtt::Qos::at_most_once ||
+                            (retain.origin.publisher.id && unwritten_.contains(fields.topic));
+  const Origin origin = shard_.tallies.open_for(retain.origin, [this, retain, message,
+                                                                writes_later](mqtt::Fault fault) {
+    const Bytes kept = message.packet_at(shard_.now);
+    const Bytes topic = fields_of(kept, retain.version).topic;
+    if (writes_later) {
+      write(retain, kept, message.expires());
+      let_next_be_written(topic);
+    }
+    shard_.acks.report(retain.follower, {});
+    answer_publisher(retain.origin, topic, retain.origin.awaits_verdicts() ? fault : mqtt::Fault{});
+  });
+  if (!writes_later) {
+    write(retain, packet, message.expires());
+  } else if (const auto earlier = unwritten_.find(fields.topic); earlier != unwritten_.end()) {
+    shard_.acks.expect(earlier->second.behind.emplace_back(origin));
+  } else {
+    unwritten_.add(fields.topic, shard_.pool);
   }
-  // One that changes nothing waits too, since what it found may not be on disk yet.
+  shard_.views.update(views, message, nullptr, origin);
+  shard_.references.review(fields.topic, origin);
+  shard_.acks.report(origin, {});
+}
+
+void Retained::let_next_be_written(Bytes topic) {
+  const auto at = unwritten_.find(topic);
+  if (at->second.behind.empty()) {
+    unwritten_.erase(at);
+    return;
+  }
+  shard_.acks.report(at->second.behind.front(), {});
+  at->second.behind.pop_front();
+}
+
+void Retained::write(const record::Retain& retain, Bytes packet, Instant expires) {
+  const Bytes topic = fields_of(packet, retain.version).topic;
+  if (is_system_topic(topic)) return;
+  if (const auto at = unwritten_.find(topic); at != unwritten_.end()) {
+    if (retain.stamp < at->second.written) return;
+    at->second.written = retain.stamp;
+  }
+  Ledger& ledger = shard_.ledger;
+  ledger.write(durable::record::Retain{
+      ledger.reference_to(ledger.write_message(packet, retain.version, expires))});
+}
+
+void Retained::answer_publisher(const Origin& origin, Bytes topic, mqtt::Fault fault) {
+  if (is_system_topic(topic)) return shard_.acks.report(origin, fault);
   shard_.relays.write_receipt(origin, durable::kRetainedSet);
-  commits.report_after(origin, {});
-  commits.hold_if_congested(origin.publisher);
+  shard_.commits.report_after(origin, fault);
+  shard_.commits.hold_if_congested(origin.publisher);
+}
+
+Bytes Retained::payload_of(Bytes topic) const {
+  const Message message = store_.find(topic);
+  if (!message || message.has_expired(shard_.now)) return {};
+  return fields_of(message.packet_at(shard_.now), message.version()).payload;
+}
+
+Message Retained::put_reference(Bytes topic, Message message) {
+  Message old = store_.put_reference(topic, std::move(message), shard_.now);
+  shard_.stats[Stat::retained].set(store_.size());
+  return old;
+}
+
+Message Retained::removal_of(Bytes topic, mqtt::Qos qos) {
+  const mqtt::Publish fields{.topic = topic, .qos = qos, .retain = true, .packet_id = 1};
+  Buffer packet(shard_.pool);
+  mqtt::put_publish(packet.extend(mqtt::encoded_size(fields, mqtt::Version::v5)), fields,
+                    mqtt::Version::v5);
+  return {shard_.pool, packet.bytes(), mqtt::Version::v5, shard_.now};
 }
 
 void Retained::restore(Bytes topic, Message message) {
@@ -78,14 +175,25 @@ void Retained::answer(Bytes bytes) {
 
 void Retained::scan(matcher::Key filter, ScanCursor& cursor,
                     const std::function<void(const mqtt::Publish&)>& found) {
+  scan_messages(filter, cursor, [&](const Message& message) {
+    found(fields_of(message.packet_at(shard_.now), message.version()));
+  });
+}
+
+void Retained::scan_messages(matcher::Key filter, ScanCursor& cursor,
+                             const std::function<void(const Message&)>& found) {
   store_.scan({&filter, 1}, cursor, SIZE_MAX, shard_.now,
-              [&](std::uint32_t, const Message& message) {
-                found(fields_of(message.packet_at(shard_.now), message.version()));
-              });
+              [&](std::uint32_t, const Message& message) { found(message); });
 }
 
 void Retained::sweep() {
-  shard_.stats[DropCause::expired].add(store_.sweep(shard_.now));
+  store_.sweep(shard_.now, [&](Bytes topic, bool is_reference) {
+    if (!is_reference) shard_.stats[DropCause::expired].add();
+    if (!shard_.views.any()) return;
+    if (!is_reference)
+      shard_.views.update(shard_.views.ids_for(topic), removal_of(topic), nullptr, {});
+    shard_.references.review(topic, {});
+  });
   shard_.stats[Stat::retained].set(store_.size());
 }
 

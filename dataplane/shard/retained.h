@@ -2,9 +2,11 @@
 // them for any shard's new subscribers. One shard's thread only.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "dataplane/base/pooled.h"
 #include "dataplane/session/run.h"
 #include "dataplane/shard/records.h"
 
@@ -17,7 +19,7 @@ class Retained {
   explicit Retained(Shard& shard);
 
   // Stamps a message that was published on this shard, and sends it to its topic's owner.
-  void keep(const Run& run, Bytes topic, const Origin& origin);
+  void keep(const Run& run, Bytes topic, const Origin& origin, bool has_views = false);
   void receive(const record::Retain& retain, Bytes packet);
 
   // A scan waits until the inbox has been drained, so that it sees all that its barrier covered.
@@ -27,7 +29,17 @@ class Retained {
   // One step of a scan of this shard's values. It is over when `cursor.filter` is 1.
   void scan(matcher::Key filter, ScanCursor& cursor,
             const std::function<void(const mqtt::Publish&)>& found);
+  void scan_messages(matcher::Key filter, ScanCursor& cursor,
+                     const std::function<void(const Message&)>& found);
   void sweep();
+
+  // For topics that this shard owns. Empty without a value, and valid until the topic changes.
+  Bytes payload_of(Bytes topic) const;
+  bool has_real(Bytes topic) const { return store_.has_real(topic); }
+  // Sets or removes a reference topic's value, which is never stored. Gives the old one.
+  Message put_reference(Bytes topic, Message message);
+  // The empty retained message for a topic.
+  Message removal_of(Bytes topic, mqtt::Qos qos = mqtt::Qos::at_most_once);
 
   void restore(Bytes topic, Message message);
   bool visit_some(std::string& from, const std::function<bool(const Message&)>& visit) const {
@@ -35,10 +47,26 @@ class Retained {
   }
 
  private:
+  using Outcome = RetainedStore::Outcome;
+  // A topic with values that wait for their views before they are written.
+  struct Unwritten {
+    explicit Unwritten(Pool& pool) : behind(pool) {}
+
+    PooledList<Origin> behind;  // The tallies of all but the first. Each is owed a verdict.
+
+    Stamp written;  // The latest meanwhile.
+  };
+
+  std::optional<Outcome> put(const record::Retain& retain, Bytes topic, Bytes packet);
+  void pass_to_views(const record::Retain& retain, Bytes packet, Bytes views);
+  void write(const record::Retain& retain, Bytes packet, Instant expires);
+  void let_next_be_written(Bytes topic);
+  void answer_publisher(const Origin& origin, Bytes topic, mqtt::Fault fault);
   void answer(Bytes bytes);
 
   Shard& shard_;
   RetainedStore store_;
+  PooledTextMap<Unwritten> unwritten_;
   Instant last_stamp_;
   std::vector<std::string> scans_;  // Each shard has a bounded number under way.
   std::vector<matcher::Key> keys_;

@@ -61,6 +61,10 @@ std::size_t Shard::run_once(Duration wait) {
   work += connections.finish_ending();
   work += subscriptions.dismantle();
   work += named.advance();
+  work += views.advance();
+  work += view_queue.advance();
+  work += references.advance();
+  work += tallies.advance();
   work += snapshots.advance();
   work += commits.advance();
   work += outbox.flush();
@@ -81,7 +85,7 @@ Duration Shard::prepare_to_sleep() {
     longest = std::min(longest, shutdown.has_begun() ? kSleepWhileStopping : Duration::zero());
   if (longest > Duration::zero() && !inbox.has_records() && !outbox.has_news() &&
       !logins.has_news() && !errands.has_mail() && !commits.storage.has_news() &&
-      !restoration.has_news() && !relays.has_news() && !named.has_work())
+      !restoration.has_news() && !relays.has_news() && !named.has_work() && !tallies.has_work())
     return longest;
   doorbell.disarm();
   return Duration::zero();
@@ -119,6 +123,7 @@ std::size_t Shard::expire_timers() {
       case TimerKind::session: sessions.settle(sessions.at(timer->owner)); break;
       case TimerKind::throttle: throttles.release(sessions.at(timer->owner)); break;
       case TimerKind::named: named.wake(timer->owner); break;
+      case TimerKind::view: views.wake(timer->owner); break;
       case TimerKind::hold: overflows.give_up_holding(sessions.at(timer->owner)); break;
     }
   }

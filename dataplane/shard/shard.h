@@ -31,6 +31,7 @@
 #include "dataplane/shard/permits.h"
 #include "dataplane/shard/publisher.h"
 #include "dataplane/shard/recent.h"
+#include "dataplane/shard/references.h"
 #include "dataplane/shard/relays.h"
 #include "dataplane/shard/restoration.h"
 #include "dataplane/shard/retained.h"
@@ -43,7 +44,12 @@
 #include "dataplane/shard/subscribe_jobs.h"
 #include "dataplane/shard/subscriptions.h"
 #include "dataplane/shard/system_topics.h"
+#include "dataplane/shard/tallies.h"
 #include "dataplane/shard/throttles.h"
+#include "dataplane/shard/view_delays.h"
+#include "dataplane/shard/view_queue.h"
+#include "dataplane/shard/view_throttles.h"
+#include "dataplane/shard/views.h"
 
 namespace switchyard {
 
@@ -54,7 +60,8 @@ enum class TimerKind : std::uint32_t {
   session,
   hold,
   throttle,
-  named
+  named,
+  view
 };
 
 // The members are public for the duties, which work together through them.
@@ -82,6 +89,10 @@ class Shard {
     return WallTime(std::chrono::floor<WallTime::duration>(instant.time_since_epoch() + wall_lead));
   }
   Instant instant_of(std::int64_t wall_milliseconds) const;
+  // What the broker publishes of its own accord waits while this is true, as a client would.
+  bool is_congested() const {
+    return outbox.is_congested() || (commits.is_well() && commits.storage.is_congested());
+  }
   void set_limits(const Limits& latest);
   void set_timer(Timer& timer, TimerKind kind, std::uint32_t owner, Instant deadline);
 
@@ -138,6 +149,12 @@ class Shard {
   Outbound outbound{*this};
   Retained retained{*this};
   RetainedWalks walks{*this};
+  Tallies tallies{*this};
+  Views views{*this};
+  ViewQueue view_queue{*this};
+  ViewDelays view_delays{*this};
+  ViewThrottles view_throttles{*this};
+  References references{*this};
   SystemTopics system_topics{*this};
   Recent recent;
   Errands errands{*this};

@@ -33,6 +33,7 @@ std::size_t Shutdown::advance() {
           shard_.now < deadline_)
         return 0;
       shard_.named.store_all();
+      shard_.views.note_stopping();
       deadline_ = shard_.now + kSyncTime;
       stage_ = Stage::storing;
       return 1;
@@ -64,7 +65,8 @@ bool Shutdown::has_drained() {
     barrier_ = shard_.barriers.request();
     --barriers_left_;
   }
-  bool drained = shard_.barriers.has_passed(barrier_);
+  bool drained = shard_.barriers.has_passed(barrier_) && shard_.tallies.is_idle() &&
+                 shard_.view_queue.is_idle() && shard_.references.is_idle();
   shard_.connections.all().for_each([&](const Connection& connection) {
     if (!drained || !connection.is_open()) return;
     const Session& session = *connection.session;

@@ -63,7 +63,8 @@ void Streams::take(const Run& run, stream::StreamId id, const Origin& origin) {
   if (found == live_.end() || !shard_.relays.is_due(origin, id)) return;
   Live& live = found->second;
   shard_.acks.expect(origin);
-  split(live, run, shard_.sessions.find(origin.publisher.id), origin);
+  split(live, run, origin.is_derived() ? nullptr : shard_.sessions.find(origin.publisher.id),
+        origin);
 }
 
 void Streams::split(Live& live, const Run& run, const Session* publisher, const Origin& origin) {

@@ -4,6 +4,7 @@
 
 #include "dataplane/shard/placement.h"
 #include "dataplane/shard/stream_errands.h"
+#include "dataplane/shard/view_errands.h"
 #include "tests/simulator/lan.h"
 
 namespace switchyard::testing {
@@ -98,6 +99,11 @@ void Simulator::install(std::shared_ptr<const stream::Directory> directory) {
   next_settings.directory = std::move(directory);
   run_everywhere([&](std::size_t) { return order::open_partitions(next_settings.directory); });
   run_everywhere([&](std::size_t) { return order::follow(next_settings.directory); });
+}
+
+void Simulator::install(std::shared_ptr<const views::Directory> directory) {
+  next_settings.views = std::move(directory);
+  for (const auto& step : order::install_views(*next_settings.views)) run_everywhere(step);
 }
 
 stream::Offsets Simulator::fence(const stream::Stream& stream) {

@@ -1,0 +1,34 @@
+#include "dataplane/api/view_controls.h"
+
+#include "dataplane/api/calls.h"
+#include "dataplane/shard/view_errands.h"
+
+namespace switchyard {
+
+Result<> ViewControls::install(const std::shared_ptr<const views::Directory>& directory) {
+  for (const auto& step : order::install_views(*directory)) {
+    if (!run_everywhere(fabric_, step)) return stopping();
+  }
+  return {};
+}
+
+Result<std::map<views::ViewId, views::Counts>> ViewControls::counts() {
+  std::vector<std::map<views::ViewId, views::Counts>> found(fabric_.shards());
+  if (!run_everywhere(fabric_,
+                      [&](std::size_t shard) { return inquiry::view_counts(found[shard]); }))
+    return stopping();
+  std::map<views::ViewId, views::Counts> sum;
+  for (const auto& of_shard : found) {
+    for (const auto& [id, counts] : of_shard) sum[id] += counts;
+  }
+  return sum;
+}
+
+Result<std::optional<std::string>> ViewControls::retained_value(const std::string& topic) {
+  std::string payload;
+  if (!run_on(fabric_, fabric_.owner_of(topic), inquiry::retained_payload(topic, payload)))
+    return stopping();
+  return payload.empty() ? std::nullopt : std::optional(std::move(payload));
+}
+
+}  // namespace switchyard

@@ -1,0 +1,43 @@
+#include "dataplane/shard/view_errands.h"
+
+#include "dataplane/shard/shard.h"
+#include "dataplane/shard/view_survey.h"
+
+namespace switchyard {
+
+std::vector<std::function<Errand(std::size_t)>> order::install_views(
+    const views::Directory& directory) {
+  const Errand learn = [&directory](Shard& shard) {
+    shard.views.learn(directory);
+    return Progress::done;
+  };
+  const Errand route = [ticket = std::optional<Outbox::Ticket>()](Shard& shard) mutable {
+    if (!ticket) {
+      shard.views.change_routes();
+      ticket = shard.outbox.last_route_change();
+    }
+    return shard.outbox.is_done(*ticket) ? Progress::done : Progress::waiting;
+  };
+  const Errand forget = [](Shard& shard) {
+    shard.views.forget_removed();
+    return Progress::done;
+  };
+  return {[=](std::size_t) { return learn; }, [=](std::size_t) { return route; },
+          [](std::size_t) { return Errand(ViewSurvey()); }, [=](std::size_t) { return forget; }};
+}
+
+Errand inquiry::view_counts(std::map<views::ViewId, views::Counts>& found) {
+  return [&](Shard& shard) {
+    for (const auto& [id, live] : shard.views.all()) found[id] = live.counts;
+    return Progress::done;
+  };
+}
+
+Errand inquiry::retained_payload(const std::string& topic, std::string& found) {
+  return [&](Shard& shard) {
+    found = shard.retained.payload_of(topic);
+    return Progress::done;
+  };
+}
+
+}  // namespace switchyard

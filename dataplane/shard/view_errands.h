@@ -1,0 +1,23 @@
+// Errands about views, for the control plane. What they are given must outlive them.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "dataplane/shard/fabric.h"
+#include "dataplane/views/counts.h"
+
+namespace switchyard {
+
+namespace order {
+// The steps that put a directory in force. Every shard must finish one before any starts the next.
+std::vector<std::function<Errand(std::size_t)>> install_views(const views::Directory& directory);
+}  // namespace order
+
+namespace inquiry {
+Errand view_counts(std::map<views::ViewId, views::Counts>& found);
+// For the shard that owns the topic. Empty if it has no value.
+Errand retained_payload(const std::string& topic, std::string& found);
+}  // namespace inquiry
+
+}  // namespace switchyard

@@ -1,0 +1,67 @@
+#include "dataplane/shard/view_output.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+ViewOutput::ViewOutput(Shard& shard) : shard_(shard) {
+  while (parcels_.size() < shard.fabric.shards()) parcels_.push_back({Buffer(shard.pool)});
+}
+
+void ViewOutput::publish(const mqtt::Publish& fields, mqtt::Version version, const Origin& origin) {
+  shard_.publisher.add_derived(fields, version, origin);
+}
+
+void ViewOutput::send(const Envelope& envelope, const mqtt::Publish& fields) {
+  if (envelope.view != envelope_.view || envelope.version != envelope_.version) send_parcels();
+  envelope_ = envelope;
+  const ShardIndex owner = shard_.fabric.owner_of(fields.topic);
+  Parcel& parcel = parcels_[owner];
+  if (parcel.packets.empty()) filled_.push_back(owner);
+  const std::size_t size = mqtt::encoded_size(fields, envelope.version);
+  mqtt::put_publish(parcel.packets.extend(size), fields, envelope.version);
+  parcel.cost += static_cast<std::uint32_t>(size + kCostOfAPacket);
+  untaken_ += size + kCostOfAPacket;
+}
+
+void ViewOutput::send_parcels() {
+  for (const ShardIndex owner : filled_) {
+    Parcel& parcel = parcels_[owner];
+    const record::Derived derived{envelope_.origin,
+                                  envelope_.view,
+                                  std::exchange(parcel.cost, 0),
+                                  static_cast<std::uint16_t>(envelope_.source.size()),
+                                  static_cast<std::uint8_t>(envelope_.ancestors.size()),
+                                  envelope_.is_event,
+                                  envelope_.version};
+    shard_.acks.expect(derived.origin);
+    if (owner == shard_.index) {
+      shard_.references.take(derived, envelope_.source, envelope_.ancestors, parcel.packets.bytes(),
+                             owner);
+    } else {
+      shard_.outbox.forward(owner, derived, envelope_.source, envelope_.ancestors,
+                            parcel.packets.bytes());
+    }
+    parcel.packets.clear();
+  }
+  filled_.clear();
+}
+
+void ViewOutput::flush() {
+  shard_.publisher.flush_derived();
+  send_parcels();
+}
+
+void ViewOutput::note_congestion() { is_shard_congested_ = shard_.is_congested(); }
+
+Bytes ViewOutput::with_expiry(Bytes properties, std::uint32_t seconds) {
+  mqtt::Publish fields{.properties = properties};
+  mqtt::omit_property(fields, mqtt::find_property(properties, mqtt::PropertyId::message_expiry));
+  char expiry[5] = {static_cast<char>(mqtt::PropertyId::message_expiry)};
+  mqtt::put_u32(expiry + 1, seconds);
+  return properties_.assign(expiry, sizeof expiry)
+      .append(fields.properties)
+      .append(fields.extra_properties);
+}
+
+}  // namespace switchyard

@@ -1,0 +1,63 @@
+// Sends reference messages on in batches: events straight to their subscribers, and the rest to the
+// shards that own their topics. One shard's thread only.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dataplane/base/buffer.h"
+#include "dataplane/shard/view_records.h"
+
+namespace switchyard {
+
+class Shard;
+
+class ViewOutput {
+ public:
+  // What the packets of one `record::Derived` share. The text stays in place until the next flush.
+  struct Envelope {
+    Origin origin;
+    views::ViewId view = 0;
+    Bytes source;
+    Bytes ancestors;
+    bool is_event = false;
+    mqtt::Version version = mqtt::Version::v5;
+  };
+
+  explicit ViewOutput(Shard& shard);
+
+  // The origin stays the same until the next flush, and so does the source.
+  void publish(const mqtt::Publish& fields, mqtt::Version version, const Origin& origin);
+  void send(const Envelope& envelope, const mqtt::Publish& fields);
+  void flush();
+  void receive(record::Taken taken) { untaken_ -= taken.cost; }
+
+  // The owners, the lanes or the disk have yet to catch up.
+  bool is_congested() const { return is_shard_congested_ || untaken_ > kMostUntaken; }
+  void note_congestion();
+
+  // Valid until the next call.
+  Bytes with_expiry(Bytes properties, std::uint32_t seconds);
+
+ private:
+  // In bytes, with some more for each packet. It bounds what an owner has to do in one turn.
+  static constexpr std::size_t kMostUntaken = 512 * kKiB;
+  static constexpr std::size_t kCostOfAPacket = 192;
+
+  struct Parcel {
+    Buffer packets;
+    std::uint32_t cost = 0;
+  };
+
+  void send_parcels();
+
+  Shard& shard_;
+  Envelope envelope_;
+  std::vector<Parcel> parcels_;  // One for each shard.
+  std::vector<ShardIndex> filled_;
+  std::size_t untaken_ = 0;
+  bool is_shard_congested_ = false;
+  std::string properties_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,236 @@
+#include "dataplane/shard/view_queue.h"
+
+#include <algorithm>
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+using views::Skip;
+
+// Effort is counted in bytes. A turn's share takes about a millisecond.
+constexpr std::size_t kMappingEffortATurn = kMiB;
+constexpr std::size_t kEffortOfAStep = 64;
+constexpr std::size_t kEffortOfAClaim = 512;
+
+// Views that outrank each other in a ring can change each other's topics for ever, without any
+// chain growing. After this many hops a change only removes topics, which must come to an end.
+constexpr std::size_t kMostHopsOfAChange = 64;
+
+}  // namespace
+
+ViewQueue::ViewQueue(Shard& shard)
+    : output(shard), lookups(shard), shard_(shard), waiting_(shard.pool), claims_(shard, output) {}
+
+bool ViewQueue::is_congested() const { return bytes_ > std::min(kMiB, shard_.pool.budget() / 64); }
+
+bool ViewQueue::has_room(std::size_t size, const Origin& origin) const {
+  return size <= shard_.pool.room() && (!origin.is_derived() || bytes_ <= shard_.pool.budget() / 8);
+}
+
+void ViewQueue::add(ViewInput input) {
+  bytes_ += input.footprint();
+  if (is_congested()) shard_.holds.hold(held_, input.origin.publisher);
+  waiting_.push(std::move(input));
+}
+
+bool ViewQueue::may_go_on() const {
+  return effort_ < kMappingEffortATurn && !lookups.is_waiting() && !output.is_congested();
+}
+
+std::size_t ViewQueue::work() {
+  effort_ = 0;
+  output.note_congestion();
+  if (input_) find_views();
+  while (!is_idle() && may_go_on()) {
+    effort_ += kEffortOfAStep;
+    if (!input_) {
+      take_input();
+    } else if (stage_ == Stage::choosing) {
+      choose();
+    } else if (stage_ == Stage::mapping) {
+      map();
+    } else {
+      effort_ += kEffortOfAClaim;
+      if (!claims_.withdraw_next()) stage_ = Stage::choosing;
+    }
+  }
+  output.flush();
+  if (stage_ == Stage::choosing) {
+    pinned_.reset();
+  } else if (pinned_.get() != view_) {
+    pinned_ = readings_[next_reading_ - 1].live->view;
+  }
+  if (is_idle()) mapper_.trim();
+  if (!held_.empty() && !is_congested()) shard_.holds.release(held_);
+  return effort_ != 0 ? 1 : 0;
+}
+
+void ViewQueue::take_input() {
+  ViewInput& input = input_.emplace(std::move(waiting_.front()));
+  waiting_.pop();
+  origin_ = input.origin.awaits_verdicts() ? shard_.tallies.open(input.origin)
+                                           : Origin{input.origin.publisher};
+  const std::size_t chain = input.provenance ? input.provenance->chain() : 0;
+  origin_.depth = static_cast<std::uint8_t>(
+      std::min(std::max<std::size_t>(input.origin.depth, chain), kMostHopsOfAChange) + 1);
+  rest_ = input.message.packet_at(shard_.now);
+  next_reading_ = reading_count_ = input.views.size() / sizeof(views::ViewId);
+  if (readings_.size() < reading_count_) readings_.resize(reading_count_);
+  find_views();
+}
+
+// Between turns a view may be replaced, or forgotten once it claims nothing.
+void ViewQueue::find_views() {
+  Bytes ids = input_->views.bytes();
+  for (Reading& reading : std::span(readings_).first(reading_count_)) {
+    reading.live = shard_.views.find(record::take<views::ViewId>(ids));
+    reading.source = {};
+  }
+  if (stage_ != Stage::choosing && readings_[next_reading_ - 1].live == nullptr) {
+    stage_ = Stage::choosing;
+    is_looking_up_ = false;
+  }
+}
+
+void ViewQueue::finish_input() {
+  output.flush();
+  lookups.forget();
+  bytes_ -= input_->footprint();
+  input_.reset();
+  shard_.acks.report(origin_, {});
+}
+
+// Goes on to the next view, and after the last to the next message.
+void ViewQueue::choose() {
+  while (stage_ == Stage::choosing && may_go_on()) {
+    if (next_reading_ == reading_count_) {
+      if (rest_.empty()) return finish_input();
+      const mqtt::Frame frame = mqtt::take_frame(rest_);
+      mqtt::split_publish(frame, input_->message.version(), source_);
+      packet_ = frame.packet;
+      is_loaded_ = false;
+      next_reading_ = 0;
+    }
+    effort_ += kEffortOfAStep;
+    Reading& reading = readings_[next_reading_++];
+    if (reading.source == source_.topic) {
+      ++reading.live->counts.sources;
+      view_ = reading.live->view.get();
+      give(*reading.live, reading.reference, source_.payload);
+    } else if (reading.live != nullptr) {
+      begin(reading);
+    }
+  }
+}
+
+bool ViewQueue::is_too_deep(bool is_state) const {
+  if (!is_state) return origin_.depth > kLongestViewChain;
+  return origin_.depth > kMostHopsOfAChange ||
+         (input_->provenance && input_->provenance->chain() >= kLongestViewChain);
+}
+
+void ViewQueue::begin(Reading& reading) {
+  LiveView& live = *reading.live;
+  view_ = live.view.get();
+  const bool is_selected = view_ != nullptr && view_->selects(source_.topic, shard_.index);
+  if (!is_selected && !source_.retain) return;
+  if (is_selected && view_->manner().delay != Duration::zero() && !input_->has_waited)
+    return delay(live);
+
+  const bool retains =
+      is_selected && input_->is_at_owner && view_->manner().retain.value_or(source_.retain);
+  bool is_gone = !is_selected || (source_.payload.empty() && (retains || source_.retain));
+  if (!is_gone && input_->has_waited && input_->message.has_expired(shard_.now)) {
+    if (!source_.retain) return shard_.stats[DropCause::expired].add();
+    is_gone = true;
+  }
+  if (!is_gone) ++live.counts.sources;
+  if (!is_gone && is_too_deep(retains && source_.retain)) {
+    ++live.counts[Skip::chain_too_long];
+    if (!source_.retain) return;
+    is_gone = true;
+  }
+
+  if (is_gone) {
+    if (claims_.begin_removal(live, *input_, source_, origin_)) stage_ = Stage::withdrawing;
+    return;
+  }
+  if (retains && !claims_.begin(live, *input_, source_, origin_)) return;
+  if (!std::exchange(is_loaded_, true)) mapper_.load(source_.topic, source_.payload);
+  mapper_.begin(*view_, {shard_.limits.max_topic_levels, shard_.limits.max_packet_bytes});
+  stage_ = Stage::mapping;
+}
+
+void ViewQueue::delay(LiveView& live) {
+  const bool is_alone = packet_.size() == input_->message.packet_at(shard_.now).size();
+  shard_.view_delays.add(
+      live, {is_alone ? input_->message
+                      : Message(shard_.pool, packet_, input_->message.version(), shard_.now),
+             {shard_.pool, bytes_of(live.id)},
+             {.depth = input_->origin.depth},
+             input_->provenance,
+             input_->is_at_owner,
+             true});
+}
+
+void ViewQueue::map() {
+  using Step = views::Mapper::Step;
+  Reading& reading = readings_[next_reading_ - 1];
+  LiveView& live = *reading.live;
+  while (may_go_on()) {
+    if (is_looking_up_) {
+      const std::optional<Bytes> value = lookups.find(mapper_.topic());
+      if (!value) return;
+      mapper_.answer(value->empty() ? std::nullopt : value);
+    }
+    const Step step = mapper_.next();
+    effort_ += kEffortOfAStep + mapper_.take_effort();
+    is_looking_up_ = step == Step::lookup;
+    if (step == Step::output) {
+      give(live, mapper_.topic(), mapper_.payload());
+      if (view_->reads_payload() || claims_.is_open()) continue;
+      stage_ = Stage::choosing;
+      if (view_ != live.view.get()) return;
+      reading.source = source_.topic;
+      reading.reference.assign(mapper_.topic());
+      return;
+    }
+    if (step == Step::skipped) ++live.counts[mapper_.skip()];
+    if (step == Step::done) {
+      stage_ = claims_.is_open() ? Stage::withdrawing : Stage::choosing;
+      return;
+    }
+  }
+}
+
+void ViewQueue::give(LiveView& live, Bytes topic, Bytes payload) {
+  const views::Manner& manner = view_->manner();
+  mqtt::Publish fields{.topic = topic,
+                       .payload = payload,
+                       .qos = manner.qos ? static_cast<mqtt::Qos>(*manner.qos) : source_.qos,
+                       .retain = claims_.is_open(),
+                       .packet_id = 1,
+                       .properties = source_.properties};
+  mqtt::Version version = input_->message.version();
+  if (manner.expiry_seconds) {
+    fields.properties = output.with_expiry(source_.properties, *manner.expiry_seconds);
+    version = mqtt::Version::v5;
+  }
+  const std::size_t size = mqtt::encoded_size(fields, version);
+  effort_ += size;
+  if (size > std::max(shard_.limits.max_packet_bytes, packet_.size())) {
+    ++live.counts[Skip::too_large];
+  } else if (fields.retain) {
+    effort_ += kEffortOfAClaim;
+    claims_.claim(fields, version);
+  } else if (input_->is_at_owner || manner.throttle) {
+    output.send({origin_, live.id, {}, {}, true, version}, fields);
+  } else {
+    ++live.counts.published;
+    output.publish(fields, version, origin_);
+  }
+}
+
+}  // namespace switchyard

@@ -1,0 +1,80 @@
+// Maps what comes into views, in the order in which it came, for a share of each turn. It can pause
+// between any two reference topics. One shard's thread only.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataplane/shard/view_claims.h"
+#include "dataplane/shard/view_lookups.h"
+#include "dataplane/shard/view_output.h"
+#include "dataplane/views/mapper.h"
+
+namespace switchyard {
+
+class Shard;
+
+class ViewQueue {
+ public:
+  explicit ViewQueue(Shard& shard);
+
+  // Its origin is owed a verdict. While the queue is congested, its publisher is held.
+  void add(ViewInput input);
+  bool is_congested() const;
+  // Holds do not stop what views give to each other. So such events have a share of the memory.
+  bool has_room(std::size_t size, const Origin& origin) const;
+
+  bool is_idle() const { return !input_ && waiting_.empty(); }
+  std::size_t advance() { return is_idle() ? 0 : work(); }
+
+  ViewOutput output;
+  ViewLookups lookups;
+
+ private:
+  enum class Stage : std::uint8_t { choosing, mapping, withdrawing };
+  // One of the input's views.
+  struct Reading {
+    LiveView* live = nullptr;
+    // Of a view that reads only the path: the last event's topic, and what that gave.
+    Bytes source;
+    std::string reference;
+  };
+
+  std::size_t work();
+  bool may_go_on() const;
+  void take_input();
+  void find_views();
+  void finish_input();
+  void choose();
+  void begin(Reading& reading);
+  void delay(LiveView& live);
+  bool is_too_deep(bool is_state) const;
+  void map();
+  void give(LiveView& live, Bytes topic, Bytes payload);
+
+  Shard& shard_;
+  Ring<ViewInput> waiting_;
+  std::size_t bytes_ = 0;
+  HeldPublishers held_;
+  std::size_t effort_ = 0;  // In this turn.
+
+  std::optional<ViewInput> input_;
+  Origin origin_;  // For what the input gives.
+  std::vector<Reading> readings_;
+  std::size_t reading_count_ = 0;
+  Bytes rest_;  // The input's packets after the present one.
+  Bytes packet_;
+  mqtt::Publish source_;
+  bool is_loaded_ = false;
+  std::size_t next_reading_ = 0;
+
+  Stage stage_ = Stage::choosing;
+  const views::View* view_ = nullptr;
+  std::shared_ptr<const views::View> pinned_;  // Over a pause, in which it may be replaced.
+  bool is_looking_up_ = false;
+  views::Mapper mapper_;
+  ViewClaims claims_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,89 @@
+// The views that are in force, and the way into them. One shard's thread only.
+//
+// An event is mapped on the shard that it was published on. A retained source is mapped on the
+// shard that owns it, and its reference topics are published by their own owners. While that is
+// under way the topic is *followed*: its events take the same road, so that they cannot overtake.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "dataplane/base/index_table.h"
+#include "dataplane/session/run.h"
+#include "dataplane/shard/view_records.h"
+#include "dataplane/shard/view_state.h"
+#include "matcher/matcher.h"
+
+namespace switchyard {
+
+class Shard;
+
+class Views {
+ public:
+  using Routes = std::span<const matcher::Value>;
+  using Live = std::unordered_map<views::ViewId, LiveView>;
+
+  // A view's route. That of view 0 marks a retained reference topic.
+  static RouteAddress route_of(views::ViewId id) {
+    return RouteAddress(RouteAddress(0, RouteKind::view, {}).value() | id);
+  }
+
+  explicit Views(Shard& shard);
+
+  bool any() const { return !live_.empty(); }
+  const Live& all() const { return live_; }
+  LiveView* find(views::ViewId id) {
+    const auto found = live_.find(id);
+    return found != live_.end() ? &found->second : nullptr;
+  }
+  // Views stop short of the memory that real retained topics may have.
+  bool has_room(std::size_t bytes) const;
+
+  // The steps of a change, each once every shard has finished the one before. Between the last two
+  // a `ViewSurvey` goes over the views that have changed.
+  void learn(const views::Directory& directory);
+  void change_routes();
+  std::vector<views::ViewId> take_changed() { return std::exchange(changed_, {}); }
+  void forget_removed();
+
+  // Logs what is still delayed or throttled.
+  void note_stopping();
+
+  // On the publisher's shard. `routes` are sorted, and those of views.
+  void take(const Run& run, Routes routes, const Origin& origin);
+  void receive(const record::Source& source, Bytes bytes);
+  // The topic is followed until the origin that this gives has had its verdict.
+  Origin follow(Bytes topic, const Origin& parent);
+
+  // On the owner's shard. The ids of the views that may select a topic, valid until the next call.
+  Bytes ids_for(Bytes topic);
+  // A retained topic has a new value, or an empty one. `origin` gets a verdict.
+  void update(Bytes ids, Message message, std::shared_ptr<const Provenance> provenance,
+              const Origin& origin);
+
+  // Its delay or throttle may have something due, now or sooner than its timer says.
+  void wake(views::ViewId id) { due_.push_back(id); }
+  std::size_t advance() { return due_.empty() ? 0 : serve_due(); }
+
+ private:
+  void replace(LiveView& live, std::shared_ptr<const views::View> view);
+  Bytes ids_in(Routes routes);
+  bool needs_owner(Bytes ids);
+  std::uint32_t key_of(Bytes topic) const;
+  bool is_any_followed(const Run& run) const;
+  void add_event(const Run& run, Bytes ids, const Origin& origin, bool is_at_owner);
+  std::size_t serve_due();
+
+  Shard& shard_;
+  matcher::Matcher matcher_;
+  Live live_;
+  std::vector<views::ViewId> changed_;
+  views::Directory routed_;  // On the first shard: as the trie has them.
+  IndexTable followed_;      // How often, by the hash of the topic.
+  std::vector<views::ViewId> ids_;
+  std::vector<views::ViewId> due_;
+  std::vector<views::ViewId> serving_;
+};
+
+}  // namespace switchyard
