@@ -1,0 +1,69 @@
+// Views for the simulator's tests, defined as the control plane would, and what clients see of
+// them.
+#pragma once
+
+#include "dataplane/shard/view_errands.h"
+#include "tests/sim/stream_scene.h"
+#include "tests/support/view_steps.h"
+
+namespace switchyard::testing {
+
+using ::testing::Pair;
+using views::Skip;
+
+inline constexpr std::uint8_t kAsPublished = 0x08;
+
+// An empty specification removes the view.
+inline void put_view(Simulator& scene, views::ViewId id, Bytes spec, Bytes within = {}) {
+  auto directory = std::make_shared<views::Directory>(*scene.next_settings.views);
+  directory->erase(id);
+  if (!spec.empty()) directory->emplace(id, compiled_view(spec, within, 3));
+  scene.install(std::shared_ptr<const views::Directory>(std::move(directory)));
+}
+
+inline views::Counts counts_of(Simulator& scene, views::ViewId id) {
+  views::Counts sum;
+  for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard) {
+    std::map<views::ViewId, views::Counts> found;
+    scene.run_on(shard, inquiry::view_counts(found));
+    sum += found.at(id);
+  }
+  return sum;
+}
+
+inline Letter state(std::string topic, std::string payload, std::string properties = {}) {
+  return {std::move(topic), std::move(payload), 1, true, std::move(properties)};
+}
+
+// Each as "TOPIC = PAYLOAD". They are then forgotten.
+inline std::vector<std::string> take_letters(Client& client) {
+  std::vector<std::string> lines;
+  for (const Letter& letter : std::exchange(client.letters, {}))
+    lines.push_back(letter.topic + " = " + letter.payload);
+  return lines;
+}
+
+// What a subscriber believes after all that it was sent.
+inline RetainedValues replica_of(const Client& client) {
+  RetainedValues values;
+  for (const Letter& letter : client.letters) {
+    values[letter.topic] = letter.payload;
+    if (letter.payload.empty()) values.erase(letter.topic);
+  }
+  return values;
+}
+
+inline RetainedValues retained_in(Scenario& scene, const std::string& filter = "#") {
+  Client& client = scene.subscriber(filter);
+  scene.drop(client);
+  return replica_of(client);
+}
+
+// An array of the numbers from 0.
+inline std::string counting_array(int size) {
+  std::string array = "[0";
+  for (int number = 1; number < size; ++number) array += "," + std::to_string(number);
+  return array + "]";
+}
+
+}  // namespace switchyard::testing
