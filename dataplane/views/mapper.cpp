@@ -35,11 +35,9 @@ struct Mapper::State {
     std::optional<Skip> failure;
   };
 
-  // A phase returns nothing when the next is to follow at once.
-  using Outcome = std::optional<Step>;
-
   explicit State(std::uint64_t secret) : seed(secret) {}
 
+  // A phase says `paused` when it has nothing to report.
   Step next() {
     const std::size_t pause_at = effort + kEffortBeforeAPause;
     for (;;) {
@@ -47,17 +45,17 @@ struct Mapper::State {
       if (effort > pause_at) return Step::paused;
       if (phase != Phase::start && effort - effort_at_start > bounds.effort_bytes)
         return give_up(Skip::too_many_topics);
-      const Outcome outcome = phase == Phase::next_child ? enter_child()
-                              : phase == Phase::start    ? start()
-                              : phase == Phase::edit     ? edit()
-                                                         : take_answer();
-      if (outcome) return *outcome;
+      const Step outcome = phase == Phase::next_child ? enter_child()
+                           : phase == Phase::start    ? start()
+                           : phase == Phase::edit     ? edit()
+                                                      : take_answer();
+      if (outcome != Step::paused) return outcome;
     }
   }
 
-  Outcome start() {
+  Step start() {
     effort += kEffortOfAChild;
-    if (!has_levels_for(program->topic)) return give_up(Skip::path_past_end);
+    if (!levels.has(program->topic.source_levels, effort)) return give_up(Skip::path_past_end);
     if (reads_payload && !is_parsed) {
       parse_failure = parser.parse(source_payload, source, effort);
       is_parsed = true;
@@ -72,18 +70,8 @@ struct Mapper::State {
     return build_topic(0, source.root());
   }
 
-  bool has_levels_for(const Template& wanted) {
-    if (wanted.source_levels == 0) return true;
-    if (!is_split) {
-      levels.load(source_topic);
-      effort += source_topic.size();
-      is_split = true;
-    }
-    return wanted.source_levels <= levels.count();
-  }
-
   // Goes on from `first` to the template's end, or to its next `expand`.
-  Outcome build_topic(std::size_t first, JsonValue value) {
+  Step build_topic(std::size_t first, JsonValue value) {
     const std::vector<Piece>& pieces = program->topic.pieces;
     for (std::size_t index = first; index < pieces.size(); ++index) {
       const Piece& piece = pieces[index];
@@ -95,7 +83,7 @@ struct Mapper::State {
       if (!parent || parent.is_scalar()) return pass_over(Skip::nothing_to_expand);
       expansions[depth++] = {index, path.size(), parent, parent.begin(), 0};
       phase = Phase::next_child;
-      return {};
+      return Step::paused;
     }
     return check_topic(value);
   }
@@ -117,13 +105,13 @@ struct Mapper::State {
     return true;
   }
 
-  Outcome enter_child() {
+  Step enter_child() {
     effort += kEffortOfAChild;
     Expansion& expansion = expansions[depth - 1];
     if (expansion.next_child == expansion.parent.end()) {
       --depth;
       leave_child();
-      return {};
+      return Step::paused;
     }
     const JsonValue child = expansion.next_child;
     ++expansion.next_child;
@@ -143,7 +131,7 @@ struct Mapper::State {
 
   void leave_child() { phase = depth == 0 ? Phase::done : Phase::next_child; }
 
-  Outcome check_topic(JsonValue value) {
+  Step check_topic(JsonValue value) {
     effort += path.size();
     if (!path.is_valid(bounds.topic_levels) || path.text().starts_with('$'))
       return pass_over(Skip::invalid_topic);
@@ -155,10 +143,10 @@ struct Mapper::State {
     editor.start(value, text, bounds.payload_bytes);
     edit_index = 0;
     phase = Phase::edit;
-    return {};
+    return Step::paused;
   }
 
-  Outcome edit() {
+  Step edit() {
     if (edit_index == program->edits.size()) return give(editor.value(), editor.text());
     effort += kEffortOfAChild;
     const auto& next_edit = program->edits[edit_index];
@@ -176,7 +164,7 @@ struct Mapper::State {
 
   // Only the view's own text may lead to a '$' topic.
   bool build_lookup(const Template& wanted) {
-    if (!has_levels_for(wanted)) return false;
+    if (!levels.has(wanted.source_levels, effort)) return false;
     lookup.cut(0);
     for (const Piece& piece : wanted.pieces) {
       if (!append(piece, editor.value(), lookup)) return false;
@@ -186,7 +174,7 @@ struct Mapper::State {
            (!lookup.text().starts_with('$') || wanted.pieces[0].kind == Piece::Kind::text);
   }
 
-  Outcome take_answer() {
+  Step take_answer() {
     Reading& reading = readings[insert_index];
     reading.topic = lookup.text();
     reading.json.clear();
@@ -198,18 +186,18 @@ struct Mapper::State {
     return insert(reading);
   }
 
-  Outcome insert(const Reading& reading) {
+  Step insert(const Reading& reading) {
     const Insert& clause = program->inserts[insert_index];
     if (reading.failure) return finish_edit(reading.failure);
     if (!reading.json.empty()) return finish_edit(editor.insert(clause.at, reading.json));
     return finish_edit(clause.fallback ? editor.insert(clause.at, *clause.fallback) : std::nullopt);
   }
 
-  Outcome finish_edit(std::optional<Skip> failure) {
+  Step finish_edit(std::optional<Skip> failure) {
     if (failure) return pass_over(*failure);
     ++edit_index;
     phase = Phase::edit;
-    return {};
+    return Step::paused;
   }
 
   Step give(JsonValue value, Bytes text) {
@@ -251,9 +239,7 @@ struct Mapper::State {
   JsonParser parser;
 
   // The message.
-  Bytes source_topic;
   Bytes source_payload;
-  bool is_split = false;
   bool is_parsed = false;
   std::optional<Skip> parse_failure;
   SourceLevels levels;
@@ -295,9 +281,9 @@ void Mapper::load(Bytes topic, Bytes payload) {
   State& state = *state_;
   state.had_large_message |= state.effort - state.effort_at_load > State::kEffortOfALargeMessage;
   state.effort_at_load = state.effort;
-  state.source_topic = topic;
+  state.levels.load(topic);
   state.source_payload = payload;
-  state.is_split = state.is_parsed = false;
+  state.is_parsed = false;
   state.phase = State::Phase::done;
 }
 

@@ -26,7 +26,7 @@ class Mapper {
     output,   // See `topic` and `payload`.
     skipped,  // See `skip`.
     lookup,   // `insert` wants the retained value of `topic`. Call `answer` before the next step.
-    paused,   // Nothing yet. No step does much more than read and write the payload once.
+    paused,   // Nothing yet. Long work is split between children, and between changes.
     done,
   };
 

@@ -43,17 +43,4 @@ bool TopicText::is_valid(std::size_t most_levels) {
          static_cast<std::size_t>(std::ranges::count(text(), '/')) < most_levels;
 }
 
-void SourceLevels::load(Bytes topic) {
-  topic_ = topic;
-  if (starts_.size() < topic.size() + 2) starts_.resize(topic.size() + 2);
-  std::uint32_t* last = starts_.data();
-  std::uint32_t at = 0;
-  for (const char byte : topic) {
-    last[1] = ++at;
-    last += byte == '/' ? 1 : 0;
-  }
-  *++last = at + 1;
-  count_ = last - starts_.data();
-}
-
 }  // namespace switchyard::views

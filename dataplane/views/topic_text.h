@@ -2,7 +2,7 @@
 // thread.
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,21 +42,37 @@ class TopicText {
   std::size_t size_ = 0;
 };
 
+// Finds no more levels than are asked for.
 class SourceLevels {
  public:
-  void load(Bytes topic);
+  void load(Bytes topic) {
+    topic_ = topic;
+    starts_.resize(1);
+  }
 
-  std::size_t count() const { return count_; }
-  // They must all exist.
-  Bytes span(std::size_t first, std::optional<std::size_t> levels) const {
-    const std::size_t end = starts_[levels ? first + *levels : count_] - 1;
+  bool has(std::size_t count, std::size_t& effort) {
+    while (starts_.size() < count) {
+      const std::size_t end = end_of(starts_.size() - 1);
+      effort += end - starts_.back();
+      if (end == topic_.size()) return false;
+      starts_.push_back(end + 1);
+    }
+    return true;
+  }
+
+  // Of levels that `has` has found.
+  Bytes span(std::size_t first, std::optional<std::size_t> count) const {
+    const std::size_t end = count ? end_of(first + *count - 1) : topic_.size();
     return {topic_.data() + starts_[first], end - starts_[first]};
   }
 
  private:
+  std::size_t end_of(std::size_t level) const {
+    return std::min(topic_.find('/', starts_[level]), topic_.size());
+  }
+
   Bytes topic_;
-  std::size_t count_ = 0;
-  std::vector<std::uint32_t> starts_;  // With one more, as if a level followed the last.
+  std::vector<std::size_t> starts_{0};
 };
 
 }  // namespace switchyard::views
