@@ -15,7 +15,7 @@ struct Mapper::State {
   static constexpr std::size_t kEffortOfAChild = 32;
   static constexpr std::size_t kEffortBeforeAPause = 64 * kKiB;
   // Memory follows effort, so a message that took less than this has left little behind.
-  static constexpr std::size_t kEffortOfALargeMessage = kMiB;
+  static constexpr std::size_t kEffortOfALargeMessage = 4 * kMiB;
 
   enum class Phase : std::uint8_t { start, next_child, edit, answered, done };
 

@@ -172,6 +172,8 @@ TEST(ViewMapper, LetsNoPayloadMakeABadTopic) {
   EXPECT_EQ(
       steps_of(mapper, *compiled_view("map a to <expand()>", "in/>")),
       (ViewSteps{"in/a = 1", "outside_within", "outside_within", "outside_within", "in/../b = 5"}));
+  EXPECT_EQ(steps_of(mapper, *compiled_view("map a to in", "\uFEFFin")),
+            ViewSteps{"outside_within"});
 }
 
 TEST(ViewMapper, CountsAPayloadThatIsTooLarge) {
