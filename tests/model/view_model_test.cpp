@@ -47,7 +47,7 @@ class ViewDice {
 
   NaiveView::Path path() {
     NaiveView::Path keys(random_.below(3));
-    for (std::string& key : keys) key = word().c_str();  // A specification holds no NUL.
+    for (std::string& key : keys) std::erase(key = word(), '\0');  // A specification holds none.
     return keys;
   }
 
