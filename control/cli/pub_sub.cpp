@@ -1,28 +1,17 @@
 #include "control/cli/pub_sub.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 
+#include "dataplane/api/whole_file.h"
 #include "matcher/filter.h"
 
 namespace switchyard {
 namespace {
-
-Result<std::string> read_payload(const std::string& path) {
-  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string payload;
-  for (char chunk[64 * kKiB]; file;) {
-    const ssize_t size = read(file.get(), chunk, sizeof chunk);
-    if (size < 0) break;
-    payload.append(chunk, static_cast<std::size_t>(size));
-    if (size == 0 || payload.size() > mqtt::kMaxPacketSize) return payload;
-  }
-  return system_error("cannot read " + path, errno);
-}
 
 // Filters here are always smart. One that reads the same as plain MQTT goes as it is, so that it
 // also works with other brokers.
@@ -60,7 +49,7 @@ void print(Bytes text, bool to_terminal) {
 
 Result<> pub(PubOptions options) {
   if (!options.file.empty()) {
-    Result<std::string> payload = read_payload(options.file);
+    Result<std::string> payload = read_whole_input(options.file, mqtt::kMaxPacketSize / kMiB);
     if (!payload) return payload.error();
     options.payload = std::move(*payload);
   }
