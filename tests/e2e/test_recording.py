@@ -4,6 +4,8 @@ import json
 import resource
 
 from harness import wire
+from harness.admin import Admin
+from harness.backends import AUTOMATIC
 from harness.streams import Stream
 from harness.waiting import wait_until
 
@@ -123,3 +125,26 @@ def test_the_admin_port_tells_of_a_full_disk_and_claims_nothing_as_stored(any_br
     wait_until(lambda: any_broker.get("/healthz").status, (200).__eq__, "room")
     admin.post("publish", {"topic": stream.name, "payload": "at last"})
     assert len(stream.status("shard")) == 1 and stream.payloads()[-1] == "at last"
+
+
+def test_the_admin_port_tells_of_a_failed_disk_until_a_restart(launch):
+    broker = launch(AUTOMATIC, shards=1)
+    stream = Stream(broker)
+    # No room that is freed could mend this, so the broker does not try again.
+    obstacle = broker.data_dir / "log" / f"stream-1-0-{0:020}.log"
+    obstacle.mkdir()
+    first = "x" * 128 * KIB  # The journal takes it, and is soon copied to that file.
+    stream.admin.post("publish", {"topic": stream.name, "payload": first})
+    broker.log.wait_for(obstacle.name, "until a restart")
+    obstacle.rmdir()
+    assert "has failed" in stream.admin.post("publish", {"topic": stream.name}, 503)["detail"]
+    health = broker.get("/healthz")
+    assert (health.status, json.loads(health.text)) == (503, {"status": "disk_failed"})
+    assert stream.admin.get("status")["storage"]["health"] == "disk_failed"
+    assert broker.metric("storage_health", state="disk_failed") == 1
+    broker.stop()
+    broker = launch(AUTOMATIC, data_dir=broker.data_dir, shards=1)
+    assert broker.get("/healthz").status == 200
+    assert broker.raw().publish(stream.name, b"second") == 0
+    stored = Admin(broker).items(f"{stream.path}/messages")
+    assert [message["payload"] for message in stored] == [first, "second"]
