@@ -4,7 +4,10 @@ switchyard_folder(store switchyard_api SQLite::SQLite3)
 switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto
                   nlohmann_json::nlohmann_json)
 switchyard_folder(streams switchyard_rules)
-switchyard_folder(storage switchyard_streams switchyard_remote)
+# The dataplane has a target of this folder's name.
+file(GLOB view_sources CONFIGURE_DEPENDS views/*.cpp)
+switchyard_library(view_registry SOURCES ${view_sources} USES switchyard_streams)
+switchyard_folder(storage switchyard_view_registry switchyard_remote)
 switchyard_folder(rest switchyard_storage PkgConfig::httplib OpenSSL::SSL)
 switchyard_folder(import switchyard_rules)
 switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11

@@ -113,15 +113,18 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   if (!store) return store.error();
   StreamRegistry streams(**store);
   if (Result<> loaded = streams.load(); !loaded) return loaded;
+  ViewRegistry views(**store, plan->shards.size());
+  if (Result<> loaded = views.load(); !loaded) return loaded;
   Registry registry(**store);
   const auto apply = [&](const std::string& actor, const Json& document) {
-    streams.apply(actor, document, registry, false);
+    views.apply(actor, document, streams, registry, false);
   };
   if (Result<> loaded = registry.load(options.initial_rules, apply); !loaded) return loaded;
   Tokens tokens(**store, folder->admin_token());
   if (Result<> loaded = tokens.load(); !loaded) return loaded;
   options.broker.rulebook = registry.rules()->rulebook;
   options.broker.directory = streams.directory();
+  options.broker.views = views.directory();
 
   options.broker.log_folder = options.data_folder / DataFolder::kLog;
   Result<std::unique_ptr<Broker>> started = Broker::start(options.broker);
@@ -141,8 +144,10 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   std::jthread login_reader([&] { take_logins(broker.login_feed(), logins); });
   registry.install_with([&](const auto& rulebook) { return broker.controls().install(rulebook); });
   streams.attach(shards_of(broker.stream_controls()));
+  views.install_with(std::bind_front(&ViewControls::install, broker.view_controls()));
   storage::Backups backups(options.data_folder, broker, streams);
-  Api api({broker, **store, registry, streams, tokens, logins, backups, options.broker.fsync});
+  Api api(
+      {broker, **store, registry, streams, views, tokens, logins, backups, options.broker.fsync});
   for (const std::string& remark : broker.recovery_remarks()) log.warn("{}", remark);
   Result<> serving = broker.await_serving();
   if (serving) {
@@ -159,6 +164,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
     }
   }
   log.info("stopping");
+  views.close();
   registry.close();
   streams.close();
   broker.stop();

@@ -10,6 +10,7 @@
 
 #include "control/remote/table.h"
 #include "dataplane/api/base64.h"
+#include "dataplane/api/client.h"
 
 namespace switchyard::remote {
 namespace {
@@ -50,6 +51,18 @@ std::string input_line() {
   return line;
 }
 
+// Without a byte-order mark, CRs at the ends of lines, or the last line's end.
+std::string text_of_file(const std::string& path) {
+  const std::string bytes = or_throw(read_input(path));
+  if (!mqtt::is_valid_text(bytes)) throw std::runtime_error(path + " is not text in UTF-8");
+  std::string text;
+  for (const char byte : bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0)) {
+    if (byte == '\n' && text.ends_with('\r')) text.pop_back();
+    text += byte;
+  }
+  return text.substr(0, text.find_last_not_of('\n') + 1);
+}
+
 void set_in_body(Json& field, const Argument& argument, const std::string& value) {
   const auto refuse = [&](const char* wanted) {
     throw std::runtime_error(fmt::format("{}: \"{}\" is not {}", argument.name, value, wanted));
@@ -63,6 +76,7 @@ void set_in_body(Json& field, const Argument& argument, const std::string& value
   const std::size_t equals = value.find('=');
   if (argument.has_names() && equals == std::string::npos) refuse("NAME=VALUE");
   switch (argument.use) {
+    case Use::file_text: field = text_of_file(value); break;
     case Use::bytes: field = to_base64(value); break;
     case Use::file_bytes: field = to_base64(or_throw(read_input(value))); break;
     case Use::body_switch: field = true; break;

@@ -60,9 +60,9 @@ void add_rule_verbs(std::vector<Verb>& verbs) {
        {"--username", Use::text, "/username", "The user (default: an anonymous client)"},
        {"--client-id", Use::text, "/client_id", "The client id"},
        {"--address", Use::text, "/address", "For connect, the client's address"}}});
-  verbs.push_back({"", "export", "Print the users, profiles and streams as one document", "GET",
-                   "/config", {}, kJson});
-  verbs.push_back({"", "apply", "Replace all users and profiles, and set streams, from a document",
+  verbs.push_back({"", "export", "Print the users, profiles, streams and views as one document",
+                   "GET", "/config", {}, kJson});
+  verbs.push_back({"", "apply", "Replace all users, profiles and views, and set streams",
       "PUT", "/config",
       {document(), {"--dry-run", Use::query_switch, "dry_run", "Only show the difference"}}});
 }
@@ -118,6 +118,7 @@ const std::vector<Verb>& all_verbs() {
     add_client_verbs(list);
     add_message_verbs(list);
     add_stream_verbs(list);
+    add_view_verbs(list);
     return list;
   }();
   return verbs;
@@ -132,7 +133,8 @@ std::string help_of_group(const std::string& group) {
       {"retained", "Retained messages"},
       {"namespace", "Limits on groups of streams"},
       {"stream", "Partitioned logs of topics"},
-      {"subscription", "Named subscriptions to streams"}};
+      {"subscription", "Named subscriptions to streams"},
+      {"view", "Topics that derive from other topics"}};
   return helps.at(group);
 }
 

@@ -16,6 +16,7 @@ struct Argument {
     no_merge,      // See `Verb::kept`.
     // The rest set the body at KEY, a JSON pointer.
     text,
+    file_text,   // Of the file that it names, as a clean file would have it.
     bytes,       // As base64.
     file_bytes,  // The same, of the file that it names.
     number,
@@ -59,6 +60,7 @@ struct Verb {
 
 const std::vector<Verb>& all_verbs();
 void add_stream_verbs(std::vector<Verb>& verbs);
+void add_view_verbs(std::vector<Verb>& verbs);
 std::string help_of_group(const std::string& group);
 
 }  // namespace switchyard::remote

@@ -11,6 +11,8 @@ HttpAnswer export_config(const Call& call) {
   Json::Object document = describe_rules(rules->profiles, rules->rulebook->users);
   for (Json::Member& section : describe_streams(*call.book()))
     document.push_back(std::move(section));
+  // Even when it is empty, since a document without it leaves the views alone.
+  document.push_back({"views", describe_views(*call.services.views.book())});
   return json_answer(std::move(document));
 }
 
@@ -35,12 +37,31 @@ Json::Array kept_in(const char* section, const Json& has, const Json& document) 
   return kept;
 }
 
+Json::Array kept_views(const ViewBook& book, const Json& document) {
+  Json::Array kept;
+  if (Field(document).find("views")) return kept;
+  for (const ViewBook::Entry* const view : book.ranked()) kept.emplace_back(view->name);
+  return kept;
+}
+
+void add_section(Json::Object& answer, const char* section, const Difference::Names& names,
+                 Json::Array kept) {
+  if (names.empty() && kept.empty()) return;
+  Json::Object part = describe_names(names);
+  part.push_back({"kept", std::move(kept)});
+  answer.push_back({section, std::move(part)});
+}
+
 HttpAnswer apply_config(const Call& call) {
   const bool is_dry_run = call.query.flag("dry_run").value_or(false);
-  const auto [rules, streams] =
-      call.services.streams.apply(call.actor, call.body, call.services.registry, is_dry_run);
+  const Services& services = call.services;
+  const ViewRegistry::Applied applied =
+      services.views.apply(call.actor, call.body, services.streams, services.registry, is_dry_run);
+  const Difference& rules = applied.rules;
+  const StreamRegistry::Outcome& streams = applied.streams;
   Json::Object answer = {{"dry_run", is_dry_run},
-                         {"differs", !rules.empty() || !streams.difference.empty()},
+                         {"differs", !rules.empty() || !streams.difference.empty() ||
+                                         !applied.views.difference.empty()},
                          {"profiles", describe_names(rules.profiles)},
                          {"users", describe_names(rules.users)}};
   const Json has = describe_streams(*streams.book);
@@ -48,12 +69,10 @@ HttpAnswer apply_config(const Call& call) {
        {std::pair("namespaces", &streams.difference.spaces),
         std::pair("streams", &streams.difference.streams),
         std::pair("subscriptions", &streams.difference.subscriptions)}) {
-    Json::Array kept = kept_in(section, has, call.body);
-    if (names->empty() && kept.empty()) continue;
-    Json::Object part = describe_names(*names);
-    part.push_back({"kept", std::move(kept)});
-    answer.push_back({section, std::move(part)});
+    add_section(answer, section, *names, kept_in(section, has, call.body));
   }
+  add_section(answer, "views", applied.views.difference,
+              kept_views(*applied.views.book, call.body));
   return json_answer(std::move(answer));
 }
 
@@ -65,8 +84,8 @@ std::vector<ApiRoute> config_routes() {
       {"GET", "/v1/config", Role::read, "Export the rules, without secrets", export_config,
        "Rules"},
       {"PUT", "/v1/config", Role::admin,
-       "Replace all users and profiles, and set the streams that are named, at once", apply_config,
-       "Difference", {"dry_run"}, "Rules", 256 * kMiB},
+       "Replace all users, profiles and views, and set the streams that are named, at once",
+       apply_config, "Difference", {"dry_run"}, "Rules", 256 * kMiB},
   };
   // clang-format on
 }

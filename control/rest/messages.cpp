@@ -85,30 +85,12 @@ std::string read_properties(const Field& body, Bytes payload) {
   return out.bytes();
 }
 
-std::string read_message(const Field& body, const Limits& limits) {
+std::string read_publication(const Field& body, const Limits& limits) {
   body.allow_only({"topic", "payload", "payload_base64", "qos", "retain", "properties"});
   const Field topic = body.at("topic");
-  check_topic(topic.text(), limits.max_topic_levels, body.path_to("topic"));
   if (topic.text() == "$SYS" || topic.text().starts_with("$SYS/"))
     topic.refuse("$SYS is for the broker's own figures");
-  const std::string payload = read_bytes(body, "payload").value_or("");
-  const std::optional<Field> given = body.find("properties");
-  const std::string properties = given ? read_properties(*given, payload) : "";
-  const std::optional<Field> retain = body.find("retain");
-  const mqtt::Publish publish{.topic = topic.text(),
-                              .payload = payload,
-                              .qos = read_qos(body),
-                              .retain = retain && retain->flag(),
-                              .packet_id = 1,
-                              .properties = properties};
-  if (mqtt::encoded_size(publish, mqtt::Version::v5) > limits.max_packet_bytes) {
-    throw Refusal(Status::too_large,
-                  fmt::format("a packet may have {} bytes", limits.max_packet_bytes),
-                  body.path_to("payload"));
-  }
-  if (const mqtt::Fault fault = mqtt::check_publish(publish, limits.max_topic_levels))
-    body.refuse(fault.detail);
-  return mqtt::encode_publish(publish, mqtt::Version::v5);
+  return read_message(body, limits);
 }
 
 Json::Object describe_properties(Bytes properties) {
@@ -150,11 +132,34 @@ matcher::Filter parse_filter(Bytes text, std::size_t skipped) {
 
 }  // namespace
 
+std::string read_message(const Field& body, const Limits& limits) {
+  const Field topic = body.at("topic");
+  check_topic(topic.text(), limits.max_topic_levels, body.path_to("topic"));
+  const std::string payload = read_bytes(body, "payload").value_or("");
+  const std::optional<Field> given = body.find("properties");
+  const std::string properties = given ? read_properties(*given, payload) : "";
+  const std::optional<Field> retain = body.find("retain");
+  const mqtt::Publish publish{.topic = topic.text(),
+                              .payload = payload,
+                              .qos = read_qos(body),
+                              .retain = retain && retain->flag(),
+                              .packet_id = 1,
+                              .properties = properties};
+  if (mqtt::encoded_size(publish, mqtt::Version::v5) > limits.max_packet_bytes) {
+    throw Refusal(Status::too_large,
+                  fmt::format("a packet may have {} bytes", limits.max_packet_bytes),
+                  body.path_to("payload"));
+  }
+  if (const mqtt::Fault fault = mqtt::check_publish(publish, limits.max_topic_levels))
+    body.refuse(fault.detail);
+  return mqtt::encode_publish(publish, mqtt::Version::v5);
+}
+
 std::vector<std::string> read_messages(const Json& body, const Limits& limits) {
-  if (body.as<Json::Array>() == nullptr) return {read_message(Field(body), limits)};
+  if (body.as<Json::Array>() == nullptr) return {read_publication(Field(body), limits)};
   std::vector<std::string> packets;
   for (const Field& item : Field(body).items(kMostMessages))
-    packets.push_back(read_message(item, limits));
+    packets.push_back(read_publication(item, limits));
   return packets;
 }
 

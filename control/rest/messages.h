@@ -9,7 +9,9 @@
 
 namespace switchyard {
 
-// One message or an array of them, as checked MQTT 5 PUBLISH packets.
+// A message's fields, whatever else the object has, as a checked MQTT 5 PUBLISH packet.
+std::string read_message(const Field& body, const Limits& limits);
+// One message to publish, or an array of them.
 std::vector<std::string> read_messages(const Json& body, const Limits& limits);
 // From such a packet.
 Json describe_message(Bytes packet);

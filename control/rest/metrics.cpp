@@ -65,6 +65,14 @@ constexpr Metric<Counter SubscriptionGauge::*> kSubscriptionMetrics[] = {
      "Messages that retention or a repair took from the backlog."},
 };
 
+constexpr Metric<std::uint64_t views::Counts::*> kViewMetrics[] = {
+    {&views::Counts::sources, "view_sources_total", "Messages that the view selected."},
+    {&views::Counts::published, "view_published_total", "Reference messages, without removals."},
+    {&views::Counts::removed, "view_removed_total", "Retained reference topics that went."},
+    {&views::Counts::topics, "view_topics", "Retained reference topics."},
+    {&views::Counts::waiting, "view_waiting", "Messages that delay and throttle keep back."},
+};
+
 using tcp::Count;
 constexpr Metric<Count> kTcpMetrics[] = {
     {Count::frames_received, "frames_received_total", "Ethernet frames received."},
@@ -196,6 +204,28 @@ void add_storage(Page& page, const Services& services) {
   add_subscriptions(page, *directory);
 }
 
+void add_views(Page& page, const Services& services) {
+  const std::shared_ptr<const ViewBook> book = services.views.book();
+  page.begin("views", "Topic views.");
+  page.add("", book->entries.size());
+  if (book->entries.empty()) return;
+  auto counted = services.broker.view_controls().counts();
+  if (!counted) return;  // The broker is stopping, and the rest is still of use.
+  for (const auto& metric : kViewMetrics) {
+    page.begin(metric.name, metric.help);
+    for (const auto& [name, view] : book->entries)
+      page.add(fmt::format("view=\"{}\"", name), (*counted)[view->id].*metric.stat);
+  }
+  page.begin("view_skipped_total", "What gave no reference message. Zeros are left out.");
+  for (const auto& [name, view] : book->entries) {
+    const views::Counts& counts = (*counted)[view->id];
+    for (std::uint8_t index = 0; views::Skip{index} != views::Skip::count; ++index) {
+      if (const views::Skip skip{index}; counts[skip] != 0)
+        page.add(fmt::format("view=\"{}\",{}", name, reason_label(name_of(skip))), counts[skip]);
+    }
+  }
+}
+
 void add_control_plane(Page& page, const Services& services, const RequestCounts& requests) {
   constexpr std::string_view kResults[] = {"accepted", "cached", "refused", "expired",
                                            "overloaded"};
@@ -243,6 +273,7 @@ std::string render_metrics(const Services& services, const RequestCounts& reques
   for (const auto& [reason, count] : broker.layer_refusals()) page.add(reason_label(reason), count);
   if (Bypass* const bypass = broker.bypass()) add_bypass(page, *bypass);
   add_storage(page, services);
+  add_views(page, services);
   add_control_plane(page, services, requests);
   return page.take();
 }

@@ -61,9 +61,7 @@ Json describe_operation(const ApiRoute& route) {
   return operation;
 }
 
-Json all_components() {
-  const Json more = Json::parse(openapi_stream_components());
-  Object sections = Field(Json::parse(openapi_components())).members();
+void add_components(Object& sections, const Json& more) {
   for (Json::Member& section : sections) {
     const std::optional<Field> added = Field(more).find(section.name);
     if (!added) continue;
@@ -71,6 +69,12 @@ Json all_components() {
     members.insert(members.end(), added->members().begin(), added->members().end());
     section.value = std::move(members);
   }
+}
+
+Json all_components() {
+  Object sections = Field(Json::parse(openapi_components())).members();
+  for (const Bytes more : {openapi_stream_components(), openapi_view_components()})
+    add_components(sections, Json::parse(more));
   return sections;
 }
 

@@ -11,5 +11,6 @@ Json describe_api(const std::vector<ApiRoute>& routes, const std::string& versio
 std::string_view openapi_components();
 // More of both.
 std::string_view openapi_stream_components();
+std::string_view openapi_view_components();
 
 }  // namespace switchyard

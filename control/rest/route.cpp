@@ -68,7 +68,7 @@ const std::vector<ApiRoute>& all_routes() {
     std::vector<ApiRoute> joined;
     for (const auto part :
          {node_routes, client_routes, message_routes, rule_routes, config_routes, stream_routes,
-          subscription_routes, consumer_routes, backup_routes, audit_routes}) {
+          subscription_routes, consumer_routes, view_routes, backup_routes, audit_routes}) {
       for (ApiRoute& route : part()) joined.push_back(std::move(route));
     }
     return joined;

@@ -10,6 +10,7 @@
 #include "control/rules/tokens.h"
 #include "control/streams/quantities.h"
 #include "control/streams/registry.h"
+#include "control/views/registry.h"
 #include "dataplane/api/broker.h"
 
 namespace switchyard {
@@ -23,6 +24,7 @@ struct Services {
   Store& store;
   Registry& registry;
   StreamRegistry& streams;
+  ViewRegistry& views;
   Tokens& tokens;
   const LoginChecker& logins;
   storage::Backups& backups;
@@ -81,6 +83,7 @@ std::vector<ApiRoute> config_routes();
 std::vector<ApiRoute> stream_routes();
 std::vector<ApiRoute> subscription_routes();
 std::vector<ApiRoute> consumer_routes();
+std::vector<ApiRoute> view_routes();
 std::vector<ApiRoute> backup_routes();
 std::vector<ApiRoute> audit_routes();
 
@@ -107,7 +110,7 @@ Listing<std::string> page_of_keys(const Map& map, const Slice& slice,
   for (auto at = map.upper_bound(std::max(slice.cursor, prefix));
        at != map.end() && at->first.starts_with(prefix) && !page.next; ++at) {
     if (page.items.size() < slice.limit) {
-      page.items.push_back(at->first);
+      page.items.emplace_back(at->first);
     } else {
       page.next = page.items.back();
     }

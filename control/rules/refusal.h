@@ -37,9 +37,15 @@ struct Refusal : std::runtime_error {
         column(at) {}
 
   Status status;
-  std::string field;   // Such as profiles.plant.publish.allow[0].
-  std::size_t column;  // In bytes, from 1, inside the field's text. 0: it concerns the whole.
+  std::string field;     // Such as profiles.plant.publish.allow[0].
+  std::size_t column;    // In bytes, from 1, inside the field's text. 0: it concerns the whole.
+  std::string expected;  // What should have stood at the column, for a view.
 };
+
+inline void check_count(std::size_t count, std::size_t most, const std::string& what) {
+  if (count > most)
+    throw Refusal(Status::conflict, "there may be " + std::to_string(most) + ' ' + what);
+}
 
 template <typename T>
 T or_refuse(Result<T> result, Status status) {

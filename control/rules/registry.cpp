@@ -20,6 +20,11 @@ Result<> read_entries(Store& store, std::string_view kind, const TakeEntry& take
   });
 }
 
+Result<> once_saved(const Result<>& installed) {
+  if (!installed) return Error{"saved, but not yet in force: " + installed.error().message};
+  return {};
+}
+
 Result<> Registry::load(const std::filesystem::path& initial_rules, const Apply& apply_whole) {
   if (Result<> read = read_store(); !read) return read;
   bool has_changed = false;
@@ -48,7 +53,7 @@ Result<> Registry::read_store() {
   if (Result<> read = read_entries(store_, stored::kUser, take_user); !read) return read;
   if (Result<> read = read_entries(store_, stored::kFact, take_fact); !read) return read;
   for (const auto& entry : profiles) rulebook->profiles.set(entry.second->compiled);
-  rules_ = std::make_shared<const Rules>(Rules{rulebook, std::move(profiles)});
+  rules_.set(std::make_shared<const Rules>(Rules{rulebook, std::move(profiles)}));
   return {};
 }
 
@@ -65,18 +70,8 @@ Result<> Registry::apply_file(const std::filesystem::path& path, const Apply& ap
 }
 
 void Registry::install_with(Install install) {
-  const std::lock_guard lock(change_mutex_);
+  const auto turn = rules_.hold();
   install_ = std::move(install);
-}
-
-void Registry::close() {
-  const std::lock_guard lock(change_mutex_);
-  is_closed_ = true;
-}
-
-std::shared_ptr<const Rules> Registry::rules() const {
-  const std::lock_guard lock(rules_mutex_);
-  return rules_;
 }
 
 // Done before a change begins, so that no other waits for it. If the stored hash is replaced
@@ -93,8 +88,7 @@ void Registry::hash_password_of(UserDraft& draft) const {
 
 Registry::Outcome Registry::change(AuditRecord record, const std::function<void(Revision&)>& edit,
                                    const Commit& commit) {
-  const std::lock_guard lock(change_mutex_);
-  if (is_closed_) throw Refusal(Status::unavailable, "the broker is stopping");
+  const auto turn = rules_.begin_change();
   const std::shared_ptr<const Rules> before = rules();
   Revision revision(*before);
   edit(revision);
@@ -112,10 +106,7 @@ Registry::Outcome Registry::change(AuditRecord record, const std::function<void(
     or_refuse(store_.commit(revision.writes(), record), Status::failed);
   }
   const auto after = std::make_shared<const Rules>(revision.rules());
-  {
-    const std::lock_guard rules_lock(rules_mutex_);
-    rules_ = after;
-  }
+  rules_.set(after);
   if (install_) or_refuse(install_(after->rulebook), Status::unavailable);
   return {revision.difference(), after};
 }

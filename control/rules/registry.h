@@ -3,8 +3,8 @@
 #pragma once
 
 #include <filesystem>
-#include <mutex>
 
+#include "control/rules/current.h"
 #include "control/rules/revision.h"
 
 namespace switchyard {
@@ -13,6 +13,9 @@ namespace switchyard {
 // the entry.
 using TakeEntry = std::function<void(const std::string& name, const Field& value)>;
 Result<> read_entries(Store& store, std::string_view kind, const TakeEntry& take);
+
+// The outcome of installing a change, with an error that says that it is stored all the same.
+Result<> once_saved(const Result<>& installed);
 
 class Registry {
  public:
@@ -28,10 +31,9 @@ class Registry {
   Result<> load(const std::filesystem::path& initial_rules, const Apply& apply_whole);
   // From here on, each change returns only when `install` has.
   void install_with(Install install);
-  // Waits for the change in hand and refuses later ones, which might be saved and not installed.
-  void close();
+  void close() { rules_.close(); }
 
-  std::shared_ptr<const Rules> rules() const;
+  std::shared_ptr<const Rules> rules() const { return rules_.get(); }
 
   // `actor` is for the audit trail. What changes nothing is not recorded.
   struct Outcome {
@@ -54,11 +56,8 @@ class Registry {
                  const Commit& commit = {});
 
   Store& store_;
-  std::mutex change_mutex_;  // Held throughout a change. Readers never wait for it.
   Install install_;
-  bool is_closed_ = false;
-  mutable std::mutex rules_mutex_;
-  std::shared_ptr<const Rules> rules_;
+  Current<Rules> rules_;
 };
 
 }  // namespace switchyard

@@ -36,6 +36,15 @@ void Difference::Names::count_into(std::vector<std::string>& parts, const char* 
   }
 }
 
+void Difference::Names::write_into(
+    std::vector<Store::Write>& writes, std::string_view kind,
+    const std::function<Json(const std::string& name)>& entry_of) const {
+  for (const auto* const names : {&added, &changed}) {
+    for (const std::string& name : *names) writes.push_back({kind, name, entry_of(name).dump()});
+  }
+  for (const std::string& name : removed) writes.push_back({kind, name, std::nullopt});
+}
+
 Revision::Revision(const Rules& base)
     : rulebook_(std::make_shared<access::Rulebook>(*base.rulebook)), profiles_(base.profiles) {}
 

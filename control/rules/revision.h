@@ -32,6 +32,9 @@ struct Difference {
     bool empty() const { return added.empty() && changed.empty() && removed.empty(); }
     // Adds phrases such as "added 2 users".
     void count_into(std::vector<std::string>& parts, const char* noun) const;
+    // Adds what makes the store follow. `entry_of` gives the value for a name that is not removed.
+    void write_into(std::vector<Store::Write>& writes, std::string_view kind,
+                    const std::function<Json(const std::string& name)>& entry_of) const;
   };
 
   Names profiles;

@@ -9,6 +9,7 @@
 #include "control/store/data_folder.h"
 #include "control/store/sqlite_store.h"
 #include "control/streams/stored.h"
+#include "control/views/stored.h"
 
 namespace switchyard::storage {
 namespace {
@@ -19,8 +20,11 @@ void add_damage(Checkup& checkup, const fs::path& file, std::string cause) {
   checkup.findings.push_back({log::Finding::Kind::damage, {file, 0, std::move(cause)}});
 }
 
-void read_streams(const fs::path& path, Checkup& checkup) {
-  Result<std::shared_ptr<const StreamBook>> book = read_stream_book(*must(view_sqlite_store(path)));
+void read_definitions(const fs::path& path, Checkup& checkup) {
+  const std::unique_ptr<Store> store = must(view_sqlite_store(path));
+  if (const auto read = read_view_book(*store, 1); !read)
+    add_damage(checkup, path, read.error().message);
+  Result<std::shared_ptr<const StreamBook>> book = read_stream_book(*store);
   if (!book) return add_damage(checkup, path, book.error().message);
   const stream::Directory& directory = (*book)->directory;
   checkup.last_id = directory.last_id;
@@ -54,7 +58,7 @@ void check_database(const fs::path& folder, Checkup& checkup) {
   }
   for (std::string& cause : must(check_sqlite_store(path)))
     add_damage(checkup, path, std::move(cause));
-  if (checkup.findings.empty()) read_streams(path, checkup);
+  if (checkup.findings.empty()) read_definitions(path, checkup);
   ++checkup.files;
   checkup.bytes += fs::file_size(path);
 }

@@ -15,23 +15,13 @@ std::shared_ptr<const stream::Directory> directory_of(
 Result<> StreamRegistry::load() {
   Result<std::shared_ptr<const StreamBook>> read = read_stream_book(store_);
   if (!read) return read.error();
-  book_ = *read;
+  book_.set(*read);
   return {};
 }
 
 void StreamRegistry::attach(Shards shards) {
   const auto lock = hold();
   shards_ = std::move(shards);
-}
-
-void StreamRegistry::close() {
-  const auto lock = hold();
-  is_closed_ = true;
-}
-
-std::shared_ptr<const StreamBook> StreamRegistry::book() const {
-  const std::lock_guard lock(book_mutex_);
-  return book_;
 }
 
 std::shared_ptr<const stream::Directory> StreamRegistry::directory() const {
@@ -57,15 +47,19 @@ StreamRevision StreamRegistry::revise(const StreamBook& base, const Edit& edit) 
 }
 
 Result<> StreamRegistry::carry_out(const Edit& edit, std::vector<Store::Write> writes,
-                                   AuditRecord record, Outcome& outcome) {
-  const auto lock = hold();
-  if (is_closed_) throw Refusal(Status::unavailable, "the broker is stopping");
+                                   AuditRecord record, Outcome& outcome,
+                                   const Registry::Commit& commit) {
+  const auto save = [&] {
+    if (commit) return commit(std::move(writes), record);
+    if (!writes.empty()) or_refuse(store_.commit(writes, record), Status::failed);
+  };
+  const auto turn = book_.begin_change();
   const std::shared_ptr<const StreamBook> before = book();
   StreamRevision revision = revise(*before, edit);
   outcome = {revision.difference(), before};
   record.at = wall_time_now();
   if (revision.difference().empty()) {
-    if (!writes.empty()) or_refuse(store_.commit(writes, record), Status::failed);
+    save();
     return {};
   }
 
@@ -74,7 +68,7 @@ Result<> StreamRegistry::carry_out(const Edit& edit, std::vector<Store::Write> w
     for (const stream::Stream* const stream : revision.growing())
       revision.record_growth(stream->id, or_refuse(shards_.fence(*stream), Status::unavailable));
     for (Store::Write& write : writes_of(revision)) writes.push_back(std::move(write));
-    or_refuse(store_.commit(writes, record), Status::failed);
+    save();
   } catch (...) {
     // A fenced stream waits for an install. The first failure is the one to tell of.
     if (!revision.growing().empty()) static_cast<void>(shards_.install(directory_of(before)));
@@ -83,10 +77,8 @@ Result<> StreamRegistry::carry_out(const Edit& edit, std::vector<Store::Write> w
   outcome.book = revision.book();
   // Readers get it last, so that they ask the shards of nothing that those have yet to hear of.
   Result<> installed = shards_.install ? shards_.install(directory_of(outcome.book)) : Result<>();
-  const std::lock_guard book_lock(book_mutex_);
-  book_ = outcome.book;
-  if (!installed) return Error{"saved, but not yet in force: " + installed.error().message};
-  return {};
+  book_.set(outcome.book);
+  return once_saved(installed);
 }
 
 StreamRegistry::Outcome StreamRegistry::change(AuditRecord record, const Edit& edit) {
@@ -96,7 +88,8 @@ StreamRegistry::Outcome StreamRegistry::change(AuditRecord record, const Edit& e
 }
 
 StreamRegistry::Applied StreamRegistry::apply(const std::string& actor, const Json& document,
-                                              Registry& rules, bool is_dry_run) {
+                                              Registry& rules, bool is_dry_run,
+                                              const Registry::Commit& commit) {
   RulesDocument access = read_rules(document);
   StreamsDocument streams = read_streams(document);
   const Edit edit = [&](StreamRevision& revision) { revision.merge(std::move(streams)); };
@@ -106,11 +99,11 @@ StreamRegistry::Applied StreamRegistry::apply(const std::string& actor, const Js
     applied.streams = {revise(*base, edit).difference(), base};
   }
   Result<> installed;
-  applied.rules = rules.apply(actor, std::move(access), is_dry_run,
-                              [&](std::vector<Store::Write> writes, const AuditRecord& record) {
-                                installed =
-                                    carry_out(edit, std::move(writes), record, applied.streams);
-                              });
+  applied.rules =
+      rules.apply(actor, std::move(access), is_dry_run,
+                  [&](std::vector<Store::Write> writes, const AuditRecord& record) {
+                    installed = carry_out(edit, std::move(writes), record, applied.streams, commit);
+                  });
   or_refuse(installed, Status::unavailable);
   return applied;
 }

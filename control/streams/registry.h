@@ -3,8 +3,6 @@
 // but a shard's.
 #pragma once
 
-#include <mutex>
-
 #include "control/rules/registry.h"
 #include "control/streams/revision.h"
 
@@ -30,12 +28,11 @@ class StreamRegistry {
   // From here on, each change returns only when the shards follow it. Until then, streams and their
   // subscriptions can only be added.
   void attach(Shards shards);
-  // Waits for the change in hand and refuses later ones, which might be saved and not installed.
-  void close();
+  void close() { book_.close(); }
   // Changes wait for as long as the lock is held.
-  [[nodiscard]] std::unique_lock<std::mutex> hold() { return std::unique_lock(change_mutex_); }
+  [[nodiscard]] std::unique_lock<std::mutex> hold() { return book_.hold(); }
 
-  std::shared_ptr<const StreamBook> book() const;
+  std::shared_ptr<const StreamBook> book() const { return book_.get(); }
   std::shared_ptr<const stream::Directory> directory() const;
   stream::Offsets locate(const stream::Stream& stream, const Place& place) const;
 
@@ -43,25 +40,23 @@ class StreamRegistry {
   Outcome change(AuditRecord record, const Edit& edit);
 
   // Applies a whole document of rules in one transaction: its users and profiles replace those of
-  // `rules`, and its streams are merged with these.
+  // `rules`, and its streams are merged with these. With a `commit`, that stores it.
   struct Applied {
     Difference rules;
     Outcome streams;
   };
-  Applied apply(const std::string& actor, const Json& document, Registry& rules, bool is_dry_run);
+  Applied apply(const std::string& actor, const Json& document, Registry& rules, bool is_dry_run,
+                const Registry::Commit& commit = {});
 
  private:
   StreamRevision revise(const StreamBook& base, const Edit& edit) const;
   // Stores `writes` with the change, and throws if it does not. After that, an error is returned.
   Result<> carry_out(const Edit& edit, std::vector<Store::Write> writes, AuditRecord record,
-                     Outcome& outcome);
+                     Outcome& outcome, const Registry::Commit& commit = {});
 
   Store& store_;
-  std::mutex change_mutex_;  // Held throughout a change. Readers never wait for it.
   Shards shards_;
-  bool is_closed_ = false;
-  mutable std::mutex book_mutex_;
-  std::shared_ptr<const StreamBook> book_ = std::make_shared<StreamBook>();
+  Current<StreamBook> book_;
 };
 
 }  // namespace switchyard

@@ -9,10 +9,6 @@
 namespace switchyard {
 namespace {
 
-void check_count(std::size_t count, std::size_t most, const std::string& what) {
-  if (count > most) throw Refusal(Status::conflict, fmt::format("there may be {} {}", most, what));
-}
-
 Definition with_start(Definition definition, const Place& start) {
   definition.fields.insert(definition.fields.begin() + 1, {"start", start.text()});
   return definition;

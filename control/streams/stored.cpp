@@ -46,14 +46,11 @@ std::vector<Store::Write> writes_of(const StreamRevision& revision) {
       {stored::kFact, stored::kHasChanged, "true"},
       {stored::kFact, kLastIdFact, std::to_string(book->directory.last_id)}};
   const auto add = [&](std::string_view kind, const Difference::Names& names, auto history_of) {
-    for (const auto* const paths : {&names.added, &names.changed}) {
-      for (const std::string& path : *paths) {
-        Json::Object entry = history_of(*book, path);
-        entry.push_back({"definition", book->definitions.find(path)->fields});
-        writes.push_back({kind, path, Json(std::move(entry)).dump()});
-      }
-    }
-    for (const std::string& path : names.removed) writes.push_back({kind, path, std::nullopt});
+    names.write_into(writes, kind, [&](const std::string& path) {
+      Json::Object entry = history_of(*book, path);
+      entry.push_back({"definition", book->definitions.find(path)->fields});
+      return entry;
+    });
   };
   add(kSpaceKind, revision.difference().spaces, history_of_space);
   add(kStreamKind, revision.difference().streams, history_of_stream);

@@ -42,11 +42,13 @@ def test_every_route_refuses_a_missing_or_wrong_token(any_broker, admin):
             stranger.request(method, filled(path), expect=401)
 
 
-def test_a_read_token_may_read_and_explain_and_nothing_else(any_broker, admin):
+def test_a_read_token_may_read_explain_and_preview_and_nothing_else(any_broker, admin):
     reader = Admin(any_broker, admin.put("tokens/reader", {"role": "read"})["token"])
     for method, path, _ in admin.description.operations():
         if path == "explain":
             reader.post(path, {"action": "connect"})
+        elif path == "views:preview":
+            reader.post(path, {"spec": "map a to b", "topic": "a"})
         elif method != "GET" or path == "backup":
             reader.request(method, filled(path), expect=403)
         elif "{" in path:
@@ -62,6 +64,7 @@ def test_the_description_has_exactly_the_routes_that_are_served(admin):
         "status", "openapi.json", "clients", "clients/{id}", "clients/{id}/subscriptions",
         "subscriptions", "publish", "retained", "users", "users/{name}", "profiles",
         "profiles/{name}", "tokens", "tokens/{name}", "explain", "audit", "config", "backup",
+        "views", "views/{name}", "views:preview",
         "namespaces", "namespaces/{name}", "streams", "streams/{namespace}", STREAM,
         f"{STREAM}/messages", f"{STREAM}/subscriptions", SUBSCRIPTION,
         *(f"{SUBSCRIPTION}/{action}" for action in ("seek", "pull", "ack", "dead", "redrive"))}

@@ -1,18 +1,15 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "control/store/sqlite_store.h"
 #include "control/streams/registry.h"
-#include "tests/unit/scratch_folder.h"
+#include "tests/unit/watched_store.h"
 
 namespace switchyard {
 namespace {
 
 // A real store, and shards that only note what they are asked.
-class StoredStreams : public ::testing::Test, public Store {
+class StoredStreams : public ::testing::Test, public WatchedStore {
  protected:
-  using Steps = std::vector<std::string>;
-
   StoredStreams() { restart(); }
 
   void restart() {
@@ -61,29 +58,9 @@ class StoredStreams : public ::testing::Test, public Store {
   stream::Subscription subscription() { return streams_->book()->subscription_at("a/b/c"); }
   std::string exported() { return Json(describe_streams(*streams_->book())).dump(); }
 
-  ScratchFolder folder_;
-  std::unique_ptr<Store> store_ = std::move(*open_sqlite_store(folder_ / "control.db"));
   std::unique_ptr<StreamRegistry> streams_;
   std::unique_ptr<Registry> rules_;
   std::shared_ptr<const stream::Directory> installed_;
-  Steps steps_;
-  std::string failing_step_;
-
- private:
-  Result<> take_step(const char* step) {
-    steps_.emplace_back(step);
-    return step == failing_step_ ? Result<>(Error{"it failed"}) : Result<>();
-  }
-  Result<> read(std::string_view kind, const Visit& visit) override {
-    return store_->read(kind, visit);
-  }
-  Result<> commit(std::span<const Write> writes, const AuditRecord& record) override {
-    const Result<> done = take_step("store");
-    return done ? store_->commit(writes, record) : done;
-  }
-  Result<std::vector<AuditRecord>> audit(std::int64_t before_id, std::size_t limit) override {
-    return store_->audit(before_id, limit);
-  }
 };
 
 TEST_F(StoredStreams, GrowthIsFencedThenStoredThenInstalled) {

@@ -1,0 +1,49 @@
+#include "control/views/book.h"
+
+#include <algorithm>
+
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+
+const ViewBook::Entry& ViewBook::at(std::string_view name) const {
+  const auto found = entries.find(name);
+  if (found == entries.end())
+    throw Refusal(Status::not_found, "there is no view " + in_quotes(name));
+  return *found->second;
+}
+
+std::vector<const ViewBook::Entry*> ViewBook::ranked() const {
+  std::vector<const Entry*> all;
+  all.reserve(entries.size());
+  for (const auto& named : entries) all.push_back(named.second.get());
+  std::sort(all.begin(), all.end(),
+            [](const Entry* left, const Entry* right) { return left->id < right->id; });
+  return all;
+}
+
+void ViewBook::put(ViewDefinition definition, views::ViewId id) {
+  erase(definition.name);
+  const auto entry = std::make_shared<const Entry>(Entry{std::move(definition), id});
+  entries.emplace(entry->name, entry);
+  directory.emplace(id, entry->compiled);
+}
+
+void ViewBook::erase(std::string_view name) {
+  const auto found = entries.find(name);
+  if (found == entries.end()) return;
+  directory.erase(found->second->id);
+  entries.erase(found);
+}
+
+Json::Array describe_views(const ViewBook& book) {
+  Json::Array items;
+  for (const ViewBook::Entry* const view : book.ranked()) {
+    Json::Object item = view->fields();
+    item.insert(item.begin(), {"name", view->name});
+    items.emplace_back(std::move(item));
+  }
+  return items;
+}
+
+}  // namespace switchyard
