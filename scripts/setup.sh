@@ -20,7 +20,7 @@ packages_of() {
     network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
     fuzz) echo clang libclang-rt-dev ;;
-    compare) echo mosquitto nats-server openssl python3-matplotlib "$(packages_of network)" ;;
+    compare) echo mosquitto nats-server node-mqtt openssl python3-matplotlib "$(packages_of network)" ;;
   esac
 }
 
@@ -56,6 +56,10 @@ install_packages() {
 configure() {
   cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@" >&2
 }
+
+# An end-to-end suite waits for half of its time or more, so it takes one of these slots, and any
+# other test two. See tests/CMakeLists.txt.
+test_slots() { echo $((2 * $(nproc) + 1)); }
 
 # build_targets TARGET...
 build_targets() {

@@ -15,7 +15,8 @@ function(switchyard_tests folder)
   target_link_libraries(${folder}_tests PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
   # The tests' own code is slow to optimise, and little of their time is spent in it.
   target_compile_options(${folder}_tests PRIVATE -O0 -Wno-sign-compare)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+  # The scripts give CTest two slots for each CPU, since the end-to-end suites mostly wait.
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 PROCESSORS 2)
 endfunction()
 
 switchyard_tests(unit switchyard_config switchyard_load)
@@ -34,4 +35,10 @@ foreach(suite ${suites})
   set_tests_properties(e2e.${name} PROPERTIES
     ENVIRONMENT "SWITCHYARD=$<TARGET_FILE:switchyard>;SWITCHYARD_DPDK=$<IF:$<BOOL:${SWITCHYARD_DPDK}>,ON,OFF>"
     SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in " TIMEOUT 900)
+  # A fresh build knows no timings. Suites start first, the longest ahead, and short tests fill in.
+  set(cost 100)
+  if(name MATCHES "dpdk|delivery|lifecycle|listeners|sessions|slow_subscribers|boundaries|test_tools")
+    set(cost 200)
+  endif()
+  set_tests_properties(e2e.${name} PROPERTIES COST ${cost})
 endforeach()
