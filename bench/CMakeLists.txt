@@ -1,6 +1,6 @@
 switchyard_library(load
   SOURCES load/bare_disk.cpp load/bypass_network.cpp load/checker.cpp load/command.cpp
-          load/fleet.cpp load/histogram.cpp
+          load/documents.cpp load/fleet.cpp load/histogram.cpp
           load/kernel_network.cpp load/mqtt_protocol.cpp load/nats_protocol.cpp
           load/relay_protocol.cpp load/report.cpp load/scenario.cpp load/subscriptions.cpp
           load/tls_network.cpp load/topics.cpp load/traffic.cpp load/usage.cpp load/workload.cpp

@@ -24,6 +24,8 @@ MEMIF = "switchyard-memif"
 AF_XDP = "switchyard-af-xdp"
 PARTITIONED = "switchyard-256-partitions"
 TENTH = "switchyard-tenth"
+PATH_VIEW = "switchyard-path-view"
+MQTT_JS = "mqtt-js"
 JETSTREAM = "jetstream"
 BARE_DISK = "bare-disk"
 FLOOR = "floor"
@@ -37,9 +39,12 @@ STORING_WORKLOADS = ("ingest", "ingest-1k", "commit")
 STREAM_WORKLOADS = (*STORING_WORKLOADS, "consume")
 BACKLOG_WORKLOADS = ("session-backlog", "stream-backlog")
 DURABLE_WORKLOADS = (*STREAM_WORKLOADS, *BACKLOG_WORKLOADS)
+EXPANDING_WORKLOADS = ("expand", "expand-retained")
+BESIDE_VIEWS_WORKLOADS = ("pairs-beside-views", "fanin-beside-views")
+VIEW_WORKLOADS = (*EXPANDING_WORKLOADS, *BESIDE_VIEWS_WORKLOADS)
 # "shards" is "pairs" on two shards, one on each CPU.
 # "million" needs more connections than the kernel's sockets give.
-WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million", *DURABLE_WORKLOADS)
+WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million", *VIEW_WORKLOADS, *DURABLE_WORKLOADS)
 
 
 class Role(Enum):
@@ -94,7 +99,8 @@ def no_environment(_: Site) -> dict[str, str]:
 
 
 def same_scenario(site: Site) -> list[str]:
-    others = {"tls": ["pairs", "--tls"], "ingest-1k": ["ingest", "--payload-bytes", "1024"]}
+    others = {"tls": ["pairs", "--tls"], "ingest-1k": ["ingest", "--payload-bytes", "1024"],
+              "expand-retained": ["expand", "--retain"]}
     return others.get(site.workload, [site.workload])
 
 
@@ -237,7 +243,7 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
     ours, floor = build / "switchyard", build / "switchyard-floor"
     everyone = [
         Contender(SWITCHYARD, "Switchyard", Role.OURS, ours, switchyard_arguments,
-                  workloads=(*ONE_CORE_WORKLOADS, *DURABLE_WORKLOADS)),
+                  workloads=(*ONE_CORE_WORKLOADS, *VIEW_WORKLOADS, *DURABLE_WORKLOADS)),
         Contender(BUSY_POLL, "Switchyard, busy poll", Role.OURS, ours,
                   lambda site: [*switchyard_arguments(site), "--busy-poll"],
                   workloads=("latency",), version_flag=None),
@@ -259,6 +265,11 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
                   workloads=("shards",), scenario=placed_pairs(True), version_flag=None),
         Contender(STAYING, "Switchyard, staying", Role.FLOOR, ours, switchyard_arguments,
                   workloads=("shards",), scenario=placed_pairs(False), version_flag=None),
+        Contender(PATH_VIEW, "Switchyard, path-only view", Role.OURS, ours, switchyard_arguments,
+                  workloads=("pairs", "fanin"),
+                  scenario=lambda site: [site.workload, "--through-view"], version_flag=None),
+        Contender(MQTT_JS, "MQTT.js", Role.PEER, ours, switchyard_arguments, workloads=("expand",),
+                  version_flag=None),
         Contender(PARTITIONED, "Switchyard, 256 partitions", Role.OURS, ours, switchyard_arguments,
                   workloads=("ingest",), version_flag=None),
         Contender(TENTH, "Switchyard, a tenth", Role.FLOOR, ours, switchyard_arguments,

@@ -13,13 +13,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Callable, Sequence
 
-from contenders import DURABLE_WORKLOADS, WORKLOADS, Contender, Role, contenders
+from contenders import DURABLE_WORKLOADS, MQTT_JS, WORKLOADS, Contender, Role, contenders
 from durable import file_system_of
 from plot import save_plots
 from processes import Method
 from scores import rows_of
 from table import markdown
 from trial import Trial, run_trial
+from views import mqtt_js_version
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -81,6 +82,8 @@ def describe_setting(chosen: list[Contender]) -> dict[str, str]:
         "Date": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
         "Load average at the start": f"{os.getloadavg()[0]:.2f}",
     }
+    if any(each.name == MQTT_JS for each in chosen):
+        setting["MQTT.js"] = mqtt_js_version()
     return setting | {each.title: version for each in chosen if (version := each.version())}
 
 

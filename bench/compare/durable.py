@@ -83,6 +83,7 @@ def run_backlog(contender: Contender, site: Site, method: Method) -> dict[str, f
     with running(contender, site, {method.broker_cpu}) as pid:
         figures["start_ms"] = 1000 * (time.monotonic() - started)
         figures["restarted_mib"] = mebibytes(pid, "VmRSS")
+        figures["start_peak_mib"] = mebibytes(pid, "VmHWM")
         drained = generate(contender, site, pid, method, [*consume, *messages(figures["messages"])])
         figures["messages_per_second"] = drained["messages_per_second"]
         figures["peak_mib"] = mebibytes(pid, "VmHWM")

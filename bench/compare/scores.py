@@ -5,8 +5,8 @@ from enum import Enum
 from statistics import median
 
 from contenders import (ACL, AF_XDP, BACKLOG_WORKLOADS, BARE_DISK, BUSY_POLL, CROSSING, FLOOR,
-                        MEMIF, PARTITIONED, SPINNING_FLOOR, STAYING, STORM, SWITCHYARD, TENTH,
-                        Contender, Role)
+                        MEMIF, PARTITIONED, PATH_VIEW, SPINNING_FLOOR, STAYING, STORM, SWITCHYARD,
+                        TENTH, Contender, Role)
 from trial import Trial
 
 
@@ -41,6 +41,7 @@ def backlog_metrics(workload: str) -> list[Metric]:
     # A resident set varies by a few hundredths between two runs that are alike.
     return [Metric(workload, 1.05, "filled_mib", "MiB, filled", Bar.FLOOR, floor=TENTH),
             Metric(workload, 1.05, "restarted_mib", "MiB, restarted", Bar.FLOOR, floor=TENTH),
+            Metric(workload, 1.05, "start_peak_mib", "peak MiB, restarted", Bar.FLOOR, floor=TENTH),
             Metric(workload, 1.05, "peak_mib", "peak MiB, restarted and drained", Bar.FLOOR,
                    floor=TENTH),
             Metric(workload, 2000, "start_ms", "ms to start", Bar.ABSOLUTE, floor=TENTH)]
@@ -73,6 +74,12 @@ METRICS = (
     Metric("qos1", 0, unit="CPU ns, memif", bar=Bar.NONE, ours=MEMIF),
     Metric("million", 1536, "bytes_per_connection", "bytes a client, memif", Bar.ABSOLUTE,
            ours=MEMIF),
+    *(Metric(workload, 2, unit="CPU ns, through a path-only view", bar=Bar.FLOOR, ours=PATH_VIEW,
+             floor=SWITCHYARD) for workload in ("pairs", "fanin")),
+    Metric("expand", 10, unit="CPU ns a document"),
+    Metric("expand-retained", 0, unit="CPU ns a document", bar=Bar.NONE),
+    Metric("pairs-beside-views", 5, "slowdown_percent", "% more CPU", Bar.ABSOLUTE),
+    Metric("fanin-beside-views", 0, "slowdown_percent", "% more CPU", Bar.NONE),
     rate("ingest", 5, Bar.BEST_PEER),
     rate("ingest", 0.5, Bar.SHARE, "messages a second, 256 partitions", PARTITIONED, SWITCHYARD),
     rate("ingest-1k", 0.5, Bar.SHARE),

@@ -2,9 +2,9 @@
 
 import json
 import socket
-import urllib.request
 from typing import Any
 
+from admin import call
 from contenders import HOST, Site
 from processes import TrialFailure
 
@@ -18,14 +18,7 @@ class OurStream:
         self.partitions = partitions
 
     def request(self, method: str, path: str = "", body: object = None) -> Any:
-        token = (self.site.folder / "data" / "admin.token").read_text().strip()
-        request = urllib.request.Request(
-            f"http://{HOST}:{self.site.admin_port}/v1/streams/bench/fleet{path}",
-            None if body is None else json.dumps(body).encode(),
-            {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}, method=method)
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(request, timeout=30) as answer:
-            return json.load(answer)
+        return call(self.site, method, f"streams/bench/fleet{path}", body)
 
     def create(self) -> None:
         self.request("PUT", body={"topics": ["fleet/>"], "partitions": self.partitions})

@@ -6,10 +6,12 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from contenders import DURABLE_WORKLOADS, HOST, STORM, Contender, Site
+from contenders import (BESIDE_VIEWS_WORKLOADS, DURABLE_WORKLOADS, EXPANDING_WORKLOADS, HOST,
+                        PATH_VIEW, STORM, Contender, Site)
 from durable import run_durable
 from logins import login_storm
 from processes import Method, TrialFailure, free_ports, generate, require_pinned, running
+from views import run_beside_views, run_through_view
 
 
 @dataclass
@@ -34,8 +36,13 @@ def run_volatile(contender: Contender, site: Site, method: Method) -> dict[str, 
 
 def run_trial(contender: Contender, workload: str, round_number: int, method: Method) -> Trial:
     trial = Trial(workload, contender.name, round_number)
-    run, parent = ((run_durable, method.disk) if workload in DURABLE_WORKLOADS
-                   else (run_volatile, None))
+    run, parent = run_volatile, None
+    if workload in DURABLE_WORKLOADS:
+        run, parent = run_durable, method.disk
+    elif workload in BESIDE_VIEWS_WORKLOADS:
+        run = run_beside_views
+    elif workload in EXPANDING_WORKLOADS or contender.name == PATH_VIEW:
+        run, parent = run_through_view, method.disk
     try:
         with tempfile.TemporaryDirectory(prefix="switchyard-compare-", dir=parent) as folder:
             site = Site(workload, Path(folder), *free_ports(), method.broker_cpu)

@@ -6,6 +6,13 @@
 #include <utility>
 
 namespace switchyard::bench {
+namespace {
+
+Error misrouted(Bytes topic) {
+  return {fmt::format("misrouted message: this client has no filter that matches {:?}", topic)};
+}
+
+}  // namespace
 
 Checker::Checker(const Workload& workload, Topics topics)
     : workload_(workload),
@@ -13,6 +20,11 @@ Checker::Checker(const Workload& workload, Topics topics)
       subscribers_(workload.subscribers()),
       expected_(workload.publishers * subscribers_) {
   SWITCHYARD_ASSERT(workload.payload_bytes >= kMinPayloadBytes);
+  if (!workload.expands) return;
+  SWITCHYARD_ASSERT(workload.publishers == subscribers_);
+  readings_.resize(subscribers_);
+  for (std::size_t device = 0; device < workload.devices(); ++device)
+    keys_.push_back(topics_.key_of(device));
 }
 
 void Checker::begin_read(std::size_t client, Instant now) {
@@ -22,7 +34,47 @@ void Checker::begin_read(std::size_t client, Instant now) {
   now_ = now;
 }
 
+ReadingLabel Checker::next_reading() const {
+  const std::uint64_t count = readings_[client_];
+  return {client_, count / kReadingsPerDocument, count % kReadingsPerDocument};
+}
+
+// A publisher takes its devices in turn.
+std::size_t Checker::device_of(const ReadingLabel& label) const {
+  const std::size_t devices = workload_.devices_per_publisher;
+  return label.publisher * devices + label.document % devices;
+}
+
+bool Checker::accept_reading(Bytes topic, Bytes payload) {
+  if (client_ >= subscribers_) return false;
+  const ReadingLabel label = next_reading();
+  const std::string level = level_of_reading(label.index);
+  char expected[kModelReading.size()];
+  write_reading(expected, label);
+  if (payload != Bytes(expected, sizeof expected) || !topic.ends_with(level) ||
+      !topics_.matches(topic.substr(0, topic.size() - level.size()), keys_[device_of(label)]))
+    return false;
+  ++readings_[client_];
+  if (label.index + 1 == kReadingsPerDocument) {
+    ++expected_[label.publisher * subscribers_ + client_];
+    recorded_ = ++deliveries_;
+  }
+  return true;
+}
+
+Error Checker::explain_reading(Bytes topic, Bytes payload) const {
+  if (client_ >= subscribers_) return misrouted(topic);
+  const ReadingLabel label = next_reading();
+  std::string expected(kModelReading);
+  write_reading(expected.data(), label);
+  return {
+      fmt::format("lost, repeated or damaged message: {:?} on {:?} came in place of {:?} on {:?}",
+                  payload.substr(0, 2 * expected.size()), topic, expected,
+                  topics_.topic_of(device_of(label)) + level_of_reading(label.index))};
+}
+
 Error Checker::explain(Bytes topic, Bytes payload) const {
+  if (workload_.expands) return explain_reading(topic, payload);
   Label label;
   switch (judge(topic, payload, label)) {
     case Verdict::wrong_size:
@@ -33,8 +85,7 @@ Error Checker::explain(Bytes topic, Bytes payload) const {
     case Verdict::wrong_topic:
       return {
           fmt::format("damaged message: it came on {:?}, and was sent to another topic", topic)};
-    case Verdict::misrouted:
-      return {fmt::format("misrouted message: this client has no filter that matches {:?}", topic)};
+    case Verdict::misrouted: return misrouted(topic);
     default: break;
   }
   const std::uint64_t expected = expected_[stream_of(label)] & Label::kSequenceMask;

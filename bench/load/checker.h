@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "bench/load/documents.h"
 #include "bench/load/histogram.h"
 #include "bench/load/payload.h"
 #include "bench/load/topics.h"
@@ -20,6 +21,7 @@ class Checker {
 
   // False when anything is wrong with the message; `explain` then says what.
   [[nodiscard, gnu::always_inline]] bool accept(Bytes topic, Bytes payload) {
+    if (workload_.expands) return accept_reading(topic, payload);
     Label label;
     if (judge(topic, payload, label) != Verdict::correct) [[unlikely]]
       return false;
@@ -33,6 +35,7 @@ class Checker {
   }
   Error explain(Bytes topic, Bytes payload) const;
 
+  // A document counts once, when its last reading has come, and has no latency.
   std::uint64_t deliveries() const { return deliveries_; }
   // How many of a publisher's messages have reached the whole of their audience.
   std::uint64_t completed(std::size_t publisher) const;
@@ -59,12 +62,19 @@ class Checker {
     return label.publisher * subscribers_ + client_;
   }
   void end_run();
+  ReadingLabel next_reading() const;
+  std::size_t device_of(const ReadingLabel& label) const;
+  bool accept_reading(Bytes topic, Bytes payload);
+  Error explain_reading(Bytes topic, Bytes payload) const;
 
   Workload workload_;
   Topics topics_;
   std::size_t subscribers_;
   std::vector<std::uint64_t> expected_;  // The next sequence, for each publisher and subscriber.
   std::uint64_t deliveries_ = 0;
+  // Only where documents are expanded.
+  std::vector<std::uint64_t> readings_;  // How many each subscriber has had.
+  std::vector<TopicKey> keys_;           // For each device.
 
   std::size_t client_ = 0;
   std::size_t audience_ = 0;

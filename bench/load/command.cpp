@@ -104,6 +104,12 @@ void add_durable_options(CLI::App& command, Options& options) {
       ->type_name("FOLDER");
 }
 
+void add_view_options(CLI::App& command, Options& options) {
+  command.add_flag("--through-view", options.through_view,
+                   fmt::format("Publish under depot/, for the view `{}`", kPathOnlyView));
+  command.add_flag("--retain", options.retain, "Have expand publish its documents as retained");
+}
+
 Result<Report> run(Arguments& arguments) {
   Result<io::Endpoint> broker = io::parse_endpoint(arguments.broker);
   if (!broker) return Error{"--broker: " + broker.error().message};
@@ -121,13 +127,14 @@ void add_bench_command(CLI::App& app, int& exit_code) {
   for (const Workload& workload : workloads()) {
     scenarios += fmt::format("\n  {:<11}{}", workload.name, workload.summary);
   }
-  command.footer(scenarios);
+  command.footer(fmt::format("{}\n\nexpand needs the view `{}`.", scenarios, kExpandingView));
 
   const auto arguments = std::make_shared<Arguments>();
   command.add_option("SCENARIO", arguments->options.scenario, "One of those below")->required();
   add_connection_options(command, *arguments);
   add_load_options(command, arguments->options);
   add_durable_options(command, arguments->options);
+  add_view_options(command, arguments->options);
   command
       .add_option("--pid", arguments->options.broker_pid,
                   "The broker's process, to read its CPU time and memory")

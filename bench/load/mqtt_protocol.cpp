@@ -47,7 +47,8 @@ std::string MqttProtocol::subscribe(std::uint64_t request,
 MessageTemplate MqttProtocol::message(Bytes topic) const {
   const std::string payload(workload_.payload_bytes, '\0');
   MessageTemplate message{mqtt::encode_publish(
-      {.topic = topic, .payload = payload, .qos = workload_.qos}, options_.version)};
+      {.topic = topic, .payload = payload, .qos = workload_.qos, .retain = options_.retain},
+      options_.version)};
   message.topic_at = message.bytes.find(topic);
   message.payload_at = message.bytes.size() - payload.size();
   if (workload_.qos != mqtt::Qos::at_most_once) {

@@ -31,6 +31,8 @@ struct Options {
   std::vector<std::string> subscriber_ids;
   std::string filter = "$sub/bench/fleet/all";  // What `consume` subscribes to.
   bool persistent = false;
+  bool through_view = false;
+  bool retain = false;
 
   Duration warm_up = std::chrono::seconds(1);
   Duration duration = std::chrono::seconds(5);

@@ -80,7 +80,7 @@ std::string as_text(const Report& report) {
     text +=
         fmt::format(", payloads of {} bytes, {} a write, a window of {}", workload.payload_bytes,
                     workload.messages_per_write, workload.window_messages);
-  } else if (report.latencies.count() != 0) {
+  } else if (report.latencies.count() != 0 || workload.expands) {
     text +=
         fmt::format(", payloads of {} bytes, {} a write, a window of {}; every message checked",
                     workload.payload_bytes, workload.messages_per_write, workload.window_messages);

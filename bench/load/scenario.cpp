@@ -71,9 +71,10 @@ class Scenario {
       if (Result<> warm = publish("warming up", options_.warm_up); !warm) return warm;
     } while (traffic.published() < warm_writes * workload.messages_per_write);
     fleet_.checker().take_latencies();
+    const std::uint64_t before = fleet_.checker().deliveries();
     Result<> done = measure([&] { return publish("measuring", options_.duration); }, 0ns);
     report_.latencies = fleet_.checker().take_latencies();
-    report_.count = report_.latencies.count();
+    report_.count = fleet_.checker().deliveries() - before;
     return done;
   }
 

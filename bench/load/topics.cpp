@@ -24,6 +24,12 @@ std::string Topics::topic_of(std::size_t device) const {
                                first_number_ + device, kSensor));
 }
 
+std::string Topics::source_of(std::size_t device) const {
+  std::string topic = topic_of(device);
+  if (!workload_.view.empty()) put(topic.data(), "depot");
+  return topic;
+}
+
 TopicKey Topics::key_of(std::size_t device) const { return key_in(topic_of(device).data()); }
 
 std::vector<std::string> Topics::filters_of(std::size_t audience) const {

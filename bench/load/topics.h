@@ -30,6 +30,8 @@ class Topics {
 
   // Such as fleet/r7/dev1234/engine/temp.
   std::string topic_of(std::size_t device) const;
+  // What is published for it. With a view, that is under depot/.
+  std::string source_of(std::size_t device) const;
   TopicKey key_of(std::size_t device) const;
   std::vector<std::string> filters_of(std::size_t audience) const;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/load/documents.h"
 #include "dataplane/mqtt/wire.h"
 
 namespace switchyard::bench {
@@ -18,7 +19,7 @@ constexpr std::size_t kMaxWritesPerTurn = 128;
 Traffic::Traffic(Fleet& fleet)
     : fleet_(fleet),
       workload_(fleet.workload()),
-      message_(fleet.protocol().message(fleet.topics().topic_of(0))),
+      message_(fleet.protocol().message(fleet.topics().source_of(0))),
       max_unacknowledged_(workload_.stores() ? workload_.window_messages : kMaxUnacknowledged),
       audiences_(std::max<std::size_t>(workload_.audiences, 1)),
       chosen_(workload_.messages_per_write),
@@ -110,9 +111,13 @@ void Traffic::write(std::size_t publisher, Instant due) {
     if (message_.packet_id_at)
       mqtt::put_u16(message + *message_.packet_id_at, packet_id_of(number));
     if (message_.inbox_at) message[*message_.inbox_at] = inbox_of(publisher);
-    write_payload(message + message_.payload_at, workload_.payload_bytes,
-                  {sequences[device.audience]++ & Label::kSequenceMask,
-                   static_cast<std::uint16_t>(publisher), device.audience, device.topic, due});
+    if (workload_.expands) {
+      write_document(message + message_.payload_at, publisher, number);
+    } else {
+      write_payload(message + message_.payload_at, workload_.payload_bytes,
+                    {sequences[device.audience]++ & Label::kSequenceMask,
+                     static_cast<std::uint16_t>(publisher), device.audience, device.topic, due});
+    }
     message += message_.bytes.size();
     ++number;
   }
@@ -160,6 +165,8 @@ std::string Traffic::status() const {
   std::string text = fmt::format("{} messages delivered, {} still to arrive",
                                  fleet_.checker().deliveries(), undelivered());
   if (is_acknowledged()) text += fmt::format(", {} unacknowledged", unacknowledged());
+  if (!workload_.view.empty() && fleet_.checker().deliveries() == 0)
+    text += fmt::format("; does the broker have the view `{}`?", workload_.view);
   return text;
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "bench/load/documents.h"
 #include "dataplane/base/bytes.h"
 
 namespace switchyard::bench {
@@ -79,6 +80,16 @@ constexpr Workload kWorkloads[] = {
      .audiences = 1'000'000,
      .messages_per_write = 250,
      .window_messages = 1000},
+    {.name = "expand",
+     .summary = "8 pairs, 1,024 topics, JSON documents that a view splits into 10 messages each",
+     .routing = Routing::by_region,
+     .publishers = 8,
+     .devices_per_publisher = 128,
+     .audiences = 8,
+     .messages_per_write = 32,
+     .window_messages = 256,
+     .view = kExpandingView,
+     .expands = true},
     {.name = "ingest",
      .summary = "16 publishers into a stream at QoS 1, 64 a write, 256 unacknowledged",
      .measure = Measure::storing,
@@ -133,6 +144,18 @@ Result<> fit_client_ids(Workload& workload, const Options& options) {
   return {};
 }
 
+Result<> fit_view(Workload& workload, const Options& options) {
+  if (options.retain && !workload.expands) return Error{"--retain is for expand"};
+  if (options.through_view && workload.measure != Measure::throughput &&
+      workload.measure != Measure::latency)
+    return Error{"--through-view is for the scenarios that measure live messages"};
+  if (options.through_view && !workload.expands) workload.view = kPathOnlyView;
+  if (!workload.view.empty() && options.protocol != "mqtt") return Error{"views need MQTT"};
+  if (workload.expands && options.payload_bytes != Options().payload_bytes)
+    return Error{"--payload-bytes is not for expand, whose documents have one size"};
+  return {};
+}
+
 std::size_t default_window(const Workload& workload) {
   const std::size_t feeders =
       std::max<std::size_t>(1, workload.publishers / std::max<std::size_t>(1, workload.audiences));
@@ -180,7 +203,8 @@ Result<Workload> workload_for(const Options& options) {
   if (options.persistent && (workload.measure != Measure::consuming || options.protocol != "mqtt" ||
                              options.version == mqtt::Version::v5))
     return Error{"--persistent is for consume, over MQTT 3.1.1"};
-  workload.payload_bytes = options.payload_bytes;
+  if (Result<> fitted = fit_view(workload, options); !fitted) return fitted.error();
+  workload.payload_bytes = workload.expands ? document_bytes() : options.payload_bytes;
   workload.window_messages = options.window_messages.value_or(default_window(workload));
   workload.messages_per_write = std::min(workload.messages_per_write, workload.window_messages);
   return workload;

@@ -11,6 +11,11 @@
 
 namespace switchyard::bench {
 
+// The broker must have these, or a client that does the same.
+inline constexpr std::string_view kPathOnlyView = "map ?depot/ to fleet/<path(1)>";
+inline constexpr std::string_view kExpandingView =
+    "map ?depot/ to fleet/<path(1)>/<expand(/readings,/id)>";
+
 enum class Measure {
   throughput,
   latency,
@@ -44,6 +49,9 @@ struct Workload {
   std::size_t messages_per_write = 1;
   std::size_t window_messages = 1;  // For each publisher: sent, and not yet received by all.
   std::size_t payload_bytes = 64;
+  std::string_view view;  // That leads from what is published to what is received, if any.
+  // A message is a JSON document, whose readings must reach its publisher's own subscriber.
+  bool expands = false;
 
   bool stores() const { return measure == Measure::storing || measure == Measure::storing_latency; }
   bool is_durable() const { return stores() || measure == Measure::consuming; }

@@ -118,6 +118,56 @@ TEST_F(LoadChecker, TimesEachMessageFromWhenItWasDue) {
   EXPECT_EQ(checker_.take_latencies().count(), 0U);
 }
 
+class LoadCheckerOfReadings : public ::testing::Test {
+ protected:
+  // As a view would cut it out of the first publisher's document.
+  Message reading(std::uint64_t number, std::size_t index) const {
+    std::string document(document_bytes(), '\0');
+    write_document(document.data(), 0, number);
+    const std::string id = "s" + std::to_string(index);
+    const std::size_t start = document.find(R"({"id":")" + id);
+    return {topics_.topic_of(number % 2) + "/" + id,
+            document.substr(start, document.find('}', start) + 1 - start)};
+  }
+  bool accepts(const Message& sent, std::size_t client = 0) {
+    checker_.begin_read(client, Instant());
+    return checker_.accept(sent.topic, sent.payload);
+  }
+
+  Workload workload_{.routing = Routing::by_region,
+                     .publishers = 2,
+                     .devices_per_publisher = 2,
+                     .audiences = 2,
+                     .expands = true};
+  Topics topics_{workload_};
+  Checker checker_{workload_, topics_};
+};
+
+TEST_F(LoadCheckerOfReadings, CompletesADocumentWithItsLastReading) {
+  for (std::uint64_t number = 0; number < 3; ++number) {
+    for (std::size_t index = 0; index < kReadingsPerDocument; ++index) {
+      EXPECT_EQ(checker_.completed(0), number);
+      ASSERT_TRUE(accepts(reading(number, index)));
+    }
+  }
+  EXPECT_EQ(checker_.deliveries(), 3U);
+}
+
+TEST_F(LoadCheckerOfReadings, CatchesOneThatIsLostRepeatedMisroutedOrDamaged) {
+  ASSERT_TRUE(accepts(reading(0, 0)));
+  for (const Message& wrong : {reading(0, 0), reading(0, 2), reading(1, 1), reading(2, 1)})
+    EXPECT_FALSE(accepts(wrong)) << wrong.payload;
+  for (const std::size_t client : {1, 2}) EXPECT_FALSE(accepts(reading(0, 0), client));
+  for (const auto part : {&Message::topic, &Message::payload}) {
+    for (std::size_t at = 0; at < (reading(0, 1).*part).size(); ++at) {
+      Message damaged = reading(0, 1);
+      (damaged.*part)[at] ^= 1;
+      EXPECT_FALSE(accepts(damaged)) << damaged.topic << damaged.payload;
+    }
+  }
+  EXPECT_TRUE(accepts(reading(0, 1)));
+}
+
 TEST(LoadTopics, PatchingGivesTheTopicOfAnyDeviceInEveryWorkload) {
   for (const Workload& workload : workloads()) {
     const Topics topics(workload);
