@@ -32,7 +32,7 @@ void add_view_verbs(std::vector<Verb>& verbs) {
         "Read the payload from a file, or - for standard input"},
        {"-q,--qos", Use::number, "/qos", "Its quality of service: 0, 1 or 2"},
        {"-r,--retain", Use::body_switch, "/retain", "It is retained"}},
-      Output::fields, {"topic", "qos", "retain", "payload|payload_base64"}});
+      Output::fields, {"topic", "qos", "retain", "payload", "payload_base64"}});
   // clang-format on
 }
 

@@ -34,6 +34,9 @@ WORK = f"{FLOW}/subscriptions/work"
 KEYED = [("a", "dead"), ("a", "done"), ("b", "b1"), ("d", "d1"), ("f", "f1"),
          ("a", "a2"), ("b", "b2"), ("d", "d2"), ("f", "f2")]
 PARTITIONS = [["dead", "done", "b1", "f2"], ["d1", "f1", "a2"], ["b2", "d2"]]
+# In the order of precedence, with the ranks 1 and 3. Both want first/0.
+VIEWS = [{"name": "older", "spec": "map state/1 to first/0", "within": None},
+         {"name": "newer", "spec": "map ?state/ to first/<path(1)>", "within": "first/0"}]
 
 
 def ack(packet_type, packet_id):
@@ -104,11 +107,19 @@ def fill_sessions(broker):
     assert publisher.publish("state/removed", retain=True) == 0
 
 
+def fill_views(broker):
+    admin = Admin(broker)
+    for view in VIEWS[0], VIEWS[0] | {"name": "gone"}, VIEWS[1], VIEWS[1] | {"name": "last"}:
+        admin.put(f"views/{view['name']}", view)
+    for name in "gone", "last":
+        admin.delete(f"views/{name}")
+
+
 def make_archive(path):
-    """Two runs, so that some of it is in segments and some only in the journals."""
+    """Several runs, so that some of it is in segments and some only in the journals."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "data"
-        for fill in fill_streams, fill_sessions:
+        for fill in fill_views, fill_streams, fill_sessions:
             with closing(Broker(AUTOMATIC, folder, shards=2)) as broker:
                 broker.wait_until_ready()
                 fill(broker)
@@ -122,7 +133,7 @@ def check_retained_and_wills(broker):
     def retained():
         return {each["topic"]: each["payload"] for each in Admin(broker).items("retained")}
 
-    expected = RETAINED | {"wills/overdue": "gone"}
+    expected = RETAINED | {"first/0": "value 1", "wills/overdue": "gone"}
     wait_until(retained, expected.__eq__, "the will whose delay has passed")
     broker.raw("patient")  # A clean start ends the session, which sends its will.
     wait_until(retained, (expected | {"wills/patient": "gone"}).__eq__, "the other will")
@@ -173,6 +184,14 @@ def check_streams(broker):
     assert consume(1) == ["dead"]
 
 
+def check_views(broker):
+    admin = Admin(broker)
+    assert admin.get("config")["views"] == VIEWS
+    admin.put("views/next", {"spec": "map a to b"})
+    assert {view["name"]: view["rank"] for view in admin.items("views")} == {
+        "older": 1, "newer": 3, "next": 5}
+
+
 @pytest.mark.parametrize("shard_count", [1, 3])
 def test_a_folder_of_version_1_opens_with_all_that_it_held(launch, tmp_path, shard_count):
     with tarfile.open(ROOT / "tests" / "fixtures" / "data-v1.tar.xz") as archive:
@@ -183,6 +202,7 @@ def test_a_folder_of_version_1_opens_with_all_that_it_held(launch, tmp_path, sha
     check_retained_and_wills(broker)
     check_sessions(broker)
     check_streams(broker)
+    check_views(broker)
 
 
 if __name__ == "__main__":

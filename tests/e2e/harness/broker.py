@@ -80,11 +80,14 @@ class Broker:
 
     def close(self):
         try:
-            self._clients.close()
+            self.close_clients()
         finally:
             if not self._killed:
                 self.stop()
             print(*self.log.all(), sep="\n")  # Shown when the test has failed.
+
+    def close_clients(self):
+        self._clients.close()
 
     def own(self, client):
         """Closes it before the broker stops."""
