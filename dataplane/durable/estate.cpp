@@ -27,6 +27,8 @@ void deal_out(State state, std::size_t part, const Placement& placement, std::ve
     auto value = state.retained.extract(state.retained.begin());
     shares[placement.owner_of(value.key())].state.retained.insert(std::move(value));
   }
+  for (auto& [serial, delay] : state.delays)
+    shares[placement.owner_of(delay.letter->fields().topic)].state.delays.emplace(serial, delay);
   for (auto& [key, text] : state.notes)
     shares[key % placement.shards].state.notes.emplace(key, std::move(text));
   shares[part % placement.shards].state.receipts.merge(state.receipts);

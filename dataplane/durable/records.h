@@ -51,6 +51,8 @@ enum class Kind : std::uint8_t {
   relayed,
   receipt,
   note,
+  delay,
+  delayed,
 };
 
 enum class User : std::uint8_t { anonymous, stored, certified };
@@ -190,6 +192,22 @@ struct Receipt {
 struct Note {
   static constexpr Kind kKind = Kind::note;
   std::uint64_t key;
+};
+
+// An acknowledged event that a view delays.
+struct Delay {
+  static constexpr Kind kKind = Kind::delay;
+  Serial event;
+  std::int64_t arrived_at;
+  std::uint32_t view;
+  Reference message;
+  std::uint8_t depth;  // How many views it has passed already.
+};
+
+// Its delay is over, and all that it gave is on disk.
+struct Delayed {
+  static constexpr Kind kKind = Kind::delayed;
+  Serial event;
 };
 
 #pragma pack(pop)

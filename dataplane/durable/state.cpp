@@ -1,7 +1,5 @@
 #include "dataplane/durable/state.h"
 
-#include "dataplane/mqtt/publish.h"
-
 namespace switchyard::durable {
 namespace {
 
@@ -63,9 +61,7 @@ class FrameReplay {
   bool apply(const record::Retain& retain, Bytes /*tail*/) {
     const SharedLetter letter = letter_of(retain.message);
     if (letter == nullptr) return false;
-    Bytes packet = letter->packet;
-    mqtt::Publish fields;
-    mqtt::split_publish(mqtt::take_frame(packet), letter->version, fields);
+    const mqtt::Publish fields = letter->fields();
     if (fields.payload.empty()) {
       state_.retained.erase(std::string(fields.topic));
     } else {
@@ -88,6 +84,16 @@ class FrameReplay {
   }
   bool apply(const record::Receipt& receipt, Bytes /*tail*/) {
     state_.receipts.emplace(Serial{receipt.relay}, Recipient{receipt.recipient});
+    return true;
+  }
+  bool apply(const record::Delay& delay, Bytes /*tail*/) {
+    const SharedLetter letter = letter_of(delay.message);
+    if (letter == nullptr || letter->fields().retain) return false;
+    state_.delays[Serial{delay.event}] = {delay, letter};
+    return true;
+  }
+  bool apply(const record::Delayed& delayed, Bytes /*tail*/) {
+    state_.delays.erase(Serial{delayed.event});
     return true;
   }
   bool apply(const record::Note& note, Bytes text) {
@@ -145,6 +151,13 @@ class FrameReplay {
 
 }  // namespace
 
+mqtt::Publish Letter::fields() const {
+  Bytes bytes = packet;
+  mqtt::Publish publish;
+  mqtt::split_publish(mqtt::take_frame(bytes), version, publish);
+  return publish;
+}
+
 const char* State::replay(const log::Frame& frame) {
   using namespace record;
   if (frame.is_gap()) return nullptr;
@@ -153,7 +166,7 @@ const char* State::replay(const log::Frame& frame) {
   while (reader.next()) {
     if (!replay.apply_one_of<Message, Enqueue, Launch, Finish, Release, Session, End, Subscribe,
                              Unsubscribe, HoldId, FreeId, Backlog, Retain, Relay, Relayed, Receipt,
-                             Note>(reader)) {
+                             Note, Delay, Delayed>(reader)) {
       return "a frame holds a record that makes no sense";
     }
   }

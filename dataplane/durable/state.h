@@ -10,10 +10,13 @@
 
 #include "dataplane/durable/records.h"
 #include "dataplane/log/format.h"
+#include "dataplane/mqtt/publish.h"
 
 namespace switchyard::durable {
 
 struct Letter {
+  mqtt::Publish fields() const;
+
   std::string packet;
   std::int64_t expires_at = kNever;
   mqtt::Version version = mqtt::Version::v5;
@@ -44,6 +47,11 @@ struct StoredRelay {
   SharedLetter letter;
 };
 
+struct StoredDelay {
+  record::Delay head{};
+  SharedLetter letter;
+};
+
 struct State {
   // Returns what is wrong with the frame, or null.
   const char* replay(const log::Frame& frame);
@@ -53,6 +61,7 @@ struct State {
   std::map<Serial, StoredRelay> relays;
   std::set<std::pair<Serial, Recipient>> receipts;
   std::map<std::uint64_t, std::string> notes;
+  std::map<Serial, StoredDelay> delays;
 };
 
 }  // namespace switchyard::durable

@@ -9,6 +9,7 @@
 #include "dataplane/shard/barriers.h"
 #include "dataplane/shard/commits.h"
 #include "dataplane/shard/connections.h"
+#include "dataplane/shard/delay_records.h"
 #include "dataplane/shard/errands.h"
 #include "dataplane/shard/fanout.h"
 #include "dataplane/shard/group_search.h"
@@ -153,6 +154,7 @@ class Shard {
   Views views{*this};
   ViewQueue view_queue{*this};
   ViewDelays view_delays{*this};
+  DelayRecords delay_records{*this};
   ViewThrottles view_throttles{*this};
   References references{*this};
   SystemTopics system_topics{*this};

@@ -19,6 +19,7 @@ std::size_t Shutdown::advance() {
       shard_.transport.accept(false);
       deadline_ = shard_.now + kDrainTime;
       stage_ = Stage::draining;
+      for (const auto& entry : shard_.views.all()) shard_.views.wake(entry.first);
       return 1;
     case Stage::draining:
       if (!has_drained() && shard_.now < deadline_) return 0;
@@ -33,7 +34,7 @@ std::size_t Shutdown::advance() {
           shard_.now < deadline_)
         return 0;
       shard_.named.store_all();
-      shard_.views.note_stopping();
+
       deadline_ = shard_.now + kSyncTime;
       stage_ = Stage::storing;
       return 1;
@@ -66,7 +67,8 @@ bool Shutdown::has_drained() {
     --barriers_left_;
   }
   bool drained = shard_.barriers.has_passed(barrier_) && shard_.tallies.is_idle() &&
-                 shard_.view_queue.is_idle() && shard_.references.is_idle();
+                 shard_.views.is_idle() && shard_.view_queue.is_idle() &&
+                 shard_.references.is_idle();
   shard_.connections.all().for_each([&](const Connection& connection) {
     if (!drained || !connection.is_open()) return;
     const Session& session = *connection.session;

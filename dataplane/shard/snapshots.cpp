@@ -20,6 +20,7 @@ void Snapshots::begin() {
   start_ = log.end().position;
   written_ = next_session_ = 0;
   next_topic_.clear();
+  next_delay_ = 0;
   stage_ = Stage::sessions;
 }
 
@@ -48,7 +49,9 @@ std::size_t Snapshots::advance() {
       ledger.write(durable::record::Retain{ledger.reference_to(ledger.write_message(message))});
       return has_time();
     });
-    if (is_done) stage_ = Stage::rest;
+    if (is_done) stage_ = Stage::delays;
+  } else if (stage_ == Stage::delays) {
+    if (shard_.delay_records.write_some(next_delay_, has_time)) stage_ = Stage::rest;
   } else {
     finish();
   }

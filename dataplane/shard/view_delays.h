@@ -13,15 +13,20 @@ class ViewDelays {
 
   // `input` is one message. When the view's share of memory is used up, an event is dropped, and a
   // retained source skips to its latest value.
-  void add(LiveView& live, ViewInput input);
+  // An event is stored if `origin` awaits verdicts, and then that gets one.
+  void add(LiveView& live, ViewInput input, const Origin& origin);
+  // Whatever the memory.
+  void append(LiveView& live, DelayLine::Entry entry);
   // Passes on some of what is due, and says when more will be.
   Instant release(LiveView& live);
-  // Drops the retained sources, which a survey is about to read anew.
+  // Drops the retained sources, which a survey is about to read anew. If the view has gone, it
+  // drops the events too.
   void note_replaced(LiveView& live);
 
  private:
   using Place = PooledList<DelayLine::Entry>::iterator;
 
+  bool store(DelayLine::Entry& entry, views::ViewId view, const Origin& origin);
   mqtt::Publish fields_in(const ViewInput& input) const;
   ViewInput take(LiveView& live, Place place);
 

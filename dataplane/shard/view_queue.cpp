@@ -136,12 +136,12 @@ void ViewQueue::begin(Reading& reading) {
   view_ = live.view.get();
   const bool is_selected = view_ != nullptr && view_->selects(source_.topic, shard_.index);
   if (!is_selected && !source_.retain) return;
-  if (is_selected && view_->manner().delay != Duration::zero() && !input_->has_waited)
-    return delay(live);
 
   const bool retains =
       is_selected && input_->is_at_owner && view_->manner().retain.value_or(source_.retain);
   bool is_gone = !is_selected || (source_.payload.empty() && (retains || source_.retain));
+  if ((retains || !is_gone) && view_->manner().delay != Duration::zero() && !input_->has_waited)
+    return delay(live, retains && source_.retain);
   if (!is_gone && input_->has_waited && input_->message.has_expired(shard_.now)) {
     if (!source_.retain) return shard_.stats[DropCause::expired].add();
     is_gone = true;
@@ -163,16 +163,28 @@ void ViewQueue::begin(Reading& reading) {
   stage_ = Stage::mapping;
 }
 
-void ViewQueue::delay(LiveView& live) {
-  const bool is_alone = packet_.size() == input_->message.packet_at(shard_.now).size();
-  shard_.view_delays.add(
-      live, {is_alone ? input_->message
-                      : Message(shard_.pool, packet_, input_->message.version(), shard_.now),
-             {shard_.pool, bytes_of(live.id)},
-             {.depth = input_->origin.depth},
-             input_->provenance,
-             input_->is_at_owner,
-             true});
+// A retained source waits as the one copy that it is. An event, or what the view takes for one,
+// gets a copy of its own.
+void ViewQueue::delay(LiveView& live, bool is_state) {
+  Message message = input_->message;
+  if (!is_state) {
+    Buffer packet(shard_.pool);
+    mqtt::Publish fields = source_;
+    fields.retain = false;
+    mqtt::put_publish(packet.extend(mqtt::encoded_size(fields, message.version())), fields,
+                      message.version());
+    message = Message(shard_.pool, packet.bytes(), message.version(), shard_.now);
+  }
+  effort_ += kEffortOfAClaim + packet_.size();
+  const bool is_promised = source_.qos != mqtt::Qos::at_most_once && view_->manner().qos != 0;
+  shard_.view_delays.add(live,
+                         {std::move(message),
+                          {shard_.pool, bytes_of(live.id)},
+                          {.depth = static_cast<std::uint8_t>(origin_.depth - 1)},
+                          is_state ? input_->provenance : nullptr,
+                          input_->is_at_owner,
+                          true},
+                         is_promised ? origin_ : Origin{});
 }
 
 void ViewQueue::map() {

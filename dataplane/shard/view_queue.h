@@ -48,7 +48,7 @@ class ViewQueue {
   void finish_input();
   void choose();
   void begin(Reading& reading);
-  void delay(LiveView& live);
+  void delay(LiveView& live, bool is_state);
   bool is_too_deep(bool is_state) const;
   void map();
   void give(LiveView& live, Bytes topic, Bytes payload);

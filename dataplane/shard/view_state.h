@@ -55,6 +55,7 @@ struct DelayLine {
   struct Entry {
     Instant arrived;
     ViewInput input;
+    std::uint64_t record = 0;  // Its serial in the state log, if it is there.
   };
   struct OfTopic {
     std::size_t count = 0;

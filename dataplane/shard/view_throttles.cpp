@@ -11,6 +11,11 @@ std::size_t period_bytes(Bytes topic) { return 128 + topic.size(); }
 
 }  // namespace
 
+// A stop ends every period, so that the latest values are not lost.
+std::optional<views::Throttle> ViewThrottles::throttle_of(const LiveView& live) const {
+  return shard_.shutdown.has_begun() ? std::nullopt : live.view->manner().throttle;
+}
+
 bool ViewThrottles::has_room(const LiveView& live, std::size_t bytes) const {
   return live.periods.bytes + bytes <= shard_.pool.budget() / 8 && shard_.views.has_room(bytes);
 }
@@ -25,7 +30,7 @@ ViewThrottles::Period ViewThrottles::clear(LiveView& live, Period& period) {
 bool ViewThrottles::keeps_back(LiveView& live, Bytes topic, Message event, std::uint8_t depth) {
   if (live.view == nullptr) return false;
   ThrottlePeriods& periods = live.periods;
-  const std::optional<views::Throttle>& throttle = live.view->manner().throttle;
+  const std::optional<views::Throttle> throttle = throttle_of(live);
   auto found = periods.by_topic.empty() ? periods.by_topic.end() : periods.by_topic.find(topic);
   if (found == periods.by_topic.end()) {
     if (!throttle) return false;
@@ -73,7 +78,7 @@ void ViewThrottles::publish(LiveView& live, const Period& kept) {
 
 Instant ViewThrottles::end_periods(LiveView& live) {
   ThrottlePeriods& periods = live.periods;
-  const Duration length = live.view->manner().throttle.value_or(views::Throttle()).period;
+  const Duration length = throttle_of(live).value_or(views::Throttle()).period;
   for (std::size_t count = 0; !periods.starts.empty(); ++count) {
     const auto [start, entry] = periods.starts.front();
     if (start + length > shard_.now || count == kPeriodEndsATurn) return start + length;

@@ -21,6 +21,7 @@ class ViewThrottles {
  private:
   using Period = ThrottlePeriods::Period;
 
+  std::optional<views::Throttle> throttle_of(const LiveView& live) const;
   bool has_room(const LiveView& live, std::size_t bytes) const;
   static Period clear(LiveView& live, Period& period);
   void publish(LiveView& live, const Period& kept);

@@ -1,7 +1,5 @@
 #include "dataplane/shard/views.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "dataplane/shard/shard.h"
@@ -60,17 +58,6 @@ void Views::forget_removed() {
     shard_.stats[DropCause::view_removed].add(entry.second.counts.waiting);
     return true;
   });
-}
-
-void Views::note_stopping() {
-  for (const auto& entry : live_) {
-    const LiveView& live = entry.second;
-    if (live.counts.waiting == 0) continue;
-    shard_.notices.insist(
-        fmt::format("stopping with {} messages that a view delays or throttles; those that are not "
-                    "retained are lost",
-                    live.counts.waiting));
-  }
 }
 
 Bytes Views::ids_in(Routes routes) {
@@ -187,7 +174,9 @@ void Views::update(Bytes ids, Message message, std::shared_ptr<const Provenance>
 
 // Each gives up after a share of a turn, and then says that it is due at once.
 std::size_t Views::serve_due() {
-  if (shard_.view_queue.is_congested() || shard_.references.is_congested()) return 0;
+  if (!shard_.restoration.is_over() || shard_.view_queue.is_congested() ||
+      shard_.references.is_congested())
+    return 0;
   serving_.swap(due_);
   std::sort(serving_.begin(), serving_.end());
   serving_.erase(std::unique(serving_.begin(), serving_.end()), serving_.end());

@@ -47,9 +47,6 @@ class Views {
   std::vector<views::ViewId> take_changed() { return std::exchange(changed_, {}); }
   void forget_removed();
 
-  // Logs what is still delayed or throttled.
-  void note_stopping();
-
   // On the publisher's shard. `routes` are sorted, and those of views.
   void take(const Run& run, Routes routes, const Origin& origin);
   void receive(const record::Source& source, Bytes bytes);
@@ -64,6 +61,7 @@ class Views {
 
   // Its delay or throttle may have something due, now or sooner than its timer says.
   void wake(views::ViewId id) { due_.push_back(id); }
+  bool is_idle() const { return due_.empty(); }
   std::size_t advance() { return due_.empty() ? 0 : serve_due(); }
 
  private:

@@ -52,6 +52,22 @@ TEST(ViewThrottle, ARemovalDoesNotWaitAndIsNotUndone) {
   });
 }
 
+TEST(ViewThrottle, AStopPublishesWhatWasKeptBack) {
+  simulate([](Scenario& scene) {
+    Client& reader = scene.subscribe(scene.connect_persistent(), {"out"}, 1);
+    scene.drop(reader);
+    put_view(scene, 1, "map in to out throttle to 1 update every hour");
+    Client& publisher = scene.connect();
+    const bool retains = scene.random.one_in(2);
+    for (const char* payload : {"1", "2", "3"})
+      scene.publish(publisher, {"in", payload, 1, retains});
+    scene.stop();
+    start_again(scene);
+    scene.reconnect(reader);
+    EXPECT_THAT(reader.payloads(), ElementsAre("1", "3"));
+  });
+}
+
 TEST(ViewThrottle, WithoutMemoryUpdatesPassAndAreCounted) {
   simulate(3, little_memory, [](Scenario& scene) {
     Client& publisher = scene.connect();
@@ -92,6 +108,41 @@ TEST(ViewDelay, KeepsEveryChangeBackInItsOrder) {
     scene.advance(6s);
     EXPECT_THAT(reader.letters, SizeIs(4));
     EXPECT_EQ(scene.total(DropCause::view_removed), 1);
+  });
+}
+
+TEST(ViewDelay, AcknowledgedEventsOutliveCrashesAndKeepTheirTime) {
+  const auto frequent_snapshots = [](ShardSettings& settings) {
+    settings.storage.lap_bytes = 16 * kKiB;
+  };
+  simulate(frequent_snapshots, [](Scenario& scene) {
+    Client& reader = scene.subscribe(scene.connect_persistent(), {"out/#"}, 1);
+    put_view(scene, 1, "map ?in/ to out/<path(1)> delay by 1 minute");
+    put_view(scene, 2, "map ?in/ to out/dropped delay by 1 hour");
+    const std::vector<std::string> payloads = numbered(0, 60, 500);
+    for (std::size_t round = 0; round < 3; ++round) {
+      Client& publisher = scene.connect();
+      for (std::size_t index = 0; index < 20; ++index)
+        scene.publish(publisher, {"in/a", payloads[20 * round + index], 1});
+      ASSERT_EQ(publisher.unacknowledged(), 0);
+      scene.cut_power();
+      scene.wait(10s);
+      start_again(scene);
+    }
+    put_view(scene, 2, "");
+    EXPECT_EQ(scene.total(DropCause::view_removed), 60);
+    scene.reconnect(reader);
+    scene.advance(29s);
+    EXPECT_THAT(reader.letters, IsEmpty());
+    scene.advance(2s);
+    EXPECT_EQ(reader.payloads(), numbered(0, 20, 500));
+    // The rest fall due while the broker is down.
+    scene.stop();
+    scene.wait(2h);
+    start_again(scene);
+    scene.reconnect(reader);
+    EXPECT_EQ(reader.payloads(), payloads);
+    EXPECT_EQ(scene.total(DropCause::view_removed) + counts_of(scene, 1).waiting, 0);
   });
 }
 
