@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from harness.admin import Admin
 from harness.backends import AUTOMATIC
 from harness.programs import SWITCHYARD, error_of, output_of
 from harness.streams import Stream
@@ -60,6 +61,8 @@ def test_binary_payloads_pass_through_pub_and_sub_unchanged(any_broker, tmp_path
     (["sub", "/".join(["a"] * 257)], "too many levels"),
     (["sub", "silence", "--timeout", "10ms"], "no message"),
     (["bench", "sprint"], "sprint"),
+    (["bench", "pairs", "--retain"], "--retain"),
+    (["bench", "idle", "--through-view"], "--through-view"),
 ], ids=lambda value: " ".join(value)[:30] if isinstance(value, list) else "")
 def test_a_tool_that_fails_names_the_cause_in_one_line(any_broker, arguments, named):
     tool, *rest = arguments
@@ -109,6 +112,19 @@ def test_bench_speaks_mqtt_5_and_reads_the_brokers_memory(broker):
                                   "--mqtt-version", 5, "--pid", broker.pid))
     assert 0 < report["messages"] <= broker.metric("messages_sent_total")
     assert report["resident_bytes"] > 0
+
+
+@pytest.mark.parametrize("words, directives, each", [
+    ("fanin --through-view", "<path(1)>", 1),
+    ("expand", "<path(1)>/<expand(/readings,/id)>", 10),
+    ("expand --retain", "<path(1)>/<expand(/readings,/id)>", 10),
+], ids=["path", "expand", "retained"])
+def test_bench_checks_what_a_view_makes_of_its_messages(launch, words, directives, each):
+    broker = launch(AUTOMATIC, shards=1)
+    admin = Admin(broker)
+    admin.put("views/bench", {"spec": f"map ?depot/ to fleet/{directives}"})
+    report = json.loads(output_of(*broker.switchyard("bench"), *words.split(), *BRIEFLY))
+    assert 0 < each * report["messages"] <= admin.get("views/bench")["published"]
 
 
 def test_bench_consumes_every_message_that_it_stored(any_broker):
