@@ -34,9 +34,10 @@ WORK = f"{FLOW}/subscriptions/work"
 KEYED = [("a", "dead"), ("a", "done"), ("b", "b1"), ("d", "d1"), ("f", "f1"),
          ("a", "a2"), ("b", "b2"), ("d", "d2"), ("f", "f2")]
 PARTITIONS = [["dead", "done", "b1", "f2"], ["d1", "f1", "a2"], ["b2", "d2"]]
-# In the order of precedence, with the ranks 1 and 3. Both want first/0.
+# In the order of precedence, with the ranks 1, 3 and 4. The first two want first/0.
 VIEWS = [{"name": "older", "spec": "map state/1 to first/0", "within": None},
-         {"name": "newer", "spec": "map ?state/ to first/<path(1)>", "within": "first/0"}]
+         {"name": "newer", "spec": "map ?state/ to first/<path(1)>", "within": "first/0"},
+         {"name": "slow", "spec": "map event to late delay by 10 seconds", "within": None}]
 
 
 def ack(packet_type, packet_id):
@@ -105,11 +106,13 @@ def fill_sessions(broker):
     for topic, value in {**RETAINED, "state/removed": "soon"}.items():
         assert publisher.publish(topic, value.encode(), retain=True) == 0
     assert publisher.publish("state/removed", retain=True) == 0
+    leave(broker, resume(broker, "awaiter")[0].subscribe("late", 1), "awaiter")
+    assert publisher.publish("event", b"delayed") == 0  # It is overdue when the folder is opened.
 
 
 def fill_views(broker):
     admin = Admin(broker)
-    for view in VIEWS[0], VIEWS[0] | {"name": "gone"}, VIEWS[1], VIEWS[1] | {"name": "last"}:
+    for view in VIEWS[0], VIEWS[0] | {"name": "gone"}, *VIEWS[1:], VIEWS[1] | {"name": "last"}:
         admin.put(f"views/{view['name']}", view)
     for name in "gone", "last":
         admin.delete(f"views/{name}")
@@ -189,7 +192,8 @@ def check_views(broker):
     assert admin.get("config")["views"] == VIEWS
     admin.put("views/next", {"spec": "map a to b"})
     assert {view["name"]: view["rank"] for view in admin.items("views")} == {
-        "older": 1, "newer": 3, "next": 5}
+        "older": 1, "newer": 3, "slow": 4, "next": 6}
+    assert resume(broker, "awaiter")[0].message()[:2] == ("late", b"delayed")
 
 
 @pytest.mark.parametrize("shard_count", [1, 3])
