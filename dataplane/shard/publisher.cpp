@@ -102,29 +102,30 @@ void Publisher::add_rewritten(Connection& connection, const mqtt::Publish& field
   add(connection, {packet, size}, fields_of({packet, size}, connection.version).topic);
 }
 
-void Publisher::add_derived(const mqtt::Publish& fields, mqtt::Version version,
-                            const Origin& origin) {
-  const std::size_t size = mqtt::encoded_size(fields, version);
-  if (size_ == kBatch || size > rewritten_.spare() || version != derived_version_) {
+char* Publisher::extend_derived(std::size_t size, mqtt::Version version, const Origin& origin) {
+  if (size_ == 0 || size_ == kBatch || size > rewritten_.spare() || version != derived_version_)
+      [[unlikely]] {
     flush_derived();
     rewritten_.reserve(std::max(size, 2 * kLargePacket));
+    derived_version_ = version;
+    derived_origin_ = origin;
   }
-  derived_version_ = version;
-  if (size_ == 0) derived_origin_ = origin;
-  char* const packet = rewritten_.extend(size);
-  mqtt::put_publish(packet, fields, version);
+  return rewritten_.extend(size);
+}
+
+void Publisher::add_derived(Bytes packet, Bytes topic, bool is_repeat) {
+  const auto size = static_cast<std::uint32_t>(packet.size());
   const bool alone = size >= kLargePacket;
-  if (size_ != 0 && !alone && topics_[size_ - 1] == fields.topic) {
+  if (is_repeat && size_ != 0 && !alone) {
     Entry& last = entries_[size_ - 1];
-    if (!last.alone && last.packets[0] == packet[0] && last.count < Run::kMaxCount &&
-        last.size + size <= most_run_bytes()) {
-      last.size += static_cast<std::uint32_t>(size);
+    if (!last.alone && last.count < Run::kMaxCount && last.size + size <= most_run_bytes()) {
+      last.size += size;
       ++last.count;
       return;
     }
   }
-  entries_[size_] = {nullptr, packet, static_cast<std::uint32_t>(size), 1, alone, false};
-  topics_[size_++] = fields_of({packet, size}, version).topic;
+  entries_[size_] = {nullptr, packet.data(), size, 1, alone, false};
+  topics_[size_++] = topic;
 }
 
 void Publisher::route_derived() {

@@ -36,8 +36,11 @@ class Publisher {
   void publish(const Run& run, const Origin& origin);
   // For reference messages. A retained one is not kept, nor given to other views.
   void publish_derived(const Run& run, const Origin& origin);
-  // The same in a batch, whose origin stays the same until its flush.
-  void add_derived(const mqtt::Publish& fields, mqtt::Version version, const Origin& origin);
+  // The same in a batch, whose origin stays the same until its flush. The caller writes a packet
+  // into the room that the first gives, and adds it with the second. A repeat has the topic and the
+  // flags of the one before.
+  char* extend_derived(std::size_t size, mqtt::Version version, const Origin& origin);
+  void add_derived(Bytes packet, Bytes topic, bool is_repeat = false);
   void flush_derived() {
     if (size_ != 0) route_derived();
   }

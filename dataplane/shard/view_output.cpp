@@ -9,7 +9,32 @@ ViewOutput::ViewOutput(Shard& shard) : shard_(shard) {
 }
 
 void ViewOutput::publish(const mqtt::Publish& fields, mqtt::Version version, const Origin& origin) {
-  shard_.publisher.add_derived(fields, version, origin);
+  const std::size_t size = mqtt::encoded_size(fields, version);
+  char* const packet = shard_.publisher.extend_derived(size, version, origin);
+  mqtt::put_publish(packet, fields, version);
+  const char* const topic = packet + size - mqtt::remaining_length(fields, version) + 2;
+  shard_.publisher.add_derived({packet, size}, {topic, fields.topic.size()});
+}
+
+bool ViewOutput::publish_renamed(const Renamed& event, const views::Renamer& topic,
+                                 const Origin& origin) {
+  const std::size_t remaining = 2 + topic.size() + event.tail.size();
+  const std::size_t size = 1 + mqtt::varint_size(remaining) + remaining;
+  if (size > shard_.limits.max_packet_bytes) return false;
+  char* const packet = shard_.publisher.extend_derived(size, event.version, origin);
+  *packet = static_cast<char>(event.first_byte & ~mqtt::kDuplicateFlag);
+  char* const name = mqtt::put_u16(mqtt::put_varint(packet + 1, remaining), topic.size());
+  char* to = name;
+  const Bytes last = topic.parts().back();
+  for (const Bytes part : topic.parts().first(topic.parts().size() - 1)) to = put(to, part);
+  // The rest of the path leads straight on to the tail.
+  if (last.data() + last.size() == event.tail.data()) {
+    put(to, {last.data(), last.size() + event.tail.size()});
+  } else {
+    put(put(to, last), event.tail);
+  }
+  shard_.publisher.add_derived({packet, size}, {name, topic.size()}, event.is_repeat);
+  return true;
 }
 
 void ViewOutput::send(const Envelope& envelope, const mqtt::Publish& fields) {

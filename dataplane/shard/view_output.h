@@ -7,6 +7,7 @@
 
 #include "dataplane/base/buffer.h"
 #include "dataplane/shard/view_records.h"
+#include "dataplane/views/renamer.h"
 
 namespace switchyard {
 
@@ -24,10 +25,20 @@ class ViewOutput {
     mqtt::Version version = mqtt::Version::v5;
   };
 
+  // An event, less its topic.
+  struct Renamed {
+    std::uint8_t first_byte;
+    mqtt::Version version;
+    bool is_repeat;  // The last that was published had the same topic and flags.
+    Bytes tail;
+  };
+
   explicit ViewOutput(Shard& shard);
 
   // The origin stays the same until the next flush, and so does the source.
   void publish(const mqtt::Publish& fields, mqtt::Version version, const Origin& origin);
+  // False, and nothing is done, if it would be too large.
+  bool publish_renamed(const Renamed& event, const views::Renamer& topic, const Origin& origin);
   void send(const Envelope& envelope, const mqtt::Publish& fields);
   void flush();
   void receive(record::Taken taken) { untaken_ -= taken.cost; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataplane/mqtt/plain.h"
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {
@@ -17,6 +18,13 @@ constexpr std::size_t kEffortOfAClaim = 512;
 // Views that outrank each other in a ring can change each other's topics for ever, without any
 // chain growing. After this many hops a change only removes topics, which must come to an end.
 constexpr std::size_t kMostHopsOfAChange = 64;
+
+bool only_renames(const views::View* view) {
+  if (view == nullptr || view->reads_payload()) return false;
+  const views::Manner& manner = view->manner();
+  return !manner.throttle && manner.delay == Duration::zero() && !manner.qos &&
+         !manner.expiry_seconds;
+}
 
 }  // namespace
 
@@ -83,10 +91,15 @@ void ViewQueue::take_input() {
 
 // Between turns a view may be replaced, or forgotten once it claims nothing.
 void ViewQueue::find_views() {
+  const bool is_plain = !input_->is_at_owner && !is_too_deep(false);
   Bytes ids = input_->views.bytes();
   for (Reading& reading : std::span(readings_).first(reading_count_)) {
     reading.live = shard_.views.find(record::take<views::ViewId>(ids));
-    reading.source = {};
+    reading.only_renames =
+        is_plain && reading.live != nullptr && only_renames(reading.live->view.get());
+    reading.renamed = {};
+    if (reading.only_renames)
+      reading.renamer.begin(*reading.live->view, shard_.index, shard_.limits.max_topic_levels);
   }
   if (stage_ != Stage::choosing && readings_[next_reading_ - 1].live == nullptr) {
     stage_ = Stage::choosing;
@@ -107,22 +120,34 @@ void ViewQueue::choose() {
   while (stage_ == Stage::choosing && may_go_on()) {
     if (next_reading_ == reading_count_) {
       if (rest_.empty()) return finish_input();
-      const mqtt::Frame frame = mqtt::take_frame(rest_);
-      mqtt::split_publish(frame, input_->message.version(), source_);
-      packet_ = frame.packet;
+      frame_ = mqtt::take_frame(rest_);
       is_loaded_ = false;
       next_reading_ = 0;
     }
     effort_ += kEffortOfAStep;
     Reading& reading = readings_[next_reading_++];
-    if (reading.source == source_.topic) {
-      ++reading.live->counts.sources;
-      view_ = reading.live->view.get();
-      give(*reading.live, reading.reference, source_.payload);
-    } else if (reading.live != nullptr) {
-      begin(reading);
-    }
+    if (reading.only_renames && rename(reading)) continue;
+    reading.renamed = {};
+    if (reading.live != nullptr) begin(*reading.live);
   }
+}
+
+inline bool ViewQueue::rename(Reading& reading) {
+  Bytes tail = frame_.body();
+  const Bytes topic(tail.data() + 2, mqtt::load_u16(tail.data()));
+  tail.remove_prefix(2 + topic.size());
+  LiveView& live = *reading.live;
+  const bool is_repeat = !reading.renamed.empty() && mqtt::is_same_topic(topic, reading.renamed);
+  if (!is_repeat && !reading.renamer.rename(topic)) return false;
+  reading.renamed = topic;
+  if (!output.publish_renamed(
+          {frame_.first_byte(), input_->message.version(), is_repeat && reading_count_ == 1, tail},
+          reading.renamer, origin_))
+    return false;
+  effort_ += frame_.packet.size();
+  ++live.counts.sources;
+  ++live.counts.published;
+  return true;
 }
 
 bool ViewQueue::is_too_deep(bool is_state) const {
@@ -131,8 +156,11 @@ bool ViewQueue::is_too_deep(bool is_state) const {
          (input_->provenance && input_->provenance->chain() >= kLongestViewChain);
 }
 
-void ViewQueue::begin(Reading& reading) {
-  LiveView& live = *reading.live;
+void ViewQueue::begin(LiveView& live) {
+  if (!std::exchange(is_loaded_, true)) {
+    mqtt::split_publish(frame_, input_->message.version(), source_);
+    mapper_.load(source_.topic, source_.payload);
+  }
   view_ = live.view.get();
   const bool is_selected = view_ != nullptr && view_->selects(source_.topic, shard_.index);
   if (!is_selected && !source_.retain) return;
@@ -158,7 +186,7 @@ void ViewQueue::begin(Reading& reading) {
     return;
   }
   if (retains && !claims_.begin(live, *input_, source_, origin_)) return;
-  if (!std::exchange(is_loaded_, true)) mapper_.load(source_.topic, source_.payload);
+
   mapper_.begin(*view_, {shard_.limits.max_topic_levels, shard_.limits.max_packet_bytes});
   stage_ = Stage::mapping;
 }
@@ -175,7 +203,7 @@ void ViewQueue::delay(LiveView& live, bool is_state) {
                       message.version());
     message = Message(shard_.pool, packet.bytes(), message.version(), shard_.now);
   }
-  effort_ += kEffortOfAClaim + packet_.size();
+  effort_ += kEffortOfAClaim + frame_.packet.size();
   const bool is_promised = source_.qos != mqtt::Qos::at_most_once && view_->manner().qos != 0;
   shard_.view_delays.add(live,
                          {std::move(message),
@@ -189,8 +217,7 @@ void ViewQueue::delay(LiveView& live, bool is_state) {
 
 void ViewQueue::map() {
   using Step = views::Mapper::Step;
-  Reading& reading = readings_[next_reading_ - 1];
-  LiveView& live = *reading.live;
+  LiveView& live = *readings_[next_reading_ - 1].live;
   while (may_go_on()) {
     if (is_looking_up_) {
       const std::optional<Bytes> value = lookups.find(mapper_.topic());
@@ -200,15 +227,7 @@ void ViewQueue::map() {
     const Step step = mapper_.next();
     effort_ += kEffortOfAStep + mapper_.take_effort();
     is_looking_up_ = step == Step::lookup;
-    if (step == Step::output) {
-      give(live, mapper_.topic(), mapper_.payload());
-      if (view_->reads_payload() || claims_.is_open()) continue;
-      stage_ = Stage::choosing;
-      if (view_ != live.view.get()) return;
-      reading.source = source_.topic;
-      reading.reference.assign(mapper_.topic());
-      return;
-    }
+    if (step == Step::output) give(live, mapper_.topic(), mapper_.payload());
     if (step == Step::skipped) ++live.counts[mapper_.skip()];
     if (step == Step::done) {
       stage_ = claims_.is_open() ? Stage::withdrawing : Stage::choosing;
@@ -232,7 +251,7 @@ void ViewQueue::give(LiveView& live, Bytes topic, Bytes payload) {
   }
   const std::size_t size = mqtt::encoded_size(fields, version);
   effort_ += size;
-  if (size > std::max(shard_.limits.max_packet_bytes, packet_.size())) {
+  if (size > std::max(shard_.limits.max_packet_bytes, frame_.packet.size())) {
     ++live.counts[Skip::too_large];
   } else if (fields.retain) {
     effort_ += kEffortOfAClaim;

@@ -36,9 +36,9 @@ class ViewQueue {
   // One of the input's views.
   struct Reading {
     LiveView* live = nullptr;
-    // Of a view that reads only the path: the last event's topic, and what that gave.
-    Bytes source;
-    std::string reference;
+    bool only_renames = false;  // The input's messages, and nothing else.
+    Bytes renamed;              // The last message's topic, if the renamer took it.
+    views::Renamer renamer;
   };
 
   std::size_t work();
@@ -47,7 +47,8 @@ class ViewQueue {
   void find_views();
   void finish_input();
   void choose();
-  void begin(Reading& reading);
+  bool rename(Reading& reading);
+  void begin(LiveView& live);
   void delay(LiveView& live, bool is_state);
   bool is_too_deep(bool is_state) const;
   void map();
@@ -64,8 +65,8 @@ class ViewQueue {
   std::vector<Reading> readings_;
   std::size_t reading_count_ = 0;
   Bytes rest_;  // The input's packets after the present one.
-  Bytes packet_;
-  mqtt::Publish source_;
+  mqtt::Frame frame_;
+  mqtt::Publish source_;  // Set once a view needs more than the renamer.
   bool is_loaded_ = false;
   std::size_t next_reading_ = 0;
 

@@ -40,6 +40,15 @@ std::vector<std::string> Selector::keys() const {
   return keys;
 }
 
+std::optional<std::size_t> Selector::deciding_levels() const {
+  std::size_t count = 1;  // The first says whether it is a '$' topic.
+  for (const Branch& branch : branches_) {
+    if (!branch.pattern.empty()) return {};
+    count = std::max(count, branch.levels.size());
+  }
+  return count;
+}
+
 bool Selector::Branch::selects(Bytes topic, std::size_t reader) const {
   // MQTT-4.7.2-1: no wildcard in the first level matches a topic that starts with '$'.
   if (topic.starts_with('$') && (levels.empty() || levels[0].rest != Level::Rest::nothing))

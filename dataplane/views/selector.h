@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ class Selector {
   bool empty() const { return branches_.empty(); }
   bool selects(Bytes topic, std::size_t reader = 0) const;
   std::vector<std::string> keys() const;
+  // Topics that go on past this many levels, and agree in them, are selected alike.
+  std::optional<std::size_t> deciding_levels() const;
 
  private:
   class Reader;

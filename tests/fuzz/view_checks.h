@@ -10,6 +10,7 @@
 #include "dataplane/base/assert.h"
 #include "dataplane/mqtt/text.h"
 #include "dataplane/views/mapper.h"
+#include "dataplane/views/renamer.h"
 #include "matcher/scan.h"
 
 namespace switchyard::testing {
@@ -103,6 +104,15 @@ inline void check_view(const views::View& view, const ViewTrial& trial) {
     }
   }
   mapper.trim();
+  if (view.reads_payload() || mqtt::check_topic(trial.topic, SIZE_MAX) ||
+      trial.payload.size() > trial.bounds.payload_bytes)
+    return;
+  views::Renamer renamer;
+  renamer.begin(view, 0, trial.bounds.topic_levels);
+  if (!renamer.rename(trial.topic)) return;
+  std::string renamed;
+  for (const Bytes part : renamer.parts()) renamed += part;
+  SWITCHYARD_ASSERT(view.selects(trial.topic) && topics.contains(renamed));
 }
 
 }  // namespace switchyard::testing

@@ -1,5 +1,6 @@
 #include <re2/re2.h>
 
+#include "dataplane/views/renamer.h"
 #include "matcher/scan.h"
 #include "matcher/trie.h"
 #include "tests/support/naive_view.h"
@@ -130,6 +131,47 @@ TEST(ViewModel, TheMapperAgreesWithANaiveEvaluator) {
       }
     }
   });
+}
+
+TEST(ViewModel, TheRenamerGivesWhatTheMapperGives) {
+  static constexpr std::array kSelectors{"?a/",       "?a//",         "?a/.*/",
+                                         "?.*//",     "?a/[ab]//",    "a/b",
+                                         "*a.*b",     "#>a/b////?b/", "#?a/.*/b////?a/a/",
+                                         "filter '#'"};
+  static constexpr std::array kParts{"x",         "x/",        "/",           "<path(0)>",
+                                     "<path(1)>", "<path(2)>", "<path(0,1)>", "<path(1,2)>"};
+  static constexpr std::array kLevels{"a", "a", "a", "b", "", "$c"};
+  static constexpr std::array kWithins{"", "", "x/>"};
+  views::Mapper mapper;
+  views::Renamer renamer;
+  std::size_t outputs = 0;
+  std::size_t renamed = 0;
+  for_each_seed(300, [&](Random& random) {
+    std::string spec = std::string("map ") + random.pick(kSelectors) + " to ";
+    for (std::size_t count = random.between(1, 3); count > 0; --count) spec += random.pick(kParts);
+    const views::View::Compiled compiled = views::View::compile(spec, random.pick(kWithins));
+    if (!std::holds_alternative<std::shared_ptr<const views::View>>(compiled)) return;
+    const views::View& view = *std::get<0>(compiled);
+    const views::Bounds bounds{.topic_levels = random.one_in(4) ? 4U : 128U};
+    renamer.begin(view, 0, bounds.topic_levels);
+    std::vector<std::string> topics(40);
+    for (std::string& topic : topics) {
+      topic = random.pick(kLevels);
+      for (std::size_t count = random.between(topic.empty() ? 1 : 0, 4); count > 0; --count)
+        topic.append("/") += random.pick(kLevels);
+      mapper.load(topic, "p");
+      const ViewSteps steps =
+          view.selects(topic) ? steps_of(mapper, view, {}, bounds) : ViewSteps();
+      outputs += !steps.empty() && steps[0].ends_with(" = p") ? 1 : 0;
+      if (!renamer.rename(topic)) continue;
+      ++renamed;
+      std::string joined;
+      for (const Bytes part : renamer.parts()) joined += part;
+      ASSERT_EQ(steps, ViewSteps{joined + " = p"}) << spec << " on " << topic;
+      ASSERT_EQ(renamer.size(), joined.size());
+    }
+  });
+  EXPECT_GE(2 * renamed, outputs);
 }
 
 // The mapper's parser takes more numbers than nlohmann's, but none that this can write.

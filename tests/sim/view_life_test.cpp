@@ -111,6 +111,36 @@ TEST(ViewEvents, KeepQosPropertiesAndOrderAndLeaveNoState) {
   });
 }
 
+TEST(ViewEvents, AreRenamedWholeWhateverTheirPayloadAndVersion) {
+  simulate([](Scenario& scene) {
+    Client& publisher =
+        scene.connect({.version = scene.random.one_in(2) ? Version::v311 : Version::v5});
+    Client& first = scene.subscriber("out/#", 1);
+    Client& second = scene.subscriber("copy/#", 1);
+    put_view(scene, 1, "map ?in// to out/<path(1)>");
+    const bool has_two = scene.random.one_in(2);
+    if (has_two) put_view(scene, 2, "map in/a to copy/<path(1)>/end");
+    const std::vector<std::string> topics{"in/a", "in/a", "in/a", "in/b/c", "in"};
+    const int qos = static_cast<int>(scene.random.below(2));
+    std::vector<std::string> expected;
+    std::vector<std::string> copies;
+    for (int number = 0; number < 400; ++number) {
+      const std::string& topic = scene.random.pick(topics);
+      const std::string payload =
+          std::to_string(number) + std::string(scene.random.one_in(50) ? 20 * kKiB : 2, '\xFF');
+      publisher.publish({topic, payload, qos});
+      if (topic != "in") expected.push_back("out" + topic.substr(2) + " = " + payload);
+      if (has_two && topic == "in/a") copies.push_back("copy/a/end = " + payload);
+    }
+    scene.settle();
+    EXPECT_TRUE(take_letters(first) == expected);
+    EXPECT_TRUE(take_letters(second) == copies);
+    const views::Counts counts = counts_of(scene, 1);
+    EXPECT_EQ(std::tuple(counts.sources, counts.published, counts[Skip::path_past_end]),
+              std::tuple(400, expected.size(), 400 - expected.size()));
+  });
+}
+
 TEST(ViewEvents, DoNotOvertakeARetainedMessage) {
   simulate([](Scenario& scene) {
     Client& publisher = scene.connect();
