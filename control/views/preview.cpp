@@ -3,20 +3,6 @@
 #include "dataplane/views/mapper.h"
 
 namespace switchyard {
-namespace {
-
-std::string with_expiry(Bytes properties, std::uint32_t seconds) {
-  mqtt::Writer expiry;
-  std::string joined = expiry.u8(mqtt::PropertyId::message_expiry).u32(seconds).bytes();
-  mqtt::Property property;
-  for (Bytes rest = properties; mqtt::next_property(rest, property); properties = rest) {
-    if (property.id != mqtt::PropertyId::message_expiry)
-      joined += properties.substr(0, properties.size() - rest.size());
-  }
-  return joined;
-}
-
-}  // namespace
 
 Preview preview(const views::View& view, Bytes packet, const Limits& limits,
                 const FindRetained& find_retained) {
@@ -35,7 +21,7 @@ Preview preview(const views::View& view, Bytes packet, const Limits& limits,
   message.retain = manner.retain.value_or(message.retain);
   message.packet_id = 1;
   if (manner.expiry_seconds)
-    message.properties = properties = with_expiry(message.properties, *manner.expiry_seconds);
+    message.properties = mqtt::with_expiry(message.properties, *manner.expiry_seconds, properties);
 
   std::optional<std::string> retained;
   std::size_t bytes = 0;

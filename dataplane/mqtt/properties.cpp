@@ -120,4 +120,14 @@ std::optional<Bytes> find_user_property(Bytes properties, Bytes name) {
   return {};
 }
 
+Bytes with_expiry(Bytes properties, std::uint32_t seconds, std::string& room) {
+  char expiry[5] = {static_cast<char>(PropertyId::message_expiry)};
+  put_u32(expiry + 1, seconds);
+  room.assign(expiry, sizeof expiry);
+  for (Property property; next_property(properties, property);) {
+    if (property.id != PropertyId::message_expiry) room += property.encoded;
+  }
+  return room;
+}
+
 }  // namespace switchyard::mqtt

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <string>
 
 #include "dataplane/mqtt/protocol.h"
 #include "dataplane/mqtt/wire.h"
@@ -70,5 +71,7 @@ Fault check_properties(Bytes properties, PropertySet allowed);
 Property find_property(Bytes properties, PropertyId id);
 // The value of the first user property with this name.
 std::optional<Bytes> find_user_property(Bytes properties, Bytes name);
+// The properties with this Message Expiry Interval in place of their own. They lie in `room`.
+Bytes with_expiry(Bytes properties, std::uint32_t seconds, std::string& room);
 
 }  // namespace switchyard::mqtt

@@ -79,14 +79,4 @@ void ViewOutput::flush() {
 
 void ViewOutput::note_congestion() { is_shard_congested_ = shard_.is_congested(); }
 
-Bytes ViewOutput::with_expiry(Bytes properties, std::uint32_t seconds) {
-  mqtt::Publish fields{.properties = properties};
-  mqtt::omit_property(fields, mqtt::find_property(properties, mqtt::PropertyId::message_expiry));
-  char expiry[5] = {static_cast<char>(mqtt::PropertyId::message_expiry)};
-  mqtt::put_u32(expiry + 1, seconds);
-  return properties_.assign(expiry, sizeof expiry)
-      .append(fields.properties)
-      .append(fields.extra_properties);
-}
-
 }  // namespace switchyard

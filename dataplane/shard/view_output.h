@@ -2,7 +2,6 @@
 // shards that own their topics. One shard's thread only.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "dataplane/base/buffer.h"
@@ -47,9 +46,6 @@ class ViewOutput {
   bool is_congested() const { return is_shard_congested_ || untaken_ > kMostUntaken; }
   void note_congestion();
 
-  // Valid until the next call.
-  Bytes with_expiry(Bytes properties, std::uint32_t seconds);
-
  private:
   // In bytes, with some more for each packet. It bounds what an owner has to do in one turn.
   static constexpr std::size_t kMostUntaken = 512 * kKiB;
@@ -68,7 +64,6 @@ class ViewOutput {
   std::vector<ShardIndex> filled_;
   std::size_t untaken_ = 0;
   bool is_shard_congested_ = false;
-  std::string properties_;
 };
 
 }  // namespace switchyard

@@ -187,7 +187,9 @@ void ViewQueue::begin(LiveView& live) {
   }
   if (retains && !claims_.begin(live, *input_, source_, origin_)) return;
 
-  mapper_.begin(*view_, {shard_.limits.max_topic_levels, shard_.limits.max_packet_bytes});
+  // The mapper's memory is not the pool's, so it takes only what the pool could spare.
+  mapper_.begin(*view_, {shard_.limits.max_topic_levels, shard_.limits.max_packet_bytes,
+                         std::max(kMiB, shard_.pool.room() / 2)});
   stage_ = Stage::mapping;
 }
 
@@ -246,7 +248,7 @@ void ViewQueue::give(LiveView& live, Bytes topic, Bytes payload) {
                        .properties = source_.properties};
   mqtt::Version version = input_->message.version();
   if (manner.expiry_seconds) {
-    fields.properties = output.with_expiry(source_.properties, *manner.expiry_seconds);
+    fields.properties = mqtt::with_expiry(source_.properties, *manner.expiry_seconds, properties_);
     version = mqtt::Version::v5;
   }
   const std::size_t size = mqtt::encoded_size(fields, version);

@@ -76,6 +76,7 @@ class ViewQueue {
   bool is_looking_up_ = false;
   views::Mapper mapper_;
   ViewClaims claims_;
+  std::string properties_;
 };
 
 }  // namespace switchyard

@@ -144,7 +144,8 @@ JsonParser::~JsonParser() = default;
 std::optional<Skip> JsonParser::parse(Bytes text, Json& json, std::size_t& effort) {
   failed_at_ = 0;
   if (text.empty()) return Skip::not_json;
-  if (!tokenizer_->reserve(text.size())) return Skip::no_memory;
+  const std::size_t token_bytes = text.size() + sizeof(std::uint32_t) * std::bit_ceil(text.size());
+  if (token_bytes > most_bytes || !tokenizer_->reserve(text.size())) return Skip::no_memory;
   effort += 2 * text.size();
   json.source_ = text.data();
   const std::size_t padded_size = text.size() + simdjson::SIMDJSON_PADDING;
@@ -157,6 +158,7 @@ std::optional<Skip> JsonParser::parse(Bytes text, Json& json, std::size_t& effor
     return Skip::not_json;
   // A value takes two tokens with its comma or its closer, but for the containers still open.
   const std::size_t values = stage.n_structural_indexes / 2 + 1;
+  if (token_bytes + values * sizeof(Json::Node) > most_bytes) return Skip::no_memory;
   if (json.nodes_.size() <= values + kDeepestJson) json.nodes_.resize(values + kDeepestJson + 1);
   effort += values * kEffortOfAValue;
 

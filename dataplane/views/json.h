@@ -101,6 +101,9 @@ class JsonParser {
   // About where the last text went wrong.
   std::size_t failed_at() const { return failed_at_; }
 
+  // What the tokens and the index of one text may take.
+  std::size_t most_bytes = SIZE_MAX;
+
  private:
   struct Tokenizer;
   class Indexer;

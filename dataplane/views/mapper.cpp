@@ -291,6 +291,7 @@ void Mapper::begin(const View& view, Bounds bounds) {
   state_->program = &view.program();
   state_->reads_payload = view.reads_payload();
   state_->bounds = bounds;
+  state_->parser.most_bytes = bounds.index_bytes;
   state_->phase = State::Phase::start;
 }
 

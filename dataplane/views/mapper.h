@@ -15,6 +15,7 @@ namespace switchyard::views {
 struct Bounds {
   std::size_t topic_levels = 128;
   std::size_t payload_bytes = kMiB;
+  std::size_t index_bytes = 1024 * kMiB;  // For parsing one text. Past it, that is `no_memory`.
   // What one view may spend on one message. Past either, the rest is `too_many_topics`.
   std::size_t all_topics_bytes = 32 * kMiB;
   std::size_t effort_bytes = 2048 * kMiB;

@@ -242,6 +242,20 @@ TEST(ViewLoad, ViewsRunOutOfMemoryBeforeAnythingElseDoes) {
   });
 }
 
+TEST(ViewLoad, APayloadIsNotParsedIfItsIndexWouldNotFit) {
+  simulate(2, little_memory, [](Scenario& scene) {
+    Client& publisher = scene.connect();
+    Client& reader = scene.subscriber("out");
+    put_view(scene, 1, "map in to out as <value(/0)>");
+    // They are as long as each other, but the first has far more values.
+    scene.publish_each(
+        publisher, "in",
+        {"[" + repeated("1", 100'000, ",") + "]", "[2" + std::string(199'998, ' ') + "]"}, 1);
+    EXPECT_THAT(reader.payloads(), ElementsAre("2"));
+    EXPECT_EQ(counts_of(scene, 1)[Skip::no_memory], 1);
+  });
+}
+
 TEST(ViewLoad, CyclesThatMultiplyEventsAreCutShort) {
   simulate(2, little_memory, [](Scenario& scene) {
     Client& publisher = scene.connect();
