@@ -33,13 +33,10 @@ class References {
   // Publishes the topic's latest value, which a throttle kept back.
   void release(Bytes topic, std::uint8_t depth);
 
-  bool is_congested() const { return line_.size() > kLongestLine; }
   bool is_idle() const { return line_.empty(); }
   std::size_t advance() { return is_idle() ? 0 : work(); }
 
  private:
-  static constexpr std::size_t kLongestLine = 4096;
-
   using Shared = std::shared_ptr<const Provenance>;
   struct ByRank {
     bool operator()(const Shared& left, const Shared& right) const {
@@ -82,7 +79,7 @@ class References {
 
   Shard& shard_;
   PooledTextMap<Reference> references_;
-  Ring<Change> line_;
+  Ring<Change> line_;  // Bounded by what senders may leave untaken, and by the throttles' memory.
   std::uint64_t ticket_ = 0;
   std::string key_;
 };

@@ -61,8 +61,8 @@ std::size_t Shard::run_once(Duration wait) {
   work += connections.finish_ending();
   work += subscriptions.dismantle();
   work += named.advance();
-  work += views.advance();
   work += view_queue.advance();
+  work += views.advance();
   work += references.advance();
   work += tallies.advance();
   work += snapshots.advance();

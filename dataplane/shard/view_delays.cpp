@@ -5,7 +5,8 @@
 namespace switchyard {
 namespace {
 
-constexpr std::size_t kReleasesATurn = 1024;
+// Each view passes on this many in a turn, even when another has filled the queue.
+constexpr std::size_t kLeastReleases = 16;
 constexpr Duration kWaitForTheDisk = std::chrono::seconds(1);
 
 }  // namespace
@@ -80,7 +81,8 @@ Instant ViewDelays::release(LiveView& live) {
   PooledList<DelayLine::Entry>& entries = live.delayed.entries;
   for (std::size_t count = 0; !entries.empty(); ++count) {
     const Instant due = entries.front().arrived + live.view->manner().delay;
-    if (due > shard_.now || count == kReleasesATurn) return due;
+    if (due > shard_.now || (count >= kLeastReleases && shard_.view_queue.is_congested()))
+      return due;
     const durable::Serial record = entries.front().record;
     // What it gives might not be stored.
     if (record != 0 && shard_.fabric.storage_health() != log::Health::well)

@@ -174,9 +174,7 @@ void Views::update(Bytes ids, Message message, std::shared_ptr<const Provenance>
 
 // Each gives up after a share of a turn, and then says that it is due at once.
 std::size_t Views::serve_due() {
-  if (!shard_.restoration.is_over() || shard_.view_queue.is_congested() ||
-      shard_.references.is_congested())
-    return 0;
+  if (!shard_.restoration.is_over() || shard_.view_queue.is_congested()) return 0;
   serving_.swap(due_);
   std::sort(serving_.begin(), serving_.end());
   serving_.erase(std::unique(serving_.begin(), serving_.end()), serving_.end());

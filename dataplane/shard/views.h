@@ -62,6 +62,7 @@ class Views {
   // Its delay or throttle may have something due, now or sooner than its timer says.
   void wake(views::ViewId id) { due_.push_back(id); }
   bool is_idle() const { return due_.empty(); }
+  // Call after the queue's turn, so that what is due gets room there before publishers do.
   std::size_t advance() { return due_.empty() ? 0 : serve_due(); }
 
  private:
