@@ -102,38 +102,18 @@ void Publisher::add_rewritten(Connection& connection, const mqtt::Publish& field
   add(connection, {packet, size}, fields_of({packet, size}, connection.version).topic);
 }
 
-char* Publisher::extend_derived(std::size_t size, mqtt::Version version, const Origin& origin) {
-  if (size_ == 0 || size_ == kBatch || size > rewritten_.spare() || version != derived_version_)
-      [[unlikely]] {
-    flush_derived();
-    rewritten_.reserve(std::max(size, 2 * kLargePacket));
-    derived_version_ = version;
-    derived_origin_ = origin;
-  }
-  return rewritten_.extend(size);
-}
-
-void Publisher::add_derived(Bytes packet, Bytes topic, bool is_repeat) {
-  const auto size = static_cast<std::uint32_t>(packet.size());
-  const bool alone = size >= kLargePacket;
-  if (is_repeat && size_ != 0 && !alone) {
-    Entry& last = entries_[size_ - 1];
-    if (!last.alone && last.count < Run::kMaxCount && last.size + size <= most_run_bytes()) {
-      last.size += size;
-      ++last.count;
-      return;
-    }
-  }
-  entries_[size_] = {nullptr, packet.data(), size, 1, alone, false};
-  topics_[size_++] = topic;
+void Publisher::begin_derived(std::size_t size, mqtt::Version version, const Origin& origin) {
+  flush_derived();
+  rewritten_.reserve(std::max(size, 2 * kLargePacket));
+  derived_ = {origin, version, most_run_bytes()};
 }
 
 void Publisher::route_derived() {
   matcher_.match({topics_.data(), size_});
-  Origin origin = derived_origin_;
+  Origin origin = derived_.origin;
   for (std::size_t next = 0; next < size_;) {
     const Routes routes = matcher_.values(next);
-    const Run run = take_run(next, derived_version_);
+    const Run run = take_run(next, derived_.version);
     origin.weight = run.count;
     route(run, routes, origin);
     shard_.sender.flush_if_urgent();

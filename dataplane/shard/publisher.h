@@ -39,7 +39,12 @@ class Publisher {
   // The same in a batch, whose origin stays the same until its flush. The caller writes a packet
   // into the room that the first gives, and adds it with the second. A repeat has the topic and the
   // flags of the one before.
-  char* extend_derived(std::size_t size, mqtt::Version version, const Origin& origin);
+  char* extend_derived(std::size_t size, mqtt::Version version, const Origin& origin) {
+    if (size_ == 0 || size_ == kBatch || size > rewritten_.spare() || version != derived_.version)
+        [[unlikely]]
+      begin_derived(size, version, origin);
+    return rewritten_.extend(size);
+  }
   void add_derived(Bytes packet, Bytes topic, bool is_repeat = false);
   void flush_derived() {
     if (size_ != 0) route_derived();
@@ -65,6 +70,7 @@ class Publisher {
   std::size_t most_run_bytes() const;
   bool needs_own_answer(std::uint8_t first_byte) const;
   void route_batch();
+  void begin_derived(std::size_t size, mqtt::Version version, const Origin& origin);
   void route_derived();
   Run take_run(std::size_t& next, mqtt::Version version) const;
   bool is_reference(Routes routes) const;
@@ -84,9 +90,28 @@ class Publisher {
   std::array<Entry, kBatch> entries_{};
   std::array<Bytes, kBatch> topics_;
   Buffer rewritten_;
-  mqtt::Version derived_version_ = mqtt::Version::v5;
-  Origin derived_origin_;
+  struct {
+    Origin origin;
+    mqtt::Version version = mqtt::Version::v5;
+    std::size_t most_run_bytes = 0;
+  } derived_;
   std::vector<matcher::Value> sorted_;
 };
+
+[[gnu::always_inline]] inline void Publisher::add_derived(Bytes packet, Bytes topic,
+                                                          bool is_repeat) {
+  const auto size = static_cast<std::uint32_t>(packet.size());
+  const bool alone = size >= kLargePacket;
+  if (is_repeat && size_ != 0 && !alone) {
+    Entry& last = entries_[size_ - 1];
+    if (!last.alone && last.count < Run::kMaxCount && last.size + size <= derived_.most_run_bytes) {
+      last.size += size;
+      ++last.count;
+      return;
+    }
+  }
+  entries_[size_] = {nullptr, packet.data(), size, 1, alone, false};
+  topics_[size_++] = {topic.data(), topic.size()};
+}
 
 }  // namespace switchyard

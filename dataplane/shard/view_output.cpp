@@ -1,5 +1,6 @@
 #include "dataplane/shard/view_output.h"
 
+#include "dataplane/mqtt/plain.h"
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {
@@ -16,25 +17,35 @@ void ViewOutput::publish(const mqtt::Publish& fields, mqtt::Version version, con
   shard_.publisher.add_derived({packet, size}, {topic, fields.topic.size()});
 }
 
-bool ViewOutput::publish_renamed(const Renamed& event, const views::Renamer& topic,
-                                 const Origin& origin) {
-  const std::size_t remaining = 2 + topic.size() + event.tail.size();
-  const std::size_t size = 1 + mqtt::varint_size(remaining) + remaining;
-  if (size > shard_.limits.max_packet_bytes) return false;
-  char* const packet = shard_.publisher.extend_derived(size, event.version, origin);
-  *packet = static_cast<char>(event.first_byte & ~mqtt::kDuplicateFlag);
-  char* const name = mqtt::put_u16(mqtt::put_varint(packet + 1, remaining), topic.size());
-  char* to = name;
-  const Bytes last = topic.parts().back();
-  for (const Bytes part : topic.parts().first(topic.parts().size() - 1)) to = put(to, part);
-  // The rest of the path leads straight on to the tail.
-  if (last.data() + last.size() == event.tail.data()) {
-    put(to, {last.data(), last.size() + event.tail.size()});
-  } else {
-    put(put(to, last), event.tail);
+std::size_t ViewOutput::publish_renamed(Bytes& packets, mqtt::Version version,
+                                        views::Renamer& renamer, const Origin& origin) {
+  Publisher& publisher = shard_.publisher;
+  std::size_t count = 0;
+  Bytes rest = packets;
+  for (Bytes last_source; !rest.empty(); ++count) {
+    Bytes after = rest;
+    const mqtt::Frame frame = mqtt::take_frame(after);
+    const Bytes source(frame.body().data() + 2, mqtt::load_u16(frame.body().data()));
+    const Bytes tail(source.end(), after.data());
+    const bool is_repeat = mqtt::is_same_topic(source, last_source);
+    if (!is_repeat && !renamer.rename(source)) break;
+    const std::size_t topic_size = renamer.size();
+    const std::size_t remaining = 2 + topic_size + tail.size();
+    const std::size_t size = 1 + mqtt::varint_size(remaining) + remaining;
+    if (size > shard_.limits.max_packet_bytes) break;
+
+    char* const packet = publisher.extend_derived(size, version, origin);
+    *packet = static_cast<char>(frame.first_byte() & ~mqtt::kDuplicateFlag);
+    char* const topic = mqtt::put_u16(mqtt::put_varint(packet + 1, remaining), topic_size);
+    // What the two topics end with alike is copied together with the tail.
+    char* const to = renamer.put_head(topic);
+    put(to, {tail.data() - (topic + topic_size - to), after.data()});
+    publisher.add_derived({packet, size}, {topic, topic_size}, is_repeat);
+    last_source = source;
+    rest = after;
   }
-  shard_.publisher.add_derived({packet, size}, {name, topic.size()}, event.is_repeat);
-  return true;
+  packets = rest;
+  return count;
 }
 
 void ViewOutput::send(const Envelope& envelope, const mqtt::Publish& fields) {

@@ -24,20 +24,14 @@ class ViewOutput {
     mqtt::Version version = mqtt::Version::v5;
   };
 
-  // An event, less its topic.
-  struct Renamed {
-    std::uint8_t first_byte;
-    mqtt::Version version;
-    bool is_repeat;  // The last that was published had the same topic and flags.
-    Bytes tail;
-  };
-
   explicit ViewOutput(Shard& shard);
 
   // The origin stays the same until the next flush, and so does the source.
   void publish(const mqtt::Publish& fields, mqtt::Version version, const Origin& origin);
-  // False, and nothing is done, if it would be too large.
-  bool publish_renamed(const Renamed& event, const views::Renamer& topic, const Origin& origin);
+  // Takes events of one run from the front of `packets`, up to one that is left to the mapper.
+  // Returns how many.
+  std::size_t publish_renamed(Bytes& packets, mqtt::Version version, views::Renamer& renamer,
+                              const Origin& origin);
   void send(const Envelope& envelope, const mqtt::Publish& fields);
   void flush();
   void receive(record::Taken taken) { untaken_ -= taken.cost; }

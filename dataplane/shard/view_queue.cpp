@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "dataplane/mqtt/plain.h"
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {
@@ -97,7 +96,7 @@ void ViewQueue::find_views() {
     reading.live = shard_.views.find(record::take<views::ViewId>(ids));
     reading.only_renames =
         is_plain && reading.live != nullptr && only_renames(reading.live->view.get());
-    reading.renamed = {};
+
     if (reading.only_renames)
       reading.renamer.begin(*reading.live->view, shard_.index, shard_.limits.max_topic_levels);
   }
@@ -119,35 +118,29 @@ void ViewQueue::finish_input() {
 void ViewQueue::choose() {
   while (stage_ == Stage::choosing && may_go_on()) {
     if (next_reading_ == reading_count_) {
-      if (rest_.empty()) return finish_input();
+      if (rest_.empty() || (reading_count_ == 1 && rename(readings_[0], rest_)))
+        return finish_input();
       frame_ = mqtt::take_frame(rest_);
       is_loaded_ = false;
       next_reading_ = 0;
     }
     effort_ += kEffortOfAStep;
     Reading& reading = readings_[next_reading_++];
-    if (reading.only_renames && rename(reading)) continue;
-    reading.renamed = {};
-    if (reading.live != nullptr) begin(*reading.live);
+    if (Bytes packet = frame_.packet; reading.live != nullptr && !rename(reading, packet))
+      begin(*reading.live);
   }
 }
 
-inline bool ViewQueue::rename(Reading& reading) {
-  Bytes tail = frame_.body();
-  const Bytes topic(tail.data() + 2, mqtt::load_u16(tail.data()));
-  tail.remove_prefix(2 + topic.size());
-  LiveView& live = *reading.live;
-  const bool is_repeat = !reading.renamed.empty() && mqtt::is_same_topic(topic, reading.renamed);
-  if (!is_repeat && !reading.renamer.rename(topic)) return false;
-  reading.renamed = topic;
-  if (!output.publish_renamed(
-          {frame_.first_byte(), input_->message.version(), is_repeat && reading_count_ == 1, tail},
-          reading.renamer, origin_))
-    return false;
-  effort_ += frame_.packet.size();
-  ++live.counts.sources;
-  ++live.counts.published;
-  return true;
+// True if it has taken them all.
+bool ViewQueue::rename(Reading& reading, Bytes& packets) {
+  if (!reading.only_renames) return false;
+  const std::size_t size = packets.size();
+  const std::size_t count =
+      output.publish_renamed(packets, input_->message.version(), reading.renamer, origin_);
+  effort_ += count * kEffortOfAStep + size - packets.size();
+  reading.live->counts.sources += count;
+  reading.live->counts.published += count;
+  return packets.empty();
 }
 
 bool ViewQueue::is_too_deep(bool is_state) const {

@@ -37,7 +37,7 @@ class ViewQueue {
   struct Reading {
     LiveView* live = nullptr;
     bool only_renames = false;  // The input's messages, and nothing else.
-    Bytes renamed;              // The last message's topic, if the renamer took it.
+
     views::Renamer renamer;
   };
 
@@ -47,7 +47,7 @@ class ViewQueue {
   void find_views();
   void finish_input();
   void choose();
-  bool rename(Reading& reading);
+  bool rename(Reading& reading, Bytes& packets);
   void begin(LiveView& live);
   void delay(LiveView& live, bool is_state);
   bool is_too_deep(bool is_state) const;

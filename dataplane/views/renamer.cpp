@@ -5,13 +5,16 @@
 namespace switchyard::views {
 namespace {
 
+bool is_rest_of_path(const Piece& piece) {
+  return piece.kind == Piece::Kind::path && !piece.levels;
+}
+
 // How many leading levels settle all but the template's end, if that is the rest of the path.
 std::optional<std::size_t> stem_levels(const Program& program) {
   std::optional<std::size_t> count = program.selector.deciding_levels();
   const std::vector<Piece>& pieces = program.topic.pieces;
   for (const Piece& piece : pieces) {
-    const bool is_rest = piece.kind == Piece::Kind::path && !piece.levels;
-    if (!count || is_rest != (&piece == &pieces.back())) return {};
+    if (!count || is_rest_of_path(piece) != (&piece == &pieces.back())) return {};
     if (piece.kind == Piece::Kind::path)
       count = std::max(*count, piece.first_level + piece.levels.value_or(0));
   }
@@ -26,6 +29,7 @@ void Renamer::begin(const View& view, std::size_t reader, std::size_t most_level
   longest_ = std::min(most_levels, kLongestTopic);
   has_within_ = !program_->within.empty();
   parts_.resize(program_->topic.pieces.size());
+  head_parts_ = parts_.size() - (is_rest_of_path(program_->topic.pieces.back()) ? 1 : 0);
   stem_ = {};
 }
 

@@ -1,9 +1,7 @@
-// A short cut past the mapper for a view that reads only the path. It gives the reference topic as
-// parts, so that the caller can write them straight into a packet. One thread each.
+// A short cut past the mapper for a view that reads only the path. It writes the reference topic
+// straight into the caller's packet. One thread each.
 #pragma once
 
-#include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -25,9 +23,13 @@ class Renamer {
     return is_plain();
   }
 
-  // They lie in the view and the sources.
-  std::span<const Bytes> parts() const { return parts_; }
   std::size_t size() const { return size_; }
+  // Writes the reference topic, but for an end that is the source's own end, and returns where it
+  // stopped.
+  char* put_head(char* to) const {
+    for (std::size_t index = 0; index < head_parts_; ++index) to = put(to, parts_[index]);
+    return to;
+  }
 
  private:
   bool read(Bytes source);
@@ -43,7 +45,8 @@ class Renamer {
   std::size_t longest_ = 0;  // So short a topic cannot have too many levels.
   bool has_within_ = false;
   SourceLevels levels_;
-  std::vector<Bytes> parts_;
+  std::vector<Bytes> parts_;  // They lie in the view and the sources.
+  std::size_t head_parts_ = 0;
   std::size_t size_ = 0;
   // The next source that starts with this differs only in the last part, which begins at `rest_`.
   Bytes stem_;

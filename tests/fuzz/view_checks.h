@@ -10,8 +10,9 @@
 #include "dataplane/base/assert.h"
 #include "dataplane/mqtt/text.h"
 #include "dataplane/views/mapper.h"
-#include "dataplane/views/renamer.h"
+
 #include "matcher/scan.h"
+#include "tests/support/renamed.h"
 
 namespace switchyard::testing {
 
@@ -110,9 +111,8 @@ inline void check_view(const views::View& view, const ViewTrial& trial) {
   views::Renamer renamer;
   renamer.begin(view, 0, trial.bounds.topic_levels);
   if (!renamer.rename(trial.topic)) return;
-  std::string renamed;
-  for (const Bytes part : renamer.parts()) renamed += part;
-  SWITCHYARD_ASSERT(view.selects(trial.topic) && topics.contains(renamed));
+
+  SWITCHYARD_ASSERT(view.selects(trial.topic) && topics.contains(renamed(renamer, trial.topic)));
 }
 
 }  // namespace switchyard::testing

@@ -1,9 +1,9 @@
 #include <re2/re2.h>
 
-#include "dataplane/views/renamer.h"
 #include "matcher/scan.h"
 #include "matcher/trie.h"
 #include "tests/support/naive_view.h"
+#include "tests/support/renamed.h"
 
 namespace switchyard::testing {
 namespace {
@@ -145,7 +145,7 @@ TEST(ViewModel, TheRenamerGivesWhatTheMapperGives) {
   views::Mapper mapper;
   views::Renamer renamer;
   std::size_t outputs = 0;
-  std::size_t renamed = 0;
+  std::size_t short_cuts = 0;
   for_each_seed(300, [&](Random& random) {
     std::string spec = std::string("map ") + random.pick(kSelectors) + " to ";
     for (std::size_t count = random.between(1, 3); count > 0; --count) spec += random.pick(kParts);
@@ -164,14 +164,12 @@ TEST(ViewModel, TheRenamerGivesWhatTheMapperGives) {
           view.selects(topic) ? steps_of(mapper, view, {}, bounds) : ViewSteps();
       outputs += !steps.empty() && steps[0].ends_with(" = p") ? 1 : 0;
       if (!renamer.rename(topic)) continue;
-      ++renamed;
-      std::string joined;
-      for (const Bytes part : renamer.parts()) joined += part;
-      ASSERT_EQ(steps, ViewSteps{joined + " = p"}) << spec << " on " << topic;
-      ASSERT_EQ(renamer.size(), joined.size());
+      ++short_cuts;
+
+      ASSERT_EQ(steps, ViewSteps{renamed(renamer, topic) + " = p"}) << spec << " on " << topic;
     }
   });
-  EXPECT_GE(2 * renamed, outputs);
+  EXPECT_GE(2 * short_cuts, outputs);
 }
 
 // The mapper's parser takes more numbers than nlohmann's, but none that this can write.
