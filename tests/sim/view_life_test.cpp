@@ -24,7 +24,7 @@ TEST(ViewState, PublishesOnlyWhatChangesAndRemovesWhatGoes) {
     EXPECT_THAT(take_letters(reader), ElementsAre("out/0 = 5", "out/0 = "));
 
     scene.publish(publisher, state("in", "[6]"));
-    const views::Counts counts = counts_of(scene, 1);
+    const views::Counts counts = view_counts(scene, 1);
     EXPECT_EQ(std::tuple(counts.sources, counts.published, counts.removed, counts.topics),
               std::tuple(5, 5, 4, 1));
     EXPECT_EQ(std::tuple(counts[Skip::unchanged], counts[Skip::not_json]), std::tuple(1, 1));
@@ -135,7 +135,7 @@ TEST(ViewEvents, AreRenamedWholeWhateverTheirPayloadAndVersion) {
     scene.settle();
     EXPECT_TRUE(take_letters(first) == expected);
     EXPECT_TRUE(take_letters(second) == copies);
-    const views::Counts counts = counts_of(scene, 1);
+    const views::Counts counts = view_counts(scene, 1);
     EXPECT_EQ(std::tuple(counts.sources, counts.published, counts[Skip::path_past_end]),
               std::tuple(400, expected.size(), 400 - expected.size()));
   });
@@ -195,7 +195,7 @@ TEST(ViewPrecedence, RealThenOlderViewThenLowerSource) {
     put_view(scene, 1, "map ?z/ to out");
     put_view(scene, 2, "map ?a/ to out");
     for (const char* topic : {"a/1", "z/b", "z/B/c"}) scene.publish(publisher, state(topic, topic));
-    EXPECT_EQ(counts_of(scene, 1)[Skip::outranked], 2);
+    EXPECT_EQ(view_counts(scene, 1)[Skip::outranked], 2);
     scene.publish(publisher, state("out", "real again"));
     for (const char* topic : {"out", "z/B/c", "z/b", "a/1"})
       scene.publish(publisher, state(topic, ""));
@@ -241,7 +241,7 @@ TEST(ViewChains, EndAfterEightViews) {
     scene.publish(publisher, {"c/0", "v", 1, retains});
     EXPECT_THAT(reader.letters, SizeIs(9));
     EXPECT_EQ(replica_of(reader).count("c/x/x/x/x/x/x/x/x/0"), 1);
-    EXPECT_EQ(counts_of(scene, 1)[Skip::chain_too_long], 1);
+    EXPECT_EQ(view_counts(scene, 1)[Skip::chain_too_long], 1);
     EXPECT_THAT(publisher.reasons(PacketType::puback), ElementsAre(0));
     scene.publish(publisher, state("c/0", ""));
     EXPECT_THAT(retained_in(scene), IsEmpty());
@@ -256,7 +256,7 @@ TEST(ViewChains, ATopicNeverUpholdsItself) {
     put_view(scene, 3, "map in to a");
     scene.publish(publisher, state("in", "v"));
     EXPECT_THAT(retained_in(scene), SizeIs(3));
-    EXPECT_EQ(counts_of(scene, 2)[Skip::cycle], 1);
+    EXPECT_EQ(view_counts(scene, 2)[Skip::cycle], 1);
     scene.publish(publisher, state("in", ""));
     EXPECT_THAT(retained_in(scene), IsEmpty());
   });
@@ -271,7 +271,7 @@ TEST(ViewChains, ARingThatCannotSettleIsStopped) {
     scene.publish(publisher, state("in", R"([{"next":1},{"next":2},{"next":0}])"));
     EXPECT_THAT(publisher.reasons(PacketType::puback), ElementsAre(0));
     EXPECT_THAT(retained_in(scene, "ring/#"), SizeIs(3));
-    EXPECT_GT(counts_of(scene, 1)[Skip::chain_too_long], 0);
+    EXPECT_GT(view_counts(scene, 1)[Skip::chain_too_long], 0);
     scene.publish(publisher, state("in", ""));
     EXPECT_THAT(retained_in(scene), IsEmpty());
   });

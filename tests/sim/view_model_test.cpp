@@ -172,7 +172,7 @@ class ViewModel {
     EXPECT_EQ(retained_in(scene_), expected);
     std::size_t references = expected.size() - real_values().size();
     for (const auto& entry : *scene_.next_settings.views)
-      references -= counts_of(scene_, entry.first).topics;
+      references -= view_counts(scene_, entry.first).topics;
     EXPECT_EQ(references, 0);
     if (!is_watcher_whole_) return;
     RetainedValues watched = replica_of(*watcher_);

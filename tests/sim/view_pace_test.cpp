@@ -4,7 +4,7 @@
 namespace switchyard::testing {
 namespace {
 
-void little_memory(ShardSettings& settings) {
+void four_mib_a_shard(ShardSettings& settings) {
   settings.limits.max_memory_bytes = 4 * kMiB * settings.shards;
 }
 
@@ -26,7 +26,7 @@ TEST(ViewThrottle, PassesItsRateAtOnceAndTheLatestWhenThePeriodEnds) {
     EXPECT_EQ(publisher.unacknowledged(), 0);
     scene.advance(9900ms);
     EXPECT_THAT(reader.payloads(), ElementsAre("0", "1"));
-    EXPECT_EQ(counts_of(scene, 1).waiting, 1);
+    EXPECT_EQ(view_counts(scene, 1).waiting, 1);
     scene.advance(200ms);
     EXPECT_THAT(reader.payloads(), ElementsAre("0", "1", "5"));
     send(6, 8);
@@ -34,7 +34,7 @@ TEST(ViewThrottle, PassesItsRateAtOnceAndTheLatestWhenThePeriodEnds) {
     scene.advance(30s);
     send(8, 10);
     EXPECT_THAT(reader.payloads(), ElementsAre("0", "1", "5", "6", "7", "8", "9"));
-    const views::Counts counts = counts_of(scene, 1);
+    const views::Counts counts = view_counts(scene, 1);
     EXPECT_EQ(std::tuple(counts.published, counts[Skip::throttled], counts.waiting),
               std::tuple(8, 3, 0));
   });
@@ -69,13 +69,13 @@ TEST(ViewThrottle, AStopPublishesWhatWasKeptBack) {
 }
 
 TEST(ViewThrottle, WithoutMemoryUpdatesPassAndAreCounted) {
-  simulate(3, little_memory, [](Scenario& scene) {
+  simulate(3, four_mib_a_shard, [](Scenario& scene) {
     Client& publisher = scene.connect();
     Client& reader = scene.subscriber("out/#");
     put_view(scene, 1, "map ?in/ to out/<path(1)> throttle to 1 update every 5 seconds");
     for (const std::string& name : numbered(0, 400))
       scene.publish_each(publisher, "in/" + name, {"first", std::string(8 * kKiB, 'x')}, 0);
-    const views::Counts counts = counts_of(scene, 1);
+    const views::Counts counts = view_counts(scene, 1);
     EXPECT_GT(counts[Skip::throttle_full], 0);
     EXPECT_LE(counts.waiting * 8 * kKiB, scene.next_settings.limits.max_memory_bytes / 8);
     EXPECT_GE(counts[Skip::throttle_full], 400 - counts.waiting);
@@ -97,7 +97,7 @@ TEST(ViewDelay, KeepsEveryChangeBackInItsOrder) {
     scene.advance(2900ms);
     EXPECT_THAT(reader.letters, IsEmpty());
     EXPECT_EQ(publisher.unacknowledged(), 0);
-    EXPECT_EQ(counts_of(scene, 1).waiting, 4);
+    EXPECT_EQ(view_counts(scene, 1).waiting, 4);
     scene.advance(2s);
     EXPECT_THAT(reader.payloads(), ElementsAre("before"));
     scene.advance(200ms);
@@ -142,18 +142,18 @@ TEST(ViewDelay, AcknowledgedEventsOutliveCrashesAndKeepTheirTime) {
     start_again(scene);
     scene.reconnect(reader);
     EXPECT_EQ(reader.payloads(), payloads);
-    EXPECT_EQ(scene.total(DropCause::view_removed) + counts_of(scene, 1).waiting, 0);
+    EXPECT_EQ(scene.total(DropCause::view_removed) + view_counts(scene, 1).waiting, 0);
   });
 }
 
 TEST(ViewDelay, WithoutMemoryEventsAreCountedAndStateEndsRight) {
-  simulate(3, little_memory, [](Scenario& scene) {
+  simulate(3, four_mib_a_shard, [](Scenario& scene) {
     Client& publisher = scene.connect();
     Client& events = scene.subscriber("out/event");
     put_view(scene, 1, "map ?in/ to out/<path(1)> delay by 1 second");
     const std::vector<std::string> payloads = numbered(0, 200, 8 * kKiB);
     scene.publish_each(publisher, "in/event", payloads, 1);
-    const views::Counts counts = counts_of(scene, 1);
+    const views::Counts counts = view_counts(scene, 1);
     EXPECT_LE(counts.waiting * 8 * kKiB, 4 * kMiB / 8);
     EXPECT_EQ(counts.waiting + counts[Skip::delay_full], 200);
     for (const std::string& payload : payloads) {
@@ -161,7 +161,7 @@ TEST(ViewDelay, WithoutMemoryEventsAreCountedAndStateEndsRight) {
         scene.publish(publisher, state(topic, payload));
     }
     scene.publish(publisher, state("in/gone", ""));
-    EXPECT_LE(counts_of(scene, 1).waiting, 3 * (counts.waiting + 2));
+    EXPECT_LE(view_counts(scene, 1).waiting, 3 * (counts.waiting + 2));
     scene.advance(2s);
     EXPECT_EQ(events.payloads(), numbered(0, static_cast<int>(counts.waiting), 8 * kKiB));
     EXPECT_THAT(retained_in(scene, "out/#"), ElementsAre(Pair("out/state", payloads.back())));
@@ -228,11 +228,11 @@ TEST(ViewLoad, ANewViewGoesOverManySourcesInManyTurns) {
 }
 
 TEST(ViewLoad, ViewsRunOutOfMemoryBeforeAnythingElseDoes) {
-  simulate(3, little_memory, [](Scenario& scene) {
+  simulate(3, four_mib_a_shard, [](Scenario& scene) {
     Client& publisher = scene.connect();
     put_view(scene, 1, "map in to out/<expand()>");
     scene.publish(publisher, state("in", counting_array(30'000)));
-    const views::Counts counts = counts_of(scene, 1);
+    const views::Counts counts = view_counts(scene, 1);
     EXPECT_GT(counts[Skip::no_memory], 0);
     EXPECT_EQ(counts[Skip::no_memory] + counts.topics, 30'000);
     scene.publish(publisher, state("real", "value"));
@@ -243,7 +243,7 @@ TEST(ViewLoad, ViewsRunOutOfMemoryBeforeAnythingElseDoes) {
 }
 
 TEST(ViewLoad, APayloadIsNotParsedIfItsIndexWouldNotFit) {
-  simulate(2, little_memory, [](Scenario& scene) {
+  simulate(2, four_mib_a_shard, [](Scenario& scene) {
     Client& publisher = scene.connect();
     Client& reader = scene.subscriber("out");
     put_view(scene, 1, "map in to out as <value(/0)>");
@@ -252,17 +252,18 @@ TEST(ViewLoad, APayloadIsNotParsedIfItsIndexWouldNotFit) {
         publisher, "in",
         {"[" + repeated("1", 100'000, ",") + "]", "[2" + std::string(199'998, ' ') + "]"}, 1);
     EXPECT_THAT(reader.payloads(), ElementsAre("2"));
-    EXPECT_EQ(counts_of(scene, 1)[Skip::no_memory], 1);
+    EXPECT_EQ(view_counts(scene, 1)[Skip::no_memory], 1);
   });
 }
 
 TEST(ViewLoad, CyclesThatMultiplyEventsAreCutShort) {
-  simulate(2, little_memory, [](Scenario& scene) {
+  simulate(2, four_mib_a_shard, [](Scenario& scene) {
     Client& publisher = scene.connect();
     std::uint64_t overloaded = 0;
     for (views::ViewId id = 1; id <= 10; ++id) put_view(scene, id, "map loop to loop");
     scene.publish(publisher, {"loop", std::string(200, 'x'), 1});
-    for (views::ViewId id = 1; id <= 10; ++id) overloaded += counts_of(scene, id)[Skip::overloaded];
+    for (views::ViewId id = 1; id <= 10; ++id)
+      overloaded += view_counts(scene, id)[Skip::overloaded];
     EXPECT_GT(overloaded, 0);
     EXPECT_THAT(publisher.reasons(PacketType::puback), ElementsAre(0));
   });
@@ -276,7 +277,7 @@ TEST(ViewLoad, AReferenceMessageIsNoLargerThanAPacketMayBe) {
              put_view(scene, 1, "map in to longer");
              scene.publish_each(publisher, "in", {std::string(89, 'x'), std::string(90, 'x')}, 0);
              EXPECT_THAT(reader.payloads(), ElementsAre(SizeIs(89)));
-             EXPECT_EQ(counts_of(scene, 1)[Skip::too_large], 1);
+             EXPECT_EQ(view_counts(scene, 1)[Skip::too_large], 1);
            });
 }
 

@@ -21,7 +21,7 @@ inline void put_view(Simulator& scene, views::ViewId id, Bytes spec, Bytes withi
   scene.install(std::shared_ptr<const views::Directory>(std::move(directory)));
 }
 
-inline views::Counts counts_of(Simulator& scene, views::ViewId id) {
+inline views::Counts view_counts(Simulator& scene, views::ViewId id) {
   views::Counts sum;
   for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard) {
     std::map<views::ViewId, views::Counts> found;
