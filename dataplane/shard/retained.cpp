@@ -137,8 +137,9 @@ Message Retained::put_reference(Bytes topic, Message message) {
 Message Retained::removal_of(Bytes topic, mqtt::Qos qos) {
   const mqtt::Publish fields{.topic = topic, .qos = qos, .retain = true, .packet_id = 1};
   Buffer packet(shard_.pool);
-  mqtt::put_publish(packet.extend(mqtt::encoded_size(fields, mqtt::Version::v5)), fields,
-                    mqtt::Version::v5);
+  char* const to = packet.extend(mqtt::encoded_size(fields, mqtt::Version::v5));
+  SWITCHYARD_ASSERT(to != nullptr);
+  mqtt::put_publish(to, fields, mqtt::Version::v5);
   return {shard_.pool, packet.bytes(), mqtt::Version::v5, shard_.now};
 }
 

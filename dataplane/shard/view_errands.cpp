@@ -7,18 +7,18 @@ namespace switchyard {
 
 std::vector<std::function<Errand(std::size_t)>> order::install_views(
     const views::Directory& directory) {
-  const Errand learn = [&directory](Shard& shard) {
+  Errand learn = [&directory](Shard& shard) {
     shard.views.learn(directory);
     return Progress::done;
   };
-  const Errand route = [ticket = std::optional<Outbox::Ticket>()](Shard& shard) mutable {
+  Errand route = [ticket = std::optional<Outbox::Ticket>()](Shard& shard) mutable {
     if (!ticket) {
       shard.views.change_routes();
       ticket = shard.outbox.last_route_change();
     }
     return shard.outbox.is_done(*ticket) ? Progress::done : Progress::waiting;
   };
-  const Errand forget = [](Shard& shard) {
+  Errand forget = [](Shard& shard) {
     shard.views.forget_removed();
     return Progress::done;
   };

@@ -99,7 +99,8 @@ TEST(ViewEvents, KeepQosPropertiesAndOrderAndLeaveNoState) {
     for (const std::string& number : numbered(0, 40)) {
       const std::string name = scene.random.one_in(2) ? "a" : "b";
       publisher.publish({"in/" + name, "[7," + number + "]", qos, false, user_property("k", "v")});
-      expected.insert(expected.end(), {"out/" + name + "/0 = 7", "out/" + name + "/1 = " + number});
+      expected.push_back("out/" + name + "/0 = 7");
+      expected.push_back(("out/" + name + "/1 = ").append(number));
     }
     scene.settle();
     EXPECT_THAT(publisher.letters,
