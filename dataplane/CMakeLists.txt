@@ -25,10 +25,12 @@ switchyard_folder(framing switchyard_base OpenSSL::SSL)
 switchyard_folder(layers switchyard_framing switchyard_io)
 switchyard_folder(access switchyard_base switchyard_matcher OpenSSL::Crypto simdjson::simdjson)
 switchyard_folder(views switchyard_base switchyard_matcher simdjson::simdjson PkgConfig::re2)
+switchyard_folder(catalog switchyard_base switchyard_matcher PkgConfig::re2)
 switchyard_folder(session switchyard_mqtt switchyard_access)
 switchyard_folder(log switchyard_io)
 switchyard_folder(stream switchyard_log switchyard_mqtt switchyard_access)
 switchyard_folder(durable switchyard_log switchyard_mqtt)
-switchyard_folder(shard switchyard_session switchyard_stream switchyard_durable switchyard_views)
+switchyard_folder(shard switchyard_session switchyard_stream switchyard_durable switchyard_views
+                  switchyard_catalog)
 switchyard_folder(api switchyard_shard switchyard_uring switchyard_epoll switchyard_dpdk
                   switchyard_layers switchyard_disk)

@@ -149,6 +149,8 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   shared.rulebook = settings.rulebook;
   shared.directory = settings.directory;
   shared.views = settings.views;
+  shared.events = settings.events;
+  shared.sampled_topics = settings.sampled_topics;
   shared.fsync = settings.fsync;
 
   const std::vector<ListenerSettings> listeners = numbered_listeners(settings);

@@ -8,6 +8,7 @@
 
 #include "dataplane/api/backup.h"
 #include "dataplane/api/bypass.h"
+#include "dataplane/api/catalog_controls.h"
 #include "dataplane/api/controls.h"
 #include "dataplane/api/feeds.h"
 #include "dataplane/api/settings.h"
@@ -53,6 +54,7 @@ class Broker {
   StreamControls stream_controls() { return StreamControls(fabric_); }
   SubscriptionControls subscription_controls() { return SubscriptionControls(fabric_); }
   ViewControls view_controls() { return ViewControls(fabric_); }
+  CatalogControls catalog_controls() { return CatalogControls(fabric_); }
   Result<std::unique_ptr<LogCut>> cut_log() { return LogCut::take(fabric_); }
   LoginFeed& login_feed() { return login_feed_; }
   RouteFeed& route_feed() { return route_feed_; }

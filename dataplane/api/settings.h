@@ -49,6 +49,8 @@ struct BrokerSettings {
   std::shared_ptr<const access::Rulebook> rulebook = std::make_shared<access::Rulebook>();
   std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
   std::shared_ptr<const views::Directory> views = std::make_shared<views::Directory>();
+  std::shared_ptr<const catalog::Directory> events = std::make_shared<catalog::Directory>();
+  std::size_t sampled_topics = ShardSettings::kSampledTopics;
   std::filesystem::path log_folder;
   Fsync fsync = Fsync::always;
   std::string version;

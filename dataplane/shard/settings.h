@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataplane/access/rulebook.h"
+#include "dataplane/catalog/directory.h"
 #include "dataplane/log/tuning.h"
 #include "dataplane/session/limits.h"
 #include "dataplane/stream/directory.h"
@@ -26,6 +27,8 @@ struct ListenerRules {
 };
 
 struct ShardSettings {
+  static constexpr std::size_t kSampledTopics = 8192;
+
   std::size_t shards = 1;
   Limits limits;  // With the connection and memory limits worked out.
   std::vector<ListenerRules> listeners;
@@ -36,6 +39,8 @@ struct ShardSettings {
       std::make_shared<access::Rulebook>();  // The first.
   std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
   std::shared_ptr<const views::Directory> views = std::make_shared<views::Directory>();
+  std::shared_ptr<const catalog::Directory> events = std::make_shared<catalog::Directory>();
+  std::size_t sampled_topics = kSampledTopics;  // On each shard. 0 turns sampling off.
   Fsync fsync = Fsync::always;
   log::Tuning storage;
 };

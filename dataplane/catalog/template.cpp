@@ -1,0 +1,202 @@
+#include "dataplane/catalog/template.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace switchyard::catalog {
+namespace {
+
+// Removes the level that starts `rest`, but not the slash after it.
+Bytes take_level(Bytes& rest) {
+  std::size_t size = 0;
+  while (size < rest.size() && rest[size] != '/') ++size;
+  const Bytes level(rest.data(), size);
+  rest.remove_prefix(size);
+  return level;
+}
+
+bool take_one_of(Bytes& text, char one, char other) {
+  if (text.empty() || (text[0] != one && text[0] != other)) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+bool take_digits(Bytes& text) {
+  const std::size_t before = text.size();
+  while (!text.empty() && text[0] >= '0' && text[0] <= '9') text.remove_prefix(1);
+  return text.size() != before;
+}
+
+// As in JSON, but that zeros may lead: topics pad numbers so that a prefix selects a range.
+bool is_numeral(Bytes text, bool must_be_whole) {
+  take_one_of(text, '-', '-');
+  if (!take_digits(text)) return false;
+  if (must_be_whole) return text.empty();
+  if (take_one_of(text, '.', '.') && !take_digits(text)) return false;
+  if (take_one_of(text, 'e', 'E')) {
+    take_one_of(text, '-', '-');
+    if (!take_digits(text)) return false;
+  }
+  return text.empty();
+}
+
+bool is_variable_name(Bytes name) {
+  return !name.empty() && std::ranges::all_of(name, [](char byte) {
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+           (byte >= '0' && byte <= '9') || byte == '_' || byte == '-';
+  });
+}
+
+bool can_be_a_level(Bytes value) { return value.find_first_of(Bytes("/+#\0", 4)) == Bytes::npos; }
+
+// What is wrong with a level of a template as it is written, or null.
+const char* fault_of_level(Bytes level, bool is_first) {
+  if (!can_be_a_level(level)) return "a topic cannot hold + or # or U+0000; write {name}";
+  if (is_first && level == "$SYS") return "nobody publishes under $SYS";
+  if (level.find_first_of("{}") == Bytes::npos) return nullptr;
+  if (level.front() != '{' || level.find('}') != level.size() - 1 || level.rfind('{') != 0)
+    return "a variable must be a whole level, as in a/{name}/b";
+  if (!is_variable_name(level.substr(1, level.size() - 2)))
+    return "a variable's name is one or more of A-Z a-z 0-9 _ -";
+  return is_first ? "the first level cannot be a variable, since the event would have no root"
+                  : nullptr;
+}
+
+}  // namespace
+
+Result<Template::Level> Template::compile_variable(Bytes name, const ValueSpace& space,
+                                                   std::size_t readers) {
+  const auto refuse = [&](Bytes why) { return Error{fmt::format("levels.{}: {}", name, why)}; };
+  if (std::ranges::count(
+          std::array{!space.values.empty(), space.pattern.has_value(), space.type.has_value()},
+          true) > 1)
+    return refuse("give only one of enum, pattern and type");
+  if (space.values.size() > kMostValues)
+    return refuse(fmt::format("an enum has at most {} values", kMostValues));
+  if (!std::ranges::all_of(space.values, can_be_a_level) ||
+      !can_be_a_level(space.null.value_or("")))
+    return refuse("a level's value cannot hold / or + or # or U+0000");
+  Level level{.kind = Level::Kind::text, .name = std::string(name), .null = space.null};
+  if (!space.values.empty()) {
+    level.kind = Level::Kind::listed;
+    level.values = space.values;
+    std::ranges::sort(level.values);
+  } else if (space.pattern) {
+    Result<Pattern> pattern = Pattern::compile(*space.pattern, readers);
+    if (!pattern) return refuse(pattern.error().message);
+    level.kind = Level::Kind::pattern;
+    level.pattern = std::move(*pattern);
+    level.pattern_text = *space.pattern;
+  } else if (space.type == ValueSpace::Type::integer) {
+    level.kind = Level::Kind::integer;
+  } else if (space.type == ValueSpace::Type::number) {
+    level.kind = Level::Kind::number;
+  }
+  return level;
+}
+
+Result<Template> Template::compile(Bytes text, const ValueSpaces& spaces, std::size_t readers) {
+  if (text.empty() || text.size() > kLongest)
+    return Error{fmt::format("template: it must have from 1 to {} bytes", kLongest)};
+  if (static_cast<std::size_t>(std::ranges::count(text, '/')) >= kMostLevels)
+    return Error{fmt::format("template: it has more than {} levels", kMostLevels)};
+  if (static_cast<std::size_t>(std::ranges::count_if(spaces, [](const auto& entry) {
+        return entry.second.pattern.has_value();
+      })) > kMostPatterns)
+    return Error{fmt::format("template: at most {} of its levels may be patterns", kMostPatterns)};
+  Template made;
+  made.text_ = text;
+  Bytes rest = text;
+  for (std::size_t number = 1; number == 1 || take_one_of(rest, '/', '/'); ++number) {
+    const Bytes written = take_level(rest);
+    if (const char* const fault = fault_of_level(written, number == 1))
+      return Error{fmt::format("template: level {}: {}", number, fault)};
+    if (written.starts_with('{')) {
+      const Bytes name = written.substr(1, written.size() - 2);
+      if (text.find(written) != static_cast<std::size_t>(written.data() - text.data()))
+        return Error{fmt::format("template: level {}: {} is there twice", number, written)};
+      const auto space = spaces.find(name);
+      Result<Level> level =
+          compile_variable(name, space == spaces.end() ? ValueSpace{} : space->second, readers);
+      if (!level) return level.error();
+      made.levels_.push_back(std::move(*level));
+    } else if (made.levels_.empty()) {
+      made.root_size_ = text.size() - rest.size();
+      made.root_levels_ = number;
+    } else {
+      made.levels_.push_back({.name = std::string(written)});
+    }
+  }
+  if (made.root_size_ == 0) return Error{"template: its root is empty; name a level before {"};
+  const std::vector<std::string> names = made.variables();
+  for (const auto& [name, space] : spaces) {
+    if (std::ranges::find(names, name) == names.end())
+      return Error{fmt::format("levels.{}: the template has no such variable", name)};
+  }
+  return made;
+}
+
+std::vector<std::string> Template::variables() const {
+  std::vector<std::string> names;
+  for (const Level& level : levels_) {
+    if (level.kind != Level::Kind::literal) names.push_back(level.name);
+  }
+  return names;
+}
+
+inline bool Template::Level::holds(Bytes value, std::size_t reader) const {
+  bool fits = false;
+  switch (kind) {
+    case Kind::literal: return value == name;
+    case Kind::text: fits = !value.empty(); break;
+    case Kind::integer:
+    case Kind::number: fits = is_numeral(value, kind == Kind::integer); break;
+    case Kind::listed: fits = std::binary_search(values.begin(), values.end(), value); break;
+    case Kind::pattern: fits = pattern.matches_whole(value, reader); break;
+  }
+  return fits || null == value;
+}
+
+bool Template::accepts(Bytes topic, std::size_t reader) const {
+  Bytes rest = topic.substr(root_size_);
+  for (const Level& level : levels_) {
+    if (!take_one_of(rest, '/', '/') || !level.holds(take_level(rest), reader)) return false;
+  }
+  return rest.empty();
+}
+
+void Template::explain(Bytes topic, std::size_t reader, Complaint& complaint) const {
+  Bytes rest = topic.substr(root_size_);
+  std::uint64_t number = root_levels_;
+  for (const Level& level : levels_) {
+    ++number;
+    const bool is_there = take_one_of(rest, '/', '/');
+    const Bytes value = take_level(rest);
+    if (is_there && level.holds(value, reader)) continue;
+    complaint << "level " << number;
+    if (level.kind != Level::Kind::literal) complaint << " {" << level.name << "}";
+    if (is_there) {
+      (complaint << " is ").quote(value) << ", which is not ";
+    } else {
+      complaint << " is missing, and must be ";
+    }
+    switch (level.kind) {
+      case Level::Kind::literal: complaint.quote(level.name); break;
+      case Level::Kind::text: complaint << "some text"; break;
+      case Level::Kind::integer: complaint << "an integer"; break;
+      case Level::Kind::number: complaint << "a number"; break;
+      case Level::Kind::listed:
+        complaint << "one of ";
+        for (std::size_t at = 0; at < std::min<std::size_t>(level.values.size(), 5); ++at)
+          complaint << (at == 0 ? "" : ", ") << level.values[at];
+        if (level.values.size() > 5) complaint << " and " << level.values.size() - 5 << " more";
+        break;
+      case Level::Kind::pattern: complaint << "of the pattern " << level.pattern_text; break;
+    }
+    return;
+  }
+  complaint << "level " << number + 1 << " is one too many for " << text_;
+}
+
+}  // namespace switchyard::catalog
