@@ -17,6 +17,12 @@ packages_of() {
         python3-pytest python3-seccomp python3-jsonschema mosquitto haproxy openssl prometheus \
         node-mqtt nftables "$(packages_of network)"
       ;;
+    # Node.js from elsewhere brings its own npm, and Debian's would conflict with it.
+    node)
+      if ! command -v node > /dev/null; then echo nodejs; fi
+      if ! command -v npm > /dev/null; then echo npm; fi
+      ;;
+    browser) echo chromium fonts-dejavu-core ;;
     network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
     fuzz) echo clang libclang-rt-dev ;;
@@ -52,8 +58,18 @@ install_packages() {
   done
 }
 
+# The console is built unless the folder $build has been configured without it.
+has_console() { ! grep -qsiE '^SWITCHYARD_CONSOLE:[A-Z]*=(off|no|false|0)$' "$build/CMakeCache.txt"; }
+
+# What tests and lint need from npm: see tests/package.json.
+install_test_modules() {
+  install_packages node
+  "$root/scripts/install-modules" "$root/tests"
+}
+
 # configure [CMAKE_FLAG...], for the folder $build. Flags stay in force until they are given again.
 configure() {
+  if has_console; then install_packages node; fi
   cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@" >&2
 }
 
