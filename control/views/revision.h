@@ -17,6 +17,9 @@ class ViewRevision {
   // Leaves these and no others, in this order of precedence.
   void replace_all(std::vector<ViewDefinition> all);
 
+  void summarize_into(std::vector<std::string>& parts) const {
+    difference_.count_into(parts, "view");
+  }
   const Difference::Names& difference() const { return difference_; }
   std::shared_ptr<const ViewBook> book() const { return book_; }
 
