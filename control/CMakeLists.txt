@@ -4,10 +4,12 @@ switchyard_folder(store switchyard_api SQLite::SQLite3)
 switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto
                   nlohmann_json::nlohmann_json)
 switchyard_folder(streams switchyard_rules)
-# The dataplane has a target of this folder's name.
+# The dataplane has targets of these two folders' names.
 file(GLOB view_sources CONFIGURE_DEPENDS views/*.cpp)
 switchyard_library(view_registry SOURCES ${view_sources} USES switchyard_streams)
-switchyard_folder(storage switchyard_view_registry switchyard_remote)
+file(GLOB event_sources CONFIGURE_DEPENDS catalog/*.cpp)
+switchyard_library(event_registry SOURCES ${event_sources} USES switchyard_view_registry yaml-cpp)
+switchyard_folder(storage switchyard_event_registry switchyard_remote)
 switchyard_folder(rest switchyard_storage PkgConfig::httplib OpenSSL::SSL)
 switchyard_folder(import switchyard_rules)
 switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11

@@ -10,7 +10,7 @@ packages_of() {
       echo g++ cmake ninja-build ccache pkgconf liburing-dev libmimalloc-dev libxxhash-dev \
         libfmt-dev libspdlog-dev libcli11-dev libcpp-httplib-dev nlohmann-json3-dev libssl-dev \
         zlib1g-dev libbrotli-dev libdpdk-dev libsimdjson-dev libsqlite3-dev libargon2-dev \
-        libtomlplusplus-dev libre2-dev
+        libtomlplusplus-dev libre2-dev libyaml-cpp-dev
       ;;
     test)
       echo libgtest-dev libgmock-dev libbenchmark-dev mosquitto-clients python3-paho-mqtt \

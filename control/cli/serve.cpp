@@ -115,6 +115,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   if (Result<> loaded = streams.load(); !loaded) return loaded;
   ViewRegistry views(**store, plan->shards.size());
   if (Result<> loaded = views.load(); !loaded) return loaded;
+  EventRegistry events(**store, plan->shards.size());
   Registry registry(**store);
   const auto apply = [&](const std::string& actor, const Json& document) {
     views.apply(actor, document, streams, registry, false);
@@ -125,6 +126,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   options.broker.rulebook = registry.rules()->rulebook;
   options.broker.directory = streams.directory();
   options.broker.views = views.directory();
+  options.broker.events = events.directory();
 
   options.broker.log_folder = options.data_folder / DataFolder::kLog;
   Result<std::unique_ptr<Broker>> started = Broker::start(options.broker);
@@ -146,8 +148,8 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   streams.attach(shards_of(broker.stream_controls()));
   views.install_with(std::bind_front(&ViewControls::install, broker.view_controls()));
   storage::Backups backups(options.data_folder, broker, streams);
-  Api api(
-      {broker, **store, registry, streams, views, tokens, logins, backups, options.broker.fsync});
+  Api api({broker, **store, registry, streams, views, events, tokens, logins, backups,
+           options.broker.fsync});
   for (const std::string& remark : broker.recovery_remarks()) log.warn("{}", remark);
   Result<> serving = broker.await_serving();
   if (serving) {
@@ -164,6 +166,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
     }
   }
   log.info("stopping");
+  events.close();
   views.close();
   registry.close();
   streams.close();

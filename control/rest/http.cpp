@@ -32,6 +32,7 @@ HttpAnswer problem_answer(const Refusal& refusal) {
   if (!refusal.field.empty()) problem.push_back({"field", refusal.field});
   if (refusal.column != 0) problem.push_back({"column", refusal.column});
   if (!refusal.expected.empty()) problem.push_back({"expected", refusal.expected});
+  if (refusal.pointer) problem.push_back({"pointer", refusal.pointer});
   HttpAnswer answer = json_answer(std::move(problem), refusal.status);
   answer.content_type = "application/problem+json";
   if (refusal.status == Status::unauthorized)

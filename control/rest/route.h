@@ -3,6 +3,7 @@
 // Refusal.
 #pragma once
 
+#include "control/catalog/registry.h"
 #include "control/rest/http.h"
 #include "control/rest/target.h"
 #include "control/rules/login_checker.h"
@@ -25,6 +26,7 @@ struct Services {
   Registry& registry;
   StreamRegistry& streams;
   ViewRegistry& views;
+  EventRegistry& events;
   Tokens& tokens;
   const LoginChecker& logins;
   storage::Backups& backups;

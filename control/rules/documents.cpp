@@ -200,8 +200,8 @@ RulesDocument read_rules(const Json& document) {
       version && version->whole_number(UINT32_MAX) != kDocumentVersion) {
     version->refuse(fmt::format("this switchyard reads version {}", kDocumentVersion));
   }
-  body.allow_only(
-      {"version", "profiles", "users", "namespaces", "streams", "subscriptions", "views"});
+  body.allow_only({"version", "profiles", "users", "namespaces", "streams", "subscriptions",
+                   "views", "events"});
   RulesDocument rules{.profiles = initial_profiles()};
   if (const auto profiles = body.find("profiles")) {
     for (const Json::Member& profile : profiles->members()) {

@@ -39,7 +39,7 @@ UserDraft read_user(const std::string& name, const Field& body);
 // Without the name or the hash.
 Json::Object describe(const access::User& user);
 
-// It passes over the sections that `read_streams` and `read_views` read.
+// It passes over the sections that `read_streams`, `read_views` and `read_events` read.
 RulesDocument read_rules(const Json& document);
 // Without a secret, so that applying it keeps the stored ones.
 Json::Object describe_rules(const Profiles& profiles, const access::Register<access::User>& users);

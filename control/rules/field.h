@@ -17,6 +17,7 @@ class Field {
       : value_(&value), path_(std::move(path)) {}
 
   const Json& value() const { return *value_; }
+  const std::string& path() const { return path_; }
   std::string path_to(std::string_view name) const;
   [[noreturn]] void refuse(const std::string& message, std::size_t column = 0) const;
 

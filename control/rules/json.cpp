@@ -52,7 +52,9 @@ class JsonBuilder {
   bool boolean(bool flag) { return add(flag); }
   bool number_integer(std::int64_t number) { return add(number); }
   bool number_unsigned(std::uint64_t number) {
-    return number <= INT64_MAX ? add(number) : add(static_cast<double>(number));
+    Json value = number;
+    if (number > INT64_MAX) value.value_ = number;
+    return add(std::move(value));
   }
   // JSON Schema counts 8.0 and 1e9 as integers, and some writers have no other kind of number.
   bool number_float(double number, const std::string& /*text*/) {
@@ -171,6 +173,8 @@ void Json::write(std::string& out) const {
     out += '}';
   } else if (const auto* const whole = as<std::int64_t>()) {
     out += std::to_string(*whole);
+  } else if (const auto* const large = as<std::uint64_t>()) {
+    out += std::to_string(*large);
   } else if (const auto* const number = as<double>()) {
     out += fmt::format("{}", *number);
   } else if (const auto* const flag = as<bool>()) {

@@ -18,7 +18,7 @@ class Json {
   using Array = std::vector<Json>;
   using Object = std::vector<Member>;  // In the order that they were written.
 
-  static constexpr std::size_t kDeepest = 16;
+  static constexpr std::size_t kDeepest = 128;
   static constexpr std::size_t kMostValues = 10'000'000;
 
   // Throws a Refusal, which quotes none of the values: one may be a password. A byte-order mark is
@@ -58,7 +58,10 @@ class Json {
 
   void write(std::string& out) const;
 
-  std::variant<std::monostate, bool, std::int64_t, double, std::string, Array, Object> value_;
+  // Only a parsed number beyond std::int64_t is unsigned: a schema may have one as a bound.
+  std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string, Array,
+               Object>
+      value_;
 };
 
 struct Json::Member {

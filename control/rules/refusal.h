@@ -2,6 +2,7 @@
 // a document as a rule, and caught once for each request.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -40,6 +41,7 @@ struct Refusal : std::runtime_error {
   std::string field;     // Such as profiles.plant.publish.allow[0].
   std::size_t column;    // In bytes, from 1, inside the field's text. 0: it concerns the whole.
   std::string expected;  // What should have stood at the column, for a view.
+  std::optional<std::string> pointer;  // A JSON Pointer inside the field, for a schema.
 };
 
 inline void check_count(std::size_t count, std::size_t most, const std::string& what) {

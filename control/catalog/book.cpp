@@ -1,0 +1,57 @@
+#include "control/catalog/book.h"
+
+#include <fmt/core.h>
+
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+
+const EventBook::Entry& EventBook::at(Bytes name) const {
+  const auto found = entries.find(name);
+  if (found != entries.end()) return *found->second;
+  throw Refusal(Status::not_found, "there is no event " + in_quotes(name));
+}
+
+const EventBook::Entry* EventBook::with_root(Bytes root) const {
+  const auto found = roots.find(root);
+  return found != roots.end() ? found->second : nullptr;
+}
+
+const EventBook::Entry* EventBook::owner_of(Bytes topic) const {
+  for (std::size_t end = topic.size(); end != Bytes::npos; end = topic.rfind('/')) {
+    topic = topic.substr(0, end);
+    if (const Entry* const event = with_root(topic)) return event;
+  }
+  return nullptr;
+}
+
+void EventBook::put(EventDefinition definition, catalog::EventId id) {
+  if (const Entry* const other = with_root(definition.root())) {
+    throw Refusal(Status::conflict,
+                  fmt::format("the event {} has the root {} already, and a root has one template",
+                              in_quotes(other->name), in_quotes(other->root())),
+                  definition.place.empty() ? "template" : definition.place);
+  }
+  const auto entry = std::make_shared<const Entry>(Entry{std::move(definition), id});
+  const bool is_new = entries.emplace(entry->name, entry).second;
+  SWITCHYARD_ASSERT(is_new);
+  roots.emplace(entry->root(), entry.get());
+  directory.emplace(id, entry->compiled);
+  bytes += entry->bytes;
+}
+
+void EventBook::erase(Bytes name) {
+  const Entry& event = at(name);
+  bytes -= event.bytes;
+  directory.erase(event.id);
+  roots.erase(event.root());
+  entries.erase(entries.find(name));
+}
+
+Json::Object describe_events(const EventBook& book) {
+  Json::Object members;
+  for (const auto& [name, event] : book.entries) members.push_back({event->name, event->fields()});
+  return members;
+}
+
+}  // namespace switchyard

@@ -1,0 +1,51 @@
+#include "control/catalog/registry.h"
+
+#include "control/catalog/stored.h"
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+
+Result<> EventRegistry::load() { return start_from(read_event_book(store(), shards_)); }
+
+EventRegistry::Outcome EventRegistry::set(const std::string& actor, const std::string& name,
+                                          const Field& body, OnBreak on_break) {
+  const EventDefinition event = read_event(name, body, shards_);
+  return change({.actor = actor, .action = "event.set", .subject = name},
+                [&](EventRevision& revision) { revision.set({event}, on_break); });
+}
+
+EventRegistry::Outcome EventRegistry::create(const std::string& actor, const std::string& name,
+                                             const Field& body) {
+  const EventDefinition event = read_event(name, body, shards_);
+  const auto edit = [&](EventRevision& revision) {
+    if (revision.so_far().entries.contains(name))
+      throw Refusal(Status::conflict, "there is an event " + in_quotes(name) + " already", "name");
+    revision.set({event}, OnBreak::refuse);
+  };
+  return change({.actor = actor, .action = "event.set", .subject = name}, edit);
+}
+
+void EventRegistry::remove(const std::string& actor, const std::string& name) {
+  change({.actor = actor, .action = "event.delete", .subject = name},
+         [&](EventRevision& revision) { revision.remove(name); });
+}
+
+EventRegistry::Applied EventRegistry::apply(const std::string& actor, const Json& document,
+                                            ViewRegistry& views, StreamRegistry& streams,
+                                            Registry& rules, Manner manner) {
+  ViewRegistry::Applied others;
+  const auto apply_the_rest = [&](const Registry::Commit& together) {
+    others = views.apply(actor, document, streams, rules, manner.is_dry_run, together);
+  };
+  Outcome events{.book = book()};
+  if (std::optional<std::vector<EventDefinition>> given = read_events(document, shards_)) {
+    events = change_with(
+        [&](EventRevision& revision) { revision.replace_all(std::move(*given), manner.on_break); },
+        manner.is_dry_run, {}, apply_the_rest);
+  } else {
+    apply_the_rest({});
+  }
+  return {std::move(others), std::move(events)};
+}
+
+}  // namespace switchyard

@@ -1,0 +1,40 @@
+// Holds the events, and makes each change first durable and then effective. A change that is
+// refused throws a Refusal, and leaves everything as it was. Any thread but a shard's.
+#pragma once
+
+#include "control/catalog/revision.h"
+#include "control/views/registry.h"
+
+namespace switchyard {
+
+class EventRegistry : public Keeper<EventBook, EventRevision> {
+ public:
+  struct Manner {
+    bool is_dry_run = false;
+    OnBreak on_break = OnBreak::refuse;
+  };
+
+  EventRegistry(Store& store, std::size_t shards) : Keeper(store), shards_(shards) {}
+
+  Result<> load();
+
+  // `actor` is for the audit trail. What changes nothing is neither recorded nor installed.
+  Outcome set(const std::string& actor, const std::string& name, const Field& body,
+              OnBreak on_break);
+  // As `set`, but a name that is taken is a conflict.
+  Outcome create(const std::string& actor, const std::string& name, const Field& body);
+  void remove(const std::string& actor, const std::string& name);
+
+  // Applies a whole document of rules in one transaction. Its events, if it has that section,
+  // replace these; the rest is as in ViewRegistry.
+  struct Applied : ViewRegistry::Applied {
+    Outcome events;
+  };
+  Applied apply(const std::string& actor, const Json& document, ViewRegistry& views,
+                StreamRegistry& streams, Registry& rules, Manner manner);
+
+ private:
+  const std::size_t shards_;
+};
+
+}  // namespace switchyard
