@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "dataplane/views/json_tokens.h"
+#include "dataplane/json/decimal.h"
 
 namespace switchyard::views {
 
@@ -46,7 +46,7 @@ std::optional<Skip> Editor::change(Change kind, const Pointer& pointer, Bytes js
   if (draft_->size() > most_bytes_) return Skip::too_large;
   text_ = *draft_;
   draft_ = &drafts_[draft_ == drafts_.data() ? 1 : 0];
-  const std::optional<Skip> failure = parser_.parse(text_, index_, effort_);
+  const std::optional<Skip> failure = as_skip(parser_.parse(text_, index_, effort_));
   value_ = index_.root();
   return failure;
 }
@@ -127,7 +127,7 @@ bool Editor::are_equal(JsonValue found, JsonValue wanted) {
   if (wanted.is_scalar()) {
     effort_ += found.is_number() ? found.raw().size() : wanted.raw().size();
     if (wanted.is_number())
-      return found.is_number() && are_equal_numbers(found.raw(), wanted.raw());
+      return found.is_number() && json::Decimal(found.raw()) == json::Decimal(wanted.raw());
     return found.is_string() == wanted.is_string() && found.text() == wanted.text();
   }
   if (found.is_scalar() || found.is_object() != wanted.is_object()) return false;

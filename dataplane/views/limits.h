@@ -19,7 +19,6 @@ inline constexpr std::size_t kLongestPeriodHours = 365 * 24;
 
 // Of a message.
 inline constexpr std::size_t kMostTopicsOfAMessage = 100'000;
-inline constexpr std::size_t kDeepestJson = 256;
 inline constexpr std::size_t kLongestTopic = 65'535;
 
 }  // namespace switchyard::views

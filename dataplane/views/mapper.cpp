@@ -57,7 +57,7 @@ struct Mapper::State {
     effort += kEffortOfAChild;
     if (!levels.has(program->topic.source_levels, effort)) return give_up(Skip::path_past_end);
     if (reads_payload && !is_parsed) {
-      parse_failure = parser.parse(source_payload, source, effort);
+      parse_failure = as_skip(parser.parse(source_payload, source, effort));
       is_parsed = true;
     }
     if (reads_payload && parse_failure) return give_up(*parse_failure);
@@ -178,7 +178,7 @@ struct Mapper::State {
     Reading& reading = readings[insert_index];
     reading.topic = lookup.text();
     reading.json.clear();
-    reading.failure = answer ? parser.parse(*answer, retained, effort) : std::nullopt;
+    reading.failure = answer ? as_skip(parser.parse(*answer, retained, effort)) : std::nullopt;
     if (answer && !reading.failure) {
       const JsonValue found = program->inserts[insert_index].key.find(retained.root(), effort);
       if (found) reading.json = found.raw();

@@ -91,8 +91,8 @@ bool Patch::read(Scanner& scanner) {
   text_ = word->text;
   JsonParser parser;
   std::size_t effort = 0;
-  if (const std::optional<Skip> failure = parser.parse(text_, json_, effort)) {
-    return scanner.expected(failure == Skip::too_deep
+  if (const std::optional<json::Fault> failure = parser.parse(text_, json_, effort)) {
+    return scanner.expected(failure == json::Fault::too_deep
                                 ? fmt::format("JSON at most {} deep", kDeepestJson)
                                 : "valid JSON",
                             word->offsets[parser.failed_at()]);

@@ -6,7 +6,7 @@
 #include <array>
 #include <set>
 
-#include "dataplane/views/json_tokens.h"
+#include "dataplane/views/json.h"
 #include "dataplane/views/limits.h"
 
 namespace switchyard::views {

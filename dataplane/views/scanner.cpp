@@ -6,7 +6,7 @@
 #include <bit>
 #include <charconv>
 
-#include "dataplane/views/json_tokens.h"
+#include "dataplane/views/json.h"
 #include "dataplane/views/limits.h"
 
 namespace switchyard::views {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "dataplane/base/assert.h"
+#include "dataplane/json/json.h"
 #include "dataplane/mqtt/text.h"
 #include "dataplane/views/mapper.h"
 
@@ -50,7 +51,7 @@ struct JsonOpinion : nlohmann::json::json_sax_t {
     return false;
   }
 
-  bool fits() const { return is_json && deepest <= views::kDeepestJson; }
+  bool fits() const { return is_json && deepest <= json::kDeepestJson; }
 
   bool is_json = false;
   bool is_unsure = false;

@@ -1,35 +1,18 @@
 // simdjson's first stage finds the tokens, and checks the UTF-8 and that strings are closed and
 // hold no control characters. Its second stage is not used: that converts numbers, refuses those
 // that fit no machine type, and forgets where values lie.
-#include "dataplane/views/json.h"
+#include "dataplane/json/json.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <simdjson.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 
-#include "dataplane/views/json_tokens.h"
-#include "dataplane/views/limits.h"
+#include "dataplane/json/tokens.h"
 
-namespace switchyard::views {
-
-JsonValue JsonValue::member(Bytes key, std::size_t& effort) const {
-  for (const JsonValue child : *this) {
-    effort += kEffortOfAValue;
-    if (child.key() == key) return child;
-  }
-  return {};
-}
-
-JsonValue JsonValue::element(std::size_t index, std::size_t& effort) const {
-  for (const JsonValue child : *this) {
-    effort += kEffortOfAValue;
-    if (index-- == 0) return child;
-  }
-  return {};
-}
+namespace switchyard::json {
 
 struct JsonParser::Tokenizer {
   bool reserve(std::size_t size) {
@@ -54,21 +37,21 @@ class JsonParser::Indexer {
     find_backslash(0);
   }
 
-  std::optional<Skip> run() {
+  std::optional<Fault> run() {
     for (;;) {
       Json::Node& node = *next_++;
-      if (depth_ != 0 && closer_ == '}' && !read_key(node)) return Skip::not_json;
+      if (depth_ != 0 && closer_ == '}' && !read_key(node)) return Fault::bad_grammar;
       node.begin = *token_;
       if (peek() == '{' || peek() == '[') {
-        if (depth_ == kDeepestJson) return Skip::too_deep;
+        if (depth_ == kDeepestJson) return Fault::too_deep;
         open(node);
         if (peek() != closer_) continue;
       } else if (!read_scalar(node)) {
-        return Skip::not_json;
+        return Fault::bad_grammar;
       }
       while (depth_ != 0 && peek() == closer_) close();
-      if (depth_ == 0) return *token_ == size_ ? std::nullopt : std::optional(Skip::not_json);
-      if (peek() != ',') return Skip::not_json;
+      if (depth_ == 0) return *token_ == size_ ? std::nullopt : std::optional(Fault::bad_grammar);
+      if (peek() != ',') return Fault::bad_grammar;
       ++token_;
     }
   }
@@ -141,11 +124,11 @@ class JsonParser::Indexer {
 JsonParser::JsonParser() : tokenizer_(std::make_unique<Tokenizer>()) {}
 JsonParser::~JsonParser() = default;
 
-std::optional<Skip> JsonParser::parse(Bytes text, Json& json, std::size_t& effort) {
+std::optional<Fault> JsonParser::parse(Bytes text, Json& json, std::size_t& effort) {
   failed_at_ = 0;
-  if (text.empty()) return Skip::not_json;
+  if (text.empty()) return Fault::bad_text;
   const std::size_t token_bytes = text.size() + sizeof(std::uint32_t) * std::bit_ceil(text.size());
-  if (token_bytes > most_bytes || !tokenizer_->reserve(text.size())) return Skip::no_memory;
+  if (token_bytes > most_bytes || !tokenizer_->reserve(text.size())) return Fault::no_memory;
   effort += 2 * text.size();
   json.source_ = text.data();
   const std::size_t padded_size = text.size() + simdjson::SIMDJSON_PADDING;
@@ -155,15 +138,15 @@ std::optional<Skip> JsonParser::parse(Bytes text, Json& json, std::size_t& effor
   auto& stage = *tokenizer_->stage;
   if (stage.stage1(reinterpret_cast<const std::uint8_t*>(json.plain_.data()), text.size(),
                    simdjson::stage1_mode::regular) != simdjson::SUCCESS)
-    return Skip::not_json;
+    return Fault::bad_text;
   // A value takes two tokens with its comma or its closer, but for the containers still open.
   const std::size_t values = stage.n_structural_indexes / 2 + 1;
-  if (token_bytes + values * sizeof(Json::Node) > most_bytes) return Skip::no_memory;
+  if (token_bytes + values * sizeof(Json::Node) > most_bytes) return Fault::no_memory;
   if (json.nodes_.size() <= values + kDeepestJson) json.nodes_.resize(values + kDeepestJson + 1);
   effort += values * kEffortOfAValue;
 
   Indexer indexer(json, text.size(), stage.structural_indexes.get());
-  const std::optional<Skip> failure = indexer.run();
+  const std::optional<Fault> failure = indexer.run();
   failed_at_ = indexer.offset();
   return failure;
 }
@@ -183,4 +166,4 @@ std::string json_string(Bytes text) {
 
 bool is_utf8(Bytes text) { return simdjson::validate_utf8(text.data(), text.size()); }
 
-}  // namespace switchyard::views
+}  // namespace switchyard::json
