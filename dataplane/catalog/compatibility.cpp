@@ -1,0 +1,25 @@
+#include "dataplane/catalog/compatibility.h"
+
+#include "dataplane/catalog/compatibility_prover.h"
+#include "dataplane/json/path.h"
+
+namespace switchyard::catalog {
+
+std::optional<Break> first_break(const Schema* before, const Schema* after) {
+  if (before == nullptr) return std::nullopt;
+  if (after == nullptr) return Break{"", "the schema is removed, so any payload is allowed"};
+  const Schema::Rules& old_rules = before->rules();
+  const Schema::Rules& new_rules = after->rules();
+  if (old_rules.text == new_rules.text) return std::nullopt;
+
+  schemas::Prover prover;
+  schemas::Outcome gap = prover.prove(schemas::Known::of(&new_rules.root()), &old_rules.root());
+  if (prover.has_given_up())
+    return Break{"", "the schemas are too intricate to compare, so the change may be a break"};
+  if (!gap) return std::nullopt;
+  Break found{.reason = std::move(gap->reason)};
+  json::append_path(found.pointer, new_rules.json.root(), gap->place);
+  return found;
+}
+
+}  // namespace switchyard::catalog

@@ -1,0 +1,53 @@
+// Reads a schema's JSON into rules. Any thread but a shard's.
+#pragma once
+
+#include "dataplane/catalog/schema_references.h"
+#include "dataplane/catalog/schema_values.h"
+
+namespace switchyard::catalog::schemas {
+
+// Fills in `rules`, which is empty. An error is as that of Schema::compile.
+Result<> compile(Bytes json, std::size_t readers, Schema::Rules& rules);
+
+// What concerns the whole schema: it makes one rule of each subschema, and ties them together.
+class Compiler {
+ public:
+  using Resource = References::Resource;
+
+  Compiler(Schema::Rules& rules, std::size_t readers);
+
+  Result<> run();
+
+  // After a fault these still give something that may be stored, though not used.
+  const Rule* rule_of(JsonValue schema, Resource& outer);
+  Rule& add_rule(JsonValue source);
+  const Expression* expression_of(Bytes pattern, JsonValue place);
+  // The first fault is the one that is kept.
+  void refuse(JsonValue place, Bytes why);
+  bool has_failed() const { return error_.has_value(); }
+
+ private:
+  struct Link {
+    Rule* rule;
+    JsonValue reference;
+    Resource* resource;
+  };
+
+  Resource& identify(JsonValue schema, Resource& outer);
+  void follow(const Link& link);
+  void refuse_loops();
+
+  Schema::Rules& rules_;
+  std::size_t readers_;
+  References references_;
+  bool is_draft_7_ = true;
+  std::map<std::size_t, const Rule*> by_offset_;
+  std::deque<Link> links_;
+  std::optional<Error> error_;
+};
+
+// What concerns one subschema, which is an object: all its keywords but `$id` and `$ref`.
+void read_definitions(Rule& rule, Compiler& compiler, Compiler::Resource& resource);
+void read_assertions(Rule& rule, Compiler& compiler, Compiler::Resource& resource);
+
+}  // namespace switchyard::catalog::schemas
