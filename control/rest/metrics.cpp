@@ -37,6 +37,8 @@ constexpr Metric<Stat> kShardMetrics[] = {
     {Stat::stream_messages, "stream_messages_total", "Messages appended to partitions."},
     {Stat::storage_errors, "storage_errors_total", "Operations that the disk failed."},
     {Stat::damaged_reads, "storage_damaged_reads_total", "Reads that found damage."},
+    {Stat::samples_too_long, "samples_too_long_total",
+     "Sampled messages whose topic was too long to remember."},
     {Stat::backlog_bytes, "session_backlog_bytes",
      "What persistent sessions have spilled to disk."},
 };
@@ -111,6 +113,21 @@ class Page {
     text_ += std::exchange(heading_, {});
     text_ += labels.empty() ? fmt::format("switchyard_{} {}\n", name_, value)
                             : fmt::format("switchyard_{}{{{}}} {}\n", name_, labels, value);
+  }
+  void add_histogram(std::string_view name, std::string_view help, const Histogram::Sum& sum) {
+    using Seconds = std::chrono::duration<double>;
+    text_ +=
+        fmt::format("# HELP switchyard_{0} {1}\n# TYPE switchyard_{0} histogram\n", name, help);
+    std::uint64_t count = 0;
+    for (std::size_t bucket = 0; bucket < sum.counts.size(); ++bucket) {
+      const std::string bound = bucket < Histogram::kBounds
+                                    ? fmt::format("{}", Seconds(Histogram::bound(bucket)).count())
+                                    : "+Inf";
+      count += sum.counts[bucket];
+      text_ += fmt::format("switchyard_{}_bucket{{le=\"{}\"}} {}\n", name, bound, count);
+    }
+    text_ += fmt::format("switchyard_{0}_sum {1}\nswitchyard_{0}_count {2}\n", name,
+                         Seconds(sum.time).count(), count);
   }
   std::string take() { return std::move(text_); }
 
@@ -265,6 +282,10 @@ std::string render_metrics(const Services& services, const RequestCounts& reques
   for (std::size_t shard = 0; shard < broker.shards(); ++shard) {
     page.add(shard_label(shard), std::chrono::duration<double>(broker.cpu_time(shard)).count());
   }
+  page.add_histogram("turn_seconds", "How long a turn of a shard's loop took, if it found work.",
+                     broker.sum(&Stats::turns));
+  page.add_histogram("storage_commit_seconds", "How long a commit took.",
+                     broker.sum(&Stats::commits));
   page.begin("messages_dropped_total", "Messages dropped.");
   add_by_reason<DropCause>(page, broker.shards(), stats);
   page.begin("connections_closed_total", "Connections ended or refused.");

@@ -14,6 +14,7 @@
 #include "dataplane/api/settings.h"
 #include "dataplane/api/stream_controls.h"
 #include "dataplane/api/subscription_controls.h"
+#include "dataplane/api/traffic_controls.h"
 #include "dataplane/api/view_controls.h"
 
 namespace switchyard {
@@ -55,6 +56,7 @@ class Broker {
   SubscriptionControls subscription_controls() { return SubscriptionControls(fabric_); }
   ViewControls view_controls() { return ViewControls(fabric_); }
   CatalogControls catalog_controls() { return CatalogControls(fabric_); }
+  TrafficControls traffic_controls() { return TrafficControls(fabric_); }
   Result<std::unique_ptr<LogCut>> cut_log() { return LogCut::take(fabric_); }
   LoginFeed& login_feed() { return login_feed_; }
   RouteFeed& route_feed() { return route_feed_; }
@@ -67,6 +69,7 @@ class Broker {
   std::uint64_t total(Which which) const {
     return fabric_.total(which);
   }
+  Histogram::Sum sum(Histogram Stats::*which) const { return fabric_.sum(which); }
   // How many connections PROXY, TLS and WebSocket have refused, for every reason.
   std::vector<std::pair<std::string_view, std::uint64_t>> layer_refusals() const;
   // The worst of the shards'.

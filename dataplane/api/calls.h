@@ -2,7 +2,10 @@
 // the broker stopped first.
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <map>
+#include <vector>
 
 #include "dataplane/base/result.h"
 #include "dataplane/shard/fabric.h"
@@ -14,6 +17,31 @@ bool run_on(Fabric& fabric, std::size_t shard, Errand errand);
 bool run_everywhere(Fabric& fabric, const std::function<Errand(std::size_t)>& make);
 
 inline Error stopping() { return {"the broker is stopping"}; }
+
+// What every shard finds, in one list. `inquire` makes an errand that fills a shard's part.
+template <typename Item, typename Inquire>
+Result<std::vector<Item>> gather_everywhere(Fabric& fabric, Inquire inquire) {
+  std::vector<std::vector<Item>> found(fabric.shards());
+  if (!run_everywhere(fabric, [&](std::size_t shard) { return inquire(found[shard]); }))
+    return stopping();
+  std::vector<Item> all;
+  for (std::vector<Item>& part : found) std::ranges::move(part, std::back_inserter(all));
+  return all;
+}
+
+// The same for counts, which are summed by their keys.
+template <typename Key, typename Counts>
+Result<std::map<Key, Counts>> sum_everywhere(Fabric& fabric,
+                                             Errand (*inquire)(std::map<Key, Counts>&)) {
+  std::vector<std::map<Key, Counts>> found(fabric.shards());
+  if (!run_everywhere(fabric, [&](std::size_t shard) { return inquire(found[shard]); }))
+    return stopping();
+  std::map<Key, Counts> sum;
+  for (const auto& part : found) {
+    for (const auto& [key, counts] : part) sum[key] += counts;
+  }
+  return sum;
+}
 
 // Waits until all that the shards have appended is on disk.
 Result<> commit_on(Fabric& fabric, std::size_t shard);

@@ -4,11 +4,13 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "dataplane/base/result.h"
 #include "dataplane/catalog/reports.h"
 #include "dataplane/shard/fabric.h"
+#include "dataplane/shard/reports.h"
 
 namespace switchyard {
 
@@ -22,6 +24,8 @@ class CatalogControls {
   Result<std::map<catalog::EventId, catalog::Counts>> counts();
   // The newest first: each shard's last few of each event.
   Result<std::vector<catalog::Violation>> violations();
+  // Of MQTT 5 packets that are about to be published. It counts as a violation.
+  Result<std::optional<Rejection>> first_rejection(std::span<const std::string> packets);
 
   // False when the settings turn sampling off.
   bool is_sampling() const;

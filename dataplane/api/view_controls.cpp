@@ -13,15 +13,7 @@ Result<> ViewControls::install(const std::shared_ptr<const views::Directory>& di
 }
 
 Result<std::map<views::ViewId, views::Counts>> ViewControls::counts() {
-  std::vector<std::map<views::ViewId, views::Counts>> found(fabric_.shards());
-  if (!run_everywhere(fabric_,
-                      [&](std::size_t shard) { return inquiry::view_counts(found[shard]); }))
-    return stopping();
-  std::map<views::ViewId, views::Counts> sum;
-  for (const auto& of_shard : found) {
-    for (const auto& [id, counts] : of_shard) sum[id] += counts;
-  }
-  return sum;
+  return sum_everywhere(fabric_, inquiry::view_counts);
 }
 
 Result<std::optional<std::string>> ViewControls::retained_value(const std::string& topic) {

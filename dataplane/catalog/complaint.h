@@ -21,13 +21,17 @@ class Complaint {
   Complaint& quote(Bytes text);
 
   Bytes text() const { return {text_.data(), size_}; }
+  const char* c_str() {
+    text_[size_] = '\0';
+    return text_.data();
+  }
   void clear() { size_ = 0; }
 
  private:
   // Returns whether all of it fitted before `limit`.
   bool append(Bytes text, std::size_t limit);
 
-  std::array<char, kLongest> text_{};
+  std::array<char, kLongest + 1> text_{};
   std::size_t size_ = 0;
 };
 

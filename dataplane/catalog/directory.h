@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "dataplane/catalog/schema.h"
 #include "dataplane/catalog/template.h"
@@ -27,5 +28,8 @@ using EventId = std::uint32_t;
 // No two have the same root. One root may lie under another, and then a topic belongs to the
 // longest that it is under.
 using Directory = std::map<EventId, std::shared_ptr<const Event>>;
+
+// The events that the shards must know: the enforced ones, and those that take topics from them.
+std::set<EventId> governing(const Directory& directory);
 
 }  // namespace switchyard::catalog

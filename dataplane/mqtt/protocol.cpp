@@ -29,6 +29,7 @@ std::string_view name_of(Reason reason) {
     case Reason::packet_too_large: return "packet too large";
     case Reason::quota_exceeded: return "quota exceeded";
     case Reason::administrative_action: return "administrative action";
+    case Reason::payload_format_invalid: return "payload format invalid";
   }
   return "unknown reason";
 }

@@ -56,6 +56,7 @@ enum class Reason : std::uint8_t {
   packet_too_large = 0x95,
   quota_exceeded = 0x97,
   administrative_action = 0x98,
+  payload_format_invalid = 0x99,
 };
 
 constexpr bool is_failure(Reason reason) { return reason >= Reason::unspecified_error; }

@@ -44,6 +44,8 @@ constexpr Closing kClosings[] = {
     {"administrative_action", Reason::administrative_action},
     {"storage_unavailable", Reason::quota_exceeded},
     {"consumer_stalled", Reason::quota_exceeded},
+    {"will_topic_rejected", Reason::topic_name_invalid},
+    {"will_payload_rejected", Reason::payload_format_invalid},
 };
 static_assert(std::size(kClosings) == static_cast<std::size_t>(CloseCause::count));
 
@@ -64,6 +66,7 @@ constexpr std::string_view kDrops[] = {
     "damaged",
     "dead_letter_unpublished",
     "view_removed",
+    "rejected",
 };
 static_assert(std::size(kDrops) == static_cast<std::size_t>(DropCause::count));
 

@@ -39,6 +39,8 @@ enum class CloseCause : std::uint8_t {
   administrative_action,
   storage_unavailable,
   consumer_stalled,
+  will_topic_rejected,
+  will_payload_rejected,
   count,
 };
 
@@ -59,6 +61,7 @@ enum class DropCause : std::uint8_t {
   damaged,  // Part of a backlog that a repair had to cut out.
   dead_letter_unpublished,
   view_removed,  // Its view was delaying or throttling it.
+  rejected,      // By an event of the catalog.
   count,
 };
 

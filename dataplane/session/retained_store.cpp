@@ -90,6 +90,31 @@ bool RetainedStore::visit_some(std::string& from,
   return at == entries_.end();
 }
 
+bool RetainedStore::visit_branches(Bytes prefix, std::string& from, Instant now,
+                                   const VisitBranch& visit) const {
+  auto at = entries_.lower_bound(from);
+  for (std::size_t steps = 0; at != entries_.end() && at->first.starts_with(prefix); ++steps) {
+    const auto& [topic, entry] = *at++;
+    if (steps == kStepsAScan / 4) {
+      from = topic;
+      return false;
+    }
+    if (!entry.message || entry.message.has_expired(now)) continue;
+    const std::size_t end = std::min(topic.find('/', prefix.size()), topic.size());
+    const Bytes level = Bytes(topic).substr(prefix.size(), end - prefix.size());
+    if (end == topic.size()) {
+      const bool is_dated = !entry.is_reference && entry.stamp.clock != Instant();
+      if (!visit(level, entry.message, is_dated ? std::optional(entry.stamp.clock) : std::nullopt))
+        break;
+    } else {
+      if (!visit(level, {}, std::nullopt)) break;
+      // The least byte that sorts after a slash.
+      at = entries_.lower_bound(from.assign(topic, 0, end) += '\x01');
+    }
+  }
+  return true;
+}
+
 void RetainedStore::set(Bytes topic, Entry& entry, Message message) {
   const int gained = (message ? 1 : 0) - (entry.message ? 1 : 0);
   if (!is_system_topic(topic)) size_ += gained;

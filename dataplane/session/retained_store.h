@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -49,6 +50,12 @@ class RetainedStore {
   // Gives `visit` the real values from the topic `from` on, $SYS apart, while it returns true. Then
   // `from` is the next. True at the end.
   bool visit_some(std::string& from, const std::function<bool(const Message&)>& visit) const;
+
+  // Gives `visit` the levels that follow `prefix`, from the topic `from` on: each once with its own
+  // value and since when it has that, if it is known, and once without if there are values below
+  // it. True when there are no more, or `visit` has returned false. Otherwise `from` is the next.
+  using VisitBranch = std::function<bool(Bytes, const Message&, std::optional<Instant>)>;
+  bool visit_branches(Bytes prefix, std::string& from, Instant now, const VisitBranch& visit) const;
 
   // Gives `found` the values that match each key in turn, with the key's place, until the next
   // would pass `budget_bytes` or it has run long enough. `cursor.filter` ends at `keys.size()`.

@@ -19,11 +19,17 @@ enum class RouteKind : std::uint8_t {
   group,      // A shared group, on the shard that owns it and picks among its members' shards.
   stream,     // Only in the trie, with a stream's id for its index.
   view,       // Only in the trie, with a view's id for its low bits.
+  event,      // The same, for a root that the catalog governs.
+  watch,      // The same, for a watch.
   members,    // A shared group's members on this shard.
   named,      // The consumers of a named subscription on this shard.
 };
 
 inline bool is_in_trie(RouteKind kind) { return kind < RouteKind::members; }
+// They only look at messages.
+inline bool is_onlooker(RouteKind kind) {
+  return kind == RouteKind::event || kind == RouteKind::watch;
+}
 inline bool is_for_subscribers(RouteKind kind) { return kind <= RouteKind::durable; }
 
 // A route as the trie holds it, and as any shard may name it.
@@ -38,6 +44,12 @@ class RouteAddress {
                static_cast<matcher::Value>(kind) << kKindShift |
                matcher::Value{id.generation} << kSlabIndexBits | id.index) {}
 
+  // For the kinds that belong to no shard.
+  static RouteAddress numbered(RouteKind kind, std::uint32_t number) {
+    return RouteAddress(RouteAddress(0, kind, {}).value() | number);
+  }
+  std::uint32_t number() const { return static_cast<std::uint32_t>(value_); }
+
   // Sorting values groups them by shard, and within a shard by kind.
   matcher::Value value() const { return value_; }
   ShardIndex shard() const { return static_cast<ShardIndex>(value_ >> kShardShift); }
@@ -47,7 +59,7 @@ class RouteAddress {
   }
 
  private:
-  static constexpr unsigned kKindBits = 3;
+  static constexpr unsigned kKindBits = 4;
   static constexpr unsigned kKindShift = kSlabIndexBits + kSlabGenerationBits;
   static constexpr unsigned kShardShift = kKindShift + kKindBits;
 

@@ -34,7 +34,7 @@ using HeldPublishers = std::set<SessionAddress>;
 
 // A PUBACK or PUBREC that waits for word from other shards, or behind one that does.
 struct PendingAck {
-  const char* detail = "";
+  const char* detail = "";  // Null when it is the first of its session's `complaints`.
   std::uint32_t verdicts_due = 0;
   std::uint16_t packet_id = 0;
   mqtt::Qos qos = mqtt::Qos::at_least_once;
@@ -97,7 +97,8 @@ struct Session {
   std::uint32_t staged = 0;  // Its messages that wait for, or behind, a QoS 2 message's commit.
   std::uint32_t first_pending_ack = 0;  // The sequence number of the oldest.
   Ring<PendingAck> pending_acks;
-  IndexTable unreleased;  // The ids of QoS 2 messages that await PUBREL.
+  std::unique_ptr<Buffer> complaints;  // Reason strings of pending acks, each ended by a NUL.
+  IndexTable unreleased;               // The ids of QoS 2 messages that await PUBREL.
 
   std::unique_ptr<Throttle> throttle;
 

@@ -5,6 +5,7 @@
 
 #include "dataplane/base/bytes.h"
 #include "dataplane/base/counter.h"
+#include "dataplane/base/histogram.h"
 #include "dataplane/session/causes.h"
 
 namespace switchyard {
@@ -30,6 +31,7 @@ enum class Stat : std::uint8_t {
   stream_messages,  // Appended to partitions.
   storage_errors,
   damaged_reads,
+  samples_too_long,
   // Present values.
   clients_connected,
   sessions,
@@ -50,6 +52,9 @@ class alignas(kCacheLine) Stats {
   const Counter& operator[](Which which) const {
     return std::get<Counters<Which>>(counters_)[which];
   }
+
+  Histogram turns;  // Those that found work.
+  Histogram commits;
 
  private:
   std::tuple<Counters<Stat>, Counters<CloseCause>, Counters<DropCause>> counters_;

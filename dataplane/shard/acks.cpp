@@ -11,6 +11,11 @@ std::uint16_t take_packet_id(Bytes& packets) {
   return mqtt::load_u16(mqtt::packet_id_in(mqtt::take_frame(packets)));
 }
 
+bool is_for_good(mqtt::Reason refusal) {
+  return refusal == mqtt::Reason::not_authorized || refusal == mqtt::Reason::topic_name_invalid ||
+         refusal == mqtt::Reason::payload_format_invalid;
+}
+
 }  // namespace
 
 template <typename NextId>
@@ -26,6 +31,19 @@ void Acks::write_many(Connection& connection, std::size_t count, mqtt::Reason re
 void Acks::send(Session& session, PendingAck ack) {
   if (session.pending_acks.empty()) return write(session, ack);
   session.pending_acks.push(ack);
+}
+
+void Acks::send_complaint(Session& session, PendingAck ack) {
+  if (!session.pending_acks.empty()) {
+    const Bytes text(ack.detail, std::strlen(ack.detail) + 1);
+    ack.detail = "the catalog rejects this message";
+    if (!session.complaints) session.complaints = std::make_unique<Buffer>(shard_.pool);
+    if (shard_.pool.can_spare(2 * session.complaints->size() + text.size())) {
+      session.complaints->append(text);
+      ack.detail = nullptr;
+    }
+  }
+  send(session, ack);
 }
 
 void Acks::send_all(Session& session, const Run& run, mqtt::Reason reason) {
@@ -102,8 +120,9 @@ void Acks::receive(const record::Verdict& verdict) {
     PendingAck& next = pending.front();
     if (!next.follows) shared = {next.reason, next.detail};
     next.reason = shared.reason;
-    next.detail = shared.detail;
+    next.detail = shared.detail != nullptr ? shared.detail : session->complaints->bytes().data();
     write(*session, next);
+    if (shared.detail == nullptr) session->complaints->consume(std::strlen(next.detail) + 1);
     ++session->first_pending_ack;
   }
   if (pending.empty()) session->acks_are_stale = false;
@@ -140,9 +159,10 @@ void Acks::write_one(Session& session, const PendingAck& ack) {
       return mqtt::encode_ack(type, ack.packet_id, ack.reason, properties);
     });
   }
-  // Before MQTT 5 an acknowledgement cannot refuse. A forbidden message is dropped, since it would
-  // never succeed; any other must not be acknowledged, so that the client sends it again.
-  if (refused && ack.reason != mqtt::Reason::not_authorized) {
+  // Before MQTT 5 an acknowledgement cannot refuse. A forbidden or rejected message is dropped,
+  // since it would never succeed; any other must not be acknowledged, so that the client sends it
+  // again.
+  if (refused && !is_for_good(ack.reason)) {
     return shard_.connections.close(*connection, CloseCause::publish_refused, ack.detail);
   }
   shard_.sender.reply_ack(*connection, type, ack.packet_id, ack.reason);

@@ -19,6 +19,8 @@ class Acks {
   // An acknowledgement that waits for nothing but those before it.
   void send(Session& session, PendingAck ack);
 
+  // The same for a refusal whose detail lasts only for this call.
+  void send_complaint(Session& session, PendingAck ack);
   // The same for each message of a run at QoS 1.
   void send_all(Session& session, const Run& run, mqtt::Reason reason);
 

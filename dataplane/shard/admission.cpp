@@ -68,6 +68,7 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
     const auto username = identity.user ? std::optional<Bytes>(identity.user->name) : std::nullopt;
     return deny(connection, client_id, username, CloseCause::not_authorized, objection);
   }
+  if (connect.will && is_rejected(connection, *connect.will, client_id)) return;
   apply_terms(connection, connect);
   const std::string properties = connack_properties(connection, connect, assigned_id);
   const auto connack = [&](bool present) {
@@ -136,6 +137,19 @@ const char* Admission::objection_to(const Connection& connection, const mqtt::Co
   if (old != nullptr && !old->permit.is_for_same_user(permit) && old->permit.profile().client_id)
     return "the client id is bound to another user";
   return nullptr;
+}
+
+// The client hears of it now, rather than nobody later. MQTT 3.1.1 has no code for it but this one.
+bool Admission::is_rejected(Connection& connection, const mqtt::Publish& will, Bytes client_id) {
+  const mqtt::Fault fault = shard_.enforcement.vet(will, client_id);
+  if (!fault) return false;
+  const CloseCause cause = !connection.is_v5() ? CloseCause::not_authorized
+                           : fault.reason == mqtt::Reason::topic_name_invalid
+                               ? CloseCause::will_topic_rejected
+                               : CloseCause::will_payload_rejected;
+  shard_.connections.close(connection, cause,
+                           fmt::format("the will is rejected: {}", fault.detail).c_str());
+  return true;
 }
 
 void Admission::deny(Connection& connection, Bytes client_id, std::optional<Bytes> username,

@@ -26,6 +26,7 @@ class Admission {
             CloseCause cause, const char* detail);
 
  private:
+  bool is_rejected(Connection& connection, const mqtt::Publish& will, Bytes client_id);
   bool refuse(Connection& connection, const mqtt::Connect& connect);
   const char* objection_to(const Connection& connection, const mqtt::Connect& connect,
                            const access::Permit& permit, Bytes client_id);

@@ -75,6 +75,10 @@ void Commits::hold(SessionAddress publisher) {
 std::size_t Commits::collect() {
   const std::size_t work = storage.collect();
   if (work == 0) return 0;
+  if (commit_began_ && !storage.is_committing()) {
+    shard_.stats.commits.add(shard_.now - *commit_began_);
+    commit_began_.reset();
+  }
   note_health();
   shard_.partitions.note_grown(storage.grown());
   shard_.fetches.note_grown(storage.grown());
@@ -92,6 +96,7 @@ std::size_t Commits::advance() {
   const bool has_released = waiting != verdicts_.size() + replies_.size() + chores_.size();
   shard_.ledger.end_turn();
   const std::size_t work = storage.advance(shard_.now);
+  if (!commit_began_ && storage.is_committing()) commit_began_ = shard_.clock.now();
   // A commit whose logs have all been dropped ends at once, and the trouble with it.
   if (work != 0) note_health();
   return work + (has_released ? 1 : 0);

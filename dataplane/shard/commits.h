@@ -80,6 +80,7 @@ class Commits {
   Shard& shard_;
   const bool waits_;
   log::Health health_ = log::Health::well;
+  std::optional<Instant> commit_began_;
   Ring<Verdict> verdicts_;
   Ring<Reply> replies_;
   std::deque<std::pair<log::Ticket, std::function<void()>>> chores_;

@@ -4,6 +4,17 @@
 
 namespace switchyard {
 
+Errand order::change_routes(std::function<void(Shard&)> change) {
+  return
+      [change = std::move(change), ticket = std::optional<Outbox::Ticket>()](Shard& shard) mutable {
+        if (!ticket) {
+          change(shard);
+          ticket = shard.outbox.last_route_change();
+        }
+        return shard.outbox.is_done(*ticket) ? Progress::done : Progress::waiting;
+      };
+}
+
 Errands::Errands(Shard& shard) : shard_(shard), mailbox_(shard.fabric.port(shard.index).errands) {}
 
 std::size_t Errands::step() {

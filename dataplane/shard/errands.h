@@ -7,6 +7,13 @@
 
 namespace switchyard {
 
+namespace order {
+
+// It ends when every shard can see the routes that `change` has changed.
+Errand change_routes(std::function<void(Shard&)> change);
+
+}  // namespace order
+
 class Errands {
  public:
   explicit Errands(Shard& shard);

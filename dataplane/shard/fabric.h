@@ -76,6 +76,11 @@ class Fabric {
     for (const Port& each : ports_) sum += each.stats[which].get();
     return sum;
   }
+  Histogram::Sum sum(Histogram Stats::*which) const {
+    Histogram::Sum all;
+    for (const Port& each : ports_) all.add(each.stats.*which);
+    return all;
+  }
   std::uint64_t total_dropped() const;
   // The worst of the shards'.
   log::Health storage_health() const;

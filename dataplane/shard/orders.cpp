@@ -112,6 +112,10 @@ Errand publish(std::span<const std::string> packets, std::size_t& refused) {
     if (own == nullptr) own = &shard.sessions.open_own();
     std::size_t count = 0;
     for (; count < std::min(packets.size(), kPublishesATurn) && own->holds == 0; ++count) {
+      if (shard.enforcement.judge(fields_of(packets[count], mqtt::Version::v5), {})) {
+        ++own->dropped;
+        continue;
+      }
       const Origin origin = shard.acks.open(*own, {});
       shard.publisher.publish(packets[count], origin);
       shard.acks.report(origin, {});

@@ -19,8 +19,13 @@ constexpr mqtt::Fault kReferenceFault{
 bool may_be_stored(Publisher::Routes routes) {
   return std::any_of(routes.begin(), routes.end(), [](matcher::Value value) {
     const RouteKind kind = RouteAddress(value).kind();
-    return kind != RouteKind::subscribers && kind != RouteKind::exception;
+    return kind != RouteKind::subscribers && kind != RouteKind::exception && !is_onlooker(kind);
   });
+}
+
+bool has_no_recipient(Publisher::Routes routes) {
+  return std::ranges::all_of(
+      routes, [](matcher::Value value) { return is_onlooker(RouteAddress(value).kind()); });
 }
 
 }  // namespace
@@ -105,17 +110,72 @@ void Publisher::add_rewritten(Connection& connection, const mqtt::Publish& field
 void Publisher::begin_derived(std::size_t size, mqtt::Version version, const Origin& origin) {
   flush_derived();
   rewritten_.reserve(std::max(size, 2 * kLargePacket));
-  derived_ = {origin, version, most_run_bytes()};
+  derived_.origin = origin;
+  derived_.version = version;
+  derived_.most_run_bytes = most_run_bytes();
+}
+
+// The event that must see each message of the run that these entries make, or null.
+inline Enforcement::Live* Publisher::judge_of(const Run& run, std::size_t first, std::size_t end) {
+  Enforcement& enforcement = shard_.enforcement;
+  if (!enforcement.any()) return nullptr;
+  Enforcement::Live* const event = enforcement.event_of(matcher_.values(first));
+  if (event == nullptr) return nullptr;
+  // A QoS 2 message may be a repeat, which was counted before.
+  const bool passes = run.qos() != Qos::exactly_once &&
+                      enforcement.passes(*event, run, {&topics_[first], end - first});
+  return passes ? nullptr : event;
+}
+
+void Publisher::route_judged(Enforcement::Live& event, const Run& run, std::size_t entry) {
+  Connection& connection = *entries_[entry].connection;
+  Session& session = *connection.session;
+  const auto pass = [&](const Run& stretch) {
+    if (connection.is_open()) return route_taken(connection, stretch, entry);
+    shard_.stats[DropCause::connection_ended].add(stretch.count);
+  };
+  // It was taken before, perhaps under other rules, and only its PUBREC was lost.
+  if (run.qos() == Qos::exactly_once &&
+      session.unreleased.find(fields_of(run.packets, run.version).packet_id) != nullptr)
+    return pass(run);
+  shard_.enforcement.sift(event, run, session.client_id.bytes(), pass,
+                          [&](const mqtt::Publish& message, mqtt::Fault fault) {
+                            if (run.qos() == Qos::at_most_once) return;
+                            shard_.acks.send_complaint(session, {.detail = fault.detail,
+                                                                 .packet_id = message.packet_id,
+                                                                 .qos = run.qos(),
+                                                                 .reason = fault.reason});
+                          });
+}
+
+void Publisher::route_judged_derived(Enforcement::Live& event, std::size_t entry) {
+  const Entry& own = entries_[entry];
+  const auto pass = [&](const Run& stretch) {
+    Origin origin = derived_.origin;
+    origin.weight = stretch.count;
+    route(stretch, matcher_.values(entry), origin);
+  };
+  shard_.enforcement.sift(event, {{own.packets, own.size}, own.count, derived_.version}, {}, pass,
+                          [&](const mqtt::Publish&, mqtt::Fault) {
+                            views::Counts& counts =
+                                shard_.views.find(derived_.views[entry])->counts;
+                            --counts.published;
+                            ++counts[views::Skip::rejected];
+                          });
 }
 
 void Publisher::route_derived() {
   matcher_.match({topics_.data(), size_});
   Origin origin = derived_.origin;
   for (std::size_t next = 0; next < size_;) {
-    const Routes routes = matcher_.values(next);
+    std::size_t first = next;
     const Run run = take_run(next, derived_.version);
-    origin.weight = run.count;
-    route(run, routes, origin);
+    if (Enforcement::Live* const event = judge_of(run, first, next)) {
+      for (; first < next; ++first) route_judged_derived(*event, first);
+    } else {
+      origin.weight = run.count;
+      route(run, matcher_.values(first), origin);
+    }
     shard_.sender.flush_if_urgent();
   }
   size_ = 0;
@@ -124,6 +184,16 @@ void Publisher::route_derived() {
 
 inline bool Publisher::is_reference(Routes routes) const {
   return shard_.views.any() && std::ranges::count(routes, Views::route_of(0).value()) != 0;
+}
+
+inline void Publisher::route_taken(Connection& connection, const Run& run, std::size_t entry) {
+  if (entries_[entry].alone) {
+    route_alone(connection, run, topics_[entry], matcher_.values(entry));
+  } else if (connection.session->staged != 0) {
+    route_each(connection, run);
+  } else {
+    route_together(*connection.session, run, matcher_.values(entry));
+  }
 }
 
 void Publisher::route_batch() {
@@ -146,12 +216,10 @@ void Publisher::route_batch() {
                                              : "the client may not publish to this topic");
     } else if (is_reference(matcher_.values(first))) {
       forbid(*connection.session, run, kReferenceFault.detail);
-    } else if (entries_[first].alone) {
-      route_alone(connection, run, topics_[first], matcher_.values(first));
-    } else if (connection.session->staged != 0) {
-      route_each(connection, run);
+    } else if (Enforcement::Live* const event = judge_of(run, first, next)) {
+      route_judged(*event, run, first);
     } else {
-      route_together(*connection.session, run, matcher_.values(first));
+      route_taken(connection, run, first);
     }
     shard_.sender.flush_if_urgent();
   }
@@ -190,8 +258,8 @@ void Publisher::route_together(Session& session, const Run& run, Routes routes) 
   }
   route(run, routes, {shard_.address_of(session), 0, Origin::Report::refusal});
   if (run.qos() == Qos::at_most_once) return;
-  shard_.acks.send_all(session, run,
-                       routes.empty() ? Reason::no_matching_subscribers : Reason::success);
+  shard_.acks.send_all(
+      session, run, has_no_recipient(routes) ? Reason::no_matching_subscribers : Reason::success);
 }
 
 void Publisher::route_each(Connection& connection, const Run& run) {
@@ -249,7 +317,7 @@ void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic,
       return shard_.connections.close(connection, CloseCause::receive_maximum_exceeded);
     }
   }
-  if (routes.empty() && !run.retain()) ack.reason = Reason::no_matching_subscribers;
+  if (has_no_recipient(routes) && !run.retain()) ack.reason = Reason::no_matching_subscribers;
   if (session.staged != 0 || (session.keeping && ack.qos == Qos::exactly_once))
     return stage(session, run, ack);
   if (ack.qos == Qos::exactly_once) session.unreleased.insert(ack.packet_id, 0);
@@ -288,6 +356,7 @@ void Publisher::retain(const Run& run, Bytes topic, Routes routes, const Origin&
 // A shared group is a recipient of its own, and so is a stream, however many of its filters match.
 // All views together are one, so that they share one parse.
 void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
+  shard_.sampler.count(run, origin.is_derived());
   if (routes.size() > 1) {
     sorted_.assign(routes.begin(), routes.end());
     std::sort(sorted_.begin(), sorted_.end());
@@ -307,7 +376,9 @@ void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
       shard_.streams.take(run, head.id().index, origin);
     } else if (head.kind() == RouteKind::view) {
       shard_.views.take(run, routes.first(count), origin);
-    } else if (head.kind() != RouteKind::exception) {
+    } else if (head.kind() == RouteKind::watch) {
+      shard_.watches.take(run, head.number());
+    } else if (head.kind() != RouteKind::exception && head.kind() != RouteKind::event) {
       send(run, routes.first(count), origin);
     }
     routes = routes.subspan(count);

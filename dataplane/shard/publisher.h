@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dataplane/session/run.h"
+#include "dataplane/shard/enforcement.h"
 #include "dataplane/shard/records.h"
 #include "matcher/matcher.h"
 
@@ -45,7 +46,7 @@ class Publisher {
       begin_derived(size, version, origin);
     return rewritten_.extend(size);
   }
-  void add_derived(Bytes packet, Bytes topic, bool is_repeat = false);
+  void add_derived(Bytes packet, Bytes topic, views::ViewId view, bool is_repeat = false);
   void flush_derived() {
     if (size_ != 0) route_derived();
   }
@@ -74,6 +75,10 @@ class Publisher {
   void route_derived();
   Run take_run(std::size_t& next, mqtt::Version version) const;
   bool is_reference(Routes routes) const;
+  Enforcement::Live* judge_of(const Run& run, std::size_t first, std::size_t end);
+  void route_judged(Enforcement::Live& event, const Run& run, std::size_t entry);
+  void route_judged_derived(Enforcement::Live& event, std::size_t entry);
+  void route_taken(Connection& connection, const Run& run, std::size_t entry);
   void route_together(Session& session, const Run& run, Routes routes);
   void route_each(Connection& connection, const Run& run);
   void answer_repeat(Session& session, PendingAck ack);
@@ -94,12 +99,13 @@ class Publisher {
     Origin origin;
     mqtt::Version version = mqtt::Version::v5;
     std::size_t most_run_bytes = 0;
+    std::array<views::ViewId, kBatch> views{};  // Of each entry.
   } derived_;
   std::vector<matcher::Value> sorted_;
 };
 
 [[gnu::always_inline]] inline void Publisher::add_derived(Bytes packet, Bytes topic,
-                                                          bool is_repeat) {
+                                                          views::ViewId view, bool is_repeat) {
   const auto size = static_cast<std::uint32_t>(packet.size());
   const bool alone = size >= kLargePacket;
   if (is_repeat && size_ != 0 && !alone) {
@@ -111,6 +117,7 @@ class Publisher {
     }
   }
   entries_[size_] = {nullptr, packet.data(), size, 1, alone, false};
+  derived_.views[size_] = view;
   topics_[size_++] = {topic.data(), topic.size()};
 }
 

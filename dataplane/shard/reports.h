@@ -1,4 +1,5 @@
-// What the control plane and the shards say to each other about clients. Plain values; any thread.
+// What the control plane and the shards say to each other about clients and topics. Plain values;
+// any thread.
 #pragma once
 
 #include <optional>
@@ -56,6 +57,39 @@ struct SubscriptionOutcome {
 
   Kind kind = Kind::done;
   std::string detail;
+};
+
+// The first of some messages that an event would reject.
+struct Rejection {
+  std::size_t index = 0;
+  bool is_of_payload = false;
+  std::string detail;
+};
+
+struct Excerpt {
+  std::string start;  // Of a payload.
+  std::size_t bytes = 0;
+  std::optional<WallTime> time;
+};
+
+// A topic, as one level of the tree of them.
+struct Branch {
+  bool has_children = false;
+  bool is_retained = false;
+  double rate = 0;  // Messages a second, with all that lies below it.
+  std::optional<Excerpt> last;
+};
+
+struct Watched {
+  struct Copy {
+    std::string topic;
+    Excerpt payload;
+    mqtt::Qos qos = mqtt::Qos::at_most_once;
+    bool retain = false;
+  };
+
+  std::vector<Copy> messages;
+  std::uint64_t missed = 0;
 };
 
 // Its texts are cut at 256 bytes, and so may not be whole UTF-8.

@@ -13,6 +13,9 @@ void Restoration::load(durable::Share& share) {
   shard_.streams.install(shard_.fabric.settings.directory);
   shard_.views.learn(*shard_.fabric.settings.views);
   shard_.views.change_routes();
+  const catalog::Directory& events = *shard_.fabric.settings.events;
+  shard_.enforcement.learn(events, catalog::governing(events));
+  shard_.enforcement.change_routes();
 
   std::set<log::Name> wanted{share.state_log};
   for (const auto& [serial, session] : state.sessions) {

@@ -41,10 +41,8 @@ class Retained {
   // The empty retained message for a topic.
   Message removal_of(Bytes topic, mqtt::Qos qos = mqtt::Qos::at_most_once);
 
+  const RetainedStore& store() const { return store_; }
   void restore(Bytes topic, Message message);
-  bool visit_some(std::string& from, const std::function<bool(const Message&)>& visit) const {
-    return store_.visit_some(from, visit);
-  }
 
  private:
   using Outcome = RetainedStore::Outcome;

@@ -74,6 +74,7 @@ std::size_t Shard::run_once(Duration wait) {
   work += logins.flush();
   work += connections.free_closed();
   stats[Stat::memory_bytes].set(pool.used());
+  if (work != 0) stats.turns.add(clock.now() - now);
   return work;
 }
 
@@ -138,6 +139,8 @@ void Shard::keep_house() {
   backlogs.note_progress();
   commits.storage.sync_if_idle();
   retained.sweep();
+  sampler.adapt();
+  watches.expire();
   walks.retry_starved();
   consumers.retry_refused();
   if (index == 0) system_topics.update();

@@ -10,6 +10,7 @@
 #include "dataplane/shard/commits.h"
 #include "dataplane/shard/connections.h"
 #include "dataplane/shard/delay_records.h"
+#include "dataplane/shard/enforcement.h"
 #include "dataplane/shard/errands.h"
 #include "dataplane/shard/fanout.h"
 #include "dataplane/shard/group_search.h"
@@ -37,6 +38,7 @@
 #include "dataplane/shard/restoration.h"
 #include "dataplane/shard/retained.h"
 #include "dataplane/shard/retained_walks.h"
+#include "dataplane/shard/sampler.h"
 #include "dataplane/shard/sender.h"
 #include "dataplane/shard/sessions.h"
 #include "dataplane/shard/shutdown.h"
@@ -51,6 +53,7 @@
 #include "dataplane/shard/view_queue.h"
 #include "dataplane/shard/view_throttles.h"
 #include "dataplane/shard/views.h"
+#include "dataplane/shard/watches.h"
 
 namespace switchyard {
 
@@ -144,6 +147,9 @@ class Shard {
   Groups groups{*this};
   GroupSearch group_search{*this};
   Publisher publisher{*this};
+  Sampler sampler{*this};
+  Enforcement enforcement{*this};
+  Watches watches{*this};
   Acks acks{*this};
   Fanout fanout{*this};
   Overflows overflows{*this};

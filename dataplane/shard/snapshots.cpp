@@ -45,10 +45,11 @@ std::size_t Snapshots::advance() {
     messages_.clear();
     if (is_done) stage_ = Stage::retained;
   } else if (stage_ == Stage::retained) {
-    const bool is_done = shard_.retained.visit_some(next_topic_, [&](const Message& message) {
-      ledger.write(durable::record::Retain{ledger.reference_to(ledger.write_message(message))});
-      return has_time();
-    });
+    const bool is_done =
+        shard_.retained.store().visit_some(next_topic_, [&](const Message& message) {
+          ledger.write(durable::record::Retain{ledger.reference_to(ledger.write_message(message))});
+          return has_time();
+        });
     if (is_done) stage_ = Stage::delays;
   } else if (stage_ == Stage::delays) {
     if (shard_.delay_records.write_some(next_delay_, has_time)) stage_ = Stage::rest;

@@ -11,13 +11,7 @@ std::vector<std::function<Errand(std::size_t)>> order::install_views(
     shard.views.learn(directory);
     return Progress::done;
   };
-  Errand route = [ticket = std::optional<Outbox::Ticket>()](Shard& shard) mutable {
-    if (!ticket) {
-      shard.views.change_routes();
-      ticket = shard.outbox.last_route_change();
-    }
-    return shard.outbox.is_done(*ticket) ? Progress::done : Progress::waiting;
-  };
+  Errand route = change_routes([](Shard& shard) { shard.views.change_routes(); });
   Errand forget = [](Shard& shard) {
     shard.views.forget_removed();
     return Progress::done;

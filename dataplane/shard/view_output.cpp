@@ -9,16 +9,18 @@ ViewOutput::ViewOutput(Shard& shard) : shard_(shard) {
   while (parcels_.size() < shard.fabric.shards()) parcels_.push_back({Buffer(shard.pool)});
 }
 
-void ViewOutput::publish(const mqtt::Publish& fields, mqtt::Version version, const Origin& origin) {
+void ViewOutput::publish(const mqtt::Publish& fields, mqtt::Version version, views::ViewId view,
+                         const Origin& origin) {
   const std::size_t size = mqtt::encoded_size(fields, version);
   char* const packet = shard_.publisher.extend_derived(size, version, origin);
   mqtt::put_publish(packet, fields, version);
   const char* const topic = packet + size - mqtt::remaining_length(fields, version) + 2;
-  shard_.publisher.add_derived({packet, size}, {topic, fields.topic.size()});
+  shard_.publisher.add_derived({packet, size}, {topic, fields.topic.size()}, view);
 }
 
 std::size_t ViewOutput::publish_renamed(Bytes& packets, mqtt::Version version,
-                                        views::Renamer& renamer, const Origin& origin) {
+                                        views::Renamer& renamer, views::ViewId view,
+                                        const Origin& origin) {
   Publisher& publisher = shard_.publisher;
   std::size_t count = 0;
   Bytes rest = packets;
@@ -40,7 +42,7 @@ std::size_t ViewOutput::publish_renamed(Bytes& packets, mqtt::Version version,
     // What the two topics end with alike is copied together with the tail.
     char* const to = renamer.put_head(topic);
     put(to, {tail.data() - (topic + topic_size - to), after.data()});
-    publisher.add_derived({packet, size}, {topic, topic_size}, is_repeat);
+    publisher.add_derived({packet, size}, {topic, topic_size}, view, is_repeat);
     last_source = source;
     rest = after;
   }

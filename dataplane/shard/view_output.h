@@ -27,11 +27,12 @@ class ViewOutput {
   explicit ViewOutput(Shard& shard);
 
   // The origin stays the same until the next flush, and so does the source.
-  void publish(const mqtt::Publish& fields, mqtt::Version version, const Origin& origin);
+  void publish(const mqtt::Publish& fields, mqtt::Version version, views::ViewId view,
+               const Origin& origin);
   // Takes events of one run from the front of `packets`, up to one that is left to the mapper.
   // Returns how many.
   std::size_t publish_renamed(Bytes& packets, mqtt::Version version, views::Renamer& renamer,
-                              const Origin& origin);
+                              views::ViewId view, const Origin& origin);
   void send(const Envelope& envelope, const mqtt::Publish& fields);
   void flush();
   void receive(record::Taken taken) { untaken_ -= taken.cost; }

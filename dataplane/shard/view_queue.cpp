@@ -135,8 +135,8 @@ void ViewQueue::choose() {
 bool ViewQueue::rename(Reading& reading, Bytes& packets) {
   if (!reading.only_renames) return false;
   const std::size_t size = packets.size();
-  const std::size_t count =
-      output.publish_renamed(packets, input_->message.version(), reading.renamer, origin_);
+  const std::size_t count = output.publish_renamed(packets, input_->message.version(),
+                                                   reading.renamer, reading.live->id, origin_);
   effort_ += count * kEffortOfAStep + size - packets.size();
   reading.live->counts.sources += count;
   reading.live->counts.published += count;
@@ -248,14 +248,16 @@ void ViewQueue::give(LiveView& live, Bytes topic, Bytes payload) {
   effort_ += size;
   if (size > std::max(shard_.limits.max_packet_bytes, frame_.packet.size())) {
     ++live.counts[Skip::too_large];
+  } else if (!fields.retain && !input_->is_at_owner && !manner.throttle) {
+    ++live.counts.published;
+    output.publish(fields, version, live.id, origin_);
+  } else if (shard_.enforcement.judge(fields, {})) {
+    ++live.counts[Skip::rejected];
   } else if (fields.retain) {
     effort_ += kEffortOfAClaim;
     claims_.claim(fields, version);
-  } else if (input_->is_at_owner || manner.throttle) {
-    output.send({origin_, live.id, {}, {}, true, version}, fields);
   } else {
-    ++live.counts.published;
-    output.publish(fields, version, origin_);
+    output.send({origin_, live.id, {}, {}, true, version}, fields);
   }
 }
 

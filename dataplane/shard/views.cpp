@@ -71,10 +71,12 @@ Bytes Views::ids_in(Routes routes) {
   return {reinterpret_cast<const char*>(ids_.data()), ids_.size() * sizeof(views::ViewId)};
 }
 
-Bytes Views::ids_for(Bytes topic) {
+Views::Routes Views::routes_of(Bytes topic) {
   matcher_.match({&topic, 1});
-  return ids_in(matcher_.values(0));
+  return matcher_.values(0);
 }
+
+Bytes Views::ids_for(Bytes topic) { return ids_in(routes_of(topic)); }
 
 // Such a view keeps something for the source, or must keep its events in line with what it keeps.
 bool Views::needs_owner(Bytes ids) {

@@ -26,7 +26,7 @@ class Views {
 
   // A view's route. That of view 0 marks a retained reference topic.
   static RouteAddress route_of(views::ViewId id) {
-    return RouteAddress(RouteAddress(0, RouteKind::view, {}).value() | id);
+    return RouteAddress::numbered(RouteKind::view, id);
   }
 
   explicit Views(Shard& shard);
@@ -53,6 +53,8 @@ class Views {
   // The topic is followed until the origin that this gives has had its verdict.
   Origin follow(Bytes topic, const Origin& parent);
 
+  // Every shard's, valid until the next call, even while the publisher has a batch.
+  Routes routes_of(Bytes topic);
   // On the owner's shard. The ids of the views that may select a topic, valid until the next call.
   Bytes ids_for(Bytes topic);
   // A retained topic has a new value, or an empty one. `origin` gets a verdict.

@@ -31,6 +31,7 @@ enum class Skip : std::uint8_t {
   delay_full,
   overloaded,  // Too much was waiting to be mapped.
   no_memory,
+  rejected,  // By an event of the catalog.
   count,
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataplane/shard/catalog_errands.h"
 #include "dataplane/shard/placement.h"
 #include "dataplane/shard/stream_errands.h"
 #include "dataplane/shard/view_errands.h"
@@ -14,6 +15,7 @@ ShardSettings usual_settings() {
       .shards = 2, .listeners = {{.anonymous = Anonymous::always}}, .version = "1.2.3", .seed = 1};
   settings.limits.max_connections = 1000;
   settings.limits.max_memory_bytes = 1024 * kMiB;
+  settings.sampled_topics = 64;
   return settings;
 }
 
@@ -104,6 +106,11 @@ void Simulator::install(std::shared_ptr<const stream::Directory> directory) {
 void Simulator::install(std::shared_ptr<const views::Directory> directory) {
   next_settings.views = std::move(directory);
   for (const auto& step : order::install_views(*next_settings.views)) run_everywhere(step);
+}
+
+void Simulator::install(std::shared_ptr<const catalog::Directory> directory) {
+  next_settings.events = std::move(directory);
+  for (const auto& step : order::install_events(*next_settings.events)) run_everywhere(step);
 }
 
 stream::Offsets Simulator::fence(const stream::Stream& stream) {

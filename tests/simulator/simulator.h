@@ -53,6 +53,7 @@ class Simulator {
   // The directory is also that of the next start.
   void install(std::shared_ptr<const stream::Directory> directory);
   void install(std::shared_ptr<const views::Directory> directory);
+  void install(std::shared_ptr<const catalog::Directory> directory);
   stream::Offsets fence(const stream::Stream& stream);
 
   // Each ends the broker, and every connection with it. The first two do so between any two steps.

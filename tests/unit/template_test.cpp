@@ -1,0 +1,109 @@
+// Topic templates, their complaints, and the table of sampled topics.
+#include "dataplane/catalog/template.h"
+
+#include <gmock/gmock.h>
+
+#include "dataplane/catalog/sample_table.h"
+#include "tests/support/seeds.h"
+
+namespace switchyard::catalog {
+namespace {
+
+using Type = ValueSpace::Type;
+
+TEST(TopicTemplate, AcceptsItsTopicsAndNamesTheLevelOfAnyOther) {
+  Result<Template> ship = Template::compile("ship/v1/{country}/{berth}/{id}/at/{depth}/{name}",
+                                            {{"country", {.values = {"no", "nl"}}},
+                                             {"berth", {.type = Type::integer, .null = "_null_"}},
+                                             {"id", {.pattern = "imo[0-9]{2}|none"}},
+                                             {"depth", {.type = Type::number}}},
+                                            1);
+  ASSERT_TRUE(ship);
+  EXPECT_EQ(ship->root(), "ship/v1");
+  EXPECT_FALSE(ship->is_under_root("ship/v10"));
+  const std::pair<const char*, const char*> rows[] = {
+      {"/nl/7/imo12/at/1/Å", ""},
+      {"/no/-007/none/at/-1.5e-3/x", ""},
+      {"/no/_null_/none/at/0/x", ""},
+      {"", "level 3 {country} is missing, and must be one of nl, no"},
+      {"/NL", R"(level 3 {country} is "NL", which is not one of nl, no)"},
+      {"/nl/7.0", R"(level 4 {berth} is "7.0", which is not an integer)"},
+      {"/nl/-", R"(level 4 {berth} is "-", which is not an integer)"},
+      {"/nl/7/imo123", R"(level 5 {id} is "imo123", which is not of the pattern imo[0-9]{2}|none)"},
+      {"/nl/7/none/on", R"(level 6 is "on", which is not "at")"},
+      {"/nl/7/none/at/1./x", R"(level 7 {depth} is "1.", which is not a number)"},
+      {"/nl/7/none/at/1/", R"(level 8 {name} is "", which is not some text)"},
+      {"/nl/7/none/at/1/x/",
+       "level 9 is one too many for ship/v1/{country}/{berth}/{id}/at/{depth}/{name}"},
+  };
+  for (const auto& [tail, expected] : rows) {
+    const std::string topic = std::string("ship/v1") + tail;
+    Complaint complaint;
+    if (!ship->accepts(topic, 0)) ship->explain(topic, 0, complaint);
+    EXPECT_EQ(complaint.text(), expected) << topic;
+  }
+}
+
+TEST(TopicTemplate, IsRefusedWithTheFieldAndTheCause) {
+  const std::tuple<std::string, ValueSpaces, const char*> rows[] = {
+      {"", {}, "template: it must have from 1 to 1024 bytes"},
+      {std::string(1025, 'a'), {}, "template: it must have from 1 to 1024 bytes"},
+      {"a" + std::string(128, '/'), {}, "template: it has more than 128 levels"},
+      {"{a}/b", {}, "template: level 1: the first level cannot be a variable"},
+      {"/{a}", {}, "template: its root is empty"},
+      {"$SYS/{a}", {}, "template: level 1: nobody publishes under $SYS"},
+      {"a/+", {}, "template: level 2: a topic cannot hold +"},
+      {"a/x{b}", {}, "template: level 2: a variable must be a whole level"},
+      {"a/{b}{c}", {}, "template: level 2: a variable must be a whole level"},
+      {"a/{}", {}, "template: level 2: a variable's name"},
+      {"a/{b}/{b}", {}, "template: level 3: {b} is there twice"},
+      {"a/{b}", {{"c", {}}}, "levels.c: the template has no such variable"},
+      {"a/{b}", {{"b", {.pattern = "("}}}, "levels.b: it is not an RE2 pattern"},
+      {"a/{b}", {{"b", {.values = {"x/y"}}}}, "levels.b: a level's value cannot hold /"},
+      {"a/{b}", {{"b", {.pattern = "x", .type = Type::string}}}, "levels.b: give only one"},
+  };
+  for (const auto& [text, spaces, expected] : rows) {
+    const Result<Template> made = Template::compile(text, spaces, 1);
+    ASSERT_FALSE(made) << text;
+    EXPECT_THAT(made.error().message, ::testing::StartsWith(expected));
+  }
+}
+
+TEST(Complaint, IsAlwaysTextThatAReasonStringMayHold) {
+  Complaint complaint;
+  complaint << Bytes("é\0\n\xC2\x85\xFF\xED\xA0\x80\xEF\xBF\xBF\xC0\xAF😀", 19);
+  EXPECT_EQ(complaint.text(), "é?????????????😀");
+  std::string accents;
+  for (int count = 0; count < 200; ++count) accents += "é";
+  complaint.clear();
+  complaint.quote(accents) << accents;
+  EXPECT_EQ(complaint.text(), '"' + accents.substr(0, 48) + "...\"" + accents.substr(0, 146));
+}
+
+TEST(SampleTable, KeepsBusyTopicsAndTheRateOfACrowdThatDoesNotFit) {
+  testing::for_each_seed(3, [](testing::Random& random) {
+    SampleTable table(512, random.next(), {});
+    Instant now;
+    for (int count = 0; count < 20'000; ++count) {
+      now += std::chrono::milliseconds(1);
+      const std::string topic = count % 10 == 0  ? "busy"
+                                : count % 10 < 4 ? "few/" + std::to_string(count)
+                                                 : "many/" + std::to_string(count);
+      table.add(topic, "v", false, 1, now);
+    }
+    const auto rate_of = [&](Bytes prefix, Instant at) {
+      std::vector<SampledTopic> found;
+      table.report(0, table.places(), prefix, at, {}, found);
+      double sum = 0;
+      for (const SampledTopic& sample : found) sum += sample.rate;
+      return sum;
+    };
+    EXPECT_NEAR(rate_of("busy", now), 100, 5);
+    EXPECT_NEAR(rate_of("few/", now), 300, 100);
+    EXPECT_NEAR(rate_of("", now), 1000, 5);
+    EXPECT_EQ(rate_of("", now + 2 * SampleTable::kMemory), 0);
+  });
+}
+
+}  // namespace
+}  // namespace switchyard::catalog
