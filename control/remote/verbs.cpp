@@ -100,6 +100,10 @@ void add_message_verbs(std::vector<Verb>& verbs) {
        {"--content-type", Use::text, "/properties/content_type", "The content type"},
        {"--property", Use::pairs, "/properties/user_properties",
         "A user property; may be repeated"}}});
+  verbs.push_back({"", "topics", "List one level of the live and retained topics", "GET", "/topics",
+      {{"[UNDER]", Use::query, "under", "The topic above them (default: the first levels)"},
+       {"--prefix", Use::query, "prefix", "Only the levels that begin with this"}}, kList,
+      {"topic", "has_children", "rate", "retained", "last"}});
   verbs.push_back({"retained", "list", "List the retained messages", "GET", "/retained",
       {{"[FILTER]", Use::query, "filter", "A smart filter (default: #)"}}, kList,
       {"topic", "qos", "payload", "payload_base64"}});

@@ -62,7 +62,7 @@ HttpAnswer Api::dispatch(const HttpRequest& request) {
     }
     if (token.role < route.needs)
       throw Refusal(Status::forbidden, "the token " + in_quotes(token.name) + " may only read");
-    Call call{services_, token.name, std::move(*subject), Query(request.target)};
+    Call call{services_, token.name, std::move(*subject), Query(request.target), {}, token.role};
     call.query.allow_only(route.all_parameters());
     if (!route.body.empty()) call.body = Json::parse(request.read_body(route.largest_body));
     return route.handle(call);

@@ -21,6 +21,14 @@ HttpAnswer publish(const Call& call) {
   const Broker& broker = call.services.broker;
   std::vector<std::string> packets = read_messages(call.body, broker.limits());
   const std::size_t count = packets.size();
+  if (const auto rejection =
+          from_shards(call.services.broker.catalog_controls().first_rejection(packets))) {
+    const Field body(call.body);
+    const Field message =
+        call.body.as<Json::Array>() != nullptr ? body.items(count)[rejection->index] : body;
+    throw Refusal(Status::invalid, "the catalog rejects it: " + rejection->detail,
+                  message.path_to(rejection->is_of_payload ? "payload" : "topic"));
+  }
   std::vector<std::uint64_t> before;
   for (const StorageDrop& drop : kStorageDrops) before.push_back(broker.total(drop.cause));
   const std::size_t dropped = from_shards(call.controls().publish(std::move(packets)));

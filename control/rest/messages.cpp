@@ -183,6 +183,18 @@ Json::Object describe_stored(const stream::Copy& message) {
   return object;
 }
 
+Json::Object describe_excerpt(const Excerpt& excerpt) {
+  Bytes start = excerpt.start;
+  // Text that was cut inside a character is still text.
+  for (std::size_t cut = 1; cut < 4 && excerpt.bytes > start.size() && !is_utf8(start); ++cut) {
+    if (const Bytes shorter = start.substr(0, start.size() - cut); is_utf8(shorter))
+      start = shorter;
+  }
+  return {describe_bytes("payload", start),
+          {"payload_bytes", excerpt.bytes},
+          {"time", excerpt.time ? Json(time_text(*excerpt.time)) : Json()}};
+}
+
 mqtt::Qos read_qos(const Field& body) {
   const std::optional<Field> qos = body.find("qos");
   return static_cast<mqtt::Qos>(qos ? qos->whole_number(2) : 0);

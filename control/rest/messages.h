@@ -4,6 +4,7 @@
 
 #include "control/rules/field.h"
 #include "dataplane/api/client.h"
+#include "dataplane/api/controls.h"
 #include "dataplane/stream/entries.h"
 #include "matcher/filter.h"
 
@@ -17,6 +18,9 @@ std::vector<std::string> read_messages(const Json& body, const Limits& limits);
 Json describe_message(Bytes packet);
 // The same, behind its place in its stream.
 Json::Object describe_stored(const stream::Copy& message);
+
+// The start of a payload, its size and its time.
+Json::Object describe_excerpt(const Excerpt& excerpt);
 
 // The object's "qos", or 0.
 mqtt::Qos read_qos(const Field& body);

@@ -10,6 +10,7 @@ Json describe_api(const std::vector<ApiRoute>& routes, const std::string& versio
 // The JSON of the schemas and the query parameters that routes name.
 std::string_view openapi_components();
 // More of both.
+std::string_view openapi_traffic_components();
 std::string_view openapi_stream_components();
 std::string_view openapi_view_components();
 

@@ -42,6 +42,7 @@ struct Call {
   std::string subject;  // What stood for the path's placeholders, with a slash between each two.
   Query query;
   Json body;
+  Role role = Role::read;  // The token's.
 
   Controls& controls() const { return services.broker.controls(); }
   // From ?limit= and ?cursor=.
@@ -80,6 +81,7 @@ const std::vector<ApiRoute>& all_routes();
 std::vector<ApiRoute> node_routes();
 std::vector<ApiRoute> client_routes();
 std::vector<ApiRoute> message_routes();
+std::vector<ApiRoute> traffic_routes();
 std::vector<ApiRoute> rule_routes();
 std::vector<ApiRoute> config_routes();
 std::vector<ApiRoute> stream_routes();

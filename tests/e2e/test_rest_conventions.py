@@ -49,6 +49,9 @@ def test_a_read_token_may_read_explain_and_preview_and_nothing_else(any_broker, 
             reader.post(path, {"action": "connect"})
         elif path == "views:preview":
             reader.post(path, {"spec": "map a to b", "topic": "a"})
+        elif path.startswith("watches"):
+            reader.request(method, filled(path), {"filter": "a"} if method == "POST" else None,
+                           expect=200 if method == "POST" else 404)
         elif method != "GET" or path == "backup":
             reader.request(method, filled(path), expect=403)
         elif "{" in path:
@@ -64,6 +67,7 @@ def test_the_description_has_exactly_the_routes_that_are_served(admin):
         "status", "openapi.json", "clients", "clients/{id}", "clients/{id}/subscriptions",
         "subscriptions", "publish", "retained", "users", "users/{name}", "profiles",
         "profiles/{name}", "tokens", "tokens/{name}", "explain", "audit", "config", "backup",
+        "topics", "watches", "watches/{watch}",
         "views", "views/{name}", "views:preview",
         "namespaces", "namespaces/{name}", "streams", "streams/{namespace}", STREAM,
         f"{STREAM}/messages", f"{STREAM}/subscriptions", SUBSCRIPTION,

@@ -1,0 +1,95 @@
+// The routes that show live traffic: the tree of topics, and watches.
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "control/rest/messages.h"
+#include "control/rest/route.h"
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+namespace {
+
+HttpAnswer list_branches(const Call& call) {
+  const std::optional<std::string> under = call.query.find("under");
+  const std::string prefix = under ? *under + '/' : "";
+  if (under) check_topic(prefix, SIZE_MAX, "under");
+  const std::string start = call.query.find("prefix").value_or("");
+  if (start.find('/') != Bytes::npos)
+    throw Refusal(Status::invalid, "it is the start of one level, so it has no slash", "prefix");
+  const auto describe = [&](const std::pair<std::string, Branch>& entry) {
+    const auto& [level, branch] = entry;
+    return Json::Object{{"level", level},
+                        {"topic", prefix + level},
+                        {"has_children", branch.has_children},
+                        {"rate", branch.rate},
+                        {"retained", branch.is_retained},
+                        {"last", branch.last ? Json(describe_excerpt(*branch.last)) : Json()}};
+  };
+  return list_answer(
+      from_shards(call.services.broker.traffic_controls().branches(prefix, start, call.slice())),
+      describe);
+}
+
+Refusal no_watch(const Call& call) {
+  return {Status::not_found, fmt::format("there is no watch {}; one ends {} after it was last read",
+                                         in_quotes(call.subject), duration_text(Watches::kLife))};
+}
+
+TrafficControls::WatchId watch_id(const Call& call) {
+  TrafficControls::WatchId id = 0;
+  const char* const end = call.subject.data() + call.subject.size();
+  const auto [stop, error] = std::from_chars(call.subject.data(), end, id, 16);
+  if (stop != end || error != std::errc()) throw no_watch(call);
+  return id;
+}
+
+HttpAnswer open_watch(const Call& call) {
+  const Field body(call.body);
+  body.allow_only({"filter"});
+  const matcher::Filter filter = read_filter(body.at("filter").text());
+  const auto id = from_shards(call.services.broker.traffic_controls().open_watch(filter.key()));
+  if (!id) {
+    throw Refusal(Status::conflict, fmt::format("there are {} watches already; end one, or wait {}",
+                                                Watches::kMost, duration_text(Watches::kLife)));
+  }
+  return json_answer(Json::Object{{"id", fmt::format("{:016x}", *id)}});
+}
+
+HttpAnswer read_watch(const Call& call) {
+  const auto watched = from_shards(call.services.broker.traffic_controls().fetch(watch_id(call)));
+  if (!watched) throw no_watch(call);
+  Json::Array messages;
+  for (const Watched::Copy& copy : watched->messages) {
+    Json::Object message = describe_excerpt(copy.payload);
+    message.insert(message.begin(), {"topic", copy.topic});
+    message.push_back({"qos", static_cast<int>(copy.qos)});
+    message.push_back({"retain", copy.retain});
+    messages.emplace_back(std::move(message));
+  }
+  return json_answer(Json::Object{{"messages", std::move(messages)}, {"missed", watched->missed}});
+}
+
+HttpAnswer close_watch(const Call& call) {
+  if (!from_shards(call.services.broker.traffic_controls().close_watch(watch_id(call))))
+    throw no_watch(call);
+  return {Status::no_content};
+}
+
+}  // namespace
+
+std::vector<ApiRoute> traffic_routes() {
+  // clang-format off
+  return {
+      {"GET", "/v1/topics", Role::read, "One level of the tree of live and retained topics",
+       list_branches, "Branch[]", {"under", "prefix"}},
+      {"POST", "/v1/watches", Role::read, "Begin to keep copies of the messages that match",
+       open_watch, "Watch", {}, "NewWatch", 128 * kKiB},
+      {"GET", "/v1/watches/{watch}", Role::read, "Take the copies that came since the last time",
+       read_watch, "Watched"},
+      {"DELETE", "/v1/watches/{watch}", Role::read, "End a watch", close_watch},
+  };
+  // clang-format on
+}
+
+}  // namespace switchyard
