@@ -40,11 +40,12 @@ STREAM_WORKLOADS = (*STORING_WORKLOADS, "consume")
 BACKLOG_WORKLOADS = ("session-backlog", "stream-backlog")
 DURABLE_WORKLOADS = (*STREAM_WORKLOADS, *BACKLOG_WORKLOADS)
 EXPANDING_WORKLOADS = ("expand", "expand-retained")
-BESIDE_VIEWS_WORKLOADS = ("pairs-beside-views", "fanin-beside-views")
-VIEW_WORKLOADS = (*EXPANDING_WORKLOADS, *BESIDE_VIEWS_WORKLOADS)
+SIDE_BY_SIDE_WORKLOADS = tuple(f"{scenario}-{feature}" for scenario in ("pairs", "fanin")
+                               for feature in ("beside-views", "sampled", "enforced"))
+FEATURE_WORKLOADS = (*EXPANDING_WORKLOADS, *SIDE_BY_SIDE_WORKLOADS)
 # "shards" is "pairs" on two shards, one on each CPU.
 # "million" needs more connections than the kernel's sockets give.
-WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million", *VIEW_WORKLOADS, *DURABLE_WORKLOADS)
+WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million", *FEATURE_WORKLOADS, *DURABLE_WORKLOADS)
 
 
 class Role(Enum):
@@ -243,7 +244,7 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
     ours, floor = build / "switchyard", build / "switchyard-floor"
     everyone = [
         Contender(SWITCHYARD, "Switchyard", Role.OURS, ours, switchyard_arguments,
-                  workloads=(*ONE_CORE_WORKLOADS, *VIEW_WORKLOADS, *DURABLE_WORKLOADS)),
+                  workloads=(*ONE_CORE_WORKLOADS, *FEATURE_WORKLOADS, *DURABLE_WORKLOADS)),
         Contender(BUSY_POLL, "Switchyard, busy poll", Role.OURS, ours,
                   lambda site: [*switchyard_arguments(site), "--busy-poll"],
                   workloads=("latency",), version_flag=None),

@@ -79,7 +79,10 @@ METRICS = (
     Metric("expand", 10, unit="CPU ns a document"),
     Metric("expand-retained", 0, unit="CPU ns a document", bar=Bar.NONE),
     Metric("pairs-beside-views", 5, "slowdown_percent", "% more CPU", Bar.ABSOLUTE),
-    Metric("fanin-beside-views", 0, "slowdown_percent", "% more CPU", Bar.NONE),
+    Metric("pairs-sampled", 3, "slowdown_percent", "% more CPU", Bar.ABSOLUTE),
+    Metric("pairs-enforced", 25, "slowdown_percent", "% more CPU", Bar.ABSOLUTE),
+    *(Metric(f"fanin-{feature}", 0, "slowdown_percent", "% more CPU", Bar.NONE)
+      for feature in ("beside-views", "sampled", "enforced")),
     rate("ingest", 5, Bar.BEST_PEER),
     rate("ingest", 0.5, Bar.SHARE, "messages a second, 256 partitions", PARTITIONED, SWITCHYARD),
     rate("ingest-1k", 0.5, Bar.SHARE),

@@ -6,12 +6,13 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from contenders import (BESIDE_VIEWS_WORKLOADS, DURABLE_WORKLOADS, EXPANDING_WORKLOADS, HOST,
-                        PATH_VIEW, STORM, Contender, Site)
+from contenders import (DURABLE_WORKLOADS, EXPANDING_WORKLOADS, HOST, PATH_VIEW,
+                        SIDE_BY_SIDE_WORKLOADS, STORM, Contender, Site)
 from durable import run_durable
 from logins import login_storm
 from processes import Method, TrialFailure, free_ports, generate, require_pinned, running
-from views import run_beside_views, run_through_view
+from side_by_side import run_side_by_side
+from views import run_through_view
 
 
 @dataclass
@@ -39,8 +40,8 @@ def run_trial(contender: Contender, workload: str, round_number: int, method: Me
     run, parent = run_volatile, None
     if workload in DURABLE_WORKLOADS:
         run, parent = run_durable, method.disk
-    elif workload in BESIDE_VIEWS_WORKLOADS:
-        run = run_beside_views
+    elif workload in SIDE_BY_SIDE_WORKLOADS:
+        run = run_side_by_side
     elif workload in EXPANDING_WORKLOADS or contender.name == PATH_VIEW:
         run, parent = run_through_view, method.disk
     try:

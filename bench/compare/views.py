@@ -1,16 +1,15 @@
-"""The trials of topic views: through one, through a client that does its work, and beside 1,000."""
+"""The trials of topic views: through one, and through a client that does its work."""
 
 import os
 import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 from typing import Iterator
 
 from admin import call
 from contenders import HOST, MQTT_JS, Contender, Site
-from processes import Method, TrialFailure, free_ports, generate, last_line, require_pinned, running
+from processes import Method, TrialFailure, generate, last_line, require_pinned, running
 
 PATH_ONLY = "map ?depot/ to fleet/<path(1)>"
 EXPANDING = "map ?depot/ to fleet/<path(1)>/<expand(/readings,/id)>"
@@ -29,7 +28,6 @@ OTHER_SELECTORS = (
     "filter 'fleet/*/dev{device}/door{n}/>'",
 )
 OTHER_VIEWS = 1000
-PAIRS_A_ROUND = 8
 # Node compiles hot code as it runs.
 JIT_WARM_UP_SECONDS = 2.0
 NODE_ENVIRONMENT = {**os.environ, "NODE_PATH": "/usr/share/nodejs", "NODE_ENV": "production"}
@@ -85,25 +83,3 @@ def run_through_view(contender: Contender, site: Site, method: Method) -> dict[s
         figures = generate(contender, site, pid, method, contender.scenario(site))
         require_pinned(pid, {method.broker_cpu})
     return figures
-
-
-def run_beside_views(contender: Contender, site: Site, method: Method) -> dict[str, float]:
-    """Trials drift by more than the target, so two brokers stay up and take short turns."""
-    bare = Site(site.workload, site.folder / "bare", *free_ports(), site.broker_cpu)
-    bare.folder.mkdir()
-    brief = replace(method, seconds=method.seconds / 4, warm_up_seconds=method.warm_up_seconds / 4)
-    scenario = [site.workload.removesuffix("-beside-views")]
-    cpus = {method.broker_cpu}
-    costs: dict[Site, list[float]] = {site: [], bare: []}
-    with running(contender, site, cpus) as pid, running(contender, bare, cpus) as bare_pid:
-        put_other_views(site, round(OTHER_VIEWS * method.scale))
-        turns = [(site, pid), (bare, bare_pid)]
-        for _ in range(PAIRS_A_ROUND):
-            for where, process in turns:
-                figures = generate(contender, where, process, brief, scenario)
-                costs[where].append(figures["cpu_ns_per_message"])
-                require_pinned(process, cpus)
-            turns.reverse()
-    ratios = [beside / alone for beside, alone in zip(costs[site], costs[bare])]
-    return {"cpu_ns_per_message": median(costs[site]), "bare_ns_per_message": median(costs[bare]),
-            "slowdown_percent": 100 * (median(ratios) - 1)}
