@@ -7,6 +7,7 @@
 
 #include "dataplane/base/bytes.h"
 #include "dataplane/base/result.h"
+#include "dataplane/catalog/plain_pattern.h"
 
 namespace re2 {
 class RE2;
@@ -24,6 +25,7 @@ class Pattern {
   bool occurs_in(Bytes text, std::size_t reader) const;
 
  private:
+  std::shared_ptr<const PlainPattern> plain_;  // With it, there are no copies.
   std::vector<std::shared_ptr<const re2::RE2>> copies_;
 };
 

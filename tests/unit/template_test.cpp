@@ -69,6 +69,41 @@ TEST(TopicTemplate, IsRefusedWithTheFieldAndTheCause) {
   }
 }
 
+// A group around a pattern leaves it to RE2.
+TEST(PlainPattern, MatchesAsRe2Does) {
+  const std::vector<std::string> pieces{
+      "a",    "a",     "b",      "-",       "0",     "\\d",  "\\w",     "\\.",
+      "\\$",  "[ab]",  "[a-c0]", "[\\d.-]", "[+-a]", "[a-]", "[\\d-a]", "[^a]",
+      "[]a]", ".",     "^",      "$",       "?",     "*",    "+",       "{2}",
+      "{0}",  "{0,2}", "{1,}",   "{02}",    "{,2}",  "{31}", "é"};
+  const std::vector<std::string> letters{"a", "a", "a", "b", "c", "0", "-", ".", "$", "é", "\n"};
+  std::size_t plain = 0;
+  std::size_t matched = 0;
+  testing::for_each_seed(1500, [&](testing::Random& random) {
+    std::string text = random.one_in(3) ? "^" : "";
+    for (auto count = random.below(6); count > 0; --count) text += random.pick(pieces);
+    if (random.one_in(3)) text += '$';
+    Result<Pattern> slow = Pattern::compile("(?:" + text + ")", 1);
+    const std::optional<PlainPattern> quick = slow ? PlainPattern::read(text) : std::nullopt;
+    if (!quick) return;
+    ++plain;
+    for (int times = 0; times < 60; ++times) {
+      std::string subject;
+      for (auto count = random.below(6); count > 0; --count) subject += random.pick(letters);
+      ASSERT_EQ(quick->matches_whole(subject), slow->matches_whole(subject, 0))
+          << text << ' ' << subject;
+      ASSERT_EQ(quick->occurs_in(subject), slow->occurs_in(subject, 0)) << text << ' ' << subject;
+      matched += quick->matches_whole(subject) ? 1 : 0;
+    }
+  });
+  EXPECT_GT(matched, plain);
+  for (const std::size_t size : {63, 64}) {
+    Result<Pattern> pattern = Pattern::compile("a{" + std::to_string(size) + "}", 1);
+    EXPECT_TRUE(pattern->matches_whole(std::string(size, 'a'), 0));
+    EXPECT_FALSE(pattern->matches_whole(std::string(size - 1, 'a'), 0));
+  }
+}
+
 TEST(Complaint, IsAlwaysTextThatAReasonStringMayHold) {
   Complaint complaint;
   complaint << Bytes("é\0\n\xC2\x85\xFF\xED\xA0\x80\xEF\xBF\xBF\xC0\xAF😀", 19);
