@@ -14,8 +14,9 @@ switchyard_folder(rest switchyard_storage PkgConfig::httplib OpenSSL::SSL)
 switchyard_folder(import switchyard_rules)
 switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11
                   nlohmann_json::nlohmann_json)
-switchyard_folder(cli switchyard_routes switchyard_config switchyard_import switchyard_rest
-                  CLI11::CLI11 spdlog::spdlog)
+switchyard_folder(demo switchyard_remote)
+switchyard_folder(cli switchyard_demo switchyard_routes switchyard_config switchyard_import
+                  switchyard_rest CLI11::CLI11 spdlog::spdlog)
 
 add_executable(switchyard main/main.cpp)
 target_compile_definitions(switchyard PRIVATE SWITCHYARD_VERSION="${PROJECT_VERSION}")

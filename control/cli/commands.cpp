@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "control/cli/configured.h"
+#include "control/cli/demo_command.h"
 #include "control/cli/pub_sub.h"
 #include "control/config/setting.h"
 #include "control/config/values.h"
@@ -80,6 +81,16 @@ void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
     if (!setting.flag.empty()) add_setting(app, setting, request->overrides);
   }
   app.callback([request, &exit_code] { exit_code = exit_code_of(serve_configured(*request)); });
+}
+
+void add_demo(CLI::App& parent, const std::string& version, int& exit_code) {
+  const auto request = std::make_shared<DemoRequest>(DemoRequest{version});
+  CLI::App& app = *parent.add_subcommand("demo", "Run a throwaway broker with a simulated fleet");
+  add_parsed(app, "--listen", request->listen, io::parse_endpoint, "HOST:PORT",
+             "Where to take MQTT clients (default: 127.0.0.1:1883, or any port if that is taken)");
+  add_parsed(app, "--admin", request->admin, io::parse_endpoint, "HOST:PORT",
+             "Where to serve the console (default: 127.0.0.1:8383, or any port if that is taken)");
+  app.callback([request, &exit_code] { exit_code = exit_code_of(run_demo(*request)); });
 }
 
 void add_check(CLI::App& parent, int& exit_code) {
@@ -190,6 +201,7 @@ void add_sub(CLI::App& parent, int& exit_code) {
 
 void add_commands(CLI::App& app, const std::string& version, int& exit_code) {
   add_serve(app, version, exit_code);
+  add_demo(app, version, exit_code);
   add_check(app, exit_code);
   add_import(app, exit_code);
   add_storage_verbs(app, exit_code);

@@ -95,6 +95,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   const sigset_t signals = block_signals();
   spdlog::logger log("switchyard", std::make_shared<spdlog::sinks::stderr_sink_mt>());
   log.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+  if (options.is_quiet) log.set_level(spdlog::level::warn);
 
   Result<CpuPlan> plan = plan_cpus(allowed_cpus(), options.cpus, options.shards);
   if (!plan) return plan.error();
@@ -154,11 +155,19 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   Result<> serving = broker.await_serving();
   if (serving) {
     admin.serve([&](const HttpRequest& request) { return api.answer(request); });
-    announce(log, broker, admin, *plan, options.broker.rulebook->users.size() != 0);
+    announce(log, broker, admin, *plan,
+             options.companion || options.broker.rulebook->users.size() != 0);
   }
+  if (options.is_quiet) log.set_level(spdlog::level::err);
   std::jthread notice_writer([&] { write_notices(broker.notice_feed(), log); });
+  Result<std::jthread> companion;
+  if (serving && options.companion) {
+    companion =
+        options.companion({broker.listeners().front().bound, admin.bound(), folder->admin_token()});
+    if (!companion) serving = companion.error();
+  }
 
-  for (int signal = 0; serving && sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+  for (int signal = 0; serving && sigwait(&signals, &signal) == 0 && signal == SIGHUP && reread;) {
     if (const Result<> reloaded = reload(reread(), broker, admin)) {
       log.info("SIGHUP: reloaded");
     } else {
@@ -166,6 +175,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
     }
   }
   log.info("stopping");
+  companion = std::jthread();
   events.close();
   views.close();
   registry.close();
