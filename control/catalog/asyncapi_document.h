@@ -1,13 +1,13 @@
-// An AsyncAPI document of version 2 or 3: its channels, and where its references lead. What is
-// wrong throws a Refusal that names the place. One thread, and not a shard's.
+// An AsyncAPI document of version 2 or 3, and its channels. What is wrong
+// throws a Refusal that names the place. One thread, and not a shard's.
 #pragma once
 
-#include <map>
-
-#include "control/rules/field.h"
-#include "dataplane/base/bytes.h"
+#include "control/catalog/references.h"
 
 namespace switchyard {
+
+// On a channel or a parameter, it holds what AsyncAPI has no field for.
+inline constexpr const char* kOwnExtension = "x-switchyard";
 
 class AsyncApiDocument {
  public:
@@ -25,20 +25,12 @@ class AsyncApiDocument {
   Field root() const { return Field(root_); }
   bool is_version_2() const { return is_version_2_; }
   std::vector<Channel> channels();
-
-  // The JSON Pointer in a $ref's text. Any but one into this document is refused.
-  static std::string pointer_in(const Field& reference);
-  std::optional<Field> find(Field from, Bytes pointer);
-  // What a value stands for: itself, unless it has a $ref.
-  Field resolve(Field value);
+  References& references() { return references_; }
 
  private:
-  std::optional<Field> child(const Field& parent, const std::string& name);
-
   Json root_;
+  References references_{root_};
   bool is_version_2_ = false;
-  // Of the objects that pointers have led through.
-  std::map<const Json*, std::map<Bytes, const Json::Member*>> indexes_;
 };
 
 // Whether a text has a top-level key "asyncapi", at a glance. It throws nothing.

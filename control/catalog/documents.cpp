@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "control/catalog/search.h"
 #include "control/catalog/trees.h"
@@ -71,6 +72,22 @@ std::shared_ptr<const catalog::Schema> compile_schema(const Field& given, const 
 }
 
 }  // namespace
+
+std::string name_from(Bytes text) {
+  constexpr std::size_t kLongestStem = 120;
+  std::string name;
+  for (const char byte : text) {
+    const bool is_plain = std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_';
+    if (is_plain || (byte == '.' && !name.empty())) {
+      name += byte;
+    } else if (!name.empty() && !name.ends_with('-')) {
+      name += '-';
+    }
+    if (name.size() == kLongestStem) break;
+  }
+  if (name.ends_with('-')) name.pop_back();
+  return name.empty() ? "event" : name;
+}
 
 Json::Object describe(const catalog::ValueSpace& space) {
   Json::Object object;

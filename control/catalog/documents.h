@@ -39,6 +39,9 @@ struct EventDefinition {
   bool says_the_same_as(const EventDefinition& other) const;
 };
 
+// A valid name that looks like some text, such as a root. It leaves room for a number behind it.
+std::string name_from(Bytes text);
+
 Json::Object describe(const catalog::ValueSpace& space);
 
 // It takes back what a GET gave, and passes over the figures in it. `readers` is the number of

@@ -30,6 +30,22 @@ void EventRegistry::remove(const std::string& actor, const std::string& name) {
          [&](EventRevision& revision) { revision.remove(name); });
 }
 
+EventRegistry::Imported EventRegistry::import_document(const std::string& actor, Bytes text,
+                                                       const ImportOptions& options,
+                                                       Manner manner) {
+  AsyncApiDocument document(text);
+  Imported imported;
+  const auto edit = [&](EventRevision& revision) {
+    auto [events, notes] = import_asyncapi(document, revision.so_far(), options, shards_);
+    imported = {.unchanged = events.size(), .notes = std::move(notes)};
+    revision.set(std::move(events), manner.on_break);
+  };
+  imported.difference =
+      change({.actor = actor, .action = "catalog.import"}, edit, manner.is_dry_run).difference;
+  imported.unchanged -= imported.difference.added.size() + imported.difference.changed.size();
+  return imported;
+}
+
 EventRegistry::Applied EventRegistry::apply(const std::string& actor, const Json& document,
                                             ViewRegistry& views, StreamRegistry& streams,
                                             Registry& rules, Manner manner) {

@@ -2,6 +2,7 @@
 // refused throws a Refusal, and leaves everything as it was. Any thread but a shard's.
 #pragma once
 
+#include "control/catalog/asyncapi_import.h"
 #include "control/catalog/revision.h"
 #include "control/views/registry.h"
 
@@ -24,6 +25,15 @@ class EventRegistry : public Keeper<EventBook, EventRevision> {
   // As `set`, but a name that is taken is a conflict.
   Outcome create(const std::string& actor, const std::string& name, const Field& body);
   void remove(const std::string& actor, const std::string& name);
+
+  // Sets an event for each channel of an AsyncAPI document in one transaction, and removes none.
+  struct Imported {
+    Difference::Names difference;
+    std::size_t unchanged = 0;
+    std::vector<std::string> notes;
+  };
+  Imported import_document(const std::string& actor, Bytes text, const ImportOptions& options,
+                           Manner manner);
 
   // Applies a whole document of rules in one transaction. Its events, if it has that section,
   // replace these; the rest is as in ViewRegistry.

@@ -50,16 +50,4 @@ const std::string* text_in(const Json& value, std::string_view name) {
   return member != nullptr ? member->as<std::string>() : nullptr;
 }
 
-std::string pointer_step(std::string_view name) {
-  std::string step = "/";
-  for (const char byte : name) {
-    if (byte == '~' || byte == '/') {
-      step += byte == '~' ? "~0" : "~1";
-    } else {
-      step += byte;
-    }
-  }
-  return step;
-}
-
 }  // namespace switchyard

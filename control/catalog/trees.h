@@ -1,4 +1,4 @@
-// JSON values as trees: their depth, their members, and pointers into them (RFC 6901). Any thread.
+// JSON values as trees: their depth, their members, and their equality. Any thread.
 #pragma once
 
 #include "control/rules/json.h"
@@ -14,8 +14,5 @@ std::string sorted_text(const Json& value);
 const Json* member_of(const Json& value, std::string_view name);
 // The same, and also null when the member is not a string.
 const std::string* text_in(const Json& value, std::string_view name);
-
-// A slash and the name, with ~ and / escaped.
-std::string pointer_step(std::string_view name);
 
 }  // namespace switchyard

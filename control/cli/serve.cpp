@@ -117,9 +117,10 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   ViewRegistry views(**store, plan->shards.size());
   if (Result<> loaded = views.load(); !loaded) return loaded;
   EventRegistry events(**store, plan->shards.size());
+  if (Result<> loaded = events.load(); !loaded) return loaded;
   Registry registry(**store);
   const auto apply = [&](const std::string& actor, const Json& document) {
-    views.apply(actor, document, streams, registry, false);
+    events.apply(actor, document, views, streams, registry, {});
   };
   if (Result<> loaded = registry.load(options.initial_rules, apply); !loaded) return loaded;
   Tokens tokens(**store, folder->admin_token());
@@ -148,6 +149,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   registry.install_with([&](const auto& rulebook) { return broker.controls().install(rulebook); });
   streams.attach(shards_of(broker.stream_controls()));
   views.install_with(std::bind_front(&ViewControls::install, broker.view_controls()));
+  events.install_with(std::bind_front(&CatalogControls::install, broker.catalog_controls()));
   storage::Backups backups(options.data_folder, broker, streams);
   Api api({broker, **store, registry, streams, views, events, tokens, logins, backups,
            options.broker.fsync});

@@ -19,6 +19,7 @@ using Json = nlohmann::json;
 using Use = Argument::Use;
 
 constexpr int kNotFound = 404;
+constexpr int kDeepestFile = 128;
 constexpr std::size_t kMostNamesShown = 20;
 
 struct Request {
@@ -63,6 +64,22 @@ std::string text_of_file(const std::string& path) {
   return text.substr(0, text.find_last_not_of('\n') + 1);
 }
 
+Json json_of_file(const std::string& path) {
+  const std::string text = text_of_file(path);
+  // Writing a value out again recurses, and the broker takes no deeper one.
+  const auto check_depth = [&](int depth, Json::parse_event_t, Json&) {
+    if (depth > kDeepestFile) throw std::runtime_error(path + " is nested too deep");
+    return true;
+  };
+  try {
+    return Json::parse(text, check_depth);
+  } catch (const Json::exception& failure) {
+    const std::string_view why = failure.what();
+    throw std::runtime_error(
+        fmt::format("{} is not JSON: {}", path, why.substr(why.find("] ") + 2)));
+  }
+}
+
 void set_in_body(Json& field, const Argument& argument, const std::string& value) {
   const auto refuse = [&](const char* wanted) {
     throw std::runtime_error(fmt::format("{}: \"{}\" is not {}", argument.name, value, wanted));
@@ -77,6 +94,7 @@ void set_in_body(Json& field, const Argument& argument, const std::string& value
   if (argument.has_names() && equals == std::string::npos) refuse("NAME=VALUE");
   switch (argument.use) {
     case Use::file_text: field = text_of_file(value); break;
+    case Use::file_json: field = json_of_file(value); break;
     case Use::bytes: field = to_base64(value); break;
     case Use::file_bytes: field = to_base64(or_throw(read_input(value))); break;
     case Use::body_switch: field = true; break;
@@ -159,7 +177,14 @@ void keep_stored_fields(Connection& connection, const Verb& verb, Request& reque
   const Json stored = accept(reply);
   Json body = Json::object();
   for (const std::string& name : verb.kept) body[name] = stored.at(name);
+  // A value from a file is whole, and is not merged with the one before.
+  Json whole = Json::object();
+  for (const Argument& argument : verb.arguments) {
+    if (argument.use == Use::file_json && request.body.contains(argument.key.substr(1)))
+      whole[argument.key.substr(1)] = request.body[argument.key.substr(1)];
+  }
   body.merge_patch(request.body);
+  body.update(whole);
   request.body = std::move(body);
 }
 
@@ -193,28 +218,33 @@ std::string cell_of(const Json& value) {
   return value.empty() || text.empty() ? "-" : text;
 }
 
+Json value_in(const Json& item, const std::string& column) {
+  const std::size_t mark = column.find_first_of("|.");
+  const std::string first = column.substr(0, mark);
+  if (mark == std::string::npos || item.contains(column)) return item.value(column, Json());
+  if (column[mark] == '.') return value_in(item.at(first), column.substr(mark + 1));
+  return value_in(item, item.contains(first) ? first : column.substr(mark + 1));
+}
+
 std::string table_of_items(const Json& items, const std::vector<std::string>& columns) {
   std::vector<Row> rows(1);
   for (std::string heading : columns) {
+    heading.erase(0, heading.rfind('.') + 1);
     for (char& letter : heading) letter = static_cast<char>(std::toupper(letter));
     rows[0].push_back(std::move(heading));
   }
   for (const Json& item : items) {
     Row& row = rows.emplace_back();
-    for (const std::string& column : columns) {
-      const std::size_t bar = column.find('|');
-      const std::string first = column.substr(0, bar);
-      row.push_back(
-          cell_of(item.value(item.contains(first) ? first : column.substr(bar + 1), Json())));
-    }
+    for (const std::string& column : columns) row.push_back(cell_of(value_in(item, column)));
   }
   return format_table(std::move(rows));
 }
 
-// A row for each value, by its path. An array of objects becomes a table below them.
+// A row for each value, by its path. An array of objects becomes a table below them, and a schema
+// stays in one piece.
 void add_fields(const Verb& verb, const std::string& path, const Json& value,
                 std::vector<Row>& rows, std::string& tables) {
-  if (value.empty() || value.is_primitive()) {
+  if (value.empty() || value.is_primitive() || path == "schema") {
     rows.push_back({path, cell_of(value)});
   } else if (value.is_object()) {
     for (const auto& [name, member] : value.items())

@@ -62,9 +62,10 @@ void add_rule_verbs(std::vector<Verb>& verbs) {
        {"--address", Use::text, "/address", "For connect, the client's address"}}});
   verbs.push_back({"", "export", "Print the users, profiles, streams and views as one document",
                    "GET", "/config", {}, kJson});
-  verbs.push_back({"", "apply", "Replace all users, profiles and views, and set streams",
+  verbs.push_back({"", "apply", "Replace all users, profiles, views and events, and set streams",
       "PUT", "/config",
-      {document(), {"--dry-run", Use::query_switch, "dry_run", "Only show the difference"}}});
+      {document(), {"--dry-run", Use::query_switch, "dry_run", "Only show the difference"},
+       {"--force", Use::query_switch, "force", "Take schemas even if they break consumers"}}});
 }
 
 void add_client_verbs(std::vector<Verb>& verbs) {
@@ -123,6 +124,7 @@ const std::vector<Verb>& all_verbs() {
     add_message_verbs(list);
     add_stream_verbs(list);
     add_view_verbs(list);
+    add_event_verbs(list);
     return list;
   }();
   return verbs;
@@ -138,6 +140,8 @@ std::string help_of_group(const std::string& group) {
       {"namespace", "Limits on groups of streams"},
       {"stream", "Partitioned logs of topics"},
       {"subscription", "Named subscriptions to streams"},
+      {"event", "Topic templates and schemas that publishers are held to"},
+      {"catalog", "All events, as AsyncAPI"},
       {"view", "Topics that derive from other topics"}};
   return helps.at(group);
 }

@@ -17,6 +17,7 @@ struct Argument {
     // The rest set the body at KEY, a JSON pointer.
     text,
     file_text,   // Of the file that it names, as a clean file would have it.
+    file_json,   // The value in that file.
     bytes,       // As base64.
     file_bytes,  // The same, of the file that it names.
     number,
@@ -52,7 +53,8 @@ struct Verb {
   std::string path;
   std::vector<Argument> arguments;
   Output output = Output::fields;
-  // Of its table. Each is a field, or several split by `|`, of which those present are shown.
+  // Of its table. Each is a field, or several split by `|`, of which those present are shown. A dot
+  // leads into an object.
   std::vector<std::string> columns;
   // Fields that are read from the broker first, since a PUT that left them out would reset them.
   std::vector<std::string> kept;
@@ -61,6 +63,7 @@ struct Verb {
 const std::vector<Verb>& all_verbs();
 void add_stream_verbs(std::vector<Verb>& verbs);
 void add_view_verbs(std::vector<Verb>& verbs);
+void add_event_verbs(std::vector<Verb>& verbs);
 std::string help_of_group(const std::string& group);
 
 }  // namespace switchyard::remote

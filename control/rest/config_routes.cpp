@@ -11,8 +11,9 @@ HttpAnswer export_config(const Call& call) {
   Json::Object document = describe_rules(rules->profiles, rules->rulebook->users);
   for (Json::Member& section : describe_streams(*call.book()))
     document.push_back(std::move(section));
-  // Even when it is empty, since a document without it leaves the views alone.
+  // Even when it is empty, since a document without it leaves that section alone.
   document.push_back({"views", describe_views(*call.services.views.book())});
+  document.push_back({"events", describe_events(*call.services.events.book())});
   return json_answer(std::move(document));
 }
 
@@ -44,6 +45,13 @@ Json::Array kept_views(const ViewBook& book, const Json& document) {
   return kept;
 }
 
+Json::Array kept_events(const EventBook& book, const Json& document) {
+  Json::Array kept;
+  if (Field(document).find("events")) return kept;
+  for (const auto& entry : book.entries) kept.emplace_back(entry.first);
+  return kept;
+}
+
 void add_section(Json::Object& answer, const char* section, const Difference::Names& names,
                  Json::Array kept) {
   if (names.empty() && kept.empty()) return;
@@ -53,17 +61,17 @@ void add_section(Json::Object& answer, const char* section, const Difference::Na
 }
 
 HttpAnswer apply_config(const Call& call) {
-  const bool is_dry_run = call.query.flag("dry_run").value_or(false);
   const Services& services = call.services;
-  const ViewRegistry::Applied applied =
-      services.views.apply(call.actor, call.body, services.streams, services.registry, is_dry_run);
+  const EventRegistry::Applied applied = services.events.apply(
+      call.actor, call.body, services.views, services.streams, services.registry, call.manner());
   const Difference& rules = applied.rules;
   const StreamRegistry::Outcome& streams = applied.streams;
-  Json::Object answer = {{"dry_run", is_dry_run},
-                         {"differs", !rules.empty() || !streams.difference.empty() ||
-                                         !applied.views.difference.empty()},
-                         {"profiles", describe_names(rules.profiles)},
-                         {"users", describe_names(rules.users)}};
+  Json::Object answer = {
+      {"dry_run", call.manner().is_dry_run},
+      {"differs", !rules.empty() || !streams.difference.empty() ||
+                      !applied.views.difference.empty() || !applied.events.difference.empty()},
+      {"profiles", describe_names(rules.profiles)},
+      {"users", describe_names(rules.users)}};
   const Json has = describe_streams(*streams.book);
   for (const auto& [section, names] :
        {std::pair("namespaces", &streams.difference.spaces),
@@ -73,6 +81,8 @@ HttpAnswer apply_config(const Call& call) {
   }
   add_section(answer, "views", applied.views.difference,
               kept_views(*applied.views.book, call.body));
+  add_section(answer, "events", applied.events.difference,
+              kept_events(*applied.events.book, call.body));
   return json_answer(std::move(answer));
 }
 
@@ -84,8 +94,8 @@ std::vector<ApiRoute> config_routes() {
       {"GET", "/v1/config", Role::read, "Export the rules, without secrets", export_config,
        "Rules"},
       {"PUT", "/v1/config", Role::admin,
-       "Replace all users, profiles and views, and set the streams that are named, at once",
-       apply_config, "Difference", {"dry_run"}, "Rules", 256 * kMiB},
+       "Replace all users, profiles, views and events, and set the streams that are named, at once",
+       apply_config, "Difference", {"dry_run", "force"}, "Rules", 256 * kMiB},
   };
   // clang-format on
 }

@@ -75,6 +75,13 @@ constexpr Metric<std::uint64_t views::Counts::*> kViewMetrics[] = {
     {&views::Counts::waiting, "view_waiting", "Messages that delay and throttle keep back."},
 };
 
+constexpr Metric<std::uint64_t catalog::Counts::*> kEventMetrics[] = {
+    {&catalog::Counts::checked, "event_checked_total", "Messages checked against the event."},
+    {&catalog::Counts::bad_topics, "event_bad_topics_total", "Those whose topic broke it."},
+    {&catalog::Counts::bad_payloads, "event_bad_payloads_total", "Those whose payload broke it."},
+    {&catalog::Counts::rejected, "event_rejected_total", "Those that were refused for either."},
+};
+
 using tcp::Count;
 constexpr Metric<Count> kTcpMetrics[] = {
     {Count::frames_received, "frames_received_total", "Ethernet frames received."},
@@ -243,6 +250,22 @@ void add_views(Page& page, const Services& services) {
   }
 }
 
+void add_events(Page& page, const Services& services) {
+  const std::shared_ptr<const EventBook> book = services.events.book();
+  page.begin("events", "Events in the catalog.");
+  page.add("", book->entries.size());
+  if (book->entries.empty()) return;
+  auto counted = services.broker.catalog_controls().counts();
+  if (!counted) return;
+  for (const auto& metric : kEventMetrics) {
+    page.begin(metric.name, metric.help);
+    for (const auto& [id, event] : book->directory) {
+      if (event->enforce != catalog::Enforce::off)
+        page.add(fmt::format("event=\"{}\"", event->name), (*counted)[id].*metric.stat);
+    }
+  }
+}
+
 void add_control_plane(Page& page, const Services& services, const RequestCounts& requests) {
   constexpr std::string_view kResults[] = {"accepted", "cached", "refused", "expired",
                                            "overloaded"};
@@ -295,6 +318,7 @@ std::string render_metrics(const Services& services, const RequestCounts& reques
   if (Bypass* const bypass = broker.bypass()) add_bypass(page, *bypass);
   add_storage(page, services);
   add_views(page, services);
+  add_events(page, services);
   add_control_plane(page, services, requests);
   return page.take();
 }

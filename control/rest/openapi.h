@@ -13,5 +13,6 @@ std::string_view openapi_components();
 std::string_view openapi_traffic_components();
 std::string_view openapi_stream_components();
 std::string_view openapi_view_components();
+std::string_view openapi_event_components();
 
 }  // namespace switchyard

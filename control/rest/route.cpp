@@ -43,6 +43,11 @@ std::optional<std::uint64_t> Call::number(const std::string& name, std::uint64_t
   return *parsed;
 }
 
+EventRegistry::Manner Call::manner() const {
+  return {query.flag("dry_run").value_or(false),
+          query.flag("force").value_or(false) ? OnBreak::force : OnBreak::refuse};
+}
+
 StreamRegistry::Outcome Call::change_streams(const char* action,
                                              const StreamRegistry::Edit& edit) const {
   return services.streams.change({.actor = actor, .action = action, .subject = subject}, edit);
@@ -68,7 +73,7 @@ const std::vector<ApiRoute>& all_routes() {
     std::vector<ApiRoute> joined;
     for (const auto part : {node_routes, client_routes, message_routes, traffic_routes, rule_routes,
                             config_routes, stream_routes, subscription_routes, consumer_routes,
-                            view_routes, backup_routes, audit_routes}) {
+                            view_routes, event_routes, backup_routes, audit_routes}) {
       for (ApiRoute& route : part()) joined.push_back(std::move(route));
     }
     return joined;

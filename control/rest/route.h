@@ -52,6 +52,8 @@ struct Call {
   // From ?NAME=.
   std::optional<std::uint64_t> number(const std::string& name, std::uint64_t least,
                                       std::uint64_t most) const;
+  // From ?dry_run= and ?force=.
+  EventRegistry::Manner manner() const;
   std::shared_ptr<const StreamBook> book() const { return services.streams.book(); }
   StreamRegistry::Outcome change_streams(const char* action,
                                          const StreamRegistry::Edit& edit) const;
@@ -88,6 +90,7 @@ std::vector<ApiRoute> stream_routes();
 std::vector<ApiRoute> subscription_routes();
 std::vector<ApiRoute> consumer_routes();
 std::vector<ApiRoute> view_routes();
+std::vector<ApiRoute> event_routes();
 std::vector<ApiRoute> backup_routes();
 std::vector<ApiRoute> audit_routes();
 

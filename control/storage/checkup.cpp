@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "control/catalog/stored.h"
 #include "control/storage/failure.h"
 #include "control/storage/manifest.h"
 #include "control/store/data_folder.h"
@@ -23,6 +24,8 @@ void add_damage(Checkup& checkup, const fs::path& file, std::string cause) {
 void read_definitions(const fs::path& path, Checkup& checkup) {
   const std::unique_ptr<Store> store = must(view_sqlite_store(path));
   if (const auto read = read_view_book(*store, 1); !read)
+    add_damage(checkup, path, read.error().message);
+  if (const auto read = read_event_book(*store, 1); !read)
     add_damage(checkup, path, read.error().message);
   Result<std::shared_ptr<const StreamBook>> book = read_stream_book(*store);
   if (!book) return add_damage(checkup, path, book.error().message);

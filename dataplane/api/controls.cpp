@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "dataplane/api/calls.h"
+#include "dataplane/shard/filter_census.h"
 #include "dataplane/shard/inquiries.h"
 #include "dataplane/shard/orders.h"
 
@@ -126,6 +127,17 @@ Result<Listing<SubscriptionReport>> Controls::receivers(const std::string& topic
   for (const auto& names : owned) groups.insert(groups.end(), names.begin(), names.end());
   return list_everywhere<SubscriptionReport>(
       fabric_, slice, [&](auto& found) { return inquiry::receivers(topic, groups, found); });
+}
+
+Result<inquiry::FilterCounts> Controls::filters(const std::set<Bytes>& words) {
+  std::vector<inquiry::FilterCounts> found(fabric_.shards());
+  if (!run_everywhere(
+          fabric_, [&](std::size_t shard) { return inquiry::filter_census(words, found[shard]); }))
+    return stopping();
+  for (std::size_t shard = 1; shard < found.size(); ++shard) {
+    for (const auto& [key, count] : found[shard]) found[0][key] += count;
+  }
+  return std::move(found[0]);
 }
 
 Result<std::size_t> Controls::publish(std::vector<std::string> packets) {

@@ -3,8 +3,10 @@
 // change. The shards do long work a little in each turn.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "dataplane/access/rulebook.h"
 #include "dataplane/shard/fabric.h"
@@ -50,6 +52,9 @@ class Controls {
   Result<SubscriptionOutcome> unsubscribe(const std::string& id, const std::string& filter);
   // The subscriptions that would get a valid topic, by client id. Each member of a group is listed.
   Result<Listing<SubscriptionReport>> receivers(const std::string& topic, const Slice& slice);
+  // How many subscriptions have each filter, by the bytes of its key. Levels of plain text that are
+  // not among `words` all become one word, which no topic has.
+  Result<std::map<std::string, std::uint64_t>> filters(const std::set<Bytes>& words);
 
   // Publishes checked MQTT 5 PUBLISH packets in order, in the broker's own name, and returns once
   // every shard has taken them. Gives how many were dropped by a refusal or for lack of memory to

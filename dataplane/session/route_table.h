@@ -21,6 +21,11 @@ class RouteTable {
   void prefetch(RouteId id) { routes_.prefetch(id.index); }
   Route* find(RouteKind kind, Bytes name);
   void prefetch(Bytes name) const { by_name_.prefetch(key_of(name)); }
+  // As `Slab::visit_some` does.
+  template <typename Visit>
+  bool visit_some(std::uint32_t& next, Visit visit) {
+    return routes_.visit_some(next, visit);
+  }
 
   // Half of the slab is left for the groups that other shards ask this one to own.
   bool has_room_for(Bytes name) const {

@@ -1,0 +1,11 @@
+// The catalog as a document of AsyncAPI 3.0. Any thread.
+#pragma once
+
+#include "control/catalog/book.h"
+
+namespace switchyard {
+
+// `version` is for the document's info.
+Json export_asyncapi(const EventBook& book, const std::string& version);
+
+}  // namespace switchyard

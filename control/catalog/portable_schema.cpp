@@ -1,0 +1,62 @@
+#include "control/catalog/portable_schema.h"
+
+#include <algorithm>
+#include <set>
+
+#include "control/catalog/references.h"
+#include "control/catalog/subschemas.h"
+#include "control/catalog/trees.h"
+
+namespace switchyard {
+namespace {
+
+bool is_one_of(Bytes name, std::initializer_list<Bytes> names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+bool has_no_repeats(const Json::Array& items) {
+  std::set<std::string> seen;
+  return std::all_of(items.begin(), items.end(),
+                     [&](const Json& item) { return seen.insert(sorted_text(item)).second; });
+}
+
+bool is_portable(const Json& subschema, Bytes keyword, const Json& value) {
+  const auto* const items = value.as<Json::Array>();
+  if (is_one_of(keyword, {"$id", "$anchor", "$dynamicAnchor"})) return false;
+  if (keyword == "$schema") return value.dump().find("draft-07") != std::string::npos;
+  // Beside prefixItems it is for the rest, and draft-07 would apply it to all.
+  if (keyword == "items")
+    return member_of(subschema, "prefixItems") == nullptr && (items == nullptr || !items->empty());
+  if (holds_data(keyword) && value.dump().find("\"$ref\":") != std::string::npos) return false;
+  if (is_one_of(keyword, {"title", "description", "$comment", "format", "discriminator",
+                          "contentEncoding", "contentMediaType"}))
+    return value.as<std::string>() != nullptr;
+  if (is_one_of(keyword, {"readOnly", "writeOnly", "deprecated"}))
+    return value.as<bool>() != nullptr;
+  if (keyword == "examples") return items != nullptr;
+  if (keyword == "externalDocs") return text_in(value, "url") != nullptr;
+  if (items != nullptr && is_one_of(keyword, {"enum", "required", "type"}))
+    return has_no_repeats(*items) && (keyword == "required" || !items->empty());
+  return true;
+}
+
+}  // namespace
+
+Json portable_schema(const Json& schema) {
+  const Json kept = rewrite_schema(
+      Field(schema), [](const Field& subschema, const Json::Member& keyword, Json copy) {
+        return is_portable(subschema.value(), keyword.name, keyword.value)
+                   ? std::optional(std::move(copy))
+                   : std::nullopt;
+      });
+  // A reference to an anchor, to an $id, or to what was left out leads nowhere now.
+  References references(kept);
+  return rewrite_schema(Field(kept), [&](const Field&, const Json::Member& keyword, Json copy) {
+    const auto* const text = keyword.value.as<std::string>();
+    return keyword.name != "$ref" || (text != nullptr && references.find(Field(kept), *text))
+               ? std::optional(std::move(copy))
+               : std::nullopt;
+  });
+}
+
+}  // namespace switchyard

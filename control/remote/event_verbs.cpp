@@ -1,0 +1,47 @@
+// The verbs for the event catalog.
+#include "control/remote/verbs.h"
+
+namespace switchyard::remote {
+
+void add_event_verbs(std::vector<Verb>& verbs) {
+  using enum Argument::Use;
+  using Output = Verb::Output;
+  const std::string one = "/events/{}";
+  // clang-format off
+  const Argument event = {"NAME", path, "", "The event"};
+  const Argument force = {"--force", query_switch, "force",
+                          "Take a schema even if it breaks consumers"};
+  const Argument enforce = {"--enforce", text, "/enforce", "off, warn or reject"};
+  const std::vector<std::string> versions = {"version", "name", "enforce", "rate", "subscribers",
+                                             "template"};
+  verbs.push_back({"event", "set", "Create an event, or change what is given", "PUT", one,
+      {event,
+       {"[TEMPLATE]", text, "/template", "Such as ship/docked/v1/{berth}"},
+       {"-f,--file", document, "", "The whole event as JSON, or - for standard input"},
+       {"--description", text, "/description", "What it means"},
+       {"--owner", text, "/owner", "Who answers for it"},
+       {"--schema-file", file_json, "/schema", "The payload's JSON Schema, or - for standard input"},
+       enforce, force,
+       {"--replace", no_merge, "", "Drop what is not given"}},
+      Output::fields, versions, {"template", "description", "owner", "levels", "schema", "enforce"}});
+  verbs.push_back({"event", "get", "Show an event, its traffic and its versions", "GET", one,
+                   {event}, Output::fields, versions});
+  verbs.push_back({"event", "list", "List the events, or search them", "GET", "/events",
+      {{"[WORDS]", query, "q", "Each must be in the event, its level values or its field names"}},
+      Output::list, {"name", "enforce", "traffic.rate", "subscribers", "owner", "template"}});
+  verbs.push_back({"event", "delete", "Delete an event", "DELETE", one, {event}});
+  verbs.push_back({"", "violations", "List the recent messages that broke an event", "GET",
+      "/violations", {{"[EVENT]", query, "event", "Only those of this event"}}, Output::list,
+      {"time", "event", "rejected", "client_id", "topic", "detail"}});
+  verbs.push_back({"catalog", "import", "Make events of the channels of AsyncAPI 2 or 3", "POST",
+      "/asyncapi",
+      {{"FILE", file_text, "/document", "YAML or JSON, or - for standard input"},
+       enforce, force,
+       {"--skip-refused", body_switch, "/skip_refused", "Leave out channels that cannot be taken"},
+       {"--dry-run", query_switch, "dry_run", "Only show the difference"}}});
+  verbs.push_back({"catalog", "export", "Print the catalog as AsyncAPI 3.0", "GET", "/asyncapi", {},
+                   Output::json});
+  // clang-format on
+}
+
+}  // namespace switchyard::remote
