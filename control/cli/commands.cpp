@@ -7,6 +7,7 @@
 
 #include "control/cli/configured.h"
 #include "control/cli/demo_command.h"
+#include "control/cli/lint_command.h"
 #include "control/cli/pub_sub.h"
 #include "control/config/setting.h"
 #include "control/config/values.h"
@@ -98,6 +99,51 @@ void add_check(CLI::App& parent, int& exit_code) {
   CLI::App& app = *parent.add_subcommand("check", "Check a configuration and its certificates");
   app.add_option("FILE", *file, "A TOML file, as for serve --config")->required();
   app.callback([file, &exit_code] { exit_code = exit_code_of(check(*file)); });
+}
+
+std::size_t position_among(std::span<const std::string_view> names, const std::string& flag,
+                           const std::string& text) {
+  const auto found = std::ranges::find(names, text);
+  if (found != names.end()) return found - names.begin();
+  throw CLI::ValidationError(flag,
+                             fmt::format("\"{}\" is not one of {}", text, fmt::join(names, ", ")));
+}
+
+void add_lint(CLI::App& parent, int& exit_code) {
+  const auto request = std::make_shared<LintRequest>();
+  CLI::App& app = *parent.add_subcommand("lint", "Check topics against a naming convention");
+  const auto add_repeated = [&](const char* flag, std::vector<std::string>& values,
+                                const char* type, const std::string& help) {
+    app.add_option(flag, values, help + "; may be repeated")
+        ->type_name(type)
+        ->allow_extra_args(false);
+  };
+  // A list of CLI11's own would split a topic such as [a,b].
+  const auto take_topics = [request](const CLI::results_t& given) {
+    request->topics = given;
+    return true;
+  };
+  app.add_option("TOPIC", CLI::callback_t(take_topics), "A topic, or a template such as a/{b}")
+      ->expected(0, -1)
+      ->take_all();
+  add_repeated("-f,--file", request->files, "FILE",
+               "One a line, or an AsyncAPI document; - is standard input");
+  const auto profile = [](const std::string& text) -> Result<lint::Profile> {
+    return static_cast<lint::Profile>(position_among(lint::kProfileNames, "--profile", text));
+  };
+  add_parsed(app, "--profile", request->options.profile, profile, "P", "hierarchy or dotted")
+      ->default_str("hierarchy");
+  const auto disabled = std::make_shared<std::vector<std::string>>();
+  add_repeated("--disable", *disabled, "RULE", "Switch a rule off");
+  add_repeated("--subscription", request->subscriptions, "NAME", "For dotted, a subscription");
+  add_repeated("--environment", request->environments, "NAME",
+               "For dotted, in place of dev, qa, staging and prod");
+  app.add_flag("--json", request->wants_json, "Print JSON");
+  app.callback([request, disabled, &exit_code] {
+    for (const std::string& rule : *disabled)
+      request->options.disabled.set(position_among(lint::kRuleNames, "--disable", rule));
+    exit_code = run_lint(*request);
+  });
 }
 
 void add_import(CLI::App& parent, int& exit_code) {
@@ -203,6 +249,7 @@ void add_commands(CLI::App& app, const std::string& version, int& exit_code) {
   add_serve(app, version, exit_code);
   add_demo(app, version, exit_code);
   add_check(app, exit_code);
+  add_lint(app, exit_code);
   add_import(app, exit_code);
   add_storage_verbs(app, exit_code);
   add_pub(app, exit_code);

@@ -1,0 +1,99 @@
+#include "control/discovery/naming.h"
+
+#include "control/lint/words.h"
+
+namespace switchyard::discovery {
+namespace {
+
+constexpr std::size_t kMostWitnesses = 32;
+constexpr std::size_t kLongestName = 32;
+// With fewer, plain numbers are more likely lanes or floors than the ids of things.
+constexpr std::size_t kFewestNumericIds = 16;
+
+// Nothing, unless the text is of ASCII and makes a fair name.
+lint::Texts words_for_a_name(Bytes text) {
+  const bool is_fair = text.size() >= 2 && text.size() <= kLongestName && lint::is_letter(text[0]) &&
+                       std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; });
+  return is_fair ? lint::words_of(text) : lint::Texts();
+}
+
+// Whether it is plural comes back in `was_plural`.
+lint::Texts singular(lint::Texts words, bool& was_plural) {
+  std::string none;
+  std::string& last = words.empty() ? none : words.back();
+  was_plural = last.size() > 3 && last.ends_with('s') && !last.ends_with("ss") &&
+               !last.ends_with("us") && !last.ends_with("is");
+  if (!was_plural) return words;
+  const bool adds_es = last.ends_with("ies") || last.ends_with("xes") || last.ends_with("ches") ||
+                       last.ends_with("sses") || last.ends_with("shes");
+  last.resize(last.size() - (adds_es ? 2 : 1));
+  if (adds_es && last.back() == 'i') last.back() = 'y';
+  return words;
+}
+
+// A key under which most payloads repeat the level.
+lint::Texts name_from_payloads(const Grid& grid, const Family& family, std::size_t level) {
+  std::vector<Bytes> keys;
+  const std::size_t step = family.rows.size() / kMostWitnesses + 1;
+  for (std::size_t at = 0; at < family.rows.size(); at += step) {
+    const Row row = family.rows[at];
+    keys.push_back(key_of_value(grid.sample(row).payload, grid.value(row, level).text));
+  }
+  std::ranges::sort(keys);
+  const Bytes median = keys[keys.size() / 2];
+  const auto votes = static_cast<std::size_t>(std::ranges::count(keys, median));
+  return 4 * votes > 3 * keys.size() ? words_for_a_name(median) : lint::Texts();
+}
+
+// Under the convention, the last property is the id of the object that the root names.
+Bytes object_type(const Grid& grid, const Family& family) {
+  for (std::size_t level = 2; level < family.varies.size() && !family.varies[level - 2]; ++level) {
+    if (!family.varies[level] && grid.value(family.rows[0], level).form == Form::version)
+      return grid.value(family.rows[0], level - 2).text;
+  }
+  return {};
+}
+
+lint::Texts name_from_topics(const Grid& grid, const Family& family, std::size_t level,
+                             std::span<const ValueId> values) {
+  const auto most = [&](auto holds) {
+    const auto count = std::ranges::count_if(values, [&](ValueId id) { return holds(grid.value(id)); });
+    return 2 * static_cast<std::size_t>(count) > values.size();
+  };
+  const Grid::Value* const before =
+      level > 0 && !family.varies[level - 1] ? &grid.value(family.rows[0], level - 1) : nullptr;
+  bool is_collection = false;
+  lint::Texts noun = singular(
+      words_for_a_name(before != nullptr && before->form == Form::word ? before->text : Bytes()),
+      is_collection);
+  if (!most([](const Grid::Value& value) { return value.is_numbered(); })) {
+    if (most([](const Grid::Value& value) { return lint::is_environment(value.text); }))
+      return {"environment"};
+    return is_collection ? noun : lint::Texts();
+  }
+  const Bytes series = series_of(grid.value(values[values.size() / 2]).text);
+  if (!words_for_a_name(series).empty() && most([&](const Grid::Value& value) {
+        return value.form == Form::serial && series_of(value.text) == series;
+      })) {
+    noun = words_for_a_name(series);
+  }
+  const bool is_a_count = values.size() < kFewestNumericIds &&
+                          most([](const Grid::Value& value) { return value.form == Form::number; });
+  if (noun.empty() && is_a_count) return {"number"};
+  if (noun.empty() && level + 1 == family.varies.size())
+    noun = singular(words_for_a_name(object_type(grid, family)), is_collection);
+  noun.emplace_back("id");
+  return noun;
+}
+
+}  // namespace
+
+std::string name_variable(const Grid& grid, const Family& family, std::size_t level,
+                          std::span<const ValueId> values) {
+  lint::Texts words = name_from_payloads(grid, family, level);
+  if (words.empty()) words = name_from_topics(grid, family, level, values);
+  return words.empty() ? "level" + std::to_string(level + 1)
+                       : lint::in_style(words, lint::Style::camel);
+}
+
+}  // namespace switchyard::discovery

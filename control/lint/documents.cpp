@@ -1,0 +1,92 @@
+#include "control/lint/documents.h"
+
+#include <fmt/core.h>
+
+#include "control/rules/encodings.h"
+
+namespace switchyard::lint {
+namespace {
+
+// Removes the first line from `text`, and gives it without the white space around it.
+std::string_view take_line(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
+  // Files that were joined have one on a later line.
+  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t")));
+  return line.substr(0, line.find_last_not_of(" \t") + 1);
+}
+
+}  // namespace
+
+Result<std::vector<Subject>> read_list(std::string_view text, std::size_t most) {
+  std::vector<Subject> subjects;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = take_line(text);
+    if (!is_utf8(line) || line.find('\0') != line.npos)
+      return Error{fmt::format("{}: this is not text in UTF-8; save the file as that", number)};
+    if (line.empty() || line.starts_with("# ")) continue;
+    if (line.size() > kLongestSubject)
+      return Error{fmt::format("{}: a topic has at most {} bytes", number, kLongestSubject)};
+    if (subjects.size() == most)
+      return Error{fmt::format("{}: a file has at most {} topics", number, most)};
+    subjects.push_back({std::string(line)});
+  }
+  return subjects;
+}
+
+Request read_request(const Field& body, std::size_t most_subjects) {
+  body.allow_only({"topics", "subscriptions", "profile", "disable", "environments"});
+  const auto items_of = [&](std::string_view name, std::size_t most) {
+    const std::optional<Field> field = body.find(name);
+    return field ? field->items(most) : std::vector<Field>();
+  };
+  Request request;
+  Options& options = request.options;
+  if (const auto profile = body.find("profile"))
+    options.profile = static_cast<Profile>(profile->choice(kProfileNames));
+  for (const Field& rule : items_of("disable", 4 * kRuleNames.size()))
+    options.disabled.set(rule.choice(kRuleNames));
+  const std::vector<Field> environments = items_of("environments", Options::kMostEnvironments);
+  const std::vector<Field> subscriptions = items_of("subscriptions", most_subjects);
+  if (options.profile != Profile::dotted && !(environments.empty() && subscriptions.empty())) {
+    body.at(environments.empty() ? "subscriptions" : "environments")
+        .refuse("only the dotted profile has them");
+  }
+  if (!environments.empty()) options.environments.clear();
+  for (const Field& name : environments) {
+    if (name.text().empty() || name.text().size() > Options::kLongestEnvironment)
+      name.refuse(fmt::format("it must have from 1 to {} bytes", Options::kLongestEnvironment));
+    options.environments.push_back(name.text());
+  }
+  if (subscriptions.empty() || body.find("topics")) {
+    for (const Field& topic : body.at("topics").items(most_subjects))
+      request.subjects.push_back({topic.short_text()});
+  }
+  for (const Field& name : subscriptions)
+    request.subjects.push_back(subscription(name.short_text()));
+  return request;
+}
+
+Json::Array describe(std::span<const Finding> findings) {
+  Json::Array items;
+  for (const Finding& finding : findings) {
+    items.emplace_back(
+        Json::Object{{"topic", finding.topic},
+                     {"rule", name_of(finding.rule)},
+                     {"level", kSeverityNames[static_cast<std::size_t>(severity_of(finding.rule))]},
+                     {"message", finding.message},
+                     {"fix", finding.fix},
+                     {"corrected", finding.corrected}});
+  }
+  return items;
+}
+
+Json report(std::span<const Finding> findings) {
+  Json::Object object;
+  object.push_back({"findings", describe(findings)});
+  return object;
+}
+
+}  // namespace switchyard::lint
