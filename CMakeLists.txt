@@ -9,6 +9,7 @@ project(Switchyard VERSION 0.1.0 LANGUAGES CXX)
 
 option(SWITCHYARD_TESTS "Build the tests and the micro-benchmarks" ON)
 option(SWITCHYARD_DPDK "Build the DPDK back end" ON)
+option(SWITCHYARD_CONSOLE "Build the web console (needs Node.js and npm)" ON)
 option(SWITCHYARD_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(SWITCHYARD_WERROR "Treat warnings as errors" ON)
 set(SWITCHYARD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <strings.h>
 
+#include "control/console/files.h"
 #include "control/rules/encodings.h"
 
 namespace switchyard {
@@ -27,6 +28,23 @@ HttpAnswer refuse_method(const std::vector<std::string_view>& methods) {
   const std::string allowed = fmt::format("{}", fmt::join(methods, ", "));
   HttpAnswer answer = problem_answer({Status::wrong_method, "this route takes " + allowed});
   answer.headers.emplace_back("Allow", allowed);
+  return answer;
+}
+
+// The console's files hold no secret, and a browser brings no token to a link.
+HttpAnswer answer_console(std::string_view method, std::string_view path) {
+  if (path == "/" && !console::is_built()) {
+    throw Refusal(Status::not_found,
+                  "this broker was built with -DSWITCHYARD_CONSOLE=OFF, so it has no console");
+  }
+  const std::optional<console::File> file = console::find_file(path);
+  if (!file)
+    throw Refusal(Status::not_found, "the routes are /, /healthz, /metrics and those under /v1");
+  if (method != "GET") return refuse_method({"GET"});
+  HttpAnswer answer{Status::ok, std::string(file->media_type), std::string(file->bytes)};
+  answer.headers.emplace_back("Content-Security-Policy", console::kContentSecurityPolicy);
+  answer.headers.emplace_back("Referrer-Policy", "no-referrer");
+  answer.is_immutable = file->is_immutable;
   return answer;
 }
 
@@ -72,8 +90,7 @@ HttpAnswer Api::dispatch(const HttpRequest& request) {
 }
 
 HttpAnswer Api::answer_open(std::string_view method, std::string_view path) {
-  if (path != "/healthz" && path != "/metrics")
-    throw Refusal(Status::not_found, "the routes are /healthz, /metrics and those under /v1");
+  if (path != "/healthz" && path != "/metrics") return answer_console(method, path);
   if (method != "GET") return refuse_method({"GET"});
   if (path == "/metrics") {
     return {Status::ok, "text/plain; version=0.0.4; charset=utf-8",

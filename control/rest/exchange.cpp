@@ -177,7 +177,8 @@ class Exchange final : private httplib::Server {
     response.status = static_cast<int>(answer.status);
     response.body = std::move(answer.body);
     if (!answer.content_type.empty()) response.set_header("Content-Type", answer.content_type);
-    response.set_header("Cache-Control", "no-store");
+    response.set_header("Cache-Control",
+                        answer.is_immutable ? "max-age=31536000, immutable" : "no-store");
     response.set_header("X-Content-Type-Options", "nosniff");
     for (const auto& [name, value] : answer.headers) response.set_header(name, value);
     channel_.allow(kTimeForAnswer);

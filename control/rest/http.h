@@ -21,6 +21,7 @@ struct HttpAnswer {
   std::string content_type;
   std::string body;
   std::vector<std::pair<std::string, std::string>> headers;
+  bool is_immutable = false;  // Any other may not be cached.
 };
 
 HttpAnswer json_answer(const Json& value, Status status = Status::ok);

@@ -1,0 +1,43 @@
+// Publishing one message, with the broker's own rights.
+import { useEffect, useState } from "preact/hooks";
+
+import { change } from "../../api/client";
+import { notify } from "../../parts/dialog";
+import { AdminButton, Check, Field, Form, type Values } from "../../parts/form";
+import { Card } from "../../parts/layout";
+
+async function publish(values: Values) {
+  const { dropped } = await change<{ dropped: number }>("POST", "publish", {
+    topic: values("topic"),
+    payload: values("payload"),
+    qos: Number(values("qos")),
+    retain: values("retain") !== "",
+  });
+  notify(
+    dropped > 0
+      ? `The broker dropped the message to ${values("topic")}. The overview has the reason.`
+      : `Published to ${values("topic")}`,
+  );
+}
+
+export function Publish({ chosen }: { chosen: string | undefined }) {
+  const [topic, setTopic] = useState(chosen ?? "");
+  useEffect(() => setTopic((old) => chosen ?? old), [chosen]);
+  const buttons = (
+    <>
+      <Check label="Retain" name="retain" />
+      <AdminButton look="primary">Publish</AdminButton>
+    </>
+  );
+  return (
+    <Card title="Publish">
+      <Form onSubmit={publish} buttons={buttons}>
+        <div class="row">
+          <Field label="Topic" name="topic" value={topic} onInput={setTopic} isRequired />
+          <Field label="QoS" name="qos" options={["0", "1", "2"]} />
+        </div>
+        <Field label="Payload" name="payload" rows={2} />
+      </Form>
+    </Card>
+  );
+}

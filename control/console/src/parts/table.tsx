@@ -1,0 +1,117 @@
+// Tables. One whose rows can be opened is a single tab stop, and the arrow keys move within it.
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+
+import type { Paged } from "../api/poll";
+import { Loaded } from "./states";
+
+export interface Column<Row> {
+  title: string;
+  cell: (row: Row) => ComponentChildren;
+  /** A wide one shares the spare room, and cuts what does not fit. Prose wraps instead. */
+  kind?: "number" | "wide" | "prose";
+}
+
+interface Shape<Row> {
+  label: string;
+  /** False stands for one that is left out. */
+  columns: (Column<Row> | false)[];
+  keyOf?: (row: Row) => string;
+  link?: (row: Row) => string;
+  onOpen?: (row: Row) => void;
+  chosen?: string;
+  empty?: ComponentChildren;
+}
+
+function moveFocus(event: KeyboardEvent & { currentTarget: HTMLElement }) {
+  const openers = [...event.currentTarget.querySelectorAll<HTMLElement>(".opener")];
+  const at = openers.indexOf(event.target as HTMLElement);
+  const targets: Partial<Record<string, number>> = {
+    ArrowDown: at + 1,
+    ArrowUp: at - 1,
+    Home: 0,
+    End: openers.length - 1,
+  };
+  const to = targets[event.key];
+  if (at < 0 || to === undefined) return;
+  event.preventDefault();
+  openers[to]?.focus();
+}
+
+function openRow(event: MouseEvent & { currentTarget: HTMLElement }) {
+  // Neither a control's own click nor the end of a drag over text.
+  if ((event.target as HTMLElement).closest("a, button") || getSelection()?.toString()) return;
+  const opener = event.currentTarget.querySelector<HTMLElement>(".opener");
+  opener?.focus();
+  opener?.click();
+}
+
+export function Table<Row>({ rows, ...shape }: Shape<Row> & { rows: Row[] }) {
+  const { link, onOpen, chosen } = shape;
+  const [focused, setFocused] = useState<string>();
+  if (rows.length === 0) return <>{shape.empty}</>;
+  const columns = shape.columns.filter((column) => column !== false);
+  const keys = rows.map((row, at) => shape.keyOf?.(row) ?? String(at));
+  const stop = [focused, chosen].find((key) => key !== undefined && keys.includes(key)) ?? keys[0];
+
+  function opener(row: Row, key: string | undefined, content: ComponentChildren) {
+    const common = {
+      class: "opener",
+      tabIndex: key === stop ? 0 : -1,
+      onFocus: () => setFocused(key),
+      children: content,
+    };
+    if (link) return <a href={link(row)} aria-current={key === chosen} {...common} />;
+    return onOpen ? <button type="button" onClick={() => onOpen(row)} {...common} /> : content;
+  }
+
+  return (
+    <div class="table">
+      <table aria-label={shape.label} class={link || onOpen ? "opens" : undefined}>
+        <thead>
+          <tr>
+            {columns.map(({ title, kind }) => (
+              <th key={title} scope="col" class={kind}>
+                {title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody onKeyDown={moveFocus}>
+          {rows.map((row, at) => (
+            <tr key={keys[at]} class={keys[at] === chosen ? "chosen" : undefined} onClick={openRow}>
+              {columns.map(({ title, cell, kind }, index) => (
+                <td key={title} class={kind}>
+                  {index === 0 ? opener(row, keys[at], cell(row)) : cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function PagedTable<Row>({ pages, ...shape }: Shape<Row> & { pages: Paged<Row> }) {
+  // Not `disabled`, which would drop the focus on reaching the last page.
+  const turn = (title: string, onClick?: () => void) => (
+    <button type="button" aria-disabled={!onClick} onClick={onClick}>
+      {title}
+    </button>
+  );
+  return (
+    <div class="paged" aria-busy={pages.isStale}>
+      <Loaded from={pages}>
+        {({ items }) => <Table key={pages.number} rows={items} {...shape} />}
+      </Loaded>
+      {(pages.previous ?? pages.next) && (
+        <nav class="pager" aria-label={`Pages of ${shape.label}`}>
+          <span class="faint">Page {pages.number}</span>
+          {turn("Previous", pages.previous)}
+          {turn("Next", pages.next)}
+        </nav>
+      )}
+    </div>
+  );
+}
