@@ -20,6 +20,26 @@ bool take_prefix(Bytes& text, Bytes prefix) {
   return true;
 }
 
+// Takes the start of what is inside "\p{}", and gives RE2's short name for it.
+Bytes take_property(Bytes& rest) {
+  constexpr std::pair<Bytes, Bytes> kNames[] = {{"Letter}", "L}"},
+                                                {"Uppercase_Letter}", "Lu}"},
+                                                {"Lowercase_Letter}", "Ll}"},
+                                                {"Mark}", "M}"},
+                                                {"Number}", "N}"},
+                                                {"Decimal_Number}", "Nd}"},
+                                                {"digit}", "Nd}"},
+                                                {"Punctuation}", "P}"},
+                                                {"Symbol}", "S}"},
+                                                {"Separator}", "Z}"},
+                                                {"Script=", ""},
+                                                {"sc=", ""}};
+  for (const auto& [written, meant] : kNames) {
+    if (take_prefix(rest, written)) return meant;
+  }
+  return {};
+}
+
 // Takes what follows a backslash.
 std::string take_escape(Bytes& rest, bool is_in_class) {
   if (rest.empty()) return "\\";
@@ -30,6 +50,8 @@ std::string take_escape(Bytes& rest, bool is_in_class) {
     // A hyphen that follows must not make a range with the set's last character.
     return is_in_class ? set + (take_prefix(rest, "-") ? "\\-" : "") : "[" + set + "]";
   }
+  if ((letter == 'p' || letter == 'P') && take_prefix(rest, "{"))
+    return std::string{'\\', letter, '{'}.append(take_property(rest));
   if (letter == 'u' && rest.starts_with('{')) return "\\x";
   if (std::uint32_t code = 0; letter == 'u' && json::take_code_point(rest, code))
     return fmt::format("\\x{{{:x}}}", code);
