@@ -11,7 +11,7 @@ file(GLOB event_sources CONFIGURE_DEPENDS catalog/*.cpp)
 switchyard_library(event_registry SOURCES ${event_sources} USES switchyard_view_registry yaml-cpp)
 switchyard_folder(storage switchyard_event_registry switchyard_remote)
 switchyard_folder(lint switchyard_rules)
-switchyard_folder(discovery switchyard_lint)
+switchyard_folder(discovery switchyard_lint switchyard_event_registry)
 add_subdirectory(console)
 switchyard_folder(rest switchyard_console switchyard_discovery switchyard_storage
                   PkgConfig::httplib OpenSSL::SSL)

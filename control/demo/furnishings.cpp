@@ -34,6 +34,32 @@ constexpr Resource kResources[] = {
      R"({"spec": "map ?depot/chiller/measured/v1/ to board/temperature/updated/v1/<path(4)>)"
      R"( as <value(/celsius)>", "within": "board/>"})"},
 
+    // The scanners and the gates are left for discovery to find.
+    {"events/van-located-v1", R"({
+      "template": "delivery/van/located/v1/{depot}/{vanId}", "owner": "fleet", "enforce": "warn",
+      "description": "A van has reported where it is. Version 2 adds its speed.",
+      "levels": {"depot": {"enum": ["oslo", "porto", "rotterdam"]},
+        "vanId": {"pattern": "van-[0-9]{2}"}},
+      "schema": {"type": "object", "required": ["lat", "lon"],
+        "properties": {"lat": {"type": "number"}, "lon": {"type": "number"}}}})"},
+    {"events/van-located-v2", R"({
+      "template": "delivery/van/located/v2/{depot}/{vanId}", "owner": "fleet", "enforce": "reject",
+      "description": "A van has reported where it is, and how fast it goes.",
+      "levels": {"depot": {"enum": ["oslo", "porto", "rotterdam"]},
+        "vanId": {"pattern": "van-[0-9]{2}"}},
+      "schema": {"type": "object", "required": ["position", "kmh"],
+        "properties": {"position": {"type": "object", "required": ["lat", "lon"]},
+          "kmh": {"type": "integer", "minimum": 0}}}})"},
+    {"events/parcel-delivered", R"({
+      "template": "delivery/parcel/delivered/v1/{depot}/{parcelId}", "owner": "billing",
+      "description": "A parcel has reached its recipient.", "enforce": "reject",
+      "levels": {"depot": {"enum": ["oslo", "porto", "rotterdam"]},
+        "parcelId": {"type": "integer"}},
+      "schema": {"type": "object", "required": ["cents", "signed"],
+        "properties": {"cents": {"type": ["integer", "null"]}, "signed": {"type": "boolean"}}}})"},
+    {"events/chiller-measured", R"({
+      "template": "depot/chiller/measured/v1/{depot}/{chillerId}", "owner": "facilities",
+      "description": "A cold room has been measured."})"},
 };
 
 constexpr std::pair<const char*, const char*> kProfileOfUser[] = {

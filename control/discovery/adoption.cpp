@@ -28,7 +28,9 @@ std::optional<catalog::ValueSpace> space_of(std::set<Bytes>& values) {
   if (values.size() < kFewestToGeneralize) return std::nullopt;
   const std::size_t width = values.begin()->size();
   const auto all = [&](auto holds) { return std::ranges::all_of(values, holds); };
-  if (all([](Bytes value) { return lint::is_digits(value.substr(value.starts_with('-') ? 1 : 0)); })) {
+  if (all([](Bytes value) {
+        return lint::is_digits(value.substr(value.starts_with('-') ? 1 : 0));
+      })) {
     space.type = catalog::ValueSpace::Type::integer;
   } else if (all(is_uuid)) {
     space.pattern = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";

@@ -75,8 +75,8 @@ class Folder {
   // A sampled topic has at most 256 bytes, which bounds the recursion.
   void split(std::span<Row> rows, bool is_past_root, std::vector<Family>& families) {
     const std::size_t level = varies_.size();
-    const auto goes_on =
-        std::partition(rows.begin(), rows.end(), [&](Row row) { return grid_.depth(row) == level; });
+    const auto goes_on = std::partition(rows.begin(), rows.end(),
+                                        [&](Row row) { return grid_.depth(row) == level; });
     if (goes_on != rows.begin()) families.push_back({varies_, {rows.begin(), goes_on}});
     rows = {goes_on, rows.end()};
     if (rows.empty()) return;

@@ -56,7 +56,8 @@ Bytes series_of(Bytes serial) {
 
 std::uint64_t form_of_payload(Bytes payload) {
   const Bytes text = without_leading_space(payload);
-  if (text.starts_with('{')) return hash_of(without_leading_space(text.substr(1, text.find(':'))), 0);
+  if (text.starts_with('{'))
+    return hash_of(without_leading_space(text.substr(1, text.find(':'))), 0);
   if (text.starts_with('[')) return 1;
   return !text.empty() && (lint::is_digit(text[0]) || text[0] == '-') ? 2 : 3;
 }

@@ -12,7 +12,8 @@ constexpr std::size_t kFewestNumericIds = 16;
 
 // Nothing, unless the text is of ASCII and makes a fair name.
 lint::Texts words_for_a_name(Bytes text) {
-  const bool is_fair = text.size() >= 2 && text.size() <= kLongestName && lint::is_letter(text[0]) &&
+  const bool is_fair = text.size() >= 2 && text.size() <= kLongestName &&
+                       lint::is_letter(text[0]) &&
                        std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; });
   return is_fair ? lint::words_of(text) : lint::Texts();
 }
@@ -57,7 +58,8 @@ Bytes object_type(const Grid& grid, const Family& family) {
 lint::Texts name_from_topics(const Grid& grid, const Family& family, std::size_t level,
                              std::span<const ValueId> values) {
   const auto most = [&](auto holds) {
-    const auto count = std::ranges::count_if(values, [&](ValueId id) { return holds(grid.value(id)); });
+    const auto count =
+        std::ranges::count_if(values, [&](ValueId id) { return holds(grid.value(id)); });
     return 2 * static_cast<std::size_t>(count) > values.size();
   };
   const Grid::Value* const before =

@@ -18,8 +18,8 @@ bool looks_like_a_value(std::string_view level) {
 std::string as_version(std::string_view level) {
   if (is_version(level) || variable_in(level) == "version") return std::string(level);
   const std::size_t number = std::min(level.size(), level.find_first_of("0123456789"));
-  const bool is_meant =
-      is_among(lower_case(level.substr(0, number)), "v- v_ ver ver- ver_ version version- version_");
+  const bool is_meant = is_among(lower_case(level.substr(0, number)),
+                                 "v- v_ ver ver- ver_ version version- version_");
   return is_meant && is_digits(level.substr(number)) ? 'v' + std::string(level.substr(number)) : "";
 }
 

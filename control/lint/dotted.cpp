@@ -24,9 +24,11 @@ struct DottedName {
     const Texts levels = split(report.subject->text, '/');
     const std::size_t kind = levels.size() == 4 && levels[0] == "projects" ? 2 : 0;
     const bool is_ours = levels.size() == 4 && levels[0] == "$sub";
-    const bool has_kind = levels.size() > kind + 1 && is_among(levels[kind], "topics subscriptions");
+    const bool has_kind =
+        levels.size() > kind + 1 && is_among(levels[kind], "topics subscriptions");
     is_subscription = is_ours || (has_kind && levels[kind] == "subscriptions");
-    if (is_ours || has_kind) path = join(std::span(levels).first(is_ours ? 3 : kind + 1), '/') + '/';
+    if (is_ours || has_kind)
+      path = join(std::span(levels).first(is_ours ? 3 : kind + 1), '/') + '/';
     parts = split(name(), '.');
   }
 
@@ -82,9 +84,7 @@ void check_shape(const DottedName& dotted, const Options& options) {
 }
 
 bool is_kebab(const std::string& part) {
-  const auto is_allowed = [](char byte) {
-    return (byte >= 'a' && byte <= 'z') || is_digit(byte);
-  };
+  const auto is_allowed = [](char byte) { return (byte >= 'a' && byte <= 'z') || is_digit(byte); };
   return std::ranges::all_of(split(part, '-'), [&](const std::string& word) {
     return !variable_in(word).empty() || (!word.empty() && std::ranges::all_of(word, is_allowed));
   });

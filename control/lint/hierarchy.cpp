@@ -13,7 +13,8 @@ constexpr std::size_t kMostTopicBytes = 250;
 constexpr std::size_t kMostTopicLevels = 128;
 
 std::size_t named_root_levels(const Anatomy& topic) {
-  return topic.root_end - std::count(topic.levels.begin(), topic.levels.begin() + topic.root_end, "");
+  return topic.root_end -
+         std::count(topic.levels.begin(), topic.levels.begin() + topic.root_end, "");
 }
 
 void check_version(const Anatomy& topic) {
@@ -45,7 +46,8 @@ void check_root(const Anatomy& topic) {
   Texts rest;
   if (topic.version) rest.push_back(topic.levels[*topic.version]);
   for (std::size_t level = 0; level < topic.levels.size(); ++level) {
-    if (level != topic.version) (topic.is_name(level) ? names : rest).push_back(topic.levels[level]);
+    if (level != topic.version)
+      (topic.is_name(level) ? names : rest).push_back(topic.levels[level]);
   }
   if (names.size() >= Anatomy::kShortestRoot) {
     names.insert(names.end(), rest.begin(), rest.end());

@@ -52,8 +52,8 @@ void restyle(const Anatomy& topic, Rule rule, const std::string& what, Style sty
 void check_styles(std::span<const Anatomy> topics, const Options& options) {
   const bool allows_snake = !options.allows(Rule::snake_case);
   const Style style = prevailing_style(topics, allows_snake);
-  const std::string what =
-      fmt::format(" is not in {} like the other names, and topics are case-sensitive", name_of(style));
+  const std::string what = fmt::format(
+      " is not in {} like the other names, and topics are case-sensitive", name_of(style));
   for (const Anatomy& topic : topics) {
     restyle(topic, Rule::snake_case, " is in snake_case, which spends a byte on each word",
             style == Style::upper ? Style::kebab : style,

@@ -54,7 +54,9 @@ std::optional<std::string> past_of_stem(const std::string& stem) {
 
 }  // namespace
 
-bool has_past_tense(std::string_view level) { return std::ranges::any_of(words_of(level), is_past); }
+bool has_past_tense(std::string_view level) {
+  return std::ranges::any_of(words_of(level), is_past);
+}
 
 std::optional<std::string> past_tense_of(std::string_view word) {
   for (const std::string_view ending : {"", "s", "es", "ing"}) {

@@ -5,7 +5,9 @@ namespace {
 
 constexpr std::size_t kLongestAcronym = 4;
 
-char to_upper(char byte) { return byte >= 'a' && byte <= 'z' ? static_cast<char>(byte - 32) : byte; }
+char to_upper(char byte) {
+  return byte >= 'a' && byte <= 'z' ? static_cast<char>(byte - 32) : byte;
+}
 
 // Underscores at its ends, as in the sentinel _null_, join nothing.
 std::string_view without_margins(std::string_view level) {
@@ -15,7 +17,9 @@ std::string_view without_margins(std::string_view level) {
 
 }  // namespace
 
-bool is_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
+bool is_digits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, is_digit);
+}
 
 bool is_hex(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_hex_digit);
@@ -109,8 +113,8 @@ bool is_version(std::string_view level) {
 }
 
 std::string_view variable_in(std::string_view level) {
-  const bool is_braced = level.starts_with('{') && level.find_first_of("{}", 1) == level.size() - 1 &&
-                         level.ends_with('}');
+  const bool is_braced = level.starts_with('{') &&
+                         level.find_first_of("{}", 1) == level.size() - 1 && level.ends_with('}');
   return is_braced ? level.substr(1, level.size() - 2) : std::string_view();
 }
 

@@ -1,4 +1,4 @@
-// The verbs for the event catalog.
+// The verbs for the event catalog, and for discovery.
 #include "control/remote/verbs.h"
 
 namespace switchyard::remote {
@@ -11,6 +11,8 @@ void add_event_verbs(std::vector<Verb>& verbs) {
   const Argument event = {"NAME", path, "", "The event"};
   const Argument force = {"--force", query_switch, "force",
                           "Take a schema even if it breaks consumers"};
+  const Argument description = {"--description", text, "/description", "What it means"};
+  const Argument owner = {"--owner", text, "/owner", "Who answers for it"};
   const Argument enforce = {"--enforce", text, "/enforce", "off, warn or reject"};
   const std::vector<std::string> versions = {"version", "name", "enforce", "rate", "subscribers",
                                              "template"};
@@ -18,8 +20,7 @@ void add_event_verbs(std::vector<Verb>& verbs) {
       {event,
        {"[TEMPLATE]", text, "/template", "Such as ship/docked/v1/{berth}"},
        {"-f,--file", document, "", "The whole event as JSON, or - for standard input"},
-       {"--description", text, "/description", "What it means"},
-       {"--owner", text, "/owner", "Who answers for it"},
+       description, owner,
        {"--schema-file", file_json, "/schema", "The payload's JSON Schema, or - for standard input"},
        enforce, force,
        {"--replace", no_merge, "", "Drop what is not given"}},
@@ -41,6 +42,14 @@ void add_event_verbs(std::vector<Verb>& verbs) {
        {"--dry-run", query_switch, "dry_run", "Only show the difference"}}});
   verbs.push_back({"catalog", "export", "Print the catalog as AsyncAPI 3.0", "GET", "/asyncapi", {},
                    Output::json});
+  verbs.push_back({"discovery", "list", "List the templates that live traffic follows", "GET",
+      "/discovery", {}, Output::list, {"template", "rate", "topics", "event"}});
+  verbs.push_back({"discovery", "adopt", "Make an event of a discovered template", "POST",
+      "/discovery:adopt",
+      {{"TEMPLATE", text, "/template", "As listed; its variables may be renamed"},
+       {"--name", text, "/name", "Of the event (default: made from the root)"},
+       description, owner, enforce},
+      Output::fields, versions});
   // clang-format on
 }
 

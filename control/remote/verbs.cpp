@@ -142,6 +142,7 @@ std::string help_of_group(const std::string& group) {
       {"subscription", "Named subscriptions to streams"},
       {"event", "Topic templates and schemas that publishers are held to"},
       {"catalog", "All events, as AsyncAPI"},
+      {"discovery", "The templates that live traffic follows"},
       {"view", "Topics that derive from other topics"}};
   return helps.at(group);
 }

@@ -71,9 +71,10 @@ std::vector<std::string_view> ApiRoute::all_parameters() const {
 const std::vector<ApiRoute>& all_routes() {
   static const std::vector<ApiRoute> routes = [] {
     std::vector<ApiRoute> joined;
-    for (const auto part : {node_routes, client_routes, message_routes, traffic_routes, rule_routes,
-                            config_routes, stream_routes, subscription_routes, consumer_routes,
-                            view_routes, event_routes, backup_routes, audit_routes}) {
+    for (const auto part :
+         {node_routes, client_routes, message_routes, traffic_routes, rule_routes, config_routes,
+          stream_routes, subscription_routes, consumer_routes, view_routes, event_routes,
+          discovery_routes, backup_routes, audit_routes}) {
       for (ApiRoute& route : part()) joined.push_back(std::move(route));
     }
     return joined;

@@ -91,6 +91,7 @@ std::vector<ApiRoute> subscription_routes();
 std::vector<ApiRoute> consumer_routes();
 std::vector<ApiRoute> view_routes();
 std::vector<ApiRoute> event_routes();
+std::vector<ApiRoute> discovery_routes();
 std::vector<ApiRoute> backup_routes();
 std::vector<ApiRoute> audit_routes();
 

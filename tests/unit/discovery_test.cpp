@@ -142,7 +142,8 @@ TEST(Discovery, TakesWordsForIdsWhenThereAreManyAlike) {
   };
   for (const Fleet& fleet : fleets) {
     for (const std::size_t devices : {90, 1'000'000})
-      EXPECT_EQ(folded(sample_fleet(fleet.sources, devices, kMessages)), fleet.filters) << fleet.name;
+      EXPECT_EQ(folded(sample_fleet(fleet.sources, devices, kMessages)), fleet.filters)
+          << fleet.name;
   }
 }
 
@@ -220,8 +221,10 @@ TEST(Discovery, InfersOnlyWhatManyValuesHaveInCommon) {
   Samples samples = sample_fleet({{topic}, {"a/x/_null_/<uuid>/<hex>/b"}, {"a/b"}}, 50, 200);
   const Evidence evidence = weigh(text, samples);
   EXPECT_EQ(evidence.topics, samples.size() - 1);
-  EXPECT_THAT(evidence.spaces, ElementsAre(testing::Key("hex"), testing::Key("n"), testing::Key("uuid")));
-  EXPECT_EQ(evidence.spaces.at("n"), (catalog::ValueSpace{.type = Type::integer, .null = "_null_"}));
+  EXPECT_THAT(evidence.spaces,
+              ElementsAre(testing::Key("hex"), testing::Key("n"), testing::Key("uuid")));
+  EXPECT_EQ(evidence.spaces.at("n"),
+            (catalog::ValueSpace{.type = Type::integer, .null = "_null_"}));
   Result<catalog::Template> compiled = catalog::Template::compile(text, evidence.spaces, 1);
   for (const catalog::SampledTopic& later : sample_fleet({{topic}}, 1000, 100, 2))
     EXPECT_TRUE(compiled->accepts(later.topic, 0)) << later.topic;

@@ -206,7 +206,8 @@ TEST(Lint, OtherEnvironmentsReplaceTheUsualOnes) {
 
 // Every short string of the pieces that the rules look for.
 TEST(Lint, AnyTextGetsFindingsThatSaySomething) {
-  const char* const pieces[] = {"/", ".", "-", "_", "{", "}", "v1", "dev", "A", " ", "\xFF", "span"};
+  const char* const pieces[] = {"/",  ".",   "-", "_", "{",    "}",
+                                "v1", "dev", "A", " ", "\xFF", "span"};
   Topics texts = {""};
   for (std::size_t at = 0; texts.size() < 1900; ++at) {
     for (const char* const piece : pieces) texts.push_back(texts[at] + piece);
@@ -223,7 +224,9 @@ TEST(Lint, AnyTextGetsFindingsThatSaySomething) {
 }
 
 TEST(LintList, ReadsTheSameHoweverItWasSaved) {
-  for (const char* const text : {"a/b\nc d\n", "a/b\nc d", "\xEF\xBB\xBF" "a/b\r\nc d\r\n",
+  for (const char* const text : {"a/b\nc d\n", "a/b\nc d",
+                                 "\xEF\xBB\xBF"
+                                 "a/b\r\nc d\r\n",
                                  "a/b\rc d\r", "\n\n a/b\t\n \r\n# Note\nc d \n\n"}) {
     Result<std::vector<Subject>> list = read_list(text, 2);
     ASSERT_TRUE(list) << text;

@@ -1,0 +1,36 @@
+#include "control/discovery/standing.h"
+
+#include <fmt/core.h>
+
+#include "control/discovery/adoption.h"
+#include "control/rules/encodings.h"
+
+namespace switchyard::discovery {
+
+Standing standing_of(const Discovered& found, const EventBook& book) {
+  const EventBook::Entry* const owner = book.owner_of(found.text);
+  if (owner != nullptr && has_shape(found.text, owner->topic().text()))
+    return {.event = owner->name};
+  Result<catalog::Template> compiled = catalog::Template::compile(found.text, {}, 1);
+  if (!compiled) {
+    const std::string& message = compiled.error().message;
+    return {.obstacle = message.substr(message.find(": ") + 2)};
+  }
+  if (compiled->variables().size() != found.variables.size())
+    return {.obstacle = "a level of its topics is in braces, and would be read as a variable"};
+  if (const EventBook::Entry* const other = book.with_root(compiled->root())) {
+    return {.obstacle = fmt::format("the event {} has its root, with another template",
+                                    in_quotes(other->name))};
+  }
+  return {.suggested_name = free_name(compiled->root(), book)};
+}
+
+std::string free_name(Bytes root, const EventBook& book) {
+  const std::string stem = name_from(root);
+  std::string name = stem;
+  for (std::size_t tries = 2; book.entries.contains(name); ++tries)
+    name = fmt::format("{}-{}", stem, tries);
+  return name;
+}
+
+}  // namespace switchyard::discovery

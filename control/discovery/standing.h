@@ -1,0 +1,21 @@
+// What the catalog makes of a discovered template. Any thread.
+#pragma once
+
+#include "control/catalog/book.h"
+#include "control/discovery/fold.h"
+
+namespace switchyard::discovery {
+
+// Exactly one of the three is there.
+struct Standing {
+  std::optional<std::string> event;           // It describes all of the template's topics.
+  std::optional<std::string> obstacle;        // Why it cannot be adopted as it is.
+  std::optional<std::string> suggested_name;  // For adopting it.
+};
+
+Standing standing_of(const Discovered& found, const EventBook& book);
+
+// A name like the root, that no event has.
+std::string free_name(Bytes root, const EventBook& book);
+
+}  // namespace switchyard::discovery
