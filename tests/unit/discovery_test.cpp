@@ -11,7 +11,7 @@
 namespace switchyard::discovery {
 namespace {
 
-using testing::ElementsAre;
+using ::testing::ElementsAre;
 using Samples = std::vector<catalog::SampledTopic>;
 
 // A level is a literal, "a|b|c" for one of some words, or <KIND> for the device's id. With "@" in

@@ -10,9 +10,9 @@
 namespace switchyard::lint {
 namespace {
 
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
 using Topics = std::vector<std::string>;
 
 Options options_for(Rule rule) {
