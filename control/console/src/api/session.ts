@@ -4,9 +4,9 @@ import { Store } from "./store";
 const KEY = "switchyard.token";
 
 /** Where site data is blocked even reading throws, and then nothing is kept. */
-export function withStorage<T>(use: () => T): T | null {
+export function withStorage<T>(access: () => T): T | null {
   try {
-    return use();
+    return access();
   } catch {
     return null;
   }
@@ -29,7 +29,8 @@ export function signOut(whyEnded?: string) {
   withStorage(() => {
     sessionStorage.removeItem(KEY);
     // A stale link must not cost the token that was remembered.
-    if (!whyEnded || localStorage.getItem(KEY) === session.value.token) localStorage.removeItem(KEY);
+    if (!whyEnded || localStorage.getItem(KEY) === session.value.token)
+      localStorage.removeItem(KEY);
   });
   session.set({ token: null, whyEnded });
 }

@@ -67,7 +67,7 @@ export function Field({ label, hint, options, rows, initial, onInput, ...props }
       ) : rows ? (
         <textarea {...typed} rows={rows} />
       ) : (
-        <input {...typed} type={(props.type ?? "text") as "text"} />
+        <input {...typed} type={props.type ?? "text"} />
       )}
       {hint && <small id={`${id}-hint`}>{hint}</small>}
     </div>

@@ -18,7 +18,8 @@ function decode(base64: string, most: number) {
   return Array.from(start, (character) => character.charCodeAt(0));
 }
 
-const hex = (values: number[]) => values.map((byte) => byte.toString(16).padStart(2, "0")).join(" ");
+const hex = (values: number[]) =>
+  values.map((byte) => byte.toString(16).padStart(2, "0")).join(" ");
 
 function givenBytes({ payload, payload_base64: base64 }: Payload) {
   if (base64 === undefined) return new Blob([payload ?? ""]).size;

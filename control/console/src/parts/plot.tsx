@@ -37,7 +37,11 @@ function optionsFor(frame: HTMLElement, now: () => PlotProps): uPlot.Options {
   const style = getComputedStyle(frame);
   const colour = (name: string) => style.getPropertyValue(`--${name}`);
   const { series, steps, height = 148 } = now();
-  const axis = { stroke: colour("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
+  const axis = {
+    stroke: colour("muted"),
+    font: `11px ${style.fontFamily}`,
+    ticks: { show: false },
+  };
   return {
     width: frame.clientWidth,
     height,

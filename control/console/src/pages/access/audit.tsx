@@ -41,12 +41,17 @@ export function Audit() {
           { title: "Time", cell: ({ time }) => <Time at={time} /> },
           {
             title: "Kind",
-            cell: (row) => (row.kind === "denial" ? <Badge tone="warn">refusal</Badge> : <Badge>change</Badge>),
+            cell: (row) =>
+              row.kind === "denial" ? <Badge tone="warn">refusal</Badge> : <Badge>change</Badge>,
           },
           { title: "Token or client", cell: (row) => <Name text={row.actor ?? row.client_id} /> },
           { title: "User", cell: ({ username }) => <Name text={username} /> },
           { title: "Action", cell: ({ action }) => action },
-          { title: "Subject", kind: "wide", cell: ({ subject }) => <Name text={subject || null} /> },
+          {
+            title: "Subject",
+            kind: "wide",
+            cell: ({ subject }) => <Name text={subject || null} />,
+          },
           { title: "Detail", kind: "prose", cell: (row) => <Detail of={row} /> },
         ]}
         empty={

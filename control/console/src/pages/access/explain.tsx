@@ -28,7 +28,9 @@ function Answer({ of: { allowed, profile, rule, reason } }: { of: Explanation })
       <Note tone={allowed ? "good" : "warn"}>
         <b>{allowed ? "The rules allow it" : "The rules refuse it"}:</b> {reason}.
       </Note>
-      <Facts of={{ Profile: profile !== "" && link, Rule: rule !== null && <Name text={rule} /> }} />
+      <Facts
+        of={{ Profile: profile !== "" && link, Rule: rule !== null && <Name text={rule} /> }}
+      />
       {allowed && (
         <p class="faint">
           These are today's rules. A wrong password, a listener, the catalog or a view may still

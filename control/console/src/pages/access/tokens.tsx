@@ -25,10 +25,17 @@ function askToIssue() {
     act: async (values) => {
       const route = path`tokens/${values("name")}`;
       await requireUnused(route);
-      const issued = await change<Token & { token: string }>("PUT", route, { role: values("role") });
+      const issued = await change<Token & { token: string }>("PUT", route, {
+        role: values("role"),
+      });
       showDialog(
         `The token ${issued.name}`,
-        <Field label="Secret" value={issued.token} hint="Copy it now. It is shown once." isReadOnly />,
+        <Field
+          label="Secret"
+          value={issued.token}
+          hint="Copy it now. It is shown once."
+          isReadOnly
+        />,
       );
       return `Issued the token ${issued.name}`;
     },
@@ -42,7 +49,11 @@ export function Tokens() {
     </DeleteButton>
   );
   return (
-    <Card title="Tokens" actions={<AdminButton onClick={askToIssue}>New token</AdminButton>} isFlush>
+    <Card
+      title="Tokens"
+      actions={<AdminButton onClick={askToIssue}>New token</AdminButton>}
+      isFlush
+    >
       <PagedTable
         label="Tokens"
         pages={usePages<Token>("tokens", 100, 10_000)}

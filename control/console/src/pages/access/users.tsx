@@ -112,12 +112,21 @@ export function Users() {
           columns={[
             { title: "Name", kind: "wide", cell: (user) => <Name text={user.name} /> },
             { title: "Profile", cell: (user) => <Name text={user.profile} /> },
-            { title: "Signs in with", cell: (user) => (user.has_password ? "Password" : "Certificate") },
+            {
+              title: "Signs in with",
+              cell: (user) => (user.has_password ? "Password" : "Certificate"),
+            },
             {
               title: "Attributes",
               kind: "wide",
               cell: ({ attributes }) => (
-                <Name text={Object.entries(attributes).map((pair) => pair.join("=")).join(" ") || null} />
+                <Name
+                  text={
+                    Object.entries(attributes)
+                      .map((pair) => pair.join("="))
+                      .join(" ") || null
+                  }
+                />
               ),
             },
           ]}

@@ -19,20 +19,31 @@ function askToAdopt({ template, suggested_name: name }: Discovered) {
     body: (
       <>
         <Field label="Name" name="name" initial={name ?? ""} isRequired />
-        <Field label="Template" name="template" initial={template} hint="You may rename the variables." isRequired />
+        <Field
+          label="Template"
+          name="template"
+          initial={template}
+          hint="You may rename the variables."
+          isRequired
+        />
         <Field label="Enforce" name="enforce" options={ENFORCEMENTS} />
       </>
     ),
     verb: "Adopt",
     act: async (values) => {
-      const body = { name: values("name"), template: values("template"), enforce: values("enforce") };
+      const body = {
+        name: values("name"),
+        template: values("template"),
+        enforce: values("enforce"),
+      };
       return `Adopted it as ${(await change<CatalogEvent>("POST", "discovery:adopt", body)).name}`;
     },
   });
 }
 
 function Standing({ of: { event, is_reference } }: { of: Discovered }) {
-  if (event !== null) return <a href={linkTo("catalog", { tab: "events", name: event })}>{event}</a>;
+  if (event !== null)
+    return <a href={linkTo("catalog", { tab: "events", name: event })}>{event}</a>;
   return is_reference ? <Badge>from a view</Badge> : <Badge tone="warn">unknown</Badge>;
 }
 
@@ -50,9 +61,15 @@ function TemplatePanel({ found }: { found: Discovered }) {
     </>,
   ]);
   return (
-    <Panel title={<Template text={template} />} closed={linkHere({ template: null })} actions={adopt}>
+    <Panel
+      title={<Template text={template} />}
+      closed={linkHere({ template: null })}
+      actions={adopt}
+    >
       {event === null && obstacle && <Note>It cannot be adopted: {visible(obstacle)}</Note>}
-      <Facts of={{ Event: <Standing of={found} />, Rate: rate(found.rate), Topics: count(found.topics) }} />
+      <Facts
+        of={{ Event: <Standing of={found} />, Rate: rate(found.rate), Topics: count(found.topics) }}
+      />
       {values.length > 0 && (
         <Part title="Values">
           <Facts of={Object.fromEntries(values)} />
@@ -88,11 +105,19 @@ export function Discovery() {
           link={(found) => linkHere({ template: found.template })}
           chosen={template}
           columns={[
-            { title: "Template", kind: "wide", cell: (found) => <Template text={found.template} /> },
+            {
+              title: "Template",
+              kind: "wide",
+              cell: (found) => <Template text={found.template} />,
+            },
             { title: "Event", cell: (found) => <Standing of={found} /> },
             { title: "Rate", kind: "number", cell: (found) => rate(found.rate) },
             { title: "Topics", kind: "number", cell: (found) => compact(found.topics) },
-            { title: "Lint", kind: "number", cell: (found) => <Count of={found.findings.length} tone="warn" /> },
+            {
+              title: "Lint",
+              kind: "number",
+              cell: (found) => <Count of={found.findings.length} tone="warn" />,
+            },
           ]}
           empty={
             <Empty title="No traffic yet" command="switchyard demo">

@@ -14,7 +14,9 @@ const jsonText = (value: unknown) => {
 
 /** Offered only once the broker has said what would break. */
 function Force({ breaks }: { breaks: Store<boolean> }) {
-  return useStore(breaks) ? <Check label="Save it although it breaks consumers" name="force" /> : null;
+  return useStore(breaks) ? (
+    <Check label="Save it although it breaks consumers" name="force" />
+  ) : null;
 }
 
 function EventFields({ from, isNew }: { from?: Partial<CatalogEvent>; isNew: boolean }) {
@@ -83,11 +85,14 @@ function askForEvent(title: string, from: Partial<CatalogEvent> | undefined, exi
 }
 
 export const askToCreate = () => askForEvent("New event", undefined);
-export const askToEdit = (event: CatalogEvent) => askForEvent(`Edit ${event.name}`, event, event.name);
+export const askToEdit = (event: CatalogEvent) =>
+  askForEvent(`Edit ${event.name}`, event, event.name);
 
 /** A copy whose version level follows the highest that there is. */
 export function askForNextVersion(event: CatalogEvent) {
-  const numbers = (event.versions ?? [event]).map(({ version }) => parseInt(version?.slice(1) ?? "0"));
+  const numbers = (event.versions ?? [event]).map(({ version }) =>
+    parseInt(version?.slice(1) ?? "0"),
+  );
   const next = `v${Math.max(...numbers) + 1}`;
   const levels = event.template.split("/").map((level) => (level === event.version ? next : level));
   const name = `${event.name.replace(/[-_.]v\d+$/, "")}-${next}`;

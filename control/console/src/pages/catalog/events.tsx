@@ -61,7 +61,11 @@ export function Events() {
           chosen={name}
           columns={[
             { title: "Name", cell: (event) => event.name },
-            { title: "Template", kind: "wide", cell: (event) => <Template text={event.template} /> },
+            {
+              title: "Template",
+              kind: "wide",
+              cell: (event) => <Template text={event.template} />,
+            },
             hasRoom && { title: "Owner", cell: ({ owner }) => visible(owner ?? "") },
             { title: "Enforce", cell: ({ enforce }) => <Enforced as={enforce} /> },
             { title: "Rate", kind: "number", cell: ({ traffic }) => rate(traffic.rate) },
@@ -73,7 +77,9 @@ export function Events() {
             {
               title: "Violations",
               kind: "number",
-              cell: ({ traffic }) => <Count of={traffic.bad_topics + traffic.bad_payloads} tone="warn" />,
+              cell: ({ traffic }) => (
+                <Count of={traffic.bad_topics + traffic.bad_payloads} tone="warn" />
+              ),
             },
           ]}
           empty={settled ? <Empty title="No event matches" /> : <NoEvents />}

@@ -62,7 +62,9 @@ export function Lint() {
   const fillFrom = (route: string) => () =>
     void get<List<{ template: string }>>(`${route}?limit=1000`).then(
       ({ items }) =>
-        items.length > 0 ? edit(items.map((each) => each.template).join("\n")) : notify("There are none"),
+        items.length > 0
+          ? edit(items.map((each) => each.template).join("\n"))
+          : notify("There are none"),
       (failure: unknown) => notify(asProblem(failure).message),
     );
   const sources = (

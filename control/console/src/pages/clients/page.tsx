@@ -101,7 +101,9 @@ export function Clients() {
               hasRoom && {
                 title: "Queue size",
                 kind: "number",
-                cell: ({ queued_bytes: size }) => <span class={size ? "" : "faint"}>{bytes(size)}</span>,
+                cell: ({ queued_bytes: size }) => (
+                  <span class={size ? "" : "faint"}>{bytes(size)}</span>
+                ),
               },
               {
                 title: "Dropped",
@@ -113,7 +115,9 @@ export function Clients() {
                 cell: ({ last_disconnect: why }) => (why ? words(why) : <Name text={null} />),
               },
             ]}
-            empty={<NoClients search={settled} isFiltered={(connected ?? username) !== undefined} />}
+            empty={
+              <NoClients search={settled} isFiltered={(connected ?? username) !== undefined} />
+            }
           />
         </div>
         {id !== undefined && <ClientPanel key={id} id={id} />}

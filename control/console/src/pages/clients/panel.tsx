@@ -93,7 +93,9 @@ function Details({ client }: { client: Client }) {
         </Note>
       )}
       <Facts of={facts} />
-      <a href={linkTo("access", { tab: "explain", client_id: id, username })}>Check what it may do</a>
+      <a href={linkTo("access", { tab: "explain", client_id: id, username })}>
+        Check what it may do
+      </a>
       {client.has_session && <Subscriptions id={id} />}
     </>
   );

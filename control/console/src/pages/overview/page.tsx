@@ -3,7 +3,18 @@ import { broker, HISTORY_SECONDS, type Reading } from "../../api/status";
 import { useStore } from "../../api/store";
 import type { Shard, Status } from "../../api/types";
 import { Segments } from "../../parts/form";
-import { bytes, compact, count, duration, NONE, percent, plural, rate, sum, words } from "../../parts/format";
+import {
+  bytes,
+  compact,
+  count,
+  duration,
+  NONE,
+  percent,
+  plural,
+  rate,
+  sum,
+  words,
+} from "../../parts/format";
 import { Card, Figures, Page } from "../../parts/layout";
 import { amend, usePlace } from "../../parts/location";
 import { Plot } from "../../parts/plot";
@@ -97,7 +108,15 @@ function Drops({ status }: { status: Status }) {
   );
 }
 
-function Dashboard({ readings, status, span }: { readings: Reading[]; status: Status; span: number }) {
+function Dashboard({
+  readings,
+  status,
+  span,
+}: {
+  readings: Reading[];
+  status: Status;
+  span: number;
+}) {
   const { times, intervals } = intervalsOf(readings, span);
   const now = intervalsOf(readings.slice(-2), span).intervals.at(-1) ?? null;
   const plot = (

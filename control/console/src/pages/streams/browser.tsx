@@ -88,7 +88,9 @@ export function Browser({ route, stream }: { route: string; stream: Stream }) {
             onOpen={showStored}
             columns={STORED_COLUMNS}
             empty={
-              <Empty title={end > first ? "No message has that offset yet" : "This partition is empty"} />
+              <Empty
+                title={end > first ? "No message has that offset yet" : "This partition is empty"}
+              />
             }
           />
         )}

@@ -124,7 +124,9 @@ function SubscriptionPanel({ route: parent, stream, name }: Of & { name: string 
           <div class="beside">
             <Part
               title="Settings"
-              actions={<AdminButton onClick={() => askToSeek(route, name, stream)}>Seek</AdminButton>}
+              actions={
+                <AdminButton onClick={() => askToSeek(route, name, stream)}>Seek</AdminButton>
+              }
             >
               <Facts of={settingsOf(subscription)} />
             </Part>
@@ -164,7 +166,11 @@ export function Subscriptions({ route, stream }: Of) {
               cell: ({ oldest_unacknowledged_age: age }) => (age ? apiDuration(age) : NONE),
             },
             { title: "Consumers", kind: "number", cell: (row) => <Count of={row.consumers} /> },
-            { title: "Acknowledged", kind: "number", cell: (row) => <Count of={row.acknowledged} /> },
+            {
+              title: "Acknowledged",
+              kind: "number",
+              cell: (row) => <Count of={row.acknowledged} />,
+            },
             { title: "Retried", kind: "number", cell: (row) => <Count of={row.redeliveries} /> },
             { title: "Dead", kind: "number", cell: (row) => <Count of={row.dead} tone="bad" /> },
             { title: "Lost", kind: "number", cell: (row) => <Count of={row.lost} tone="bad" /> },
@@ -177,7 +183,9 @@ export function Subscriptions({ route, stream }: Of) {
           }
         />
       </Card>
-      {sub !== undefined && <SubscriptionPanel key={sub} route={route} stream={stream} name={sub} />}
+      {sub !== undefined && (
+        <SubscriptionPanel key={sub} route={route} stream={stream} name={sub} />
+      )}
     </>
   );
 }

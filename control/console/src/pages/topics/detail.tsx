@@ -80,7 +80,9 @@ export function TopicPanel({ topic }: { topic: string }) {
       <button type="button" onClick={() => amend({ watch })}>
         Subscribe to it
       </button>
-      {node?.retained && <AdminButton onClick={() => askToClear(topic)}>Delete retained</AdminButton>}
+      {node?.retained && (
+        <AdminButton onClick={() => askToClear(topic)}>Delete retained</AdminButton>
+      )}
     </>
   );
   return (

@@ -32,7 +32,9 @@ export function withOpen(opened: Opened, branch: Branch, cursors: string[] = [])
 }
 
 export function withClosed(opened: Opened, branch: string): Opened {
-  return new Map([...opened].filter(([other]) => other === null || !`${other}/`.startsWith(`${branch}/`)));
+  return new Map(
+    [...opened].filter(([other]) => other === null || !`${other}/`.startsWith(`${branch}/`)),
+  );
 }
 
 /** Reads the level that `start` names, and the open ones below it, one request at a time. */

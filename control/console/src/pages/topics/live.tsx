@@ -89,7 +89,13 @@ export function Live({ filter }: { filter: string | undefined }) {
   return (
     <Card title="Subscribe" actions={summary} isFlush>
       <form class="row padded" onSubmit={submit}>
-        <Field label="Filter" value={typed} onInput={setTyped} placeholder="fleet/*/engine/>" isRequired />
+        <Field
+          label="Filter"
+          value={typed}
+          onInput={setTyped}
+          placeholder="fleet/*/engine/>"
+          isRequired
+        />
         <button type="submit">{stops ? "Stop" : "Subscribe"}</button>
       </form>
       <Failure problem={feed.problem} />

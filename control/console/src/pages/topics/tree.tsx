@@ -41,7 +41,9 @@ function NodeCells({ row: { node }, onToggle }: { row: NodeRow; onToggle: () => 
           {node.has_children && <Icon name="chevron" />}
         </span>
         <Name text={node.level} />
-        {node.retained && <span class="retained" role="img" aria-label="retained" title="Retained" />}
+        {node.retained && (
+          <span class="retained" role="img" aria-label="retained" title="Retained" />
+        )}
       </span>
       <span class="value">{node.last && <PayloadLine of={node.last} />}</span>
       <span class="rate">{node.rate ? rate(node.rate) : ""}</span>
@@ -150,7 +152,9 @@ export function Tree({ start, chosen, onChoose }: TreeProps) {
     return ancestorsOf(chosen ?? "").reduce((so, branch) => withOpen(so, branch), kept);
   });
   useLayoutEffect(() => void (remembered = opened), [opened]);
-  const levels = usePoll(JSON.stringify([...opened]), (signal) => readLevels(start, opened, signal));
+  const levels = usePoll(JSON.stringify([...opened]), (signal) =>
+    readLevels(start, opened, signal),
+  );
 
   const empty = start ? (
     <Empty title="No topic starts with that">The search takes a topic from its first level.</Empty>
@@ -171,7 +175,13 @@ export function Tree({ start, chosen, onChoose }: TreeProps) {
               <span>Last value</span>
               <span class="rate">Rate</span>
             </div>
-            <Rows rows={rows} chosen={chosen} onChoose={onChoose} change={change} isStale={levels.isStale} />
+            <Rows
+              rows={rows}
+              chosen={chosen}
+              onChoose={onChoose}
+              change={change}
+              isStale={levels.isStale}
+            />
           </>
         );
       }}

@@ -43,7 +43,9 @@ function Counters({ view }: { view: View }) {
 
 export function Editor({ view }: { view?: View }) {
   const name = view?.name;
-  const saved = view ? { spec: view.spec, within: view.within ?? "", topic: "", payload: "" } : EXAMPLE;
+  const saved = view
+    ? { spec: view.spec, within: view.within ?? "", topic: "", payload: "" }
+    : EXAMPLE;
   const [typed, setTyped] = useState(drafts.get(name) ?? {});
   useEffect(() => void drafts.set(name, typed), [name, typed]);
   const edit = (changed: Partial<Draft>) => setTyped((old) => ({ ...old, ...changed }));
@@ -114,7 +116,10 @@ export function Editor({ view }: { view?: View }) {
   return (
     <div class="halves">
       <div class="stack">
-        <Card title={name ?? "New view"} actions={view && isEdited && <Badge tone="warn">not saved</Badge>}>
+        <Card
+          title={name ?? "New view"}
+          actions={view && isEdited && <Badge tone="warn">not saved</Badge>}
+        >
           <Form onSubmit={save} buttons={buttons}>
             {!view && <Field label="Name" name="name" isRequired />}
             <Field

@@ -11,7 +11,9 @@ import { Name } from "../../parts/text";
 import { Editor } from "./editor";
 
 function Saved({ name }: { name: string }) {
-  return <Loaded from={useGet<View>(path`views/${name}`)}>{(view) => <Editor view={view} />}</Loaded>;
+  return (
+    <Loaded from={useGet<View>(path`views/${name}`)}>{(view) => <Editor view={view} />}</Loaded>
+  );
 }
 
 export function Views() {

@@ -12,7 +12,10 @@ function filterCovering(spec: string) {
   const [, smart, word = ""] = /^\s*map\s+(filter\s+)?('[^']*'|"[^"]*"|\S+)/i.exec(spec) ?? [];
   const selector = word.replace(/^(['"])(.*)\1$/s, "$2");
   if (smart) return selector;
-  const levels = selector.replace(/^[?*>]/, "").replace(/\/+$/, "").split("/");
+  const levels = selector
+    .replace(/^[?*>]/, "")
+    .replace(/\/+$/, "")
+    .split("/");
   const pattern = levels.findIndex((level) => !/^\$?[\w-]+$/.test(level));
   return [...(pattern < 0 ? levels : levels.slice(0, pattern)), "#"].join("/");
 }
@@ -24,7 +27,8 @@ async function firstSelected(spec: string, messages: Message[], signal: AbortSig
   const byTopic = new Map(whole.map((message) => [message.topic, message]));
   for (const message of [...byTopic.values()].slice(0, CANDIDATES)) {
     const body = { spec, topic: message.topic };
-    if ((await request<Preview>("POST", "views:preview", { body, signal })).selected) return message;
+    if ((await request<Preview>("POST", "views:preview", { body, signal })).selected)
+      return message;
   }
   return undefined;
 }
