@@ -12,6 +12,8 @@ export class Problem extends Error {
     detail: string,
     readonly field?: string,
     readonly column?: number,
+    /** Where a new schema would break consumers. */
+    readonly pointer?: string,
   ) {
     super(detail);
   }
@@ -84,8 +86,11 @@ function problemOf(response: Response, text: string) {
   // Any other type is from a proxy in front.
   if (response.headers.get("Content-Type") !== "application/problem+json")
     return new Problem(response.status, `The answer was ${response.status} ${response.statusText}`);
-  const body = JSON.parse(text) as { detail: string; field?: string; column?: number };
-  return new Problem(response.status, body.detail, body.field, body.column);
+  const body = JSON.parse(text) as { detail: string } & Pick<
+    Problem,
+    "field" | "column" | "pointer"
+  >;
+  return new Problem(response.status, body.detail, body.field, body.column, body.pointer);
 }
 
 export async function request<T>(method: string, route: string, options: Options = {}) {

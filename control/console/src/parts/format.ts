@@ -43,10 +43,13 @@ export function duration(seconds: number) {
   return `${Math.floor(seconds / size)} ${unit}${rest ? ` ${rest} ${smallerUnit}` : ""}`;
 }
 
-/** Of one that the API gave in seconds or milliseconds. Any other is short already. */
+const SECONDS_IN: Partial<Record<string, number>> = { ms: 0.001, s: 1, m: 60, h: 3600, d: 86400 };
+
+/** Of one that the API gave, such as "90s". */
 export function apiDuration(text: string) {
-  const [, number, unit] = /^(\d+)(ms|s)$/.exec(text) ?? [];
-  return number ? duration(Number(number) / (unit === "ms" ? 1000 : 1)) : text;
+  const [, number, unit = ""] = /^(\d+)(\w+)$/.exec(text) ?? [];
+  const seconds = SECONDS_IN[unit];
+  return seconds ? duration(Number(number) * seconds) : text;
 }
 
 const twoDigits = (value: number) => String(value).padStart(2, "0");

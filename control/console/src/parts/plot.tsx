@@ -7,6 +7,7 @@ import { clock, NONE } from "./format";
 import { theme } from "./theme";
 
 const COLOURS = 8;
+const HEIGHT = 176;
 
 export interface Series {
   label: string;
@@ -25,7 +26,6 @@ interface PlotProps {
   leastTop?: number;
   /** Its steps are whole numbers, or powers of two. */
   steps?: "whole" | "binary";
-  height?: number;
 }
 
 const STEPS = {
@@ -36,7 +36,7 @@ const STEPS = {
 function optionsFor(frame: HTMLElement, now: () => PlotProps): uPlot.Options {
   const style = getComputedStyle(frame);
   const colour = (name: string) => style.getPropertyValue(`--${name}`);
-  const { series, steps, height = 148 } = now();
+  const { series, steps } = now();
   const axis = {
     stroke: colour("muted"),
     font: `11px ${style.fontFamily}`,
@@ -44,8 +44,8 @@ function optionsFor(frame: HTMLElement, now: () => PlotProps): uPlot.Options {
   };
   return {
     width: frame.clientWidth,
-    height,
-    padding: [8, 24, 0, 0],
+    height: HEIGHT,
+    padding: [8, 4, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false }, points: { size: 6 } },
     scales: {
@@ -56,13 +56,14 @@ function optionsFor(frame: HTMLElement, now: () => PlotProps): uPlot.Options {
       {
         ...axis,
         size: 24,
-        space: 84,
+        space: 72,
         grid: { show: false },
-        values: (_plot, ticks) => ticks.map((tick) => clock(new Date(tick * 1000))),
+        values: (plot, ticks) =>
+          ticks.map((tick) => (isNearEnd(plot, tick) ? null : clock(new Date(tick * 1000)))),
       },
       {
         ...axis,
-        size: 68,
+        size: 56,
         space: 28,
         grid: { stroke: colour("line"), width: 1 },
         ...(steps && { incrs: STEPS[steps] }),
@@ -79,6 +80,10 @@ function optionsFor(frame: HTMLElement, now: () => PlotProps): uPlot.Options {
     ],
   };
 }
+
+/** Whether the edge would cut this time's label. */
+const isNearEnd = (plot: uPlot, time: number) =>
+  plot.valToPos(time, "x") > plot.bbox.width / devicePixelRatio - 22;
 
 /** Those between two gaps, which no line would show. */
 function lonePoints(plot: uPlot, series: number) {
@@ -109,7 +114,7 @@ export function Plot(props: PlotProps) {
     options.hooks = { setLegend: [({ cursor }) => setPointed(cursor.idx ?? null)] };
     const made = (plot.current = new uPlot(options, dataOf(latest.current), element));
     const observer = new ResizeObserver(() =>
-      made.setSize({ width: element.clientWidth, height: made.height }),
+      made.setSize({ width: element.clientWidth, height: HEIGHT }),
     );
     observer.observe(element);
     return () => {

@@ -33,6 +33,8 @@ export const DISCONNECTS: Meanings = {
   administrative_action: "An operator disconnected it, or deleted what it was consuming.",
   storage_unavailable: "The disk was full or had failed.",
   consumer_stalled: "It let the deadline pass for every message that it held.",
+  will_topic_rejected: "The catalog rejects the topic of its will.",
+  will_payload_rejected: "The catalog rejects the payload of its will.",
 };
 
 export const DROPS: Meanings = {
@@ -52,6 +54,7 @@ export const DROPS: Meanings = {
   damaged: "A repair cut it out of the log.",
   dead_letter_unpublished: "A dead letter had no valid topic.",
   view_removed: "A view that was holding it back was deleted.",
+  rejected: "It broke an event of the catalog.",
 };
 
 export const SKIPS: Meanings = {
@@ -75,4 +78,5 @@ export const SKIPS: Meanings = {
   delay_full: "Too much was being delayed.",
   overloaded: "Too much was waiting to be mapped.",
   no_memory: "The shard was short of memory.",
+  rejected: "The result broke an event of the catalog.",
 };

@@ -8,8 +8,8 @@ import { Loaded } from "./states";
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ComponentChildren;
-  /** A wide one shares the spare room, and cuts what does not fit. Prose wraps instead. */
-  kind?: "number" | "wide" | "prose";
+  /** All but numbers share the spare room. Too long, wide loses its end and a topic its start. */
+  kind?: "number" | "wide" | "topic" | "prose";
 }
 
 interface Shape<Row> {
@@ -51,6 +51,7 @@ export function Table<Row>({ rows, ...shape }: Shape<Row> & { rows: Row[] }) {
   const [focused, setFocused] = useState<string>();
   if (rows.length === 0) return <>{shape.empty}</>;
   const columns = shape.columns.filter((column) => column !== false);
+  const sharers = columns.filter(({ kind }) => kind && kind !== "number").length;
   const keys = rows.map((row, at) => shape.keyOf?.(row) ?? String(at));
   const stop = [focused, chosen].find((key) => key !== undefined && keys.includes(key)) ?? keys[0];
 
@@ -66,7 +67,7 @@ export function Table<Row>({ rows, ...shape }: Shape<Row> & { rows: Row[] }) {
   }
 
   return (
-    <div class="table">
+    <div class="table" style={{ "--share": `${100 / Math.max(sharers, 1)}%` }}>
       <table aria-label={shape.label} class={link || onOpen ? "opens" : undefined}>
         <thead>
           <tr>

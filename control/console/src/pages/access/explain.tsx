@@ -92,7 +92,7 @@ export function Explain() {
             { title: "Time", cell: ({ time }) => <Time at={time} /> },
             { title: "Client id", cell: (row) => <Name text={row.client_id} /> },
             { title: "Action", cell: ({ action }) => action },
-            { title: "Subject", kind: "wide", cell: ({ subject }) => <Name text={subject} /> },
+            { title: "Subject", kind: "topic", cell: ({ subject }) => <Name text={subject} /> },
             { title: "Reason", kind: "prose", cell: ({ detail }) => detail },
           ]}
           empty={<Empty title="Nothing has been refused since the broker started" />}

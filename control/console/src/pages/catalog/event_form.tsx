@@ -69,7 +69,7 @@ function askForEvent(title: string, from: Partial<CatalogEvent> | undefined, exi
         schema: jsonIn(values, "schema"),
       });
     } catch (failure) {
-      if (asProblem(failure).message.includes("force")) breaks.set(true);
+      if (asProblem(failure).pointer !== undefined) breaks.set(true);
       throw failure;
     }
     go(linkTo("catalog", { tab: "events", name }));

@@ -10,7 +10,7 @@ import { count, plural } from "../../parts/format";
 import { Card } from "../../parts/layout";
 import { amend, usePlace } from "../../parts/location";
 import { Empty, Loaded } from "../../parts/states";
-import { Badge, Name, type Tone, visible } from "../../parts/text";
+import { Badge, type Tone, visible } from "../../parts/text";
 import { Template } from "./template";
 
 const MOST_SHOWN = 200;
@@ -19,6 +19,19 @@ const PROFILES = {
   dotted: "dotted: env.service.context-action",
 };
 const TONES: Partial<Record<string, Tone>> = { error: "bad", warning: "warn" };
+
+/** Sets apart the corrected topic, where the advice holds it. */
+function Fix({ text, corrected }: { text: string; corrected: string }) {
+  const at = corrected ? text.indexOf(` ${corrected}`) + 1 : 0;
+  if (at === 0) return <>{text}</>;
+  return (
+    <>
+      {text.slice(0, at)}
+      <Template text={corrected} />
+      {text.slice(at + corrected.length)}
+    </>
+  );
+}
 
 export function Findings({ of, namesTopics }: { of: Finding[]; namesTopics?: boolean }) {
   return (
@@ -34,7 +47,7 @@ export function Findings({ of, namesTopics }: { of: Finding[]; namesTopics?: boo
             <Badge tone={TONES[level]}>{level}</Badge> <b>{rule}</b> {visible(message)}
           </p>
           <p class="faint">
-            {visible(fix)} {corrected && <Name text={corrected} />}
+            <Fix text={visible(fix)} corrected={visible(corrected ?? "")} />
           </p>
         </li>
       ))}

@@ -51,7 +51,7 @@ export function Violations() {
           { title: "Event", cell: (row) => row.event },
           { title: "Outcome", cell: outcomeOf },
           { title: "Client id", cell: ({ client_id: id }) => <Name text={id || null} /> },
-          { title: "Topic", kind: "wide", cell: ({ topic }) => <Name text={topic} /> },
+          { title: "Topic", kind: "topic", cell: ({ topic }) => <Name text={topic} /> },
           { title: "What is wrong", kind: "prose", cell: ({ detail }) => visible(detail) },
         ]}
         empty={

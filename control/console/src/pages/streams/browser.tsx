@@ -15,7 +15,7 @@ const PAGE = 20;
 export const STORED_COLUMNS: Column<StoredMessage>[] = [
   { title: "Offset", cell: ({ offset }) => offset },
   { title: "Time", cell: ({ time }) => <Time at={time} /> },
-  { title: "Topic", kind: "wide", cell: ({ topic }) => <Name text={topic} /> },
+  { title: "Topic", kind: "topic", cell: ({ topic }) => <Name text={topic} /> },
   { title: "Payload", kind: "wide", cell: (message) => <PayloadLine of={message} /> },
 ];
 

@@ -107,7 +107,7 @@ export function Live({ filter }: { filter: string | undefined }) {
           onOpen={(message) => showMessage(message)}
           columns={[
             { title: "Time", cell: (message) => <Time at={message.time} /> },
-            { title: "Topic", kind: "wide", cell: (message) => <Name text={message.topic} /> },
+            { title: "Topic", kind: "topic", cell: (message) => <Name text={message.topic} /> },
             { title: "Payload", kind: "wide", cell: (message) => <PayloadLine of={message} /> },
           ]}
           empty={isLive && <Empty title="Waiting for a message" />}

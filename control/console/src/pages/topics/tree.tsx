@@ -168,6 +168,8 @@ export function Tree({ start, chosen, onChoose }: TreeProps) {
       {(data) => {
         const rows = rowsOf(data, opened, parent);
         if (rows.length === 0) return empty;
+        // The broker's own topics are always there.
+        const isBare = !start && data.get(null)?.items.every(({ level }) => level === "$SYS");
         return (
           <>
             <div class="tree-head" aria-hidden="true">
@@ -182,6 +184,7 @@ export function Tree({ start, chosen, onChoose }: TreeProps) {
               change={change}
               isStale={levels.isStale}
             />
+            {isBare && empty}
           </>
         );
       }}

@@ -74,7 +74,7 @@ function Result({ preview, hasSample }: { preview: Preview; hasSample: boolean }
             rows={items.slice(0, MOST_SHOWN)}
             onOpen={(message) => showMessage(message)}
             columns={[
-              { title: "Topic", kind: "wide", cell: ({ topic }) => <Name text={topic} /> },
+              { title: "Topic", kind: "prose", cell: ({ topic }) => <Name text={topic} /> },
               { title: "Payload", kind: "wide", cell: (message) => <PayloadLine of={message} /> },
             ]}
             empty={<Empty title="This message gives no topic" />}
