@@ -28,12 +28,14 @@ switchyard_tests(tcp switchyard_simulator)
 
 # Debian's own Python, since that is where its packages put the MQTT client.
 find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)
+set(environment "SWITCHYARD=$<TARGET_FILE:switchyard>"
+  "SWITCHYARD_DPDK=$<IF:$<BOOL:${SWITCHYARD_DPDK}>,ON,OFF>"
+  "SWITCHYARD_CONSOLE=$<IF:$<BOOL:${SWITCHYARD_CONSOLE}>,ON,OFF>")
 file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(suite ${suites})
   cmake_path(GET suite STEM name)
   add_test(NAME e2e.${name} COMMAND ${SWITCHYARD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${suite})
-  set_tests_properties(e2e.${name} PROPERTIES
-    ENVIRONMENT "SWITCHYARD=$<TARGET_FILE:switchyard>;SWITCHYARD_DPDK=$<IF:$<BOOL:${SWITCHYARD_DPDK}>,ON,OFF>"
+  set_tests_properties(e2e.${name} PROPERTIES ENVIRONMENT "${environment}"
     SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in " TIMEOUT 900)
   # A fresh build knows no timings. Suites start first, the longest ahead, and short tests fill in.
   set(cost 100)
@@ -42,3 +44,11 @@ foreach(suite ${suites})
   endif()
   set_tests_properties(e2e.${name} PROPERTIES COST ${cost})
 endforeach()
+
+# The sanitizers would learn nothing from a browser that the REST suites do not show them.
+if(SWITCHYARD_CONSOLE AND NOT SWITCHYARD_SANITIZE)
+  add_test(NAME console WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/console
+    COMMAND ${SWITCHYARD_NODE} ../node_modules/@playwright/test/cli.js test)
+  set_tests_properties(console PROPERTIES TIMEOUT 900 PROCESSORS 2 COST 200
+    ENVIRONMENT "${environment};SWITCHYARD_RESULTS=${PROJECT_BINARY_DIR}/console-results")
+endif()
