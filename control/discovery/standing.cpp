@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "control/discovery/adoption.h"
+#include "control/lint/words.h"
 #include "control/rules/encodings.h"
 
 namespace switchyard::discovery {
@@ -23,6 +24,19 @@ Standing standing_of(const Discovered& found, const EventBook& book) {
                                     in_quotes(other->name))};
   }
   return {.suggested_name = free_name(compiled->root(), book)};
+}
+
+void take_names(Discovered& found, Bytes event) {
+  const lint::Texts names = lint::split(event, '/');
+  const lint::Texts filter = lint::split(found.filter, '/');
+  lint::Texts levels = filter;
+  auto variable = found.variables.begin();
+  for (std::size_t level = 0; level < levels.size(); ++level) {
+    if (filter[level] != "+") continue;
+    levels[level] = names.at(level);
+    (variable++)->name = lint::variable_in(levels[level]);
+  }
+  found.text = lint::join(levels, '/');
 }
 
 std::string free_name(Bytes root, const EventBook& book) {

@@ -15,6 +15,9 @@ struct Standing {
 
 Standing standing_of(const Discovered& found, const EventBook& book);
 
+// Gives its variables the names that they have in `event`, the template that describes it.
+void take_names(Discovered& found, Bytes event);
+
 // A name like the root, that no event has.
 std::string free_name(Bytes root, const EventBook& book);
 

@@ -36,7 +36,9 @@ Json::Array findings_of(const discovery::Discovered& found) {
   return lint::describe(lint::check(std::span(&subject, 1), {}));
 }
 
-Json describe_discovered(const discovery::Discovered& found, const EventBook& book) {
+Json describe_discovered(discovery::Discovered found, const EventBook& book) {
+  const discovery::Standing standing = discovery::standing_of(found, book);
+  if (standing.event) discovery::take_names(found, book.at(*standing.event).topic().text());
   const auto texts = [](const auto& all) { return Json::Array(all.begin(), all.end()); };
   Json::Array variables;
   for (const discovery::Variable& variable : found.variables) {
@@ -44,7 +46,6 @@ Json describe_discovered(const discovery::Discovered& found, const EventBook& bo
                                         {"values", variable.values},
                                         {"examples", texts(variable.examples)}});
   }
-  const discovery::Standing standing = discovery::standing_of(found, book);
   return Json::Object{{"template", found.text},
                       {"filter", found.filter},
                       {"rate", std::round(found.rate * 1000) / 1000},

@@ -42,13 +42,15 @@ def test_every_route_refuses_a_missing_or_wrong_token(any_broker, admin):
             stranger.request(method, filled(path), expect=401)
 
 
-def test_a_read_token_may_read_explain_and_preview_and_nothing_else(any_broker, admin):
+def test_a_read_token_may_read_explain_preview_and_lint_and_nothing_else(any_broker, admin):
     reader = Admin(any_broker, admin.put("tokens/reader", {"role": "read"})["token"])
     for method, path, _ in admin.description.operations():
         if path == "explain":
             reader.post(path, {"action": "connect"})
         elif path == "views:preview":
             reader.post(path, {"spec": "map a to b", "topic": "a"})
+        elif path == "lint":
+            reader.post(path, {"topics": ["a"]})
         elif path.startswith("watches"):
             reader.request(method, filled(path), {"filter": "a"} if method == "POST" else None,
                            expect=200 if method == "POST" else 404)
@@ -69,6 +71,7 @@ def test_the_description_has_exactly_the_routes_that_are_served(admin):
         "profiles/{name}", "tokens", "tokens/{name}", "explain", "audit", "config", "backup",
         "topics", "watches", "watches/{watch}",
         "views", "views/{name}", "views:preview",
+        "events", "events/{name}", "violations", "asyncapi", "lint", "discovery", "discovery:adopt",
         "namespaces", "namespaces/{name}", "streams", "streams/{namespace}", STREAM,
         f"{STREAM}/messages", f"{STREAM}/subscriptions", SUBSCRIPTION,
         *(f"{SUBSCRIPTION}/{action}" for action in ("seek", "pull", "ack", "dead", "redrive"))}

@@ -18,6 +18,7 @@ from harness import wire
 from harness.admin import Admin
 from harness.backends import AUTOMATIC
 from harness.broker import Broker
+from harness.catalog import BAD_PAYLOAD, DOCKED, GOOD_TOPIC, catalog_of
 from harness.programs import ROOT, SWITCHYARD, output_of
 from harness.streams import Stream
 from harness.waiting import wait_until
@@ -118,11 +119,15 @@ def fill_views(broker):
         admin.delete(f"views/{name}")
 
 
+def fill_events(broker):
+    Admin(broker).put("events/docked", DOCKED)
+
+
 def make_archive(path):
     """Several runs, so that some of it is in segments and some only in the journals."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "data"
-        for fill in fill_views, fill_streams, fill_sessions:
+        for fill in fill_events, fill_views, fill_streams, fill_sessions:
             with closing(Broker(AUTOMATIC, folder, shards=2)) as broker:
                 broker.wait_until_ready()
                 fill(broker)
@@ -196,6 +201,11 @@ def check_views(broker):
     assert resume(broker, "awaiter")[0].message()[:2] == ("late", b"delayed")
 
 
+def check_events(broker):
+    assert catalog_of(Admin(broker)) == {"docked": DOCKED}
+    assert broker.raw().publish(GOOD_TOPIC, b"{}") == BAD_PAYLOAD
+
+
 @pytest.mark.parametrize("shard_count", [1, 3])
 def test_a_folder_of_version_1_opens_with_all_that_it_held(launch, tmp_path, shard_count):
     with tarfile.open(ROOT / "tests" / "fixtures" / "data-v1.tar.xz") as archive:
@@ -207,6 +217,7 @@ def test_a_folder_of_version_1_opens_with_all_that_it_held(launch, tmp_path, sha
     check_sessions(broker)
     check_streams(broker)
     check_views(broker)
+    check_events(broker)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,12 @@
 """Topic views, as MQTT clients see them."""
 
-import re
-import shlex
 from contextlib import closing
 
 import pytest
 
-from harness import wire
-from harness.admin import cli, log_in
+from harness import manual, wire
+from harness.admin import log_in
 from harness.backends import AUTOMATIC
-from harness.programs import ROOT, run
 from harness.streams import Stream
 from harness.views import SENTINEL, Views, as_payload, pairs, shared_broker
 
@@ -251,22 +248,5 @@ def test_a_cycle_ends_and_leaves_nothing_behind(views):
     assert views.retained() == {}
 
 
-def examples_of(page):
-    """The words of each command, and the lines below it."""
-    blocks = re.findall(r"^```(\w*)\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
-    assert blocks and all(kind == "console" and text.startswith("$ ") for kind, text in blocks)
-    for _, text in blocks:
-        for example in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
-            command, _, shown = example.partition("\n")
-            yield shlex.split(command), shown
-
-
 def test_each_example_in_the_manual_prints_what_it_shows(launch, shards):
-    broker = launch(AUTOMATIC, shards=shards)
-    for (program, *words), shown in examples_of((ROOT / "docs" / "views.md").read_text()):
-        assert program == "build/switchyard"
-        is_mqtt = words[0] in ("pub", "sub")
-        result = run(*(broker.switchyard(words[0]) + words[1:] if is_mqtt else cli(broker, *words)))
-        assert (result.returncode != 0) == shown.startswith("switchyard: "), result
-        if shown:
-            assert result.stdout.decode() + result.stderr == shown, words
+    manual.follow("views.md", launch(AUTOMATIC, shards=shards))
