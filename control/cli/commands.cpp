@@ -118,13 +118,14 @@ void add_lint(CLI::App& parent, int& exit_code) {
         ->type_name(type)
         ->allow_extra_args(false);
   };
-  // A list of CLI11's own would split a topic such as [a,b].
+  // A list of CLI11's own would split a topic such as [a,b]. A plain positional takes words until
+  // it has the least that it expects, and with take_all it is content with fewer.
   const auto take_topics = [request](const CLI::results_t& given) {
     request->topics = given;
     return true;
   };
   app.add_option("TOPIC", CLI::callback_t(take_topics), "A topic, or a template such as a/{b}")
-      ->expected(0, -1)
+      ->expected(1 << 20, -1)
       ->take_all();
   add_repeated("-f,--file", request->files, "FILE",
                "One a line, or an AsyncAPI document; - is standard input");

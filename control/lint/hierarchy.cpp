@@ -101,7 +101,6 @@ void remove_levels(const Anatomy& topic, Rule rule, const char* what, const char
     }
   }
   if (!first) return;
-  if (kept.empty()) return topic.report.advise(rule, topic.mention(*first) + what, advice);
   topic.report.correct(rule, topic.mention(*first) + what, join(kept, '/'), advice);
 }
 

@@ -22,6 +22,8 @@ Severity severity_of(Rule rule) {
 }
 
 void Case::correct(Rule rule, std::string message, std::string corrected, std::string_view advice) {
+  if (corrected.empty())
+    return advise(rule, std::move(message), std::string(advice.empty() ? "rename it" : advice));
   std::string fix = fmt::format("write {}{}{}", corrected, advice.empty() ? "" : " and ", advice);
   findings.push_back(
       {subject->text, rule, std::move(message), std::move(fix), std::move(corrected)});

@@ -7,7 +7,7 @@ namespace switchyard::lint {
 
 // One subject, and what has been found in it.
 struct Case {
-  // Its fix is to write `corrected`, with `advice` after that.
+  // Its fix is to write `corrected`, with `advice` after that. If nothing is left, only the advice.
   void correct(Rule rule, std::string message, std::string corrected, std::string_view advice = {});
   void advise(Rule rule, std::string message, std::string fix);
 

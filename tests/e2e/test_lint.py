@@ -33,6 +33,11 @@ def test_only_findings_other_than_hints_fail():
     assert (code, rules(findings)) == (0, ["verb-tense"])
 
 
+def test_an_argument_is_one_topic_whatever_it_looks_like():
+    odd = ["[a,b]", "status", "--json"]
+    assert list(dict.fromkeys(finding["topic"] for finding in lint("--", *odd)[1])) == odd
+
+
 @pytest.mark.parametrize("text", [
     "\n".join(TOPICS) + "\n",
     "\n".join(TOPICS),
