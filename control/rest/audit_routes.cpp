@@ -92,7 +92,7 @@ std::vector<ApiRoute> audit_routes() {
            Role::read,
            "Changes and recent denials",
            list_audit,
-           "Event[]",
+           "AuditEntry[]",
            {"kind"}}};
 }
 

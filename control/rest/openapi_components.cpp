@@ -187,7 +187,7 @@ std::string_view openapi_components() {
       "changed": {"$ref": "#/components/schemas/Texts"},
       "removed": {"$ref": "#/components/schemas/Texts"},
       "kept": {"$ref": "#/components/schemas/Texts"}}},
-  "Event": {"type": "object", "additionalProperties": false,
+  "AuditEntry": {"type": "object", "additionalProperties": false,
     "required": ["kind", "time", "action", "subject", "detail"],
     "properties": {"kind": {"enum": ["change", "denial"]},
       "time": {"type": "string", "format": "date-time"}, "actor": {"type": "string"},

@@ -20,9 +20,15 @@ def quote(text):
     return urllib.parse.quote(text, safe="")
 
 
+def _without_repeats(members):
+    names = [name for name, _ in members]
+    assert len(set(names)) == len(names), f"a name is repeated among {sorted(names)}"
+    return dict(members)
+
+
 class Description:
     def __init__(self, text):
-        self.document = json.loads(text)
+        self.document = json.loads(text, object_pairs_hook=_without_repeats)
         self._resolver = jsonschema.RefResolver.from_schema(self.document)
 
     def operations(self):
