@@ -27,6 +27,8 @@ bool is_portable(const Json& subschema, Bytes keyword, const Json& value) {
   // Beside prefixItems it is for the rest, and draft-07 would apply it to all.
   if (keyword == "items")
     return member_of(subschema, "prefixItems") == nullptr && (items == nullptr || !items->empty());
+  // Such a tool takes a field or a definition of this name for a reference.
+  if (holds_named_schemas(keyword) && member_of(value, "$ref") != nullptr) return false;
   if (holds_data(keyword) && value.dump().find("\"$ref\":") != std::string::npos) return false;
   if (is_one_of(keyword, {"title", "description", "$comment", "format", "discriminator",
                           "contentEncoding", "contentMediaType"}))
@@ -40,6 +42,19 @@ bool is_portable(const Json& subschema, Bytes keyword, const Json& value) {
   return true;
 }
 
+// Whether it is true or false, itself or at the end of its references.
+const bool* as_constant(const Json& schema, References& references) {
+  std::set<const Json*> passed;
+  for (const Json* at = &schema; passed.insert(at).second;) {
+    const std::string* const reference = text_in(*at, "$ref");
+    const auto target =
+        reference != nullptr ? references.find(Field(schema), *reference) : std::nullopt;
+    if (!target) return at->as<bool>();
+    at = &target->value();
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Json portable_schema(const Json& schema) {
@@ -49,8 +64,11 @@ Json portable_schema(const Json& schema) {
                    ? std::optional(std::move(copy))
                    : std::nullopt;
       });
-  // A reference to an anchor, to an $id, or to what was left out leads nowhere now.
   References references(kept);
+  // A payload must be an object.
+  if (const bool* const allows = as_constant(kept, references))
+    return *allows ? Json::Object() : Json::Object{{"not", Json::Object()}};
+  // A reference to an anchor, to an $id, or to what was left out leads nowhere now.
   return rewrite_schema(Field(kept), [&](const Field&, const Json::Member& keyword, Json copy) {
     const auto* const text = keyword.value.as<std::string>();
     return keyword.name != "$ref" || (text != nullptr && references.find(Field(kept), *text))

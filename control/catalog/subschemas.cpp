@@ -3,11 +3,6 @@
 namespace switchyard {
 namespace {
 
-bool holds_named_schemas(std::string_view keyword) {
-  return keyword == "properties" || keyword == "patternProperties" || keyword == "definitions" ||
-         keyword == "$defs" || keyword == "dependencies" || keyword == "dependentSchemas";
-}
-
 Json rewrite_named_schemas(const Field& map, const RewriteKeyword& rewrite) {
   Json::Object copy;
   for (const Json::Member& member : map.members())
@@ -16,6 +11,11 @@ Json rewrite_named_schemas(const Field& map, const RewriteKeyword& rewrite) {
 }
 
 }  // namespace
+
+bool holds_named_schemas(std::string_view keyword) {
+  return keyword == "properties" || keyword == "patternProperties" || keyword == "definitions" ||
+         keyword == "$defs" || keyword == "dependencies" || keyword == "dependentSchemas";
+}
 
 bool holds_data(std::string_view keyword) {
   return keyword == "const" || keyword == "enum" || keyword == "default" || keyword == "example" ||

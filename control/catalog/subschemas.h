@@ -14,6 +14,8 @@ using RewriteKeyword = std::function<std::optional<Json>(const Field& subschema,
 
 Json rewrite_schema(const Field& schema, const RewriteKeyword& rewrite);
 
+// Whether a keyword holds an object whose keys are names, and whose values are schemas.
+bool holds_named_schemas(std::string_view keyword);
 // Whether what a keyword holds is no schema, whatever it looks like.
 bool holds_data(std::string_view keyword);
 

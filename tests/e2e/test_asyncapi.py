@@ -18,6 +18,8 @@ EVENTS = {
                  "levels": {"x": {"enum": ["1", "true", "-"], "null": "-"}}, "enforce": "warn"},
     "sentinel": {"template": "sentinel/{x}/and/{y}", "schema": True,
                  "levels": {"x": {"enum": ["a"], "null": "none"}, "y": {"type": "number"}}},
+    "never": {"template": "never", "schema": False},
+    "alias": {"template": "alias", "schema": {"$ref": "#/$defs/any", "$defs": {"any": True}}},
     "tree": {"template": "tree/{id}", "schema": {
         "$ref": "#/definitions/node",
         "definitions": {"node": {"properties": {"children": {"items": {"$ref": "#"}}}}}}},
@@ -120,6 +122,7 @@ def test_an_imported_channel_is_enforced_as_the_document_says(shared, admin, doc
     name, = import_text(shared, document, "--enforce", "reject")["added"]
     event = admin.get(f"events/{name}")
     assert (event["description"], event["owner"]) == ("A pump has started.", "waterworks")
+    shared.raw().subscribe("#")
     publisher = shared.raw()
     for site, rpm, reason in ("north", 0, 0), ("east", 0, BAD_TOPIC), ("north", -1, BAD_PAYLOAD):
         assert publisher.publish(f"plant/pump/started/v1/{site}/7", b'{"rpm":%d}' % rpm) == reason
