@@ -20,7 +20,7 @@ function(switchyard_tests folder)
 endfunction()
 
 switchyard_tests(unit switchyard_config switchyard_load)
-target_link_libraries(unit_tests PRIVATE switchyard_rest switchyard_remote)
+target_link_libraries(unit_tests PRIVATE switchyard_rest switchyard_demo)
 target_compile_definitions(unit_tests PRIVATE SWITCHYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 switchyard_tests(model switchyard_session switchyard_stream switchyard_views)
 switchyard_tests(sim switchyard_simulator)

@@ -17,7 +17,7 @@ namespace switchyard::catalog {
 
 class Pattern {
  public:
-  static constexpr std::size_t kMostBytes = 256 * kKiB;  // Of each copy.
+  static constexpr std::size_t kMostBytes = 512 * kKiB;  // Of each copy.
 
   static Result<Pattern> compile(Bytes text, std::size_t readers);
 

@@ -30,10 +30,11 @@ def test_the_demo_fleets_templates_are_recovered_from_its_traffic_alone():
         def verb(*words):
             return json.loads(output_of(SWITCHYARD, *words, *flags, "--json") or "null")
 
-        for event in verb("event", "list"):
+        for event in verb("event", "list")["items"]:
             verb("event", "delete", event["name"])
-        found = wait_until(lambda: {each["filter"]: each for each in verb("discovery", "list")},
-                           lambda found: found.keys() == FLEET, "the fleet's templates")
+        found = wait_until(
+            lambda: {each["filter"]: each for each in verb("discovery", "list")["items"]},
+            lambda found: found.keys() == FLEET, "the fleet's templates")
         assert found["depot/chiller/measured/v1/+/+"]["template"].endswith("/{chillerId}")
         assert [each["filter"] for each in found.values() if each["is_reference"]] == [
             "board/temperature/updated/v1/+/+"]
@@ -46,6 +47,7 @@ def test_the_demo_fleets_templates_are_recovered_from_its_traffic_alone():
 
 def test_an_adopted_template_is_known_by_its_own_names_and_enforced(any_broker):
     admin, publisher = Admin(any_broker), any_broker.raw()
+    any_broker.raw().subscribe("#")
     publisher.send(*(wire.publish(f"shop/order/placed/v1/{region}/{1000 + number}", b"{}")
                      for number, region in enumerate(["east", "west"] * 10)))
     assert publisher.publish("shop/order/placed/v1/east/1000", b"{}") == 0

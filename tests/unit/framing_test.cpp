@@ -11,8 +11,8 @@ namespace switchyard::framing {
 namespace {
 
 using namespace std::string_literals;
-using ::testing::kUpgradeRequest;
-using ::testing::masked_frame;
+using testing::kUpgradeRequest;
+using testing::masked_frame;
 
 const std::string kBinary = "\r\n\r\n\0\r\nQUIT\n"s;
 const std::string kProxyV2 = kBinary + "\x21\x11\0\x0f\xc0\0\2\7\xc0\0\2\1\x10\x92\x07\x5b\4\0\0"s;

@@ -12,9 +12,9 @@
 namespace switchyard::framing {
 namespace {
 
-using ::testing::kUpgradeRequest;
-using ::testing::masked_frame;
-using ::testing::Random;
+using testing::kUpgradeRequest;
+using testing::masked_frame;
+using testing::Random;
 
 TlsContext::Shared server_context() {
   const std::string path = ::testing::TempDir() + "switchyard-tls-" + std::to_string(getpid());

@@ -230,8 +230,8 @@ TEST(LintList, ReadsTheSameHoweverItWasSaved) {
                                  "a/b\rc d\r", "\n\n a/b\t\n \r\n# Note\nc d \n\n"}) {
     Result<std::vector<Subject>> list = read_list(text, 2);
     ASSERT_TRUE(list) << text;
-    EXPECT_THAT(*list, ElementsAre(testing::Field(&Subject::text, "a/b"),
-                                   testing::Field(&Subject::text, "c d")));
+    EXPECT_THAT(*list, ElementsAre(::testing::Field(&Subject::text, "a/b"),
+                                   ::testing::Field(&Subject::text, "c d")));
   }
 }
 

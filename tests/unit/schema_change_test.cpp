@@ -9,8 +9,8 @@
 namespace switchyard::catalog {
 namespace {
 
-using ::testing::chained_schema;
-using ::testing::compiled_schema;
+using testing::chained_schema;
+using testing::compiled_schema;
 
 // "POINTER: REASON", with backticks for quotes. Empty if there is none.
 std::string break_between(const std::string& before, const std::string& after) {

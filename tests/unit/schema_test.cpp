@@ -6,10 +6,10 @@
 namespace switchyard::catalog {
 namespace {
 
-using ::testing::chained_schema;
-using ::testing::compiled_schema;
-using ::testing::double_quoted;
-using ::testing::numbered_list;
+using testing::chained_schema;
+using testing::compiled_schema;
+using testing::double_quoted;
+using testing::numbered_list;
 
 // Empty if the payload is accepted.
 std::string schema_complaint(const std::string& schema, const std::string& payload) {

@@ -5,10 +5,10 @@
 namespace switchyard::views {
 namespace {
 
-using ::testing::nested_arrays;
-using ::testing::repeated;
-using ::testing::steps_of;
-using ::testing::ViewSteps;
+using testing::nested_arrays;
+using testing::repeated;
+using testing::steps_of;
+using testing::ViewSteps;
 
 // A backtick stands for a double quote, which keeps the tables readable.
 std::string with_quotes(std::string text) {

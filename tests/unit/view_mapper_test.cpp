@@ -8,11 +8,11 @@
 namespace switchyard::views {
 namespace {
 
-using ::testing::compiled_view;
-using ::testing::nested_arrays;
-using ::testing::repeated;
-using ::testing::steps_of;
-using ::testing::ViewSteps;
+using testing::compiled_view;
+using testing::nested_arrays;
+using testing::repeated;
+using testing::steps_of;
+using testing::ViewSteps;
 
 TEST(ViewMapper, GivesTheExamplesOfTheDepot) {
   const std::string depot =

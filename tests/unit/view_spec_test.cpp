@@ -7,8 +7,8 @@ namespace switchyard::views {
 namespace {
 
 using namespace std::chrono_literals;
-using ::testing::compiled_view;
-using ::testing::repeated;
+using testing::compiled_view;
+using testing::repeated;
 
 // "COLUMN: MESSAGE", or nothing if it compiles.
 std::string spec_refusal(Bytes spec, Bytes within = {}) {
