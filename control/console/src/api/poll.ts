@@ -12,16 +12,20 @@ const LONGEST_REST_MS = 15_000;
 
 /**
  * Runs `task` now, after each change, and a period after it last ended. It never runs twice at
- * once, or in a hidden tab. Returns what stops it.
+ * once, and by default not in a hidden tab. Returns what stops it.
  */
-export function repeat(task: (signal: AbortSignal) => Promise<void>, periodMs: number) {
+export function repeat(
+  task: (signal: AbortSignal) => Promise<void>,
+  periodMs: number,
+  { runsHidden = false } = {},
+) {
   const ending = new AbortController();
   let timer: number | undefined;
   let isRunning = false;
   let isDue = true;
 
   async function runIfDue() {
-    if (!isDue || isRunning || document.hidden || ending.signal.aborted) return;
+    if (!isDue || isRunning || ending.signal.aborted || (document.hidden && !runsHidden)) return;
     clearTimeout(timer);
     [isDue, isRunning] = [false, true];
     const start = performance.now();

@@ -14,21 +14,23 @@ export interface Reading {
 
 export const broker = new Store<{ readings: Reading[]; problem?: Problem }>({ readings: [] });
 
-/** Returns what stops it. */
+async function read(signal: AbortSignal) {
+  const { readings } = broker.value;
+  try {
+    const status = await get<Status>("status", signal);
+    const time = Date.now() / 1000;
+    // One that follows a change at once would give a rate of too short a time.
+    if (time - (readings.at(-1)?.time ?? 0) < 0.5 && time >= (readings.at(-1)?.time ?? 0)) return;
+    const kept = readings.filter((old) => old.time > time - HISTORY_SECONDS && old.time < time);
+    broker.set({ readings: [...kept, { time, status }] });
+  } catch (failure) {
+    if (!signal.aborted) broker.set({ readings, problem: asProblem(failure) });
+  }
+}
+
+/** Also in a hidden tab, so that the plots have what happened meanwhile. Returns what stops it. */
 export function followStatus() {
-  const stop = repeat(async (signal) => {
-    const { readings } = broker.value;
-    try {
-      const status = await get<Status>("status", signal);
-      const time = Date.now() / 1000;
-      // One that follows a change at once would give a rate of too short a time.
-      if (time - (readings.at(-1)?.time ?? 0) < 0.5 && time >= (readings.at(-1)?.time ?? 0)) return;
-      const kept = readings.filter((old) => old.time > time - HISTORY_SECONDS && old.time < time);
-      broker.set({ readings: [...kept, { time, status }] });
-    } catch (failure) {
-      if (!signal.aborted) broker.set({ readings, problem: asProblem(failure) });
-    }
-  }, 1000);
+  const stop = repeat(read, 1000, { runsHidden: true });
   return () => {
     stop();
     broker.set({ readings: [] });

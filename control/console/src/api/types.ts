@@ -173,6 +173,7 @@ export interface User {
 export interface TopicRules {
   allow?: string[];
   deny?: string[];
+  otherwise?: TopicRules;
 }
 
 export interface Profile {
@@ -264,6 +265,7 @@ export interface Finding {
 
 export interface Discovered {
   template: string;
+  filter: string;
   rate: number;
   topics: number;
   examples: string[];

@@ -60,13 +60,18 @@ function ProfilePanel({ name }: { name: string }) {
   );
 }
 
-function Rules({ of: { allow = [], deny = [] } = {} }: { of?: TopicRules }) {
+function Rules({ of: { allow = [], deny = [], otherwise } = {} }: { of?: TopicRules }) {
   return (
     <>
       <Names texts={allow} most={4} />
       {deny.length > 0 && (
         <div>
           <span class="bad">except</span> <Names texts={deny} most={4} />
+        </div>
+      )}
+      {otherwise && (
+        <div>
+          <span class="faint">otherwise</span> <Rules of={otherwise} />
         </div>
       )}
     </>

@@ -61,11 +61,7 @@ function TemplatePanel({ found }: { found: Discovered }) {
     </>,
   ]);
   return (
-    <Panel
-      title={<Template text={template} />}
-      closed={linkHere({ template: null })}
-      actions={adopt}
-    >
+    <Panel title={<Template text={template} />} closed={linkHere({ filter: null })} actions={adopt}>
       {event === null && obstacle && <Note>It cannot be adopted: {visible(obstacle)}</Note>}
       <Facts
         of={{ Event: <Standing of={found} />, Rate: rate(found.rate), Topics: count(found.topics) }}
@@ -92,18 +88,19 @@ function TemplatePanel({ found }: { found: Discovered }) {
 }
 
 export function Discovery() {
-  const { template } = usePlace().query;
+  // Not by the template, whose variables may be named anew as more values are seen.
+  const { filter } = usePlace().query;
   const pages = usePages<Discovered>("discovery", 100, 3000);
-  const chosen = pages.data?.items.find((found) => found.template === template);
+  const chosen = pages.data?.items.find((found) => found.filter === filter);
   return (
     <div class="split">
       <Card title="Templates in live traffic" isFlush>
         <PagedTable
           label="Templates"
           pages={pages}
-          keyOf={(found) => found.template}
-          link={(found) => linkHere({ template: found.template })}
-          chosen={template}
+          keyOf={(found) => found.filter}
+          link={(found) => linkHere({ filter: found.filter })}
+          chosen={filter}
           columns={[
             {
               title: "Template",

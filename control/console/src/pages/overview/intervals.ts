@@ -3,8 +3,8 @@ import type { Reading } from "../../api/status";
 import type { Status } from "../../api/types";
 import { sum } from "../../parts/format";
 
-/** Readings further apart are from either side of an outage, or of a time in a hidden tab. */
-const LONGEST_STEP_SECONDS = 20;
+/** A browser may wake a hidden tab only once a minute. Readings further apart span an outage. */
+const LONGEST_STEP_SECONDS = 75;
 const MOST_POINTS = 360;
 
 export class Interval {

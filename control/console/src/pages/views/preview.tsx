@@ -106,7 +106,7 @@ export function PreviewCard({ draft: typed }: { draft: Draft }) {
   );
   return (
     <Card title="Preview" actions={summary} isFlush>
-      <div aria-busy={isStale}>
+      <div class="preview" aria-busy={isStale}>
         {problem ? (
           <Refused problem={problem} draft={draft} />
         ) : data ? (
