@@ -80,5 +80,6 @@ test_slots() { echo $((2 * $(nproc) + 1)); }
 # build_targets TARGET...
 build_targets() {
   if [[ ! -f $build/build.ninja ]]; then configure -DSWITCHYARD_TESTS=OFF; fi
+  if has_console; then install_packages node; fi
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
 }
