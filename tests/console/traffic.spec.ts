@@ -36,7 +36,8 @@ test("Topics finds a last value by keyboard, subscribes and publishes", async ({
   broker,
   visit,
 }) => {
-  await broker.api("POST", "publish", { topic: "ship/nl42/berth", payload: "7", retain: true });
+  const berth = "Longer than the tree's excerpt.".repeat(10);
+  await broker.api("POST", "publish", { topic: "ship/nl42/berth", payload: berth, retain: true });
   const inbox = await inboxOf(await broker.connect("harbour"), "ship/+/horn");
   await visit("topics");
   await page.getByRole("treeitem", { name: "ship" }).focus();
@@ -47,7 +48,7 @@ test("Topics finds a last value by keyboard, subscribes and publishes", async ({
   }
   await page.keyboard.press("Enter");
   const panel = page.getByRole("complementary", { name: "ship/nl42/berth" });
-  await expect(panel.getByRole("group", { name: "Payload" })).toHaveText("7");
+  await expect(panel.getByRole("group", { name: "Payload" })).toHaveText(berth);
 
   await field(page, "Filter").fill("ship/>");
   await button(page, "Subscribe").click();

@@ -21,7 +21,7 @@ function decode(base64: string, most: number) {
 const hex = (values: number[]) =>
   values.map((byte) => byte.toString(16).padStart(2, "0")).join(" ");
 
-function givenBytes({ payload, payload_base64: base64 }: Payload) {
+export function givenBytes({ payload, payload_base64: base64 }: Payload) {
   if (base64 === undefined) return new Blob([payload ?? ""]).size;
   return (base64.length / 4) * 3 - (base64.endsWith("==") ? 2 : base64.endsWith("=") ? 1 : 0);
 }

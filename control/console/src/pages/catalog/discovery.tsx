@@ -64,7 +64,11 @@ function TemplatePanel({ found }: { found: Discovered }) {
     <Panel title={<Template text={template} />} closed={linkHere({ filter: null })} actions={adopt}>
       {event === null && obstacle && <Note>It cannot be adopted: {visible(obstacle)}</Note>}
       <Facts
-        of={{ Event: <Standing of={found} />, Rate: rate(found.rate), Topics: count(found.topics) }}
+        of={{
+          Event: <Standing of={found} />,
+          Rate: rate(found.rate),
+          "Topics sampled": count(found.topics),
+        }}
       />
       {values.length > 0 && (
         <Part title="Values">
@@ -109,7 +113,7 @@ export function Discovery() {
             },
             { title: "Event", cell: (found) => <Standing of={found} /> },
             { title: "Rate", kind: "number", cell: (found) => rate(found.rate) },
-            { title: "Topics", kind: "number", cell: (found) => compact(found.topics) },
+            { title: "Topics sampled", kind: "number", cell: (found) => compact(found.topics) },
             {
               title: "Lint",
               kind: "number",

@@ -8,7 +8,7 @@ import { AdminButton } from "../../parts/form";
 import { rate } from "../../parts/format";
 import { Facts, Panel } from "../../parts/layout";
 import { amend, linkHere, linkTo } from "../../parts/location";
-import { PayloadBlock } from "../../parts/payload";
+import { givenBytes, PayloadBlock } from "../../parts/payload";
 import { Loaded } from "../../parts/states";
 import { Name, Time } from "../../parts/text";
 import { readNode } from "./levels";
@@ -19,22 +19,18 @@ const RECEIVERS_SHOWN = 5;
 
 const retainedRoute = (topic: string) => withQuery("retained", { filter: filterOf(topic) });
 
-async function readTopic(topic: string, signal: AbortSignal) {
-  const node = await readNode(topic, signal);
-  if (!node?.retained || (node.last?.payload_bytes ?? 0) > LARGEST_FETCHED) return { node };
-  return { node, retained: (await get<List<Message>>(retainedRoute(topic), signal)).items[0] };
+/** The last value, made whole where the retained one begins with it and has its size. */
+async function lastValue({ topic, retained, last }: TopicNode, signal: AbortSignal) {
+  const size = last?.payload_bytes ?? 0;
+  if (!last || !retained || givenBytes(last) >= size || size > LARGEST_FETCHED) return last;
+  const [whole] = (await get<List<Message>>(retainedRoute(topic), signal)).items;
+  const form = last.payload === undefined ? "payload_base64" : "payload";
+  return whole?.[form]?.startsWith(last[form] ?? "") && givenBytes(whole) === size ? whole : last;
 }
 
-/** The retained value where that is the last one, since it is whole. */
-function lastValue({ last }: TopicNode, retained?: Message) {
-  const startOf = (text = "") => text.slice(0, -4);
-  const isSame =
-    retained &&
-    (last?.payload_base64 === undefined
-      ? retained.payload?.startsWith(startOf(last?.payload)) &&
-        new Blob([retained.payload]).size === last?.payload_bytes
-      : retained.payload_base64?.startsWith(startOf(last.payload_base64)));
-  return isSame ? retained : last;
+async function readTopic(topic: string, signal: AbortSignal) {
+  const node = await readNode(topic, signal);
+  return { node, value: node && (await lastValue(node, signal)) };
 }
 
 function askToClear(topic: string) {
@@ -88,9 +84,8 @@ export function TopicPanel({ topic }: { topic: string }) {
   return (
     <Panel title={<Name text={topic} />} closed={linkHere({ topic: null })} actions={actions}>
       <Loaded from={found}>
-        {({ retained }) => {
+        {({ value }) => {
           if (!node) return <p class="faint">It has no retained value and no recent traffic.</p>;
-          const value = lastValue(node, retained);
           const facts = {
             [node.has_children ? "Rate, with all below" : "Rate"]: rate(node.rate),
             "Last seen": node.last?.time ? <Time at={node.last.time} /> : undefined,

@@ -70,7 +70,7 @@ export function Live({ filter }: { filter: string | undefined }) {
   useEffect(() => setTyped((old) => filter ?? old), [filter]);
   const feed = useFeed(filter);
   const isLive = filter !== undefined && feed.isLive;
-  const stops = filter === typed;
+  const stops = filter === typed && feed.problem?.status !== 400;
 
   function submit(event: Event) {
     event.preventDefault();
