@@ -194,6 +194,22 @@ class YamlBuilder final : public YAML::EventHandler {
   std::size_t kept_ = 0;  // For the copies of what has an anchor.
 };
 
+// YAML 1.2 ends a line at a lone CR too, and the library does not.
+std::string with_line_feeds(Bytes text) {
+  std::string fed(text);
+  for (std::size_t at = fed.find('\r'); at != fed.npos; at = fed.find('\r', at + 1)) {
+    if (!text.substr(at).starts_with("\r\n")) fed[at] = '\n';
+  }
+  return fed;
+}
+
+// The library's messages do not name what cannot be seen.
+const char* invisible_cause(Bytes text) {
+  if (text.find("\n\t") != Bytes::npos) return "; a line starts with a tab, and must use spaces";
+  if (text.find(":\xC2\xA0") != Bytes::npos) return "; a colon is followed by a no-break space";
+  return "";
+}
+
 }  // namespace
 
 Json parse_yaml_or_json(Bytes text) {
@@ -206,7 +222,7 @@ Json parse_yaml_or_json(Bytes text) {
     throw Refusal(Status::too_large,
                   fmt::format("YAML may have {} MiB; convert it to JSON", kLargestYaml / kMiB));
   }
-  std::istringstream stream{std::string(text)};
+  std::istringstream stream(with_line_feeds(text));
   YamlBuilder builder;
   try {
     YAML::Parser parser(stream);
@@ -215,7 +231,8 @@ Json parse_yaml_or_json(Bytes text) {
       if (documents == 3) throw Refusal(Status::invalid, "this is not one document of YAML");
     }
   } catch (const YAML::Exception& failure) {
-    refuse_yaml(failure.mark, "this is not YAML: " + in_quotes(failure.msg));
+    refuse_yaml(failure.mark,
+                "this is not YAML: " + in_quotes(failure.msg) + invisible_cause(text));
   }
   return builder.take();
 }

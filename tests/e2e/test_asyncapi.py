@@ -115,7 +115,8 @@ def test_export_then_import_gives_the_same_catalog(shared, admin):
 
 
 @pytest.mark.parametrize("document", [
-    VERSION_2, VERSION_3, "\ufeff" + VERSION_3.replace("\n", "\r\n")], ids=["2", "3", "3-crlf"])
+    VERSION_2, VERSION_3, "\ufeff" + VERSION_3.replace("\n", "\r\n"),
+    VERSION_3.replace("\n", "\r")], ids=["2", "3", "3-crlf", "3-cr"])
 def test_an_imported_channel_is_enforced_as_the_document_says(shared, admin, document):
     assert len(import_text(shared, document, "--dry-run")["added"]) == 1
     assert catalog_of(admin) == {}
@@ -135,6 +136,8 @@ def test_a_document_that_cannot_be_taken_is_refused_whole_with_the_cause(shared,
         (VERSION_3.replace("3.0.0", "1.2.0"), "1.2.0"),
         ("openapi: 3.0.0\n", "asyncapi"),
         (VERSION_3.replace("[rpm]", "[rpm"), "line "),
+        (VERSION_3.replace("  ", "\t"), "a tab"),
+        (VERSION_3.replace("asyncapi: ", "asyncapi:\u00a0"), "no-break space"),
         (VERSION_2.replace("#/components/schemas/rpm", "common.yaml#/rpm"), "common.yaml"),
         (VERSION_2.replace("#/components/schemas/rpm", "#/components/schemas/none"), "none"),
         (second + "plant/pump/started/v1/{id}\n", "a root has one template"),
