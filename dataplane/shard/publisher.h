@@ -57,6 +57,8 @@ class Publisher {
 
  private:
   static constexpr std::size_t kBatch = 128;
+  static constexpr mqtt::Fault kReferenceFault{
+      mqtt::Reason::not_authorized, "the topic is a reference topic, which only its view changes"};
 
   // Consecutive packets of one topic.
   struct Entry {
@@ -68,6 +70,7 @@ class Publisher {
     bool forbidden;
   };
 
+  // publisher.cpp: batches, and the runs that they are cut into.
   std::size_t most_run_bytes() const;
   bool needs_own_answer(std::uint8_t first_byte) const;
   void route_batch();
@@ -79,13 +82,17 @@ class Publisher {
   void route_judged(Enforcement::Live& event, const Run& run, std::size_t entry);
   void route_judged_derived(Enforcement::Live& event, std::size_t entry);
   void route_taken(Connection& connection, const Run& run, std::size_t entry);
+
+  // publisher_answers.cpp
   void route_together(Session& session, const Run& run, Routes routes);
   void route_each(Connection& connection, const Run& run);
   void answer_repeat(Session& session, PendingAck ack);
   void forbid(Session& session, const Run& run, const char* detail);
-  void retain(const Run& run, Bytes topic, Routes routes, const Origin& origin);
   void route_alone(Connection& connection, const Run& run, Bytes topic, Routes routes);
   void stage(Session& session, const Run& run, PendingAck ack);
+
+  // publisher_routing.cpp
+  void retain(const Run& run, Bytes topic, Routes routes, const Origin& origin);
   void route(const Run& run, Routes routes, const Origin& origin);
   void send(const Run& run, Routes routes, const Origin& origin);
 

@@ -1,0 +1,109 @@
+// What a client is answered for a run that it published, and when.
+#include <algorithm>
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+using mqtt::Qos;
+using mqtt::Reason;
+
+namespace {
+
+// Whether an acknowledgement must wait for a disk. A group's member may be persistent.
+bool may_be_stored(Publisher::Routes routes) {
+  return std::any_of(routes.begin(), routes.end(), [](matcher::Value value) {
+    const RouteKind kind = RouteAddress(value).kind();
+    return kind != RouteKind::subscribers && kind != RouteKind::exception && !is_onlooker(kind);
+  });
+}
+
+bool has_no_recipient(Publisher::Routes routes) {
+  return std::ranges::all_of(
+      routes, [](matcher::Value value) { return is_onlooker(RouteAddress(value).kind()); });
+}
+
+}  // namespace
+
+void Publisher::route_together(Session& session, const Run& run, Routes routes) {
+  if (run.qos() != Qos::at_most_once && may_be_stored(routes)) {
+    const Origin origin = shard_.acks.open_all(session, run);
+    route(run, routes, origin);
+    return shard_.acks.report(origin, {});
+  }
+  route(run, routes, {shard_.address_of(session), 0, Origin::Report::refusal});
+  if (run.qos() == Qos::at_most_once) return;
+  shard_.acks.send_all(
+      session, run, has_no_recipient(routes) ? Reason::no_matching_subscribers : Reason::success);
+}
+
+void Publisher::route_each(Connection& connection, const Run& run) {
+  for (Bytes packets = run.packets; !packets.empty() && connection.is_open();) {
+    const Run one{mqtt::take_frame(packets).packet, 1, run.version};
+    stage(*connection.session, one,
+          {.packet_id = fields_of(one.packets, one.version).packet_id, .qos = one.qos()});
+  }
+}
+
+// A persistent client's QoS 2 message waits for the disk, and what follows it stays behind it.
+void Publisher::stage(Session& session, const Run& run, PendingAck ack) {
+  const bool answered = ack.qos != Qos::at_most_once;
+  const Origin origin = answered ? shard_.acks.open(session, ack)
+                                 : Origin{shard_.address_of(session), 0, Origin::Report::refusal};
+  if (shard_.fabric.storage_health() != log::Health::well ||
+      !shard_.commits.storage.has_room(run.packets.size()))
+    return shard_.commits.refuse(origin, 1, DropCause::storage_unavailable, kDiskFault);
+  if (ack.qos == Qos::exactly_once) session.unreleased.insert(ack.packet_id, 0);
+  shard_.relays.stage(session, run, origin);
+}
+
+// Its first copy may not be on disk yet.
+void Publisher::answer_repeat(Session& session, PendingAck ack) {
+  if (!session.keeping) return shard_.acks.send(session, ack);
+  shard_.commits.report_after(shard_.acks.open(session, ack), {}, kInDoubt);
+}
+
+void Publisher::forbid(Session& session, const Run& run, const char* detail) {
+  for (Bytes packets = run.packets; !packets.empty();) {
+    const mqtt::Publish fields = fields_of(mqtt::take_frame(packets).packet, run.version);
+    PendingAck ack{.packet_id = fields.packet_id, .qos = run.qos()};
+    // It was taken while it was still permitted, and only its PUBREC was lost.
+    if (ack.qos == Qos::exactly_once && session.unreleased.find(ack.packet_id) != nullptr)
+      return answer_repeat(session, ack);
+    ack.reason = Reason::not_authorized;
+    ack.detail = detail;
+    shard_.stats[DropCause::not_authorized].add();
+    shard_.recent.note_denial(shard_.now, "publish", detail, session, fields.topic);
+    shard_.notices.hint([&] {
+      return "dropped a message of client " + quoted(session.client_id.bytes()) + " to " +
+             quoted(fields.topic) + ": " + detail;
+    });
+    if (ack.qos != Qos::at_most_once) shard_.acks.send(session, ack);
+  }
+}
+
+void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic, Routes routes) {
+  Session& session = *connection.session;
+  PendingAck ack{.packet_id = fields_of(run.packets, run.version).packet_id, .qos = run.qos()};
+  if (ack.qos == Qos::exactly_once) {
+    // MQTT-4.3.3-10: until its PUBREL, the same id is the same message.
+    if (session.unreleased.find(ack.packet_id) != nullptr) return answer_repeat(session, ack);
+    if (connection.is_v5() && session.unreleased.size() >= connection.granted_receives) {
+      return shard_.connections.close(connection, CloseCause::receive_maximum_exceeded);
+    }
+  }
+  if (has_no_recipient(routes) && !run.retain()) ack.reason = Reason::no_matching_subscribers;
+  if (session.staged != 0 || (session.keeping && ack.qos == Qos::exactly_once))
+    return stage(session, run, ack);
+  if (ack.qos == Qos::exactly_once) session.unreleased.insert(ack.packet_id, 0);
+
+  const Origin unanswered{shard_.address_of(session), 0, Origin::Report::refusal};
+  const bool answered = ack.qos != Qos::at_most_once;
+  const Origin origin = answered ? shard_.acks.open(session, ack) : unanswered;
+  // Subscribers are asked for a verdict only when they may refuse, or have a disk to wait for.
+  route(run, routes, shard_.permits.may_refuse() || may_be_stored(routes) ? origin : unanswered);
+  if (run.retain()) retain(run, topic, routes, origin);
+  if (answered) shard_.acks.report(origin, {});
+}
+
+}  // namespace switchyard

@@ -1,0 +1,91 @@
+// Hands a run to its routes, whether a client published it or the broker itself.
+#include <algorithm>
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+
+void Publisher::publish(const Run& run, const Origin& origin) {
+  const Bytes topic = fields_of(run.packets, run.version).topic;
+  const Routes routes = routes_of(topic);
+  if (is_reference(routes) && shard_.relays.is_due(origin, durable::kViews)) {
+    shard_.acks.expect(origin);
+    return shard_.commits.refuse(origin, 1, DropCause::not_authorized, kReferenceFault);
+  }
+  route(run, routes, origin);
+  if (run.retain()) retain(run, topic, routes, origin);
+}
+
+void Publisher::publish_derived(const Run& run, const Origin& origin) {
+  route(run, routes_of(fields_of(run.packets, run.version).topic), origin);
+}
+
+void Publisher::retain(const Run& run, Bytes topic, Routes routes, const Origin& origin) {
+  shard_.retained.keep(run, topic, origin, std::ranges::any_of(routes, [](matcher::Value value) {
+                         return RouteAddress(value).kind() == RouteKind::view;
+                       }));
+}
+
+// Each shard gets one record with all of its routes, so that it can merge overlapping filters.
+// A shared group is a recipient of its own, and so is a stream, however many of its filters match.
+// All views together are one, so that they share one parse.
+void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
+  shard_.sampler.count(run, origin.is_derived());
+  if (routes.size() > 1) {
+    sorted_.assign(routes.begin(), routes.end());
+    std::sort(sorted_.begin(), sorted_.end());
+    routes = sorted_;
+  }
+  while (!routes.empty()) {
+    const RouteAddress head(routes[0]);
+    std::size_t count = 1;
+    for (; count < routes.size(); ++count) {
+      const RouteAddress next(routes[count]);
+      const bool joins = next.shard() == head.shard() &&
+                         (next.kind() < RouteKind::group ||
+                          (next.kind() == RouteKind::view && head.kind() == RouteKind::view));
+      if (!joins && next.value() != head.value()) break;
+    }
+    if (head.kind() == RouteKind::stream) {
+      shard_.streams.take(run, head.id().index, origin);
+    } else if (head.kind() == RouteKind::view) {
+      shard_.views.take(run, routes.first(count), origin);
+    } else if (head.kind() == RouteKind::watch) {
+      shard_.watches.take(run, head.number());
+    } else if (head.kind() != RouteKind::exception && head.kind() != RouteKind::event) {
+      send(run, routes.first(count), origin);
+    }
+    routes = routes.subspan(count);
+  }
+}
+
+void Publisher::send(const Run& run, Routes routes, const Origin& origin) {
+  shard_.acks.expect(origin);
+  const ShardIndex to = RouteAddress(routes[0]).shard();
+  if (to == shard_.index) return shard_.fanout.deliver(run, routes, origin);
+  shard_.stats[Stat::publishes_forwarded].add(run.count);
+  const record::Publish publish{origin, static_cast<std::uint32_t>(routes.size()),
+                                static_cast<std::uint16_t>(run.count), run.version};
+  shard_.outbox.forward(to, publish,
+                        Bytes(reinterpret_cast<const char*>(routes.data()), routes.size_bytes()),
+                        run.packets);
+}
+
+Publisher::Routes Publisher::routes_of(Bytes topic) {
+  SWITCHYARD_ASSERT(size_ == 0);
+  matcher_.match({&topic, 1});
+  return matcher_.values(0);
+}
+
+bool Publisher::is_excepted(const Session& session, Bytes topic) {
+  if (session.exceptions == 0) return false;
+  const Routes routes = routes_of(topic);
+  return std::any_of(routes.begin(), routes.end(), [&](matcher::Value value) {
+    const RouteAddress route(value);
+    return route.shard() == shard_.index && route.kind() == RouteKind::exception &&
+           shard_.routes.find(route.id()) != nullptr &&
+           session.subscriptions.find(route.id().index) != nullptr;
+  });
+}
+
+}  // namespace switchyard
