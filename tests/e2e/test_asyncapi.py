@@ -46,7 +46,9 @@ components:
     pumpId: {schema: {type: integer}}
   messages:
     started:
-      payload: {type: object, required: [rpm], properties: {rpm: {$ref: '#/components/schemas/rpm'}}}
+      payload:
+        required: [rpm]
+        properties: {rpm: {$ref: '#/components/schemas/rpm'}}
   schemas:
     rpm: {type: integer, minimum: 0}
 """

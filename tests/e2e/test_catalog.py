@@ -136,7 +136,8 @@ def test_reject_refuses_with_a_reason_and_delivers_only_what_fits(shared, admin)
     violations = admin.items("violations?event=docked", limit=3)
     assert [(each["topic"], each["payload"], each["client_id"], each["rejected"])
             for each in reversed(violations)] == [
-        (ROOT_OF_DOCKED + below, payload.decode(), "crane", True) for below, payload, *_ in BREACHES]
+        (ROOT_OF_DOCKED + below, payload.decode(), "crane", True)
+        for below, payload, *_ in BREACHES]
 
 
 def test_warn_counts_and_delivers_and_off_does_not_look(shared, admin):

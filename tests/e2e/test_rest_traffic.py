@@ -28,7 +28,7 @@ def test_the_tree_joins_retained_and_sampled_topics_level_by_level(any_broker, a
     site = top["site"]
     assert (site["has_children"], site["retained"], site["rate"] > 0) == (True, True, True)
     assert (site["last"]["payload"], site["last"]["payload_bytes"]) == ("é" * 96, 400)
-    assert (top["site-b"]["has_children"], top["site-b"]["last"]["payload_base64"]) == (False, "/w==")
+    assert not top["site-b"]["has_children"] and top["site-b"]["last"]["payload_base64"] == "/w=="
     assert [item["topic"] for item in levels(admin, "under=").values()] == ["/lead"]
 
     below = levels(admin, "under=site", 300)
@@ -71,7 +71,8 @@ def test_the_status_has_totals_latencies_and_the_callers_token(any_broker, admin
     any_broker.paho().publish("a", "1", qos=1, retain=True)
     status = Admin(any_broker, admin.put("tokens/wall", {"role": "read"})["token"]).get("status")
     assert status["token"] == {"name": "wall", "role": "read"}
-    assert [status["totals"][name] for name in ("clients", "retained", "messages_received")] == [1] * 3
+    for name in "clients", "retained", "messages_received":
+        assert status["totals"][name] == 1
     latency = status["latency"]
     assert len(latency["turn"]) == len(latency["commit"]) == len(latency["bounds_seconds"]) + 1
     assert 0 < sum(latency["turn"]) <= any_broker.metric("turn_seconds_bucket", le="+Inf")
