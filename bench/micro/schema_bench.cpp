@@ -1,6 +1,7 @@
-// Parsing a payload and checking it against a schema.
+// Parsing a payload and checking it against a schema, and matching a pattern.
 #include <benchmark/benchmark.h>
 
+#include "dataplane/catalog/pattern.h"
 #include "dataplane/catalog/schema.h"
 
 namespace switchyard::catalog {
@@ -48,6 +49,16 @@ void check_schema(benchmark::State& state, Bytes text, Bytes payload) {
 BENCHMARK_CAPTURE(check_schema, reading, kReadingSchema, kReading);
 BENCHMARK_CAPTURE(check_schema, ship_4, kShipSchema, ship_with(4));
 BENCHMARK_CAPTURE(check_schema, ship_200, kShipSchema, ship_with(200));
+
+void match_pattern(benchmark::State& state, Bytes text) {
+  auto pattern = Pattern::compile(text, 1);
+  while (state.KeepRunning()) {
+    if (!pattern->matches_whole("imo9321483", 0)) return state.SkipWithError("it did not match");
+  }
+}
+BENCHMARK_CAPTURE(match_pattern, plain, "imo[0-9]{7}");
+// The group means nothing, but leaves it to RE2.
+BENCHMARK_CAPTURE(match_pattern, re2, "(?:imo)[0-9]{7}");
 
 }  // namespace
 }  // namespace switchyard::catalog

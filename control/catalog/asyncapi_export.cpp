@@ -47,7 +47,8 @@ std::string address_of(Bytes text) {
 
 Json moved_to(const std::string& place, const Json& schema) {
   return rewrite_schema(Field(schema), [&](const Field&, const Json::Member& keyword, Json copy) {
-    return keyword.name == "$ref" ? Json(place + copy.as<std::string>()->substr(1)) : copy;
+    if (keyword.name == "$ref") copy = place + copy.as<std::string>()->substr(1);
+    return copy;
   });
 }
 

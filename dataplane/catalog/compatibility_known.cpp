@@ -36,13 +36,12 @@ Range Known::range(Range Rule::*which) const {
 }
 
 JsonValue Known::place(Bytes keyword) const {
-  for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
-    if (std::ranges::find((*rule)->clauses, keyword, &Clause::keyword) != (*rule)->clauses.end()) {
-      const JsonValue value = member_of((*rule)->source, keyword);
-      return value ? value : (*rule)->source;
-    }
-  }
-  return rules.empty() ? JsonValue() : rules.back()->source;
+  const auto found = std::find_if(rules.rbegin(), rules.rend(), [&](const Rule* rule) {
+    return std::ranges::count(rule->clauses, keyword, &Clause::keyword) != 0;
+  });
+  if (found == rules.rend()) return rules.empty() ? JsonValue() : rules.back()->source;
+  const JsonValue value = member_of((*found)->source, keyword);
+  return value ? value : (*found)->source;
 }
 
 bool Prover::are_alike(const Rule& one, const Rule& other) {

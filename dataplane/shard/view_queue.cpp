@@ -194,8 +194,9 @@ void ViewQueue::delay(LiveView& live, bool is_state) {
     Buffer packet(shard_.pool);
     mqtt::Publish fields = source_;
     fields.retain = false;
-    mqtt::put_publish(packet.extend(mqtt::encoded_size(fields, message.version())), fields,
-                      message.version());
+    const std::size_t size = mqtt::encoded_size(fields, message.version());
+    packet.reserve(size);
+    mqtt::put_publish(packet.extend(size), fields, message.version());
     message = Message(shard_.pool, packet.bytes(), message.version(), shard_.now);
   }
   effort_ += kEffortOfAClaim + frame_.packet.size();

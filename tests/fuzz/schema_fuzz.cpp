@@ -60,7 +60,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   texts.resize(std::clamp<std::size_t>(texts.size(), 2, 10), "{}");
   catalog::check_change(texts);
-  for (std::string& text : texts) text = '{' + text + '}';
+  for (std::string& text : texts) text.insert(0, 1, '{').push_back('}');
   catalog::check_change(texts);
 
   const std::uint64_t seed = hash_of(input, 0);

@@ -224,10 +224,8 @@ TEST(Lint, AnyTextGetsFindingsThatSaySomething) {
 }
 
 TEST(LintList, ReadsTheSameHoweverItWasSaved) {
-  for (const char* const text : {"a/b\nc d\n", "a/b\nc d",
-                                 "\xEF\xBB\xBF"
-                                 "a/b\r\nc d\r\n",
-                                 "a/b\rc d\r", "\n\n a/b\t\n \r\n# Note\nc d \n\n"}) {
+  for (const char* const text : {"a/b\nc d\n", "a/b\nc d", "\uFEFFa/b\r\nc d\r\n", "a/b\rc d\r",
+                                 "\n\n a/b\t\n \r\n# Note\nc d \n\n"}) {
     Result<std::vector<Subject>> list = read_list(text, 2);
     ASSERT_TRUE(list) << text;
     EXPECT_THAT(*list, ElementsAre(::testing::Field(&Subject::text, "a/b"),
