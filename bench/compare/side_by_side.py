@@ -1,6 +1,7 @@
 """What a feature costs the traffic around it. Trials drift by more than such targets allow, so two
 brokers stay up, one with the feature and one without, and take short turns."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from statistics import median
 
@@ -28,14 +29,17 @@ def require_effect(site: Site, feature: str) -> None:
 
 def run_side_by_side(contender: Contender, site: Site, method: Method) -> dict[str, float]:
     scenario, _, feature = site.workload.partition("-")
-    bare = Site(site.workload, site.folder / "bare", *free_ports(), site.broker_cpu)
-    bare.folder.mkdir()
     flags = ["--discovery-topics", "0"] if feature == "sampled" else []
     plain = replace(contender, arguments=lambda where: [*contender.arguments(where), *flags])
     brief = replace(method, seconds=method.seconds / 4, warm_up_seconds=method.warm_up_seconds / 4)
     cpus = {method.broker_cpu}
-    costs: dict[Site, list[float]] = {site: [], bare: []}
-    with running(contender, site, cpus) as pid, running(plain, bare, cpus) as bare_pid:
+    with ExitStack() as brokers:
+        pid = brokers.enter_context(running(contender, site, cpus))
+        # Only now are the first broker's ports no longer free.
+        bare = Site(site.workload, site.folder / "bare", *free_ports(), site.broker_cpu)
+        bare.folder.mkdir()
+        bare_pid = brokers.enter_context(running(plain, bare, cpus))
+        costs: dict[Site, list[float]] = {site: [], bare: []}
         if feature == "beside-views":
             put_other_views(site, round(OTHER_VIEWS * method.scale))
         elif feature == "enforced":
