@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+
+#include "dataplane/base/hash.h"
 
 namespace switchyard::catalog {
 namespace {
@@ -82,6 +85,7 @@ Result<Template::Level> Template::compile_variable(Bytes name, const ValueSpace&
     level.kind = Level::Kind::listed;
     level.values = space.values;
     std::ranges::sort(level.values);
+    level.index_values();
   } else if (space.pattern) {
     Result<Pattern> pattern = Pattern::compile(*space.pattern, readers);
     if (!pattern) return refuse(pattern.error().message);
@@ -145,6 +149,20 @@ std::vector<std::string> Template::variables() const {
   return names;
 }
 
+inline std::size_t Template::Level::slot_of(Bytes value) const {
+  const std::size_t mask = slots.size() - 1;
+  std::size_t slot = hash_of(value, 0) & mask;
+  while (slots[slot] != 0 && values[slots[slot] - 1] != value) slot = (slot + 1) & mask;
+  return slot;
+}
+
+void Template::Level::index_values() {
+  static_assert(kMostValues <= UINT16_MAX);
+  slots.assign(std::bit_ceil(4 * values.size()), 0);
+  for (std::size_t at = 0; at < values.size(); ++at)
+    slots[slot_of(values[at])] = static_cast<std::uint16_t>(at + 1);
+}
+
 inline bool Template::Level::holds(Bytes value, std::size_t reader) const {
   bool fits = false;
   switch (kind) {
@@ -152,7 +170,7 @@ inline bool Template::Level::holds(Bytes value, std::size_t reader) const {
     case Kind::text: fits = !value.empty(); break;
     case Kind::integer:
     case Kind::number: fits = is_numeral(value, kind == Kind::integer); break;
-    case Kind::listed: fits = std::binary_search(values.begin(), values.end(), value); break;
+    case Kind::listed: fits = slots[slot_of(value)] != 0; break;
     case Kind::pattern: fits = pattern.matches_whole(value, reader); break;
   }
   return fits || null == value;
@@ -161,7 +179,14 @@ inline bool Template::Level::holds(Bytes value, std::size_t reader) const {
 bool Template::accepts(Bytes topic, std::size_t reader) const {
   Bytes rest = topic.substr(root_size_);
   for (const Level& level : levels_) {
-    if (!take_one_of(rest, '/', '/') || !level.holds(take_level(rest), reader)) return false;
+    if (!take_one_of(rest, '/', '/')) return false;
+    if (level.kind != Level::Kind::literal) {
+      if (!level.holds(take_level(rest), reader)) return false;
+    } else if (rest.starts_with(level.name)) {
+      rest.remove_prefix(level.name.size());  // If the level goes on, the next step fails.
+    } else {
+      return false;
+    }
   }
   return rest.empty();
 }

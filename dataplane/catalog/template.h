@@ -57,10 +57,16 @@ class Template {
     enum class Kind : std::uint8_t { literal, text, integer, number, listed, pattern };
 
     bool holds(Bytes value, std::size_t reader) const;
+    // The slot that has the value, or else the free one where it would be.
+    std::size_t slot_of(Bytes value) const;
+    void index_values();
 
     Kind kind = Kind::literal;
     std::string name;                 // Or a literal's text.
     std::vector<std::string> values;  // Sorted.
+    // An open-addressed table of positions in `values`, from 1. A search by halves would
+    // mispredict.
+    std::vector<std::uint16_t> slots;
     Pattern pattern;
     std::string pattern_text;
     std::optional<std::string> null;

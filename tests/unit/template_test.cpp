@@ -31,6 +31,7 @@ TEST(TopicTemplate, AcceptsItsTopicsAndNamesTheLevelOfAnyOther) {
       {"/nl/-", R"(level 4 {berth} is "-", which is not an integer)"},
       {"/nl/7/imo123", R"(level 5 {id} is "imo123", which is not of the pattern imo[0-9]{2}|none)"},
       {"/nl/7/none/on", R"(level 6 is "on", which is not "at")"},
+      {"/nl/7/none/ate/1/x", R"(level 6 is "ate", which is not "at")"},
       {"/nl/7/none/at/1./x", R"(level 7 {depth} is "1.", which is not a number)"},
       {"/nl/7/none/at/1/", R"(level 8 {name} is "", which is not some text)"},
       {"/nl/7/none/at/1/x/",
@@ -42,6 +43,17 @@ TEST(TopicTemplate, AcceptsItsTopicsAndNamesTheLevelOfAnyOther) {
     if (!ship->accepts(topic, 0)) ship->explain(topic, 0, complaint);
     EXPECT_EQ(complaint.text(), expected) << topic;
   }
+}
+
+TEST(TopicTemplate, TakesEachValueOfTheLargestEnumAndNoOther) {
+  ValueSpace even;
+  for (std::size_t half = 0; half < Template::kMostValues; ++half)
+    even.values.push_back(std::to_string(2 * half));
+  Result<Template> made = Template::compile("a/{b}/end", {{"b", even}}, 1);
+  ASSERT_TRUE(made);
+  for (std::size_t number = 0; number < 2 * Template::kMostValues; ++number)
+    ASSERT_EQ(made->accepts("a/" + std::to_string(number) + "/end", 0), number % 2 == 0) << number;
+  EXPECT_FALSE(made->accepts("a/0/ends", 0));
 }
 
 TEST(TopicTemplate, IsRefusedWithTheFieldAndTheCause) {
