@@ -66,6 +66,8 @@ def test_metrics_are_in_prometheus_text_format(any_broker):
     response = any_broker.get("/metrics")
     assert response.headers["Content-Type"].startswith("text/plain; version=0.0.4")
     declared = re.findall(r"^# TYPE (\w+) (?:counter|gauge)$", response.text, re.MULTILINE)
+    for name in re.findall(r"^# TYPE (\w+) histogram$", response.text, re.MULTILINE):
+        declared += [f"{name}_{part}" for part in ("bucket", "sum", "count")]
     samples = [re.fullmatch(r'((\w+)(\{\w+="[^"]*"(,\w+="[^"]*")*\})?) [\d.e+-]+', line)
                for line in response.text.splitlines() if not line.startswith("#")]
     assert samples and all(samples), response.text
