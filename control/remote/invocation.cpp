@@ -16,7 +16,6 @@ namespace switchyard::remote {
 namespace {
 
 using Json = nlohmann::json;
-using Use = Argument::Use;
 
 constexpr int kNotFound = 404;
 constexpr int kDeepestFile = 128;

@@ -4,9 +4,6 @@
 namespace switchyard::remote {
 namespace {
 
-using Use = Argument::Use;
-using Output = Verb::Output;
-
 Argument space() { return {"NAMESPACE", Use::path, "", "The namespace"}; }
 Argument stream() { return {"STREAM", Use::path, "", "NAMESPACE/NAME"}; }
 Argument subscription() { return {"SUBSCRIPTION", Use::path, "", "NAMESPACE/STREAM/NAME"}; }

@@ -5,7 +5,6 @@
 namespace switchyard::remote {
 namespace {
 
-using Use = Argument::Use;
 constexpr Verb::Output kList = Verb::Output::list;
 constexpr Verb::Output kJson = Verb::Output::json;
 

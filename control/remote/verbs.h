@@ -60,6 +60,9 @@ struct Verb {
   std::vector<std::string> kept;
 };
 
+using Use = Argument::Use;
+using Output = Verb::Output;
+
 const std::vector<Verb>& all_verbs();
 void add_stream_verbs(std::vector<Verb>& verbs);
 void add_view_verbs(std::vector<Verb>& verbs);

@@ -4,8 +4,6 @@
 namespace switchyard::remote {
 
 void add_view_verbs(std::vector<Verb>& verbs) {
-  using Use = Argument::Use;
-  using Output = Verb::Output;
   const std::string path = "/views/{}";
   // clang-format off
   const Argument view = {"NAME", Use::path, "", "The view"};
