@@ -125,8 +125,8 @@ void add_lint(CLI::App& parent, int& exit_code) {
     return true;
   };
   app.add_option("TOPIC", CLI::callback_t(take_topics), "A topic, or a template such as a/{b}")
-      ->expected(1 << 20, -1)
-      ->take_all();
+      ->take_all()
+      ->expected(1 << 20, -1);
   add_repeated("-f,--file", request->files, "FILE",
                "One a line, or an AsyncAPI document; - is standard input");
   const auto profile = [](const std::string& text) -> Result<lint::Profile> {

@@ -2,13 +2,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "control/discovery/adoption.h"
 #include "control/discovery/fold.h"
 #include "control/discovery/standing.h"
 #include "control/lint/documents.h"
 #include "control/rest/events.h"
+#include "control/rest/messages.h"
 #include "control/rules/encodings.h"
 
 namespace switchyard {
@@ -48,7 +48,7 @@ Json describe_discovered(discovery::Discovered found, const EventBook& book) {
   }
   return Json::Object{{"template", found.text},
                       {"filter", found.filter},
-                      {"rate", std::round(found.rate * 1000) / 1000},
+                      {"rate", describe_rate(found.rate)},
                       {"topics", found.topics},
                       {"last_seen", time_text(found.last_seen)},
                       {"examples", texts(found.examples)},

@@ -1,9 +1,8 @@
 #include "control/rest/events.h"
 
-#include <cmath>
-
 #include "control/catalog/usage.h"
 #include "control/catalog/versions.h"
+#include "control/rest/messages.h"
 
 namespace switchyard {
 namespace {
@@ -55,7 +54,7 @@ class EventFigures {
     return level.empty() ? Json() : Json(level);
   }
   Json rate(const EventBook::Entry& event) {
-    return rates_ ? Json(std::round((*rates_)[event.id] * 1000) / 1000) : Json();
+    return rates_ ? describe_rate((*rates_)[event.id]) : Json();
   }
 
   Audiences audiences_;

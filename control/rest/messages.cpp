@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "control/config/values.h"
 #include "control/rules/encodings.h"
 #include "control/streams/quantities.h"
@@ -182,6 +184,8 @@ Json::Object describe_stored(const stream::Copy& message) {
                  message.key.empty() ? Json::Member{"key"} : describe_bytes("key", message.key)});
   return object;
 }
+
+Json describe_rate(double rate) { return std::round(rate * 1000) / 1000; }
 
 Json::Object describe_excerpt(const Excerpt& excerpt) {
   Bytes start = excerpt.start;

@@ -21,6 +21,8 @@ Json::Object describe_stored(const stream::Copy& message);
 
 // The start of a payload, its size and its time.
 Json::Object describe_excerpt(const Excerpt& excerpt);
+// Messages a second, to three places: it is only an estimate.
+Json describe_rate(double rate);
 
 // The object's "qos", or 0.
 mqtt::Qos read_qos(const Field& body);

@@ -22,7 +22,7 @@ HttpAnswer list_branches(const Call& call) {
     return Json::Object{{"level", level},
                         {"topic", prefix + level},
                         {"has_children", branch.has_children},
-                        {"rate", branch.rate},
+                        {"rate", describe_rate(branch.rate)},
                         {"retained", branch.is_retained},
                         {"last", branch.last ? Json(describe_excerpt(*branch.last)) : Json()}};
   };

@@ -36,6 +36,7 @@ def test_only_findings_other_than_hints_fail():
 def test_an_argument_is_one_topic_whatever_it_looks_like():
     odd = ["[a,b]", "status", "--json"]
     assert list(dict.fromkeys(finding["topic"] for finding in lint("--", *odd)[1])) == odd
+    assert b"[TOPIC...]" in run(SWITCHYARD, "lint", "--help").stdout
 
 
 @pytest.mark.parametrize("text", [
