@@ -4,7 +4,7 @@
 namespace switchyard::remote {
 
 void add_event_verbs(std::vector<Verb>& verbs) {
-  using enum Use;
+  using enum Argument::Use;
   const std::string one = "/events/{}";
   // clang-format off
   const Argument event = {"NAME", path, "", "The event"};
