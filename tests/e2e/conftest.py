@@ -14,6 +14,7 @@ from harness.backends import AUTOMATIC, BACKENDS  # noqa: E402
 from harness.broker import Broker  # noqa: E402
 from harness.network import enter_test_network  # noqa: E402
 from harness.programs import SWITCHYARD  # noqa: E402
+from harness.views import shared_broker  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -65,3 +66,10 @@ def broker(start):
 def any_broker(launch):
     """One broker, for tests whose subject no back end affects."""
     return launch(AUTOMATIC, shards=2)
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """The same for a whole module, whose tests clear up after themselves."""
+    with shared_broker(tmp_path_factory, 2) as broker:
+        yield broker

@@ -8,7 +8,6 @@ import pytest
 from harness.admin import Admin, cli
 from harness.catalog import BAD_PAYLOAD, BAD_TOPIC, DOCKED, catalog_of, empty
 from harness.programs import error_of, output_of
-from harness.views import shared_broker
 
 # Between them, they have all that AsyncAPI has no word for.
 EVENTS = {
@@ -72,12 +71,6 @@ channels:
             rpm: &speed {type: integer, minimum: 0}
             target: *speed
 """
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    with shared_broker(tmp_path_factory, 2) as broker:
-        yield broker
 
 
 @pytest.fixture

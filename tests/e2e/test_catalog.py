@@ -10,7 +10,6 @@ from harness.backends import AUTOMATIC
 from harness.catalog import (BAD_PAYLOAD, BAD_TOPIC, DOCKED, GOOD_PAYLOAD, GOOD_TOPIC,
                              ROOT_OF_DOCKED, catalog_of, empty)
 from harness.programs import error_of, output_of
-from harness.views import shared_broker
 from harness.waiting import wait_until
 
 LOOSER = DOCKED["schema"] | {"required": []}
@@ -24,12 +23,6 @@ BREACHES = [
     ("/nl/7/imo9321483", b'{"draught": "deep"}', BAD_PAYLOAD, "draught"),
     ("/nl/7/imo9321483", b'{"draught": 1', BAD_PAYLOAD, "JSON"),
 ]
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    with shared_broker(tmp_path_factory, 2) as broker:
-        yield broker
 
 
 @pytest.fixture
