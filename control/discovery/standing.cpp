@@ -28,11 +28,10 @@ Standing standing_of(const Discovered& found, const EventBook& book) {
 
 void take_names(Discovered& found, Bytes event) {
   const lint::Texts names = lint::split(event, '/');
-  const lint::Texts filter = lint::split(found.filter, '/');
-  lint::Texts levels = filter;
+  lint::Texts levels = lint::split(found.filter, '/');
   auto variable = found.variables.begin();
   for (std::size_t level = 0; level < levels.size(); ++level) {
-    if (filter[level] != "+") continue;
+    if (levels[level] != "+") continue;
     levels[level] = names.at(level);
     (variable++)->name = lint::variable_in(levels[level]);
   }
