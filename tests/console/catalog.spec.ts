@@ -34,6 +34,10 @@ test("Catalog stops a breaking change, makes it a version, and lints", async ({
   await broker.api("PUT", "events/docked", { template: "prod/port/ship/docked/v1/{id}", schema });
   await visit("catalog?name=docked");
   await button(page, "Edit").click();
+  await field(page, "JSON Schema").fill('{"type": "text"}');
+  await button(page, "Save").click();
+  await expect(page.getByRole("alert")).toContainText("a type is");
+  await expect(field(page, "Save it although it breaks consumers")).toBeHidden();
   await field(page, "JSON Schema").fill('{"type": "object"}');
   await button(page, "Save").click();
   await expect(page.getByRole("alert")).toContainText("draught");

@@ -69,7 +69,9 @@ function askForEvent(title: string, from: Partial<CatalogEvent> | undefined, exi
         schema: jsonIn(values, "schema"),
       });
     } catch (failure) {
-      if (asProblem(failure).pointer !== undefined) breaks.set(true);
+      // A schema that does not compile has a pointer too, and forcing would not help it.
+      const { status, pointer } = asProblem(failure);
+      if (status === 409 && pointer !== undefined) breaks.set(true);
       throw failure;
     }
     go(linkTo("catalog", { tab: "events", name }));
