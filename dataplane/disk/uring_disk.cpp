@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
+#include <thread>
 
 #include "dataplane/disk/folder.h"
 #include "dataplane/disk/worker_cpus.h"
@@ -28,12 +30,41 @@ struct Slot {
   std::size_t transferred = 0;
 };
 
+// io_uring cannot truncate before Linux 6.9. That is rare enough for a thread each, one at a time.
+class Truncation {
+ public:
+  bool is_idle() const { return job_ == nullptr; }
+  // Seq_cst, as the doorbell needs.
+  bool is_done() const { return is_done_.load(); }
+  void begin(DiskJob& job, io::Folder& folder, Doorbell& doorbell) {
+    job_ = &job;
+    thread_ = std::jthread([this, &folder, &doorbell] {
+      const cpu_set_t cpus = worker_cpus();
+      sched_setaffinity(0, sizeof cpus, &cpus);
+      io::perform(*job_, folder);
+      is_done_.store(true);
+      doorbell.ring();
+    });
+  }
+  DiskJob* end() {
+    thread_.join();
+    is_done_.store(false);
+    return std::exchange(job_, nullptr);
+  }
+
+ private:
+  DiskJob* job_ = nullptr;
+  std::atomic<bool> is_done_{false};
+  std::jthread thread_;
+};
+
 // Opening, transferring and syncing go to the kernel as one chain, which gives one completion: that
 // of the first request to fail or fall short, or else of the last. The kernel does not count an
 // error of fsync or unlinkat as a failure, and would hide it, so those always end their chain.
 class UringDisk final : public io::Disk {
  public:
-  explicit UringDisk(Descriptor directory) : directory_(std::move(directory)) {
+  UringDisk(Descriptor directory, std::unique_ptr<io::Folder> folder, Doorbell& doorbell)
+      : directory_(std::move(directory)), folder_(std::move(folder)), doorbell_(doorbell) {
     waiting_.reserve(kMostJobs);
     finished_.reserve(kMostJobs);
   }
@@ -45,11 +76,11 @@ class UringDisk final : public io::Disk {
   }
 
   // Without deferred task work, completions arrive though the shard never enters this ring.
-  int set_up(const Doorbell& doorbell) {
+  int set_up() {
     int result = io_uring_queue_init(kEntries, &ring_, IORING_SETUP_SUBMIT_ALL);
     is_open_ = result == 0;
     if (result == 0) result = io_uring_register_files_sparse(&ring_, kSlots);
-    if (result == 0) result = io_uring_register_eventfd(&ring_, doorbell.descriptor());
+    if (result == 0) result = io_uring_register_eventfd(&ring_, doorbell_.descriptor());
     // Syncs could take up all of the default, four workers a CPU.
     std::array<unsigned, 2> bounded_and_unbounded = {kSlots, 0};
     if (result == 0)
@@ -78,6 +109,7 @@ class UringDisk final : public io::Disk {
       io_uring_cqe_seen(&ring_, entry);
       complete(slots_[tag >> 8], static_cast<Step>(tag), result);
     }
+    if (truncation_.is_done()) finished_.push_back(truncation_.end());
     std::erase_if(waiting_, [this](DiskJob* job) { return begin(*job); });
     // What the kernel has no memory for stays in the queue, for the next call.
     if (io_uring_sq_ready(&ring_) != 0) io_uring_submit(&ring_);
@@ -87,12 +119,13 @@ class UringDisk final : public io::Disk {
 
   bool has_finished_jobs() const override {
     return io_uring_cq_ready(&ring_) != 0 || io_uring_sq_ready(&ring_) != 0 ||
-           (!waiting_.empty() && busy_slots_ < kSlots);
+           truncation_.is_done() || (!waiting_.empty() && busy_slots_ < kSlots);
   }
 
   void abandon() override {
     jobs_ -= waiting_.size();
     waiting_.clear();
+    if (!truncation_.is_idle()) jobs_ -= truncation_.end() != nullptr ? 1 : 0;
     for (collect(); busy_slots_ != 0; collect()) io_uring_submit_and_wait(&ring_, 1);
   }
 
@@ -114,6 +147,11 @@ class UringDisk final : public io::Disk {
   }
 
   bool begin(DiskJob& job) {
+    if (job.kind == DiskJob::Kind::truncate) {
+      if (!truncation_.is_idle()) return false;
+      truncation_.begin(job, *folder_, doorbell_);
+      return true;
+    }
     Slot* const slot = choose_slot(job.file);
     if (slot == nullptr) return false;
     occupy(*slot);
@@ -237,6 +275,9 @@ class UringDisk final : public io::Disk {
   }
 
   const Descriptor directory_;
+  const std::unique_ptr<io::Folder> folder_;
+  Doorbell& doorbell_;
+  Truncation truncation_;
   io_uring ring_{};
   bool is_open_ = false;
   std::array<Slot, kSlots> slots_;
@@ -253,8 +294,10 @@ Result<std::unique_ptr<io::Disk>> make_uring_disk(const std::filesystem::path& p
                                                   Doorbell& doorbell) {
   Result<Descriptor> directory = open_directory(path);
   if (!directory) return directory.error();
-  auto disk = std::make_unique<UringDisk>(std::move(*directory));
-  if (const int error = disk->set_up(doorbell); error != 0)
+  Result<std::unique_ptr<io::Folder>> folder = open_folder(path);
+  if (!folder) return folder.error();
+  auto disk = std::make_unique<UringDisk>(std::move(*directory), std::move(*folder), doorbell);
+  if (const int error = disk->set_up(); error != 0)
     return system_error("cannot set up io_uring for the disk", error);
   return {std::move(disk)};
 }

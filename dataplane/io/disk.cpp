@@ -14,6 +14,7 @@ void perform(DiskJob& job, Folder& folder) {
       job.error = folder.remove(job.file);
       if (job.error == ENOENT) job.error = 0;
       break;
+    case DiskJob::Kind::truncate: job.error = folder.truncate(job.file, job.offset); break;
   }
   if (job.error != 0) return;
   if (job.syncs) job.error = folder.sync(job.file);

@@ -35,14 +35,15 @@ class Folder {
   virtual int sync_names() = 0;
 };
 
-// One read, write or removal, and then the syncs that it asks for. It stops at the first error.
+// One read, write, removal or truncation, and then the syncs that it asks for. It stops at the
+// first error.
 struct DiskJob {
-  enum class Kind : std::uint8_t { read, write, remove };
+  enum class Kind : std::uint8_t { read, write, remove, truncate };
 
   Kind kind = Kind::read;
   std::string file;
-  std::uint64_t offset = 0;
-  std::span<char> bytes;  // A read shrinks it, as `Folder::read` does. A write may have none.
+  std::uint64_t offset = 0;  // For a truncation, the new size.
+  std::span<char> bytes;     // A read shrinks it, as `Folder::read` does. A write may have none.
   bool syncs = false;
   bool syncs_names = false;
 

@@ -91,7 +91,7 @@ struct Frame {
 // What a journal's frames hold: entries, each of which is its tag and then its struct.
 namespace entry {
 
-enum class Tag : std::uint8_t { append = 1, mark = 2, drop = 3, checkpoint = 4 };
+enum class Tag : std::uint8_t { append = 1, mark = 2, drop = 3, checkpoint = 4, cut = 5 };
 
 // Then `size` bytes, which belong at `position` of the log.
 struct Append {
@@ -112,6 +112,12 @@ struct Mark {
 
 struct Drop {
   static constexpr Tag kTag = Tag::drop;
+  Name log;
+};
+
+// The log's earlier appends no longer hold. A mark follows.
+struct Cut {
+  static constexpr Tag kTag = Tag::cut;
   Name log;
 };
 

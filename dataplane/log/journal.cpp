@@ -113,7 +113,7 @@ bool Journal::write_directly(Log& log) {
 
 void Journal::write(Job& job) {
   Buffer& bytes = job.buffer;
-  std::size_t size = kKiB + marks_.size() * (1 + sizeof(entry::Mark));
+  std::size_t size = kKiB + marks_.size() * (2 + sizeof(entry::Cut) + sizeof(entry::Mark));
   for (const Part& part : parts_)
     size += 1 + sizeof(entry::Append) + part.end.position - part.log->committed_.position;
   bytes.reserve(size);
@@ -148,13 +148,15 @@ void Journal::write(Job& job) {
 void Journal::add_marks(Buffer& frame) {
   for (std::shared_ptr<Log>& log : marks_) {
     log->needs_mark_ = false;
+    const bool is_cut = log->journal_owes_cut_;
+    if (is_cut) add_entry(frame, entry::Cut{log->name()});
     if (log->is_dropped_) {
       add_entry(frame, entry::Drop{log->name()});
     } else {
       add_entry(frame, entry::Mark{log->name(), log->start(), log->synced_});
     }
     const std::size_t doomed = log->doomed_.size() - log->removable_;
-    marked_.push_back({std::move(log), doomed});
+    marked_.push_back({std::move(log), doomed, is_cut});
   }
   marks_.clear();
   writes_checkpoint_ = !has_checkpoint_ && owing_ == 0;
@@ -206,7 +208,8 @@ void Journal::settle_journal(bool is_stored) {
       mark(*each.log);
       continue;
     }
-    each.log->is_known_ = true;
+    each.log->is_known_ = !each.log->needs_mark_ || each.log->is_known_;
+    each.log->journal_owes_cut_ &= !each.is_cut;
     each.log->removable_ += each.doomed;
     storage_.upkeep_.review(*each.log);
   }

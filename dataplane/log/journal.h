@@ -56,6 +56,7 @@ class Journal {
   struct Marked {
     std::shared_ptr<Log> log;
     std::size_t doomed;
+    bool is_cut;
   };
 
   bool has_marks() const { return !marks_.empty() || (!has_checkpoint_ && owing_ == 0); }

@@ -12,7 +12,7 @@ Log::Log(Pool& pool, Extent extent)
       tail_(pool) {}
 
 Point Log::before(std::uint64_t offset) const {
-  if (offset >= committed_.offset) return committed_;
+  if (offset >= visible().offset) return visible();
   const auto after =
       std::partition_point(extent_.segments.begin(), extent_.segments.end(),
                            [&](const Point& segment) { return segment.offset <= offset; });
@@ -20,10 +20,10 @@ Point Log::before(std::uint64_t offset) const {
 }
 
 Point Log::before(WallTime time) const {
-  if (time > committed_.time) return committed_;
+  if (time > visible().time) return visible();
   const auto after = std::partition_point(
       extent_.segments.begin(), extent_.segments.end(), [&](const Point& segment) {
-        return segment.time < time && segment.position < committed_.position;
+        return segment.time < time && segment.position < visible().position;
       });
   return after == extent_.segments.begin() ? start() : *std::prev(after);
 }
@@ -47,10 +47,7 @@ void Log::open_frame(WallTime now) {
   Point& end = extent_.end;
   if (std::exchange(rolls_, false) || extent_.segments.empty() ||
       end.position - extent_.segments.back().position >= segment_bytes) {
-    extent_.segments.push_back(end);
-    sync_goal_ = std::max(sync_goal_, end.position);
-    tail_.append(bytes_of(make_preamble(0, end.offset, end.time)));
-    end.position += sizeof(Preamble);
+    open_segment();
   }
   frame_ = end.position;
   frame_offset_ = end.offset;
@@ -59,11 +56,32 @@ void Log::open_frame(WallTime now) {
   end.time = std::max(end.time, now);
 }
 
+void Log::open_segment() {
+  Point& end = extent_.end;
+  extent_.segments.push_back(end);
+  sync_goal_ = std::max(sync_goal_, end.position);
+  tail_.append(bytes_of(make_preamble(0, end.offset, end.time)));
+  end.position += sizeof(Preamble);
+}
+
+void Log::copy(const Frame& frame) {
+  if (frame.position != end().position) open_segment();
+  put(put(tail_.extend(frame.size()), bytes_of(frame.header)), frame.body);
+  extent_.end = frame.end();
+}
+
+void Log::move_end(const Point& end) {
+  extent_.end = committed_ = written_ = synced_ = end;
+  sync_goal_ = 0;
+  ++moves_;
+}
+
 void Log::seal() {
   if (frame_ == kNoFrame) return;
   const Bytes frame = tail(frame_, end().position);
   const FrameHeader header{.size = static_cast<std::uint32_t>(frame.size() - sizeof(FrameHeader)),
                            .count = static_cast<std::uint32_t>(end().offset - frame_offset_),
+                           .epoch = epoch,
                            .offset = frame_offset_,
                            .time = end().time};
   char* const place = const_cast<char*>(frame.data());

@@ -32,15 +32,17 @@ class Log : public std::enable_shared_from_this<Log> {
   const Name& name() const { return extent_.name; }
   std::span<const Point> segments() const { return extent_.segments; }
   Point start() const { return extent_.start(); }
-  // Readers get what lies before this, all of which is on disk.
+  // All that lies before this is on disk.
   const Point& committed() const { return committed_; }
+  // Readers get what lies before this: what is committed, but of a replica only up to its limit.
+  const Point& visible() const { return limit.position < committed_.position ? limit : committed_; }
   // With what has only been appended.
   const Point& end() const { return extent_.end; }
   std::uint64_t bytes() const { return end().position - start().position; }
   Point end_of_segment(std::size_t index) const { return extent_.end_of_segment(index); }
 
   // Where to begin reading for an offset, or for the first frame at or after a time: the start of
-  // its segment, or `committed` if it lies past that.
+  // its segment, or `visible` if it lies past that.
   Point before(std::uint64_t offset) const;
   Point before(WallTime time) const;
 
@@ -55,18 +57,33 @@ class Log : public std::enable_shared_from_this<Log> {
     return frame_ == kNoFrame ? 0 : end().position - frame_;
   }
 
+  // The bytes from a position to the end, if they are all still in memory.
+  std::optional<Bytes> unwritten_from(std::uint64_t position) const {
+    if (position < written_.position) return {};
+    return tail(position, end().position);
+  }
+  // Nothing may be appended meanwhile.
+  bool is_being_cut() const { return is_being_cut_; }
+
   std::uint64_t segment_bytes = kUsualSegmentBytes;  // Past this, the next frame starts another.
+  std::uint32_t epoch = 0;                           // For the frames that are sealed from now on.
+  Point limit{kFurthestPosition};
+  std::optional<std::uint64_t> damaged_at;  // Where a read last failed.
 
  private:
   friend class Storage;
   friend class Journal;
   friend class Upkeep;
   friend class Reads;
+  friend class Cuts;
 
   static constexpr std::uint64_t kNoFrame = UINT64_MAX;
 
   char* extend(std::size_t size, std::uint32_t count, WallTime now);
   void open_frame(WallTime now);
+  void open_segment();
+  void copy(const Frame& frame);
+  void move_end(const Point& end);
   std::size_t segment_at(std::uint64_t position) const;
   Bytes tail(std::uint64_t from, std::uint64_t to) const {
     return tail_.bytes().substr(from - written_.position, to - from);
@@ -95,6 +112,10 @@ class Log : public std::enable_shared_from_this<Log> {
   bool is_unsynced_ = false;  // Listed to be synced when the storage falls idle.
   bool is_busy_ = false;      // A job changes its files.
   bool is_dropped_ = false;
+  bool is_being_cut_ = false;
+  bool journal_owes_cut_ = false;
+  bool drops_after_cut_ = false;
+  std::uint32_t moves_ = 0;  // Of its end, other than by an append.
 };
 
 }  // namespace switchyard::log

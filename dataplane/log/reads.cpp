@@ -26,7 +26,7 @@ Reads::Stretch Reads::stretch_of(const Request& request) {
   const std::size_t index = log.segment_at(request.from.position);
   const std::uint64_t segment = log.segments()[index].position;
   return {segment, std::max(request.from.position, segment + sizeof(Preamble)),
-          std::min(log.end_of_segment(index).position, log.committed_.position)};
+          std::min(log.end_of_segment(index).position, request.end())};
 }
 
 // What a callback asks for waits for the next turn, so that one reader cannot keep the shard.
@@ -45,7 +45,7 @@ std::size_t Reads::advance() {
 void Reads::start(Job& job, Request request) {
   const Log& log = *request.log;
   if (request.from.position < log.start().position) request.from = log.start();
-  if (request.from.position >= log.committed_.position)
+  if (request.from.position >= request.end() || request.moves != log.moves_)
     return request.on_read({.next = request.from});
   const Stretch stretch = stretch_of(request);
   const std::uint64_t end = std::min(stretch.end, stretch.begin + request.size);
@@ -62,7 +62,8 @@ void Reads::start(Job& job, Request request) {
 
 void Reads::finish(Job& job) {
   Request request = std::move(running_[jobs_.index_of(job)]);
-  if (request.from.position < request.log->start().position) {
+  if (request.from.position < request.log->start().position ||
+      request.from.position >= request.end() || request.moves != request.log->moves_) {
     add(std::move(request));
   } else {
     deliver(std::move(request), {job.bytes.data(), job.error == 0 ? job.bytes.size() : 0},
@@ -77,10 +78,11 @@ void Reads::deliver(Request request, Bytes bytes, int error) {
   frames_.clear();
   Frame frame;
   const char* misfit = nullptr;
-  const Soundness stop = take_frames(bytes, next, frame, [&] {
-    if (misfit == nullptr) misfit = storage_.check_(request.log->name().kind, frame);
-    if (misfit == nullptr) frames_.push_back(frame);
-  });
+  const Soundness stop =
+      take_frames(bytes.substr(0, stretch.end - stretch.begin), next, frame, [&] {
+        if (misfit == nullptr) misfit = storage_.check_(request.log->name().kind, frame);
+        if (misfit == nullptr) frames_.push_back(frame);
+      });
   if (!frames_.empty()) return request.on_read({frames_, frames_.back().end()});
   if (misfit != nullptr) return refuse(request, misfit);
   // The first frame is larger than what was asked for.
@@ -102,6 +104,7 @@ void Reads::refuse(const Request& request, std::string cause) {
                     std::move(cause)};
   const Reading reading{{}, request.from, describe(fault, storage_.folder_path_)};
   storage_.report_damage(reading.damage);
+  request.log->damaged_at = request.from.position;
   request.on_read(reading);
 }
 

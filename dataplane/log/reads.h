@@ -14,13 +14,21 @@ class Storage;
 
 class Reads {
  public:
-  static constexpr std::size_t kMostJobs = 16;
+  static constexpr std::size_t kMostJobs = 15;
+
+  enum class Reach : std::uint8_t { visible, committed };
 
   struct Request {
     std::shared_ptr<Log> log;
     Point from;
     std::size_t size = 0;
     OnRead on_read;
+    Reach reach = Reach::visible;
+    std::uint32_t moves = 0;  // The log's. After another, the read gives nothing.
+
+    std::uint64_t end() const {
+      return (reach == Reach::visible ? log->visible() : log->committed()).position;
+    }
   };
 
   explicit Reads(Storage& storage);

@@ -1,5 +1,7 @@
 #include "dataplane/log/recovery.h"
 
+#include <set>
+
 #include "dataplane/log/steps.h"
 
 namespace switchyard::log {
@@ -114,7 +116,10 @@ class LogRecovery {
   std::uint64_t committed_;  // The least that the log must reach.
 };
 
-void recover_shard(Steps& steps, JournalContents& journal, Survey& survey, Recovered& recovered) {
+using IsGivenUp = std::function<bool(const Name&)>;
+
+void recover_shard(Steps& steps, JournalContents& journal, Survey& survey, Recovered& recovered,
+                   const IsGivenUp& is_given_up) {
   if (!journal.damage.empty()) return steps.fail(journal.damage.front());
   for (const Fault& torn : journal.torn) recovered.remarks.push_back(steps.remark(torn));
   std::vector<LogRecovery> logs;
@@ -123,7 +128,7 @@ void recover_shard(Steps& steps, JournalContents& journal, Survey& survey, Recov
     if (steps.error() || (!said.is_dropped && !said.mark)) continue;
     auto files = survey.logs.extract(name);
     SegmentHeads heads = files ? std::move(files.mapped()) : SegmentHeads();
-    if (said.is_dropped) {
+    if (said.is_dropped || is_given_up(name)) {
       for (const auto& [position, head] : heads) steps.remove(SegmentFile{name, position}.text());
     } else {
       logs.emplace_back(steps, *said.mark, std::move(heads), recovered).begin(said.pieces, needed);
@@ -133,12 +138,10 @@ void recover_shard(Steps& steps, JournalContents& journal, Survey& survey, Recov
   for (LogRecovery& log : logs) log.finish();
 }
 
-}  // namespace
-
-Result<Recovered> recover(io::Folder& folder) {
+Result<Recovered> recover_once(Steps& steps, const IsGivenUp& is_given_up) {
+  io::Folder& folder = steps.folder();
   Result<Survey> survey = take_survey(folder);
   if (!survey) return survey.error();
-  Steps steps(folder);
   Recovered recovered{.run = survey->runs.empty() ? 1 : survey->runs.rbegin()->first + 1};
   // After a kill, what is read here may be only in the kernel's memory.
   for (const auto& [run, shards] : survey->runs) {
@@ -149,7 +152,7 @@ Result<Recovered> recover(io::Folder& folder) {
   }
   steps.sync_names();
   const Result<> read = read_last_run(folder, *survey, [&](JournalContents journal) {
-    recover_shard(steps, journal, *survey, recovered);
+    recover_shard(steps, journal, *survey, recovered, is_given_up);
   });
   if (!read) return read.error();
   if (!survey->logs.empty()) {
@@ -160,6 +163,29 @@ Result<Recovered> recover(io::Folder& folder) {
   steps.sync_names();
   if (steps.error()) return *steps.error();
   return recovered;
+}
+
+}  // namespace
+
+Result<Recovered> recover(io::Folder& folder, const GivesUp& gives_up) {
+  std::set<Name> given_up;
+  std::vector<std::string> remarks;
+  const auto is_given_up = [&](const Name& name) {
+    if (gives_up && !given_up.contains(name) && gives_up(name, false)) given_up.insert(name);
+    return given_up.contains(name);
+  };
+  for (;;) {
+    Steps steps(folder);
+    Result<Recovered> recovered = recover_once(steps, is_given_up);
+    if (recovered)
+      recovered->remarks.insert(recovered->remarks.end(), remarks.begin(), remarks.end());
+    const std::optional<SegmentFile> damaged = SegmentFile::parse(steps.damaged_file());
+    if (recovered || !damaged || !gives_up || !gives_up(damaged->log, true) ||
+        !given_up.insert(damaged->log).second)
+      return recovered;
+    remarks.push_back(folder.path_of(steps.damaged_file()) +
+                      " is damaged, so its replica is rebuilt from the others");
+  }
 }
 
 Result<> read_all(io::Folder& folder, const Extent& log,

@@ -16,9 +16,12 @@ struct Recovered {
   std::vector<std::string> old_journals;
 };
 
+// Whether to empty a log, because another replica will fill it again.
+using GivesUp = std::function<bool(const Name&, bool is_damaged)>;
+
 // Replays the journals into the segments, and cuts off torn tails. Damage that it meets is an
 // error. It does not read what the journals say was synced.
-Result<Recovered> recover(io::Folder& folder);
+Result<Recovered> recover(io::Folder& folder, const GivesUp& gives_up = {});
 
 // Gives each frame of a log to `visit`, which returns what is wrong with it, or null.
 Result<> read_all(io::Folder& folder, const Extent& log,

@@ -17,7 +17,12 @@ class Steps {
   void fail(Error error) {
     if (!error_) error_ = std::move(error);
   }
-  void fail(const Fault& fault) { fail(Error{describe(fault, folder_.path_of(""))}); }
+  // The file whose damage was the error, if that was it.
+  const std::string& damaged_file() const { return damaged_file_; }
+  void fail(const Fault& fault) {
+    if (!error_) damaged_file_ = fault.file;
+    fail(Error{describe(fault, folder_.path_of(""))});
+  }
 
   void check(const FileView& view) {
     if (view.error()) fail(*view.error());
@@ -56,6 +61,7 @@ class Steps {
 
   io::Folder& folder_;
   std::optional<Error> error_;
+  std::string damaged_file_;
 };
 
 // Writes these pieces of one run to their segments. It reads each journal in order, a window at a

@@ -9,7 +9,8 @@ constexpr Duration kLongestUnasked = std::chrono::milliseconds(100);
 constexpr Duration kBetweenRetries = std::chrono::milliseconds(250);
 constexpr std::uint64_t kWhole = UINT64_MAX;
 
-static_assert(Journal::kMostJobs + Upkeep::kMostJobs + Reads::kMostJobs <= io::Disk::kMostJobs);
+static_assert(Journal::kMostJobs + Upkeep::kMostJobs + Reads::kMostJobs + Cuts::kMostJobs <=
+              io::Disk::kMostJobs);
 
 // After a failed sync the kernel may have thrown the bytes away, and will not say so again.
 bool may_pass(const Job& job) {
@@ -60,8 +61,29 @@ std::vector<Log*> Storage::logs_of(Kind kind) {
   return found;
 }
 
+bool Storage::copy(Log& log, const Frame& frame) {
+  const Point& end = log.end();
+  const bool opens_segment = frame.position == end.position + sizeof(Preamble);
+  if (frame.header.offset != end.offset ||
+      !(opens_segment || (frame.position == end.position && !log.segments().empty())))
+    return false;
+  log.seal();
+  journal_.note_appended(log, frame.size());
+  log.copy(frame);
+  return true;
+}
+
+void Storage::begin_at(Log& log, const Point& start) {
+  SWITCHYARD_ASSERT(log.segments().empty() && !log.is_being_cut_);
+  log.move_end(start);
+  // Until the journal has the mark, nothing goes straight to a file.
+  log.is_known_ = false;
+  journal_.mark(log);
+}
+
 void Storage::trim(Log& log, std::uint64_t position) {
-  position = std::min(position, log.committed_.position);
+  if (log.is_being_cut_) return;
+  position = std::min(position, log.visible().position);
   std::size_t count = 0;
   while (count < log.segments().size() && log.end_of_segment(count).position <= position) ++count;
   if (count == 0) return;
@@ -70,6 +92,8 @@ void Storage::trim(Log& log, std::uint64_t position) {
 }
 
 void Storage::drop(Log& log) {
+  log.drops_after_cut_ = log.is_being_cut_;
+  if (log.drops_after_cut_) return;
   if (is_pinned()) {
     put_off_[log.name()] = kWhole;
     return;
@@ -163,12 +187,14 @@ void Storage::finish(Job& job) {
     case Job::Owner::journal: return journal_.finish(job);
     case Job::Owner::upkeep: return upkeep_.finish(job);
     case Job::Owner::reads: return reads_.finish(job);
+    case Job::Owner::cuts: return cuts_.finish(job);
   }
 }
 
 void Storage::note_error(const Job& job) {
-  const bool removes = job.kind == Job::Kind::remove && !job.sync_failed;
-  const bool is_final = !removes && !may_pass(job);
+  const bool removes =
+      job.kind == Job::Kind::remove && !job.sync_failed && job.owner != Job::Owner::cuts;
+  const bool is_final = !removes && (!may_pass(job) || job.owner == Job::Owner::cuts);
   if (removes || health() == Health::well || (is_final && !has_failed_)) {
     const char* const action = job.sync_failed ? "sync " : removes ? "remove " : "write ";
     const char* const outcome = removes    ? ""
@@ -190,7 +216,7 @@ std::size_t Storage::advance(Instant now) {
 std::size_t Storage::start_due(Instant now) {
   const bool may_retry = now >= retry_due_;
   if (may_retry && health() == Health::full) retry_due_ = now + kBetweenRetries;
-  std::size_t work = 0;
+  std::size_t work = cuts_.has_work() ? cuts_.advance() : 0;
   if (journal_.has_news() || journal_.is_stuck()) {
     commit_due_ = std::min(commit_due_, now + kLongestUnasked);
     const bool is_late = now >= commit_due_ || journal_.has_overrun();

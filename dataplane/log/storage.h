@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "dataplane/log/cuts.h"
 #include "dataplane/log/health.h"
 #include "dataplane/log/journal.h"
 #include "dataplane/log/reads.h"
@@ -48,6 +49,13 @@ class Storage {
     journal_.note_appended(log, size);
     return log.extend(size, count, now_);
   }
+  // Appends a frame of another replica, so that the two logs have the same bytes. False if it does
+  // not follow on.
+  bool copy(Log& log, const Frame& frame);
+  // Removes all that lies past a point between two frames. Until that is over, `is_being_cut`.
+  void cut(Log& log, const Point& end) { cuts_.add(log, end); }
+  // Moves a log that has no segments to where another replica begins.
+  void begin_at(Log& log, const Point& start);
   // A commit is atomic for all but partitions. This makes the next one so for them too.
   void bind() { journal_.bind(); }
 
@@ -57,8 +65,10 @@ class Storage {
   void drop(Log& log);
 
   // At least one frame, and then about `size` bytes of them, within one segment.
-  void read(Log& log, const Point& from, std::size_t size, OnRead on_read) {
-    reads_.add({log.shared_from_this(), from, std::max(size, 4 * kGapBytes), std::move(on_read)});
+  void read(Log& log, const Point& from, std::size_t size, OnRead on_read,
+            Reads::Reach reach = Reads::Reach::visible) {
+    reads_.add({log.shared_from_this(), from, std::max(size, 4 * kGapBytes), std::move(on_read),
+                reach, log.moves_});
   }
 
   // The commit that covers all that has been appended. Unasked, one comes within 100 ms.
@@ -112,6 +122,7 @@ class Storage {
   friend class Journal;
   friend class Upkeep;
   friend class Reads;
+  friend class Cuts;
 
   static constexpr std::size_t kFrameBytes = 64 * kKiB;
   static constexpr std::chrono::milliseconds kFrameTime{10};
@@ -136,6 +147,7 @@ class Storage {
   Journal journal_;
   Upkeep upkeep_{*this};
   Reads reads_{*this};
+  Cuts cuts_{*this};
 
   WallTime now_;
   Instant commit_due_ = Instant::max();

@@ -84,6 +84,9 @@ class Lap {
         contents.logs[mark.log].mark = mark;
       } else if (entry::Drop drop; tag == entry::Tag::drop && take_entry(body, drop)) {
         contents.logs[drop.log].is_dropped = true;
+      } else if (entry::Cut cut; tag == entry::Tag::cut && take_entry(body, cut)) {
+        contents.logs[cut.log].is_cut = true;
+        contents.logs[cut.log].pieces.clear();
       } else {
         return false;
       }
@@ -107,6 +110,7 @@ void add_later_lap(JournalContents& contents, JournalContents lap, bool is_last)
     Testimony& said = contents.logs[name];
     if (later.mark) said.mark = later.mark;
     said.is_dropped |= later.is_dropped;
+    if (later.is_cut) said.pieces.clear();
     append_all(said.pieces, later.pieces);
   }
   // A lap begins only after the last commit of the one before.

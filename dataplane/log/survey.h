@@ -35,6 +35,7 @@ Result<std::string> read_bytes(io::Folder& folder, const std::string& file, std:
 struct Testimony {
   std::optional<entry::Mark> mark;  // The last.
   bool is_dropped = false;
+  bool is_cut = false;        // So the pieces of earlier laps no longer hold.
   std::vector<Piece> pieces;  // In order, and none is empty.
 };
 
