@@ -31,7 +31,11 @@ switchyard_folder(session switchyard_mqtt switchyard_access)
 switchyard_folder(log switchyard_io)
 switchyard_folder(stream switchyard_log switchyard_mqtt switchyard_access)
 switchyard_folder(durable switchyard_log switchyard_mqtt)
-switchyard_folder(shard switchyard_session switchyard_stream switchyard_durable switchyard_views
+switchyard_folder(cluster switchyard_stream)
+# An object of its own, so that a test can link a wrong rule in its place.
+set_source_files_properties(cluster/high_water.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+switchyard_folder(shard switchyard_cluster switchyard_session switchyard_stream switchyard_durable switchyard_views
                   switchyard_catalog)
-switchyard_folder(api switchyard_shard switchyard_uring switchyard_epoll switchyard_dpdk
+switchyard_folder(node switchyard_shard)
+switchyard_folder(api switchyard_node switchyard_uring switchyard_epoll switchyard_dpdk
                   switchyard_layers switchyard_disk)

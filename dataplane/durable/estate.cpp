@@ -27,10 +27,13 @@ void deal_out(State state, std::size_t part, const Placement& placement, std::ve
     auto value = state.retained.extract(state.retained.begin());
     shares[placement.owner_of(value.key())].state.retained.insert(std::move(value));
   }
+  for (const auto& [topic, stamp] : state.stamps)
+    shares[placement.owner_of(topic)].state.stamps.emplace(topic, stamp);
   for (auto& [serial, delay] : state.delays)
     shares[placement.owner_of(delay.letter->fields().topic)].state.delays.emplace(serial, delay);
   for (auto& [key, text] : state.notes)
-    shares[key % placement.shards].state.notes.emplace(key, std::move(text));
+    shares[static_cast<std::uint32_t>(key) % placement.shards].state.notes.emplace(key,
+                                                                                   std::move(text));
   shares[part % placement.shards].state.receipts.merge(state.receipts);
 }
 
@@ -46,7 +49,7 @@ void match_receipts(std::vector<Share>& shares, UnfinishedRelays& unfinished) {
 }  // namespace
 
 Result<Estate> open_estate(io::Folder& folder, const Placement& placement) {
-  Result<log::Recovered> recovered = log::recover(folder);
+  Result<log::Recovered> recovered = log::recover(folder, placement.gives_up);
   if (!recovered) return recovered.error();
   Estate estate{std::vector<Share>(placement.shards), recovered->remarks};
   const auto unfinished = std::make_shared<UnfinishedRelays>();

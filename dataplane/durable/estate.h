@@ -40,6 +40,7 @@ struct Placement {
   std::function<std::size_t(Bytes)> owner_of;  // Of a client id or a retained topic.
   // Of a partition or of dead letters. Nothing if the control plane has never heard of it.
   std::function<std::optional<std::size_t>(const log::Name&)> shard_of;
+  log::GivesUp gives_up;
 };
 
 Result<Estate> open_estate(io::Folder& folder, const Placement& placement);

@@ -159,7 +159,13 @@ struct Backlog {
   std::uint64_t offset;
 };
 
-// A message without a payload removes its topic's value.
+// Which of two values is the newer, on any node of a cluster.
+struct Stamp {
+  std::uint64_t nanoseconds;  // Since 1970. 0: not known.
+  std::uint16_t stamper;
+};
+
+// A message without a payload removes its topic's value. In a cluster a `Stamp` follows.
 struct Retain {
   static constexpr Kind kKind = Kind::retain;
   Reference message;
@@ -188,7 +194,8 @@ struct Receipt {
   Recipient recipient;
 };
 
-// Then its text. An empty one removes it. It belongs to the shard `key % shards`.
+// Then its text. An empty one removes it. It belongs to the shard that the low half of its key
+// gives, modulo their number.
 struct Note {
   static constexpr Kind kKind = Kind::note;
   std::uint64_t key;

@@ -58,10 +58,15 @@ class FrameReplay {
         std::make_shared<Letter>(Letter{std::string(packet), message.expires_at, message.version}));
     return record::is_publish(packet, message.version);
   }
-  bool apply(const record::Retain& retain, Bytes /*tail*/) {
+  bool apply(const record::Retain& retain, Bytes stamp) {
     const SharedLetter letter = letter_of(retain.message);
     if (letter == nullptr) return false;
     const mqtt::Publish fields = letter->fields();
+    if (stamp.size() >= sizeof(record::Stamp)) {
+      state_.stamps[std::string(fields.topic)] = load<record::Stamp>(stamp.data());
+    } else if (!state_.stamps.empty()) {
+      state_.stamps.erase(std::string(fields.topic));
+    }
     if (fields.payload.empty()) {
       state_.retained.erase(std::string(fields.topic));
     } else {

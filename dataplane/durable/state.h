@@ -58,6 +58,7 @@ struct State {
 
   std::unordered_map<Serial, StoredSession> sessions;
   std::unordered_map<std::string, SharedLetter> retained;  // By topic.
+  std::unordered_map<std::string, record::Stamp> stamps;   // The same, and for removals too.
   std::map<Serial, StoredRelay> relays;
   std::set<std::pair<Serial, Recipient>> receipts;
   std::map<std::uint64_t, std::string> notes;

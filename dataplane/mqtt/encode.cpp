@@ -15,6 +15,7 @@ std::optional<std::uint8_t> return_code_of(Reason reason) {
     case Reason::client_identifier_not_valid: return 2;
     case Reason::server_unavailable:
     case Reason::server_busy:
+    case Reason::use_another_server:
     case Reason::quota_exceeded: return 3;
     case Reason::bad_user_name_or_password: return 4;
     case Reason::not_authorized: return 5;

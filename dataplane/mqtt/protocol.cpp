@@ -30,6 +30,7 @@ std::string_view name_of(Reason reason) {
     case Reason::quota_exceeded: return "quota exceeded";
     case Reason::administrative_action: return "administrative action";
     case Reason::payload_format_invalid: return "payload format invalid";
+    case Reason::use_another_server: return "use another server";
   }
   return "unknown reason";
 }

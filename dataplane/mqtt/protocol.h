@@ -57,6 +57,7 @@ enum class Reason : std::uint8_t {
   quota_exceeded = 0x97,
   administrative_action = 0x98,
   payload_format_invalid = 0x99,
+  use_another_server = 0x9C,
 };
 
 constexpr bool is_failure(Reason reason) { return reason >= Reason::unspecified_error; }

@@ -46,6 +46,9 @@ constexpr Closing kClosings[] = {
     {"consumer_stalled", Reason::quota_exceeded},
     {"will_topic_rejected", Reason::topic_name_invalid},
     {"will_payload_rejected", Reason::payload_format_invalid},
+    {"node_draining", Reason::use_another_server},
+    {"session_unavailable", Reason::server_busy},
+    {"partition_unavailable", Reason::server_busy},
 };
 static_assert(std::size(kClosings) == static_cast<std::size_t>(CloseCause::count));
 
@@ -67,6 +70,8 @@ constexpr std::string_view kDrops[] = {
     "dead_letter_unpublished",
     "view_removed",
     "rejected",
+    "node_unreachable",
+    "partition_unavailable",
 };
 static_assert(std::size(kDrops) == static_cast<std::size_t>(DropCause::count));
 

@@ -41,6 +41,9 @@ enum class CloseCause : std::uint8_t {
   consumer_stalled,
   will_topic_rejected,
   will_payload_rejected,
+  node_draining,
+  session_unavailable,
+  partition_unavailable,
   count,
 };
 
@@ -62,6 +65,8 @@ enum class DropCause : std::uint8_t {
   dead_letter_unpublished,
   view_removed,  // Its view was delaying or throttling it.
   rejected,      // By an event of the catalog.
+  node_unreachable,
+  partition_unavailable,  // Its leader did not answer, so it may or may not be stored.
   count,
 };
 

@@ -27,6 +27,7 @@ struct Connection {
     ending,     // Its cause is settled; its session lets go at the end of the turn.
     lingering,  // Sends what is left, and waits for the peer to close.
     closed,     // Its slot is freed at the end of the turn.
+    trunk,      // It leads to another node, and belongs to `Peers`.
   };
 
   explicit Connection(Pool& pool) : output(pool), partial(pool), held(pool) {}
@@ -61,6 +62,8 @@ struct Connection {
   Arrival arrival;
   bool sent_connect = false;
   bool awaits_login = false;  // Its password is being checked, and `held` has all that it sent.
+  bool awaits_nodes = false;  // As well, but it is the other nodes that are being asked.
+  bool is_claimed = false;    // They have answered.
   bool wants_reason_strings = true;
   bool reading = false;
   bool awaits_room = false;

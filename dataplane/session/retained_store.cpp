@@ -7,7 +7,6 @@ namespace {
 
 constexpr std::size_t kStepsAScan = 1024;
 constexpr std::size_t kStepsASweep = 4096;
-constexpr Duration kRemovalLife = std::chrono::seconds(10);
 
 // Past this, a removal is forgotten at once, so that removals cannot crowd out values.
 constexpr std::size_t kMostRemovalBytes = 16 * kMiB;
@@ -22,7 +21,9 @@ RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, S
   const mqtt::Publish fields = fields_of(packet, version);
   const auto known = by_topic_.find(fields.topic);
   Entry* entry = known == by_topic_.end() ? nullptr : known->second;
-  if (entry != nullptr && stamp < entry->stamp) return Outcome::unchanged;
+  if (entry != nullptr && stamp <= entry->stamp &&
+      (entry->stamp != Stamp{} || has_real(fields.topic)))
+    return Outcome::unchanged;
 
   const std::size_t index_size = index_bytes(fields.topic);
   const bool removes = fields.payload.empty();
@@ -58,7 +59,7 @@ Message RetainedStore::put_reference(Bytes topic, Message message, Instant now) 
   Message old = entry.message;
   entry.is_reference = static_cast<bool>(message);
   set(topic, entry, std::move(message));
-  if (!entry.message && now > entry.stamp.clock + kRemovalLife) erase(entries_.find(topic));
+  if (!entry.message && now > entry.stamp.clock + removal_life_) erase(entries_.find(topic));
   return old;
 }
 
@@ -80,12 +81,14 @@ RetainedStore::Entry& RetainedStore::add(Bytes topic) {
   return entry;
 }
 
-bool RetainedStore::visit_some(std::string& from,
-                               const std::function<bool(const Message&)>& visit) const {
+bool RetainedStore::visit_some(std::string& from, const VisitValue& visit) const {
   auto at = entries_.lower_bound(from);
-  for (bool wants_more = true; wants_more && at != entries_.end(); ++at)
-    wants_more = !at->second.message || at->second.is_reference || is_system_topic(at->first) ||
-                 visit(at->second.message);
+  for (bool wants_more = true; wants_more && at != entries_.end(); ++at) {
+    const auto& [topic, entry] = *at;
+    const bool has_value = entry.message && !entry.is_reference;
+    wants_more = is_system_topic(topic) || (!has_value && entry.stamp == Stamp{}) ||
+                 visit(topic, has_value ? entry.message : Message(), entry.stamp);
+  }
   if (at != entries_.end()) from = at->first;
   return at == entries_.end();
 }
@@ -103,7 +106,7 @@ bool RetainedStore::visit_branches(Bytes prefix, std::string& from, Instant now,
     const std::size_t end = std::min(topic.find('/', prefix.size()), topic.size());
     const Bytes level = Bytes(topic).substr(prefix.size(), end - prefix.size());
     if (end == topic.size()) {
-      const bool is_dated = !entry.is_reference && entry.stamp.clock != Instant();
+      const bool is_dated = !entry.is_reference && entry.stamp != Stamp{};
       if (!visit(level, entry.message, is_dated ? std::optional(entry.stamp.clock) : std::nullopt))
         break;
     } else {
@@ -167,7 +170,7 @@ void RetainedStore::sweep(Instant now, const std::function<void(Bytes, bool)>& e
   for (std::size_t steps = 0; steps < kStepsASweep && at != entries_.end(); ++steps) {
     Entry& entry = at->second;
     const bool gone =
-        entry.message ? entry.message.has_expired(now) : now > entry.stamp.clock + kRemovalLife;
+        entry.message ? entry.message.has_expired(now) : now > entry.stamp.clock + removal_life_;
     if (gone && entry.message) {
       if (!entry.is_reference) set(at->first, entry, {});
       expired(at->first, entry.is_reference);

@@ -17,8 +17,8 @@ namespace switchyard {
 
 // Settles which of two values for a topic is the newer, whichever arrives first.
 struct Stamp {
-  Instant clock;
-  ShardIndex shard = 0;
+  Instant clock = Instant::min();  // That stands for a time that is not known.
+  ShardIndex shard = 0;            // In a cluster, with the node above it.
 
   auto operator<=>(const Stamp&) const = default;
 };
@@ -29,8 +29,12 @@ inline bool is_system_topic(Bytes topic) {
 
 class RetainedStore {
  public:
-  RetainedStore(Pool& pool, std::uint64_t seed)
-      : pool_(pool), index_memory_(pool), by_topic_(0, TextHasher{seed}) {}
+  // A removal is remembered for `removal_life`, in case an older value is still on its way.
+  RetainedStore(Pool& pool, std::uint64_t seed, Duration removal_life = std::chrono::seconds(10))
+      : pool_(pool),
+        removal_life_(removal_life),
+        index_memory_(pool),
+        by_topic_(0, TextHasher{seed}) {}
 
   // How many topics have a value, those under $SYS apart.
   std::size_t size() const { return size_; }
@@ -46,10 +50,15 @@ class RetainedStore {
   Message find(Bytes topic) const;
   bool has_real(Bytes topic) const;
   // Keeps a value from before a restart, whatever the memory.
-  void restore(Bytes topic, Message message) { set(topic, add(topic), std::move(message)); }
-  // Gives `visit` the real values from the topic `from` on, $SYS apart, while it returns true. Then
-  // `from` is the next. True at the end.
-  bool visit_some(std::string& from, const std::function<bool(const Message&)>& visit) const;
+  void restore(Bytes topic, Message message, Stamp stamp = {}) {
+    Entry& entry = add(topic);
+    entry.stamp = stamp;
+    set(topic, entry, std::move(message));
+  }
+  // Gives `visit` the real values and the removals from the topic `from` on, $SYS apart, while it
+  // returns true. Then `from` is the next. True at the end.
+  using VisitValue = std::function<bool(Bytes topic, const Message&, Stamp)>;
+  bool visit_some(std::string& from, const VisitValue& visit) const;
 
   // Gives `visit` the levels that follow `prefix`, from the topic `from` on: each once with its own
   // value and since when it has that, if it is known, and once without if there are values below
@@ -81,6 +90,7 @@ class RetainedStore {
   Entries::iterator erase(Entries::iterator place);
 
   Pool& pool_;
+  const Duration removal_life_;
   Charge index_memory_;
   Entries entries_;
   std::unordered_map<Bytes, Entry*, TextHasher> by_topic_;

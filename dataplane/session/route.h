@@ -14,21 +14,26 @@ namespace switchyard {
 
 enum class RouteKind : std::uint8_t {
   subscribers,
-  durable,    // The same for persistent sessions, so an acknowledgement waits for their disk.
-  exception,  // Takes topics out of its subscribers' other routes.
-  group,      // A shared group, on the shard that owns it and picks among its members' shards.
-  stream,     // Only in the trie, with a stream's id for its index.
-  view,       // Only in the trie, with a view's id for its low bits.
-  event,      // The same, for a root that the catalog governs.
-  watch,      // The same, for a watch.
-  members,    // A shared group's members on this shard.
-  named,      // The consumers of a named subscription on this shard.
+  durable,       // The same for persistent sessions, so an acknowledgement waits for their disk.
+  exception,     // Takes topics out of its subscribers' other routes.
+  group,         // A shared group, on the shard that owns it and picks among its members' shards.
+  stream,        // Only in the trie, with a stream's id for its index.
+  view,          // Only in the trie, with a view's id for its low bits.
+  event,         // The same, for a root that the catalog governs.
+  watch,         // The same, for a watch.
+  node,          // The same, for another node's subscribers: the node, and above it their shard.
+  durable_node,  // The same for persistent sessions.
+  members,       // A shared group's members on this shard.
+  named,         // The consumers of a named subscription on this shard.
 };
 
 inline bool is_in_trie(RouteKind kind) { return kind < RouteKind::members; }
 // They only look at messages.
 inline bool is_onlooker(RouteKind kind) {
   return kind == RouteKind::event || kind == RouteKind::watch;
+}
+inline bool is_for_a_node(RouteKind kind) {
+  return kind == RouteKind::node || kind == RouteKind::durable_node;
 }
 inline bool is_for_subscribers(RouteKind kind) { return kind <= RouteKind::durable; }
 
@@ -48,6 +53,10 @@ class RouteAddress {
   static RouteAddress numbered(RouteKind kind, std::uint32_t number) {
     return RouteAddress(RouteAddress(0, kind, {}).value() | number);
   }
+  static RouteAddress of_node(RouteKind kind, std::uint8_t node, ShardIndex its_shard) {
+    return numbered(kind, std::uint32_t{its_shard} << 8 | node);
+  }
+  std::uint8_t node() const { return static_cast<std::uint8_t>(value_); }
   std::uint32_t number() const { return static_cast<std::uint32_t>(value_); }
 
   // Sorting values groups them by shard, and within a shard by kind.
@@ -85,6 +94,8 @@ using MemberCounts = std::array<std::uint32_t, 3>;
 // What the two kinds of shared route keep besides.
 struct Sharing {
   struct MemberShard {
+    bool is_on_another_node() const { return route.kind() == RouteKind::node; }
+
     RouteAddress route;
     MemberCounts counts{};
     bool answered = false;
@@ -96,6 +107,7 @@ struct Sharing {
   // For `group`.
   std::vector<MemberShard> shards;
   std::uint32_t turns_taken = 0;
+  std::uint64_t node_ticket = 0;  // Of the news that this node has members.
 
   // For `members`.
   std::size_t next_reader = 0;  // The same, for messages that some may not read.

@@ -89,6 +89,9 @@ struct Session {
   bool drops_logged = false;
   bool consumes = false;  // It has, or has had, a named subscription.
 
+  bool is_moving = false;  // To or from another node, or it has just come.
+  bool has_moved = false;  // Another node has its queue, so ending it drops nothing.
+
   // As a publisher.
   bool acks_are_stale = false;    // `pending_acks` were for a connection that has ended.
   bool publishes_freely = false;  // To any topic that does not start with '$', at any rate.

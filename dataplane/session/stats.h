@@ -32,6 +32,10 @@ enum class Stat : std::uint8_t {
   storage_errors,
   damaged_reads,
   samples_too_long,
+  sent_to_nodes,  // Messages, for subscribers and as retained values.
+  received_from_nodes,
+  replicated_bytes,  // Sent to followers.
+  trunks_lost,
   // Present values.
   clients_connected,
   sessions,

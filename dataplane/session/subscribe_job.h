@@ -67,6 +67,7 @@ struct SubscribeJob {
   std::uint64_t id;
   std::uint64_t turn;
   std::uint64_t route_ticket = 0;
+  std::uint64_t node_ticket = 0;
   std::uint64_t commit_ticket = 0;
   std::vector<RouteId> groups;  // Shared subscriptions whose owner has yet to answer.
   std::vector<Join> joins;

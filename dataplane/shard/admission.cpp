@@ -59,7 +59,7 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
   const Logins::Identity identity = shard_.logins.identify(connection, connect, received);
   if (!identity.is_known) return;
 
-  shard_.stats[Stat::other_packets_received].add();
+  if (!connection.is_claimed) shard_.stats[Stat::other_packets_received].add();
   const std::string assigned_id = connect.client_id.empty() ? assign_client_id() : std::string();
   const Bytes client_id = assigned_id.empty() ? connect.client_id : assigned_id;
   access::Permit permit(shard_.permits.rulebook().profile_of(identity.user.get()), identity.user,
@@ -69,6 +69,9 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
     return deny(connection, client_id, username, CloseCause::not_authorized, objection);
   }
   if (connect.will && is_rejected(connection, *connect.will, client_id)) return;
+  if (shard_.peers && assigned_id.empty() &&
+      !shard_.peers->claim(connection, connect, permit, received))
+    return;
   apply_terms(connection, connect);
   const std::string properties = connack_properties(connection, connect, assigned_id);
   const auto connack = [&](bool present) {
@@ -108,6 +111,8 @@ bool Admission::refuse(Connection& connection, const mqtt::Connect& connect) {
     return true;
   };
   if (shard_.shutdown.has_begun()) return refusal(CloseCause::shutting_down, "");
+  if (shard_.peers && shard_.peers->is_draining())
+    return refusal(CloseCause::node_draining, "this node is being drained: connect to another");
   if (connection.arrival.over_limit) {
     return refusal(CloseCause::too_many_connections, "the broker is at its limit of connections");
   }
@@ -135,7 +140,7 @@ const char* Admission::objection_to(const Connection& connection, const mqtt::Co
     return "the client may not publish to its will's topic";
   const Session* const old = shard_.sessions.find(client_id);
   if (old != nullptr && !old->permit.is_for_same_user(permit) && old->permit.profile().client_id)
-    return "the client id is bound to another user";
+    return kBoundToAnother;
   return nullptr;
 }
 

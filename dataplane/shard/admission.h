@@ -16,6 +16,8 @@ class Shard;
 
 class Admission {
  public:
+  static constexpr const char* kBoundToAnother = "the client id is bound to another user";
+
   explicit Admission(Shard& shard);
 
   // `received` is all that the connection has sent, starting with `frame`.

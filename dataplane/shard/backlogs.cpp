@@ -187,7 +187,7 @@ void Backlogs::take_frame(Session& session, const log::Frame& frame) {
 
 void Backlogs::discard(Session& session) {
   if (!session.queue.has_spilled()) return;
-  shard_.stats[DropCause::session_ended].add(messages_of(session));
+  if (!session.has_moved) shard_.stats[DropCause::session_ended].add(messages_of(session));
   count(0, bytes_of(session));
   close(session);
 }

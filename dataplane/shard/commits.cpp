@@ -80,6 +80,7 @@ std::size_t Commits::collect() {
     commit_began_.reset();
   }
   note_health();
+  if (shard_.peers) shard_.peers->note_grown(storage.grown());
   shard_.partitions.note_grown(storage.grown());
   shard_.fetches.note_grown(storage.grown());
   shard_.backlogs.note_progress();

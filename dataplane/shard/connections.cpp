@@ -77,6 +77,19 @@ Connection& Connections::open(io::Handle handle, Arrival arrival) {
   return connection;
 }
 
+Connection& Connections::open_trunk(io::Handle handle) {
+  Connection& trunk = slab_.emplace(shard_.pool);
+  trunk.phase = Phase::trunk;
+  shard_.transport.open(socket_of(trunk), handle);
+  shard_.transport.read(socket_of(trunk), io::Reading::on);
+  return trunk;
+}
+
+void Connections::close_trunk(Connection& trunk) {
+  shard_.transport.close(socket_of(trunk));
+  retire(trunk);
+}
+
 void Connections::hand_over(Connection& connection, ShardIndex home, Bytes bytes) {
   connection.arrival.is_home = true;
   const record::Handover handover{shard_.transport.detach(socket_of(connection), home),
@@ -129,6 +142,9 @@ void Connections::update_timer(Connection& connection) {
 void Connections::on_timer(std::uint32_t index) {
   Connection& connection = slab_.at(index);
   if (connection.phase == Phase::lingering) return release(connection);
+  if (connection.awaits_nodes)
+    return close(connection, CloseCause::session_unavailable,
+                 "another node has its session, and did not hand it over in time");
   if (connection.awaits_login)
     return close(connection, CloseCause::too_many_logins, "its password was not checked in time");
   if (connection.phase == Phase::awaiting_connect)

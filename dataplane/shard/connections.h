@@ -33,6 +33,11 @@ class Connections {
   void receive(const record::Handover& handover, Bytes bytes);
   void hand_over(Connection& connection, ShardIndex home, Bytes bytes);
 
+  // Those to other nodes do not count against the limit. Closing one is safe at any point in a
+  // turn.
+  Connection& open_trunk(io::Handle handle);
+  void close_trunk(Connection& trunk);
+
   // Safe at any point in a turn: it tells the client, and leaves the rest to `finish_ending`.
   void close(Connection& connection, CloseCause cause, const char* detail = "");
   std::size_t finish_ending();

@@ -5,7 +5,8 @@
 namespace switchyard {
 
 void GroupSearch::begin(const record::GroupDelivery& delivery, Bytes packet) {
-  receive({delivery.origin, delivery.members, delivery.owner, delivery.version, shard_.index},
+  receive({delivery.origin, delivery.members, delivery.owner, delivery.version, delivery.tried,
+           shard_.index},
           packet);
 }
 
@@ -50,8 +51,10 @@ void GroupSearch::pass_on(record::GroupSearch search, Bytes packet) {
   const std::uint32_t shards = shard_.fabric.shards();
   const std::uint32_t tried = std::exchange(search.step, 2 * shards);
   RouteAddress next;
-  if (const Route* const group = shard_.routes.find(search.owner.id())) {
+  const Route* const group = shard_.routes.find(search.owner.id());
+  if (group != nullptr) {
     for (const Sharing::MemberShard& each : group->sharing->shards) {
+      if (each.is_on_another_node()) continue;
       std::uint32_t step = (each.route.shard() + shards - search.first_shard) % shards;
       if (step <= tried) step += shards;
       if (step <= tried || step >= search.step) continue;
@@ -60,6 +63,11 @@ void GroupSearch::pass_on(record::GroupSearch search, Bytes packet) {
     }
   }
   if (!next.id()) {
+    if (group != nullptr && shard_.peers &&
+        shard_.groups.pass_to_a_node(
+            *group, {packet, 1, search.version}, search.origin,
+            search.tried | cluster::NodeSet::of(shard_.fabric.settings.node->id)))
+      return;
     shard_.stats[DropCause::not_authorized].add();
     return shard_.acks.report(search.origin, {});
   }

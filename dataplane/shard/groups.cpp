@@ -29,12 +29,17 @@ Readiness best_of(const MemberCounts& counts) {
 }
 
 // A shard gets as many turns in a row as it has members of the best readiness.
-const MemberShard& pick_shard(Sharing& group) {
+const MemberShard& pick_shard(Sharing& group, bool stays_here = false) {
+  const auto is_out = [&](const MemberShard& shard) {
+    return stays_here && shard.is_on_another_node();
+  };
   Readiness best = Readiness::offline;
-  for (const MemberShard& shard : group.shards) best = std::max(best, best_of(shard.counts));
+  for (const MemberShard& shard : group.shards) {
+    if (!is_out(shard)) best = std::max(best, best_of(shard.counts));
+  }
   for (;; ++group.next, group.turns_taken = 0) {
     const MemberShard& shard = group.shards[group.next %= group.shards.size()];
-    if (group.turns_taken++ < at_least(shard.counts, best)) return shard;
+    if (!is_out(shard) && group.turns_taken++ < at_least(shard.counts, best)) return shard;
   }
 }
 
@@ -191,16 +196,24 @@ void Groups::deliver(const Run& run, const Subscriber& member, const Route& memb
 void Groups::receive(const record::Membership& membership, Bytes name) {
   Route* group = shard_.routes.find(RouteKind::group, name);
   if (group == nullptr) group = &shard_.subscriptions.open_route(RouteKind::group, name);
+  const bool is_from_a_node = membership.members.kind() == RouteKind::node;
+  const bool had_members = at_least(own_members(*group), Readiness::offline) != 0;
   std::vector<MemberShard>& shards = group->sharing->shards;
   auto shard = std::find_if(shards.begin(), shards.end(), [&](const MemberShard& each) {
+    if (each.is_on_another_node() || is_from_a_node)
+      return each.route.value() == membership.members.value();
     return each.route.shard() == membership.members.shard();
   });
   if (shard == shards.end()) shard = shards.insert(shard, {membership.members});
   shard->counts = membership.counts;
   if (at_least(shard->counts, Readiness::offline) == 0) shards.erase(shard);
 
+  if (shard_.peers && !is_from_a_node) {
+    shard_.peers->announce(*group, true);
+    if (!had_members) group->sharing->node_ticket = shard_.peers->ticket();
+  }
   if (shards.empty()) return shard_.subscriptions.close_route(*group);
-  if (shard_.outbox.is_done(group->ticket)) return announce(*group);
+  if (is_in_force(*group)) return announce(*group);
   unanswered_.push_back(RouteTable::id_of(*group));
 }
 
@@ -209,10 +222,24 @@ std::size_t Groups::advance() {
   while (!reviews_.empty()) hand_back(*shard_.sessions.find(reviews_.begin()->first));
   return reviewed + std::erase_if(unanswered_, [&](RouteId id) {
            Route* const group = shard_.routes.find(id);
-           if (group != nullptr && !shard_.outbox.is_done(group->ticket)) return false;
+           if (group != nullptr && !is_in_force(*group)) return false;
            if (group != nullptr) announce(*group);
            return true;
          });
+}
+
+bool Groups::is_in_force(const Route& group) const {
+  return shard_.outbox.is_done(group.ticket) &&
+         (!shard_.peers || shard_.peers->has_announced(group.sharing->node_ticket));
+}
+
+MemberCounts Groups::own_members(const Route& group) {
+  MemberCounts sum{};
+  for (const MemberShard& shard : group.sharing->shards) {
+    for (std::size_t level = 0; level < sum.size() && !shard.is_on_another_node(); ++level)
+      sum[level] += shard.counts[level];
+  }
+  return sum;
 }
 
 void Groups::announce(Route& group) {
@@ -223,7 +250,7 @@ void Groups::announce(Route& group) {
   const auto online = std::count_if(shards.begin(), shards.end(), is_online);
   for (MemberShard& shard : shards) {
     const bool others = online > (is_online(shard) ? 1 : 0);
-    if (shard.answered && shard.told_of_others == others) continue;
+    if (shard.is_on_another_node() || (shard.answered && shard.told_of_others == others)) continue;
     shard.answered = true;
     shard.told_of_others = others;
     shard_.outbox.send(shard.route.shard(),
@@ -240,15 +267,47 @@ void Groups::distribute(const Run& run, RouteAddress group, const Origin& origin
   if (origin.relay != 0 && !shard_.relays.is_due(origin, recipient_of(*route)))
     return shard_.acks.report(origin, {});
   for (Bytes packets = run.packets; !packets.empty();) {
-    const Bytes packet = mqtt::take_frame(packets).packet;
-    const RouteAddress members = pick_shard(*route->sharing).route;
-    const record::GroupDelivery delivery{origin.for_one(), members.id(), group, run.version};
-    if (members.shard() == shard_.index) {
-      receive(delivery, packet);
-    } else {
-      shard_.outbox.forward(members.shard(), delivery, packet);
+    const Run one{mqtt::take_frame(packets).packet, 1, run.version};
+    hand_to(pick_shard(*route->sharing).route, *route, one, origin.for_one(), {});
+  }
+}
+
+void Groups::hand_to(RouteAddress members, const Route& group, const Run& one, const Origin& origin,
+                     cluster::NodeSet tried) {
+  if (members.kind() == RouteKind::node)
+    return shard_.peers->cross_to_group(members.node(), group, one, origin, tried);
+  const record::GroupDelivery delivery{origin, members.id(), shard_.address_of(group), one.version,
+                                       tried};
+  if (members.shard() == shard_.index) return receive(delivery, one.packets);
+  shard_.outbox.forward(members.shard(), delivery, one.packets);
+}
+
+void Groups::distribute_here(const Run& run, Bytes name, const Origin& origin,
+                             cluster::NodeSet tried) {
+  const Route* const group = shard_.routes.find(RouteKind::group, name);
+  for (Bytes packets = run.packets; !packets.empty();) {
+    const Run one{mqtt::take_frame(packets).packet, 1, run.version};
+    if (group != nullptr && at_least(own_members(*group), Readiness::offline) != 0) {
+      hand_to(pick_shard(*group->sharing, true).route, *group, one, origin.for_one(), tried);
+    } else if (group == nullptr ||
+               !pass_to_a_node(*group, one, origin.for_one(),
+                               tried | cluster::NodeSet::of(shard_.fabric.settings.node->id))) {
+      shard_.stats[DropCause::no_group_member].add();
+      shard_.acks.report(origin.for_one(), {});
     }
   }
+}
+
+bool Groups::pass_to_a_node(const Route& group, const Run& run, const Origin& origin,
+                            cluster::NodeSet tried) {
+  const MemberShard* best = nullptr;
+  for (const MemberShard& shard : group.sharing->shards) {
+    if (shard.is_on_another_node() && !tried.contains(shard.route.node()) &&
+        (best == nullptr || best_of(shard.counts) > best_of(best->counts)))
+      best = &shard;
+  }
+  if (best != nullptr) hand_to(best->route, group, run, origin, tried);
+  return best != nullptr;
 }
 
 }  // namespace switchyard

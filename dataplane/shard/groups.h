@@ -43,6 +43,13 @@ class Groups {
   // For a group's owner.
   void receive(const record::Membership& membership, Bytes name);
   void distribute(const Run& run, RouteAddress group, const Origin& origin);
+  // For what other nodes have `tried` to place. It stays on this node if that has any member.
+  void distribute_here(const Run& run, Bytes name, const Origin& origin, cluster::NodeSet tried);
+  // False when every node with a member has tried.
+  bool pass_to_a_node(const Route& group, const Run& run, const Origin& origin,
+                      cluster::NodeSet tried);
+  // Of this node alone.
+  static MemberCounts own_members(const Route& group);
 
   // Hands messages back, and answers the joins whose routes have reached the trie.
   std::size_t advance();
@@ -57,7 +64,10 @@ class Groups {
   void change_readiness(Session& session, Session::Readiness readiness);
   void report_members(Route& members);
   void review_absent(Route& members);
+  bool is_in_force(const Route& group) const;
   void announce(Route& group);
+  void hand_to(RouteAddress members, const Route& group, const Run& one, const Origin& origin,
+               cluster::NodeSet tried);
 
   Shard& shard_;
   std::vector<RouteId> unanswered_;

@@ -68,6 +68,7 @@ void Inbox::dispatch(ShardIndex from, Bytes bytes) {
     case Kind::taken: return shard_.view_queue.output.receive(take<record::Taken>(bytes));
     case Kind::lookup: return pass<record::Lookup>(shard_.view_queue.lookups, bytes, from);
     case Kind::looked_up: return pass<record::LookedUp>(shard_.view_queue.lookups, bytes);
+    case Kind::peers: return shard_.peers->receive(bytes);
     case Kind::scan_reply: return pass<record::ScanReply>(shard_.walks, bytes, from);
   }
 }
@@ -76,6 +77,7 @@ void Inbox::receive_publish(Bytes bytes) {
   const auto publish = take<record::Publish>(bytes);
   routes_.resize(publish.routes);
   for (matcher::Value& route : routes_) route = take<matcher::Value>(bytes);
+  shard_.serial = publish.serial;
   shard_.fanout.deliver({bytes, publish.count, publish.version}, routes_, publish.origin);
   shard_.sender.flush_if_urgent();
 }

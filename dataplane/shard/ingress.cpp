@@ -18,6 +18,7 @@ constexpr std::size_t kAlwaysGranted = 4 * kKiB;
 }  // namespace
 
 void Ingress::receive(Connection& connection, Bytes bytes) {
+  if (connection.phase == Connection::Phase::trunk) return shard_.peers->receive(connection, bytes);
   if (!connection.is_live()) return;
   if (shard_.now - std::exchange(connection.last_heard, shard_.now) > kSporadicGap) ++sporadic_;
   if (!connection.is_open()) {
@@ -207,6 +208,7 @@ void Ingress::replay(Connection& connection) {
 
 void Ingress::receive_end(Connection& connection) {
   shard_.publisher.flush();
+  if (connection.phase == Connection::Phase::trunk) return shard_.peers->receive_end(connection);
   end_if_drained(connection);
 }
 

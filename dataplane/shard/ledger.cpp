@@ -35,18 +35,23 @@ void Ledger::keep(Session& session, durable::Serial serial) {
 }
 
 void Ledger::write_session(const Session& session) {
+  const stored::Session head = describe(session);
+  write(head, session.client_id.bytes(),
+        session.username().value_or(Bytes()).substr(0, head.username_size), session.will.bytes());
+}
+
+stored::Session Ledger::describe(const Session& session) const {
   const access::User* const user = session.permit.user();
   const Bytes name = session.username().value_or(Bytes()).substr(0, UINT16_MAX);
-  write(stored::Session{session.keeping->serial,
-                        stored_time(session.connection != nullptr ? Instant::max()
-                                                                  : session.disconnected_at),
-                        session.expiry_seconds, session.will_delay_seconds,
-                        static_cast<std::uint16_t>(session.client_id.size()),
-                        static_cast<std::uint16_t>(name.size()),
-                        user == nullptr   ? stored::User::anonymous
-                        : user->is_stored ? stored::User::stored
-                                          : stored::User::certified},
-        session.client_id.bytes(), name, session.will.bytes());
+  return {session.keeping->serial,
+          stored_time(session.connection != nullptr ? Instant::max() : session.disconnected_at),
+          session.expiry_seconds,
+          session.will_delay_seconds,
+          static_cast<std::uint16_t>(session.client_id.size()),
+          static_cast<std::uint16_t>(name.size()),
+          user == nullptr   ? stored::User::anonymous
+          : user->is_stored ? stored::User::stored
+                            : stored::User::certified};
 }
 
 void Ledger::write_subscription(const Route& route, const Subscriber& subscriber) {

@@ -44,6 +44,7 @@ class Ledger {
   void enqueue(Session& session, Delivery& delivery, Written& message);
   void write_delivery(const Session& session, const Delivery& delivery, Written& message);
 
+  durable::record::Session describe(const Session& session) const;
   // A delivery as a state log or a backlog holds it, and the way back.
   durable::record::Message describe(const Message& message) const;
   durable::record::Enqueue describe(const Session& session, const Delivery& delivery);

@@ -54,8 +54,7 @@ Logins::Identity Logins::by_password(Connection& connection, const mqtt::Connect
                             static_cast<std::uint32_t>(hash.size())};
   sender_.write(bytes_of(login), hash, *connect.password);
   waiting_.emplace(login.connection, hash);
-  connection.awaits_login = true;
-  connection.held.append(received);
+  park(connection, received);
   return {};
 }
 
@@ -63,10 +62,19 @@ void Logins::receive_answer(ConnectionId id, bool is_correct) {
   const auto asked = waiting_.extract(id);
   Connection* const connection = shard_.connections.all().find(id);
   if (!asked || connection == nullptr || !connection->is_live()) return;
-  proven_hash_ = is_correct ? std::move(asked.mapped()) : std::string();
-  connection->awaits_login = false;
-  const Buffer received = std::move(connection->held);
-  shard_.ingress.receive(*connection, received.bytes());
+  resume(*connection, is_correct ? std::move(asked.mapped()) : std::string());
+}
+
+void Logins::park(Connection& connection, Bytes received) {
+  connection.awaits_login = true;
+  connection.held.append(received);
+}
+
+void Logins::resume(Connection& connection, std::string hash) {
+  proven_hash_ = std::move(hash);
+  connection.awaits_login = connection.awaits_nodes = false;
+  const Buffer received = std::move(connection.held);
+  shard_.ingress.receive(connection, received.bytes());
   shard_.publisher.flush();
   proven_hash_.reset();
 }

@@ -26,6 +26,9 @@ class Logins {
   // `received` is all that the connection has sent. After a wait, that is taken anew.
   Identity identify(Connection& connection, const mqtt::Connect& connect, Bytes received);
   void receive_answer(ConnectionId id, bool is_correct);
+  // Keeps a connection unread, and later takes it anew. `hash` is the one that its password fitted.
+  static void park(Connection& connection, Bytes received);
+  void resume(Connection& connection, std::string hash);
 
   std::size_t flush() { return sender_.flush() ? 1 : 0; }
   bool has_news() const { return sender_.has_news(); }

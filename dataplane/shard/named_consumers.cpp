@@ -114,13 +114,13 @@ void NamedConsumers::update(Seat& seat) {
   const stream::Credit credit{
       connection->window, std::min(shard_.limits.max_queue_bytes / 2, shard_.pool.budget() / 16)};
   const SeatAddress address{Slab<Seat>::id_of(seat), ++seat.visit, shard_.index};
-  shard_.outbox.send(shard_.named.owner_of(seat.as.subscription),
-                     record::Join{address, seat.as.subscription, credit});
+  shard_.named.send(shard_.named.owner_of(seat.as.subscription),
+                    record::Join{address, seat.as.subscription, credit});
 }
 
 void NamedConsumers::leave(Seat& seat) {
   if (std::exchange(seat.state, Seat::State::away) != Seat::State::member) return;
-  shard_.outbox.send(shard_.named.owner_of(seat.as.subscription), record::Leave{seat.as});
+  shard_.named.send(shard_.named.owner_of(seat.as.subscription), record::Leave{seat.as});
   seat.session->queue.withdraw_if([&](const Delivery& delivery, bool) {
     if (delivery.custody != Custody::leased) return false;
     const Loan& loan = loans_[delivery.number];
@@ -132,6 +132,30 @@ void NamedConsumers::retry_refused() {
   for (const Id<Seat> id : std::exchange(refused_, {})) {
     Seat* const seat = seats_.find(id);
     if (seat != nullptr && seat->state == Seat::State::refused) update(*seat);
+  }
+}
+
+void NamedConsumers::note_moved(const std::function<bool(stream::SubscriptionId)>& has_moved) {
+  seats_.for_each([&](Seat& seat) {
+    if ((seat.state == Seat::State::member || seat.state == Seat::State::joining) &&
+        has_moved(seat.as.subscription))
+      put_off(seat);
+  });
+}
+
+// It still counts as joining, so that a SUBACK waits for the new owner's answer.
+void NamedConsumers::put_off(Seat& seat) {
+  leave(seat);
+  seat.state = Seat::State::joining;
+  moved_.push_back({Slab<Seat>::id_of(seat), ++seat.visit});
+}
+
+void NamedConsumers::retry_moved() {
+  for (const SeatAddress& address : std::exchange(moved_, {})) {
+    Seat* const seat = find(address, Seat::State::joining);
+    if (seat == nullptr) continue;
+    seat->state = Seat::State::away;
+    update(*seat);
   }
 }
 
@@ -150,6 +174,12 @@ void NamedConsumers::end_deleted() {
 
 void NamedConsumers::receive(const record::Standing& standing) {
   using Is = record::Standing::Is;
+  if (standing.is == Is::moved) {
+    for (const Seat::State state : {Seat::State::member, Seat::State::joining}) {
+      if (Seat* const seat = find(standing.seat, state)) return put_off(*seat);
+    }
+    return;
+  }
   if (standing.is == Is::stalled) {
     const Seat* const seat = find(standing.seat, Seat::State::member);
     Connection* const connection = seat != nullptr ? seat->session->open_connection() : nullptr;
@@ -168,7 +198,7 @@ void NamedConsumers::receive(const record::Standing& standing) {
     seat->state = Seat::State::member;
     seat->as = standing.as;
   } else {
-    shard_.outbox.send(shard_.named.owner_of(standing.as.subscription), record::Leave{standing.as});
+    shard_.named.send(shard_.named.owner_of(standing.as.subscription), record::Leave{standing.as});
   }
 }
 

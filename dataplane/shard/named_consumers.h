@@ -49,6 +49,9 @@ class NamedConsumers {
   // Once a second: a resumed session that found no room asks again.
   void retry_refused();
   void end_deleted();
+  // In a cluster, a subscription may get another owner. Its consumers join that at the next retry.
+  void note_moved(const std::function<bool(stream::SubscriptionId)>& has_moved);
+  void retry_moved();
 
   void receive(const record::Standing& standing);
   void receive(const record::Lease& lease, Bytes packet);
@@ -70,6 +73,7 @@ class NamedConsumers {
   void take_all_back(Session& session);
   void update(Seat& seat);
   void leave(Seat& seat);
+  void put_off(Seat& seat);
   void settle(ConsumerAddress as, stream::Ticket ticket, stream::Outcome outcome);
   Message compose(const record::Lease& lease, Bytes packet, const Connection& connection,
                   Terms& terms);
@@ -78,6 +82,7 @@ class NamedConsumers {
   Slab<Seat> seats_;
   std::unordered_map<const Session*, std::vector<Seat*>> by_session_;
   std::vector<Id<Seat>> refused_;
+  std::vector<SeatAddress> moved_;
   std::vector<Loan> loans_;  // By a delivery's number. The consumers' credits bound it.
   std::vector<std::uint32_t> free_loans_;
 };

@@ -96,7 +96,7 @@ void NamedConsumers::note_finished(const Delivery& delivery, Fate fate) {
 }
 
 void NamedConsumers::settle(ConsumerAddress as, stream::Ticket ticket, stream::Outcome outcome) {
-  shard_.outbox.send(shard_.named.owner_of(as.subscription), record::Settle{as, ticket, outcome});
+  shard_.named.send(shard_.named.owner_of(as.subscription), record::Settle{as, ticket, outcome});
 }
 
 }  // namespace switchyard

@@ -11,22 +11,22 @@ NamedFetches::NamedFetches(Shard& shard)
 
 log::Log* NamedFetches::log_for(const record::Fetch& asked) const {
   const stream::SourceId source = asked.fetch.source;
-  return shard_.commits.storage.find(source == stream::kDeadLetters
-                                         ? dead_letters_of(asked.subscription)
-                                         : log_of(asked.stream, source));
+  const log::Name name = source == stream::kDeadLetters ? dead_letters_of(asked.subscription)
+                                                        : log_of(asked.stream, source);
+  return !shard_.peers || shard_.peers->serves(name) ? shard_.commits.storage.find(name) : nullptr;
 }
 
 void NamedFetches::receive(const record::Fetch& asked) {
   const stream::Fetch& fetch = asked.fetch;
   log::Log* const log = log_for(asked);
   const bool is_watch = fetch.purpose == Purpose::watch;
-  if (log == nullptr && !is_watch) return answer(asked, {});
+  if (log == nullptr && (!is_watch || shard_.peers)) return answer(asked, {});
   // The owner may have heard of a new partition before this shard has.
-  if (log == nullptr || (is_watch && fetch.from.offset == log->committed().offset)) {
-    watches_[{asked.stream, fetch.source, asked.subscription}] = fetch;
+  if (log == nullptr || (is_watch && fetch.from.offset == log->visible().offset)) {
+    watches_[{asked.stream, fetch.source, asked.subscription}] = asked;
     return;
   }
-  const log::Point end = log->committed();
+  const log::Point end = log->visible();
   if (fetch.from.offset >= end.offset) return answer(asked, {.next = end});
   const log::Point from = fetch.from.has_frame()
                               ? log::Point{fetch.from.frame_position, fetch.from.frame_offset}
@@ -44,11 +44,11 @@ void NamedFetches::note_grown(std::span<const log::Name> logs) {
     const log::Log* const log = shard_.commits.storage.find(name);
     for (auto watch = watches_.lower_bound(Key{id, name.part, 0});
          watch != watches_.end() && watch->first < Key{id, name.part + 1, 0};) {
-      if (log != nullptr && watch->second.from.offset == log->committed().offset) {
+      if (log != nullptr && watch->second.fetch.from.offset == log->visible().offset) {
         ++watch;
         continue;
       }
-      const record::Fetch asked{watch->second, std::get<2>(watch->first), id};
+      const record::Fetch asked = watch->second;
       watch = watches_.erase(watch);
       receive(asked);
     }
@@ -65,10 +65,11 @@ void NamedFetches::answer(const record::Fetch& asked, const log::Reading& readin
   const log::Log* const log = log_for(asked);
   stream::SourceState state{.exists = false};
   if (stream != nullptr && log != nullptr)
-    state = {log->committed().offset, static_cast<std::uint32_t>(stream->growths.size())};
+    state = {log->visible().offset, static_cast<std::uint32_t>(stream->growths.size())};
 
   const auto owner = shard_.named.owner_of(asked.subscription);
-  if (owner == shard_.index) return shard_.named.take_reading(asked, reading, state);
+  if (owner == shard_.index && !shard_.peers)
+    return shard_.named.take_reading(asked, reading, state);
   // After a seek, reading begins at the start of a segment.
   std::span<const log::Frame> frames = reading.frames;
   while (asked.fetch.purpose <= Purpose::peek && !frames.empty() &&
@@ -77,8 +78,8 @@ void NamedFetches::answer(const record::Fetch& asked, const log::Reading& readin
   const Bytes tail = frames.empty() ? Bytes(reading.damage)
                                     : Bytes(frames.front().body.data() - sizeof(log::FrameHeader),
                                             frames.back().body.data() + frames.back().body.size());
-  shard_.outbox.send(owner, record::Fetched{asked, state, reading.next, !reading.damage.empty()},
-                     tail);
+  shard_.named.send(owner, record::Fetched{asked, state, reading.next, !reading.damage.empty()},
+                    tail);
 }
 
 }  // namespace switchyard

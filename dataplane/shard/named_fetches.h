@@ -31,7 +31,7 @@ class NamedFetches {
 
   Shard& shard_;
   // At most one for each partition of each subscription.
-  std::map<Key, stream::Fetch, std::less<>, PoolAllocator<std::pair<const Key, stream::Fetch>>>
+  std::map<Key, record::Fetch, std::less<>, PoolAllocator<std::pair<const Key, record::Fetch>>>
       watches_;
 };
 

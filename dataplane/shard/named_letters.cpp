@@ -91,11 +91,11 @@ void DeadLetters::publish(const stream::Letter& letter) {
 std::uint64_t DeadLetters::redrive() {
   log::Log* const letters = log();
   const std::uint64_t before = dispatcher_.redriven().offset;
-  if (letters == nullptr || letters->committed().offset <= before) return 0;
-  dispatcher_.redrive(letters->committed());
+  if (letters == nullptr || letters->visible().offset <= before) return 0;
+  dispatcher_.redrive(letters->visible());
   // Only whole segments can go.
   letters->roll();
-  return letters->committed().offset - before;
+  return letters->visible().offset - before;
 }
 
 void DeadLetters::release_redriven() {
@@ -123,7 +123,7 @@ void DeadLetters::review() {
   dispatcher_.note_first_letter(letters->start());
   // A repair may have cut the log short.
   if (dispatcher_.redriven().offset > letters->end().offset)
-    dispatcher_.redrive(letters->committed());
+    dispatcher_.redrive(letters->visible());
   dispatcher_.subscription().gauge->dead.set(letters->end().offset - dispatcher_.redriven().offset);
 }
 

@@ -5,6 +5,7 @@
 namespace switchyard::order {
 namespace {
 
+constexpr Duration kWaitForReplicas = std::chrono::seconds(10);
 constexpr std::size_t kDeadPageBytes = 16 * kMiB;
 constexpr std::size_t kDeadReadBytes = 256 * kKiB;
 
@@ -17,7 +18,15 @@ Progress end_with(Result<T>& result, Result<T> value) {
 // `change` gives the result, which is held back until the place that it leaves is on disk.
 template <typename T, typename Change>
 Errand change_place(stream::SubscriptionId id, Result<T>& result, Change change) {
-  return [id, &result, change, ticket = std::optional<log::Ticket>()](Shard& shard) mutable {
+  return [id, &result, change, ticket = std::optional<log::Ticket>(),
+          deadline = Instant()](Shard& shard) mutable {
+    if (ticket && shard.peers) {
+      const std::optional<bool> is_stored = shard.peers->has_stored_place(id, *ticket);
+      if (is_stored == true) return Progress::done;
+      if (is_stored && shard.now < deadline) return Progress::waiting;
+      return end_with<T>(
+          result, Error{"the subscription's replicas have not confirmed the change; try again"});
+    }
     if (ticket && shard.commits.has_passed(*ticket)) return Progress::done;
     if (!shard.commits.is_well()) return end_with<T>(result, Error{kDiskFault.detail});
     if (ticket) return Progress::waiting;
@@ -25,19 +34,28 @@ Errand change_place(stream::SubscriptionId id, Result<T>& result, Change change)
     if (owner == nullptr) return end_with<T>(result, shard.named.absence_of(id));
     result = change(*owner);
     owner->store();
-    ticket = shard.commits.request();
+    ticket = shard.peers ? shard.peers->last_place(id) : shard.commits.request();
+    deadline = shard.now + kWaitForReplicas;
     return Progress::working;
   };
 }
 
-// Dead letters can be read only once they are committed, which a disk in trouble may never do.
-Errand after_commit(Errand errand) {
-  return [errand = std::move(errand), ticket = std::optional<log::Ticket>()](Shard& shard) mutable {
+// Dead letters can be read only once they are committed, which a disk in trouble may never do, and
+// in a cluster replicated.
+Errand after_commit(stream::SubscriptionId id, Errand errand) {
+  return [id, errand = std::move(errand), ticket = std::optional<log::Ticket>(),
+          end = std::uint64_t{0}, deadline = Instant()](Shard& shard) mutable {
+    const log::Log* const letters = shard.commits.storage.find(dead_letters_of(id));
     if (!ticket) {
+      end = letters != nullptr ? letters->end().position : 0;
+      deadline = shard.now + kWaitForReplicas;
       ticket = shard.commits.storage.request_commit();
       return Progress::working;
     }
     if (!shard.commits.has_passed(*ticket) && shard.commits.is_well()) return Progress::waiting;
+    if (shard.peers && letters != nullptr && letters->visible().position < end &&
+        shard.now < deadline)
+      return Progress::waiting;
     return errand(shard);
   };
 }
@@ -86,6 +104,8 @@ Errand pull(stream::SubscriptionId id, std::size_t most, Duration wait,
   using Items = std::optional<std::vector<stream::Pulled>>;
   return [id, most, wait, &result, pull = std::shared_ptr<Pull>()](Shard& shard) mutable {
     if (pull != nullptr && pull->state != Pull::State::waiting) {
+      if (pull->state == Pull::State::orphaned)
+        return end_with<Items>(result, shard.named.absence_of(id));
       const bool is_refused = pull->state == Pull::State::refused;
       return end_with<Items>(result, is_refused ? Items() : Items(std::move(pull->items)));
     }
@@ -115,8 +135,8 @@ Errand acknowledge(stream::SubscriptionId id, std::span<const std::uint64_t> ack
 Errand list_dead(stream::SubscriptionId id, std::uint64_t from, std::size_t limit,
                  Result<std::vector<stream::DeadLetter>>& result) {
   using Letters = std::vector<stream::DeadLetter>;
-  return after_commit([id, &result,
-                       page = std::make_shared<DeadPage>(DeadPage{from, limit})](Shard& shard) {
+  return after_commit(id, [id, &result,
+                           page = std::make_shared<DeadPage>(DeadPage{from, limit})](Shard& shard) {
     if (page->is_reading && shard.named.exists(id)) return Progress::waiting;
     NamedOwner* const owner = shard.named.wake(id);
     if (owner == nullptr) return end_with<Letters>(result, shard.named.absence_of(id));
@@ -134,7 +154,7 @@ Errand list_dead(stream::SubscriptionId id, std::uint64_t from, std::size_t limi
 
 Errand redrive(stream::SubscriptionId id, Result<std::uint64_t>& result) {
   return after_commit(
-      change_place(id, result, [](NamedOwner& owner) { return owner.letters.redrive(); }));
+      id, change_place(id, result, [](NamedOwner& owner) { return owner.letters.redrive(); }));
 }
 
 }  // namespace switchyard::order

@@ -33,16 +33,17 @@ NamedOwner::NamedOwner(Shard& shard, std::shared_ptr<const stream::Stream> strea
   if (place != nullptr) dispatcher.restore(*place);
 }
 
-void NamedOwner::join(const record::Join& join) {
+std::optional<stream::ConsumerId> NamedOwner::join(const record::Join& join) {
   const std::optional<stream::ConsumerId> consumer = dispatcher.join(join.credit);
   if (consumer) {
     seats_.resize(std::max<std::size_t>(seats_.size(), *consumer + 1));
     seats_[*consumer] = join.seat;
   }
   using Is = record::Standing::Is;
-  shard_.outbox.send(
+  shard_.named.send(
       join.seat.shard,
       record::Standing{join.seat, {id(), consumer.value_or(0)}, consumer ? Is::member : Is::full});
+  return consumer;
 }
 
 void NamedOwner::advance() {
@@ -74,7 +75,7 @@ void NamedOwner::store() {
 void NamedOwner::write_place() {
   if (!dispatcher.has_changed() || !shard_.commits.is_well()) return;
   const std::string place = dispatcher.take_place().encode();
-  shard_.notes.set(id(), place);
+  shard_.peers ? shard_.peers->store_place(id(), place) : shard_.notes.set(id(), place);
   stored_ = shard_.now;
   if (std::exchange(has_buried_, false) && place.size() > kSmallPlace)
     next_burial_ = shard_.now + kRestForEachPlaceByte * static_cast<Duration::rep>(place.size());
@@ -92,29 +93,29 @@ void NamedOwner::fetch(const stream::Fetch& fetch) {
   const std::size_t to = fetch.source == stream::kDeadLetters
                              ? shard_.index
                              : stream.shard_of(fetch.source, shard_.fabric.shards());
-  shard_.outbox.send(static_cast<ShardIndex>(to), record::Fetch{fetch, id(), stream.id});
+  shard_.named.send(to, record::Fetch{fetch, id(), stream.id});
 }
 
 void NamedOwner::lease(stream::ConsumerId consumer, stream::Ticket ticket, std::uint32_t attempt,
                        const stream::Parcel& message) {
   if (consumer == stream::kPuller) return pulls.take(ticket, attempt, message, shard_.now);
   const SeatAddress& seat = seats_[consumer];
-  shard_.outbox.send(seat.shard,
-                     record::Lease{seat,
-                                   {id(), consumer},
-                                   ticket,
-                                   message.offset,
-                                   message.time,
-                                   attempt,
-                                   static_cast<std::uint16_t>(message.partition),
-                                   message.version},
-                     message.packet);
+  shard_.named.send(seat.shard,
+                    record::Lease{seat,
+                                  {id(), consumer},
+                                  ticket,
+                                  message.offset,
+                                  message.time,
+                                  attempt,
+                                  static_cast<std::uint16_t>(message.partition),
+                                  message.version},
+                    message.packet);
 }
 
 void NamedOwner::dismiss(stream::ConsumerId consumer) {
   const SeatAddress& seat = seats_[consumer];
-  shard_.outbox.send(seat.shard,
-                     record::Standing{seat, {id(), consumer}, record::Standing::Is::stalled});
+  shard_.named.send(seat.shard,
+                    record::Standing{seat, {id(), consumer}, record::Standing::Is::stalled});
 }
 
 bool NamedOwner::bury(const stream::Parcel& message, std::uint32_t attempts, stream::Outcome last) {

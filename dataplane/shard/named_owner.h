@@ -16,7 +16,7 @@ class NamedOwner final : private stream::Outlet {
   NamedOwner(Shard& shard, std::shared_ptr<const stream::Stream> stream,
              std::shared_ptr<const stream::Subscription> subscription, const stream::Place* place);
 
-  void join(const record::Join& join);
+  std::optional<stream::ConsumerId> join(const record::Join& join);
   void advance();
   // Writes the place with this turn, if it has changed, and brings the gauge up to date.
   void store();

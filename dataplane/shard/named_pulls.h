@@ -12,7 +12,7 @@
 namespace switchyard {
 
 struct Pull {
-  enum class State : std::uint8_t { waiting, done, refused };
+  enum class State : std::uint8_t { waiting, done, refused, orphaned };
 
   std::size_t most = 1;
   Instant deadline;
@@ -24,6 +24,10 @@ struct Pull {
 class Pulls {
  public:
   explicit Pulls(stream::Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+
+  ~Pulls() {
+    for (const std::shared_ptr<Pull>& pull : waiting_) pull->state = Pull::State::orphaned;
+  }
 
   void add(std::shared_ptr<Pull> pull) { waiting_.push_back(std::move(pull)); }
   // Before the dispatcher advances, and after it. True if another pull's turn has come.

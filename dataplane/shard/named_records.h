@@ -7,6 +7,17 @@
 namespace switchyard {
 
 struct Seat;
+struct Guest;
+
+// Where the answer to another node's request goes: to its connection, which one of the shards has.
+// This node's own requests have no guest, and the shard is then the one that asked.
+struct Caller {
+  bool operator==(const Caller&) const = default;
+
+  Id<Guest> guest;
+  ShardIndex shard = 0;
+  cluster::NodeId node = 0;
+};
 
 // One time that a seat has asked to join.
 struct SeatAddress {
@@ -28,6 +39,8 @@ struct Fetch {
   stream::Fetch fetch;
   stream::SubscriptionId subscription;
   stream::StreamId stream;
+  Caller caller;  // In a cluster, who asked, and their number for it.
+  std::uint64_t token = 0;
 };
 
 // Then the frames as they are stored, or what is damaged.
@@ -48,7 +61,7 @@ struct Join {
 
 // The answer to a `Join`, and perhaps later the end of it.
 struct Standing {
-  enum class Is : std::uint8_t { member, unknown, full, stalled };
+  enum class Is : std::uint8_t { member, unknown, full, stalled, moved };
 
   static constexpr Kind kKind = Kind::standing;
   SeatAddress seat;

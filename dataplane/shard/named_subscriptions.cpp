@@ -8,16 +8,32 @@ namespace switchyard {
 
 void NamedSubscriptions::install(std::shared_ptr<const stream::Directory> directory) {
   directory_ = std::move(directory);
-  ids_.clear();
+  all_.clear();
   for (const auto& [stream_id, stream] : directory_->streams) {
     for (const auto& [name, subscription] : stream->subscriptions) {
-      ids_.insert(subscription->id);
-      if (owner_of(subscription->id) == shard_.index) start(stream, subscription);
+      all_[subscription->id] = {stream, subscription};
+      if (owner_of(subscription->id) == shard_.index) reconsider(subscription->id);
     }
   }
   remove_leftovers();
   shard_.fetches.prune();
   shard_.consumers.end_deleted();
+}
+
+void NamedSubscriptions::reconsider(stream::SubscriptionId id) {
+  const auto found = all_.find(id);
+  if (found == all_.end() || (shard_.peers && !shard_.peers->serves(dead_letters_of(id))))
+    return stop(id);
+  start(found->second.first, found->second.second);
+}
+
+void NamedSubscriptions::stop(stream::SubscriptionId id) {
+  unreadable_.erase(id);
+  const auto found = owned_.find(id);
+  if (found == owned_.end()) return;
+  std::erase(awake_, &found->second);
+  owned_.erase(found);
+  if (shard_.peers) shard_.peers->note_stopped(id);
 }
 
 void NamedSubscriptions::start(const std::shared_ptr<const stream::Stream>& stream,
@@ -47,13 +63,13 @@ void NamedSubscriptions::remove_leftovers() {
   const auto is_gone = [&](std::uint64_t id) {
     return !exists(static_cast<stream::SubscriptionId>(id));
   };
-  std::erase_if(awake_,
-                [&](NamedOwner* owner) { return is_gone(owner->dispatcher.subscription().id); });
-  std::erase_if(owned_, [&](const auto& entry) { return is_gone(entry.first); });
+  for (auto owner = owned_.begin(); owner != owned_.end();) {
+    if (const stream::SubscriptionId id = owner++->first; is_gone(id)) stop(id);
+  }
   std::erase_if(unreadable_, [&](const auto& entry) { return is_gone(entry.first); });
   std::vector<std::uint64_t> places;
   for (const auto& [id, place] : shard_.notes.all()) {
-    if (is_gone(id)) places.push_back(id);
+    if (id <= stream::kLastId && is_gone(id)) places.push_back(id);
   }
   for (const std::uint64_t id : places) shard_.notes.set(id, {});
   for (log::Log* const log : shard_.commits.storage.logs_of(log::Kind::dead)) {
@@ -88,11 +104,14 @@ NamedOwner* NamedSubscriptions::wake(stream::SubscriptionId id) {
 
 Error NamedSubscriptions::absence_of(stream::SubscriptionId id) const {
   const auto found = unreadable_.find(id);
-  return found != unreadable_.end() ? found->second : Error{"the subscription has been deleted"};
+  if (found != unreadable_.end()) return found->second;
+  return {exists(id) ? "the subscription is changing its leader; try again"
+                     : "the subscription has been deleted"};
 }
 
 void NamedSubscriptions::receive(const record::Join& join) {
-  if (NamedOwner* const owner = wake(join.subscription)) return owner->join(join);
+  if (NamedOwner* const owner = wake(join.subscription))
+    return static_cast<void>(owner->join(join));
   shard_.outbox.send(join.seat.shard,
                      record::Standing{join.seat, {}, record::Standing::Is::unknown});
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <unordered_map>
-#include <unordered_set>
 
 #include "dataplane/shard/named_owner.h"
 
@@ -18,7 +17,12 @@ class NamedSubscriptions {
   // Call with the partitions' `install`, so that a growth is known before it has any message.
   void install(std::shared_ptr<const stream::Directory> directory);
   const stream::Directory& directory() const { return *directory_; }
-  bool exists(stream::SubscriptionId id) const { return ids_.contains(id); }
+  bool exists(stream::SubscriptionId id) const { return all_.contains(id); }
+  // Null if it does not exist.
+  const stream::Subscription* find(stream::SubscriptionId id) const {
+    const auto found = all_.find(id);
+    return found == all_.end() ? nullptr : found->second.second.get();
+  }
   ShardIndex owner_of(stream::SubscriptionId id) const;
   // By `$sub/NAMESPACE/NAME/SUBSCRIPTION`. 0 for none.
   stream::SubscriptionId id_of(Bytes filter) const;
@@ -27,6 +31,12 @@ class NamedSubscriptions {
   NamedOwner* wake(stream::SubscriptionId id);
   // Why one that should run here does not.
   Error absence_of(stream::SubscriptionId id) const;
+
+  // In a cluster: starts or stops its owner, as this shard has come to lead it or ceased to.
+  void reconsider(stream::SubscriptionId id);
+  // To the shard `to`, or in a cluster to wherever it belongs.
+  template <typename Record, typename... Tails>
+  void send(std::size_t to, const Record& record, Tails... tails);
 
   void receive(const record::Join& join);
   void receive(const record::Leave& leave);
@@ -43,12 +53,15 @@ class NamedSubscriptions {
  private:
   void start(const std::shared_ptr<const stream::Stream>& stream,
              const std::shared_ptr<const stream::Subscription>& subscription);
+  void stop(stream::SubscriptionId id);
   void remove_leftovers();
   std::size_t step();
 
   Shard& shard_;
   std::shared_ptr<const stream::Directory> directory_ = std::make_shared<stream::Directory>();
-  std::unordered_set<stream::SubscriptionId> ids_;
+  std::unordered_map<stream::SubscriptionId, std::pair<std::shared_ptr<const stream::Stream>,
+                                                       std::shared_ptr<const stream::Subscription>>>
+      all_;
   std::unordered_map<stream::SubscriptionId, NamedOwner> owned_;
   std::unordered_map<stream::SubscriptionId, Error> unreadable_;  // Their places are left alone.
   std::vector<NamedOwner*> awake_;

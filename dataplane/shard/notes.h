@@ -1,5 +1,5 @@
-// Small texts by key, which outlive the process. A key belongs to the shard `key % shards`, and a
-// change is committed with the rest of its turn. That shard's thread only.
+// Small texts by key, which outlive the process. A key's low half, modulo the shards, gives its
+// shard. A change is committed with the rest of its turn. That shard's thread only.
 #pragma once
 
 #include <map>

@@ -49,6 +49,8 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
     overflows_.drop(session, DropCause::offline, forms.run().count);
     return true;
   }
+  if (session.is_moving && !at_most_once && shard_.peers->diverts(session, forms, offer))
+    return true;
   // A session that ends with its connection never sends a message twice, so it keeps no copy.
   const bool keeps_copy = !at_most_once && (session.keeping || offer.group);
   const bool is_stored = !at_most_once && session.keeping;

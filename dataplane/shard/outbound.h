@@ -50,6 +50,8 @@ class Outbound {
     }
   }
   void catch_up(Session& session);
+  // The copy of a message that a queue would keep.
+  Message keep(RunForms& forms, RunForms::Item& item, const Offer& offer);
   // Keeps back what a persistent session has in flight, until all so far has been committed.
   void resume_after_commit(Session& session);
 
@@ -72,7 +74,7 @@ class Outbound {
   bool offer_each(Session& session, RunForms& forms, const Offer& offer, const Origin& origin);
   bool begin_storing(Session& session, const Run& run, const Offer& offer, const Origin& origin);
   Delivery delivery_of(Session& session, RunForms& forms, RunForms::Item& item, const Offer& offer);
-  Message keep(RunForms& forms, RunForms::Item& item, const Offer& offer);
+
   void reserve_ids(Session& session, std::size_t window);
   bool send_next(Session& session, Connection& connection);
   bool send(Session& session, mqtt::Publish fields, Delivery delivery,

@@ -103,7 +103,8 @@ void Overflows::stop_holding(Session& session) {
 
 void Overflows::discard(Session& session) {
   stop_holding(session);
-  shard_.stats[DropCause::session_ended].add(session.queue.count_undelivered());
+  if (!session.has_moved)
+    shard_.stats[DropCause::session_ended].add(session.queue.count_undelivered());
   session.queue.clear();
   shard_.backlogs.discard(session);
 }

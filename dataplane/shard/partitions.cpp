@@ -11,6 +11,12 @@ constexpr int kSegmentsRetained = 8;
 constexpr mqtt::Fault kNamespaceFull{mqtt::Reason::quota_exceeded,
                                      "the stream's namespace is at its max_bytes"};
 
+std::uint64_t segment_bytes_of(const stream::Stream& stream) {
+  if (stream.max_bytes == 0) return log::Log::kUsualSegmentBytes;
+  return std::clamp<std::uint64_t>(stream.max_bytes / stream.partitions() / kSegmentsRetained,
+                                   4 * kKiB, log::Log::kUsualSegmentBytes);
+}
+
 }  // namespace
 
 void Partitions::install(std::shared_ptr<const stream::Directory> directory) {
@@ -47,12 +53,9 @@ void Partitions::open(Held& held) {
   for (std::uint32_t index = 0; index < stream.partitions(); ++index) {
     if (stream.shard_of(index, shard_.fabric.shards()) != shard_.index) continue;
     log::Log& log = shard_.commits.storage.open(log_of(stream.id, index));
-    const std::uint64_t share = stream.max_bytes / stream.partitions() / kSegmentsRetained;
-    log.segment_bytes = stream.max_bytes == 0 ? log::Log::kUsualSegmentBytes
-                                              : std::clamp<std::uint64_t>(
-                                                    share, 4 * kKiB, log::Log::kUsualSegmentBytes);
+    log.segment_bytes = segment_bytes_of(stream);
     held.partitions[index].log = &log;
-    show(held, index);
+    if (is_in_charge(held, index)) show(held, index);
   }
 }
 
@@ -69,10 +72,7 @@ void Partitions::append(const record::Append& append, Bytes key, Bytes packets) 
   const std::uint32_t count = append.entry.count;
   if (!commits.takes(origin, size))
     return commits.refuse(origin, count, DropCause::storage_unavailable, kDiskFault);
-  if (held.space.max_bytes != 0 && !shard_.relays.is_repeated(origin) &&
-      held.space.bytes->load(std::memory_order_relaxed) >= held.space.max_bytes) {
-    return commits.refuse(origin, count, DropCause::namespace_full, kNamespaceFull);
-  }
+  if (held.space.max_bytes != 0 && refuses_for_quota(held, append)) return;
   char* const place = commits.storage.append(*held.partitions[append.partition].log, size, count);
   put(put(put(place, bytes_of(append.entry)), key), packets);
   shard_.stats[Stat::stream_messages].add(count);
@@ -86,12 +86,52 @@ void Partitions::append(const record::Append& append, Bytes key, Bytes packets) 
   commits.hold_if_congested(origin.publisher);
 }
 
+bool Partitions::refuses_for_quota(const Held& held, const record::Append& append) {
+  if (held.space.max_bytes == 0 || shard_.relays.is_repeated(append.origin) ||
+      held.space.bytes->load(std::memory_order_relaxed) < held.space.max_bytes)
+    return false;
+  shard_.commits.refuse(append.origin, append.entry.count, DropCause::namespace_full,
+                        kNamespaceFull);
+  return true;
+}
+
+bool Partitions::refuses_for_quota(const record::Append& append) {
+  if (last_ == nullptr || last_->stream->id != append.stream) {
+    const auto found = streams_.find(append.stream);
+    if (found == streams_.end()) return false;
+    last_ = &found->second;
+  }
+  return refuses_for_quota(*last_, append);
+}
+
+// In a cluster, a partition's leader sees to its figures and its retention.
+bool Partitions::is_in_charge(const Held& held, std::uint32_t partition) const {
+  const log::Log* const log = held.partitions[partition].log;
+  return log != nullptr && (!shard_.peers || shard_.peers->serves(log->name()));
+}
+
+void Partitions::show_foreign(stream::StreamId id, std::uint32_t partition,
+                              std::span<const std::uint64_t> figures) {
+  const auto found = streams_.find(id);
+  if (found == streams_.end()) return;
+  const Held& held = found->second;
+  if (partition >= held.partitions.size() || held.partitions[partition].log == nullptr ||
+      is_in_charge(held, partition))
+    return;
+  stream::PartitionGauge& gauge = *held.stream->gauges[partition];
+  const std::uint64_t before = gauge.bytes.get();
+  for (std::size_t index = 0; index < std::size(stream::kPartitionFigures); ++index)
+    (gauge.*stream::kPartitionFigures[index]).set(figures[index]);
+  held.space.bytes->fetch_add(gauge.bytes.get() - before, std::memory_order_relaxed);
+}
+
 void Partitions::note_grown(std::span<const log::Name> logs) {
   for (const log::Name& name : logs) {
     if (name.kind != log::Kind::partition) continue;
     const auto found = streams_.find(static_cast<stream::StreamId>(name.id));
     if (found == streams_.end()) continue;
     Held& held = found->second;
+    if (!is_in_charge(held, name.part)) continue;
     show(held, name.part);
     Partition& partition = held.partitions[name.part];
     const std::span<const log::Point> segments = partition.log->segments();
@@ -108,13 +148,13 @@ void Partitions::note_grown(std::span<const log::Name> logs) {
 void Partitions::show(Held& held, std::uint32_t partition) {
   const log::Log& log = *held.partitions[partition].log;
   stream::PartitionGauge& gauge = *held.stream->gauges[partition];
-  const std::uint64_t bytes = log.committed().position - log.start().position;
+  const std::uint64_t bytes = log.visible().position - log.start().position;
   held.space.bytes->fetch_add(bytes - gauge.bytes.get(), std::memory_order_relaxed);
   gauge.bytes.set(bytes);
   gauge.first_offset.set(log.start().offset);
-  gauge.next_offset.set(log.committed().offset);
+  gauge.next_offset.set(log.visible().offset);
   const bool has_sealed =
-      log.segments().size() > 1 && log.segments()[1].position <= log.committed().position;
+      log.segments().size() > 1 && log.segments()[1].position <= log.visible().position;
   gauge.oldest_sealed_ms.set(has_sealed ? 1 + log.segments()[1].time.time_since_epoch().count()
                                         : 0);
 }
@@ -122,7 +162,7 @@ void Partitions::show(Held& held, std::uint32_t partition) {
 void Partitions::apply_retention() {
   for (auto& [id, held] : streams_) {
     for (std::uint32_t index = 0; index < held.partitions.size(); ++index) {
-      if (held.partitions[index].log != nullptr) trim_by_age(held, index);
+      if (is_in_charge(held, index)) trim_by_age(held, index);
     }
     trim_by_size(held);
   }
@@ -151,16 +191,25 @@ void Partitions::receive(record::Trim trim) {
 void Partitions::trim_by_size(Held& held) {
   const stream::Stream& stream = *held.stream;
   log::Storage& storage = shard_.commits.storage;
+  std::vector<std::uint32_t> elsewhere;  // Whose leaders will each remove a segment by themselves.
   while (stream.max_bytes != 0 && !storage.is_pinned()) {
     std::uint64_t total = 0;
     std::pair<std::uint64_t, std::uint32_t> oldest{UINT64_MAX, 0};
     for (std::uint32_t index = 0; index < stream.partitions(); ++index) {
       const stream::PartitionGauge& gauge = *stream.gauges[index];
+      if (std::ranges::count(elsewhere, index) != 0) {
+        total += gauge.bytes.get() - std::min(gauge.bytes.get(), segment_bytes_of(stream));
+        continue;
+      }
       total += gauge.bytes.get();
       if (const std::uint64_t time = gauge.oldest_sealed_ms.get())
         oldest = std::min(oldest, {time, index});
     }
     if (total <= stream.max_bytes || oldest.first == UINT64_MAX) return;
+    if (shard_.peers && stream.gauges[oldest.second]->is_own.get() == 0) {
+      elsewhere.push_back(oldest.second);
+      continue;
+    }
     log::Log* const log = held.partitions[oldest.second].log;
     if (log == nullptr) {
       const std::size_t owner = stream.shard_of(oldest.second, shard_.fabric.shards());

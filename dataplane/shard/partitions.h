@@ -30,6 +30,11 @@ class Partitions {
   void receive(record::Trim trim);
 
   void note_grown(std::span<const log::Name> logs);
+  // In a cluster, for a partition that another node leads.
+  void show_foreign(stream::StreamId id, std::uint32_t partition,
+                    std::span<const std::uint64_t> figures);
+  // Whether the stream's namespace is at its limit. If so, the origin has had its verdict.
+  bool refuses_for_quota(const record::Append& append);
   // Once a second.
   void apply_retention();
 
@@ -45,6 +50,8 @@ class Partitions {
     std::vector<Partition> partitions;
   };
 
+  bool is_in_charge(const Held& held, std::uint32_t partition) const;
+  bool refuses_for_quota(const Held& held, const record::Append& append);
   void open(Held& held);
   void show(Held& held, std::uint32_t partition);
   void trim_by_age(Held& held, std::uint32_t partition);

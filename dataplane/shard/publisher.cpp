@@ -9,10 +9,24 @@ namespace switchyard {
 
 using mqtt::Qos;
 
-Publisher::Publisher(Shard& shard)
-    : shard_(shard), matcher_(shard.fabric.trie, shard.index), rewritten_(shard.pool) {}
+namespace {
 
-inline std::size_t Publisher::most_run_bytes() const {
+// A later run of the broker begins past where the last can have got to, or once in 24 days far
+// before it. Half of the range is left for counting.
+std::uint64_t first_count_of(const Shard& shard) {
+  return static_cast<std::uint64_t>(shard.wall_of(shard.now).time_since_epoch().count()) << 33 >>
+         17;
+}
+
+}  // namespace
+
+Publisher::Publisher(Shard& shard)
+    : shard_(shard),
+      matcher_(shard.fabric.trie, shard.index),
+      rewritten_(shard.pool),
+      last_serial_(std::uint64_t{shard.number_in_cluster()} << 48 | first_count_of(shard)) {}
+
+std::size_t Publisher::most_run_bytes() const {
   return std::min(shard_.sender.output_limit() / 2, 64 * kKiB);
 }
 
@@ -207,7 +221,7 @@ void Publisher::route_batch() {
 }
 
 // Joins the entries from `next` on that can travel together, and moves `next` past them.
-inline Run Publisher::take_run(std::size_t& next, mqtt::Version version) const {
+Run Publisher::take_run(std::size_t& next, mqtt::Version version) const {
   const Entry& head = entries_[next];
   const Routes routes = matcher_.values(next);
   std::size_t bytes = head.size;

@@ -50,8 +50,16 @@ class Publisher {
   void flush_derived() {
     if (size_ != 0) route_derived();
   }
+  // For what another node has sent: only this node's subscribers get it, and with `is_for_views`
+  // the views that retain what they give. The origin and that flag stay the same until the flush.
+  void add_foreign(const Run& run, std::uint64_t serial, const Origin& origin, bool is_for_views);
+  void flush_foreign() {
+    if (size_ != 0) route_foreign();
+  }
+
   // Every shard's. They are valid until the next call.
   Routes routes_of(Bytes topic);
+  std::uint64_t last_serial() const { return last_serial_; }
   // Whether one of the session's `!` filters matches the topic.
   bool is_excepted(const Session& session, Bytes topic);
 
@@ -83,6 +91,9 @@ class Publisher {
   void route_judged_derived(Enforcement::Live& event, std::size_t entry);
   void route_taken(Connection& connection, const Run& run, std::size_t entry);
 
+  // publisher_foreign.cpp
+  void route_foreign();
+
   // publisher_answers.cpp
   void route_together(Session& session, const Run& run, Routes routes);
   void route_each(Connection& connection, const Run& run);
@@ -94,6 +105,7 @@ class Publisher {
   // publisher_routing.cpp
   void retain(const Run& run, Bytes topic, Routes routes, const Origin& origin);
   void route(const Run& run, Routes routes, const Origin& origin);
+  void route_here(const Run& run, Routes routes, const Origin& origin);
   void send(const Run& run, Routes routes, const Origin& origin);
 
   Shard& shard_;
@@ -108,7 +120,15 @@ class Publisher {
     std::size_t most_run_bytes = 0;
     std::array<views::ViewId, kBatch> views{};  // Of each entry.
   } derived_;
+  struct {
+    Origin origin;
+    mqtt::Version version = mqtt::Version::v5;
+    bool is_for_views = false;
+    std::array<std::uint64_t, kBatch> serials{};  // Of each entry.
+  } foreign_;
+  std::uint64_t last_serial_;
   std::vector<matcher::Value> sorted_;
+  std::vector<matcher::Value> own_routes_;
 };
 
 [[gnu::always_inline]] inline void Publisher::add_derived(Bytes packet, Bytes topic,

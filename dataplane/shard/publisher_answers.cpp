@@ -14,7 +14,8 @@ namespace {
 bool may_be_stored(Publisher::Routes routes) {
   return std::any_of(routes.begin(), routes.end(), [](matcher::Value value) {
     const RouteKind kind = RouteAddress(value).kind();
-    return kind != RouteKind::subscribers && kind != RouteKind::exception && !is_onlooker(kind);
+    return kind != RouteKind::subscribers && kind != RouteKind::exception &&
+           kind != RouteKind::node && !is_onlooker(kind);
   });
 }
 

@@ -21,16 +21,35 @@ void Publisher::publish_derived(const Run& run, const Origin& origin) {
 }
 
 void Publisher::retain(const Run& run, Bytes topic, Routes routes, const Origin& origin) {
-  shard_.retained.keep(run, topic, origin, std::ranges::any_of(routes, [](matcher::Value value) {
+  shard_.retained.keep(run, topic, origin, routes,
+                       std::ranges::any_of(routes, [](matcher::Value value) {
                          return RouteAddress(value).kind() == RouteKind::view;
                        }));
+}
+
+void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
+  shard_.sampler.count(run, origin.is_derived());
+  if (!shard_.peers) [[likely]]
+    return route_here(run, routes, origin);
+  shard_.serial = ++last_serial_;
+  if (!run.retain()) shard_.peers->cross(run, routes, origin);
+  // Every node works out the retained reference topics for itself.
+  const bool is_for_subscribers_only =
+      run.retain() && origin.is_derived() && !shard_.peers->is_first();
+  own_routes_.clear();
+  for (const matcher::Value value : routes) {
+    const RouteKind kind = RouteAddress(value).kind();
+    if (!is_for_a_node(kind) &&
+        !(is_for_subscribers_only && (kind == RouteKind::stream || kind == RouteKind::group)))
+      own_routes_.push_back(value);
+  }
+  route_here(run, own_routes_, origin);
 }
 
 // Each shard gets one record with all of its routes, so that it can merge overlapping filters.
 // A shared group is a recipient of its own, and so is a stream, however many of its filters match.
 // All views together are one, so that they share one parse.
-void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
-  shard_.sampler.count(run, origin.is_derived());
+void Publisher::route_here(const Run& run, Routes routes, const Origin& origin) {
   if (routes.size() > 1) {
     sorted_.assign(routes.begin(), routes.end());
     std::sort(sorted_.begin(), sorted_.end());
@@ -65,7 +84,7 @@ void Publisher::send(const Run& run, Routes routes, const Origin& origin) {
   if (to == shard_.index) return shard_.fanout.deliver(run, routes, origin);
   shard_.stats[Stat::publishes_forwarded].add(run.count);
   const record::Publish publish{origin, static_cast<std::uint32_t>(routes.size()),
-                                static_cast<std::uint16_t>(run.count), run.version};
+                                static_cast<std::uint16_t>(run.count), run.version, shard_.serial};
   shard_.outbox.forward(to, publish,
                         Bytes(reinterpret_cast<const char*>(routes.data()), routes.size_bytes()),
                         run.packets);

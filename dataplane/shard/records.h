@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "dataplane/cluster/chart.h"
 #include "dataplane/io/transport.h"
 #include "dataplane/session/retained_store.h"
 #include "dataplane/session/route.h"
@@ -71,6 +72,7 @@ enum class Kind : std::uint8_t {
   source,
   derived,
   lookup,
+  peers,  // Only `Peers` knows what follows.
 };
 
 constexpr LaneKind lane_of(Kind kind) {
@@ -118,6 +120,7 @@ struct Publish {
   std::uint32_t routes;
   std::uint16_t count;
   mqtt::Version version;
+  std::uint64_t serial = 0;
 };
 
 // Then the key, and the packets.
@@ -151,6 +154,7 @@ struct GroupDelivery {
   RouteId members;
   RouteAddress owner;
   mqtt::Version version;
+  cluster::NodeSet tried;  // The other nodes that could not place it.
 };
 
 // Then the packet.
@@ -160,6 +164,7 @@ struct GroupSearch {
   RouteId members;  // None on the way back to the owner.
   RouteAddress owner;
   mqtt::Version version;
+  cluster::NodeSet tried;
   ShardIndex first_shard;
   std::uint32_t step = 0;  // How many shards past the first it has come, over both rounds.
 };

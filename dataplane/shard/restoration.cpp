@@ -10,6 +10,7 @@ void Restoration::load(durable::Share& share) {
   durable::State& state = share.state;
   shard_.partitions.install(shard_.fabric.settings.directory);
   shard_.named.install(shard_.fabric.settings.directory);
+  if (shard_.peers) shard_.peers->note_directory();
   shard_.streams.install(shard_.fabric.settings.directory);
   shard_.views.learn(*shard_.fabric.settings.views);
   shard_.views.change_routes();
@@ -23,9 +24,16 @@ void Restoration::load(durable::Share& share) {
     wanted.insert({session.backlog.log, 0, log::Kind::backlog});
   }
   messages_ = {};
+  for (const auto& [topic, stamp] : state.stamps) {
+    if (!state.retained.contains(topic)) shard_.retained.restore(topic, {}, stamp);
+  }
   for (const auto& [topic, letter] : state.retained) {
     Message message = shard_.ledger.revive(letter->packet, letter->version, letter->expires_at);
-    if (!message.has_expired(shard_.now)) shard_.retained.restore(topic, std::move(message));
+    const auto stamp = state.stamps.find(topic);
+    if (!message.has_expired(shard_.now))
+      shard_.retained.restore(
+          topic, std::move(message),
+          stamp != state.stamps.end() ? stamp->second : durable::record::Stamp{});
   }
   shard_.relays.restore(state);
   shard_.delay_records.restore(state);
@@ -44,15 +52,21 @@ void Restoration::load(durable::Share& share) {
   state = {};
 }
 
-void Restoration::load_session(const durable::StoredSession& stored) {
+access::Permit Restoration::permit_of(const durable::StoredSession& stored, bool& is_orphan) const {
   using durable::record::User;
   const access::Rulebook& rulebook = shard_.permits.rulebook();
   std::shared_ptr<const access::User> user =
       stored.head.user == User::anonymous ? nullptr : rulebook.users.find(stored.username);
-  const bool is_orphan = user == nullptr && stored.head.user == User::stored;
+  is_orphan = user == nullptr && stored.head.user == User::stored;
   if (user == nullptr && stored.head.user != User::anonymous)
     user =
         std::make_shared<access::User>(access::User{.name = stored.username, .is_stored = false});
+  return access::Permit(rulebook.profile_of(user.get()), user, stored.client_id);
+}
+
+void Restoration::load_session(const durable::StoredSession& stored) {
+  bool is_orphan = false;
+  access::Permit permit = permit_of(stored, is_orphan);
   // Only a repair can leave two sessions with one client id. The later stays.
   const Session* const twin = shard_.sessions.find(stored.client_id);
   if (twin != nullptr && twin->keeping->serial > stored.head.session)
@@ -61,8 +75,7 @@ void Restoration::load_session(const durable::StoredSession& stored) {
     shard_.sessions.expel(*shard_.sessions.find(stored.client_id), CloseCause::taken_over, "");
   }
 
-  Session& session = shard_.sessions.create(
-      stored.client_id, {rulebook.profile_of(user.get()), user, stored.client_id});
+  Session& session = shard_.sessions.create(stored.client_id, std::move(permit));
   shard_.ledger.keep(session, stored.head.session);
   (is_orphan ? orphaned_ : sessions_).push_back(Sessions::id_of(session));
   session.expiry_seconds = stored.head.expiry_seconds;
@@ -123,8 +136,16 @@ bool Restoration::has_news() const {
   const std::size_t steps = shard_.fabric.start_steps();
   const std::size_t shards = shard_.fabric.shards();
   if (stage_ == Stage::gathering) return steps >= shards;
-  if (stage_ == Stage::waiting && shard_.index == 0) return steps >= 2 * shards;
-  return (stage_ == Stage::waiting || stage_ == Stage::clearing) && steps > 2 * shards;
+  if (stage_ == Stage::waiting && shard_.index == 0 && steps == 2 * shards) return true;
+  return (stage_ == Stage::waiting || stage_ == Stage::clearing) && may_serve();
+}
+
+bool Restoration::has_restored() const {
+  return shard_.fabric.start_steps() > 2 * std::size_t{shard_.fabric.shards()};
+}
+
+bool Restoration::may_serve() const {
+  return has_restored() && (!shard_.peers || shard_.peers->is_ready());
 }
 
 bool Restoration::has_rebuilt_views() const {
@@ -146,7 +167,7 @@ std::size_t Restoration::step() {
     return 0;
   } else if (stage_ == Stage::gathering) {
     stage_ = Stage::rebuilding;
-  } else if (fabric.start_steps() > 2 * std::size_t{fabric.shards()}) {
+  } else if (has_restored()) {
     begin_serving();
   } else {
     stage_ = Stage::clearing;

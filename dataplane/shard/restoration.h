@@ -22,6 +22,11 @@ class Restoration {
   bool is_over() const { return stage_ == Stage::over; }
   // Whether every shard has its reference topics again.
   bool has_rebuilt_views() const;
+  // Whether all that is left is to hear from the other nodes.
+  bool has_restored() const;
+  // `is_orphan` says that the session's user has been deleted.
+  access::Permit permit_of(const durable::StoredSession& stored, bool& is_orphan) const;
+
   std::size_t advance() { return is_over() ? 0 : step(); }
   // Ask after arming the doorbell.
   bool has_news() const;
@@ -41,6 +46,7 @@ class Restoration {
   Message message_of(const durable::SharedLetter& letter);
   std::size_t step();
   bool has_settled();
+  bool may_serve() const;
   void begin_serving();
 
   Shard& shard_;

@@ -6,14 +6,61 @@
 
 namespace switchyard {
 
-Retained::Retained(Shard& shard)
-    : shard_(shard),
-      store_(shard.pool, shard.fabric.settings.seed),
-      unwritten_(shard.pool, shard.fabric.settings.seed) {}
+namespace {
 
-void Retained::keep(const Run& run, Bytes topic, const Origin& origin, bool has_views) {
-  last_stamp_ = std::max(shard_.now, last_stamp_ + Duration(1));
-  record::Retain retain{origin, {}, {last_stamp_, shard_.index}, run.version};
+// A node that has been away for longer may bring back a value that was removed.
+constexpr Duration kRemovalLifeInACluster = std::chrono::days(7);
+
+RetainedStore store_for(Shard& shard) {
+  const ShardSettings& settings = shard.fabric.settings;
+  if (settings.node) return {shard.pool, settings.seed, kRemovalLifeInACluster};
+  return {shard.pool, settings.seed};
+}
+
+}  // namespace
+
+Retained::Retained(Shard& shard)
+    : shard_(shard), store_(store_for(shard)), unwritten_(shard.pool, shard.fabric.settings.seed) {}
+
+void Retained::keep(const Run& run, Bytes topic, const Origin& origin,
+                    std::optional<std::span<const matcher::Value>> routes, bool has_views) {
+  const std::optional<NodeSettings>& node = shard_.fabric.settings.node;
+  const Duration lead = node ? node->stamp_lead->load(std::memory_order_relaxed) : Duration::zero();
+  last_stamp_ = std::max(shard_.now + lead, last_stamp_ + Duration(1));
+  const Stamp stamp{last_stamp_, shard_.number_in_cluster()};
+  if (node && !is_system_topic(topic)) shard_.peers->spread(run, stamp, routes, origin);
+  send_to_owner(run, topic, stamp, origin, has_views);
+}
+
+// Whatever is published here from now on is newer, even if this node's clock is behind.
+void Retained::keep_foreign(const Run& run, durable::record::Stamp stamp, const Origin& origin) {
+  const Bytes topic = fields_of(run.packets, run.version).topic;
+  if (is_system_topic(topic)) return;
+  send_to_owner(run, topic, own(stamp), origin, shard_.views.any());
+}
+
+Stamp Retained::own(durable::record::Stamp stamp) const {
+  const std::optional<NodeSettings>& node = shard_.fabric.settings.node;
+  if (stamp.nanoseconds == 0 || stamp.nanoseconds >= log::kFurthestPosition || !node) return {};
+  const Instant clock(Duration(stamp.nanoseconds) - node->wall_lead);
+  std::atomic<Duration>& lead = *node->stamp_lead;
+  const Duration needed = clock + Duration(1) - shard_.now;
+  for (Duration known = lead.load(std::memory_order_relaxed);
+       known < needed && !lead.compare_exchange_weak(known, needed, std::memory_order_relaxed);) {
+  }
+  return {clock, stamp.stamper};
+}
+
+durable::record::Stamp Retained::portable(Stamp stamp) const {
+  const std::optional<NodeSettings>& node = shard_.fabric.settings.node;
+  if (stamp == Stamp{} || !node) return {};
+  return {static_cast<std::uint64_t>((stamp.clock.time_since_epoch() + node->wall_lead).count()),
+          stamp.shard};
+}
+
+void Retained::send_to_owner(const Run& run, Bytes topic, Stamp stamp, const Origin& origin,
+                             bool has_views) {
+  record::Retain retain{origin, {}, stamp, run.version};
   shard_.acks.expect(origin);
   const ShardIndex owner = shard_.fabric.owner_of(topic);
   if (owner == shard_.index) return receive(retain, run.packets);
@@ -110,9 +157,21 @@ void Retained::write(const record::Retain& retain, Bytes packet, Instant expires
     if (retain.stamp < at->second.written) return;
     at->second.written = retain.stamp;
   }
+  write_value(packet, retain.version, expires, retain.stamp);
+}
+
+void Retained::write_value(Bytes packet, mqtt::Version version, Instant expires, Stamp stamp) {
   Ledger& ledger = shard_.ledger;
-  ledger.write(durable::record::Retain{
-      ledger.reference_to(ledger.write_message(packet, retain.version, expires))});
+  const durable::record::Stamp stored = portable(stamp);
+  ledger.write(
+      durable::record::Retain{ledger.reference_to(ledger.write_message(packet, version, expires))},
+      shard_.peers ? bytes_of(stored) : Bytes());
+}
+
+void Retained::write_snapshot(Bytes topic, const Message& message, Stamp stamp) {
+  if (!message && !shard_.peers) return;
+  const Message value = message ? message : removal_of(topic);
+  write_value(value.packet_at(shard_.now), value.version(), value.expires(), stamp);
 }
 
 void Retained::answer_publisher(const Origin& origin, Bytes topic, mqtt::Fault fault) {
@@ -143,8 +202,8 @@ Message Retained::removal_of(Bytes topic, mqtt::Qos qos) {
   return {shard_.pool, packet.bytes(), mqtt::Version::v5, shard_.now};
 }
 
-void Retained::restore(Bytes topic, Message message) {
-  store_.restore(topic, std::move(message));
+void Retained::restore(Bytes topic, Message message, durable::record::Stamp stamp) {
+  store_.restore(topic, std::move(message), own(stamp));
   shard_.stats[Stat::retained].set(store_.size());
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dataplane/base/pooled.h"
+#include "dataplane/durable/records.h"
 #include "dataplane/session/run.h"
 #include "dataplane/shard/records.h"
 
@@ -19,7 +20,14 @@ class Retained {
   explicit Retained(Shard& shard);
 
   // Stamps a message that was published on this shard, and sends it to its topic's owner.
-  void keep(const Run& run, Bytes topic, const Origin& origin, bool has_views = false);
+  // Other nodes get it too, and with its `routes` they also give it to their subscribers.
+  void keep(const Run& run, Bytes topic, const Origin& origin,
+            std::optional<std::span<const matcher::Value>> routes = {}, bool has_views = false);
+  // For one that another node has stamped.
+  void keep_foreign(const Run& run, durable::record::Stamp stamp, const Origin& origin);
+  durable::record::Stamp portable(Stamp stamp) const;
+  // Without a message, it is a removal. Only a cluster needs those.
+  void write_snapshot(Bytes topic, const Message& message, Stamp stamp);
   void receive(const record::Retain& retain, Bytes packet);
 
   // A scan waits until the inbox has been drained, so that it sees all that its barrier covered.
@@ -42,7 +50,7 @@ class Retained {
   Message removal_of(Bytes topic, mqtt::Qos qos = mqtt::Qos::at_most_once);
 
   const RetainedStore& store() const { return store_; }
-  void restore(Bytes topic, Message message);
+  void restore(Bytes topic, Message message, durable::record::Stamp stamp);
 
  private:
   using Outcome = RetainedStore::Outcome;
@@ -55,6 +63,10 @@ class Retained {
     Stamp written;  // The latest meanwhile.
   };
 
+  Stamp own(durable::record::Stamp stamp) const;
+  void send_to_owner(const Run& run, Bytes topic, Stamp stamp, const Origin& origin,
+                     bool has_views);
+  void write_value(Bytes packet, mqtt::Version version, Instant expires, Stamp stamp);
   std::optional<Outcome> put(const record::Retain& retain, Bytes topic, Bytes packet);
   void pass_to_views(const record::Retain& retain, Bytes packet, Bytes views);
   void write(const record::Retain& retain, Bytes packet, Instant expires);

@@ -18,18 +18,23 @@ Session* Sessions::find(Bytes client_id) {
   return entry == nullptr ? nullptr : &slab_.at(entry->value);
 }
 
+Session* Sessions::take_over(Session& session) {
+  if (session.connection != nullptr) {
+    shard_.ingress.finish_if_left(*session.connection);
+    // MQTT-3.1.4-3
+    shard_.connections.close(*session.connection, CloseCause::taken_over);
+    detach(session);
+  } else {
+    settle(session);  // Its timer may be a tick late.
+  }
+  return session.ended ? nullptr : &session;
+}
+
 Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start, access::Permit permit) {
   bool was_kept = false;
   if (Session* const old = find(client_id)) {
     was_kept = old->keeping != nullptr;
-    if (old->connection != nullptr) {
-      shard_.ingress.finish_if_left(*old->connection);
-      // MQTT-3.1.4-3
-      shard_.connections.close(*old->connection, CloseCause::taken_over);
-      detach(*old);
-    } else {
-      settle(*old);  // Its timer may be a tick late.
-    }
+    take_over(*old);
   }
   if (Session* const old = find(client_id)) {
     if (!clean_start && old->permit.is_for_same_user(permit)) {

@@ -32,6 +32,8 @@ class Sessions {
   // Takes a client id from any connection that has it, and gives its session or a new one. Another
   // user's session is never given.
   Claim claim(Bytes client_id, bool clean_start, access::Permit permit);
+  // Closes its connection, if it has one, for a newer one. Null if the session has ended with that.
+  Session* take_over(Session& session);
   // One with a client id that no session has, whatever the limits.
   Session& create(Bytes client_id, access::Permit permit);
   // A publisher for the broker's own messages. It counts as ended, and its `dropped` are those that

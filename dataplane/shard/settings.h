@@ -1,6 +1,10 @@
 // What every shard is told at the start. Read-only from then on; any thread.
 #pragma once
 
+#include <atomic>
+#include <functional>
+#include <optional>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -26,6 +30,20 @@ struct ListenerRules {
   Anonymous anonymous = Anonymous::never;
 };
 
+class Peers;
+class Shard;
+
+// What a node of a cluster has besides.
+struct NodeSettings {
+  std::uint8_t id = 0;
+  // Of the wall clock over the steady one, as of the start. Stamps travel and are stored with it.
+  Duration wall_lead{};
+  // How far the stamps of other nodes have been ahead of the clock. Relaxed: it only grows, and
+  // what is ordered by it is ordered by lanes and sockets too.
+  std::shared_ptr<std::atomic<Duration>> stamp_lead = std::make_shared<std::atomic<Duration>>();
+  std::function<std::unique_ptr<Peers>(Shard&)> make_peers;
+};
+
 struct ShardSettings {
   static constexpr std::size_t kSampledTopics = 8192;
 
@@ -43,6 +61,7 @@ struct ShardSettings {
   std::size_t sampled_topics = kSampledTopics;  // On each shard. 0 turns sampling off.
   Fsync fsync = Fsync::always;
   log::Tuning storage;
+  std::optional<NodeSettings> node;
 };
 
 }  // namespace switchyard

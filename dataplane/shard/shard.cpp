@@ -33,7 +33,8 @@ Shard::Shard(Fabric& shared, ShardIndex number, io::Transport& network, io::Disk
       commits(*this, disk, share.storage),
       ledger(*this, share.state_log, share.storage.journal.run),
       notes(ledger, std::move(share.state.notes)),
-      relays(*this, share.unfinished) {
+      relays(*this, share.unfinished),
+      peers(shared.settings.node ? shared.settings.node->make_peers(*this) : nullptr) {
   restoration.load(share);
   keep_house();
 }
@@ -66,7 +67,9 @@ std::size_t Shard::run_once(Duration wait) {
   work += references.advance();
   work += tallies.advance();
   work += snapshots.advance();
+  if (peers) work += peers->advance();
   work += commits.advance();
+  if (peers) work += peers->flush();
   work += outbox.flush();
   work += barriers.advance();
   work += sender.flush();
@@ -125,6 +128,7 @@ std::size_t Shard::expire_timers() {
       case TimerKind::throttle: throttles.release(sessions.at(timer->owner)); break;
       case TimerKind::named: named.wake(timer->owner); break;
       case TimerKind::view: views.wake(timer->owner); break;
+      case TimerKind::peers: peers->on_timer(); break;
       case TimerKind::hold: overflows.give_up_holding(sessions.at(timer->owner)); break;
     }
   }

@@ -30,6 +30,7 @@
 #include "dataplane/shard/overflows.h"
 #include "dataplane/shard/packets.h"
 #include "dataplane/shard/partitions.h"
+#include "dataplane/shard/peers.h"
 #include "dataplane/shard/permits.h"
 #include "dataplane/shard/publisher.h"
 #include "dataplane/shard/recent.h"
@@ -65,7 +66,8 @@ enum class TimerKind : std::uint32_t {
   hold,
   throttle,
   named,
-  view
+  view,
+  peers
 };
 
 // The members are public for the duties, which work together through them.
@@ -97,6 +99,13 @@ class Shard {
   bool is_congested() const {
     return outbox.is_congested() || (commits.is_well() && commits.storage.is_congested());
   }
+  bool is_first_node() const { return peers == nullptr || peers->is_first(); }
+  // The node in the top 6 bits, and the shard in the other 10.
+  std::uint16_t number_in_cluster() const {
+    return static_cast<std::uint16_t>((fabric.settings.node ? fabric.settings.node->id << 10 : 0) |
+                                      index);
+  }
+
   void set_limits(const Limits& latest);
   void set_timer(Timer& timer, TimerKind kind, std::uint32_t owner, Instant deadline);
 
@@ -110,6 +119,9 @@ class Shard {
   Instant now;         // As of the start of this turn.
   Duration wall_lead;  // Of the wall clock over that one.
   std::uint64_t turn = 0;
+  // Names the run that is being delivered. Its top 16 bits say which shard of which node it was
+  // published on, and the rest rise with each run from there.
+  std::uint64_t serial = 0;
 
   Pool pool;
   TimerWheel timers;
@@ -166,6 +178,7 @@ class Shard {
   SystemTopics system_topics{*this};
   Recent recent;
   Errands errands{*this};
+  const std::unique_ptr<Peers> peers;  // Null unless it is part of a cluster.
 
  private:
   std::size_t expire_timers();
@@ -173,5 +186,11 @@ class Shard {
 
   Timer housekeeping_;
 };
+
+template <typename Record, typename... Tails>
+void NamedSubscriptions::send(std::size_t to, const Record& record, Tails... tails) {
+  if (shard_.peers) return shard_.peers->send(record, tails...);
+  shard_.outbox.send(static_cast<ShardIndex>(to), record, tails...);
+}
 
 }  // namespace switchyard

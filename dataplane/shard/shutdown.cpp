@@ -30,7 +30,8 @@ std::size_t Shutdown::advance() {
       stage_ = Stage::closing;
       return 1;
     case Stage::closing:
-      if ((shard_.connections.all().size() != 0 || !shard_.transport.is_drained()) &&
+      if ((shard_.connections.all().size() != (shard_.peers ? shard_.peers->trunks() : 0) ||
+           !shard_.transport.is_drained()) &&
           shard_.now < deadline_)
         return 0;
       shard_.named.store_all();
@@ -68,7 +69,7 @@ bool Shutdown::has_drained() {
   }
   bool drained = shard_.barriers.has_passed(barrier_) && shard_.tallies.is_idle() &&
                  shard_.views.is_idle() && shard_.view_queue.is_idle() &&
-                 shard_.references.is_idle();
+                 shard_.references.is_idle() && (!shard_.peers || shard_.peers->is_idle());
   shard_.connections.all().for_each([&](const Connection& connection) {
     if (!drained || !connection.is_open()) return;
     const Session& session = *connection.session;

@@ -45,9 +45,9 @@ std::size_t Snapshots::advance() {
     messages_.clear();
     if (is_done) stage_ = Stage::retained;
   } else if (stage_ == Stage::retained) {
-    const bool is_done =
-        shard_.retained.store().visit_some(next_topic_, [&](const Message& message) {
-          ledger.write(durable::record::Retain{ledger.reference_to(ledger.write_message(message))});
+    const bool is_done = shard_.retained.store().visit_some(
+        next_topic_, [&](Bytes topic, const Message& message, Stamp stamp) {
+          shard_.retained.write_snapshot(topic, message, stamp);
           return has_time();
         });
     if (is_done) stage_ = Stage::delays;

@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t kBrowsedBytes = 16 * kMiB;
 constexpr std::size_t kScannedBytesAStep = 512 * kKiB;
 constexpr const char* kStreamIsGone = "the stream has just been deleted";
+constexpr const char* kLeaderHasChanged = "the partition is changing its leader; try again";
 
 // Reads one partition up to what was committed when it began, while `visit` returns true.
 class Scan {
@@ -15,14 +16,14 @@ class Scan {
   using Visit = std::function<bool(const log::Frame&)>;
 
   Scan(const log::Log& log, const log::Point& from, Visit visit)
-      : state_(
-            std::make_shared<State>(State{log.name(), from, log.committed(), std::move(visit)})) {}
+      : state_(std::make_shared<State>(State{log.name(), from, log.visible(), std::move(visit)})) {}
 
   Progress advance(Shard& shard, std::string& error) {
     State& state = *state_;
     if (state.is_reading) return Progress::waiting;
     log::Log* const log = shard.commits.storage.find(state.log);
     if (log == nullptr) state.error = kStreamIsGone;
+    if (shard.peers && !shard.peers->serves(state.log)) state.error = kLeaderHasChanged;
     if (!state.error.empty()) error = state.error;
     if (log == nullptr || !state.error.empty() || state.next.position >= state.end.position)
       return Progress::done;
@@ -61,6 +62,7 @@ Errand open_partitions(const std::shared_ptr<const stream::Directory>& directory
   return [&directory](Shard& shard) {
     shard.partitions.install(directory);
     shard.named.install(directory);
+    if (shard.peers) shard.peers->note_directory();
     return Progress::done;
   };
 }
@@ -117,7 +119,8 @@ Errand offsets_at(const stream::Stream& stream, WallTime time, stream::Offsets& 
       scan.reset();
     }
     while (next < stream.partitions() &&
-           stream.shard_of(next, shard.fabric.shards()) != shard.index)
+           (stream.shard_of(next, shard.fabric.shards()) != shard.index ||
+            (shard.peers && !shard.peers->serves(log_of(stream.id, next)))))
       ++next;
     if (next == stream.partitions() || !error.empty()) return Progress::done;
     const log::Log* const log = shard.commits.storage.find(log_of(stream.id, next));
@@ -126,7 +129,7 @@ Errand offsets_at(const stream::Stream& stream, WallTime time, stream::Offsets& 
       return Progress::done;
     }
     std::uint64_t& offset = offsets[next++];
-    offset = log->committed().offset;
+    offset = log->visible().offset;
     scan.emplace(*log, log->before(time), [&offset, time](const log::Frame& frame) {
       if (frame.header.time >= time) offset = frame.header.offset;
       return frame.header.time < time;

@@ -152,6 +152,7 @@ void Streams::send(const Live& live, const Stretch& stretch) {
                               partition,
                               {static_cast<std::uint16_t>(stretch.key.size()),
                                static_cast<std::uint8_t>(stretch.run.count), stretch.run.version}};
+  if (shard_.peers) return shard_.peers->append(append, stretch.key, stretch.run.packets);
   const std::size_t shards = shard_.fabric.shards();
   const auto to = static_cast<ShardIndex>(shards == 1 ? 0 : stream.shard_of(partition, shards));
   if (to == shard_.index) return shard_.partitions.append(append, stretch.key, stretch.run.packets);

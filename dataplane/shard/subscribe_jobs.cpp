@@ -75,6 +75,7 @@ bool SubscribeJobs::is_in_force(Session& session, SubscribeJob& job) {
   while (!job.groups.empty() && shard_.routes.find(job.groups.back())->sharing->answered)
     job.groups.pop_back();
   return job.groups.empty() && shard_.outbox.is_done(job.route_ticket) &&
+         (!shard_.peers || shard_.peers->has_announced(job.node_ticket)) &&
          (job.joins.empty() || shard_.consumers.conclude(session, job));
 }
 

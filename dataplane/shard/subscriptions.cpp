@@ -153,6 +153,7 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
   }
 
   job.route_ticket = std::max(job.route_ticket, route->ticket);
+  if (shard_.peers) job.node_ticket = shard_.peers->ticket();
   if (kind == RouteKind::members) job.groups.push_back(RouteTable::id_of(*route));
   if (kind == RouteKind::named) {
     if (existing != nullptr) shard_.consumers.add(session, *route);
@@ -224,6 +225,7 @@ Route& Subscriptions::open_route(RouteKind kind, Bytes name, matcher::Key key) {
   Route& route = shard_.routes.add(kind, name);
   if (is_in_trie(kind))
     route.ticket = shard_.outbox.change_route(shard_.address_of(route), key, true);
+  if (shard_.peers && is_for_subscribers(kind)) shard_.peers->announce(route, true);
   return route;
 }
 
@@ -232,6 +234,7 @@ void Subscriptions::close_route(Route& route) {
     shard_.outbox.change_route(shard_.address_of(route), parsed_.compile(route.name()).key(),
                                false);
   }
+  if (shard_.peers && is_for_subscribers(route.kind())) shard_.peers->announce(route, false);
   shard_.routes.erase(route);
 }
 

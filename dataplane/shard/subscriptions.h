@@ -24,6 +24,8 @@ class Subscriptions {
   mqtt::Fault unsubscribe(Session& session, Bytes filter, matcher::Dialect dialect);
   void unsubscribe(Session& session, Route& route);
 
+  // The same, but nothing is stored.
+  void remove(Session& session, Route& route);
   // Puts back a subscription from before a restart, whatever the limits are now.
   Route* restore(Session& session, Bytes name, std::uint32_t subscription_id,
                  mqtt::SubscriptionOptions options);
@@ -46,7 +48,6 @@ class Subscriptions {
   RouteKind parsed_kind(const Session& session) const;
   Route& link(Route* route, const Subscriber& subscriber);
   Route& open_route(RouteKind kind, Bytes name, matcher::Key key);
-  void remove(Session& session, Route& route);
 
   Shard& shard_;
   WireFilter parsed_;

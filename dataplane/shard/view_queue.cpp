@@ -155,7 +155,10 @@ void ViewQueue::begin(LiveView& live) {
     mapper_.load(source_.topic, source_.payload);
   }
   view_ = live.view.get();
-  const bool is_selected = view_ != nullptr && view_->selects(source_.topic, shard_.index);
+  // Every node has a retained source, and one of them is enough to make events of it.
+  const bool is_selected =
+      view_ != nullptr && view_->selects(source_.topic, shard_.index) &&
+      (!source_.retain || view_->manner().retain != false || shard_.is_first_node());
   if (!is_selected && !source_.retain) return;
 
   const bool retains =

@@ -37,6 +37,11 @@ class Views {
     const auto found = live_.find(id);
     return found != live_.end() ? &found->second : nullptr;
   }
+  // Whether the route is that of a view which makes retained topics even of events.
+  bool retains(RouteAddress route) {
+    const LiveView* const live = route.kind() == RouteKind::view ? find(route.number()) : nullptr;
+    return live != nullptr && live->view != nullptr && live->view->manner().retain == true;
+  }
   // Views stop short of the memory that real retained topics may have.
   bool has_room(std::size_t bytes) const;
 

@@ -34,7 +34,12 @@ struct alignas(kCacheLine) PartitionGauge {
   Counter next_offset;
   Counter bytes;
   Counter oldest_sealed_ms;  // When its first segment was last written. 0 if it has no other.
+  Counter is_own;            // In a cluster: this node leads it, so the figures are not hearsay.
 };
+
+inline constexpr Counter PartitionGauge::*kPartitionFigures[] = {
+    &PartitionGauge::first_offset, &PartitionGauge::next_offset, &PartitionGauge::bytes,
+    &PartitionGauge::oldest_sealed_ms};
 
 // A subscription's figures. Its owner writes them, a few times a second or more.
 struct alignas(kCacheLine) SubscriptionGauge {
@@ -47,8 +52,16 @@ struct alignas(kCacheLine) SubscriptionGauge {
   Counter acknowledged;
   Counter redeliveries;
   Counter dead_lettered;
-  Counter lost;  // Taken from its backlog by retention, or by a repair.
+  Counter lost;    // Taken from its backlog by retention, or by a repair.
+  Counter is_own;  // As for a partition.
 };
+
+inline constexpr Counter SubscriptionGauge::*kSubscriptionFigures[] = {
+    &SubscriptionGauge::backlog,      &SubscriptionGauge::oldest_unacknowledged_ms,
+    &SubscriptionGauge::consumers,    &SubscriptionGauge::dead,
+    &SubscriptionGauge::delivered,    &SubscriptionGauge::acknowledged,
+    &SubscriptionGauge::redeliveries, &SubscriptionGauge::dead_lettered,
+    &SubscriptionGauge::lost};
 
 struct Subscription {
   struct DeadLetter {
@@ -79,6 +92,8 @@ struct Stream {
   std::optional<access::Template> key;
   std::chrono::milliseconds max_age{0};  // 0: no limit.
   std::uint64_t max_bytes = 0;           // The same.
+  std::uint32_t replicas = 0;            // In a cluster. 0: the default.
+  std::uint32_t min_in_sync = 0;         // The same.
   // One for each partition, and the same objects in every later snapshot.
   std::vector<std::shared_ptr<PartitionGauge>> gauges;
   // For each time that partitions were added, oldest first: the next offsets of those before.

@@ -1,0 +1,139 @@
+#include "dataplane/cluster/frame_check.h"
+
+#include "dataplane/cluster/lineage.h"
+#include "dataplane/stream/entries.h"
+#include "dataplane/stream/outlet.h"
+
+namespace switchyard::cluster::frame {
+namespace {
+
+constexpr std::size_t kLongestRun = 128;
+
+bool is_version(std::uint32_t number) {
+  return number >= static_cast<unsigned>(mqtt::Version::v31) &&
+         number <= static_cast<unsigned>(mqtt::Version::v5);
+}
+
+// Takes that many PUBLISH packets with one first byte.
+bool take_packets(Bytes& packets, std::size_t count, mqtt::Version version) {
+  if (count == 0 || packets.empty() || !is_version(static_cast<unsigned>(version))) return false;
+  const auto first = static_cast<std::uint8_t>(packets[0]);
+  if (first >> 4 != static_cast<unsigned>(mqtt::PacketType::publish) ||
+      mqtt::qos_of(first) > mqtt::Qos::exactly_once)
+    return false;
+  for (; count > 0; --count) {
+    if (!mqtt::read_header(packets).whole_in(packets)) return false;
+    const mqtt::Frame packet = mqtt::take_frame(packets);
+    mqtt::Publish fields;
+    if (packet.first_byte() != first || !mqtt::split_publish(packet, version, fields) ||
+        fields.topic.empty())
+      return false;
+    for (mqtt::Property property; !fields.properties.empty();) {
+      if (!mqtt::next_property(fields.properties, property)) return false;
+    }
+  }
+  return true;
+}
+
+bool is_reachable(const log::Point& point) {
+  return point.position < log::kFurthestPosition && point.offset < log::kFurthestPosition;
+}
+
+// Those that are not named here may hold anything.
+template <typename Body>
+bool fits(const Body& /*body*/, Bytes /*tail*/) {
+  return true;
+}
+
+bool fits(const Cross& cross, Bytes tail) {
+  if (cross.name_size > tail.size() || cross.count > kLongestRun) return false;
+  tail.remove_prefix(cross.name_size);
+  const bool retains = !tail.empty() && (tail[0] & mqtt::kRetainFlag) != 0;
+  if ((cross.flags & Cross::kIsRetained) != 0 &&
+      (cross.count != 1 || !retains || cross.detail >= log::kFurthestPosition))
+    return false;
+  return take_packets(tail, cross.count, cross.version) && tail.empty();
+}
+
+bool fits(const Members& members, Bytes /*name*/) {
+  return members.counts[0] >= members.counts[1] && members.counts[1] >= members.counts[2];
+}
+
+bool fits(const Claim& claim, Bytes tail) {
+  return claim.id_size != 0 && claim.id_size <= tail.size();
+}
+bool fits(const Take& /*take*/, Bytes id) { return !id.empty() && id.size() <= UINT16_MAX; }
+bool fits(const Adopt& /*adopt*/, Bytes id) { return !id.empty() && id.size() <= UINT16_MAX; }
+bool fits(const Flush& flush, Bytes /*tail*/) { return flush.asker == 0; }
+
+bool fits(const Append& append, Bytes entries) {
+  std::uint64_t count = 0;
+  while (entries.size() >= sizeof(stream::EntryHeader)) {
+    const auto entry = load<stream::EntryHeader>(entries.data());
+    if (sizeof entry + entry.key_size > entries.size()) return false;
+    entries.remove_prefix(sizeof entry + entry.key_size);
+    if (!take_packets(entries, entry.count, entry.version)) return false;
+    count += entry.count;
+  }
+  return entries.empty() && count == append.count && count != 0 && !append.unit.is_subscription();
+}
+
+bool fits(const Lead& lead, Bytes lineage) {
+  return is_reachable(lead.start) && Lineage::decode(lineage);
+}
+
+bool fits(const Copy& copy, Bytes tail) {
+  return copy.producers <= tail.size() / sizeof(Progress) &&
+         copy.position < log::kFurthestPosition && is_reachable(copy.high_water);
+}
+
+bool fits(const Fetch& fetch, Bytes /*tail*/) {
+  return fetch.purpose <= static_cast<unsigned>(stream::Fetch::Purpose::sweep) &&
+         fetch.bytes <= 16 * kMiB &&
+         (fetch.unit.is_subscription()
+              ? fetch.unit.id == fetch.subscription
+              : fetch.unit.id == fetch.stream && fetch.unit.part < stream::kMostPartitions);
+}
+
+bool fits(const Fetched& fetched, Bytes tail) {
+  return is_reachable(fetched.next) &&
+         (fetched.is_damaged != 0 || tail.size() <= fetched.next.position);
+}
+bool fits(const Join& join, Bytes /*tail*/) { return join.slots != 0 && join.slots <= UINT16_MAX; }
+bool fits(const Settle& settle, Bytes /*tail*/) {
+  return settle.outcome <= static_cast<unsigned>(stream::Outcome::too_large);
+}
+
+bool fits(const Lease& lease, Bytes packet) {
+  return is_version(lease.version) &&
+         take_packets(packet, 1, static_cast<mqtt::Version>(lease.version)) && packet.empty();
+}
+
+bool fits(const Poll& poll, Bytes /*tail*/) { return poll.shard < poll.shards; }
+bool fits(const Figures& /*figures*/, Bytes tail) { return tail.size() % sizeof(Figure) == 0; }
+
+template <typename... Bodies>
+bool is_sound_as_one_of(Bytes frame) {
+  return ((type_of(frame) == Bodies::kType && frame.size() >= kPrefix + 1 + sizeof(Bodies) &&
+           fits(body_of<Bodies>(frame), tail_of<Bodies>(frame))) ||
+          ...);
+}
+
+}  // namespace
+
+const char* check(Bytes frame, bool is_request) {
+  if (frame.size() <= kPrefix || size_of(frame) != frame.size()) return "a frame has no type";
+  if (is_request) {
+    return is_sound_as_one_of<Cross, Append, Copy, Settle, Fetch, Beat, Recount, Want, Members,
+                              Sync, Ready, Claim, Take, Adopt, Flush, Flushed, Lead, Place, Join,
+                              Leave, Poll>(frame)
+               ? nullptr
+               : "a request is unknown or malformed";
+  }
+  return is_sound_as_one_of<Settled, Appended, Following, Lease, Fetched, Beat, Synced, Claimed,
+                            Taken, Standing, Figures>(frame)
+             ? nullptr
+             : "an answer is unknown or malformed";
+}
+
+}  // namespace switchyard::cluster::frame

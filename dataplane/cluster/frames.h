@@ -1,0 +1,382 @@
+// The protocol between nodes, as docs/node-protocol.md gives it. A frame is its 32-bit size, its
+// type, one of these structs, and then the bytes that the struct's comment names. Any thread.
+//
+// The shard that dialled a connection sends requests on it, and the other end only answers.
+#pragma once
+
+#include <type_traits>
+
+#include "dataplane/cluster/chart.h"
+#include "dataplane/mqtt/protocol.h"
+
+namespace switchyard::cluster::frame {
+
+inline constexpr std::uint32_t kProtocolVersion = 1;
+// The largest packet of MQTT, with room for what goes with it.
+inline constexpr std::size_t kLargest = 272 * kMiB;
+
+enum class Type : std::uint8_t {
+  beat = 1,
+  // Requests.
+  recount,
+  want,
+  members,
+  sync,
+  ready,
+  cross,
+  claim,
+  take,
+  adopt,
+  flush,
+  flushed,
+  append,
+  lead,
+  copy,
+  place,
+  fetch,
+  join,
+  leave,
+  settle,
+  poll,
+  // Answers.
+  synced = 64,
+  settled,
+  claimed,
+  taken,
+  appended,
+  following,
+  fetched,
+  standing,
+  lease,
+  figures,
+};
+
+// Both ways, twice a second.
+struct Beat {
+  static constexpr Type kType = Type::beat;
+  std::uint8_t reaches_etcd;
+};
+
+// All that the shard wants follows, up to a `Sync` that `ends_recount`. The rest is then forgotten.
+struct Recount {
+  static constexpr Type kType = Type::recount;
+  std::uint8_t unused;
+};
+
+// Then a filter, as a plain MQTT listener would need it.
+struct Want {
+  static constexpr Type kType = Type::want;
+  std::uint8_t is_on;
+  std::uint8_t is_stored;  // Its subscribers are persistent.
+};
+
+// A shared group's members on the whole node, by readiness. Then the group's name.
+struct Members {
+  static constexpr Type kType = Type::members;
+  std::array<std::uint32_t, 3> counts;
+};
+
+// It is answered once all that came before it is in force on every shard.
+struct Sync {
+  static constexpr Type kType = Type::sync;
+  std::uint64_t ticket;
+  std::uint64_t ends_recount;
+};
+
+struct Synced {
+  static constexpr Type kType = Type::synced;
+  std::uint64_t ticket;
+};
+
+// The shard has sent all that it wants, and all of its retained messages.
+struct Ready {
+  static constexpr Type kType = Type::ready;
+  std::uint8_t unused;
+};
+
+// Then a group's name, and `count` PUBLISH packets with the same first byte.
+struct Cross {
+  static constexpr Type kType = Type::cross;
+  enum Flag : std::uint8_t {
+    kIsLive = 1,      // For the subscribers.
+    kIsRetained = 2,  // `detail` and `stamper` are its stamp.
+    kIsForViews = 4,  // For those that retain what they give.
+    kIsForGroup = 8,  // `detail` is the set of the nodes that have tried.
+    kWantsVerdict = 16,
+  };
+  std::uint64_t number;  // Rises with each frame of the shard. One that is repeated is passed over.
+  std::uint64_t serial;  // The same for every node that gets these messages.
+  std::uint64_t detail;
+  std::uint16_t stamper;
+  std::uint16_t name_size;
+  std::uint8_t count;
+  mqtt::Version version;
+  std::uint8_t depth;
+  std::uint8_t flags;
+};
+
+// Those up to `through` have been dealt with, and those up to `refused` may have been refused.
+struct Settled {
+  static constexpr Type kType = Type::settled;
+  std::uint64_t through;
+  std::uint64_t refused;
+};
+
+// A client is connecting. Then its id, and its user's name.
+struct Claim {
+  static constexpr Type kType = Type::claim;
+  std::uint32_t token;
+  std::uint16_t id_size;
+  std::uint8_t clean_start;
+  std::uint8_t has_user;
+};
+
+struct Claimed {
+  static constexpr Type kType = Type::claimed;
+  enum Outcome : std::uint32_t { kFree, kHasSession, kBusy, kBoundToAnother };
+  std::uint32_t token;
+  std::uint32_t outcome;
+  std::int64_t left_at;  // When the session's client was last connected.
+};
+
+// A step in the move of a session. Then the client id.
+struct Take {
+  static constexpr Type kType = Type::take;
+  enum Step : std::uint32_t { kBegin, kMore, kSeal, kDone, kAbort, kDiscard };
+  std::uint32_t token;
+  std::uint32_t step;
+};
+
+struct Taken {
+  static constexpr Type kType = Type::taken;
+  enum Holds : std::uint32_t {
+    kHead,      // Then the session, as the records of a state log.
+    kMessages,  // Then more of its queue, as the items of a backlog.
+    kEnd,       // Then the last serial that it has had from each shard of each node.
+    kFailure,
+  };
+  std::uint32_t token;
+  std::uint32_t holds;
+};
+
+// The sender is draining, and asks that a session be taken. Then the client id.
+struct Adopt {
+  static constexpr Type kType = Type::adopt;
+  std::int64_t left_at;
+};
+
+// Each of the node's shards is to send a `Flushed` behind all that it has sent so far.
+struct Flush {
+  static constexpr Type kType = Type::flush;
+  std::uint32_t token;
+  std::uint16_t shard;  // The asker's.
+  std::uint16_t asker;  // Not 0 once it has been passed to the node's other shards.
+};
+
+struct Flushed {
+  static constexpr Type kType = Type::flushed;
+  std::uint32_t token;
+  std::uint16_t shard;
+  std::uint16_t shards;  // Of the sender.
+  std::uint64_t serial;  // Of the last run that was published on the sending shard.
+};
+
+// Then `count` messages, as a partition's entries.
+struct Append {
+  static constexpr Type kType = Type::append;
+  Unit unit;
+  std::uint64_t producer;
+  std::uint64_t number;  // Rises by one with each batch of the producer to this partition.
+  std::uint64_t oldest;  // The first that the producer still waits for.
+  std::uint32_t count;
+  std::uint32_t attempt;
+};
+
+struct Appended {
+  static constexpr Type kType = Type::appended;
+  enum Outcome : std::uint32_t { kStored, kTryAgain, kNoRoom };
+  Unit unit;
+  std::uint64_t through;
+  std::uint32_t outcome;
+  std::uint32_t attempt;
+};
+
+// One leader's dealings with one follower. A new round begins with each `Lead`.
+struct Term {
+  bool operator==(const Term&) const = default;
+
+  std::uint32_t epoch = 0;
+  std::uint32_t round = 0;
+};
+
+// Then the leader's lineage.
+struct Lead {
+  static constexpr Type kType = Type::lead;
+  Unit unit;
+  Term term;
+  log::Point start;
+};
+
+// The last batch that a producer has in the log.
+struct Progress {
+  std::uint64_t producer;
+  std::uint64_t number;
+};
+
+// Then that many `Progress`, and the bytes of the log from `position`.
+struct Copy {
+  static constexpr Type kType = Type::copy;
+  Unit unit;
+  Term term;
+  std::uint64_t producers;
+  std::uint64_t position;
+  std::uint64_t start;  // Of the leader's log.
+  log::Point high_water;
+};
+
+// Then where the subscription stands.
+struct Place {
+  static constexpr Type kType = Type::place;
+  Unit unit;
+  Term term;
+  std::uint64_t edition;
+};
+
+// What the follower has on disk.
+struct Following {
+  static constexpr Type kType = Type::following;
+  Unit unit;
+  Term term;
+  log::Point end;
+  std::uint64_t edition;
+  std::uint64_t is_lost;  // It needs a new round.
+};
+
+struct Fetch {
+  static constexpr Type kType = Type::fetch;
+  Unit unit;
+  std::uint64_t token;
+  std::uint64_t offset;
+  std::uint64_t frame_position;
+  std::uint64_t frame_offset;
+  std::uint32_t subscription;
+  std::uint32_t stream;
+  std::uint32_t bytes;
+  std::uint32_t purpose;
+};
+
+// Then the log's frames, or what is damaged.
+struct Fetched {
+  static constexpr Type kType = Type::fetched;
+  std::uint64_t token;
+  log::Point next;
+  std::uint64_t end;
+  std::uint32_t growths;
+  std::uint16_t exists;
+  std::uint16_t is_damaged;
+};
+
+// A consumer of a named subscription, as its own shard knows it.
+struct Seat {
+  std::uint32_t index;
+  std::uint32_t generation;
+  std::uint32_t visit;
+};
+
+struct Join {
+  static constexpr Type kType = Type::join;
+  std::uint32_t subscription;
+  Seat seat;
+  std::uint32_t slots;
+  std::uint32_t bytes;
+};
+
+struct Standing {
+  static constexpr Type kType = Type::standing;
+  std::uint32_t subscription;
+  Seat seat;
+  std::uint32_t consumer;
+  std::uint32_t is;
+};
+
+struct Leave {
+  static constexpr Type kType = Type::leave;
+  std::uint32_t subscription;
+  std::uint32_t consumer;
+};
+
+// Then the packet.
+struct Lease {
+  static constexpr Type kType = Type::lease;
+  std::uint32_t subscription;
+  Seat seat;
+  std::uint64_t ticket;
+  std::uint64_t offset;
+  WallTime time;
+  std::uint32_t consumer;
+  std::uint32_t attempt;
+  std::uint32_t partition;
+  std::uint32_t version;
+};
+
+struct Settle {
+  static constexpr Type kType = Type::settle;
+  std::uint32_t subscription;
+  std::uint32_t consumer;
+  std::uint64_t ticket;
+  std::uint64_t outcome;
+};
+
+// Asks for the figures of what the node leads, and the asker's shard `shard` of `shards` shows.
+struct Poll {
+  static constexpr Type kType = Type::poll;
+  std::uint32_t token;
+  std::uint16_t shard;
+  std::uint16_t shards;
+};
+
+struct Figure {
+  Unit unit;
+  std::array<std::uint64_t, 9> values;  // In the order of its gauge's counters.
+};
+
+// Then a `Figure` for each.
+struct Figures {
+  static constexpr Type kType = Type::figures;
+  std::uint32_t token;
+};
+
+// All of a frame but its tail.
+template <typename Body>
+class Head {
+  static_assert(std::has_unique_object_representations_v<Body>, "padding would leak memory");
+
+ public:
+  Head(const Body& body, std::size_t tail_size) {
+    const auto size = static_cast<std::uint32_t>(1 + sizeof body + tail_size);
+    put(put(put(bytes_.data(), bytes_of(size)), bytes_of(Body::kType)), bytes_of(body));
+  }
+
+  Bytes bytes() const { return {bytes_.data(), bytes_.size()}; }
+
+ private:
+  std::array<char, sizeof(std::uint32_t) + 1 + sizeof(Body)> bytes_;
+};
+
+inline constexpr std::size_t kPrefix = sizeof(std::uint32_t);
+
+// These need a frame's first five bytes.
+inline std::size_t size_of(Bytes frame) { return kPrefix + load<std::uint32_t>(frame.data()); }
+inline Type type_of(Bytes frame) { return static_cast<Type>(frame[kPrefix]); }
+
+// These need a frame of that type, which has passed `check`.
+template <typename Body>
+Body body_of(Bytes frame) {
+  return load<Body>(frame.data() + kPrefix + 1);
+}
+template <typename Body>
+Bytes tail_of(Bytes frame) {
+  return frame.substr(kPrefix + 1 + sizeof(Body));
+}
+
+}  // namespace switchyard::cluster::frame

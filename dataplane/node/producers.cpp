@@ -1,0 +1,201 @@
+#include "dataplane/node/producers.h"
+
+#include "dataplane/node/agent.h"
+
+namespace switchyard::node {
+
+namespace {
+
+constexpr std::size_t kBatchBytes = 128 * kKiB;
+constexpr Duration kRestAfterRefusal = std::chrono::milliseconds(50);
+// It may yet be stored, so its publisher is disconnected and will send it again.
+constexpr mqtt::Fault kNoLeader{
+    kInDoubt.reason, "a stream's partition has had no leader with enough replicas for 15 seconds"};
+
+}  // namespace
+
+Producers::Producers(Agent& agent, Shard& shard)
+    : agent_(agent),
+      shard_(shard),
+      id_(hash_of(bytes_of(shard.number_in_cluster()), agent.commons.incarnation)) {}
+
+Producers::Producer& Producers::producer_of(Unit unit) {
+  if (last_ != nullptr && last_->unit == unit) return *last_;
+  const auto [found, is_new] = producers_.try_emplace(unit, shard_.pool, unit);
+  if (is_new) start_over(found->second);
+  return *(last_ = &found->second);
+}
+
+void Producers::append(const record::Append& append, Bytes key, Bytes packets) {
+  const Origin& origin = append.origin;
+  const std::size_t size = sizeof append.entry + key.size() + packets.size();
+  if (shard_.named.directory().find(append.stream) == nullptr)
+    return shard_.acks.report(origin, {});
+  if (shard_.partitions.refuses_for_quota(append)) return;
+  Producer& producer = producer_of({append.stream, append.partition});
+  if (origin.relay == 0 && size > shard_.pool.room() + kKiB)
+    return shard_.commits.refuse(
+        origin, append.entry.count, DropCause::partition_unavailable,
+        {mqtt::Reason::quota_exceeded, "the broker has no memory for a stream's messages"});
+  if (producer.entries.empty()) producer.waits_since = shard_.now;
+  put(put(put(producer.entries.extend(size), bytes_of(append.entry)), key), packets);
+  Batch& open = producer.open;
+  open.size += static_cast<std::uint32_t>(size);
+  open.count += append.entry.count;
+  if (origin.awaits_verdicts()) {
+    Origin* const last =
+        open.waiters != 0 ? &producer.waiters[producer.waiters.size() - 1] : nullptr;
+    if (last != nullptr && last->is_for_same_answer(origin)) {
+      last->weight += origin.weight;
+    } else {
+      producer.waiters.push(origin);
+      ++open.waiters;
+    }
+  }
+  if (open.size >= kBatchBytes) seal(producer);
+  list(producer);
+  if (producer.entries.size() > kWindowBytes || !shard_.pool.can_spare(0))
+    shard_.holds.hold(producer.held, origin.publisher);
+}
+
+void Producers::list(Producer& producer) {
+  if (!std::exchange(producer.is_listed, true)) listed_.push_back(&producer);
+}
+
+void Producers::seal(Producer& producer) {
+  if (producer.open.count != 0) producer.batches.push(std::exchange(producer.open, {}));
+}
+
+void Producers::start_over(Producer& producer) {
+  const Assignment* const assignment = agent_.chart().find(producer.unit);
+  producer.leader = agent_.chart().leader_of(producer.unit);
+  producer.epoch = assignment != nullptr ? assignment->epoch : 0;
+  producer.sent = producer.sent_bytes = 0;
+  ++producer.attempt;
+  list(producer);
+}
+
+void Producers::send(Producer& producer) {
+  if (shard_.now < producer.rests_until || !agent_.switchboard.reaches(producer.leader)) return;
+  seal(producer);
+  for (; producer.sent < producer.batches.size(); ++producer.sent) {
+    const Batch& batch = producer.batches[producer.sent];
+    agent_.switchboard.call(producer.leader,
+                            frame::Append{producer.unit, id_, producer.oldest + producer.sent,
+                                          producer.oldest, batch.count, producer.attempt},
+                            producer.entries.bytes().substr(producer.sent_bytes, batch.size));
+    producer.sent_bytes += batch.size;
+  }
+}
+
+void Producers::advance() {
+  for (Producer* const producer : listed_) {
+    producer->is_listed = false;
+    send(*producer);
+  }
+  listed_.clear();
+}
+
+void Producers::settle_oldest(Producer& producer, mqtt::Fault fault) {
+  const Batch batch = producer.batches.front();
+  producer.batches.pop();
+  producer.entries.consume(batch.size);
+  ++producer.oldest;
+  if (producer.sent != 0) {
+    --producer.sent;
+    producer.sent_bytes -= batch.size;
+  }
+  for (std::uint32_t left = batch.waiters; left > 0; --left) {
+    const Origin origin = producer.waiters.front();
+    producer.waiters.pop();
+    shard_.acks.report(origin, fault);
+  }
+}
+
+void Producers::settle_all(Producer& producer, mqtt::Fault fault, std::optional<DropCause> cause) {
+  seal(producer);
+  for (std::size_t left = producer.batches.size(); left > 0; --left) {
+    if (cause) shard_.stats[*cause].add(producer.batches.front().count);
+    settle_oldest(producer, fault);
+  }
+  shard_.holds.release(producer.held);
+  start_over(producer);
+}
+
+void Producers::receive(NodeId node, const frame::Appended& appended) {
+  const auto found = producers_.find(appended.unit);
+  if (found == producers_.end()) return;
+  Producer& producer = found->second;
+  if (appended.outcome == frame::Appended::kStored) {
+    while (!producer.batches.empty() && producer.oldest <= appended.through) {
+      producer.waits_since = shard_.now;
+      settle_oldest(producer, {});
+    }
+    if (!producer.held.empty() &&
+        (producer.entries.empty() ||
+         (producer.entries.size() <= kWindowBytes / 2 && shard_.pool.can_spare(0))))
+      shard_.holds.release(producer.held);
+  } else if (node == producer.leader && appended.attempt == producer.attempt) {
+    start_over(producer);
+    producer.rests_until = shard_.now + kRestAfterRefusal;
+    if (appended.outcome == frame::Appended::kNoRoom)
+      producer.waits_since = shard_.now - kLongestWait;
+  }
+}
+
+// Its publishers go at once, so that no later message of theirs is stored in front of these. A
+// relay has been promised, so with one the messages stay.
+void Producers::give_up(Producer& producer) {
+  bool has_relay = false;
+  for (std::size_t index = 0; index < producer.waiters.size(); ++index) {
+    const Origin& origin = producer.waiters[index];
+    has_relay |= origin.relay != 0;
+    const Session* const publisher = origin.publisher.shard == shard_.index
+                                         ? shard_.sessions.find(origin.publisher.id)
+                                         : nullptr;
+    if (Connection* const connection = publisher != nullptr && !publisher->acks_are_stale
+                                           ? publisher->open_connection()
+                                           : nullptr)
+      shard_.connections.close(*connection, CloseCause::partition_unavailable, kNoLeader.detail);
+  }
+  producer.waits_since = shard_.now;
+  if (!has_relay) settle_all(producer, kNoLeader, DropCause::partition_unavailable);
+}
+
+void Producers::tick() {
+  for (auto& [unit, producer] : producers_) {
+    if (producer.entries.empty()) continue;
+    if (shard_.now - producer.waits_since >= kLongestWait) give_up(producer);
+    list(producer);
+  }
+}
+
+void Producers::note_change(NodeId reconnected) {
+  const Chart& chart = agent_.chart();
+  for (auto& [unit, producer] : producers_) {
+    const Assignment* const assignment = chart.find(unit);
+    if (producer.leader == reconnected || assignment == nullptr ||
+        assignment->epoch != producer.epoch || chart.leader_of(*assignment) != producer.leader)
+      start_over(producer);
+  }
+}
+
+void Producers::note_directory() {
+  const auto is_gone = [&](const Producer& producer) {
+    return shard_.named.directory().find(producer.unit.id) == nullptr;
+  };
+  for (auto& [unit, producer] : producers_) {
+    if (is_gone(producer)) settle_all(producer, {}, {});
+  }
+  last_ = nullptr;
+  std::erase_if(listed_, [&](const Producer* producer) { return is_gone(*producer); });
+  std::erase_if(producers_, [&](const auto& entry) { return is_gone(entry.second); });
+}
+
+bool Producers::is_idle(std::optional<stream::StreamId> stream) const {
+  return std::ranges::all_of(producers_, [&](const auto& entry) {
+    return entry.second.entries.empty() || entry.first.id != stream.value_or(entry.first.id);
+  });
+}
+
+}  // namespace switchyard::node
