@@ -4,7 +4,7 @@ switchyard_folder(store switchyard_api SQLite::SQLite3)
 switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto
                   nlohmann_json::nlohmann_json)
 switchyard_folder(streams switchyard_rules)
-# The dataplane has targets of these two folders' names.
+# The dataplane has targets named views, catalog and cluster.
 file(GLOB view_sources CONFIGURE_DEPENDS views/*.cpp)
 switchyard_library(view_registry SOURCES ${view_sources} USES switchyard_streams)
 file(GLOB event_sources CONFIGURE_DEPENDS catalog/*.cpp)
@@ -12,8 +12,12 @@ switchyard_library(event_registry SOURCES ${event_sources} USES switchyard_view_
 switchyard_folder(storage switchyard_event_registry switchyard_remote)
 switchyard_folder(lint switchyard_rules)
 switchyard_folder(discovery switchyard_lint switchyard_event_registry)
+switchyard_folder(placement switchyard_node)
+file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*.cpp)
+switchyard_library(membership SOURCES ${cluster_sources}
+                   USES switchyard_placement switchyard_streams PkgConfig::httplib OpenSSL::SSL)
 add_subdirectory(console)
-switchyard_folder(rest switchyard_console switchyard_discovery switchyard_storage
+switchyard_folder(rest switchyard_membership switchyard_console switchyard_discovery switchyard_storage
                   PkgConfig::httplib OpenSSL::SSL)
 switchyard_folder(import switchyard_rules)
 switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11

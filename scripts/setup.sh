@@ -15,7 +15,7 @@ packages_of() {
     test)
       echo libgtest-dev libgmock-dev libbenchmark-dev mosquitto-clients python3-paho-mqtt \
         python3-pytest python3-seccomp python3-jsonschema mosquitto haproxy openssl prometheus \
-        node-mqtt nftables "$(packages_of network)"
+        node-mqtt nftables "$(packages_of cluster)" "$(packages_of network)"
       ;;
     # Node.js from elsewhere brings its own npm, and Debian's would conflict with it.
     node)
@@ -23,10 +23,14 @@ packages_of() {
       if ! command -v npm > /dev/null; then echo npm; fi
       ;;
     browser) echo chromium fonts-dejavu-core ;;
+    cluster) echo etcd-server ;;
     network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
     fuzz) echo clang libclang-rt-dev ;;
-    compare) echo mosquitto nats-server node-mqtt openssl python3-matplotlib "$(packages_of network)" ;;
+    compare)
+      echo mosquitto nats-server node-mqtt openssl python3-matplotlib "$(packages_of cluster)" \
+        "$(packages_of network)"
+      ;;
   esac
 }
 
@@ -52,8 +56,8 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
   # Debian starts a server as it installs it, and Mosquitto would take the broker's port.
   for package in "${missing[@]}"; do
-    if [[ -d /run/systemd/system && $package =~ ^(mosquitto|nats-server|haproxy|prometheus)$ ]]; then
-      "${as_root[@]}" systemctl disable --now "$package" >&2
+    if [[ -d /run/systemd/system && $package =~ ^(mosquitto|nats-server|haproxy|prometheus|etcd-server)$ ]]; then
+      "${as_root[@]}" systemctl disable --now "${package/etcd-server/etcd}" >&2
     fi
   done
 }

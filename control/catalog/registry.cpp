@@ -7,6 +7,11 @@ namespace switchyard {
 
 Result<> EventRegistry::load() { return start_from(read_event_book(store(), shards_)); }
 
+void EventRegistry::follow(std::span<const Store::Write> writes) {
+  if (touches(writes, {kEventKind}))
+    follow_with([&](EventBook& book) { follow_writes(book, writes, shards_); });
+}
+
 EventRegistry::Outcome EventRegistry::set(const std::string& actor, const std::string& name,
                                           const Field& body, OnBreak on_break) {
   const EventDefinition event = read_event(name, body, shards_);

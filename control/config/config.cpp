@@ -20,6 +20,10 @@ Result<Config> load_config(const std::filesystem::path& path, const Overrides& o
 Result<> check_certificates(const Config& config) {
   if (Result<layers::Listeners> loaded = load_layers(config.broker.listeners); !loaded)
     return loaded.error();
+  if (config.cluster.is_on()) {
+    if (const Result<NodeContexts> contexts = load_contexts(config.cluster); !contexts)
+      return contexts.error();
+  }
   if (config.admin_certificate.empty()) return {};
   const Result<framing::TlsContext::Shared> admin =
       framing::TlsContext::for_server({config.admin_certificate, config.admin_key});

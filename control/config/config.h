@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/api/settings.h"
+#include "control/config/cluster_settings.h"
 
 namespace switchyard {
 
@@ -19,6 +19,7 @@ struct Config {
   std::string admin_key;
   std::string data_folder = "./switchyard-data";
   std::string initial_rules;
+  ClusterSettings cluster;
 
   // What was written for each setting that a reload cannot change, by the name that errors give it.
   std::map<std::string, std::string> fixed;

@@ -74,6 +74,7 @@ class Reader {
     if (outcome) outcome = read_table(*root, "");
     if (outcome) outcome = read_flags();
     if (outcome) outcome = check_node();
+    if (outcome) outcome = check(draft_.config.cluster);
     if (outcome) outcome = read_listeners();
     if (!outcome) return outcome.error();
     return std::move(draft_.config);

@@ -200,6 +200,45 @@ Settings node_settings() {
   };
 }
 
+ClusterSettings& cluster_of(Draft& draft) { return draft.config.cluster; }
+TlsSettings& cluster_tls(Draft& draft) { return draft.config.cluster.tls; }
+TlsSettings& etcd_tls(Draft& draft) { return draft.config.cluster.etcd_tls; }
+
+void add_cluster(Settings& settings) {
+  const auto add = [&](const char* name, const char* flag, Value value, const char* help) {
+    settings.push_back({fmt::format("cluster.{}", name), flag, std::move(value), help});
+  };
+  const auto endpoint = [](io::Endpoint ClusterSettings::*field) {
+    return parsed(in(cluster_of, field), io::parse_endpoint, ValueKind::text, "HOST:PORT");
+  };
+  add("etcd", "--etcd",
+      parsed(in(cluster_of, &ClusterSettings::etcd), parse_etcd_urls, ValueKind::list, "URL[,URL]"),
+      "Join the cluster that this etcd holds");
+  add("node", "--node",
+      parsed(in(cluster_of, &ClusterSettings::node), parse_node_name, ValueKind::text, "NAME"),
+      "This node's name in the cluster");
+  add("advertise", "--advertise", endpoint(&ClusterSettings::advertise),
+      "Where the other nodes reach this one");
+  add("listen", "--cluster-listen", endpoint(&ClusterSettings::listen),
+      "Where to listen for them (default: the same)");
+  add("secret_file", "--cluster-secret-file", path(in(cluster_of, &ClusterSettings::secret_file)),
+      "A secret that every node has");
+  add("certificate", "--cluster-certificate", path(in(cluster_tls, &TlsSettings::certificate)),
+      "Or this node's certificate, for mutual TLS");
+  add("key", "--cluster-key", path(in(cluster_tls, &TlsSettings::key)), "Its key");
+  add("ca", "--cluster-ca", path(in(cluster_tls, &TlsSettings::client_ca)),
+      "The authority that issues certificates to nodes alone");
+  add("etcd_prefix", "--etcd-prefix",
+      parsed(in(cluster_of, &ClusterSettings::etcd_prefix), parse_text, ValueKind::text, "TEXT",
+             ClusterSettings().etcd_prefix),
+      "What this cluster's keys start with");
+  add("etcd_ca", "--etcd-ca", path(in(etcd_tls, &TlsSettings::client_ca)),
+      "The authority for an https etcd (default: the system's)");
+  add("etcd_certificate", "--etcd-certificate", path(in(etcd_tls, &TlsSettings::certificate)),
+      "A certificate to show etcd");
+  add("etcd_key", "--etcd-key", path(in(etcd_tls, &TlsSettings::key)), "Its key");
+}
+
 void add_limits(Settings& settings) {
   const auto add = [&](const char* name, Value value, const char* help) {
     std::string flag = fmt::format("--{}", name);
@@ -289,6 +328,7 @@ void add_listener(Settings& settings) {
 std::span<const Setting> all_settings() {
   static const Settings table = [] {
     Settings settings = node_settings();
+    add_cluster(settings);
     add_limits(settings);
     add_listener(settings);
     return settings;

@@ -44,6 +44,15 @@ class Keeper {
     return {};
   }
 
+  // For what another node has committed.
+  void follow_with(const std::function<void(Book&)>& edit) {
+    const auto turn = book_.begin_change();
+    const auto next = std::make_shared<Book>(*book());
+    edit(*next);
+    book_.set(next);
+    if (install_) or_refuse(install_(directory()), Status::unavailable);
+  }
+
   // What changes nothing is neither recorded nor installed.
   Outcome change(const AuditRecord& record, const Edit& edit, bool is_dry_run = false) {
     return change_with(edit, is_dry_run, {}, [&](const Registry::Commit& commit) {

@@ -20,6 +20,19 @@ Result<> read_entries(Store& store, std::string_view kind, const TakeEntry& take
   });
 }
 
+void take_written(std::span<const Store::Write> writes, std::string_view kind,
+                  const TakeEntry& take) {
+  for (const Store::Write& write : writes) {
+    if (write.kind == kind && write.value) take(write.name, Field(Json::parse(*write.value)));
+  }
+}
+
+bool touches(std::span<const Store::Write> writes, std::initializer_list<std::string_view> kinds) {
+  return std::ranges::any_of(writes, [&](const Store::Write& write) {
+    return std::ranges::count(kinds, write.kind) != 0;
+  });
+}
+
 Result<> once_saved(const Result<>& installed) {
   if (!installed) return Error{"saved, but not yet in force: " + installed.error().message};
   return {};
@@ -35,26 +48,53 @@ Result<> Registry::load(const std::filesystem::path& initial_rules, const Apply&
   return apply_file(initial_rules, apply_whole);
 }
 
+namespace {
+
+// In the order in which they must be read.
+std::array<std::pair<std::string_view, TakeEntry>, 3> takers_of_rules(access::Rulebook& rulebook,
+                                                                      Profiles& profiles) {
+  return {{{stored::kProfile,
+            [&](const std::string& name, const Field& body) {
+              rulebook.profiles.set((profiles[name] = read_profile(name, body))->compiled);
+            }},
+           {stored::kUser,
+            [&](const std::string& name, const Field& body) {
+              access::User user = read_user(name, body).user;
+              if (!profiles.contains(user.profile)) body.refuse("its profile is missing");
+              rulebook.users.set(std::make_shared<const access::User>(std::move(user)));
+            }},
+           {stored::kFact, [&](const std::string& name, const Field& value) {
+              if (name == stored::kHasHadUsers) rulebook.has_had_users = value.flag();
+            }}}};
+}
+
+}  // namespace
+
 Result<> Registry::read_store() {
   const auto rulebook = std::make_shared<access::Rulebook>();
   Profiles profiles = initial_profiles();
-  const auto take_profile = [&](const std::string& name, const Field& body) {
-    profiles[name] = read_profile(name, body);
-  };
-  const auto take_user = [&](const std::string& name, const Field& body) {
-    access::User user = read_user(name, body).user;
-    if (!profiles.contains(user.profile)) body.refuse("its profile is missing");
-    rulebook->users.set(std::make_shared<const access::User>(std::move(user)));
-  };
-  const auto take_fact = [&](const std::string& name, const Field& value) {
-    if (name == stored::kHasHadUsers) rulebook->has_had_users = value.flag();
-  };
-  if (Result<> read = read_entries(store_, stored::kProfile, take_profile); !read) return read;
-  if (Result<> read = read_entries(store_, stored::kUser, take_user); !read) return read;
-  if (Result<> read = read_entries(store_, stored::kFact, take_fact); !read) return read;
   for (const auto& entry : profiles) rulebook->profiles.set(entry.second->compiled);
+  for (const auto& [kind, take] : takers_of_rules(*rulebook, profiles)) {
+    if (Result<> read = read_entries(store_, kind, take); !read) return read;
+  }
   rules_.set(std::make_shared<const Rules>(Rules{rulebook, std::move(profiles)}));
   return {};
+}
+
+void Registry::follow(std::span<const Store::Write> writes) {
+  if (!touches(writes, {stored::kUser, stored::kProfile})) return;
+  const auto turn = rules_.begin_change();
+  const auto rulebook = std::make_shared<access::Rulebook>(*rules()->rulebook);
+  Profiles profiles = rules()->profiles;
+  for (const Store::Write& write : writes) {
+    if (!write.value && write.kind == stored::kUser) rulebook->users.erase(write.name);
+    if (!write.value && write.kind == stored::kProfile && profiles.erase(write.name) != 0)
+      rulebook->profiles.erase(write.name);
+  }
+  for (const auto& [kind, take] : takers_of_rules(*rulebook, profiles))
+    take_written(writes, kind, take);
+  rules_.set(std::make_shared<const Rules>(Rules{rulebook, std::move(profiles)}));
+  if (install_) or_refuse(install_(rulebook), Status::unavailable);
 }
 
 Result<> Registry::apply_file(const std::filesystem::path& path, const Apply& apply_whole) {

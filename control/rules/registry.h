@@ -14,6 +14,10 @@ namespace switchyard {
 using TakeEntry = std::function<void(const std::string& name, const Field& value)>;
 Result<> read_entries(Store& store, std::string_view kind, const TakeEntry& take);
 
+// The same for the entries that another node's change sets. It throws a Refusal.
+void take_written(std::span<const Store::Write> writes, std::string_view kind,
+                  const TakeEntry& take);
+bool touches(std::span<const Store::Write> writes, std::initializer_list<std::string_view> kinds);
 // The outcome of installing a change, with an error that says that it is stored all the same.
 Result<> once_saved(const Result<>& installed);
 
@@ -31,6 +35,8 @@ class Registry {
   Result<> load(const std::filesystem::path& initial_rules, const Apply& apply_whole);
   // From here on, each change returns only when `install` has.
   void install_with(Install install);
+  // Puts in force what another node has committed.
+  void follow(std::span<const Store::Write> writes);
   void close() { rules_.close(); }
 
   std::shared_ptr<const Rules> rules() const { return rules_.get(); }

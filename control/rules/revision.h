@@ -15,6 +15,7 @@ inline constexpr std::string_view kToken = "token";
 inline constexpr std::string_view kFact = "fact";
 inline constexpr const char* kHasHadUsers = "has_had_users";
 inline constexpr const char* kHasChanged = "has_changed";
+inline constexpr const char* kLastStreamId = "last_stream_id";
 }  // namespace stored
 
 // Immutable once it is shared.

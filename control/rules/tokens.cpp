@@ -32,14 +32,25 @@ Tokens::Tokens(Store& store, std::string_view file_token) : store_(store) {
 }
 
 Result<> Tokens::load() {
-  return store_.read(stored::kToken, [&](std::string_view name, std::string_view text) {
-    const Json value = Json::parse(text);
-    const Field body(value, "the token " + in_quotes(name));
-    const std::chrono::seconds created(body.at("created").whole_number(UINT32_MAX));
-    by_digest_[body.at("sha256").text()] = {std::string(name),
-                                            static_cast<Role>(body.at("role").choice(kRoleNames)),
-                                            WallTime(created)};
-  });
+  return store_.read(stored::kToken, std::bind_front(&Tokens::take, this));
+}
+
+void Tokens::follow(std::span<const Store::Write> writes) {
+  const std::lock_guard change_lock(change_mutex_);
+  for (const Store::Write& write : writes) {
+    if (write.kind != stored::kToken) continue;
+    forget(write.name);
+    if (write.value) take(write.name, *write.value);
+  }
+}
+
+void Tokens::take(std::string_view name, std::string_view text) {
+  const Json value = Json::parse(text);
+  const Field body(value, "the token " + in_quotes(name));
+  const std::chrono::seconds created(body.at("created").whole_number(UINT32_MAX));
+  const std::lock_guard lock(mutex_);
+  by_digest_[body.at("sha256").text()] = {
+      std::string(name), static_cast<Role>(body.at("role").choice(kRoleNames)), WallTime(created)};
 }
 
 std::optional<Token> Tokens::identify(std::string_view secret) const {

@@ -26,6 +26,8 @@ class Tokens {
 
   Tokens(Store& store, std::string_view file_token);
   Result<> load();
+  // Takes up what another node has committed.
+  void follow(std::span<const Store::Write> writes);
 
   std::optional<Token> identify(std::string_view secret) const;
   std::map<std::string, Token> all() const;
@@ -40,6 +42,7 @@ class Tokens {
   void revoke(const std::string& actor, const std::string& name);
 
  private:
+  void take(std::string_view name, std::string_view text);
   void forget(const std::string& name);
 
   Store& store_;

@@ -120,11 +120,16 @@ Checkup repair(const fs::path& folder, const OnProgress& progress) {
   check_database(folder, checkup);
   if (!fs::exists(folder / DataFolder::kLog)) return checkup;
   const auto log = must(disk::open_folder(folder / DataFolder::kLog));
+  // A cluster's node must not pass what it has mended for what the other replicas have.
+  const fs::path mark = folder / DataFolder::kRepaired;
+  const bool marks = fs::exists(folder / DataFolder::kIdentity) && !fs::exists(mark);
+  if (marks) must(DataFolder::write_file(mark, ""));
   RepairedLog repaired = must(repair_log(*log, std::bind_front(std::cref(progress), "verifying")));
   check_log_is_known(folder, repaired.after, checkup);
   const std::size_t beyond_repair = checkup.findings.size();
   add_log(*log, std::move(repaired.findings), repaired.after, checkup);
   checkup.mended = checkup.count(log::Finding::Kind::damage) - beyond_repair;
+  if (marks && checkup.mended == 0) fs::remove(mark);
   for (const std::string& file : repaired.saved) checkup.saved.push_back(log->path_of(file));
   return checkup;
 }

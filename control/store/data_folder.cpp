@@ -14,22 +14,11 @@
 namespace switchyard {
 namespace {
 
-// It gets its name only when it is whole and on disk, so that a crash cannot leave half a token.
-Result<> create_token(const std::filesystem::path& path, const Descriptor& folder) {
-  const std::string action = "cannot write " + path.string();
+Result<> create_token(const std::filesystem::path& path) {
   std::array<unsigned char, 32> secret{};
-  if (getentropy(secret.data(), secret.size()) != 0) return system_error(action, errno);
-  const std::string text = fmt::format("{:02x}\n", fmt::join(secret, ""));
-
-  const std::string draft = path.string() + ".new";
-  unlink(draft.c_str());
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file || write(file.get(), text.data(), text.size()) != std::ssize(text) ||
-      fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0 ||
-      fsync(folder.get()) != 0) {
-    return system_error(action, errno);
-  }
-  return {};
+  if (getentropy(secret.data(), secret.size()) != 0)
+    return system_error("cannot write " + path.string(), errno);
+  return DataFolder::write_file(path, fmt::format("{:02x}\n", fmt::join(secret, "")));
 }
 
 Result<std::string> read_token(const std::filesystem::path& path) {
@@ -76,6 +65,18 @@ Result<Descriptor> DataFolder::lock(const std::filesystem::path& path) {
   return folder;
 }
 
+Result<> DataFolder::write_file(const std::filesystem::path& path, std::string_view text) {
+  const std::string draft = path.string() + ".new";
+  unlink(draft.c_str());
+  const Descriptor folder(::open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file || write(file.get(), text.data(), text.size()) != std::ssize(text) ||
+      fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0 ||
+      fsync(folder.get()) != 0)
+    return system_error("cannot write " + path.string(), errno);
+  return {};
+}
+
 bool DataFolder::is_held(const std::filesystem::path& path) {
   Descriptor folder;
   return try_lock(path, folder) == EWOULDBLOCK;
@@ -108,8 +109,7 @@ Result<DataFolder> DataFolder::open(const std::filesystem::path& path) {
 
   const std::filesystem::path token_path = path / kToken;
   if (!std::filesystem::exists(token_path, failure)) {
-    if (const Result<> created = create_token(token_path, folder.lock_); !created)
-      return created.error();
+    if (const Result<> created = create_token(token_path); !created) return created.error();
   }
   Result<std::string> token = read_token(token_path);
   if (!token) return token.error();

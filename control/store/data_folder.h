@@ -13,6 +13,8 @@ class DataFolder {
   static constexpr const char* kToken = "admin.token";
   static constexpr const char* kDatabase = "control.db";
   static constexpr const char* kLog = "log";
+  static constexpr const char* kIdentity = "node.json";  // Only a cluster's node has it.
+  static constexpr const char* kRepaired = "repaired";   // Its replicas may differ from the others.
   static constexpr const char* kManifest = "backup.json";   // Only a backup has it.
   static constexpr const char* kUnfinished = "unfinished";  // While a backup or restore fills it.
 
@@ -25,6 +27,9 @@ class DataFolder {
 
   // Makes the folder and its admin token if they are missing. The lock ends with the process.
   static Result<DataFolder> open(const std::filesystem::path& path);
+
+  // It gets its name only when it is whole and on disk. Only the owner may read it.
+  static Result<> write_file(const std::filesystem::path& path, std::string_view text);
 
   const std::string& admin_token() const { return admin_token_; }
 

@@ -134,6 +134,16 @@ class SqliteStore final : public Store {
     });
   }
 
+  Result<std::vector<std::string>> kinds() override {
+    std::vector<std::string> found;
+    const Result<> outcome = attempt("read", [&] {
+      for (Statement rows(database_, "SELECT DISTINCT kind FROM entries"); rows.step();)
+        found.emplace_back(rows.text(0));
+    });
+    if (!outcome) return outcome.error();
+    return found;
+  }
+
   Result<> commit(std::span<const Write> writes, const AuditRecord& record) override {
     return attempt("write", [&] {
       execute("BEGIN IMMEDIATE");
@@ -146,13 +156,15 @@ class SqliteStore final : public Store {
           erase.with(write.kind, write.name).step();
         }
       }
-      Statement(database_, "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)")
-          .with(record.at.time_since_epoch().count(), record.actor, record.action, record.subject,
-                record.detail)
-          .step();
-      Statement(database_, "DELETE FROM audit WHERE id <= ?")
-          .with(sqlite3_last_insert_rowid(database_) - kMostAuditRecords)
-          .step();
+      if (!record.action.empty()) {
+        Statement(database_, "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)")
+            .with(record.at.time_since_epoch().count(), record.actor, record.action, record.subject,
+                  record.detail)
+            .step();
+        Statement(database_, "DELETE FROM audit WHERE id <= ?")
+            .with(sqlite3_last_insert_rowid(database_) - kMostAuditRecords)
+            .step();
+      }
       execute("COMMIT");
       reserve_room();
     });

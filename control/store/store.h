@@ -39,7 +39,10 @@ class Store {
 
   // `visit` must not call the store.
   virtual Result<> read(std::string_view kind, const Visit& visit) = 0;
+  // Those that have an entry.
+  virtual Result<std::vector<std::string>> kinds() = 0;
   // All of it is durable on return, or none of it has happened.
+  // A record without an action is left out.
   virtual Result<> commit(std::span<const Write> writes, const AuditRecord& record) = 0;
   // The newest first.
   virtual Result<std::vector<AuditRecord>> audit(std::int64_t before_id, std::size_t limit) = 0;

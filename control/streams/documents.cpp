@@ -129,9 +129,29 @@ SpaceDraft read_space(const std::string& path, const Field& body) {
   return draft;
 }
 
+namespace {
+
+// They are left out unless they are given, since their defaults follow the number of nodes.
+void read_replication(const Field& body, StreamDraft& draft) {
+  constexpr std::uint32_t kMostReplicas = 9;
+  stream::Stream& stream = draft.stream;
+  if (const auto replicas = body.find("replicas")) {
+    stream.replicas = static_cast<std::uint32_t>(replicas->number(1, kMostReplicas));
+    draft.definition.fields.push_back({"replicas", stream.replicas});
+  }
+  if (const auto least = body.find("min_in_sync")) {
+    stream.min_in_sync =
+        static_cast<std::uint32_t>(least->number(1, stream.replicas != 0 ? stream.replicas : 3));
+    draft.definition.fields.push_back({"min_in_sync", stream.min_in_sync});
+  }
+}
+
+}  // namespace
+
 StreamDraft read_stream(const std::string& path, const Field& body) {
   body.allow_only({"namespace", "name", "topics", "partitions", "routing", "key", "retention",
-                   "stored_messages", "stored_bytes", "subscription_count", "partition_status"});
+                   "replicas", "min_in_sync", "stored_messages", "stored_bytes",
+                   "subscription_count", "partition_status"});
   check_path(path, body, {"namespace", "name"});
   StreamDraft draft{.field = prefix_of(body)};
   stream::Stream& stream = draft.stream;
@@ -151,6 +171,7 @@ StreamDraft read_stream(const std::string& path, const Field& body) {
                        {"routing", kRoutingNames[static_cast<std::size_t>(stream.routing)]},
                        {"key", as_given(body, "key")},
                        {"retention", read_retention(part_of(body, "retention"), stream)}}};
+  read_replication(body, draft);
   return draft;
 }
 

@@ -24,6 +24,19 @@ void StreamRegistry::attach(Shards shards) {
   shards_ = std::move(shards);
 }
 
+void StreamRegistry::follow(std::span<const Store::Write> writes) {
+  const auto turn = book_.begin_change();
+  const std::shared_ptr<const StreamBook> next = follow_writes(*book(), writes);
+  if (next == nullptr) return;
+  if (shards_.install) or_refuse(shards_.install(directory_of(next)), Status::unavailable);
+  book_.set(next);
+}
+
+Result<> StreamRegistry::install_again() {
+  const auto turn = book_.begin_change();
+  return shards_.install(directory());
+}
+
 std::shared_ptr<const stream::Directory> StreamRegistry::directory() const {
   return directory_of(book());
 }
@@ -31,6 +44,11 @@ std::shared_ptr<const stream::Directory> StreamRegistry::directory() const {
 stream::Offsets StreamRegistry::locate(const stream::Stream& stream, const Place& place) const {
   if (place.kind == Place::Kind::time)
     return or_refuse(shards_.offsets_at(stream, place.time), Status::unavailable);
+  if (!shards_.has_fresh_gauges)
+    return or_refuse(
+        shards_.offsets_at(stream,
+                           place.kind == Place::Kind::latest ? WallTime::max() : WallTime::min()),
+        Status::unavailable);
   // Not zeros for the earliest: what retention has taken would count as lost.
   return read_gauges(stream, place.kind == Place::Kind::latest
                                  ? &stream::PartitionGauge::next_offset
@@ -78,6 +96,7 @@ Result<> StreamRegistry::carry_out(const Edit& edit, std::vector<Store::Write> w
   // Readers get it last, so that they ask the shards of nothing that those have yet to hear of.
   Result<> installed = shards_.install ? shards_.install(directory_of(outcome.book)) : Result<>();
   book_.set(outcome.book);
+  if (shards_.note_added) shards_.note_added(outcome.book->directory);
   return once_saved(installed);
 }
 

@@ -15,6 +15,9 @@ class StreamRegistry {
     std::function<Result<>(const std::shared_ptr<const stream::Directory>&)> install;
     std::function<Result<stream::Offsets>(const stream::Stream&)> fence;
     std::function<Result<stream::Offsets>(const stream::Stream&, WallTime)> offsets_at;
+    // In a cluster, the gauges are up to a second old, and a change made here is told of.
+    bool has_fresh_gauges = true;
+    std::function<void(const stream::Directory&)> note_added;
   };
   struct Outcome {
     StreamDifference difference;
@@ -28,6 +31,10 @@ class StreamRegistry {
   // From here on, each change returns only when the shards follow it. Until then, streams and their
   // subscriptions can only be added.
   void attach(Shards shards);
+  // Puts in force what another node has committed.
+  void follow(std::span<const Store::Write> writes);
+  // It ends any fence.
+  Result<> install_again();
   void close() { book_.close(); }
   // Changes wait for as long as the lock is held.
   [[nodiscard]] std::unique_lock<std::mutex> hold() { return book_.hold(); }

@@ -197,6 +197,10 @@ void StreamRevision::restore_stream(StreamDraft draft, stream::StreamId id,
                                     std::vector<stream::Offsets> growths) {
   draft.stream.id = id;
   draft.stream.growths = std::move(growths);
+  if (const stream::Stream* const before = book_->directory.find(id)) {
+    draft.stream.gauges = before->gauges;
+    draft.stream.subscriptions = before->subscriptions;
+  }
   define(std::move(draft.definition), difference_.streams);
   put(std::move(draft.stream), draft.partitions);
 }
@@ -206,9 +210,17 @@ void StreamRevision::restore_subscription(SubscriptionDraft draft, stream::Subsc
   const std::string path = draft.definition.name;
   draft.subscription.id = id;
   draft.subscription.start = std::move(start);
+  if (book_->definitions.find(path) != nullptr)
+    draft.subscription.gauge = book_->subscription_at(path).gauge;
   define(with_start(std::move(draft.definition), draft.start.value_or(Place())),
          difference_.subscriptions);
   put(path, std::move(draft.subscription));
+}
+
+void StreamRevision::forget_space(const std::string& path) {
+  if (book_->streams_in(path).empty()) return remove_space(path);
+  book_->directory.spaces[path].max_bytes = 0;
+  undefine(path, difference_.spaces);
 }
 
 std::string StreamRevision::summary() const {

@@ -42,6 +42,8 @@ class StreamRevision {
   void restore_stream(StreamDraft draft, stream::StreamId id, std::vector<stream::Offsets> growths);
   void restore_subscription(SubscriptionDraft draft, stream::SubscriptionId id,
                             stream::Offsets start);
+  // Its streams, if it has any, still imply it.
+  void forget_space(const std::string& path);
   void restore_last_id(std::uint32_t id) { book_->directory.last_id = id; }
 
   const StreamDifference& difference() const { return difference_; }

@@ -10,7 +10,6 @@ namespace {
 constexpr std::string_view kSpaceKind = "namespace";
 constexpr std::string_view kStreamKind = "stream";
 constexpr std::string_view kSubscriptionKind = "subscription";
-constexpr const char* kLastIdFact = "last_stream_id";
 
 Json describe_offsets(const stream::Offsets& offsets) {
   return Json::Array(offsets.begin(), offsets.end());
@@ -44,7 +43,7 @@ std::vector<Store::Write> writes_of(const StreamRevision& revision) {
   const std::shared_ptr<const StreamBook> book = revision.book();
   std::vector<Store::Write> writes = {
       {stored::kFact, stored::kHasChanged, "true"},
-      {stored::kFact, kLastIdFact, std::to_string(book->directory.last_id)}};
+      {stored::kFact, stored::kLastStreamId, std::to_string(book->directory.last_id)}};
   const auto add = [&](std::string_view kind, const Difference::Names& names, auto history_of) {
     names.write_into(writes, kind, [&](const std::string& path) {
       Json::Object entry = history_of(*book, path);
@@ -58,9 +57,11 @@ std::vector<Store::Write> writes_of(const StreamRevision& revision) {
   return writes;
 }
 
-Result<std::shared_ptr<const StreamBook>> read_stream_book(Store& store) {
-  const StreamBook empty;
-  StreamRevision revision(empty, {});
+namespace {
+
+// Gives `read` each kind, in the order in which they must be read, with what restores its entries.
+template <typename Read>
+void restore_each_kind(StreamRevision& revision, Read read) {
   std::set<std::uint32_t> ids;
   // Two that shared an id would share their files.
   const auto id_of = [&](const Field& entry) {
@@ -72,7 +73,8 @@ Result<std::shared_ptr<const StreamBook>> read_stream_book(Store& store) {
   const std::pair<std::string_view, TakeEntry> kinds[] = {
       {stored::kFact,
        [&](const std::string& name, const Field& value) {
-         if (name == kLastIdFact) revision.restore_last_id(value.whole_number(stream::kLastId));
+         if (name == stored::kLastStreamId)
+           revision.restore_last_id(value.whole_number(stream::kLastId));
        }},
       {kSpaceKind,
        [&](const std::string& path, const Field& entry) {
@@ -90,9 +92,50 @@ Result<std::shared_ptr<const StreamBook>> read_stream_book(Store& store) {
          revision.restore_subscription(read_subscription(path, entry.at("definition")),
                                        id_of(entry), read_offsets(entry.at("offsets")));
        }}};
-  for (const auto& [kind, take] : kinds) {
-    if (const Result<> read = read_entries(store, kind, take); !read) return read.error();
-  }
+  for (const auto& [kind, take] : kinds) read(kind, take);
+}
+
+// One that was deleted and made again under the same name has another id.
+bool replaces(const Store::Write& write, std::uint32_t id) {
+  return !write.value || Field(Json::parse(*write.value)).at("id").number(1, stream::kLastId) != id;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const StreamBook>> read_stream_book(Store& store) {
+  const StreamBook empty;
+  StreamRevision revision(empty, {});
+  Result<> outcome;
+  restore_each_kind(revision, [&](std::string_view kind, const TakeEntry& take) {
+    if (outcome) outcome = read_entries(store, kind, take);
+  });
+  if (!outcome) return outcome.error();
+  return revision.book();
+}
+
+std::shared_ptr<const StreamBook> follow_writes(const StreamBook& base,
+                                                std::span<const Store::Write> writes) {
+  if (!touches(writes, {kSpaceKind, kStreamKind, kSubscriptionKind})) return nullptr;
+  StreamRevision revision(base, {});
+  const auto for_each_defined = [&](std::string_view kind, auto visit) {
+    for (const Store::Write& write : writes) {
+      if (write.kind == kind && revision.book()->definitions.find(write.name) != nullptr)
+        visit(write);
+    }
+  };
+  for_each_defined(kStreamKind, [&](const Store::Write& write) {
+    if (replaces(write, base.stream_at(write.name).id)) revision.remove_stream(write.name);
+  });
+  for_each_defined(kSubscriptionKind, [&](const Store::Write& write) {
+    if (replaces(write, base.subscription_at(write.name).id))
+      revision.remove_subscription(write.name);
+  });
+  restore_each_kind(revision, [&](std::string_view kind, const TakeEntry& take) {
+    take_written(writes, kind, take);
+  });
+  for_each_defined(kSpaceKind, [&](const Store::Write& write) {
+    if (!write.value) revision.forget_space(write.name);
+  });
   return revision.book();
 }
 

@@ -6,6 +6,11 @@ namespace switchyard {
 
 Result<> ViewRegistry::load() { return start_from(read_view_book(store(), shards_)); }
 
+void ViewRegistry::follow(std::span<const Store::Write> writes) {
+  if (touches(writes, {kViewKind}))
+    follow_with([&](ViewBook& book) { follow_writes(book, writes, shards_); });
+}
+
 ViewRegistry::Outcome ViewRegistry::set(const std::string& actor, const std::string& name,
                                         const Field& body) {
   ViewDefinition view = read_view(name, body, shards_);

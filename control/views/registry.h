@@ -13,6 +13,8 @@ class ViewRegistry : public Keeper<ViewBook, ViewRevision> {
   ViewRegistry(Store& store, std::size_t shards) : Keeper(store), shards_(shards) {}
 
   Result<> load();
+  // Puts in force what another node has committed.
+  void follow(std::span<const Store::Write> writes);
 
   // `actor` is for the audit trail. What changes nothing is neither recorded nor installed.
   Outcome set(const std::string& actor, const std::string& name, const Field& body);

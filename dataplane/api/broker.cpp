@@ -20,6 +20,7 @@
 #include "dataplane/disk/uring_disk.h"
 #include "dataplane/epoll/epoll_transport.h"
 #include "dataplane/layers/layered_transport.h"
+#include "dataplane/node/errands.h"
 #include "dataplane/shard/placement.h"
 #include "dataplane/uring/uring_transport.h"
 
@@ -30,15 +31,17 @@ namespace {
 constexpr std::size_t kReservedDescriptors = 64;
 constexpr std::size_t kDescriptorsAShard = 2 + disk::kThreadDiskDescriptors;
 
+constexpr std::size_t kTrunksAShard = std::size_t{2} * cluster::kLastNode;
 // Connections over DPDK need no descriptor.
 constexpr std::size_t kBypassConnections = 10'000'000;
 // TCP's own buffers may take this part of --max-memory again.
 constexpr std::size_t kBypassMemoryShare = 4;
 
-Result<Limits> resolve_limits(Limits limits, std::size_t shards, bool bypasses) {
+Result<Limits> resolve_limits(Limits limits, std::size_t shards, bool bypasses, bool has_trunks) {
   const std::size_t descriptors = io::raise_descriptor_limit();
-  const std::size_t reserved =
-      kReservedDescriptors + Connections::kSpare + kDescriptorsAShard * shards;
+  const std::size_t reserved = kReservedDescriptors + Connections::kSpare +
+                               kDescriptorsAShard * shards +
+                               (has_trunks ? std::min(kTrunksAShard * shards, descriptors / 4) : 0);
   const std::size_t needed =
       reserved + (bypasses ? 1 : std::max<std::size_t>(limits.max_connections, 1));
   if (descriptors < needed) {
@@ -99,7 +102,8 @@ struct Broker::Runner {
       if (!queue) return queue.error();
       transport = std::make_unique<MixedTransport>(
           std::move(*queue), broker.bypass_->mesh(), index, std::move(transport),
-          sources.listeners.size(), io::raise_descriptor_limit() - kReservedDescriptors, clock);
+          sources.listeners.size() + (settings.affiliation ? 1 : 0),
+          io::raise_descriptor_limit() - kReservedDescriptors, clock);
     }
     if (broker.layers_) {
       transport = std::make_unique<layers::LayeredTransport>(std::move(transport), *broker.layers_,
@@ -140,7 +144,8 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   if (shards == 0 || shards > RouteAddress::kMaxShards) {
     return Error{fmt::format("there must be from 1 to {} shards", RouteAddress::kMaxShards)};
   }
-  Result<Limits> limits = resolve_limits(settings.limits, shards, settings.bypass.has_value());
+  Result<Limits> limits = resolve_limits(settings.limits, shards, settings.bypass.has_value(),
+                                         settings.affiliation.has_value());
   if (!limits) return limits.error();
   std::random_device random;
   ShardSettings shared{
@@ -152,6 +157,9 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   shared.events = settings.events;
   shared.sampled_topics = settings.sampled_topics;
   shared.fsync = settings.fsync;
+  if (settings.affiliation)
+    shared.node = node::settings_for(*settings.affiliation->commons, settings.affiliation->chart,
+                                     SteadyClock());
 
   const std::vector<ListenerSettings> listeners = numbered_listeners(settings);
   Result<layers::Listeners> loaded = load_layers(listeners);
@@ -177,10 +185,10 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   }
   for (std::size_t index = 0; index < listeners.size(); ++index)
     broker->listeners_[index].description = describe(listeners[index]);
-  if (!std::all_of(listeners.begin(), listeners.end(), std::mem_fn(&ListenerSettings::is_plain)))
+  if (settings.affiliation ||
+      !std::all_of(listeners.begin(), listeners.end(), std::mem_fn(&ListenerSettings::is_plain)))
     broker->layers_ = std::make_unique<layers::Commons>(std::move(*loaded), shards);
-  if (Result<> recovered = broker->recover(settings.log_folder); !recovered)
-    return recovered.error();
+  if (Result<> recovered = broker->recover(settings); !recovered) return recovered.error();
   Result<> started = broker->start_shards(
       settings, settings.backend == Backend::epoll ? Backend::epoll : Backend::uring);
   if (!started && settings.backend == Backend::automatic) {
@@ -205,10 +213,12 @@ Result<> Broker::open_bypass(const BypassSettings& settings, std::vector<io::End
   return {};
 }
 
-Result<> Broker::recover(const std::filesystem::path& log_folder) {
-  Result<std::unique_ptr<io::Folder>> folder = disk::open_folder(log_folder);
+Result<> Broker::recover(const BrokerSettings& settings) {
+  Result<std::unique_ptr<io::Folder>> folder = disk::open_folder(settings.log_folder);
   if (!folder) return folder.error();
-  Result<durable::Estate> estate = durable::open_estate(**folder, placement_for(fabric_));
+  durable::Placement placement = placement_for(fabric_);
+  if (settings.affiliation) placement.gives_up = settings.affiliation->gives_up;
+  Result<durable::Estate> estate = durable::open_estate(**folder, placement);
   if (!estate) return estate.error();
   estate_ = std::make_unique<durable::Estate>(std::move(*estate));
   return {};
@@ -252,7 +262,8 @@ Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
 }
 
 Result<> Broker::reload(const BrokerSettings& settings) {
-  Result<Limits> limits = resolve_limits(settings.limits, shards(), bypass_ != nullptr);
+  Result<Limits> limits = resolve_limits(settings.limits, shards(), bypass_ != nullptr,
+                                         fabric_.settings.node.has_value());
   if (!limits) return limits.error();
   Result<layers::Listeners> loaded = load_layers(numbered_listeners(settings));
   if (!loaded) return loaded.error();

@@ -11,6 +11,7 @@
 #include "dataplane/api/catalog_controls.h"
 #include "dataplane/api/controls.h"
 #include "dataplane/api/feeds.h"
+#include "dataplane/api/node_controls.h"
 #include "dataplane/api/settings.h"
 #include "dataplane/api/stream_controls.h"
 #include "dataplane/api/subscription_controls.h"
@@ -57,6 +58,8 @@ class Broker {
   ViewControls view_controls() { return ViewControls(fabric_); }
   CatalogControls catalog_controls() { return CatalogControls(fabric_); }
   TrafficControls traffic_controls() { return TrafficControls(fabric_); }
+  // Only for a node of a cluster.
+  NodeControls node_controls() { return {fabric_, *layers_}; }
   Result<std::unique_ptr<LogCut>> cut_log() { return LogCut::take(fabric_); }
   LoginFeed& login_feed() { return login_feed_; }
   RouteFeed& route_feed() { return route_feed_; }
@@ -92,7 +95,7 @@ class Broker {
 
   Broker(ShardSettings settings, std::vector<io::ListeningSocket> sockets);
   Result<> open_bypass(const BypassSettings& settings, std::vector<io::Endpoint> endpoints);
-  Result<> recover(const std::filesystem::path& log_folder);
+  Result<> recover(const BrokerSettings& settings);
   Result<> start_shards(const BrokerSettings& settings, Backend backend);
 
   Fabric fabric_;
@@ -102,7 +105,7 @@ class Broker {
   Controls controls_{fabric_};
   std::vector<io::ListeningSocket> sockets_;
   std::vector<Listener> listeners_;          // The kernel's, then DPDK's.
-  std::unique_ptr<layers::Commons> layers_;  // Null when every listener is plain.
+  std::unique_ptr<layers::Commons> layers_;  // Null when nothing needs TLS or another layer.
   std::unique_ptr<Bypass> bypass_;
   Backend backend_ = Backend::uring;
   std::string fallback_reason_;

@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "dataplane/base/network_range.h"
+#include "dataplane/cluster/chart.h"
 #include "dataplane/framing/tls_context.h"
 #include "dataplane/io/socket.h"
+#include "dataplane/log/recovery.h"
 #include "dataplane/shard/settings.h"
 #include "dataplane/tcp/settings.h"
 
@@ -39,6 +41,17 @@ struct BypassSettings {
   tcp::Attachment attachment;
 };
 
+namespace node {
+struct Commons;
+}
+
+// For a node of a cluster.
+struct Affiliation {
+  node::Commons* commons = nullptr;  // It must outlive the broker.
+  std::shared_ptr<const cluster::Chart> chart;
+  log::GivesUp gives_up;
+};
+
 struct BrokerSettings {
   std::vector<ListenerSettings> listeners;
   std::vector<unsigned> shard_cpus;      // One shard on each; a CPU may repeat.
@@ -54,6 +67,7 @@ struct BrokerSettings {
   std::filesystem::path log_folder;
   Fsync fsync = Fsync::always;
   std::string version;
+  std::optional<Affiliation> affiliation;
 };
 
 }  // namespace switchyard

@@ -29,6 +29,8 @@ class Pipeline {
  public:
   explicit Pipeline(const Layers& layers);
 
+  // For the side that has dialled: writes the first message of TLS.
+  Fault begin(Workspace& space) { return tls_->receive({}, space.stream, space.wire); }
   // It keeps only an unfinished header, request or record. After a fault it takes nothing more.
   Fault receive(Bytes bytes, Workspace& space);
   // Needs `can_send`. The pieces make one WebSocket frame.

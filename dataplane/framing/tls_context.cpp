@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 #include <openssl/err.h>
+#include <openssl/sha.h>
 #include <openssl/ssl.h>
+
+#include <cstring>
 
 #include <algorithm>
 
@@ -83,9 +86,18 @@ Result<> load_trust(SSL_CTX* context, const TlsSettings& settings) {
   return {};
 }
 
-Result<TlsContext::Shared> make_context(const TlsSettings& settings, bool is_server) {
+constexpr const char* kKeyName = "switchyard-node";
+
+unsigned copy_shared_key(SSL* connection, unsigned char* to, unsigned room) {
+  if (room < SHA256_DIGEST_LENGTH) return 0;
+  std::memcpy(to, SSL_CTX_get_app_data(SSL_get_SSL_CTX(connection)), SHA256_DIGEST_LENGTH);
+  return SHA256_DIGEST_LENGTH;
+}
+
+Result<std::shared_ptr<TlsContext>> make_context(const TlsSettings& settings, bool is_server,
+                                                 bool has_identity) {
   ERR_clear_error();
-  auto made = std::make_shared<const TlsContext>(is_server, settings.username_from_certificate);
+  auto made = std::make_shared<TlsContext>(is_server, settings.username_from_certificate);
   SSL_CTX* const context = made->native();
   if (context == nullptr) return Error{"cannot set up OpenSSL"};
   SSL_CTX_set_min_proto_version(
@@ -100,21 +112,59 @@ Result<TlsContext::Shared> make_context(const TlsSettings& settings, bool is_ser
   SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
 
   Result<> loaded;
-  if (is_server || !settings.certificate.empty()) loaded = load_identity(context, settings);
+  if (has_identity) loaded = load_identity(context, settings);
   if (loaded && !settings.client_ca.empty()) loaded = load_trust(context, settings);
   if (!loaded) return loaded.error();
   ERR_clear_error();
   return made;
 }
 
+Result<TlsContext::Shared> shared(Result<std::shared_ptr<TlsContext>> made) {
+  if (!made) return made.error();
+  return TlsContext::Shared(*made);
+}
+
 }  // namespace
 
 Result<TlsContext::Shared> TlsContext::for_server(const TlsSettings& settings) {
-  return make_context(settings, true);
+  return shared(make_context(settings, true, true));
 }
 
 Result<TlsContext::Shared> TlsContext::for_load(const TlsSettings& settings) {
-  return make_context(settings, false);
+  return shared(make_context(settings, false, !settings.certificate.empty()));
+}
+
+Result<TlsContext::Shared> TlsContext::for_node(TlsSettings settings, bool is_server) {
+  settings.require_certificate = true;
+  settings.min_version = TlsVersion::v1_3;
+  return shared(make_context(settings, is_server, true));
+}
+
+// The side that dials trusts no issuer, so a server cannot get past it with a certificate instead.
+Result<TlsContext::Shared> TlsContext::for_node(std::string_view secret, bool is_server) {
+  Result<std::shared_ptr<TlsContext>> made =
+      make_context({.min_version = TlsVersion::v1_3}, is_server, false);
+  if (!made) return made.error();
+  SSL_CTX* const context = (*made)->native();
+  unsigned char* const key = (*made)->shared_key_.data();
+  SHA256(reinterpret_cast<const unsigned char*>(secret.data()), secret.size(), key);
+  SSL_CTX_set_app_data(context, key);
+  SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
+  if (is_server) {
+    SSL_CTX_set_psk_server_callback(
+        context, [](SSL* connection, const char*, unsigned char* to, unsigned room) {
+          return copy_shared_key(connection, to, room);
+        });
+  } else {
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+    SSL_CTX_set_psk_client_callback(
+        context, [](SSL* connection, const char*, char* name, unsigned name_room, unsigned char* to,
+                    unsigned room) {
+          OPENSSL_strlcpy(name, kKeyName, name_room);
+          return copy_shared_key(connection, to, room);
+        });
+  }
+  return shared(made);
 }
 
 TlsContext::TlsContext(bool is_server, bool names_users)

@@ -2,6 +2,8 @@
 // any thread may use it.
 #pragma once
 
+#include <array>
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -34,6 +36,11 @@ class TlsContext {
   // It believes any server, so it is only for generating load. Its certificate is optional.
   static Result<Shared> for_load(const TlsSettings& settings = {});
 
+  // Between the nodes of a cluster, either side must prove itself: by a certificate from
+  // `client_ca`, or by a key that both derive from one secret.
+  static Result<Shared> for_node(TlsSettings settings, bool is_server);
+  static Result<Shared> for_node(std::string_view secret, bool is_server);
+
   TlsContext(bool is_server, bool names_users);
   TlsContext(const TlsContext&) = delete;
   TlsContext& operator=(const TlsContext&) = delete;
@@ -45,6 +52,7 @@ class TlsContext {
 
  private:
   ssl_ctx_st* const native_;
+  std::array<unsigned char, 32> shared_key_{};
   const bool is_server_;
   const bool names_users_;
 };

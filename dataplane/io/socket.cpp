@@ -116,17 +116,19 @@ Result<ListeningSocket> listen_on(const Endpoint& endpoint) {
   return ListeningSocket{std::move(listener), *bound, loopback};
 }
 
-Result<Descriptor> connect_to(const Endpoint& endpoint) {
+Result<Descriptor> connect_to(const Endpoint& endpoint, std::chrono::milliseconds timeout) {
+  const timeval limit{timeout.count() / 1000, timeout.count() % 1000 * 1000};
   Result<Addresses> addresses = resolve(endpoint);
   if (!addresses) return addresses.error();
   int failure = 0;
   for (const addrinfo* address = addresses->get(); address != nullptr; address = address->ai_next) {
     Descriptor client(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (client) setsockopt(client.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     if (client && connect(client.get(), address->ai_addr, address->ai_addrlen) == 0) {
       enable(client, IPPROTO_TCP, TCP_NODELAY);
       return client;
     }
-    failure = errno;
+    failure = errno == EINPROGRESS ? ETIMEDOUT : errno;
   }
   return system_error("cannot connect to " + endpoint.text(), failure);
 }

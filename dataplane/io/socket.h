@@ -1,6 +1,8 @@
 // Addresses, and the opening of kernel TCP sockets. These calls may block: not for a shard's loop.
 #pragma once
 
+#include <chrono>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -28,8 +30,8 @@ struct ListeningSocket {
 
 Result<ListeningSocket> listen_on(const Endpoint& endpoint);
 
-// A blocking socket with TCP_NODELAY.
-Result<Descriptor> connect_to(const Endpoint& endpoint);
+// A blocking socket with TCP_NODELAY. A `timeout` bounds connecting, and each later send.
+Result<Descriptor> connect_to(const Endpoint& endpoint, std::chrono::milliseconds timeout = {});
 
 // The far end of a connected socket, or "unknown" once it has gone. Does not block.
 std::string peer_of(int descriptor);

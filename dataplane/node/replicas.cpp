@@ -109,6 +109,7 @@ bool Replicas::take_up_part(Part& part) {
   // It has stepped down in this epoch, and needs another.
   if (part.replica.lineage.last_epoch() >= assignment.epoch) {
     Assignment renewed = assignment;
+    renewed.epoch = part.replica.lineage.last_epoch();
     renewed.begin_epoch(agent_.self, agent_.commons.incarnation);
     propose(part.replica.unit, renewed, part.next_proposal);
     return false;

@@ -24,6 +24,7 @@ class WatchedStore : public Store {
   Result<> read(std::string_view kind, const Visit& visit) override {
     return store_->read(kind, visit);
   }
+  Result<std::vector<std::string>> kinds() override { return store_->kinds(); }
   Result<> commit(std::span<const Write> writes, const AuditRecord& record) override {
     const Result<> done = take_step("store");
     return done ? store_->commit(writes, record) : done;

@@ -1,0 +1,191 @@
+#include "control/cluster/cluster.h"
+
+#include <sys/eventfd.h>
+
+#include "control/rules/encodings.h"
+#include "control/rules/passwords.h"
+
+namespace switchyard::cluster {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kWaitForEtcd = 30s;
+
+}  // namespace
+
+Cluster::Cluster(Options options, Store& mirror)
+    : options_(std::move(options)), store_(etcd_, mirror), stop_event_(eventfd(0, EFD_CLOEXEC)) {}
+
+Cluster::~Cluster() {
+  leave();
+  stop();
+}
+
+Result<std::unique_ptr<Cluster>> Cluster::join(Options options, Store& mirror) {
+  const ClusterSettings settings = options.settings;
+  Result<NodeContexts> contexts = load_contexts(settings);
+  if (!contexts) return contexts.error();
+  Result<io::ListeningSocket> socket =
+      io::listen_on(settings.listen.host.empty() ? settings.advertise : settings.listen);
+  if (!socket) return socket.error();
+
+  std::unique_ptr<Cluster> cluster(new Cluster(std::move(options), mirror));
+  cluster->credentials_ = {.incarnation = load<std::uint64_t>(random_bytes(8).data()) >> 12,
+                           .contexts = *contexts,
+                           .stop = cluster->stop_event_.get()};
+  cluster->address_ =
+      io::Endpoint{settings.advertise.host,
+                   settings.advertise.port != 0 ? settings.advertise.port : socket->bound.port}
+          .text();
+  cluster->doorman_.emplace(std::move(*socket), cluster->credentials_, cluster->options_.warn);
+  std::string last_cause;
+  for (const Instant end = SteadyClock().now() + kWaitForEtcd;;
+       std::this_thread::sleep_for(200ms)) {
+    try {
+      cluster->enrol();
+      return cluster;
+    } catch (const Refusal& refusal) {
+      if (refusal.status != Status::unavailable || SteadyClock().now() > end ||
+          cluster->options_.is_interrupted())
+        return Error{std::string("cannot join the cluster: ") + refusal.what()};
+      if (std::exchange(last_cause, refusal.what()) != refusal.what())
+        cluster->options_.warn("waiting to join the cluster: " + last_cause);
+    }
+  }
+}
+
+// The node is recorded before its rules are the cluster's, so that its streams are placed on it.
+void Cluster::enrol() {
+  const Identity identity = enrolment_.identify(name(), store_);
+  credentials_.cluster = identity.cluster;
+  credentials_.self = enrolment_.record(identity, {name(), address_, credentials_.incarnation,
+                                                   static_cast<std::uint32_t>(options_.shards)});
+  store_.open(identity.folder);
+  observer_.look();
+  commons_ = std::make_unique<node::Commons>(self(), credentials_.incarnation);
+  lease_.emplace(etcd_, observer_, *commons_);
+  placer_.emplace(etcd_, observer_, *lease_, self());
+}
+
+// The shards begin with no assignments, since recovery may yet withdraw some of their replicas.
+Affiliation Cluster::affiliation() {
+  const auto chart = std::make_shared<Chart>(picture()->chart);
+  chart->assignments.clear();
+  return {commons_.get(), chart, [this](const log::Name& log, bool is_damaged) {
+            return enrolment_.gives_up(self(), log, is_damaged);
+          }};
+}
+
+Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry::Shards shards,
+                        Hooks hooks) {
+  broker_ = &broker;
+  hooks_ = std::move(hooks);
+  const NodeControls controls = broker.node_controls();
+  StreamCalls& calls =
+      stream_calls_.emplace(dialler_, observer_, store_, streams, controls, self());
+  shards.fence = std::bind_front(&StreamCalls::fence, &calls);
+  shards.offsets_at = std::bind_front(&StreamCalls::offsets_at, &calls);
+  shards.has_fresh_gauges = false;
+  shards.note_added = std::bind_front(&Placer::place_new, &*placer_);
+  streams.attach(std::move(shards));
+
+  const auto on_change = [this](const std::shared_ptr<const Picture>& picture) {
+    static_cast<void>(broker_->node_controls().install(chart_of(picture)));
+    hooks_.note_first(picture->chart.live.first() == self());
+  };
+  try {
+    enrolment_.finish_recovery();
+    lease_->acquire();
+    on_change(observer_.look());
+  } catch (const Refusal& refusal) {
+    return Error{std::string("cannot join the cluster: ") + refusal.what()};
+  }
+  const Warn& warn = options_.warn;
+  observer_.start(warn, on_change, [this] {
+    follower_.nudge();
+    placer_->nudge();
+  });
+  lease_->start(warn);
+  placer_->start(warn, [&streams] { return streams.directory(); });
+  follower_.start("rules", warn, [this] { return follow_rules(); });
+  dialler_.start(controls);
+  doorman_->start(controls, [this](const Field& request) { return answer(request); });
+  wish_reader_ = std::jthread([this](const std::stop_token& stop) { pass_wishes(stop); });
+  return {};
+}
+
+// Its trunks stay, so that what its clients have published can reach the new leaders.
+void Cluster::leave() {
+  if (lease_) lease_->give_up();
+  follower_.stop();
+}
+
+void Cluster::stop() {
+  eventfd_write(stop_event_.get(), 1);
+  observer_.stop();
+  if (wish_reader_.joinable()) {
+    wish_reader_.request_stop();
+    commons_->doorbell.ring();
+    wish_reader_.join();
+  }
+  if (placer_) placer_->stop();
+  dialler_.stop();
+  if (doorman_) doorman_->stop();
+}
+
+void Cluster::pass_wishes(const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), "wishes");
+  for (commons_->doorbell.arm(); !stop.stop_requested(); commons_->doorbell.arm()) {
+    std::vector<std::variant<node::DialWish, node::Proposal>> wishes;
+    commons_->wishes.take_all(wishes);
+    for (const auto& wish : wishes) {
+      if (const auto* const dial = std::get_if<node::DialWish>(&wish)) dialler_.add(*dial);
+      if (const auto* const proposal = std::get_if<node::Proposal>(&wish))
+        placer_->propose(*proposal);
+    }
+    if (wishes.empty()) commons_->doorbell.wait(1s);
+  }
+}
+
+Duration Cluster::follow_rules() {
+  stream_calls_->end_overdue_fence();
+  const std::shared_ptr<const Picture> present = picture();
+  const std::uint64_t before = store_.applied();
+  store_.catch_up(present->head);
+  if (store_.applied() != before) {
+    stream_calls_->end_overdue_fence();
+    placer_->nudge();
+  }
+  if (present->chart.live.first() == self()) store_.take_snapshot_if_due(present->head);
+  return 250ms;
+}
+
+void Cluster::change(const std::function<void()>& edit) {
+  const std::int64_t revision = store_.change(edit);
+  if (revision == 0) return;
+  observer_.await(revision, 1s);
+  dialler_.call_each(others(), Json::Object{{"do", "catch_up"}, {"revision", revision}}, 30s);
+}
+
+Json Cluster::describe_self() const {
+  return Json::Object{{"clients", broker_->total(Stat::clients_connected)},
+                      {"sessions", broker_->total(Stat::sessions)}};
+}
+
+Json Cluster::answer(const Field& request) {
+  const std::string& deed = request.at("do").text();
+  if (deed == "request") return hooks_.answer_request(request);
+  if (deed == "describe") return describe_self();
+  if (deed == "fence") return stream_calls_->answer_fence(request);
+  if (deed == "offsets") return stream_calls_->answer_offsets(request);
+  if (deed != "catch_up") throw Refusal(Status::invalid, "this node does not know that call");
+  if (!reaches_etcd() ||
+      !observer_.await(static_cast<std::int64_t>(request.at("revision").number(0, INT64_MAX)), 2s))
+    throw Refusal(Status::unavailable, "this node cannot reach etcd");
+  store_.catch_up(picture()->head);
+  return Json::Object{};
+}
+
+}  // namespace switchyard::cluster

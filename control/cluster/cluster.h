@@ -1,0 +1,87 @@
+// This broker as a node of a cluster: joins it, and runs the threads that keep it there. The main
+// thread sets it up and stops it. The rest is for any thread but a shard's.
+#pragma once
+
+#include "control/cluster/doorman.h"
+#include "control/cluster/enrolment.h"
+#include "control/cluster/placer.h"
+#include "control/cluster/roster.h"
+#include "control/cluster/stream_calls.h"
+#include "dataplane/api/broker.h"
+
+namespace switchyard::cluster {
+
+class Cluster {
+ public:
+  struct Options {
+    ClusterSettings settings;
+    std::filesystem::path data_folder;
+    std::size_t shards = 1;
+    Warn warn;
+    std::function<bool()> is_interrupted;  // It ends the wait for etcd.
+  };
+
+  // What the rest of the control plane does for it.
+  struct Hooks {
+    Doorman::Answer answer_request;        // Of the REST API, which another node has passed on.
+    std::function<void(bool)> note_first;  // Whether this is the first live node.
+  };
+
+  // Waits half a minute for etcd. `mirror` then holds the cluster's rules.
+  static Result<std::unique_ptr<Cluster>> join(Options options, Store& mirror);
+  ~Cluster();
+
+  // The steps of a start, in order. The second comes once the broker has recovered its log.
+  Affiliation affiliation();
+  Result<> start(Broker& broker, StreamRegistry& streams, StreamRegistry::Shards shards,
+                 Hooks hooks);
+  // And of a stop, before and after the broker's.
+  void leave();
+  void stop();
+
+  SharedStore& store() { return store_; }
+  Roster& roster() { return roster_; }
+  const Dialler& dialler() const { return dialler_; }
+  std::shared_ptr<const Picture> picture() const { return observer_.picture(); }
+  NodeId self() const { return credentials_.self; }
+  const std::string& name() const { return options_.settings.node; }
+  const std::string& address() const { return address_; }
+  NodeSet others() const { return picture()->chart.live - NodeSet::of(self()); }
+  bool reaches_etcd() const { return commons_->reaches_etcd.load(); }
+  std::uint64_t refused_connections() const { return doorman_->refused(); }
+
+  // As `SharedStore::change`, but it returns once every node that can be reached has it in force.
+  void change(const std::function<void()>& edit);
+  // This node's own counts, for `Dialler::call`.
+  Json describe_self() const;
+
+ private:
+  Cluster(Options options, Store& mirror);
+
+  void enrol();
+  Json answer(const Field& request);
+  Duration follow_rules();
+  void pass_wishes(const std::stop_token& stop);
+
+  const Options options_;
+  Etcd etcd_{options_.settings};
+  Observer observer_{etcd_};
+  SharedStore store_;
+  Enrolment enrolment_{etcd_, observer_, options_.data_folder, options_.warn};
+  Roster roster_{etcd_, observer_};
+  Descriptor stop_event_;
+  Credentials credentials_;
+  std::string address_;
+  Dialler dialler_{credentials_, observer_, options_.warn};
+  std::optional<Doorman> doorman_;
+  std::unique_ptr<node::Commons> commons_;
+  std::optional<Lease> lease_;
+  std::optional<Placer> placer_;
+  Broker* broker_ = nullptr;
+  Hooks hooks_;
+  std::optional<StreamCalls> stream_calls_;
+  Worker follower_;
+  std::jthread wish_reader_;
+};
+
+}  // namespace switchyard::cluster

@@ -1,0 +1,117 @@
+#include "control/cluster/doorman.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+namespace switchyard::cluster {
+
+namespace {
+
+std::string describe_refusal(const Refusal& refusal) {
+  return Json(Json::Object{{"refusal", refusal.what()},
+                           {"status", static_cast<int>(refusal.status)}})
+      .dump();
+}
+
+}  // namespace
+
+void Doorman::start(NodeControls controls, Answer answer) {
+  controls_.emplace(controls);
+  answer_ = std::move(answer);
+  worker_.start("doorman", warn_, [this] { return accept_one(); });
+}
+
+void Doorman::stop() {
+  worker_.stop();
+  attendants_.clear();
+}
+
+// Until the shards take trunks, the other nodes wait in the kernel's queue.
+Duration Doorman::accept_one() {
+  if (!controls_->takes_trunks()) return std::chrono::milliseconds(5);
+  pollfd watched[] = {{socket_.descriptor.get(), POLLIN, 0}, {credentials_.stop, POLLIN, 0}};
+  poll(watched, std::size(watched), -1);
+  Descriptor socket(watched[1].revents == 0
+                        ? accept4(socket_.descriptor.get(), nullptr, nullptr, SOCK_CLOEXEC)
+                        : -1);
+  if (!socket) return std::chrono::milliseconds(20);
+  attendants_.remove_if([](const std::future<void>& each) {
+    return each.wait_for(Duration::zero()) == std::future_status::ready;
+  });
+  if (attendants_.size() >= kMostConnections) {
+    note_refused(io::peer_of(socket.get()), "too many others are being attended to");
+  } else {
+    attendants_.push_back(
+        std::async(std::launch::async, &Doorman::attend, this, std::move(socket)));
+  }
+  return {};
+}
+
+void Doorman::attend(Descriptor socket) {
+  const std::string peer = io::peer_of(socket.get());
+  try {
+    NodeLine line =
+        or_refuse(NodeLine::accept(std::move(socket), credentials_.contexts.accepting,
+                                   {SteadyClock().now() + kTimeToGreet, credentials_.stop}),
+                  Status::unauthorized);
+    const std::optional<node::Greeting> greeting = greet(line);
+    greeting ? controls_->admit(std::move(line), *greeting) : answer_call(line);
+  } catch (const Refusal& refusal) {
+    note_refused(peer, refusal.what());
+  }
+}
+
+// Nothing if it is for a call.
+std::optional<node::Greeting> Doorman::greet(NodeLine& line) {
+  const std::string text = or_refuse(line.receive(kLargestGreeting), Status::unauthorized);
+  std::optional<node::Greeting> greeting;
+  try {
+    const Json json = Json::parse(text);
+    const Field hello(json);
+    if (const std::uint64_t protocol = hello.at("protocol").number(0, INT64_MAX);
+        protocol != frame::kProtocolVersion)
+      throw Refusal(Status::conflict,
+                    fmt::format("one node speaks version {} of the protocol, and the other {}",
+                                protocol, frame::kProtocolVersion));
+    if (hello.at("cluster").text() != credentials_.cluster)
+      throw Refusal(Status::conflict, "the two nodes are of different clusters");
+    const auto from = static_cast<NodeId>(hello.at("from").number(1, kLastNode));
+    if (hello.at("to").number(1, kLastNode) != credentials_.self || from == credentials_.self)
+      throw Refusal(Status::conflict, "another node has that address");
+    if (const std::optional<Field> shard = hello.find("shard"))
+      greeting = {from, static_cast<std::uint16_t>(shard->number(0, 1023)),
+                  hello.at("incarnation").number(0, INT64_MAX)};
+  } catch (const Refusal& refusal) {
+    static_cast<void>(line.send(describe_refusal(refusal)));
+    throw;
+  }
+  or_refuse(line.send(Json(Json::Object{{"incarnation", credentials_.incarnation}}).dump()),
+            Status::unavailable);
+  return greeting;
+}
+
+void Doorman::answer_call(NodeLine& line) {
+  constexpr Duration kTimeForAMessage = std::chrono::seconds(10);
+  line.patience.deadline = SteadyClock().now() + kTimeForAMessage;
+  Result<std::string> request = line.receive(kLargestCall);
+  if (!request) return;
+  std::string answer;
+  try {
+    answer = answer_(Field(Json::parse(*request))).dump();
+  } catch (const Refusal& refusal) {
+    answer = describe_refusal(refusal);
+  }
+  line.patience.deadline = SteadyClock().now() + kTimeForAMessage;
+  static_cast<void>(line.send(answer));
+}
+
+void Doorman::note_refused(const std::string& peer, const std::string& cause) {
+  ++refused_;
+  const Instant now = SteadyClock().now();
+  if (Instant next = next_warning_.load();
+      now >= next && next_warning_.compare_exchange_strong(next, now + std::chrono::seconds(5)))
+    warn_(fmt::format("refused a node's connection from {}: {}", peer, cause));
+}
+
+}  // namespace switchyard::cluster

@@ -1,0 +1,79 @@
+// A client of etcd's JSON gateway. A call that no member answers throws a Refusal. Any thread but a
+// shard's.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+
+#include "control/config/cluster_settings.h"
+#include "control/rules/field.h"
+
+namespace switchyard::cluster {
+
+class Etcd {
+ public:
+  // Well within etcd's usual limits of 128 operations and 1.5 MiB for a request.
+  static constexpr std::size_t kMostSwaps = 60;
+  static constexpr std::size_t kLargestValue = 768 * kKiB;
+
+  // Keys are without the cluster's prefix.
+  struct Entry {
+    std::string key;
+    std::optional<std::string> value;  // Nothing: it is to go, or has gone.
+    std::int64_t revision = 0;         // Of its last change. 0: there is no such key.
+    std::int64_t lease = 0;
+  };
+  struct Listing {
+    std::vector<Entry> entries;
+    std::int64_t revision = 0;
+  };
+  // The writes happen if each key of `expected` has that revision.
+  struct Swap {
+    std::vector<Entry> expected;
+    std::vector<Entry> writes;
+  };
+  enum class WatchEnd : std::uint8_t { quiet, compacted };
+
+  explicit Etcd(ClusterSettings settings) : settings_(std::move(settings)) {}
+
+  Entry get(const std::string& key);
+  // As of one revision, however many requests that takes.
+  Listing list(const std::string& prefix, bool with_values = true);
+  // The revision that it made, or nothing if it did not happen. After a Refusal it may have.
+  std::optional<std::int64_t> swap(const Swap& swap);
+  // Each by itself. No two may write one key. Gives the last revision.
+  std::int64_t swap_each(std::span<const Swap> swaps);
+  // From `first`, up to but without `end`.
+  void erase(const std::string& first, const std::string& end);
+
+  std::int64_t grant(std::chrono::seconds life);
+  // False if it has expired.
+  bool keep_alive(std::int64_t lease);
+  void revoke(std::int64_t lease);
+
+  // Gives `take` the changes after a revision, whole revisions at a time, until none has come for a
+  // few seconds. A watch can fall silent without failing. One at a time.
+  WatchEnd watch(const std::string& prefix, std::int64_t after,
+                 const std::function<void(std::vector<Entry>)>& take);
+  // Ends it, and any later one.
+  void stop_watching();
+
+ private:
+  struct Client;
+
+  std::unique_ptr<Client> connect(std::size_t member, std::chrono::milliseconds timeout) const;
+  Json call(const char* path, const Json& request, std::chrono::milliseconds timeout,
+            bool may_repeat);
+  Json::Object range_of(const std::string& prefix) const;
+  Json describe(const Swap& swap) const;
+  Entry read_entry(const Field& pair, bool is_gone) const;
+
+  const ClusterSettings settings_;
+  std::atomic<std::size_t> member_{0};  // The one that last answered.
+  std::mutex watch_mutex_;
+  Client* watcher_ = nullptr;
+  bool has_stopped_ = false;
+};
+
+}  // namespace switchyard::cluster

@@ -1,0 +1,39 @@
+// What the control plane may ask of the shards of a cluster's node. Any thread but a shard's. A
+// call that has a result waits for the shards.
+#pragma once
+
+#include "dataplane/api/node_line.h"
+#include "dataplane/layers/commons.h"
+#include "dataplane/node/commons.h"
+#include "dataplane/shard/fabric.h"
+
+namespace switchyard {
+
+class NodeControls {
+ public:
+  // Stands for a partition that this node does not lead.
+  static constexpr std::uint64_t kElsewhere = UINT64_MAX;
+
+  NodeControls(Fabric& fabric, layers::Commons& layers) : fabric_(fabric), layers_(layers) {}
+
+  Result<> install(const std::shared_ptr<const cluster::Chart>& chart);
+  // Whether the shards have restored what was stored. Until then they take no trunk.
+  bool takes_trunks() const { return fabric_.start_steps() > 2 * std::size_t{fabric_.shards()}; }
+  void admit(NodeLine line, const node::Greeting& greeting);
+  void note_failed_dial(const node::DialWish& wish);
+  // Those to which every shard has a trunk.
+  Result<cluster::NodeSet> connected();
+
+  Result<> refresh_figures();
+  // Stops a stream until the next `install` of a directory, and waits until all that this node has
+  // taken for it has been acknowledged.
+  Result<> fence(stream::StreamId id);
+  // As in `StreamControls`, for the partitions that this node leads.
+  Result<stream::Offsets> offsets_at(const stream::Stream& stream, WallTime time);
+
+ private:
+  Fabric& fabric_;
+  layers::Commons& layers_;
+};
+
+}  // namespace switchyard

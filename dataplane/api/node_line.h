@@ -1,0 +1,46 @@
+// A connection with another node, before a shard has it or for a call of the control plane: whole
+// messages over TLS. It blocks, so never on a shard. One thread at a time.
+#pragma once
+
+#include "dataplane/api/settings.h"
+#include "dataplane/layers/channel.h"
+
+namespace switchyard {
+
+class NodeLine {
+ public:
+  using Context = framing::TlsContext::Shared;
+
+  // Each step fails once `deadline` has passed, or `stop` has become readable.
+  struct Patience {
+    Instant deadline;
+    int stop = -1;
+  };
+
+  static Result<NodeLine> dial(const io::Endpoint& endpoint, const Context& context,
+                               Patience patience);
+  static Result<NodeLine> accept(Descriptor socket, const Context& context, Patience patience);
+
+  Result<> send(Bytes message);
+  // It reads nothing past the message's last record, so a shard may go on from there.
+  Result<std::string> receive(std::size_t most_bytes);
+
+  Patience patience;
+
+ private:
+  friend class NodeControls;
+
+  NodeLine(Descriptor socket, const Context& context, Patience given);
+
+  Result<> shake_hands();
+  Result<> wait_for(short events);
+  Result<> read_exactly(char* to, std::size_t size);
+  Result<> take_record();
+  Result<> flush();
+
+  Descriptor socket_;
+  std::unique_ptr<layers::Channel> channel_;
+  framing::Workspace space_;
+};
+
+}  // namespace switchyard
