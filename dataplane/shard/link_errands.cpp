@@ -1,0 +1,100 @@
+#include "dataplane/shard/link_errands.h"
+
+#include "dataplane/shard/shard.h"
+
+namespace switchyard {
+namespace {
+
+void post_piece(Tunnels& tunnels, TunnelPiece piece) {
+  tunnels.unread.fetch_add(piece.footprint(), std::memory_order_relaxed);
+  tunnels.pieces.post(std::move(piece));
+  tunnels.doorbell.ring();
+}
+
+// A kind that is not named here stands for a reader.
+bool has_reader(Route& route) {
+  if (route.kind() == RouteKind::exception || route.kind() == RouteKind::named) return false;
+  if (!is_for_subscribers(route.kind()) || route.subscribers().size() != 1) return true;
+  return !access::is_own_user(route.subscribers()[0].session->permit.user());
+}
+
+void add_streams_and_views(const Shard& shard, FilterSummary& found) {
+  for (const auto& [id, stream] : shard.streams.directory().streams) {
+    for (const std::string& key : stream->topics.keys()) found.add(key);
+  }
+  for (const auto& [id, live] : shard.views.all()) {
+    if (live.view == nullptr) continue;
+    for (const std::string& key : live.view->keys()) found.add(key);
+  }
+}
+
+}  // namespace
+
+bool take_tunnel_packet(Shard& shard, Connection& connection, const mqtt::Frame& frame) {
+  Tunnels& tunnels = shard.fabric.tunnels;
+  const Bytes body = frame.body();
+  if (!body.starts_with(kTunnelMark) || body == kTunnelMark || !tunnels.is_open.load())
+    return false;
+  const Session& session = *connection.session;
+  if (!session.permit.on_read(access::kLinkingTopic).allowed) {
+    constexpr const char* kDetail = "a link's user must be allowed to subscribe to $SYS/mesh";
+    shard.recent.note_denial(shard.now, "subscribe", kDetail, session, access::kLinkingTopic);
+    shard.connections.close(connection, CloseCause::not_authorized, kDetail);
+  } else if (tunnels.unread.load(std::memory_order_relaxed) > Tunnels::kMostUnread) {
+    shard.connections.close(connection, CloseCause::memory_exhausted,
+                            "too much from other sites is waiting to be read");
+  } else {
+    const ConnectionId id = id_of(connection);
+    post_piece(tunnels,
+               {{shard.index, id.index, id.generation, std::string(session.client_id.bytes())},
+                session.permit.shared_user(),
+                std::string(body.substr(kTunnelMark.size()))});
+  }
+  return true;
+}
+
+Errand order::send_in_tunnel(TunnelId tunnel, std::string packets, bool is_last) {
+  return [tunnel = std::move(tunnel), packets = std::move(packets), is_last](Shard& shard) {
+    Connection* const connection =
+        shard.connections.all().find(ConnectionId{tunnel.index, tunnel.generation});
+    if (connection == nullptr || !connection->is_open() ||
+        connection->session->client_id.bytes() != tunnel.client_id) {
+      if (!is_last) post_piece(shard.fabric.tunnels, {tunnel});
+      return Progress::done;
+    }
+    shard.sender.reply(*connection, packets);
+    if (is_last) shard.connections.close(*connection, CloseCause::client_disconnected);
+    return Progress::done;
+  };
+}
+
+Errand order::adopt_own_client(Descriptor socket, std::string connect) {
+  return [socket = std::make_shared<Descriptor>(std::move(socket)),
+          connect = std::move(connect)](Shard& shard) {
+    if (shard.shutdown.has_begun()) return Progress::done;
+    shard.fabric.connections.fetch_add(1, std::memory_order_relaxed);
+    shard.connections.receive({io::Handle{socket->release()}, {.is_home = true, .is_own = true}},
+                              connect);
+    return Progress::done;
+  };
+}
+
+Errand order::survey_filters(std::shared_ptr<FilterSurvey> survey) {
+  return [survey = std::move(survey), next = std::uint32_t{0},
+          parsed = WireFilter()](Shard& shard) mutable {
+    constexpr std::size_t kRoutesATurn = 128;
+    FilterSummary& found = survey->found[shard.index];
+    std::size_t visited = 0;
+    const bool is_done = shard.routes.visit_some(next, [&](Route& route) {
+      if (has_reader(route) && parsed.parse(route.name(), matcher::Dialect::mqtt) == nullptr)
+        found.add(parsed.filter().key().bytes);
+      return ++visited < kRoutesATurn;
+    });
+    if (!is_done) return Progress::working;
+    if (shard.index == 0) add_streams_and_views(shard, found);
+    if (--survey->shards_left == 0) shard.fabric.tunnels.doorbell.ring();
+    return Progress::done;
+  };
+}
+
+}  // namespace switchyard

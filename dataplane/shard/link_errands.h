@@ -1,0 +1,31 @@
+// What a shard does for the mesh links. Any thread may make an errand; the rest is a shard's.
+#pragma once
+
+#include "dataplane/base/descriptor.h"
+#include "dataplane/mqtt/frame.h"
+#include "dataplane/shard/fabric.h"
+#include "dataplane/shard/filter_summary.h"
+
+namespace switchyard {
+
+// Passes an AUTH packet to the links' thread. False when it is not part of a tunnel.
+bool take_tunnel_packet(Shard& shard, Connection& connection, const mqtt::Frame& frame);
+
+// The filters that something in this broker reads, apart from the links' own session.
+struct FilterSurvey {
+  explicit FilterSurvey(std::size_t shards) : found(shards), shards_left(shards) {}
+
+  std::vector<FilterSummary> found;      // Each shard fills its own.
+  std::atomic<std::size_t> shards_left;  // Seq_cst: it publishes `found`, and a doorbell follows.
+};
+
+namespace order {
+
+// Closes the connection behind the packets if `is_last`.
+Errand send_in_tunnel(TunnelId tunnel, std::string packets, bool is_last);
+// Serves the socket as the broker's own client, which has sent `connect` and needs no password.
+Errand adopt_own_client(Descriptor socket, std::string connect);
+Errand survey_filters(std::shared_ptr<FilterSurvey> survey);
+
+}  // namespace order
+}  // namespace switchyard
