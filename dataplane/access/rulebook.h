@@ -6,6 +6,7 @@
 #include <bitset>
 #include <memory>
 
+#include "dataplane/access/own_user.h"
 #include "dataplane/access/profile.h"
 #include "dataplane/base/hash.h"
 
@@ -78,6 +79,7 @@ class Rulebook {
   Rulebook();
 
   const std::shared_ptr<const Profile>& profile_of(const User* user) const {
+    if (is_own_user(user)) return own_profile();
     return profiles.find(user != nullptr ? user->profile : kAnonymous);
   }
 

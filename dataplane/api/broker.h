@@ -11,6 +11,7 @@
 #include "dataplane/api/catalog_controls.h"
 #include "dataplane/api/controls.h"
 #include "dataplane/api/feeds.h"
+#include "dataplane/api/link_controls.h"
 #include "dataplane/api/settings.h"
 #include "dataplane/api/stream_controls.h"
 #include "dataplane/api/subscription_controls.h"
@@ -55,6 +56,7 @@ class Broker {
   StreamControls stream_controls() { return StreamControls(fabric_); }
   SubscriptionControls subscription_controls() { return SubscriptionControls(fabric_); }
   ViewControls view_controls() { return ViewControls(fabric_); }
+  LinkControls link_controls() { return LinkControls(fabric_); }
   CatalogControls catalog_controls() { return CatalogControls(fabric_); }
   TrafficControls traffic_controls() { return TrafficControls(fabric_); }
   Result<std::unique_ptr<LogCut>> cut_log() { return LogCut::take(fabric_); }

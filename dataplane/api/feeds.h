@@ -59,10 +59,12 @@ class RouteFeed : public Feed {
   // `apply` takes a key, a value and whether to insert. Its return tells the shard that it is done.
   template <typename Apply>
   std::size_t drain(Apply apply) {
-    return drain_records([&](Bytes bytes) {
+    const std::size_t count = drain_records([&](Bytes bytes) {
       const auto change = record::take<record::RouteChange>(bytes);
       apply(matcher::Key{bytes}, change.value, change.insert);
     });
+    if (count != 0) fabric_.tunnels.note_route_changes();
+    return count;
   }
 };
 

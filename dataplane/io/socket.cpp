@@ -54,7 +54,7 @@ Result<Endpoint> name_of(int descriptor, int (*query)(int, sockaddr*, socklen_t*
   socklen_t size = sizeof storage;
   char host[NI_MAXHOST];
   char port[NI_MAXSERV];
-  if (query(descriptor, address, &size) != 0 ||
+  if (query(descriptor, address, &size) != 0 || storage.ss_family == AF_UNIX ||
       getnameinfo(address, size, host, sizeof host, port, sizeof port,
                   NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
     return system_error("cannot read a socket's address", errno);

@@ -17,7 +17,8 @@ struct Session;
 struct Arrival {
   std::uint16_t listener = 0;
   bool over_limit = false;  // Kept only so that its CONNECT can be refused with a reason.
-  bool is_home = false;
+  bool is_home : 1 = false;
+  bool is_own : 1 = false;  // The mesh links' client, inside this process.
 };
 
 struct Connection {

@@ -13,6 +13,7 @@
 #include "dataplane/session/session.h"
 #include "dataplane/session/stats.h"
 #include "dataplane/shard/settings.h"
+#include "dataplane/shard/tunnels.h"
 #include "matcher/trie.h"
 
 namespace switchyard {
@@ -104,6 +105,7 @@ class Fabric {
   const ShardSettings settings;
   matcher::Trie trie;  // The route writer changes it, and each shard has two readers.
   Doorbell route_writer_doorbell;
+  Tunnels tunnels;
   Doorbell logger_doorbell;
   Doorbell login_doorbell;
   Doorbell starter_doorbell;  // Rung at each step of the start, and at trouble with the disk.

@@ -14,6 +14,7 @@ Logins::Logins(Shard& shard)
 
 Logins::Identity Logins::identify(Connection& connection, const mqtt::Connect& connect,
                                   Bytes received) {
+  if (connection.arrival.is_own) return by_certificate({});
   if (std::string name = shard_.transport.certified_name(socket_of(connection)); !name.empty())
     return by_certificate(std::move(name));
   const access::Rulebook& rulebook = shard_.permits.rulebook();

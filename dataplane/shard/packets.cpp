@@ -1,5 +1,6 @@
 #include "dataplane/shard/packets.h"
 
+#include "dataplane/shard/link_errands.h"
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {
@@ -43,7 +44,9 @@ Fault Packets::dispatch(Connection& connection, const mqtt::Frame& frame) {
       shard_.sender.reply(connection, mqtt::kPingresp);
       return {};
     case PacketType::connect: return mqtt::protocol_error("a second CONNECT");
-    case PacketType::auth: return mqtt::protocol_error("AUTH, without an authentication method");
+    case PacketType::auth:
+      if (take_tunnel_packet(shard_, connection, frame)) return {};
+      return mqtt::protocol_error("AUTH, without an authentication method");
     case PacketType::reserved: return mqtt::malformed("the packet type is 0");
     default: return mqtt::protocol_error("a packet that only a broker may send");
   }
