@@ -1,0 +1,147 @@
+#include "control/mesh/accepted_border.h"
+
+#include <fmt/core.h>
+
+#include "control/mesh/site.h"
+#include "dataplane/base/hash.h"
+
+namespace switchyard::mesh {
+
+Visitor Visitor::of(const TunnelPiece& piece, const Hello& hello) {
+  Visitor visitor{.link_name = hello.name,
+                  .client_id = piece.from.client_id,
+                  .spool_size = hello.spool_size,
+                  .last_seen = wall_time_now()};
+  if (piece.user != nullptr) {
+    visitor.proof = piece.user->is_stored ? Proof::stored_user : Proof::certificate;
+    visitor.username = piece.user->name;
+  }
+  return visitor;
+}
+
+std::string Visitor::encode() const {
+  mqtt::Writer writer;
+  writer.counted(link_name).u8(proof).counted(username).counted(client_id);
+  put_u64(writer, spool_size);
+  put_u64(writer, last_seen.time_since_epoch().count());
+  return writer.bytes();
+}
+
+std::optional<Visitor> Visitor::decode(Bytes bytes) {
+  mqtt::Reader reader(bytes);
+  Visitor visitor{std::string(reader.counted()),
+                  static_cast<Proof>(reader.u8()),
+                  std::string(reader.counted()),
+                  std::string(reader.counted()),
+                  take_u64(reader),
+                  WallTime(WallTime::duration(take_u64(reader)))};
+  if (!reader.ok()) return std::nullopt;
+  return visitor;
+}
+
+// The top bit keeps it apart from the ids of the links that are defined here.
+BorderId Visitor::border_for(BorderId link) const {
+  return hash_of(username, link) | BorderId{1} << 63;
+}
+
+AcceptedBorder::AcceptedBorder(Site& site, BorderId id, Visitor visitor)
+    : SiteBorder(site, id, fmt::format("{}@{:08x}", visitor.link_name, id & UINT32_MAX), 0),
+      visitor_(std::move(visitor)) {
+  follow_rules(*site.setting.options.rulebook());
+}
+
+void AcceptedBorder::follow_rules(const access::Rulebook& rulebook) {
+  using Proof = Visitor::Proof;
+  std::shared_ptr<const access::User> user;
+  if (visitor_.proof != Proof::none) user = rulebook.users.find(visitor_.username);
+  if (user == nullptr && visitor_.proof == Proof::certificate) {
+    user =
+        std::make_shared<access::User>(access::User{.name = visitor_.username, .is_stored = false});
+  }
+  Customs customs{.permit = std::make_shared<const access::Permit>(rulebook.profile_of(user.get()),
+                                                                   user, visitor_.client_id)};
+  if (user == nullptr && visitor_.proof != Proof::none) {
+    ending_ = "its user has been deleted";
+    customs.inward = customs.outward = {};
+  }
+  site_.routing.set_customs(id(), std::move(customs));
+  spool_size_ = std::min<std::uint64_t>(visitor_.spool_size, site_.limits.max_backlog_bytes);
+}
+
+void AcceptedBorder::welcome(const TunnelId& tunnel, Visitor visitor, SiteId far_site) {
+  hang_up({});
+  tunnel_ = tunnel;
+  visitor_ = std::move(visitor);
+  ending_ = nullptr;
+  follow_rules(*site_.setting.options.rulebook());
+  note_seen();
+  append_frame(output_, FrameType::hello, Hello{.site = site_.routing.self()}.encode());
+  begin(far_site);
+}
+
+void AcceptedBorder::note_seen() {
+  visitor_.last_seen = site_.wall;
+  site_.depot.put(id(), Fact::visitor, {}, visitor_.encode());
+}
+
+void AcceptedBorder::take(Bytes bytes) {
+  try {
+    if (bytes.empty()) throw LinkFailure("the connection has ended");
+    take_stream(bytes.substr(1));
+  } catch (const LinkFailure& failure) {
+    hang_up(failure.what());
+  }
+}
+
+void AcceptedBorder::take_greeting(const SiteFrame& /*frame*/) {
+  ending_ = "its site has deleted it";
+}
+
+void AcceptedBorder::tend() {
+  const WallTime::duration unrecorded = site_.wall - visitor_.last_seen;
+  if (!tunnel_) {
+    // It may be this broker that was away, so the far site first gets time to dial.
+    if (unrecorded > kLongestAbsence && site_.now - made_ > std::chrono::hours(1))
+      ending_ = "it has been away for a week";
+    return;
+  }
+  if (unrecorded > std::chrono::hours(1)) note_seen();
+  try {
+    speak();
+  } catch (const LinkFailure& failure) {
+    hang_up(failure.what());
+  }
+}
+
+void AcceptedBorder::flush() {
+  if (!tunnel_ || output_.empty()) return;
+  site_.setting.controls.send(*tunnel_, tunnel_packets(std::exchange(output_, {}), SIZE_MAX, false),
+                              false);
+}
+
+void AcceptedBorder::hang_up(const std::string& reason) {
+  if (!tunnel_) return;
+  site_.setting.controls.send(*tunnel_, {}, true);
+  tunnel_.reset();
+  end(reason);
+}
+
+std::unique_ptr<Line> AcceptedBorder::leave(bool /*is_for_good*/) {
+  hang_up({});
+  return nullptr;
+}
+
+LinkReport AcceptedBorder::report() const {
+  LinkReport report = Border::report();
+  report.is_accepted = true;
+  if (visitor_.proof != Visitor::Proof::none) report.username = visitor_.username;
+  return report;
+}
+
+void refuse_tunnel(LinkControls& controls, const TunnelId& tunnel, Bytes reason) {
+  std::string stream;
+  append_frame(stream, FrameType::refusal, reason);
+  controls.send(tunnel, tunnel_packets(stream, SIZE_MAX, false), true);
+}
+
+}  // namespace switchyard::mesh

@@ -1,0 +1,55 @@
+// The protocol between two sites: a stream of frames, cut into the AUTH packets of one MQTT
+// connection. Any thread.
+#pragma once
+
+#include <optional>
+
+#include "control/mesh/routing.h"
+
+namespace switchyard::mesh {
+
+inline constexpr std::uint16_t kProtocolVersion = 1;
+
+// A frame is its type, a length of 32 bits, and its body.
+enum class FrameType : std::uint8_t {
+  hello = 1,     // The first, each way.
+  refusal = 2,   // Text, in place of the answering hello.
+  wants = 3,     // Whether they replace all earlier ones, and then each with its path.
+  message = 4,   // An envelope.
+  taken = 5,     // How many `wants` and `message` frames are on disk. It is the heartbeat too.
+  farewell = 6,  // The link has been deleted.
+};
+
+struct SiteFrame {
+  static constexpr std::size_t kHeadSize = 5;
+  static constexpr std::size_t kLargestBody = 32 * kMiB;
+
+  FrameType type{};
+  Bytes body;
+};
+
+void append_frame(std::string& stream, FrameType type, Bytes body);
+// Nothing until a whole one has come. It throws a LinkFailure for one that is too large.
+std::optional<SiteFrame> take_site_frame(Bytes& stream);
+
+struct Hello {
+  std::uint16_t version = kProtocolVersion;  // What follows it may differ in other versions.
+  SiteId site = 0;
+  // The rest is the dialler's.
+  BorderId link = 0;
+  std::uint64_t spool_size = 0;
+  std::string name;
+
+  std::string encode() const;
+  static std::optional<Hello> decode(Bytes body);
+};
+
+// The byte behind a tunnel's mark. Only the first packet can begin a link, so that no message's
+// payload is ever taken for a hello.
+inline constexpr char kFirstPacket = 1;
+inline constexpr char kLaterPacket = 0;
+
+// Part of the stream, as packets of at most that size.
+std::string tunnel_packets(Bytes stream, std::size_t largest_packet, bool is_first);
+
+}  // namespace switchyard::mesh

@@ -1,0 +1,226 @@
+#include "control/mesh/mqtt_border.h"
+
+#include <algorithm>
+
+#include "control/mesh/site.h"
+#include "dataplane/mqtt/encode.h"
+
+namespace switchyard::mesh {
+namespace {
+
+using mqtt::PacketType;
+using mqtt::PropertyId;
+using mqtt::Qos;
+
+constexpr std::uint64_t kHomeSpoolBytes = 1024 * kMiB;
+constexpr std::uint32_t kHomeSessionSeconds = 30 * 24 * 3600;
+constexpr std::uint32_t kBridgeSessionSeconds = 7 * 24 * 3600;
+// A message's packet id follows from its place in the spool, and so survives a restart.
+constexpr Depot::Number kPacketIds = 60'000;
+
+std::uint16_t packet_id_of(Depot::Number number) {
+  return static_cast<std::uint16_t>(number % kPacketIds + 1);
+}
+
+// Whether the same message may be taken later.
+bool is_passing(mqtt::Reason refusal) { return refusal == mqtt::Reason::quota_exceeded; }
+
+}  // namespace
+
+MqttBorder::MqttBorder(Site& site)
+    : Border(site, kHome, LinkReport::kHomeName, kHomeSpoolBytes),
+      uplink_(*this, mqtt::Version::v5),
+      filters_(site.depot, kHome, uplink_),
+      unreleased_(site.depot.facts(kHome, Fact::unreleased)) {
+  site.routing.set_customs(kHome, {});
+}
+
+MqttBorder::MqttBorder(Site& site, std::shared_ptr<const Link> bridge)
+    : Border(site, bridge->id, bridge->name, bridge->spool_size),
+      bridge_(std::move(bridge)),
+      uplink_(*this, bridge_->version),
+      filters_(site.depot, id(), uplink_),
+      unreleased_(site.depot.facts(id(), Fact::unreleased)) {
+  uplink_.may_fall_back = true;
+  filters_.set_wanted(plain_cover(bridge_->imports.compiled.allow));
+  site.routing.set_customs(id(), {bridge_->exports.compiled, bridge_->imports.compiled});
+  // It counts as a site that wants all that it may have.
+  site.routing.set_far_site(id(), id());
+  site.routing.hear(id(), {id(), std::string(kEveryTopic)}, {id()});
+}
+
+void MqttBorder::follow_routing() {
+  if (bridge_ != nullptr) return;
+  FilterSummary summary;
+  if (site_.is_active) {
+    for (const std::string& key : site_.routing.drawn_keys()) summary.add(key);
+  }
+  std::set<std::string> wanted;
+  for (const std::string& key : summary.keys()) wanted.insert("$smart/" + smart_text(key));
+  filters_.set_wanted(std::move(wanted));
+}
+
+// A bridge sends nothing until it has subscribed, so that it knows what will be echoed.
+void MqttBorder::tend() {
+  if (bridge_ != nullptr && !site_.is_active) return;
+  uplink_.tend(site_.now, bridge_ == nullptr || !site_.is_congested());
+  if (!uplink_.is_open()) return;
+  // What was refused for now stays in the spool, and goes again on the next connection. The other
+  // answers are awaited first, or those messages would go twice.
+  if (!postponement_.empty() && flights_.empty())
+    return uplink_.fail(site_.now, std::exchange(postponement_, {}));
+  const bool is_subscribed = filters_.advance();
+  if (!is_up() && (is_subscribed || bridge_ == nullptr)) go_up();
+  if (is_up() && !complaint_.empty()) note_error(std::exchange(complaint_, {}));
+}
+
+std::unique_ptr<Line> MqttBorder::leave(bool is_for_good) {
+  go_down({});
+  if (!is_for_good || uplink_.version != mqtt::Version::v5)
+    return uplink_.hang_up(mqtt::kNormalDisconnect);
+  const std::string no_session = mqtt::Writer().u8(PropertyId::session_expiry).u32(0).bytes();
+  return uplink_.hang_up(mqtt::Writer()
+                             .u8(mqtt::Reason::success)
+                             .properties(no_session)
+                             .packet(first_byte_of(PacketType::disconnect)));
+}
+
+std::unique_ptr<Line> MqttBorder::open_line(std::size_t attempt) {
+  mqtt::Writer properties;
+  properties.u8(PropertyId::session_expiry)
+      .u32(bridge_ != nullptr ? kBridgeSessionSeconds : kHomeSessionSeconds);
+  properties.u8(PropertyId::maximum_packet_size).u32(kLargestMessage);
+  const std::string& node = site_.setting.options.node;
+  const std::string client_id = bridge_ != nullptr ? bridge_->effective_client_id()
+                                : node.empty()     ? "$mesh"
+                                                   : "$mesh/" + node;
+  mqtt::Connect connect{.version = uplink_.version,
+                        .client_id = client_id,
+                        .clean_start = false,
+                        .keep_alive_seconds = Uplink::kKeepAliveSeconds,
+                        .properties = properties.bytes()};
+  if (bridge_ != nullptr) {
+    connect.username = bridge_->username;
+    connect.password = bridge_->password;
+    auto line = std::make_unique<Line>(bridge_->endpoint, bridge_->tls, attempt);
+    line->send(mqtt::encode_connect(connect));
+    return line;
+  }
+  // A session that this depot does not know has filters that nothing would ever remove.
+  connect.clean_start = site_.depot.facts(kHome, Fact::session).empty();
+  connect.keep_alive_seconds = 0;
+  Result<Descriptor> socket =
+      site_.setting.controls.connect_own(client_id, mqtt::encode_connect(connect));
+  if (!socket) throw LinkFailure(socket.error().message);
+  return std::make_unique<Line>(std::move(*socket));
+}
+
+void MqttBorder::take_connack(const mqtt::Connack& connack) {
+  // MQTT 3.1.1 does not say how many a broker takes. Mosquitto's default is 20.
+  const bool is_v5 = uplink_.version == mqtt::Version::v5;
+  window_ = std::clamp<std::size_t>(uplink_.limit(PropertyId::receive_maximum, is_v5 ? 1024 : 16),
+                                    1, 1024);
+  site_.depot.put(id(), Fact::session, {});
+  filters_.note_connected(connack.session_present);
+  if (connack.session_present) return;
+  unreleased_.clear();
+  site_.depot.erase_all(id(), Fact::unreleased);
+}
+
+void MqttBorder::note_failure(const std::string& reason) {
+  complaint_.clear();
+  postponement_.clear();
+  go_down(reason);
+}
+
+bool MqttBorder::has_window_for(Number number) const {
+  if (!postponement_.empty()) return false;
+  return flights_.empty() ||
+         (flights_.size() < window_ && number - flights_.begin()->first < kPacketIds);
+}
+
+void MqttBorder::transmit(const Envelope& envelope, Number number, bool is_repeat) {
+  if (number != 0 && flights_.at(number).is_released)
+    return reply(PacketType::pubrel, packet_id_of(number));
+  mqtt::Publish message = envelope.message;
+  message.qos = static_cast<Qos>(
+      std::min(static_cast<std::uint32_t>(message.qos), uplink_.limit(PropertyId::maximum_qos, 2)));
+  message.retain &= uplink_.limit(PropertyId::retain_available, 1) != 0;
+  message.duplicate = is_repeat && message.qos != Qos::at_most_once;
+  message.packet_id = packet_id_of(number);
+  const std::string path = bridge_ != nullptr ? path_property(envelope.path) : std::string();
+  message.extra_properties = path;
+  if (mqtt::encoded_size(message, uplink_.version) >
+      uplink_.limit(PropertyId::maximum_packet_size, mqtt::kMaxPacketSize))
+    return settle(number, Drop::too_large);
+  if (uplink_.version != mqtt::Version::v5 && bridge_->imports.compiled.admits(message.topic))
+    echoes_.expect(message, site_.now);
+  uplink_.send(mqtt::encode_publish(message, uplink_.version));
+  if (message.qos == Qos::at_most_once) settle(number);
+}
+
+void MqttBorder::reply(PacketType type, std::uint16_t packet_id) {
+  char packet[mqtt::kMaxShortAckSize];
+  uplink_.send({packet, mqtt::put_ack(packet, type, packet_id, uplink_.version)});
+}
+
+void MqttBorder::take_packet(const mqtt::Frame& frame) {
+  const PacketType type = frame.type();
+  if (type == PacketType::publish) return take_message(frame);
+  if (type == PacketType::suback || type == PacketType::unsuback) {
+    if (std::string refusal = filters_.take_answer(frame); !refusal.empty())
+      complaint_ = std::move(refusal);
+    return;
+  }
+  mqtt::Ack ack;
+  if (type < PacketType::puback || type > PacketType::pubcomp ||
+      mqtt::decode_ack(frame, uplink_.version, ack))
+    throw LinkFailure("the far end sent a packet that is malformed, or that no broker may send");
+  if (type != PacketType::pubrel) return take_acknowledgement(type, ack);
+  const std::string key(bytes_of(ack.packet_id));
+  if (unreleased_.erase(key) != 0) site_.depot.erase(id(), Fact::unreleased, key);
+  reply(PacketType::pubcomp, ack.packet_id);
+}
+
+void MqttBorder::take_message(const mqtt::Frame& frame) {
+  mqtt::Publish message;
+  if (!mqtt::split_publish(frame, uplink_.version, message) || message.qos > Qos::exactly_once)
+    throw LinkFailure("the far end sent a malformed PUBLISH");
+  if (message.qos == Qos::at_least_once) reply(PacketType::puback, message.packet_id);
+  if (message.qos == Qos::exactly_once) {
+    reply(PacketType::pubrec, message.packet_id);
+    // MQTT-4.3.3-10: until its PUBREL, the same id is the same message.
+    const std::string key(bytes_of(message.packet_id));
+    if (!unreleased_.try_emplace(key).second) return;
+    site_.depot.put(id(), Fact::unreleased, key);
+  }
+  if (uplink_.version == mqtt::Version::v5 || !echoes_.is_echo(message, site_.now))
+    return site_.originate(*this, message);
+  ++counts().received;
+  ++counts().duplicates;
+}
+
+void MqttBorder::take_acknowledgement(PacketType type, const mqtt::Ack& ack) {
+  if (flights_.empty()) return;
+  const Number oldest = flights_.begin()->first;
+  const Number number = oldest + (kPacketIds + ack.packet_id - packet_id_of(oldest)) % kPacketIds;
+  const auto flight = flights_.find(number);
+  if (flight == flights_.end() || packet_id_of(number) != ack.packet_id) return;
+  if (type != PacketType::pubcomp && mqtt::is_failure(ack.reason)) {
+    const std::string refusal =
+        describe_refusal("a message was refused", ack.reason, ack.properties);
+    if (is_passing(ack.reason)) {
+      postponement_ = refusal;
+      flights_.erase(flight);
+      return;
+    }
+    if (counts().dropped[static_cast<std::size_t>(Drop::refused)] == 0) note_error(refusal);
+    return settle(number, Drop::refused);
+  }
+  if (type != PacketType::pubrec) return settle(number);
+  flight->second.is_released = true;
+  site_.depot.release(id(), number);
+  reply(PacketType::pubrel, ack.packet_id);
+}
+
+}  // namespace switchyard::mesh

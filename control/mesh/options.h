@@ -1,0 +1,26 @@
+// What the links need to know of the broker that they run in.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "dataplane/access/rulebook.h"
+
+namespace switchyard::mesh {
+
+// The functions are called on the links' thread.
+struct MeshOptions {
+  using Log = std::function<void(const std::string& line)>;
+
+  std::filesystem::path data_folder;
+  std::function<std::shared_ptr<const access::Rulebook>()> rulebook;
+  Log inform;
+  Log warn;
+  // In a cluster: text that all its nodes share and no other cluster has, and this node's name.
+  std::string site;
+  std::string node;
+};
+
+}  // namespace switchyard::mesh

@@ -1,0 +1,61 @@
+// How a link is doing. Plain values, for any thread.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "dataplane/base/time.h"
+
+namespace switchyard::mesh {
+
+enum class Drop : std::uint8_t {
+  spool_full,
+  link_down,
+  congested,
+  expired,
+  too_large,
+  not_allowed,
+  refused,
+  invalid,
+  too_many_hops,
+  damaged,
+  link_deleted,
+  count,
+};
+
+inline constexpr std::array<std::string_view, static_cast<std::size_t>(Drop::count)> kDropNames = {
+    "spool_full", "link_down", "congested",     "expired", "too_large",   "not_allowed",
+    "refused",    "invalid",   "too_many_hops", "damaged", "link_deleted"};
+
+// Since the broker started.
+struct LinkCounts {
+  std::uint64_t connects = 0;
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+  std::uint64_t duplicates = 0;  // Of those received.
+  std::array<std::uint64_t, kDropNames.size()> dropped{};
+
+  void drop(Drop cause, std::uint64_t count = 1) {
+    dropped[static_cast<std::size_t>(cause)] += count;
+  }
+};
+
+struct LinkReport {
+  // The name of the border to this broker's own clients.
+  static constexpr const char* kHomeName = "$home";
+
+  std::string name;  // That of a link which dialled in is NAME@NUMBER.
+  bool is_accepted = false;
+  std::optional<std::string> username;  // As whom it dialled in.
+  bool is_up = false;
+  std::optional<WallTime> since;  // When it last came up or went down.
+  std::string error;
+  std::uint64_t wanted = 0;
+  std::uint64_t spooled = 0;
+  std::uint64_t spooled_bytes = 0;
+  LinkCounts counts;
+};
+
+}  // namespace switchyard::mesh

@@ -1,0 +1,54 @@
+#include "control/mesh/wants.h"
+
+#include <algorithm>
+
+#include "control/mesh/filters.h"
+
+namespace switchyard::mesh {
+
+std::size_t Want::weight() const {
+  std::size_t sum = 16 + kLongestPath * sizeof(SiteId) + key.size();
+  for (const std::string& exception : exceptions) sum += 32 + exception.size();
+  return sum;
+}
+
+void put_u64(mqtt::Writer& writer, std::uint64_t number) {
+  writer.u32(static_cast<std::uint32_t>(number >> 32)).u32(static_cast<std::uint32_t>(number));
+}
+
+std::uint64_t take_u64(mqtt::Reader& reader) {
+  const std::uint64_t high = reader.u32();
+  return high << 32 | reader.u32();
+}
+
+void put_path(mqtt::Writer& writer, const Path& path) {
+  writer.u8(path.size());
+  for (const SiteId site : path) put_u64(writer, site);
+}
+
+void put_want(mqtt::Writer& writer, const Want& want) {
+  put_u64(writer, want.site);
+  writer.counted(want.key).u16(want.exceptions.size());
+  for (const std::string& exception : want.exceptions) writer.counted(exception);
+}
+
+bool take_path(mqtt::Reader& reader, Path& path) {
+  path.resize(reader.u8());
+  for (SiteId& site : path) site = take_u64(reader);
+  return reader.ok() && path.size() <= kLongestPath;
+}
+
+bool take_want(mqtt::Reader& reader, Want& want) {
+  const auto take_key = [&](std::string& key) {
+    key = reader.counted();
+    return key.size() <= Want::kLongestKey && is_sound_key(key);
+  };
+  want.site = take_u64(reader);
+  if (!take_key(want.key)) return false;
+  const std::size_t count = reader.u16();
+  if (count > Want::kMostExceptions) return false;
+  want.exceptions.resize(count);
+  return std::all_of(want.exceptions.begin(), want.exceptions.end(), take_key) && reader.ok();
+}
+
+}  // namespace switchyard::mesh

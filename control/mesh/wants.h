@@ -1,0 +1,51 @@
+// What sites tell each other about their subscribers. Any thread.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dataplane/mqtt/wire.h"
+
+namespace switchyard::mesh {
+
+using SiteId = std::uint64_t;
+// The sites that a message or a want has been through, the first one first.
+using Path = std::vector<SiteId>;
+
+inline constexpr std::size_t kLongestPath = 64;
+
+// A site reads what `key` matches, and the borders on the way there keep back the exceptions.
+//
+// Each neighbour hears of a want once, with one path. That is enough only because wants that differ
+// in their site or in their exceptions are kept apart: else the shorter path could hide the only
+// one on which a topic is allowed.
+struct Want {
+  static constexpr std::size_t kLongestKey = 1024;
+  static constexpr std::size_t kMostExceptions = 256;
+
+  SiteId site = 0;
+  std::string key;
+  std::vector<std::string> exceptions;  // Sorted.
+
+  auto operator<=>(const Want&) const = default;
+  // At least its size on the wire, with the longest path.
+  std::size_t weight() const;
+};
+
+using Wants = std::map<Want, Path>;
+
+// Of one link, in one direction. About 20,000 wants of ordinary length fit.
+inline constexpr std::size_t kMostWantWeight = 12 * kMiB;
+
+void put_u64(mqtt::Writer& writer, std::uint64_t number);
+std::uint64_t take_u64(mqtt::Reader& reader);
+void put_path(mqtt::Writer& writer, const Path& path);
+void put_want(mqtt::Writer& writer, const Want& want);
+// These are false for what is cut short, too long or not a filter.
+bool take_path(mqtt::Reader& reader, Path& path);
+bool take_want(mqtt::Reader& reader, Want& want);
+
+}  // namespace switchyard::mesh

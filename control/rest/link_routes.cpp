@@ -1,0 +1,110 @@
+// The routes for mesh links and bridges.
+#include "control/mesh/mesh.h"
+#include "control/rest/route.h"
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+namespace {
+
+// The links that are defined here, and those that have dialled in, as of one moment.
+class LinkList {
+ public:
+  explicit LinkList(const Call& call)
+      : book_(call.services.links.registry().book()), reports_(call.services.links.reports()) {
+    for (const auto& [name, report] : *reports_) {
+      if (report.is_accepted) entries_[name] = nullptr;
+    }
+    for (const auto& [name, link] : book_->links) entries_[name] = link.get();
+  }
+
+  Listing<std::string> page(const Slice& slice) const { return page_of_keys(entries_, slice); }
+
+  Json describe(const std::string& name) const {
+    const auto found = entries_.find(name);
+    if (found == entries_.end())
+      throw Refusal(Status::not_found, "there is no link " + in_quotes(name));
+    if (found->second != nullptr) return describe(*found->second);
+    return Json::Object{{"name", name},
+                        {"direction", "accepted"},
+                        {"mode", "mesh"},
+                        {"username", reports_->at(name).username},
+                        {"status", describe_status(name)}};
+  }
+
+  Json describe(const mesh::Link& link) const {
+    Json::Object fields = link.public_fields();
+    fields.insert(fields.begin(), {{"name", link.name}, {"direction", "dialled"}});
+    fields.push_back({"has_password", link.password.has_value()});
+    fields.push_back({"status", describe_status(link.name)});
+    if (link.exports.allow.empty() && link.imports.allow.empty())
+      fields.push_back({"warning", "nothing may cross; set export.allow or import.allow"});
+    return fields;
+  }
+
+ private:
+  Json describe_status(const std::string& name) const {
+    const auto found = reports_->find(name);
+    const mesh::LinkReport report = found != reports_->end() ? found->second : mesh::LinkReport();
+    Json::Object dropped;
+    for (std::size_t cause = 0; cause < mesh::kDropNames.size(); ++cause) {
+      if (const std::uint64_t count = report.counts.dropped[cause]; count != 0)
+        dropped.push_back({std::string(mesh::kDropNames[cause]), count});
+    }
+    const char* const idle = book_->is_active ? "down" : "standby";
+    return Json::Object{{"state", report.is_up ? "up" : idle},
+                        {"since", report.since ? Json(time_text(*report.since)) : Json()},
+                        {"error", report.error.empty() ? Json() : Json(report.error)},
+                        {"connects", report.counts.connects},
+                        {"wanted", report.wanted},
+                        {"sent", report.counts.sent},
+                        {"received", report.counts.received},
+                        {"duplicates", report.counts.duplicates},
+                        {"spooled", report.spooled},
+                        {"spooled_bytes", report.spooled_bytes},
+                        {"dropped", std::move(dropped)}};
+  }
+
+  const std::shared_ptr<const mesh::LinkBook> book_;
+  const std::shared_ptr<const mesh::Mesh::Reports> reports_;
+  std::map<std::string, const mesh::Link*> entries_;  // Null for one that dialled in.
+};
+
+HttpAnswer list_links(const Call& call) {
+  const LinkList links(call);
+  return list_answer(links.page(call.slice()),
+                     [&](const std::string& name) { return links.describe(name); });
+}
+
+HttpAnswer get_link(const Call& call) { return json_answer(LinkList(call).describe(call.subject)); }
+
+HttpAnswer put_link(const Call& call) {
+  const auto [link, is_new] =
+      call.services.links.registry().set(call.actor, call.subject, Field(call.body));
+  return json_answer(LinkList(call).describe(*link), status_of_put(is_new));
+}
+
+HttpAnswer delete_link(const Call& call) {
+  if (call.services.links.forget(call.subject)) {
+    call.audit("link.delete", call.subject, "it had dialled in");
+  } else {
+    call.services.links.registry().remove(call.actor, call.subject);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<ApiRoute> link_routes() {
+  constexpr std::string_view kLink = "/v1/links/{name}";
+  // clang-format off
+  return {
+      {"GET", "/v1/links", Role::read, "The links to and from other sites", list_links, "Link[]"},
+      {"GET", kLink, Role::read, "One link, and how it is doing", get_link, "Link"},
+      {"PUT", kLink, Role::admin, "Create or replace a link", put_link, "Link", {}, "NewLink",
+       256 * kKiB},
+      {"DELETE", kLink, Role::admin, "Delete a link, and its spool", delete_link},
+  };
+  // clang-format on
+}
+
+}  // namespace switchyard
