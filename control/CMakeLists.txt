@@ -12,9 +12,10 @@ switchyard_library(event_registry SOURCES ${event_sources} USES switchyard_view_
 switchyard_folder(storage switchyard_event_registry switchyard_remote)
 switchyard_folder(lint switchyard_rules)
 switchyard_folder(discovery switchyard_lint switchyard_event_registry)
+switchyard_folder(mesh switchyard_streams OpenSSL::SSL)
 add_subdirectory(console)
 switchyard_folder(rest switchyard_console switchyard_discovery switchyard_storage
-                  PkgConfig::httplib OpenSSL::SSL)
+                  switchyard_mesh PkgConfig::httplib OpenSSL::SSL)
 switchyard_folder(import switchyard_rules)
 switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11
                   nlohmann_json::nlohmann_json)

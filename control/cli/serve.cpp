@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "control/config/cpu_plan.h"
+#include "control/mesh/mesh.h"
 #include "control/rest/admin_server.h"
 #include "control/rest/api.h"
 #include "control/routes/route_writer.h"
@@ -123,6 +124,8 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
     events.apply(actor, document, views, streams, registry, {});
   };
   if (Result<> loaded = registry.load(options.initial_rules, apply); !loaded) return loaded;
+  mesh::LinkRegistry link_registry(**store);
+  if (Result<> loaded = link_registry.load(); !loaded) return loaded;
   Tokens tokens(**store, folder->admin_token());
   if (Result<> loaded = tokens.load(); !loaded) return loaded;
   options.broker.rulebook = registry.rules()->rulebook;
@@ -151,10 +154,16 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   views.install_with(std::bind_front(&ViewControls::install, broker.view_controls()));
   events.install_with(std::bind_front(&CatalogControls::install, broker.catalog_controls()));
   storage::Backups backups(options.data_folder, broker, streams);
-  Api api({broker, **store, registry, streams, views, events, tokens, logins, backups,
+  mesh::Mesh links(link_registry, broker.link_controls(),
+                   {.data_folder = options.data_folder,
+                    .rulebook = [&] { return registry.rules()->rulebook; },
+                    .inform = [&](const std::string& line) { log.info("{}", line); },
+                    .warn = [&](const std::string& line) { log.warn("{}", line); }});
+  Api api({broker, **store, registry, streams, views, events, links, tokens, logins, backups,
            options.broker.fsync});
   for (const std::string& remark : broker.recovery_remarks()) log.warn("{}", remark);
   Result<> serving = broker.await_serving();
+  if (serving) serving = links.start();
   if (serving) {
     admin.serve([&](const HttpRequest& request) { return api.answer(request); });
     announce(log, broker, admin, *plan,
@@ -178,6 +187,8 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   }
   log.info("stopping");
   companion = std::jthread();
+  link_registry.close();
+  links.stop();
   events.close();
   views.close();
   registry.close();

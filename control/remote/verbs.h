@@ -66,6 +66,7 @@ using Output = Verb::Output;
 const std::vector<Verb>& all_verbs();
 void add_stream_verbs(std::vector<Verb>& verbs);
 void add_view_verbs(std::vector<Verb>& verbs);
+void add_link_verbs(std::vector<Verb>& verbs);
 void add_event_verbs(std::vector<Verb>& verbs);
 std::string help_of_group(const std::string& group);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "control/mesh/metrics.h"
+
 namespace switchyard {
 namespace {
 
@@ -320,7 +322,7 @@ std::string render_metrics(const Services& services, const RequestCounts& reques
   add_views(page, services);
   add_events(page, services);
   add_control_plane(page, services, requests);
-  return page.take();
+  return page.take() + mesh::render_link_metrics(services.links);
 }
 
 }  // namespace switchyard

@@ -19,6 +19,9 @@ namespace switchyard {
 namespace storage {
 class Backups;
 }
+namespace mesh {
+class Mesh;
+}
 
 struct Services {
   Broker& broker;
@@ -27,6 +30,7 @@ struct Services {
   StreamRegistry& streams;
   ViewRegistry& views;
   EventRegistry& events;
+  mesh::Mesh& links;
   Tokens& tokens;
   const LoginChecker& logins;
   storage::Backups& backups;
@@ -90,6 +94,7 @@ std::vector<ApiRoute> stream_routes();
 std::vector<ApiRoute> subscription_routes();
 std::vector<ApiRoute> consumer_routes();
 std::vector<ApiRoute> view_routes();
+std::vector<ApiRoute> link_routes();
 std::vector<ApiRoute> event_routes();
 std::vector<ApiRoute> discovery_routes();
 std::vector<ApiRoute> backup_routes();

@@ -71,6 +71,7 @@ def test_the_description_has_exactly_the_routes_that_are_served(admin):
         "profiles/{name}", "tokens", "tokens/{name}", "explain", "audit", "config", "backup",
         "topics", "watches", "watches/{watch}",
         "views", "views/{name}", "views:preview",
+        "links", "links/{name}",
         "events", "events/{name}", "violations", "asyncapi", "lint", "discovery", "discovery:adopt",
         "namespaces", "namespaces/{name}", "streams", "streams/{namespace}", STREAM,
         f"{STREAM}/messages", f"{STREAM}/subscriptions", SUBSCRIPTION,
