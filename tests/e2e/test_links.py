@@ -1,0 +1,384 @@
+"""Mesh links between real brokers, and bridges to a real Mosquitto."""
+
+import contextlib
+import json
+import sqlite3
+
+import pytest
+
+from harness import wire
+from harness.admin import Admin, cli
+from harness.backends import AUTOMATIC
+from harness.broker import serve_command
+from harness.certificates import Certificates
+from harness.layers import write_config
+from harness.links import ALL, Cable, Mosquitto, Site, frame, hello, tunnelled
+from harness.programs import error_of, output_of, run
+from harness.waiting import wait_until
+
+
+@pytest.fixture
+def site(launch):
+    return lambda *flags, **options: Site(launch, *flags, **options)
+
+
+@pytest.fixture
+def own():
+    with contextlib.ExitStack() as stack:
+        yield lambda thing: stack.enter_context(contextlib.closing(thing))
+
+
+def numbered(topic, count, first=0):
+    return [(topic, str(number).encode()) for number in range(first, first + count)]
+
+
+def pairs(messages):
+    return [(message.topic, message.payload) for message in messages]
+
+
+def rest_of(reader, writer, topic):
+    """What reaches the reader ahead of a last message from the writer."""
+    writer.publish(topic, b"end", qos=2)
+    return pairs(reader.messages_until(b"end"))
+
+
+def wait_until_spools_are_empty(*sites):
+    """Twice over, since a message may move to a site that has been looked at."""
+    for each in sites * 2:
+        each.broker.wait_for_metric("link_spooled", 0)
+
+
+def test_a_ring_delivers_once_keeps_denied_topics_home_and_catches_up(site, own):
+    sites = a, b, c = site(), site(), site()
+    to_b, to_a = own(Cable(b.broker.port)), own(Cable(a.broker.port))
+    guarded = {"allow": ["t/>"], "deny": ["t/*/crew/>"]}
+    a.link("b", to_b.url, exports=guarded)
+    b.link("c", c.url)
+    c.link("a", to_a.url, imports=guarded)
+    clients = [each.broker.paho().subscribe("t/#", 2) for each in sites]
+    # Each link carries the wants of both other sites, so there are two ways between any two.
+    for each, dialled, accepted in (a, "b", "a@"), (b, "c", "b@"), (c, "a", "c@"):
+        each.wait_for(dialled, wanted=2)
+        each.wait_for(accepted, wanted=2)
+    a.wait_for_filters("t/+/#")
+    b.wait_for_filters("t/#", "t/+/#")
+    c.wait_for_filters("t/#", "t/+/#")
+
+    for qos in 0, 1, 2:
+        for number, writer in enumerate(clients):
+            sent = numbered(f"t/{number}", 20)
+            writer.publish_all(sent, qos)
+            for reader in clients:
+                received = reader.messages(20)
+                assert pairs(received) == sent and {each.qos for each in received} == {qos}
+    for each in sites:
+        each.broker.wait_for_metric("link_duplicates_total", 120)
+
+    clients[0].publish("t/nl42/crew/names", b"secret", qos=2)
+    assert clients[0].message().payload == b"secret"
+
+    to_b.cut()
+    to_a.cut()
+    a.wait_for("b", state="down")
+    out, back = numbered("t/out", 50), numbered("t/back", 50)
+    clients[0].publish_all(out, 1)
+    clients[1].publish_all(back, 1)
+    for reader, sent in zip(clients, (out, back, back)):
+        assert pairs(reader.messages(50)) == sent
+    a.wait_for("b", spooled=50)
+    # One way brings all, and what the other has spooled must then be known as copies.
+    to_a.mend()
+    for reader, sent in zip(clients, (back, out, out)):
+        assert pairs(reader.messages(50)) == sent
+    to_b.mend()
+    wait_until_spools_are_empty(*sites)
+    clients[0].publish("t/last", b"end", qos=2)
+    assert [reader.messages_until(b"end") for reader in clients] == [[], [], []]
+
+    # No want outlives its subscriber by going round.
+    for client in clients:
+        client.unsubscribe("t/#")
+    for each in sites:
+        each.broker.wait_for_metric("link_wanted", 0)
+        each.wait_for_filters()
+
+
+def test_only_what_is_wanted_crosses_two_hops_and_arrives_whole(site):
+    a, b, c = site(), site(), site()
+    a.link("b", b.url)
+    c.link("b", b.url.replace("127.0.0.1", "localhost"))
+    reader = c.broker.paho().subscribe("$smart/ship/nl*", 1)
+    c.broker.paho().subscribe("$share/workers/jobs/+", 1)
+    c.admin.put("streams/default/log", {"topics": ["log/>"]})
+    a.wait_for_filters("ship/nl*", "jobs/+", "log/+/#")
+    writer = a.broker.paho()
+    large = bytes(range(256)) * 12_000
+    writer.publish("ship/de7", b"unwanted", qos=1)
+    writer.publish("ship/nl42", large, qos=1, retain=True, ContentType="x/y",
+                   UserProperty=[("k", "v")], MessageExpiryInterval=600)
+    message = reader.message()
+    assert (message.topic, message.payload) == ("ship/nl42", large)
+    assert (message.properties.ContentType, message.properties.UserProperty) == ("x/y", [("k", "v")])
+    assert 500 < message.properties.MessageExpiryInterval <= 600
+    a.wait_for("b", sent=1, spooled=0)
+    assert c.broker.paho().subscribe("ship/nl42").message().retain
+
+    # With its last link, a site has no file and no session of the links any more.
+    for each in a, c:
+        each.admin.delete("links/b")
+    for each in a, b, c:
+        wait_until((each.broker.data_dir / "links.db").exists, False.__eq__, "links.db to go")
+        assert each.admin.items("links") == []
+        assert each.admin.items("clients?search=%24mesh") == []
+
+
+def test_spools_survive_a_crash_at_either_end_and_nothing_comes_twice(site, own):
+    a, b = site(), site()
+    cable = own(Cable(b.broker.port))
+    a.link("b", cable.url)
+    for each, topic in (a, "down"), (b, "up"):
+        each.broker.paho("reader", persistent=True).subscribe(topic, 2)
+        each.broker.close_clients()
+    a.wait_for_filters("up")
+    b.wait_for_filters("down")
+
+    # These arrive, but their sender never hears so.
+    cable.lose_replies()
+    a.broker.paho().publish_all(numbered("up", 10), 2)
+    b.wait_for("b@", received=10)
+    cable.cut()
+    for first in 10, 40:
+        a.broker.paho().publish_all(numbered("up", 30, first), 2)
+        b.broker.paho().publish_all(numbered("down", 30, first), 2)
+        a.restart(crashes=True)
+        b.restart(crashes=first == 10)
+    cable.far_port = b.broker.port
+    cable.mend()
+
+    at_a, at_b = (each.broker.paho("reader", persistent=True) for each in (a, b))
+    assert rest_of(at_b, a.broker.paho(), "up") == numbered("up", 70)
+    assert rest_of(at_a, b.broker.paho(), "down") == numbered("down", 60, 10)
+    b.wait_for("b@", duplicates=10)
+
+
+def test_a_spool_is_bounded_and_obeys_the_rules_of_the_moment(site, own):
+    a, b = site(), site()
+    cable = own(Cable(b.broker.port))
+    a.link("b", cable.url, spool_size="10KiB")
+    reader = b.broker.paho().subscribe("t/+", 1)
+    a.wait_for_filters("t/+")
+    cable.cut()
+    a.wait_for("b", state="down")
+    writer = a.broker.paho()
+    writer.publish("t/fleeting", b"x")
+    writer.publish("t/regretted", b"x", qos=1)
+    sent = [("t/large", bytes([number]) * 3000) for number in range(5)]
+    writer.publish_all(sent, 1)
+    a.wait_for("b", spooled=4, dropped={"link_down": 1, "spool_full": 2})
+    assert a.broker.metric("link_dropped_total", link="b", reason="spool_full") == 2
+    a.broker.log.wait_for("link b: its spool is full")
+
+    a.link("b", b.url, exports={"allow": ["#"], "deny": ["t/regretted"]})
+    assert rest_of(reader, writer, "t/last") == sent[:3]
+    a.wait_for("b", dropped={"link_down": 1, "spool_full": 2, "not_allowed": 1})
+
+
+def test_the_far_sides_profile_decides_what_its_user_may_carry(site):
+    a, b = site(), site("--allow-anonymous")
+    profile = {"publish": {"allow": ["in/${username}/>"]}, "subscribe": {"allow": ["out/open"]}}
+    b.admin.put("profiles/sites", profile)
+    b.admin.put("users/rotterdam", {"password": "right", "profile": "sites"})
+    a.link("b", b.url, username="rotterdam", password="wrong")
+    assert "0x86" in a.error_of("b")
+    a.link("b", b.url, username="rotterdam", password="right")
+    assert "$SYS/mesh" in a.error_of("b")
+    profile["subscribe"]["allow"].append("$SYS/mesh")
+    b.admin.put("profiles/sites", profile)
+
+    at_a, at_b = a.broker.paho().subscribe("out/#", 2), b.broker.paho().subscribe("in/#", 2)
+    a.wait_for_filters("in/#")
+    b.wait_for("b@", wanted=1)
+    b.wait_for_filters("out/#")
+    at_a.publish("in/oslo/x", b"forged", qos=2)
+    at_b.publish("out/closed", b"private", qos=2)
+    assert rest_of(at_b, at_a, "in/rotterdam/x") == []
+    assert rest_of(at_a, at_b, "out/open") == []
+    b.wait_for("b@", dropped={"not_allowed": 1})
+    assert b.find("b@")["username"] == "rotterdam"
+
+    b.admin.delete("users/rotterdam")
+    wait_until(lambda: b.admin.items("links"), [].__eq__, "the user's link to go")
+
+
+@pytest.mark.parametrize("version", ["5", "3.1.1"])
+def test_a_bridge_to_mosquitto_works_both_ways_without_echoes(site, own, tmp_path, version):
+    home, mosquitto = site(), own(Mosquitto(tmp_path))
+    cable = own(Cable(mosquitto.port))
+    both = {"allow": ["t/>", "*/x*"], "deny": ["t/private/>"]}
+    home.link("m", cable.url, both, both, mode="bridge", mqtt_version=version)
+    home.wait_for("m", state="up")
+    home.wait_for_filters("t/+/#", "+/x*")
+    clients = near, far = home.broker.paho().subscribe("#", 2), mosquitto.paho().subscribe("#", 2)
+    for qos in 0, 1, 2:
+        for writer in clients:
+            sent = numbered("t/x", 30) + [("t/same", b"same")] * 2
+            writer.publish_all(sent, qos)
+            for reader in clients:
+                received = reader.messages(32)
+                assert pairs(received) == sent and {each.qos for each in received} == {qos}
+    for writer in clients:
+        writer.publish_all([("t/private/a", b""), ("u/y", b"")], 2)
+        assert len(writer.messages(2)) == 2
+
+    cable.cut()
+    home.wait_for("m", state="down")
+    for writer, topic in (near, "t/out"), (far, "t/in"):
+        writer.publish_all(numbered(topic, 40), 2)
+        assert pairs(writer.messages(40)) == numbered(topic, 40)
+    cable.mend()
+    assert pairs(far.messages(40)) == numbered("t/out", 40)
+    assert pairs(near.messages(40)) == numbered("t/in", 40)
+    for writer in clients:
+        writer.publish("t/last", b"end", qos=2)
+        assert [reader.messages_until(b"end") for reader in clients] == [[], []]
+
+    home.link("wrong", mosquitto.url)
+    assert '"mode": "bridge"' in home.error_of("wrong")
+
+
+def test_a_loop_through_bridges_ends(site):
+    a, b = site(), site()
+    a.link("b", b.url, imports={}, mode="bridge")
+    b.link("a", a.url, imports={}, mode="bridge")
+    a.wait_for("b", state="up")
+    b.wait_for_filters("#")
+    a.wait_for_filters("#")
+    a.broker.paho().publish("t", b"x", qos=1)
+    a.broker.wait_for_metric("link_duplicates_total", 1, link="$home")
+    a.wait_for("b", sent=1)
+
+
+def test_tls_checks_the_far_ends_certificate_and_can_show_its_own(site, tmp_path):
+    issued = Certificates(tmp_path)
+    mutual = issued.table(client_ca=issued.ca, require_certificate=True,
+                          username_from_certificate=True)
+    far = site(config=write_config(tmp_path / "far.toml", "127.0.0.1", {},
+                                   {"tls": issued.table()}, {"tls": mutual}))
+    near = site()
+    plain, secure, strict = (f"127.0.0.1:{port}" for port in far.broker.ports)
+    ca = issued.ca.read_text()
+    for name, url, fields, complaint in [
+        ("untrusted", f"mqtts://{secure}", {}, "certificate is refused"),
+        ("other-ca", f"mqtts://{secure}", {"ca": issued.pem("stranger").read_text()}, "is refused"),
+        ("misnamed", f"mqtts://{secure}".replace("127.0.0.1", "localhost"), {"ca": ca},
+         "hostname mismatch"),
+        ("plain", f"mqtts://{plain}", {"ca": ca}, "TLS"),
+        ("anonymous", f"mqtts://{strict}", {"ca": ca}, "certificate required"),
+    ]:
+        near.link(name, url, **fields)
+        assert complaint in near.error_of(name)
+        near.admin.delete(f"links/{name}")
+    assert far.admin.items("links") == []
+
+    identity = {"certificate": issued.pem("alice").read_text(), "ca": ca}
+    for fields, field in [({"key": issued.key("server").read_text()}, "key"), ({}, "key"),
+                          ({"certificate": identity["certificate"] + issued.key("alice").read_text()},
+                           "certificate")]:
+        body = {"url": f"mqtts://{strict}", **identity, **fields}
+        assert near.admin.put("links/far", body, expect=400)["field"] == field
+    shown = near.link("far", f"mqtts://{strict}", key=issued.key("alice").read_text(), **identity)
+    assert "PRIVATE" not in json.dumps(shown)
+    reader = far.broker.paho().subscribe("t", 1)
+    near.wait_for_filters("t")
+    near.broker.paho().publish("t", b"x" * 500_000, qos=1)
+    assert reader.message().payload == b"x" * 500_000
+    assert far.find("far@")["username"] == "alice"
+
+
+def test_a_bad_definition_is_refused_by_its_field(site):
+    admin = site().admin
+    url = "mqtt://127.0.0.1:1"
+    for body, field in [
+        ({}, "url"),
+        *(({"url": bad}, "url") for bad in (
+            "http://127.0.0.1", "mqtt://", "mqtt://127.0.0.1:0", "mqtt://127.0.0.1:65536",
+            "mqtt://127.0.0.1/path", "mqtt://me:hunter2@127.0.0.1", "mqtt://a\nb")),
+        ({"url": url, "mode": "tunnel"}, "mode"),
+        ({"url": url, "exprot": ALL}, "exprot"),
+        ({"url": url, "export": ["a"]}, "export"),
+        ({"url": url, "export": {"allow": ["a", "a/#/b"]}}, "export.allow[1]"),
+        ({"url": url, "export": {"allow": ["a"] * 65}}, "export.allow"),
+        ({"url": url, "import": {"allow": ["$SYS/#"]}}, "import.allow[0]"),
+        ({"url": url, "import": {"deny": ["!a"]}}, "import.deny[0]"),
+        ({"url": url, "import": {"deny": ["a" * 501]}}, "import.deny[0]"),
+        ({"url": url, "password": "hunter2"}, "password"),
+        ({"url": url, "username": ""}, "username"),
+        ({"url": url, "ca": "x"}, "ca"),
+        ({"url": "mqtts://127.0.0.1:1", "ca": "not PEM"}, "ca"),
+        ({"url": url, "mqtt_version": "3.1.1"}, "mqtt_version"),
+        ({"url": url, "spool_size": 0}, "spool_size"),
+        ({"url": url, "name": "other"}, "name"),
+    ]:
+        problem = admin.put("links/a", body, expect=400)
+        assert problem["field"] == field and "hunter2" not in problem["detail"], body
+    admin.put("links/a@b", {"url": url}, expect=400)
+    admin.delete("links/a", expect=404)
+    assert admin.items("links") == admin.items("audit") == []
+
+
+def test_the_verbs_keep_the_password_and_never_show_it(site):
+    home = site()
+
+    def verb(*words, stdin=b""):
+        return output_of(*cli(home.broker, "link", *words), stdin=stdin).decode()
+
+    shown = verb("set", "self", "--url", home.url, "--username", "me", "--password-stdin",
+                 "--export", "a/>", "--export", "b", stdin=b"hunter2\n")
+    shown += verb("set", "self", "--export-deny", "a/x")
+    assert "leads back to its own site" in home.error_of("self")
+    link = json.loads(verb("get", "self", "--json"))
+    assert link["export"] == {"allow": ["a/>", "b"], "deny": ["a/x"]} and link["has_password"]
+    home.admin.put("links/self", link, expect=200)
+    assert "give it again" in error_of(*cli(home.broker, "link", "set", "self", "--url",
+                                            "mqtt://127.0.0.1:1"))
+    assert verb("list").splitlines()[1].split()[:4] == ["self", "mesh", home.url, "down"]
+    reader = Admin(home.broker, home.admin.put("tokens/reader", {"role": "read"})["token"])
+    reader.delete("links/self", expect=403)
+    shown += json.dumps([reader.items("links"), reader.items("audit"), reader.get("config")])
+    assert "hunter2" not in shown + "".join(home.broker.log.containing(""))
+    verb("delete", "self")
+    assert [item["action"] for item in home.admin.items("audit") if item["subject"] == "self"] == [
+        "link.delete", "link.set", "link.set"]
+
+
+def test_a_site_that_talks_nonsense_loses_only_its_connection(site):
+    home = site()
+    for packet, reason in [(tunnelled(hello(version=2), True), b"another version"),
+                           (tunnelled(hello('a"} 1\n'), True), b"name is not valid"),
+                           (tunnelled(hello()), b"first packet"),
+                           (tunnelled(b"\x01\xff\xff\xff\xff", True), b"first packet")]:
+        client = home.broker.raw()
+        client.send(packet)
+        assert reason in client.expect(15) and client.at_end()
+    want = bytes(9) + wire.counted(b"\xfe/a") + wire.u16(0) + b"\x01" + bytes(8)
+    for nonsense in (frame(99), frame(3, want), frame(4, b"short"), frame(5, b"\xff" * 8),
+                     b"\x04\xff\xff\xff\xff"):
+        client = home.broker.raw()
+        client.send(tunnelled(hello(), True))
+        assert client.expect(15)[4] == 1
+        client.send(tunnelled(nonsense))
+        while not client.at_end():
+            client.expect(15)
+    assert "too large a frame" in home.wait_for("stranger@", connects=5, state="down")["error"]
+    home.admin.delete(f"links/{home.find('stranger@')['name']}")
+    assert home.admin.items("links") == []
+
+
+def test_a_spool_of_a_newer_format_stops_the_start(site):
+    home = site()
+    home.link("far", home.url)
+    home.broker.stop()
+    with contextlib.closing(sqlite3.connect(home.broker.data_dir / "links.db")) as database:
+        database.execute("PRAGMA user_version = 2")
+    result = run(*serve_command(AUTOMATIC, home.broker.data_dir))
+    assert result.returncode == 1 and "links.db has format 2" in result.stderr
