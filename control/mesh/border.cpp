@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "control/mesh/definition.h"
 #include "control/mesh/site.h"
 
 namespace switchyard::mesh {
@@ -12,8 +13,10 @@ Border::Border(Site& site, BorderId id, std::string name, std::uint64_t spool_si
       id_(id),
       name_(std::move(name)),
       counts_(site.setting.counts[id]),
-      spool_(site.depot.extent(id)),
-      ever_launched_(spool_.last) {
+      spool_(site.depot.extent(id)) {
+  // Packet ids follow from the numbers, and another node may have left some unreleased.
+  if (spool_.last == 0) spool_.last = random_id() % UINT32_MAX;
+  ever_launched_ = spool_.last;
   site_.spooled_bytes += spool_.bytes;
 }
 
@@ -55,7 +58,8 @@ void Border::offer(const Envelope& envelope, Bytes bytes) {
 }
 
 bool Border::can_launch(Number number) const {
-  return is_up_ && !site_.is_stopping && pending_bytes() < kWindowBytes && has_window_for(number);
+  return is_up_ && !site_.is_stopping && flying_bytes_ < kWindowBytes &&
+         pending_bytes() < kMostPendingBytes + kWindowBytes && has_window_for(number);
 }
 
 bool Border::pump() {
@@ -77,6 +81,7 @@ void Border::launch(const Depot::Parcel& parcel) {
   const bool is_repeat = number <= ever_launched_;
   ever_launched_ = std::max(ever_launched_, number);
   flights_[number] = {parcel.bytes.size(), parcel.is_released};
+  flying_bytes_ += parcel.bytes.size();
   if (parcel.is_released) return transmit({}, number, true);
   std::optional<Envelope> envelope = Envelope::decode(parcel.bytes);
   if (!parcel.is_sound || !envelope) return settle(number, Drop::damaged);
@@ -103,6 +108,7 @@ void Border::settle(Number number, std::optional<Drop> cause) {
   const auto flight = flights_.extract(number);
   if (!flight) return;
   site_.depot.remove(id_, number);
+  flying_bytes_ -= flight.mapped().size;
   spool_.bytes -= flight.mapped().size;
   site_.spooled_bytes -= flight.mapped().size;
   if (--spool_.messages == 0) is_overflowing_ = false;
@@ -119,7 +125,7 @@ void Border::go_up() {
 void Border::go_down(const std::string& reason) {
   if (std::exchange(is_up_, false)) since_ = site_.wall;
   flights_.clear();
-  launched_ = 0;
+  launched_ = flying_bytes_ = 0;
   note_error(reason);
 }
 

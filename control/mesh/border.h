@@ -47,7 +47,8 @@ class Border {
   virtual std::unique_ptr<Line> leave(bool is_for_good) = 0;
 
  protected:
-  // Unacknowledged bytes, past which the spool waits, and past which QoS 0 is dropped.
+  // The spool waits while the first is in flight from it, and QoS 0 is dropped while the second is
+  // pending in all. So neither starves the other.
   static constexpr std::size_t kWindowBytes = 2 * kMiB;
   static constexpr std::size_t kMostPendingBytes = 8 * kMiB;
 
@@ -82,6 +83,7 @@ class Border {
   Depot::Extent spool_;
   Number launched_ = 0;       // On this connection.
   Number ever_launched_ = 0;  // As far as is known.
+  std::size_t flying_bytes_ = 0;
   bool is_up_ = false;
   bool is_overflowing_ = false;
   std::optional<WallTime> since_;

@@ -16,11 +16,11 @@ constexpr Duration kPartingTime = std::chrono::seconds(1);
 // For the rare change of which there is no sign.
 constexpr Duration kSurveyLife = std::chrono::seconds(30);
 
-// Work that grows with the number of filters takes at most a fifth of the time.
+// Work that grows with the number of filters takes at most a tenth of the time.
 Instant after_rest(Instant began) {
   const Instant now = SteadyClock().now();
-  return now + std::clamp<Duration>(4 * (now - began), std::chrono::milliseconds(5),
-                                    std::chrono::seconds(5));
+  return now + std::clamp<Duration>(9 * (now - began), std::chrono::milliseconds(5),
+                                    std::chrono::seconds(10));
 }
 
 bool is_link_name(const std::string& name) {
@@ -183,9 +183,17 @@ void Junction::follow_subscriptions() {
     next_survey_ = after_rest(survey_began_);
     if (!std::exchange(has_surveyed_, true)) refresh_routing();
   }
+  // A bridge's filters are static.
+  const auto is_mesh = [](const auto& each) { return each.second->mode == Mode::mesh; };
+  if (!site_.is_active || (accepted_.empty() && std::ranges::none_of(links_, is_mesh))) {
+    owes_survey_ = false;
+    has_surveyed_ = false;
+    return;
+  }
   // While one is owed, further changes ring no bell.
   if (!owes_survey_ && survey_ == nullptr)
-    owes_survey_ = controls.take_route_changes() || site_.now - survey_began_ > kSurveyLife;
+    owes_survey_ =
+        controls.take_route_changes() || !has_surveyed_ || site_.now - survey_began_ > kSurveyLife;
   if (!owes_survey_ || site_.now < next_survey_) return;
   controls.take_route_changes();
   owes_survey_ = false;

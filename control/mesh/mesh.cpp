@@ -54,6 +54,10 @@ bool Mesh::forget(const std::string& name) {
   const auto found = known->find(name);
   if (found == known->end() || !found->second.is_accepted) return false;
   order([&](Orders& orders) { orders.forgotten.push_back(name); });
+  // One that is there again has dialled in anew, and is up.
+  const std::shared_ptr<const Reports> after = reports();
+  if (after->contains(name) && !after->at(name).is_up)
+    throw Refusal(Status::unavailable, "the links cannot write their file");
   return true;
 }
 

@@ -31,7 +31,8 @@ class Mesh {
   LinkRegistry& registry() { return registry_; }
   // By name. They are at most about 50 ms old.
   std::shared_ptr<const Reports> reports() const;
-  // Removes a link that dialled in, with its spool. False when there is none of that name.
+  // Removes a link that dialled in, with its spool. False when there is none of that name. It
+  // throws a Refusal while the links' file cannot be written.
   bool forget(const std::string& name);
 
  private:

@@ -62,7 +62,13 @@ Errand order::send_in_tunnel(TunnelId tunnel, std::string packets, bool is_last)
       if (!is_last) post_piece(shard.fabric.tunnels, {tunnel});
       return Progress::done;
     }
-    shard.sender.reply(*connection, packets);
+    if (connection->output.size() > Tunnels::kMostUnsent) {
+      shard.connections.close(*connection, CloseCause::queue_overflow, "the link does not read");
+      return Progress::done;
+    }
+    // As replies they would stop the reading of a slow link, which would then seem silent.
+    if (!packets.empty()) connection->output.append(packets);
+    shard.sender.touch(*connection);
     if (is_last) shard.connections.close(*connection, CloseCause::client_disconnected);
     return Progress::done;
   };

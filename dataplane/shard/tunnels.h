@@ -40,6 +40,7 @@ struct TunnelPiece {
 struct Tunnels {
   // A connection that would add to this many unread bytes is closed.
   static constexpr std::size_t kMostUnread = 128 * kMiB;
+  static constexpr std::size_t kMostUnsent = 64 * kMiB;  // The same, of one connection's output.
 
   // The route writer. Seq_cst, as the doorbell needs.
   void note_route_changes() {

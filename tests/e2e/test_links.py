@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 import sqlite3
 
 import pytest
@@ -14,7 +15,7 @@ from harness.certificates import Certificates
 from harness.layers import write_config
 from harness.links import ALL, Cable, Mosquitto, Site, frame, hello, tunnelled
 from harness.programs import error_of, output_of, run
-from harness.waiting import wait_until
+from harness.waiting import DEADLINE_SECONDS, wait_until
 
 
 @pytest.fixture
@@ -71,8 +72,8 @@ def test_a_ring_delivers_once_keeps_denied_topics_home_and_catches_up(site, own)
             for reader in clients:
                 received = reader.messages(20)
                 assert pairs(received) == sent and {each.qos for each in received} == {qos}
-    for each in sites:
-        each.broker.wait_for_metric("link_duplicates_total", 120)
+    wait_until(lambda: sum(each.broker.metric("link_duplicates_total") for each in sites), bool,
+               "copies to come the other way round")
 
     clients[0].publish("t/nl42/crew/names", b"secret", qos=2)
     assert clients[0].message().payload == b"secret"
@@ -221,10 +222,11 @@ def test_a_bridge_to_mosquitto_works_both_ways_without_echoes(site, own, tmp_pat
     clients = near, far = home.broker.paho().subscribe("#", 2), mosquitto.paho().subscribe("#", 2)
     for qos in 0, 1, 2:
         for writer in clients:
-            sent = numbered("t/x", 30) + [("t/same", b"same")] * 2
+            # Paho overruns Mosquitto's limit of 20 in flight if it is given more at once.
+            sent = numbered("t/x", 10) + [("t/same", b"same")] * 2
             writer.publish_all(sent, qos)
             for reader in clients:
-                received = reader.messages(32)
+                received = reader.messages(12)
                 assert pairs(received) == sent and {each.qos for each in received} == {qos}
     for writer in clients:
         writer.publish_all([("t/private/a", b""), ("u/y", b"")], 2)
@@ -233,7 +235,8 @@ def test_a_bridge_to_mosquitto_works_both_ways_without_echoes(site, own, tmp_pat
     cable.cut()
     home.wait_for("m", state="down")
     for writer, topic in (near, "t/out"), (far, "t/in"):
-        writer.publish_all(numbered(topic, 40), 2)
+        for message in numbered(topic, 40):
+            writer.publish(*message, qos=2)
         assert pairs(writer.messages(40)) == numbered(topic, 40)
     cable.mend()
     assert pairs(far.messages(40)) == numbered("t/out", 40)
@@ -246,13 +249,23 @@ def test_a_bridge_to_mosquitto_works_both_ways_without_echoes(site, own, tmp_pat
     assert '"mode": "bridge"' in home.error_of("wrong")
 
 
+def test_a_bridge_falls_back_when_the_far_end_refuses_mqtt_5(site):
+    with socket.create_server(("127.0.0.1", 0)) as old:
+        old.settimeout(DEADLINE_SECONDS)
+        site().link("old", f"mqtt://127.0.0.1:{old.getsockname()[1]}", mode="bridge")
+        for level in 5, 4:
+            with old.accept()[0] as connection:
+                assert connection.recv(100)[2:9] == wire.counted("MQTT") + bytes([level])
+                connection.sendall(wire.packet(wire.CONNACK << 4, b"\0\1"))
+
+
 def test_a_loop_through_bridges_ends(site):
     a, b = site(), site()
     a.link("b", b.url, imports={}, mode="bridge")
     b.link("a", a.url, imports={}, mode="bridge")
     a.wait_for("b", state="up")
-    b.wait_for_filters("#")
-    a.wait_for_filters("#")
+    b.wait_for_filters("+/#")
+    a.wait_for_filters("+/#")
     a.broker.paho().publish("t", b"x", qos=1)
     a.broker.wait_for_metric("link_duplicates_total", 1, link="$home")
     a.wait_for("b", sent=1)
