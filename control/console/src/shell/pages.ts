@@ -2,6 +2,7 @@
 import { Access } from "../pages/access/page";
 import { Catalog } from "../pages/catalog/page";
 import { Clients } from "../pages/clients/page";
+import { Links } from "../pages/links/page";
 import { Overview } from "../pages/overview/page";
 import { Streams } from "../pages/streams/page";
 import { Topics } from "../pages/topics/page";
@@ -15,4 +16,5 @@ export const PAGES = [
   { id: "views", title: "Views", Content: Views },
   { id: "access", title: "Access", Content: Access },
   { id: "catalog", title: "Catalog", Content: Catalog },
+  { id: "links", title: "Links", Content: Links },
 ] as const;
