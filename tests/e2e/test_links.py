@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import resource
 import socket
 import sqlite3
 
@@ -119,7 +120,8 @@ def test_only_what_is_wanted_crosses_two_hops_and_arrives_whole(site):
                    UserProperty=[("k", "v")], MessageExpiryInterval=600)
     message = reader.message()
     assert (message.topic, message.payload) == ("ship/nl42", large)
-    assert (message.properties.ContentType, message.properties.UserProperty) == ("x/y", [("k", "v")])
+    assert message.properties.ContentType == "x/y"
+    assert message.properties.UserProperty == [("k", "v")]
     assert 500 < message.properties.MessageExpiryInterval <= 600
     a.wait_for("b", sent=1, spooled=0)
     assert c.broker.paho().subscribe("ship/nl42").message().retain
@@ -160,6 +162,21 @@ def test_spools_survive_a_crash_at_either_end_and_nothing_comes_twice(site, own)
     assert rest_of(at_b, a.broker.paho(), "up") == numbered("up", 70)
     assert rest_of(at_a, b.broker.paho(), "down") == numbered("down", 60, 10)
     b.wait_for("b@", duplicates=10)
+
+
+def test_nothing_is_lost_while_the_spool_cannot_be_written(site):
+    a, b = site(), site()
+    a.link("b", b.url)
+    reader, writer = b.broker.paho().subscribe("t", 2), a.broker.paho()
+    a.wait_for_filters("t")
+    resource.prlimit(a.broker.pid, resource.RLIMIT_FSIZE, (1_500_000, resource.RLIM_INFINITY))
+    sent = []
+    while not a.broker.log.containing("the links are down", "links.db"):
+        assert len(sent) < 2000
+        sent += numbered("t", 1, len(sent))
+        writer.publish(*sent[-1], qos=2)
+    resource.prlimit(a.broker.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert rest_of(reader, writer, "t") == sent
 
 
 def test_a_spool_is_bounded_and_obeys_the_rules_of_the_moment(site, own):
@@ -294,12 +311,12 @@ def test_tls_checks_the_far_ends_certificate_and_can_show_its_own(site, tmp_path
     assert far.admin.items("links") == []
 
     identity = {"certificate": issued.pem("alice").read_text(), "ca": ca}
+    key = issued.key("alice").read_text()
     for fields, field in [({"key": issued.key("server").read_text()}, "key"), ({}, "key"),
-                          ({"certificate": identity["certificate"] + issued.key("alice").read_text()},
-                           "certificate")]:
+                          ({"certificate": identity["certificate"] + key}, "certificate")]:
         body = {"url": f"mqtts://{strict}", **identity, **fields}
         assert near.admin.put("links/far", body, expect=400)["field"] == field
-    shown = near.link("far", f"mqtts://{strict}", key=issued.key("alice").read_text(), **identity)
+    shown = near.link("far", f"mqtts://{strict}", key=key, **identity)
     assert "PRIVATE" not in json.dumps(shown)
     reader = far.broker.paho().subscribe("t", 1)
     near.wait_for_filters("t")

@@ -107,7 +107,7 @@ class Site:
         return self.find(name).get("status", {})
 
     def wait_for(self, name, **wanted):
-        return wait_until(lambda: self.status(name), lambda status: wanted.items() <= status.items(),
+        return wait_until(lambda: self.status(name), lambda seen: wanted.items() <= seen.items(),
                           f"the link {name} to have {wanted}")
 
     def error_of(self, name):
