@@ -47,7 +47,7 @@ class LinkRegistry {
   void set_active(bool is_active);
 
  private:
-  void put_in_force(LinkBook book);
+  void put_in_force(LinkBook changed);
 
   Store& store_;
   Install install_;

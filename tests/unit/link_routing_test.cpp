@@ -214,10 +214,7 @@ TEST(LinkFilters, EveryKeyHasATextAndAPlainCoverWithoutOverlaps) {
                 1);
     }
   });
-  for (const Bytes unsound : {"", "a", "\xFE/", "a\xFE",
-                              "\xFF"
-                              "a/",
-                              "\xC3/"})
+  for (const Bytes unsound : {"", "a", "\xFE/", "a\xFE", "\xFFz/", "\xC3/"})
     EXPECT_FALSE(is_sound_key(unsound));
 }
 
