@@ -16,9 +16,10 @@ switchyard_folder(placement switchyard_node)
 file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*.cpp)
 switchyard_library(membership SOURCES ${cluster_sources}
                    USES switchyard_placement switchyard_streams PkgConfig::httplib OpenSSL::SSL)
+switchyard_folder(mesh switchyard_streams OpenSSL::SSL)
 add_subdirectory(console)
-switchyard_folder(rest switchyard_membership switchyard_console switchyard_discovery switchyard_storage
-                  PkgConfig::httplib OpenSSL::SSL)
+switchyard_folder(rest switchyard_console switchyard_discovery switchyard_storage
+                  switchyard_membership switchyard_mesh PkgConfig::httplib OpenSSL::SSL)
 switchyard_folder(import switchyard_rules)
 switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11
                   nlohmann_json::nlohmann_json)

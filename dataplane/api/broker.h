@@ -11,6 +11,7 @@
 #include "dataplane/api/catalog_controls.h"
 #include "dataplane/api/controls.h"
 #include "dataplane/api/feeds.h"
+#include "dataplane/api/link_controls.h"
 #include "dataplane/api/node_controls.h"
 #include "dataplane/api/settings.h"
 #include "dataplane/api/stream_controls.h"
@@ -56,6 +57,7 @@ class Broker {
   StreamControls stream_controls() { return StreamControls(fabric_); }
   SubscriptionControls subscription_controls() { return SubscriptionControls(fabric_); }
   ViewControls view_controls() { return ViewControls(fabric_); }
+  LinkControls link_controls() { return LinkControls(fabric_); }
   CatalogControls catalog_controls() { return CatalogControls(fabric_); }
   TrafficControls traffic_controls() { return TrafficControls(fabric_); }
   // Only for a node of a cluster.
