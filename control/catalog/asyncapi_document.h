@@ -25,11 +25,11 @@ class AsyncApiDocument {
   Field root() const { return Field(root_); }
   bool is_version_2() const { return is_version_2_; }
   std::vector<Channel> channels();
-  References& references() { return references_; }
+  DocumentReferences& references() { return references_; }
 
  private:
   Json root_;
-  References references_{root_};
+  DocumentReferences references_{root_};
   bool is_version_2_ = false;
 };
 

@@ -43,7 +43,7 @@ bool is_portable(const Json& subschema, Bytes keyword, const Json& value) {
 }
 
 // Whether it is true or false, itself or at the end of its references.
-const bool* as_constant(const Json& schema, References& references) {
+const bool* as_constant(const Json& schema, DocumentReferences& references) {
   std::set<const Json*> passed;
   for (const Json* at = &schema; passed.insert(at).second;) {
     const std::string* const reference = text_in(*at, "$ref");
@@ -64,7 +64,7 @@ Json portable_schema(const Json& schema) {
                    ? std::optional(std::move(copy))
                    : std::nullopt;
       });
-  References references(kept);
+  DocumentReferences references(kept);
   // A payload must be an object.
   if (const bool* const allows = as_constant(kept, references))
     return *allows ? Json::Object() : Json::Object{{"not", Json::Object()}};

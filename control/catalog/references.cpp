@@ -35,7 +35,7 @@ std::string name_in_step(Bytes step) {
 
 }  // namespace
 
-std::optional<Field> References::child(const Field& parent, const std::string& name) {
+std::optional<Field> DocumentReferences::child(const Field& parent, const std::string& name) {
   if (const auto* const items = parent.value().as<Json::Array>()) {
     std::size_t at = 0;
     const auto [end, failure] = std::from_chars(name.data(), name.data() + name.size(), at);
@@ -51,7 +51,7 @@ std::optional<Field> References::child(const Field& parent, const std::string& n
   return found != index.end() ? std::optional(parent.member(*found->second)) : std::nullopt;
 }
 
-std::optional<Field> References::find(Field from, Bytes reference) {
+std::optional<Field> DocumentReferences::find(Field from, Bytes reference) {
   const std::string decoded = without_percents(reference);
   if (decoded != "#" && !decoded.starts_with("#/")) return std::nullopt;
   for (Bytes rest = Bytes(decoded).substr(1); !rest.empty();) {
@@ -64,7 +64,7 @@ std::optional<Field> References::find(Field from, Bytes reference) {
   return from;
 }
 
-Field References::follow(const Field& reference) {
+Field DocumentReferences::follow(const Field& reference) {
   const std::string& text = reference.text();
   if (std::optional<Field> target = find(top(), text)) return std::move(*target);
   if (text.starts_with('#')) reference.refuse("the document has nothing at " + in_quotes(text));
@@ -72,7 +72,7 @@ Field References::follow(const Field& reference) {
                    " is in another file, and nothing is fetched; bundle the files into one");
 }
 
-Field References::resolve(Field value) {
+Field DocumentReferences::resolve(Field value) {
   for (std::size_t followed = 0; member_of(value.value(), "$ref") != nullptr; ++followed) {
     const Field reference = value.at("$ref");
     if (followed == kLongestChainOfReferences)

@@ -9,10 +9,10 @@
 
 namespace switchyard {
 
-class References {
+class DocumentReferences {
  public:
   // It must outlive this.
-  explicit References(const Json& document) : document_(document) {}
+  explicit DocumentReferences(const Json& document) : document_(document) {}
 
   Field top() const { return Field(document_); }
   // What a reference such as "#/a/b" names, with `from` as the top. Nothing for any other form.

@@ -16,7 +16,7 @@ class SchemaBundler {
   // Of all the schemas that one makes.
   static constexpr std::size_t kMostBytes = 64 * kMiB;
 
-  explicit SchemaBundler(References& references) : references_(references) {}
+  explicit SchemaBundler(DocumentReferences& references) : references_(references) {}
 
   // It allows what any of them does. What they refer to elsewhere becomes its `definitions`, once
   // however often it is used, so schemas may be recursive.
@@ -33,7 +33,7 @@ class SchemaBundler {
   std::string redirect(const Field& reference, const Part& part);
   std::string place_for(const Field& target, Bytes hint);
 
-  References& references_;
+  DocumentReferences& references_;
   std::size_t bytes_ = 0;
   // Of the bundle in hand.
   std::vector<Part> parts_;

@@ -19,6 +19,7 @@ ServeOptions options_of(const Config& config, const std::string& version) {
   options.admin_key = config.admin_key;
   options.data_folder = config.data_folder;
   options.initial_rules = config.initial_rules;
+  options.cluster = config.cluster;
   return options;
 }
 

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "control/cli/rule_source.h"
 #include "control/config/cpu_plan.h"
 #include "control/mesh/mesh.h"
 #include "control/rest/admin_server.h"
@@ -13,7 +14,7 @@
 #include "control/routes/route_writer.h"
 #include "control/storage/backups.h"
 #include "control/store/data_folder.h"
-#include "control/store/sqlite_store.h"
+
 #include "dataplane/api/host.h"
 
 namespace switchyard {
@@ -48,10 +49,20 @@ void take_logins(LoginFeed& feed, LoginChecker& checker) {
   }
 }
 
-StreamRegistry::Shards shards_of(StreamControls controls) {
-  return {std::bind_front(&StreamControls::install, controls),
-          std::bind_front(&StreamControls::fence, controls),
-          std::bind_front(&StreamControls::offsets_at, controls)};
+// In a cluster that takes the other nodes too, so it also makes this one live.
+Result<> attach_streams(Registries& rules, Broker& broker, cluster::Cluster* cluster, Api& api) {
+  const StreamControls controls = broker.stream_controls();
+  StreamRegistry::Shards shards{std::bind_front(&StreamControls::install, controls),
+                                std::bind_front(&StreamControls::fence, controls),
+                                std::bind_front(&StreamControls::offsets_at, controls)};
+  if (cluster != nullptr) {
+    return cluster->start(broker, rules.streams, std::move(shards),
+                          {std::bind_front(&Api::answer_node, &api),
+                           std::bind_front(&mesh::LinkRegistry::set_active, &rules.links)});
+  }
+  shards.count_nodes = [] { return 1; };
+  rules.streams.attach(std::move(shards));
+  return {};
 }
 
 // All of the fresh settings take effect, or none.
@@ -110,28 +121,17 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   Result<std::unique_ptr<AdminServer>> listening = AdminServer::listen(options.admin, *certificate);
   if (!listening) return listening.error();
 
-  Result<std::unique_ptr<Store>> store =
-      open_sqlite_store(options.data_folder / DataFolder::kDatabase);
-  if (!store) return store.error();
-  StreamRegistry streams(**store);
-  if (Result<> loaded = streams.load(); !loaded) return loaded;
-  ViewRegistry views(**store, plan->shards.size());
-  if (Result<> loaded = views.load(); !loaded) return loaded;
-  EventRegistry events(**store, plan->shards.size());
-  if (Result<> loaded = events.load(); !loaded) return loaded;
-  Registry registry(**store);
-  const auto apply = [&](const std::string& actor, const Json& document) {
-    events.apply(actor, document, views, streams, registry, {});
-  };
-  if (Result<> loaded = registry.load(options.initial_rules, apply); !loaded) return loaded;
-  mesh::LinkRegistry link_registry(**store);
-  if (Result<> loaded = link_registry.load(); !loaded) return loaded;
-  Tokens tokens(**store, folder->admin_token());
-  if (Result<> loaded = tokens.load(); !loaded) return loaded;
-  options.broker.rulebook = registry.rules()->rulebook;
-  options.broker.directory = streams.directory();
-  options.broker.views = views.directory();
-  options.broker.events = events.directory();
+  const auto warn = [&](const std::string& line) { log.warn("{}", line); };
+  Result<RuleSource> source = RuleSource::open(options, plan->shards.size(), warn);
+  if (!source) return source.error();
+  cluster::Cluster* const cluster = source->cluster.get();
+  Registries rules(source->store(), plan->shards.size(), folder->admin_token());
+  if (Result<> loaded = source->load(rules, options.initial_rules); !loaded) return loaded;
+  if (cluster != nullptr) options.broker.affiliation = cluster->affiliation();
+  options.broker.rulebook = rules.access.rules()->rulebook;
+  options.broker.directory = rules.streams.directory();
+  options.broker.views = rules.views.directory();
+  options.broker.events = rules.events.directory();
 
   options.broker.log_folder = options.data_folder / DataFolder::kLog;
   Result<std::unique_ptr<Broker>> started = Broker::start(options.broker);
@@ -149,23 +149,28 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
       broker.shards() * LoginFeed::kMostUnanswered,
       [&](const Login& login, bool is_correct) { broker.login_feed().answer(login, is_correct); });
   std::jthread login_reader([&] { take_logins(broker.login_feed(), logins); });
-  registry.install_with([&](const auto& rulebook) { return broker.controls().install(rulebook); });
-  streams.attach(shards_of(broker.stream_controls()));
-  views.install_with(std::bind_front(&ViewControls::install, broker.view_controls()));
-  events.install_with(std::bind_front(&CatalogControls::install, broker.catalog_controls()));
-  storage::Backups backups(options.data_folder, broker, streams);
-  mesh::Mesh links(link_registry, broker.link_controls(),
+  rules.access.install_with(
+      [&](const auto& rulebook) { return broker.controls().install(rulebook); });
+
+  rules.views.install_with(std::bind_front(&ViewControls::install, broker.view_controls()));
+  rules.events.install_with(std::bind_front(&CatalogControls::install, broker.catalog_controls()));
+  storage::Backups backups(options.data_folder, broker, rules.streams);
+  mesh::Mesh links(rules.links, broker.link_controls(),
                    {.data_folder = options.data_folder,
-                    .rulebook = [&] { return registry.rules()->rulebook; },
+                    .rulebook = [&] { return rules.access.rules()->rulebook; },
                     .inform = [&](const std::string& line) { log.info("{}", line); },
-                    .warn = [&](const std::string& line) { log.warn("{}", line); }});
-  Api api({broker, **store, registry, streams, views, events, links, tokens, logins, backups,
-           options.broker.fsync});
+                    .warn = warn,
+                    .site = cluster != nullptr ? cluster->id() : "",
+                    .node = options.cluster.node});
+  Api api({broker, source->store(), rules.access, rules.streams, rules.views, rules.events, links,
+           rules.tokens, logins, backups, cluster, options.broker.fsync});
   for (const std::string& remark : broker.recovery_remarks()) log.warn("{}", remark);
-  Result<> serving = broker.await_serving();
+  Result<> serving = attach_streams(rules, broker, cluster, api);
+  if (serving) serving = broker.await_serving();
   if (serving) serving = links.start();
   if (serving) {
     admin.serve([&](const HttpRequest& request) { return api.answer(request); });
+    if (cluster != nullptr) log.info("node {} on {}", cluster->name(), cluster->address());
     announce(log, broker, admin, *plan,
              options.companion || options.broker.rulebook->users.size() != 0);
   }
@@ -187,13 +192,11 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   }
   log.info("stopping");
   companion = std::jthread();
-  link_registry.close();
+  if (cluster != nullptr) cluster->leave();
+  rules.close();
   links.stop();
-  events.close();
-  views.close();
-  registry.close();
-  streams.close();
   broker.stop();
+  if (cluster != nullptr) cluster->stop();
   admin.stop();
   broker.login_feed().interrupt();
   broker.route_feed().interrupt();

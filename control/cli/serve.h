@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "dataplane/api/settings.h"
+#include "control/config/cluster_settings.h"
 
 namespace switchyard {
 
@@ -26,7 +26,8 @@ struct ServeOptions {
   std::filesystem::path admin_key;
   std::filesystem::path data_folder = "./switchyard-data";
   std::filesystem::path initial_rules;  // A document to apply to a store that has never changed.
-  bool is_quiet = false;                // It logs warnings about its start, and then only errors.
+  ClusterSettings cluster;
+  bool is_quiet = false;  // It logs warnings about its start, and then only errors.
   // Starts a thread that runs beside the broker, and is stopped before it.
   std::function<Result<std::jthread>(const Serving&)> companion;
 };

@@ -88,12 +88,13 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
   shards.fence = std::bind_front(&StreamCalls::fence, &calls);
   shards.offsets_at = std::bind_front(&StreamCalls::offsets_at, &calls);
   shards.has_fresh_gauges = false;
+  shards.count_nodes = [this] { return placement::population_of(picture()->chart); };
   shards.note_added = std::bind_front(&Placer::place_new, &*placer_);
   streams.attach(std::move(shards));
 
   const auto on_change = [this](const std::shared_ptr<const Picture>& picture) {
     static_cast<void>(broker_->node_controls().install(chart_of(picture)));
-    hooks_.note_first(picture->chart.live.first() == self());
+    hooks_.note_links(host_of_links(picture->chart) == self());
   };
   try {
     enrolment_.finish_recovery();

@@ -24,7 +24,7 @@ class Cluster {
   // What the rest of the control plane does for it.
   struct Hooks {
     Doorman::Answer answer_request;        // Of the REST API, which another node has passed on.
-    std::function<void(bool)> note_first;  // Whether this is the first live node.
+    std::function<void(bool)> note_links;  // Whether this node is the one to run them.
   };
 
   // Waits half a minute for etcd. `mirror` then holds the cluster's rules.
@@ -44,6 +44,7 @@ class Cluster {
   const Dialler& dialler() const { return dialler_; }
   std::shared_ptr<const Picture> picture() const { return observer_.picture(); }
   NodeId self() const { return credentials_.self; }
+  const std::string& id() const { return credentials_.cluster; }
   const std::string& name() const { return options_.settings.node; }
   const std::string& address() const { return address_; }
   NodeSet others() const { return picture()->chart.live - NodeSet::of(self()); }

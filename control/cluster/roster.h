@@ -17,6 +17,12 @@ struct Duties {
 // By node. What has no live leader counts as led by none.
 std::array<Duties, kLastNode + 1> duties_of(const Chart& chart);
 
+// The one node that runs the mesh links.
+inline NodeId host_of_links(const Chart& chart) {
+  const NodeSet staying = chart.live - chart.draining;
+  return (staying.empty() ? chart.live : staying).first();
+}
+
 class Roster {
  public:
   Roster(Etcd& etcd, const Observer& observer) : etcd_(etcd), observer_(observer) {}

@@ -175,7 +175,9 @@ void keep_stored_fields(Connection& connection, const Verb& verb, Request& reque
   if (reply.status == kNotFound) return;
   const Json stored = accept(reply);
   Json body = Json::object();
-  for (const std::string& name : verb.kept) body[name] = stored.at(name);
+  for (const std::string& name : verb.kept) {
+    if (stored.contains(name)) body[name] = stored[name];
+  }
   // A value from a file is whole, and is not merged with the one before.
   Json whole = Json::object();
   for (const Argument& argument : verb.arguments) {
@@ -251,7 +253,11 @@ void add_fields(const Verb& verb, const std::string& path, const Json& value,
   } else if (value[0].is_object()) {
     std::vector<std::string> columns;
     for (const auto& member : value[0].items()) columns.push_back(member.key());
-    tables += '\n' + table_of_items(value, verb.columns.empty() ? columns : verb.columns);
+    if (!verb.columns.empty()) {
+      columns = verb.columns;
+      std::erase_if(columns, [&](const std::string& name) { return !value[0].contains(name); });
+    }
+    tables += '\n' + table_of_items(value, columns);
   } else {
     const std::size_t shown = std::min(value.size(), kMostNamesShown);
     for (std::size_t index = 0; index < shown; ++index)

@@ -33,7 +33,7 @@ void add_partition_verbs(std::vector<Verb>& verbs) {
   const std::vector<std::string> columns = {"namespace", "name", "partitions", "stored_messages",
                                             "stored_bytes", "subscription_count", "topics"};
   const std::vector<std::string> status = {"partition", "shard", "first_offset", "next_offset",
-                                           "bytes"};
+                                           "bytes", "leader", "replicas", "in_sync"};
   verbs.push_back({"stream", "set", "Create a stream, or change what is given", "PUT", path,
       {stream(), whole(),
        {"--topic", Use::texts, "/topics", "A smart filter to record; may be repeated"},
@@ -42,8 +42,12 @@ void add_partition_verbs(std::vector<Verb>& verbs) {
        {"--key", Use::text, "/key", "The key's expression, such as ${topic(2)}"},
        {"--max-age", Use::text, "/retention/max_age", "How long to keep messages, such as 7d"},
        {"--max-bytes", Use::text, "/retention/max_bytes", "How much to keep, such as 10GiB"},
+       {"--replicas", Use::number, "/replicas", "How many nodes keep each partition (default: 3)"},
+       {"--min-in-sync", Use::number, "/min_in_sync", "How many must have a message (default: 2)"},
        replace()},
-      Output::fields, status, {"topics", "partitions", "routing", "key", "retention"}});
+      Output::fields, status,
+      {"topics", "partitions", "routing", "key", "retention", "replicas", "min_in_sync",
+       "defaults"}});
   verbs.push_back({"stream", "get", "Show a stream and its partitions", "GET", path, {stream()},
                    Output::fields, status});
   verbs.push_back({"stream", "list", "List the streams", "GET", "/streams", {}, Output::list,

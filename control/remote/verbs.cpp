@@ -123,6 +123,7 @@ const std::vector<Verb>& all_verbs() {
     add_message_verbs(list);
     add_stream_verbs(list);
     add_view_verbs(list);
+    add_cluster_verbs(list);
     add_link_verbs(list);
     add_event_verbs(list);
     return list;
@@ -140,6 +141,7 @@ std::string help_of_group(const std::string& group) {
       {"namespace", "Limits on groups of streams"},
       {"stream", "Partitioned logs of topics"},
       {"subscription", "Named subscriptions to streams"},
+      {"node", "The nodes of a cluster"},
       {"link", "Links to other sites, and bridges to other brokers"},
       {"event", "Topic templates and schemas that publishers are held to"},
       {"catalog", "All events, as AsyncAPI"},

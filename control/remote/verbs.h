@@ -67,6 +67,7 @@ const std::vector<Verb>& all_verbs();
 void add_stream_verbs(std::vector<Verb>& verbs);
 void add_view_verbs(std::vector<Verb>& verbs);
 void add_link_verbs(std::vector<Verb>& verbs);
+void add_cluster_verbs(std::vector<Verb>& verbs);
 void add_event_verbs(std::vector<Verb>& verbs);
 std::string help_of_group(const std::string& group);
 

@@ -4,6 +4,8 @@
 #include <strings.h>
 
 #include "control/console/files.h"
+#include "control/rest/passing.h"
+#include "control/rest/reach.h"
 #include "control/rules/encodings.h"
 
 namespace switchyard {
@@ -51,24 +53,32 @@ HttpAnswer answer_console(std::string_view method, std::string_view path) {
 }  // namespace
 
 HttpAnswer Api::answer(const HttpRequest& request) {
-  HttpAnswer answer;
-  try {
-    answer = dispatch(request);
-  } catch (const Refusal& refusal) {
-    answer = problem_answer(refusal);
-  } catch (const std::exception& failure) {
-    answer = problem_answer({Status::failed, failure.what()});
-  }
+  HttpAnswer answer = try_to_answer(request, nullptr);
   requests_[static_cast<std::size_t>(answer.status) / 100].fetch_add(1, std::memory_order_relaxed);
   return answer;
 }
 
-HttpAnswer Api::dispatch(const HttpRequest& request) {
+Json Api::answer_node(const Field& passed) {
+  const auto [request, token] = read_passed(passed);
+  return describe_passed(try_to_answer(request, &token));
+}
+
+HttpAnswer Api::try_to_answer(const HttpRequest& request, const Token* vouched_for) {
+  try {
+    return dispatch(request, vouched_for);
+  } catch (const Refusal& refusal) {
+    return problem_answer(refusal);
+  } catch (const std::exception& failure) {
+    return problem_answer({Status::failed, failure.what()});
+  }
+}
+
+HttpAnswer Api::dispatch(const HttpRequest& request, const Token* vouched_for) {
   const std::string_view method = request.method == "HEAD" ? "GET" : request.method.c_str();
   const std::string_view path = Bytes(request.target).substr(0, request.target.find('?'));
   if (!path.starts_with("/v1")) return answer_open(method, path);
 
-  const Token token = authenticate(request.authorization);
+  const Token token = vouched_for != nullptr ? *vouched_for : authenticate(request.authorization);
   const std::vector<std::string> segments = parse_path(path);
   std::vector<std::string_view> other_methods;
   for (const ApiRoute& route : all_routes()) {
@@ -80,10 +90,11 @@ HttpAnswer Api::dispatch(const HttpRequest& request) {
     }
     if (token.role < route.needs)
       throw Refusal(Status::forbidden, "the token " + in_quotes(token.name) + " may only read");
-    Call call{services_, token.name, std::move(*subject), Query(request.target), {}, token.role};
+    Call call{services_, token.name, std::move(*subject), Query(request.target),
+              {},        token.role, request.target,      vouched_for != nullptr};
     call.query.allow_only(route.all_parameters());
     if (!route.body.empty()) call.body = Json::parse(request.read_body(route.largest_body));
-    return route.handle(call);
+    return services_.cluster != nullptr ? run_in_cluster(route, call) : route.handle(call);
   }
   if (!other_methods.empty()) return refuse_method(other_methods);
   throw Refusal(Status::not_found, "there is no such route; /v1/openapi.json lists them");

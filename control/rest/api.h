@@ -11,9 +11,12 @@ class Api {
   explicit Api(const Services& services) : services_(services) {}
 
   HttpAnswer answer(const HttpRequest& request);
+  // A request that another node has passed on.
+  Json answer_node(const Field& passed);
 
  private:
-  HttpAnswer dispatch(const HttpRequest& request);
+  HttpAnswer dispatch(const HttpRequest& request, const Token* vouched_for);
+  HttpAnswer try_to_answer(const HttpRequest& request, const Token* vouched_for);
   HttpAnswer answer_open(std::string_view method, std::string_view path);
   Token authenticate(std::string_view authorization) const;
 

@@ -1,4 +1,5 @@
 // The routes for clients and their subscriptions.
+#include "control/cluster/cluster.h"
 #include "control/rest/messages.h"
 #include "control/rest/route.h"
 #include "control/rules/encodings.h"
@@ -16,10 +17,10 @@ const char* protocol_name(mqtt::Version version) {
   return version == mqtt::Version::v5 ? "5.0" : version == mqtt::Version::v311 ? "3.1.1" : "3.1";
 }
 
-Json describe_client(const ClientReport& client) {
+Json describe_client(const Call& call, const ClientReport& client) {
   const auto while_connected = [&](const Json& value) { return client.connected ? value : Json(); };
   const bool never_expires = client.session_expiry_seconds == mqtt::kSessionNeverExpires;
-  return Json::Object{
+  Json::Object object{
       {"id", client.id},
       {"username", client.username},
       {"profile", client.profile},
@@ -35,6 +36,8 @@ Json describe_client(const ClientReport& client) {
       {"queued_bytes", client.queued_bytes},
       {"dropped", client.dropped},
       {"last_disconnect", client.last_disconnect}};
+  if (call.services.cluster != nullptr) object.push_back({"node", call.services.cluster->name()});
+  return object;
 }
 
 Json describe_subscription(const SubscriptionReport& subscription) {
@@ -46,13 +49,14 @@ Json describe_subscription(const SubscriptionReport& subscription) {
 HttpAnswer list_clients(const Call& call) {
   const ClientQuery query{call.query.find("search").value_or(""), call.query.find("username"),
                           call.query.flag("connected")};
-  return list_answer(from_shards(call.controls().clients(query, call.slice())), describe_client);
+  return list_answer(from_shards(call.controls().clients(query, call.slice())),
+                     std::bind_front(describe_client, std::cref(call)));
 }
 
 HttpAnswer get_client(const Call& call) {
   const std::optional<ClientReport> client = from_shards(call.controls().client(call.subject));
   if (!client) throw no_client(call);
-  return json_answer(describe_client(*client));
+  return json_answer(describe_client(call, *client));
 }
 
 HttpAnswer disconnect_client(const Call& call) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "control/cluster/cluster.h"
 #include "control/mesh/metrics.h"
 
 namespace switchyard {
@@ -44,7 +45,17 @@ constexpr Metric<Stat> kShardMetrics[] = {
     {Stat::backlog_bytes, "session_backlog_bytes",
      "What persistent sessions have spilled to disk."},
 };
-static_assert(std::size(kShardMetrics) + 2 == static_cast<std::size_t>(Stat::count),
+constexpr Metric<Stat> kNodeMetrics[] = {
+    {Stat::sent_to_nodes, "cluster_messages_sent_total",
+     "Messages sent to other nodes, once for each."},
+    {Stat::received_from_nodes, "cluster_messages_received_total",
+     "Messages received from other nodes."},
+    {Stat::replicated_bytes, "cluster_replicated_bytes_total", "Bytes of logs sent to followers."},
+    {Stat::trunks_lost, "cluster_connections_lost_total",
+     "Connections with other nodes that ended."},
+};
+static_assert(std::size(kShardMetrics) + std::size(kNodeMetrics) + 2 ==
+                  static_cast<std::size_t>(Stat::count),
               "the other two serve $SYS");
 
 using stream::PartitionGauge;
@@ -268,6 +279,28 @@ void add_events(Page& page, const Services& services) {
   }
 }
 
+// A node's name has no character that a label must escape.
+void add_cluster(Page& page, const cluster::Cluster& cluster) {
+  const std::shared_ptr<const cluster::Picture> picture = cluster.picture();
+  page.begin("cluster_etcd_up", "Whether this node reaches etcd.");
+  page.add("", cluster.reaches_etcd() ? 1 : 0);
+  page.begin("cluster_connections_refused_total", "Connections that did not prove to be a node's.");
+  page.add("", cluster.refused_connections());
+  page.begin("cluster_node_up", "Whether the node holds its lease.");
+  for (const auto& [id, record] : picture->nodes)
+    page.add(fmt::format("node=\"{}\"", record.member.name),
+             picture->chart.live.contains(id) ? 1 : 0);
+  const auto duties = cluster::duties_of(picture->chart);
+  page.begin("cluster_leaderless", "Partitions and subscriptions that no live node leads.");
+  page.add("", duties[cluster::kNoNode].leads);
+  page.begin("cluster_leads", "Partitions and subscriptions that this node leads.");
+  page.add("", duties[cluster.self()].leads);
+  page.begin("cluster_replicas", "Those of which it has a replica.");
+  page.add("", duties[cluster.self()].replicas);
+  page.begin("cluster_replicas_out_of_sync", "Those of its replicas that are not in sync.");
+  page.add("", duties[cluster.self()].out_of_sync);
+}
+
 void add_control_plane(Page& page, const Services& services, const RequestCounts& requests) {
   constexpr std::string_view kResults[] = {"accepted", "cached", "refused", "expired",
                                            "overloaded"};
@@ -318,6 +351,10 @@ std::string render_metrics(const Services& services, const RequestCounts& reques
   page.begin("layer_refusals_total", "Connections that PROXY, TLS or WebSocket ended.");
   for (const auto& [reason, count] : broker.layer_refusals()) page.add(reason_label(reason), count);
   if (Bypass* const bypass = broker.bypass()) add_bypass(page, *bypass);
+  if (services.cluster != nullptr) {
+    add_by_shard(page, kNodeMetrics, broker.shards(), stats);
+    add_cluster(page, *services.cluster);
+  }
   add_storage(page, services);
   add_views(page, services);
   add_events(page, services);

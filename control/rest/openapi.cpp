@@ -75,7 +75,8 @@ Json all_components() {
   Object sections = Field(Json::parse(openapi_components())).members();
   for (const Bytes more :
        {openapi_traffic_components(), openapi_stream_components(), openapi_view_components(),
-        openapi_event_components(), openapi_discovery_components(), openapi_link_components()})
+        openapi_event_components(), openapi_discovery_components(), openapi_link_components(),
+        openapi_node_components()})
     add_components(sections, Json::parse(more));
   return sections;
 }

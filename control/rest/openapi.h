@@ -14,6 +14,7 @@ std::string_view openapi_traffic_components();
 std::string_view openapi_stream_components();
 std::string_view openapi_view_components();
 std::string_view openapi_link_components();
+std::string_view openapi_node_components();
 std::string_view openapi_event_components();
 std::string_view openapi_discovery_components();
 

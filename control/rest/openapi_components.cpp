@@ -73,6 +73,7 @@ std::string_view openapi_components() {
     "required": ["id", "connected", "has_session"],
     "properties": {"id": {"type": "string"},
       "username": {"$ref": "#/components/schemas/TextOrNull"}, "profile": {"type": "string"},
+      "node": {"type": "string", "description": "In a cluster"},
       "shard": {"type": "integer"}, "connected": {"type": "boolean"},
       "has_session": {"type": "boolean"}, "address": {"$ref": "#/components/schemas/TextOrNull"},
       "protocol": {"enum": ["3.1", "3.1.1", "5.0", null]},

@@ -11,7 +11,7 @@ std::string_view openapi_event_components() {
   "event": {"name": "event", "in": "query", "schema": {"type": "string"},
     "description": "Only those of this event"},
   "force": {"name": "force", "in": "query", "schema": {"type": "boolean"},
-    "description": "Take a schema even if it breaks consumers"}
+    "description": "Even if a schema breaks consumers, or a node has what no other has"}
 },
 "schemas": {
   "Enforce": {"enum": ["off", "warn", "reject"]},

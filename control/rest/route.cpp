@@ -53,9 +53,9 @@ StreamRegistry::Outcome Call::change_streams(const char* action,
   return services.streams.change({.actor = actor, .action = action, .subject = subject}, edit);
 }
 
-void Call::audit(const char* action, const std::string& target, const std::string& detail) const {
+void Call::audit(const char* action, const std::string& what, const std::string& detail) const {
   const Result<> saved = services.store.commit(
-      {}, {.actor = actor, .action = action, .subject = target, .detail = detail});
+      {}, {.actor = actor, .action = action, .subject = what, .detail = detail});
   if (!saved) throw Refusal(Status::failed, "done, but not recorded: " + saved.error().message);
 }
 
@@ -72,9 +72,9 @@ const std::vector<ApiRoute>& all_routes() {
   static const std::vector<ApiRoute> routes = [] {
     std::vector<ApiRoute> joined;
     for (const auto part :
-         {node_routes, client_routes, message_routes, traffic_routes, rule_routes, config_routes,
-          stream_routes, subscription_routes, consumer_routes, view_routes, event_routes,
-          discovery_routes, link_routes, backup_routes, audit_routes}) {
+         {node_routes, cluster_routes, client_routes, message_routes, traffic_routes, rule_routes,
+          config_routes, stream_routes, subscription_routes, consumer_routes, view_routes,
+          event_routes, discovery_routes, link_routes, backup_routes, audit_routes}) {
       for (ApiRoute& route : part()) joined.push_back(std::move(route));
     }
     return joined;

@@ -19,6 +19,9 @@ namespace switchyard {
 namespace storage {
 class Backups;
 }
+namespace cluster {
+class Cluster;
+}
 namespace mesh {
 class Mesh;
 }
@@ -34,6 +37,7 @@ struct Services {
   Tokens& tokens;
   const LoginChecker& logins;
   storage::Backups& backups;
+  cluster::Cluster* cluster;  // Null for a broker that stands alone.
   Fsync fsync;
   Instant started = SteadyClock().now();
   std::shared_ptr<std::atomic<std::size_t>> waiting_pulls =
@@ -46,7 +50,9 @@ struct Call {
   std::string subject;  // What stood for the path's placeholders, with a slash between each two.
   Query query;
   Json body;
-  Role role = Role::read;  // The token's.
+  Role role = Role::read;     // The token's.
+  std::string target;         // As the request had it.
+  bool is_passed_on = false;  // By another node, so it goes no further.
 
   Controls& controls() const { return services.broker.controls(); }
   // From ?limit= and ?cursor=.
@@ -62,7 +68,7 @@ struct Call {
   StreamRegistry::Outcome change_streams(const char* action,
                                          const StreamRegistry::Edit& edit) const;
   // For a change that the store does not otherwise see.
-  void audit(const char* action, const std::string& target, const std::string& detail) const;
+  void audit(const char* action, const std::string& what, const std::string& detail) const;
 };
 
 struct ApiRoute {
@@ -85,6 +91,7 @@ inline constexpr std::size_t kLongestPage = 10'000;
 
 const std::vector<ApiRoute>& all_routes();
 std::vector<ApiRoute> node_routes();
+std::vector<ApiRoute> cluster_routes();
 std::vector<ApiRoute> client_routes();
 std::vector<ApiRoute> message_routes();
 std::vector<ApiRoute> traffic_routes();

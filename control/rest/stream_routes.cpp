@@ -1,5 +1,6 @@
 // The routes for namespaces and streams.
 #include "control/rest/messages.h"
+#include "control/rest/placements.h"
 #include "control/rest/route.h"
 
 namespace switchyard {
@@ -44,6 +45,8 @@ HttpAnswer delete_space(const Call& call) {
 
 Json describe_stream(const Call& call, const StreamBook& book, const std::string& path) {
   const stream::Stream& stream = book.stream_at(path);
+  const auto picture =
+      call.services.cluster != nullptr ? call.services.cluster->picture() : nullptr;
   Json::Array partitions;
   std::uint64_t messages = 0;
   std::uint64_t all_bytes = 0;
@@ -54,15 +57,21 @@ Json describe_stream(const Call& call, const StreamBook& book, const std::string
     const std::uint64_t bytes = gauge.bytes.get();
     messages += next - first;
     all_bytes += bytes;
-    partitions.emplace_back(
-        Json::Object{{"partition", partition},
-                     {"shard", stream.shard_of(partition, call.services.broker.shards())},
-                     {"first_offset", first},
-                     {"next_offset", next},
-                     {"bytes", bytes}});
+    const cluster::Unit unit{stream.id, partition};
+    const std::size_t shards = picture
+                                   ? picture->chart.members[picture->chart.leader_of(unit)].shards
+                                   : call.services.broker.shards();
+    Json::Object status{{"partition", partition},
+                        {"shard", stream.shard_of(partition, shards)},
+                        {"first_offset", first},
+                        {"next_offset", next},
+                        {"bytes", bytes}};
+    if (picture) add_placement(status, picture->chart, unit);
+    partitions.emplace_back(std::move(status));
   }
   Json::Object object = book.definitions.find(path)->fields;
   object.insert(object.begin(), {{"namespace", stream.space}, {"name", stream.name}});
+  if (picture) add_replication(object, picture->chart, stream);
   object.insert(object.end(), {{"stored_messages", messages},
                                {"stored_bytes", all_bytes},
                                {"subscription_count", stream.subscriptions.size()}});

@@ -1,10 +1,11 @@
 // The routes that define named subscriptions.
+#include "control/rest/placements.h"
 #include "control/rest/route.h"
 
 namespace switchyard {
 namespace {
 
-Json describe_named(const StreamBook& book, const std::string& path) {
+Json describe_named(const Call& call, const StreamBook& book, const std::string& path) {
   const stream::Subscription& subscription = book.subscription_at(path);
   const stream::Stream& stream = book.stream_at(parent_of(path));
   const stream::SubscriptionGauge& gauge = *subscription.gauge;
@@ -24,18 +25,25 @@ Json describe_named(const StreamBook& book, const std::string& path) {
                  {"redeliveries", gauge.redeliveries.get()},
                  {"dead_lettered", gauge.dead_lettered.get()},
                  {"lost", gauge.lost.get()}});
+  if (const cluster::Cluster* const cluster = call.services.cluster) {
+    Json::Object placement;
+    add_placement(placement, cluster->picture()->chart,
+                  cluster::Unit::of_subscription(subscription.id));
+    object.push_back({"placement", std::move(placement)});
+  }
   return object;
 }
 
 HttpAnswer list_named(const Call& call) {
   const auto book = call.book();
-  return list_answer(
-      page_of_keys(book->stream_at(call.subject).subscriptions, call.slice()),
-      [&](const std::string& name) { return describe_named(*book, call.subject + '/' + name); });
+  return list_answer(page_of_keys(book->stream_at(call.subject).subscriptions, call.slice()),
+                     [&](const std::string& name) {
+                       return describe_named(call, *book, call.subject + '/' + name);
+                     });
 }
 
 HttpAnswer get_named(const Call& call) {
-  return json_answer(describe_named(*call.book(), call.subject));
+  return json_answer(describe_named(call, *call.book(), call.subject));
 }
 
 HttpAnswer put_named(const Call& call) {
@@ -43,7 +51,7 @@ HttpAnswer put_named(const Call& call) {
   const auto [difference, book] = call.change_streams(
       "subscription.set",
       [&](StreamRevision& revision) { revision.set_subscription(std::move(draft)); });
-  return json_answer(describe_named(*book, call.subject),
+  return json_answer(describe_named(call, *book, call.subject),
                      status_of_put(!difference.subscriptions.added.empty()));
 }
 

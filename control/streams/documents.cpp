@@ -131,15 +131,23 @@ SpaceDraft read_space(const std::string& path, const Field& body) {
 
 namespace {
 
+// Nothing if it only repeats the default that a GET has shown.
+std::optional<Field> chosen_in(const Field& body, const char* name) {
+  std::optional<Field> given = body.find(name);
+  const std::optional<Field> defaults = body.find("defaults");
+  const std::optional<Field> usual = defaults ? defaults->find(name) : std::nullopt;
+  return given && usual && given->value().dump() == usual->value().dump() ? std::nullopt : given;
+}
+
 // They are left out unless they are given, since their defaults follow the number of nodes.
 void read_replication(const Field& body, StreamDraft& draft) {
   constexpr std::uint32_t kMostReplicas = 9;
   stream::Stream& stream = draft.stream;
-  if (const auto replicas = body.find("replicas")) {
+  if (const auto replicas = chosen_in(body, "replicas")) {
     stream.replicas = static_cast<std::uint32_t>(replicas->number(1, kMostReplicas));
     draft.definition.fields.push_back({"replicas", stream.replicas});
   }
-  if (const auto least = body.find("min_in_sync")) {
+  if (const auto least = chosen_in(body, "min_in_sync")) {
     stream.min_in_sync =
         static_cast<std::uint32_t>(least->number(1, stream.replicas != 0 ? stream.replicas : 3));
     draft.definition.fields.push_back({"min_in_sync", stream.min_in_sync});
@@ -150,7 +158,7 @@ void read_replication(const Field& body, StreamDraft& draft) {
 
 StreamDraft read_stream(const std::string& path, const Field& body) {
   body.allow_only({"namespace", "name", "topics", "partitions", "routing", "key", "retention",
-                   "replicas", "min_in_sync", "stored_messages", "stored_bytes",
+                   "replicas", "min_in_sync", "defaults", "stored_messages", "stored_bytes",
                    "subscription_count", "partition_status"});
   check_path(path, body, {"namespace", "name"});
   StreamDraft draft{.field = prefix_of(body)};
@@ -176,10 +184,11 @@ StreamDraft read_stream(const std::string& path, const Field& body) {
 }
 
 SubscriptionDraft read_subscription(const std::string& path, const Field& body) {
-  body.allow_only({"namespace", "stream", "name", "type", "start", "topics", "filter",
-                   "ack_deadline", "retry", "dead_letter", "backlog", "oldest_unacknowledged_age",
-                   "consumers", "dead", "delivered", "acknowledged", "redeliveries",
-                   "dead_lettered", "lost"});
+  body.allow_only({"namespace",    "stream",        "name",      "type",
+                   "start",        "topics",        "filter",    "ack_deadline",
+                   "retry",        "dead_letter",   "backlog",   "oldest_unacknowledged_age",
+                   "consumers",    "dead",          "delivered", "acknowledged",
+                   "redeliveries", "dead_lettered", "lost",      "placement"});
   check_path(path, body, {"namespace", "stream", "name"});
   SubscriptionDraft draft{.field = prefix_of(body)};
   stream::Subscription& subscription = draft.subscription;

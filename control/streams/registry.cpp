@@ -1,5 +1,7 @@
 #include "control/streams/registry.h"
 
+#include <fmt/core.h>
+
 #include "control/streams/stored.h"
 
 namespace switchyard {
@@ -8,6 +10,20 @@ namespace {
 std::shared_ptr<const stream::Directory> directory_of(
     const std::shared_ptr<const StreamBook>& book) {
   return {book, &book->directory};
+}
+
+// Only what is asked for anew, so that a cluster which has lost nodes can still change its streams.
+void check_replicas(const StreamBook& before, const StreamBook& after, std::uint32_t nodes) {
+  for (const auto& [id, stream] : after.directory.streams) {
+    const stream::Stream* const old = before.directory.find(id);
+    const std::uint32_t needed = std::max(stream->replicas, stream->min_in_sync);
+    if (needed <= nodes || (old != nullptr && needed <= std::max(old->replicas, old->min_in_sync)))
+      continue;
+    throw Refusal(
+        Status::conflict,
+        fmt::format("the stream \"{}/{}\" needs {} nodes, and there {}", stream->space,
+                    stream->name, needed, nodes == 1 ? "is one" : fmt::format("are {}", nodes)));
+  }
 }
 
 }  // namespace
@@ -61,6 +77,7 @@ StreamRevision StreamRegistry::revise(const StreamBook& base, const Edit& edit) 
   });
   edit(revision);
   revision.check_limits();
+  if (shards_.count_nodes) check_replicas(base, *revision.book(), shards_.count_nodes());
   return revision;
 }
 

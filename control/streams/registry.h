@@ -18,6 +18,7 @@ class StreamRegistry {
     // In a cluster, the gauges are up to a second old, and a change made here is told of.
     bool has_fresh_gauges = true;
     std::function<void(const stream::Directory&)> note_added;
+    std::function<std::uint32_t()> count_nodes;  // That could keep a replica.
   };
   struct Outcome {
     StreamDifference difference;

@@ -60,6 +60,7 @@ class Agent final : public Peers {
     return announcements.has_announced(ticket);
   }
 
+  void summarise_filters(FilterSummary& summary) const override { interests.summarise(summary); }
   void cross(const Run& run, Routes routes, const Origin& origin) override {
     crossings.cross(run, routes, origin);
   }

@@ -1,6 +1,7 @@
 #include "dataplane/node/interests.h"
 
 #include "dataplane/node/agent.h"
+#include "dataplane/shard/filter_summary.h"
 
 namespace switchyard::node {
 
@@ -107,6 +108,17 @@ void Interests::take_sync(Source& source, const Caller& caller, const frame::Syn
 bool Interests::is_ready(std::uint32_t source) const {
   const auto found = sources_.find(source);
   return found != sources_.end() && found->second.is_ready;
+}
+
+void Interests::summarise(FilterSummary& summary) const {
+  WireFilter group;
+  for (const auto& [number, source] : sources_) {
+    for (const auto& [entry, filter] : source.filters) summary.add(Bytes(entry).substr(1));
+    for (const auto& [name, recount] : source.groups) {
+      if (group.parse(name, matcher::Dialect::mqtt) == nullptr)
+        summary.add(group.filter().key().bytes);
+    }
+  }
 }
 
 // Those of a node that has restarted stay until it replaces them.

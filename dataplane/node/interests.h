@@ -19,6 +19,7 @@ class Interests {
     probes_.emplace_back(shard_.outbox.last_route_change(), origin);
   }
   bool is_ready(std::uint32_t source) const;
+  void summarise(FilterSummary& summary) const;
   // Forgets those that have no trunk, and whose node has died or no longer has that shard.
   void tick();
   std::size_t advance();

@@ -22,6 +22,7 @@ void Shedding::tick() {
   each_tick_ = std::max(each_tick_, 1 + shard_.stats[Stat::sessions].get() / kTicksToShed);
   std::uint64_t left = each_tick_;
   const auto shed = [&](Session& session) {
+    if (access::is_own_user(session.permit.user())) return true;
     if (Connection* const connection = session.open_connection()) {
       shard_.connections.close(*connection, CloseCause::node_draining,
                                "this node is being drained: connect to another");

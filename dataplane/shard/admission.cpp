@@ -69,7 +69,7 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
     return deny(connection, client_id, username, CloseCause::not_authorized, objection);
   }
   if (connect.will && is_rejected(connection, *connect.will, client_id)) return;
-  if (shard_.peers && assigned_id.empty() &&
+  if (shard_.peers && assigned_id.empty() && !connection.arrival.is_own &&
       !shard_.peers->claim(connection, connect, permit, received))
     return;
   apply_terms(connection, connect);
@@ -111,7 +111,7 @@ bool Admission::refuse(Connection& connection, const mqtt::Connect& connect) {
     return true;
   };
   if (shard_.shutdown.has_begun()) return refusal(CloseCause::shutting_down, "");
-  if (shard_.peers && shard_.peers->is_draining())
+  if (shard_.peers && shard_.peers->is_draining() && !connection.arrival.is_own)
     return refusal(CloseCause::node_draining, "this node is being drained: connect to another");
   if (connection.arrival.over_limit) {
     return refusal(CloseCause::too_many_connections, "the broker is at its limit of connections");

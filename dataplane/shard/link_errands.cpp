@@ -98,6 +98,7 @@ Errand order::survey_filters(std::shared_ptr<FilterSurvey> survey) {
     });
     if (!is_done) return Progress::working;
     if (shard.index == 0) add_streams_and_views(shard, found);
+    if (shard.peers) shard.peers->summarise_filters(found);
     if (--survey->shards_left == 0) shard.fabric.tunnels.doorbell.ring();
     return Progress::done;
   };

@@ -9,6 +9,7 @@
 
 namespace switchyard {
 
+class FilterSummary;
 struct Offer;
 
 class Peers {
@@ -38,6 +39,8 @@ class Peers {
   virtual void announce(const Route& route, bool is_open) = 0;
   virtual std::uint64_t ticket() const = 0;
   virtual bool has_announced(std::uint64_t ticket) const = 0;
+  // Those that other nodes have announced to this shard, as keys.
+  virtual void summarise_filters(FilterSummary& summary) const = 0;
 
   // On the publisher's shard. A retained message goes by `spread` alone, to every node.
   virtual void cross(const Run& run, Routes routes, const Origin& origin) = 0;

@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness.backends import AUTOMATIC, BACKENDS  # noqa: E402
 from harness.broker import Broker  # noqa: E402
+from harness.cluster import Etcd  # noqa: E402
 from harness.network import enter_test_network  # noqa: E402
 from harness.programs import SWITCHYARD  # noqa: E402
 from harness.views import shared_broker  # noqa: E402
@@ -73,3 +74,9 @@ def shared(tmp_path_factory):
     """The same for a whole module, whose tests clear up after themselves."""
     with shared_broker(tmp_path_factory, 2) as broker:
         yield broker
+
+
+@pytest.fixture(scope="module")
+def etcd(tmp_path_factory):
+    with contextlib.closing(Etcd(tmp_path_factory.mktemp("etcd"))) as server:
+        yield server

@@ -24,7 +24,7 @@ class _Persistent:
 
     def resume(self, broker):
         """Connects, and works until the connection ends."""
-        client = broker.socket(version=4)
+        self._client = client = broker.socket(version=4)
         client.send(wire.connect(self.client_id, version=4, persistent=True))
         self.sessions_lost += client.expect(wire.CONNACK) != b"\1\0"
         self.begin(client)
@@ -41,6 +41,10 @@ class _Persistent:
 
     def join(self):
         self._thread.join()
+
+    def leave(self):
+        self._client.shut_down()
+        self.join()
 
 
 class Publisher(_Persistent):

@@ -59,6 +59,10 @@ class RawClient:
     def finish_sending(self):
         self._socket.shutdown(socket.SHUT_WR)
 
+    def shut_down(self):
+        """Another thread that waits on it then sees the end."""
+        self._socket.shutdown(socket.SHUT_RDWR)
+
     def send(self, *packets):
         self._socket.sendall(b"".join(packets))
 

@@ -1,0 +1,115 @@
+// The routes for the nodes of a cluster. A broker that stands alone has none.
+#include "control/cluster/cluster.h"
+#include "control/rest/route.h"
+
+namespace switchyard {
+namespace {
+
+cluster::Cluster& cluster_of(const Call& call) {
+  if (call.services.cluster == nullptr)
+    throw Refusal(Status::not_found, "this broker stands alone, so it has no nodes; see --etcd");
+  return *call.services.cluster;
+}
+
+// The nodes as of one moment, with what each says of itself.
+class NodeList {
+ public:
+  NodeList(const Call& call, const std::vector<std::string>& names)
+      : cluster_(cluster_of(call)),
+        picture_(cluster_.picture()),
+        duties_(cluster::duties_of(picture_->chart)),
+        connected_(from_shards(call.services.broker.node_controls().connected())) {
+    cluster::NodeSet asked;
+    for (const std::string& name : names) asked.add(picture_->find(name));
+    answers_ = cluster_.dialler().call_each(asked & connected_, Json::Object{{"do", "describe"}},
+                                            std::chrono::seconds(2));
+    answers_.emplace(cluster_.self(), cluster_.describe_self());
+  }
+
+  Json describe(const std::string& name) const {
+    const cluster::Chart& chart = picture_->chart;
+    const cluster::NodeId id = cluster::Roster::id_of(*picture_, name);
+    const cluster::Duties& duties = duties_[id];
+    const Json sessions = count_of(id, "sessions");
+    const bool is_empty = duties.replicas == 0 && sessions.dump() == "0";
+    return Json::Object{{"name", name},
+                        {"address", chart.members[id].address},
+                        {"state", !chart.live.contains(id)       ? "down"
+                                  : !chart.draining.contains(id) ? "up"
+                                  : is_empty                     ? "drained"
+                                                                 : "draining"},
+                        {"draining", chart.draining.contains(id)},
+                        {"self", id == cluster_.self()},
+                        {"connected", id == cluster_.self() || connected_.contains(id)},
+                        {"runs_links", id == cluster::host_of_links(chart)},
+                        {"shards", chart.members[id].shards},
+                        {"leads", duties.leads},
+                        {"replicas", duties.replicas},
+                        {"out_of_sync", duties.out_of_sync},
+                        {"clients", count_of(id, "clients")},
+                        {"sessions", sessions}};
+  }
+
+ private:
+  // Null if the node has not answered.
+  Json count_of(cluster::NodeId id, const char* name) const {
+    const auto found = answers_.find(id);
+    const Json* const answer =
+        found != answers_.end() ? std::get_if<Json>(&found->second) : nullptr;
+    return answer != nullptr ? Field(*answer).at(name).value() : Json();
+  }
+
+  const cluster::Cluster& cluster_;
+  const std::shared_ptr<const cluster::Picture> picture_;
+  const std::array<cluster::Duties, cluster::kLastNode + 1> duties_;
+  const cluster::NodeSet connected_;
+  cluster::Dialler::Answers answers_;
+};
+
+HttpAnswer list_nodes(const Call& call) {
+  const Slice slice = call.slice();
+  if (call.services.cluster == nullptr) return page_answer({}, {});
+  std::map<std::string, cluster::NodeId> names;
+  const std::shared_ptr<const cluster::Picture> picture = call.services.cluster->picture();
+  for (const auto& [id, record] : picture->nodes) names[record.member.name] = id;
+  const Listing<std::string> page = page_of_keys(names, slice);
+  const NodeList nodes(call, page.items);
+  return list_answer(page, [&](const std::string& name) { return nodes.describe(name); });
+}
+
+HttpAnswer get_node(const Call& call) {
+  return json_answer(NodeList(call, {call.subject}).describe(call.subject));
+}
+
+template <bool kIsOn>
+HttpAnswer set_draining(const Call& call) {
+  if (cluster_of(call).roster().set_draining(call.subject, kIsOn,
+                                             *call.services.streams.directory()))
+    call.audit(kIsOn ? "node.drain" : "node.resume", call.subject, "");
+  return get_node(call);
+}
+
+HttpAnswer remove_node(const Call& call) {
+  const bool is_forced = call.query.flag("force").value_or(false);
+  cluster_of(call).roster().remove(call.subject, is_forced, *call.services.streams.directory());
+  call.audit("node.remove", call.subject, is_forced ? "by force" : "");
+  return {};
+}
+
+}  // namespace
+
+std::vector<ApiRoute> cluster_routes() {
+  // clang-format off
+  return {
+      {"GET", "/v1/nodes", Role::read, "The nodes of the cluster", list_nodes, "Node[]"},
+      {"GET", "/v1/nodes/{name}", Role::read, "One node", get_node, "Node"},
+      {"DELETE", "/v1/nodes/{name}", Role::admin, "Remove a node that has stopped", remove_node, "",
+       {"force"}},
+      {"POST", "/v1/nodes/{name}/drain", Role::admin,
+       "Move a node's replicas, clients and sessions to the others", set_draining<true>, "Node"},
+      {"POST", "/v1/nodes/{name}/resume", Role::admin, "End a drain", set_draining<false>, "Node"},
+  };
+  // clang-format on
+}
+
+}  // namespace switchyard
