@@ -1,4 +1,4 @@
-switchyard_folder(simulator switchyard_routes)
+switchyard_folder(simulator switchyard_routes switchyard_placement)
 
 if(SWITCHYARD_FUZZ)
   add_subdirectory(fuzz)

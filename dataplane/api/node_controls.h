@@ -17,8 +17,7 @@ class NodeControls {
   NodeControls(Fabric& fabric, layers::Commons& layers) : fabric_(fabric), layers_(layers) {}
 
   Result<> install(const std::shared_ptr<const cluster::Chart>& chart);
-  // Whether the shards have restored what was stored. Until then they take no trunk.
-  bool takes_trunks() const { return fabric_.start_steps() > 2 * std::size_t{fabric_.shards()}; }
+  bool takes_trunks() const { return fabric_.takes_trunks(); }
   void admit(NodeLine line, const node::Greeting& greeting);
   void note_failed_dial(const node::DialWish& wish);
   // Those to which every shard has a trunk.

@@ -167,8 +167,8 @@ def test_rules_are_in_force_everywhere_when_the_call_returns(nodes):
     a.api.delete("tokens/viewer")
     Admin(b, token).get("users", expect=401)
     for node in nodes:
-        assert [each["action"] for each in node.api.get("audit?limit=4")["items"]] == [
-            "token.delete", "user.delete", "token.set", "user.set"]
+        changes = [each["action"] for each in node.api.items("audit") if "." in each["action"]]
+        assert changes[:4] == ["token.delete", "user.delete", "token.set", "user.set"]
 
 
 def test_any_node_answers_for_any_client(nodes):

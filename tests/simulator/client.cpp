@@ -31,7 +31,7 @@ std::vector<std::uint32_t> Letter::numbers(PropertyId id) const {
 }
 
 void Client::open_without_connect() {
-  wire_ = network_.connect();
+  wire_ = network_->connect();
   connack.reset();
   unread_.clear();
   in_window_.clear();

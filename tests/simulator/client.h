@@ -50,12 +50,17 @@ class Client {
     std::optional<std::string> password;
   };
 
-  Client(Network& network, Options given) : options(std::move(given)), network_(network) {}
+  Client(Network& network, Options given) : options(std::move(given)), network_(&network) {}
 
   // These only write. The simulator must run for anything to happen.
   void open_without_connect();
   // Sends CONNECT, and then again whatever the broker has not acknowledged.
   void connect();
+  // The same, to another node. Its last connection may still seem open there.
+  void connect(Network& network) {
+    network_ = &network;
+    connect();
+  }
   void send(Bytes bytes) { wire_->to_broker += bytes; }
   void publish(Letter letter);
   void subscribe(const std::vector<std::string>& filters, std::uint8_t option_bits = 0,
@@ -102,7 +107,7 @@ class Client {
   void handle_ack(const mqtt::Frame& frame, Answer& answer);
   std::uint32_t own_limit(mqtt::PropertyId id, std::uint32_t otherwise) const;
 
-  Network& network_;
+  Network* network_;
   std::shared_ptr<Wire> wire_;
   std::string unread_;
   std::uint16_t last_packet_id_ = 0;

@@ -31,8 +31,14 @@ class Network {
 
   // The next shard to poll accepts it.
   std::shared_ptr<Wire> connect() {
-    unaccepted_.push_back(io::Handle{static_cast<std::int64_t>(wires_.size())});
-    return wires_.emplace_back(std::make_shared<Wire>());
+    auto [handle, wire] = open();
+    unaccepted_.push_back(handle);
+    return wire;
+  }
+  // For a connection that a shard is handed.
+  std::pair<io::Handle, std::shared_ptr<Wire>> open() {
+    const io::Handle handle{static_cast<std::int64_t>(wires_.size())};
+    return {handle, wires_.emplace_back(std::make_shared<Wire>())};
   }
 
   // The broker has gone. What it had sent may still arrive.

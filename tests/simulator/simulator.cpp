@@ -50,7 +50,9 @@ Result<> Simulator::start(const LanSettings* lan) {
     for (const auto& gauge : stream->gauges) gauge->bytes.set(0);
   }
   broker_ = std::make_unique<Broker>(next_settings);
-  Result<durable::Estate> estate = durable::open_estate(drive_, placement_for(fabric()));
+  durable::Placement placement = placement_for(fabric());
+  placement.gives_up = gives_up;
+  Result<durable::Estate> estate = durable::open_estate(drive_, placement);
   if (!estate) {
     broker_.reset();
     return estate.error();
@@ -122,11 +124,14 @@ stream::Offsets Simulator::fence(const stream::Stream& stream) {
   return offsets;
 }
 
-void Simulator::step_or_wait() {
-  if (step()) return;
+Instant Simulator::next_wake() const {
   Instant next = Instant::max();
   for (const Runner& runner : broker_->runners) next = std::min(next, runner.wakes_at);
-  clock_.instant = std::max(next, clock_.now());
+  return next;
+}
+
+void Simulator::step_or_wait() {
+  if (!step()) clock_.instant = std::max(next_wake(), clock_.now());
 }
 
 Client& Simulator::add_client(Client::Options options) {
@@ -196,9 +201,8 @@ void Simulator::settle() {
 void Simulator::advance(Duration duration) {
   const Instant end = clock_.now() + duration;
   for (settle(); clock_.now() < end; settle()) {
-    Instant next = broker_->lan ? std::min(end, broker_->lan->next_event()) : end;
-    for (const Runner& runner : broker_->runners) next = std::min(next, runner.wakes_at);
-    clock_.instant = std::max(next, clock_.now());
+    const Instant next = broker_->lan ? std::min(end, broker_->lan->next_event()) : end;
+    clock_.instant = std::max(std::min(next, next_wake()), clock_.now());
   }
 }
 

@@ -27,6 +27,9 @@ class Simulator {
  public:
   // With `lan`, the shards use their own TCP/IP, and the clients reach them over Ethernet.
   Simulator(Random& random, ShardSettings settings, const LanSettings* lan = nullptr);
+  // One of several that share a clock. It has yet to be started.
+  Simulator(Random& random, ShardSettings settings, SimulatedClock& clock)
+      : next_settings(std::move(settings)), random_(random), clock_(clock) {}
   ~Simulator();
 
   Fabric& fabric() { return broker_->fabric; }
@@ -42,6 +45,9 @@ class Simulator {
 
   // Gives one turn to a shard, the route writer or a client. False when none has anything to do.
   bool step();
+  bool is_running() const { return broker_ != nullptr; }
+  // When the first of its shards wakes by itself.
+  Instant next_wake() const;
   // Steps until nothing is left to do at the present time.
   void settle();
   // Lets time pass, settling whenever a timer falls due or a frame arrives.
@@ -66,6 +72,7 @@ class Simulator {
   Result<> start();
 
   ShardSettings next_settings;
+  log::GivesUp gives_up;
   bool disk_stalls = false;
 
  private:
@@ -98,7 +105,8 @@ class Simulator {
   bool route_changes_wait();
 
   Random& random_;
-  SimulatedClock clock_;
+  SimulatedClock own_clock_;
+  SimulatedClock& clock_ = own_clock_;
   Network network_{random_};
   Drive drive_{random_};
   std::unique_ptr<Broker> broker_;

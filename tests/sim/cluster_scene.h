@@ -1,0 +1,121 @@
+// Three simulated nodes with one stream, s/t, which records "t/KEY", and its subscription "sub".
+#pragma once
+
+#include "tests/sim/stream_scene.h"
+#include "tests/simulator/nodes.h"
+
+namespace switchyard::testing {
+
+class ClusterScene : public Nodes {
+ public:
+  static constexpr stream::StreamId kStream = 1;
+  static constexpr std::uint32_t kPartitions = 3;
+  static constexpr const char* kFilter = "$sub/s/t/sub";
+
+  explicit ClusterScene(Random& source)
+      : Nodes(source, settings_from(source), directory), random(source) {
+    for (NodeId id = 1; id <= 3; ++id) start(id);
+    EXPECT_TRUE(becomes_whole());
+  }
+
+  // Every running node serves, and every unit has three replicas in sync, and a leader that serves.
+  bool becomes_whole() {
+    return advance_until([&] {
+      const auto present = chart();
+      return serving().size() == present->live.size() &&
+             present->assignments.size() == kPartitions + 1 &&
+             std::ranges::all_of(present->assignments, [&](const auto& entry) {
+               const auto& [unit, each] = entry;
+               return each.replicas == each.in_sync && each.in_sync.size() == 3 &&
+                      (each.in_sync & present->draining).empty() && is_served(unit);
+             });
+    });
+  }
+  bool is_served(cluster::Unit unit) {
+    const NodeId leader = chart()->leader_of(unit);
+    if (leader == cluster::kNoNode || !(*this)[leader].is_active()) return false;
+    Simulator& broker = (*this)[leader].broker;
+    return broker.shard(unit.slot() % broker.fabric().shards()).peers->serves(unit.log());
+  }
+
+  Client& connect(NodeId id, Client::Options options = {}) {
+    if (options.id.empty()) options.id = "client-" + std::to_string(random.next());
+    Client& client = add_client(std::move(options));
+    reconnect(client, id);
+    return client;
+  }
+  void reconnect(Client& client, NodeId id) {
+    client.connect((*this)[id].broker.network());
+    EXPECT_TRUE(advance_until([&] { return client.connack.has_value(); }));
+  }
+  Client& subscribe(Client& client, const std::string& filter, std::uint8_t options) {
+    client.subscribe({filter}, options);
+    settle();
+    return client;
+  }
+
+  // As far as that replica knows it to be acknowledged.
+  std::vector<std::string> payloads_on(NodeId id, std::uint32_t partition) {
+    const cluster::Unit unit{kStream, partition};
+    Simulator& broker = (*this)[id].broker;
+    std::vector<std::string> all;
+    std::optional<log::Point> next;
+    bool is_reading = false;
+    const auto take = [&](const log::Reading& reading) {
+      SWITCHYARD_ASSERT(reading.damage.empty());
+      for (const log::Frame& frame : reading.frames) {
+        stream::Entries entries(frame);
+        for (stream::Stored message; entries.next(message);)
+          all.emplace_back(fields_of(stream::copy_of(message, partition).packet, Version::v5).payload);
+      }
+      next = reading.next;
+      is_reading = false;
+    };
+    broker.run_on(unit.slot() % broker.fabric().shards(), [&](Shard& shard) {
+      log::Log& log = *shard.commits.storage.find(unit.log());
+      if (is_reading) return Progress::waiting;
+      if (next.value_or(log.start()).position >= log.visible().position) return Progress::done;
+      is_reading = true;
+      shard.commits.storage.read(log, next.value_or(log.start()), kMiB, take);
+      return Progress::working;
+    });
+    return all;
+  }
+
+  Random& random;
+
+ private:
+  static ShardSettings settings_from(Random& source) {
+    ShardSettings settings = usual_settings();
+    settings.shards = 3;
+    settings.seed = source.next();
+    return settings;
+  }
+  static std::shared_ptr<const stream::Directory> directory() {
+    stream::Stream stream = stream_on({"t/+"}, kPartitions);
+    stream.id = kStream;
+    stream.space = "s";
+    stream.name = "t";
+    stream.key = template_of("${topic(1)}");
+    const auto subscription = std::make_shared<stream::Subscription>();
+    subscription->id = 2;
+    subscription->name = "sub";
+    stream.subscriptions["sub"] = subscription;
+    const auto made = std::make_shared<stream::Directory>();
+    made->last_id = 2;
+    made->spaces.try_emplace("s");
+    made->ids["s/t"] = kStream;
+    made->streams[kStream] = std::make_shared<stream::Stream>(stream);
+    return made;
+  }
+};
+
+template <typename Body>
+void simulate_cluster(std::uint64_t seeds, Body body) {
+  for_each_seed(seeds, [&](Random& random) {
+    ClusterScene scene(random);
+    body(scene);
+  });
+}
+
+}  // namespace switchyard::testing

@@ -1,0 +1,226 @@
+// Scripted faults in a simulated cluster.
+#include "tests/sim/cluster_scene.h"
+
+namespace switchyard::testing {
+namespace {
+
+constexpr std::uint64_t kClusterSeeds = 4;
+
+struct Roles {
+  std::uint32_t partition;
+  NodeId leader;
+  NodeId follower;
+  NodeId other;
+};
+
+// Publishes "first" to t/k, to find the key's partition.
+Roles find_roles(ClusterScene& scene) {
+  scene.connect(1).publish({"t/k", "first", 1});
+  scene.advance(500ms);
+  std::uint32_t partition = 0;
+  while (scene.payloads_on(1, partition).empty()) ++partition;
+  const NodeId leader = scene.chart()->leader_of(cluster::Unit{ClusterScene::kStream, partition});
+  return {partition, leader, static_cast<NodeId>(leader % 3 + 1),
+          static_cast<NodeId>((leader + 1) % 3 + 1)};
+}
+
+cluster::Assignment assignment_of(ClusterScene& scene, const Roles& roles) {
+  return *scene.chart()->find({ClusterScene::kStream, roles.partition});
+}
+
+TEST(Cluster, AnAcknowledgementWaitsForTheDiskOfEveryReplicaInSync) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    const Roles roles = find_roles(scene);
+    Client& publisher = scene.connect(roles.other);
+    scene[roles.follower].broker.disk_stalls = true;
+    publisher.publish({"t/k", "second", 1});
+    scene.advance(2s);
+    EXPECT_EQ(publisher.unacknowledged(), 1);
+    EXPECT_THAT(scene.payloads_on(roles.leader, roles.partition), ElementsAre("first"));
+    EXPECT_TRUE(scene.advance_until([&] { return publisher.unacknowledged() == 0; }, 5s));
+    EXPECT_FALSE(assignment_of(scene, roles).in_sync.contains(roles.follower));
+    scene[roles.follower].broker.disk_stalls = false;
+    EXPECT_TRUE(scene.becomes_whole());
+  });
+}
+
+TEST(Cluster, WritesResumeSoonAfterTheLeaseOfADeadLeaderHasEnded) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    const Roles roles = find_roles(scene);
+    Client& publisher = scene.connect(roles.other);
+    scene[roles.leader].broker.cut_power();
+    publisher.publish({"t/k", "second", 1});
+    EXPECT_TRUE(scene.advance_until([&] { return publisher.unacknowledged() == 0; }, 6s));
+    EXPECT_THAT(scene.payloads_on(assignment_of(scene, roles).leader, roles.partition),
+                ElementsAre("first", "second"));
+  });
+}
+
+TEST(Cluster, TooFewReplicasAcknowledgeNothing) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    const Roles roles = find_roles(scene);
+    Client& publisher = scene.connect(roles.leader);
+    for (const NodeId id : {roles.follower, roles.other}) scene[id].broker.kill();
+    publisher.publish({"t/k", "second", 1});
+    scene.advance(14s);
+    EXPECT_THAT(publisher.answers, SizeIs(1));
+    scene.advance(2s);
+    EXPECT_EQ(publisher.unacknowledged(), 1);
+    EXPECT_EQ(scene[roles.leader].broker.fabric().total(CloseCause::partition_unavailable), 1);
+  });
+}
+
+TEST(Cluster, OnlyAReplicaInSyncLeads) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    const Roles roles = find_roles(scene);
+    scene[roles.follower].broker.kill();
+    scene.advance(6s);
+    Client& publisher = scene.connect(roles.other);
+    publisher.publish({"t/k", "second", 1});
+    ASSERT_TRUE(scene.advance_until([&] { return publisher.unacknowledged() == 0; }));
+    for (const NodeId id : {roles.leader, roles.other}) scene[id].broker.cut_power();
+    scene.start(roles.follower);
+    scene.advance(20s);
+    EXPECT_NE(assignment_of(scene, roles).leader, roles.follower);
+    scene.start(roles.other);
+    EXPECT_TRUE(scene.advance_until(
+        [&] { return scene.payloads_on(roles.follower, roles.partition).size() == 2; }));
+  });
+}
+
+TEST(Cluster, ALeaderThatHasLostItsLeaseAcknowledgesNothing) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    const Roles roles = find_roles(scene);
+    Client& publisher = scene.connect(roles.leader);
+    scene[roles.leader].reaches_etcd = false;
+    scene.advance(5s);
+    publisher.publish({"t/k", "second", 1});
+    scene.advance(5s);
+    EXPECT_EQ(publisher.unacknowledged(), 1);
+    scene[roles.leader].reaches_etcd = true;
+    EXPECT_TRUE(scene.advance_until([&] { return publisher.unacknowledged() == 0; }));
+  });
+}
+
+TEST(Cluster, WithoutEtcdMessagesFlowAndNoLeaderChanges) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    const Roles roles = find_roles(scene);
+    const cluster::Assignment before = assignment_of(scene, roles);
+    scene.set_etcd_up(false);
+    scene.advance(20s);
+    Client& reader = scene.subscribe(scene.connect(roles.follower), "t/k", 1);
+    Client& publisher = scene.connect(roles.other);
+    publisher.publish({"t/k", "second", 1});
+    scene.advance(100ms);
+    EXPECT_EQ(publisher.unacknowledged(), 0);
+    EXPECT_THAT(reader.payloads(), ElementsAre("second"));
+    scene.set_etcd_up(true);
+    scene.advance(10s);
+    EXPECT_EQ(assignment_of(scene, roles), before);
+  });
+}
+
+TEST(Cluster, ADamagedReplicaIsRebuilt) {
+  simulate_cluster(2 * kClusterSeeds, [](ClusterScene& scene) {
+    const Roles roles = find_roles(scene);
+    Client& publisher = scene.connect(roles.other);
+    for (const std::string& payload : numbered(0, 20, 1000)) {
+      publisher.publish({"t/k", payload, 1});
+      scene.advance(10ms);
+    }
+    const NodeId victim = scene.random.one_in(2) ? roles.leader : roles.follower;
+    Simulator& broker = scene[victim].broker;
+    const std::string file = broker.drive().names("stream").at(0);
+    broker.drive().tamper(file, [](std::string& bytes) { bytes.at(bytes.find("first")) = 'F'; });
+    const auto has_noticed = [&] {
+      return std::ranges::any_of(broker.log(),
+                                 [](Bytes line) { return line.starts_with("rebuilding"); });
+    };
+    ASSERT_TRUE(scene.advance_until(has_noticed));
+    ASSERT_TRUE(scene.becomes_whole());
+    scene.advance(1s);
+    EXPECT_THAT(scene.payloads_on(victim, roles.partition), AllOf(SizeIs(21), Contains("first")));
+  });
+}
+
+TEST(Cluster, MessagesAtQosOneOutlastABrokenConnectionOnceEach) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    Client& reader = scene.subscribe(scene.connect(2), "live", 1);
+    Client& publisher = scene.connect(1);
+    for (const std::string& payload : numbered(0, 30)) {
+      publisher.publish({"live", payload, 1});
+      for (std::size_t steps = scene.random.below(40); steps > 0; --steps) scene.step();
+      if (!scene.random.one_in(5)) continue;
+      for (Cable& cable : scene.cables) {
+        for (Wire* const wire : {cable.dialler.wire.get(), cable.host.wire.get()}) {
+          wire->to_broker.clear();
+          wire->client_closed = true;
+        }
+      }
+      scene.cables.clear();
+      scene.advance(std::chrono::milliseconds(scene.random.below(500)));
+    }
+    scene.advance(2s);
+    EXPECT_EQ(reader.payloads(), numbered(0, 30));
+  });
+}
+
+TEST(Cluster, ANodeThatComesBackLearnsWhatWasRetainedAndRemoved) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    Client& publisher = scene.connect(1);
+    for (const char* const topic : {"r/changed", "r/removed"})
+      publisher.publish({topic, "old", 1, true});
+    scene.advance(1s);
+    scene[3].broker.cut_power();
+    scene.advance(20s);
+    publisher.publish({"r/changed", "new", 1, true});
+    publisher.publish({"r/removed", "", 1, true});
+    scene.advance(1s);
+    scene.start(3);
+    ASSERT_TRUE(scene.becomes_whole());
+    for (NodeId id = 1; id <= 3; ++id)
+      EXPECT_THAT(scene.subscribe(scene.connect(id), "r/#", 0).payloads(), ElementsAre("new"));
+  });
+}
+
+TEST(Cluster, ASessionThatMovesUnderLoadGetsEachMessageOnceAndInOrder) {
+  simulate_cluster(3 * kClusterSeeds, [](ClusterScene& scene) {
+    Client& rover = scene.subscribe(
+        scene.connect(1, {.clean_start = false, .properties = expiry(600)}), "mail", 2);
+    Client& publisher = scene.connect(2);
+    int sent = 0;
+    for (int hop = 0; hop < 6; ++hop) {
+      rover.drop(scene.random.below(8));
+      rover.connect(scene[static_cast<NodeId>(scene.random.between(1, 3))].broker.network());
+      for (int count = 0; count < 15; ++count) {
+        publisher.publish({"mail", std::to_string(sent++), 2});
+        for (std::size_t steps = scene.random.below(60); steps > 0; --steps) scene.step();
+      }
+      ASSERT_TRUE(scene.advance_until([&] { return rover.connack.has_value(); }));
+      ASSERT_TRUE(rover.session_present);
+    }
+    scene.advance(1s);
+    EXPECT_EQ(rover.payloads(), numbered(0, sent));
+  });
+}
+
+TEST(Cluster, ADrainHandsOverTheSessionsOfAbsentClients) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    Client& absent = scene.subscribe(
+        scene.connect(1, {.clean_start = false, .properties = expiry(600)}), "mail", 1);
+    absent.drop();
+    Client& publisher = scene.connect(2);
+    publisher.publish({"mail", "before", 1});
+    scene.agreement.change([](cluster::Chart& chart) { chart.draining.add(1); });
+    scene.advance(5s);
+    scene[1].broker.kill();
+    scene.advance(7s);
+    publisher.publish({"mail", "after", 1});
+    scene.reconnect(absent, 3);
+    scene.advance(1s);
+    EXPECT_THAT(absent.payloads(), ElementsAre("before", "after"));
+  });
+}
+
+}  // namespace
+}  // namespace switchyard::testing
