@@ -26,12 +26,22 @@ switchyard_tests(model switchyard_session switchyard_stream switchyard_views)
 switchyard_tests(sim switchyard_simulator)
 switchyard_tests(tcp switchyard_simulator)
 
+# The fault campaign must fail this one.
+if(NOT SWITCHYARD_SANITIZE)
+  add_executable(switchyard_hasty ../control/main/main.cpp hasty/high_water.cpp)
+  target_compile_definitions(switchyard_hasty PRIVATE SWITCHYARD_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(switchyard_hasty PRIVATE $<TARGET_PROPERTY:switchyard,LINK_LIBRARIES>)
+endif()
+
 # Debian's own Python, since that is where its packages put the MQTT client.
 find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)
 set(environment "SWITCHYARD=$<TARGET_FILE:switchyard>"
   "SWITCHYARD_DPDK=$<IF:$<BOOL:${SWITCHYARD_DPDK}>,ON,OFF>"
   "SWITCHYARD_CONSOLE=$<IF:$<BOOL:${SWITCHYARD_CONSOLE}>,ON,OFF>")
 file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
+if(SWITCHYARD_SANITIZE)
+  list(FILTER suites EXCLUDE REGEX hasty)
+endif()
 foreach(suite ${suites})
   cmake_path(GET suite STEM name)
   add_test(NAME e2e.${name} COMMAND ${SWITCHYARD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${suite})
@@ -39,7 +49,7 @@ foreach(suite ${suites})
     SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in " TIMEOUT 900)
   # A fresh build knows no timings. Suites start first, the longest ahead, and short tests fill in.
   set(cost 100)
-  if(name MATCHES "dpdk|delivery|lifecycle|listeners|sessions|slow_subscribers|boundaries|test_tools")
+  if(name MATCHES "campaign|cluster_life|dpdk|delivery|lifecycle|listeners|sessions|slow_subscribers|boundaries|test_tools")
     set(cost 200)
   endif()
   set_tests_properties(e2e.${name} PROPERTIES COST ${cost})

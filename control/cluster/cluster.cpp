@@ -58,6 +58,8 @@ Result<std::unique_ptr<Cluster>> Cluster::join(Options options, Store& mirror) {
 
 // The node is recorded before its rules are the cluster's, so that its streams are placed on it.
 void Cluster::enrol() {
+  observer_.look();
+  dialler_.check_proof(address_);
   const Identity identity = enrolment_.identify(name(), store_);
   credentials_.cluster = identity.cluster;
   credentials_.self = enrolment_.record(identity, {name(), address_, credentials_.incarnation,

@@ -79,6 +79,30 @@ Dialler::Answers Dialler::call_each(NodeSet nodes, const Json& request, Duration
   return answers;
 }
 
+// In TLS 1.3 a client learns that its certificate was refused only when it reads.
+void Dialler::check_proof(const std::string& own_address) const {
+  const auto probe = [this](const std::string& address) -> Result<std::string> {
+    Result<io::Endpoint> endpoint = io::parse_endpoint(address);
+    if (!endpoint) return endpoint.error();
+    Result<NodeLine> line = NodeLine::dial(*endpoint, credentials_.contexts.dialling,
+                                           {SteadyClock().now() + kTimeToGreet});
+    if (!line) return line.error();
+    static_cast<void>(line->send(kProbe));
+    return line->receive(kLargestGreeting);
+  };
+  const std::shared_ptr<const Picture> picture = observer_.picture();
+  std::string objection;
+  for (const NodeId node : picture->chart.live) {
+    const Member& member = picture->chart.members[node];
+    if (member.address == own_address) continue;
+    const Result<std::string> answer = probe(member.address);
+    if (answer) return;
+    if (answer.error().message.starts_with(NodeLine::kUnproven))
+      objection = fmt::format("node {}: {}", in_quotes(member.name), answer.error().message);
+  }
+  if (!objection.empty()) throw Refusal(Status::unauthorized, objection);
+}
+
 void Dialler::add(const node::DialWish& wish) {
   const auto [entry, is_new] = queues_.try_emplace(wish.node);
   Queue& queue = entry->second;

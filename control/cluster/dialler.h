@@ -17,6 +17,8 @@ struct Credentials {
 };
 
 inline constexpr std::size_t kLargestGreeting = 4 * kKiB;
+// In place of a greeting, from a node that has yet to join. It is sent back.
+inline constexpr Bytes kProbe = "{}";
 inline constexpr std::size_t kLargestCall = 256 * kMiB;
 inline constexpr Duration kTimeToGreet = std::chrono::seconds(2);
 
@@ -26,6 +28,9 @@ class Dialler {
       : credentials_(credentials), observer_(observer), warn_(std::move(warn)) {}
 
   void start(NodeControls controls) { controls_.emplace(controls); }
+  // Throws a Refusal if a live node turns down this one's proof, and none takes it.
+  void check_proof(const std::string& own_address) const;
+
   // One thread, for these two.
   void add(const node::DialWish& wish);
   void stop();

@@ -55,7 +55,9 @@ void Doorman::attend(Descriptor socket) {
         or_refuse(NodeLine::accept(std::move(socket), credentials_.contexts.accepting,
                                    {SteadyClock().now() + kTimeToGreet, credentials_.stop}),
                   Status::unauthorized);
-    const std::optional<node::Greeting> greeting = greet(line);
+    const std::string text = or_refuse(line.receive(kLargestGreeting), Status::unauthorized);
+    if (text == kProbe) return static_cast<void>(line.send(kProbe));
+    const std::optional<node::Greeting> greeting = greet(line, text);
     greeting ? controls_->admit(std::move(line), *greeting) : answer_call(line);
   } catch (const Refusal& refusal) {
     note_refused(peer, refusal.what());
@@ -63,8 +65,7 @@ void Doorman::attend(Descriptor socket) {
 }
 
 // Nothing if it is for a call.
-std::optional<node::Greeting> Doorman::greet(NodeLine& line) {
-  const std::string text = or_refuse(line.receive(kLargestGreeting), Status::unauthorized);
+std::optional<node::Greeting> Doorman::greet(NodeLine& line, Bytes text) {
   std::optional<node::Greeting> greeting;
   try {
     const Json json = Json::parse(text);

@@ -28,7 +28,7 @@ class Doorman {
  private:
   Duration accept_one();
   void attend(Descriptor socket);
-  std::optional<node::Greeting> greet(NodeLine& line);
+  std::optional<node::Greeting> greet(NodeLine& line, Bytes text);
   void answer_call(NodeLine& line);
   void note_refused(const std::string& peer, const std::string& cause);
 

@@ -71,9 +71,7 @@ Result<> NodeLine::take_record() {
     return read;
   const framing::Fault fault = channel_->pipeline.receive(record, space_);
   Result<> sent = flush();
-  if (fault)
-    return Error{std::string("TLS has failed, as with another secret or certificate authority: ") +
-                 fault.detail};
+  if (fault) return Error{std::string(kUnproven) + fault.detail};
   if (channel_->pipeline.peer_has_left()) return Error{"it has closed the connection"};
   return sent;
 }

@@ -17,6 +17,10 @@ class NodeLine {
     int stop = -1;
   };
 
+  // The start of the error when either end has not proved itself.
+  static constexpr const char* kUnproven =
+      "TLS has failed, as with another secret or certificate authority: ";
+
   static Result<NodeLine> dial(const io::Endpoint& endpoint, const Context& context,
                                Patience patience);
   static Result<NodeLine> accept(Descriptor socket, const Context& context, Patience patience);

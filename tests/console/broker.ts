@@ -25,9 +25,9 @@ export class Broker {
     return readFileSync(join(this.folder, "admin.token"), "utf8").trim();
   }
 
-  async start() {
+  async start(...more: string[]) {
     const flags = ["--listen", this.listener, "--admin", this.admin, "--data-dir", this.folder];
-    const child = spawn(PROGRAM, ["serve", "--shards", "2", ...flags]);
+    const child = spawn(PROGRAM, ["serve", "--shards", "2", ...flags, ...more]);
     this.process = child;
     await new Promise<void>((resolve, reject) => {
       child.on("error", reject);

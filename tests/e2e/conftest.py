@@ -8,11 +8,11 @@ import resource
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "campaign")
 
 from harness.backends import AUTOMATIC, BACKENDS  # noqa: E402
 from harness.broker import Broker  # noqa: E402
-from harness.cluster import Etcd  # noqa: E402
+from harness.cluster import Cluster, Etcd  # noqa: E402
 from harness.network import enter_test_network  # noqa: E402
 from harness.programs import SWITCHYARD  # noqa: E402
 from harness.views import shared_broker  # noqa: E402
@@ -80,3 +80,10 @@ def shared(tmp_path_factory):
 def etcd(tmp_path_factory):
     with contextlib.closing(Etcd(tmp_path_factory.mktemp("etcd"))) as server:
         yield server
+
+
+@pytest.fixture
+def cluster(etcd, tmp_path):
+    """It has no node yet."""
+    with contextlib.closing(Cluster(etcd, tmp_path / "cluster")) as made:
+        yield made

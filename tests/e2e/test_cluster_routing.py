@@ -190,7 +190,7 @@ def test_any_node_answers_for_any_client(nodes):
 
 def test_partitions_are_spread_and_read_from_any_node(running, nodes):
     a, b, c = nodes
-    stream = Stream(a, "plant/spread", topics=["spread/*"], partitions=6, key="${topic(1)}")
+    stream = Stream(a, "plant/spread", topics=["spread/*"], partitions=6, key="${topic(2)}")
     described = b.api.get(stream.path)
     assert (described["replicas"], described["min_in_sync"]) == (3, 2)
     partitions = running.wait_in_sync(stream.name)
@@ -210,7 +210,7 @@ def test_partitions_are_spread_and_read_from_any_node(running, nodes):
 
 
 def test_a_named_subscription_works_from_any_node(nodes):
-    stream = Stream(nodes[0], "plant/work", topics=["work/*"], partitions=3, key="${topic(1)}")
+    stream = Stream(nodes[0], "plant/work", topics=["work/*"], partitions=3, key="${topic(2)}")
     subscription = stream.subscription(start="earliest")
     publisher = nodes[1].raw()
     for node in nodes:

@@ -96,7 +96,7 @@ class ClusterScene : public Nodes {
     stream.id = kStream;
     stream.space = "s";
     stream.name = "t";
-    stream.key = template_of("${topic(1)}");
+    stream.key = template_of("${topic(2)}");
     const auto subscription = std::make_shared<stream::Subscription>();
     subscription->id = 2;
     subscription->name = "sub";

@@ -130,6 +130,11 @@ TEST(Cluster, ADamagedReplicaIsRebuilt) {
     }
     const NodeId victim = scene.random.one_in(2) ? roles.leader : roles.follower;
     Simulator& broker = scene[victim].broker;
+    broker.fabric().begin_shutdown();
+    ASSERT_TRUE(scene.advance_until([&] { return broker.fabric().has_shut_down(); }));
+    broker.kill();
+    scene.start(victim);
+    ASSERT_TRUE(scene.becomes_whole());
     const std::string file = broker.drive().names("stream").at(0);
     broker.drive().tamper(file, [](std::string& bytes) { bytes.at(bytes.find("first")) = 'F'; });
     const auto has_noticed = [&] {

@@ -19,12 +19,12 @@ class Response(NamedTuple):
 
 
 def serve_command(backend, data_dir, *flags, listen=None, admin="127.0.0.1:0", shards=None,
-                  public=False, config=None):
+                  public=False, config=None, program=SWITCHYARD):
     """Clients are admitted as on loopback, unless the listener is to be public or a file's."""
     host = backend.public_host if public else backend.host
     admits = not public and not config and host == backend.public_host
     listeners = ["--config", config] if config else ["--listen", listen or f"{host}:0"]
-    return [SWITCHYARD, "serve", *backend.flags_for(shards), *listeners,
+    return [program, "serve", *backend.flags_for(shards), *listeners,
             "--admin", admin, "--data-dir", data_dir, *(["--allow-anonymous"] if admits else []),
             *(["--shards", shards] if shards else []), *flags]
 

@@ -54,6 +54,7 @@ class Cluster:
         self.etcd = etcd
         self.folder = folder
         self.nodes = {}
+        self.runs = []  # Also those that have ended.
         folder.mkdir(exist_ok=True)
         self.secret = folder / "secret"
         self.secret.write_text(os.urandom(32).hex() + "\n")
@@ -83,6 +84,7 @@ class Cluster:
         node.name = name
         self._all.callback(node.close)
         self.nodes[name] = node
+        self.runs.append(node)
         return node
 
     def start(self, names, *flags, **options):

@@ -1,6 +1,7 @@
 """A client on a bare socket. It reads and acknowledges only when it is told to."""
 
 import io
+import select
 import socket
 import struct
 from typing import NamedTuple
@@ -34,10 +35,10 @@ def _read_u16(stream):
 
 
 class RawClient:
-    def __init__(self, host, port, version=5, small_window=False):
+    def __init__(self, host, port, version=5, small_window=False, patience=DEADLINE_SECONDS):
         self.version = version
         self._socket = socket.socket()
-        self._socket.settimeout(DEADLINE_SECONDS)
+        self._socket.settimeout(patience)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if small_window:  # So that what it leaves unread backs up into the broker sooner.
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 128 * 1024)
@@ -69,6 +70,10 @@ class RawClient:
     def at_end(self):
         """Waits for the next byte or for the broker's close, and says which came."""
         return self._input.peek(1) == b""
+
+    def ready(self):
+        """Whether something comes within a moment."""
+        return bool(select.select([self._socket], [], [], 0.1)[0])
 
     def next_type(self):
         assert not self.at_end(), "the broker closed the connection"

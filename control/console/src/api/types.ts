@@ -98,6 +98,10 @@ export interface Partition {
   first_offset: number;
   next_offset: number;
   bytes: number;
+  /** These only in a cluster. */
+  leader?: string | null;
+  replicas?: string[];
+  in_sync?: string[];
 }
 
 export interface Stream {

@@ -10,6 +10,7 @@ const PATHS = {
   access: "M4.5 9h11v8h-11zM7 9V6a3 3 0 0 1 6 0v3M10 12v2",
   catalog: "M10 5C8 3.5 5 3.5 3 4v11c2-.5 5-.5 7 1 2-1.5 5-1.5 7-1V4c-2-.5-5-.5-7 1zM10 5v11",
   links: "M3 4h4v4H3zM13 4h4v4h-4zM8 13h4v4H8zM7 6h6M5.5 8 8 13M14.5 8 12 13",
+  nodes: "M3 3.5h14v5H3zM3 11.5h14v5H3zM6 6h.01M6 14h.01",
   theme: "M10 3a7 7 0 1 0 7 8 5.5 5.5 0 0 1-7-8z",
   keys: "M2.5 5h15v10h-15zM6 8.5h.01M10 8.5h.01M14 8.5h.01M7 12h6",
   leave: "M8 3.5H4v13h4M8 10h9M14 7l3 3-3 3",

@@ -35,6 +35,9 @@ export const DISCONNECTS: Meanings = {
   consumer_stalled: "It let the deadline pass for every message that it held.",
   will_topic_rejected: "The catalog rejects the topic of its will.",
   will_payload_rejected: "The catalog rejects the payload of its will.",
+  node_draining: "Its node was being drained.",
+  session_unavailable: "Its session could not be fetched from another node.",
+  partition_unavailable: "A partition had no leader with enough replicas for its message.",
 };
 
 export const DROPS: Meanings = {
@@ -55,6 +58,8 @@ export const DROPS: Meanings = {
   dead_letter_unpublished: "A dead letter had no valid topic.",
   view_removed: "A view that was holding it back was deleted.",
   rejected: "It broke an event of the catalog.",
+  node_unreachable: "A node that wanted it was dead or out of reach.",
+  partition_unavailable: "Its partition had no leader with enough replicas.",
 };
 
 export const SKIPS: Meanings = {

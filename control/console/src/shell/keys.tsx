@@ -2,7 +2,7 @@
 import { showDialog } from "../parts/dialog";
 
 const KEYS = [
-  ["1 … 8", "Go to a page"],
+  ["1 … 9", "Go to a page"],
   ["/", "Go to the page's search"],
   ["↑ ↓ Home End", "Move in a table or the tree"],
   ["→ ←", "Open or close a branch of the tree"],

@@ -3,6 +3,7 @@ import { Access } from "../pages/access/page";
 import { Catalog } from "../pages/catalog/page";
 import { Clients } from "../pages/clients/page";
 import { Links } from "../pages/links/page";
+import { Nodes } from "../pages/nodes/page";
 import { Overview } from "../pages/overview/page";
 import { Streams } from "../pages/streams/page";
 import { Topics } from "../pages/topics/page";
@@ -17,4 +18,5 @@ export const PAGES = [
   { id: "access", title: "Access", Content: Access },
   { id: "catalog", title: "Catalog", Content: Catalog },
   { id: "links", title: "Links", Content: Links },
+  { id: "nodes", title: "Nodes", Content: Nodes },
 ] as const;

@@ -1,4 +1,4 @@
-// A stream's partitions, grouped by the shard, and so the core, that owns them.
+// A stream's partitions, grouped by the node and the shard, and so the core, that own them.
 import { useMemo, useRef } from "preact/hooks";
 
 import type { Partition, Stream } from "../../api/types";
@@ -10,6 +10,11 @@ import { Meter } from "../../parts/text";
 const MOST_IN_FULL = 32;
 
 const kept = (partition: Partition) => partition.next_offset - partition.first_offset;
+
+function homeOf({ leader, shard }: Partition) {
+  if (leader === undefined) return `Shard ${shard}`;
+  return leader === null ? "No leader" : `Node ${leader}, shard ${shard}`;
+}
 
 /** Messages a second, by partition, between the last two readings. */
 function useRates(partitions: Partition[]) {
@@ -33,7 +38,7 @@ export function Partitions({ stream: { partition_status: all } }: { stream: Stre
   const chosen = Number(usePlace().query.partition ?? 0);
   const fullest = Math.max(1, ...all.map(kept));
   const isBrief = all.length > MOST_IN_FULL;
-  const shards = [...new Set(all.map(({ shard }) => shard))].sort((one, other) => one - other);
+  const homes = [...new Set(all.map(homeOf))].sort((one, other) => one.localeCompare(other, "en", { numeric: true }));
 
   const tile = (each: Partition) => (
     <button
@@ -53,15 +58,17 @@ export function Partitions({ stream: { partition_status: all } }: { stream: Stre
   );
   return (
     <div class={isBrief ? "partitions brief" : "partitions"}>
-      {shards.map((shard) => {
-        const own = all.filter((partition) => partition.shard === shard);
+      {homes.map((home) => {
+        const own = all.filter((partition) => homeOf(partition) === home);
+const lagging = own.filter((each) => each.in_sync?.length !== each.replicas?.length).length;
         return (
-          <div key={shard} role="group" aria-label={`Shard ${shard}`}>
+          <div key={home} role="group" aria-label={home}>
             <p>
-              <b>Shard {shard}</b>{" "}
+              <b>{home}</b>{" "}
               <span class="faint">
                 {plural(own.length, "partition")} · {bytes(sum(own.map((each) => each.bytes)))}
-                {rates && ` · ${rate(sum(own.map(({ partition }) => rates[partition] ?? 0)))}`}
+                {lagging !== 0 && ` · ${count(lagging)} with a replica out of sync`}
+{rates && ` · ${rate(sum(own.map(({ partition }) => rates[partition] ?? 0)))}`}
               </span>
             </p>
             <div class="tiles">{own.map(tile)}</div>

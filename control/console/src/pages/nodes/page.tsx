@@ -1,0 +1,96 @@
+// The nodes of the cluster, and what an operator can do to each.
+import { change, path } from "../../api/client";
+import { usePages } from "../../api/poll";
+import { ask } from "../../parts/dialog";
+import { AdminButton } from "../../parts/form";
+import { count } from "../../parts/format";
+import { Page } from "../../parts/layout";
+import { Empty } from "../../parts/states";
+import { PagedTable } from "../../parts/table";
+import { Badge, Count, Name } from "../../parts/text";
+
+interface ClusterNode {
+  name: string;
+  address: string;
+  state: "up" | "down" | "draining" | "drained";
+  draining: boolean;
+  self: boolean;
+  connected: boolean;
+  runs_links: boolean;
+  shards: number;
+  leads: number;
+  replicas: number;
+  out_of_sync: number;
+  clients: number | null;
+}
+
+const TONES = { up: "good", down: "bad", draining: "warn", drained: "plain" } as const;
+
+const ACTS = {
+  Drain: {
+    method: "POST",
+    tail: "/drain",
+    done: "Draining",
+    effect: "Its replicas and sessions move to the other nodes, and its clients are disconnected over about twenty seconds.",
+  },
+  Resume: { method: "POST", tail: "/resume", done: "Resumed", effect: "It takes clients and replicas again." },
+  Remove: { method: "DELETE", tail: "", done: "Removed", effect: "Its replicas are made anew on the other nodes." },
+} as const;
+
+function Act({ node }: { node: ClusterNode }) {
+  const verb = node.state === "down" ? "Remove" : node.draining ? "Resume" : "Drain";
+  const { method, tail, done, effect } = ACTS[verb];
+  const question = {
+    title: (<>{verb} the node <Name text={node.name} />?</>),
+    body: <p>{effect}</p>,
+    verb,
+    isDestructive: verb !== "Resume",
+    act: async () => {
+      await change(method, path`nodes/${node.name}` + tail);
+      return `${done} the node ${node.name}`;
+    },
+  };
+  return <AdminButton onClick={() => ask(question)}>{verb}</AdminButton>;
+}
+
+const stateOf = ({ state, connected }: ClusterNode) =>
+  state === "down" || connected ? <Badge tone={TONES[state]}>{state}</Badge> : <Badge tone="warn">out of reach</Badge>;
+
+const nameOf = (node: ClusterNode) => (
+  <>
+    <Name text={node.name} />
+    {node.self && <span class="faint"> · this one</span>}
+    {node.runs_links && <span class="faint"> · runs the links</span>}
+  </>
+);
+
+export function Nodes() {
+  return (
+    <Page title="Nodes">
+      <div class="card">
+        <PagedTable
+          label="Nodes"
+          pages={usePages<ClusterNode>("nodes", 100)}
+          keyOf={({ name }) => name}
+          columns={[
+            { title: "Node", kind: "wide", cell: nameOf },
+            { title: "State", cell: stateOf },
+            { title: "Address", kind: "wide", cell: ({ address }) => <Name text={address} /> },
+            { title: "Shards", kind: "number", cell: ({ shards }) => count(shards) },
+            { title: "Clients", kind: "number", cell: ({ clients }) => (clients === null ? "" : count(clients)) },
+            { title: "Leads", kind: "number", cell: ({ leads }) => count(leads) },
+            { title: "Replicas", kind: "number", cell: ({ replicas }) => count(replicas) },
+            { title: "Out of sync", kind: "number", cell: (node) => <Count of={node.out_of_sync} tone="warn" /> },
+            { title: "Action", cell: (node) => <Act node={node} /> },
+          ]}
+          empty={
+            <Empty title="This broker stands alone">
+              Brokers that are started with --etcd form a cluster, which replicates streams and
+              outlasts the loss of a machine.
+            </Empty>
+          }
+        />
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,190 @@
+"""A cluster that is founded, grows, shrinks, and loses etcd."""
+import contextlib
+import os
+
+import pytest
+
+from campaign.history import check
+from campaign.load import STREAM, Load
+from harness.admin import Admin, cli, log_in
+from harness.backends import AUTOMATIC
+from harness.broker import serve_command
+from harness.cluster import Cluster, Etcd
+from harness.links import Site
+from harness.programs import ROOT, SWITCHYARD, error_of, output_of, run
+from harness.streams import Stream
+from harness.waiting import wait_until
+
+
+def test_a_node_joins_and_another_drains_under_load(cluster):
+    a, b, c = cluster.start("abc")
+    absent = b.raw("absent", persistent=True).subscribe("mail", 1)
+    absent.close()
+    a.raw().publish("mail", b"kept")
+    with contextlib.closing(Load(cluster, 0.01)) as load:
+        d, = cluster.start("d")
+        wait_until(lambda: d.api.get("nodes/d"), lambda node: node["leads"] and node["replicas"] > 3,
+                   "the new node to get its share")
+        load.is_calm = False
+        output_of(*cli(a, "node", "drain", "b"))
+        wait_until(lambda: a.api.get("nodes/b"), lambda node: node["state"] == "drained", "the end")
+        assert b.socket().connect() == 0x9C
+        cluster.stop("b")
+        wait_until(lambda: a.api.get("nodes/b")["state"], "down".__eq__, "the node to leave")
+        c.api.delete("nodes/b")
+        assert {name for each in cluster.wait_in_sync(STREAM) for name in each["replicas"]} == {*"acd"}
+        history = load.finish()
+    assert check(history) == []
+    assert not list(b.data_dir.glob("log/stream-*"))
+    assert d.raw("absent", persistent=True).message().payload == b"kept"
+
+
+def test_a_stand_alone_broker_founds_a_cluster_without_loss(cluster, launch):
+    alone = launch(AUTOMATIC, data_dir=cluster.folder / "a", shards=1)
+    assert Admin(alone).items("nodes") == []
+    assert "is one" in Admin(alone).put("streams/a/b", {"replicas": 3}, expect=409)["detail"]
+    Admin(alone).put("users/ada", {"password": "first secret"})
+    stream = Stream(alone, partitions=2)
+    subscription = stream.subscription()
+    client = log_in(alone, "ada", "first secret", "ada", persistent=True).subscribe("mail", 1)
+    for number in range(10):
+        client.publish("plant/flow", b"%d" % number, retain=True)
+    done = subscription.pull(4)
+    subscription.acknowledge(done)
+    subscription.wait_for(backlog=6)
+    stream.admin.post("publish", {"topic": "mail", "payload": "kept", "qos": 1})
+    before = [stream.messages(partition) for partition in range(2)]
+    alone.close_clients()
+    alone.stop()
+
+    cluster.start("a")
+    b, c = cluster.start("bc")
+    cluster.wait_in_sync(stream.name)
+    assert log_in(b, "ada", "first secret", "ada", persistent=True).message().payload == b"kept"
+    wait_until(lambda: b.api.get("nodes/c"),
+               lambda node: (node["replicas"], node["out_of_sync"]) == (3, 0), "the copies")
+    cluster.stop("a")
+    stream.admin = subscription.admin = c.api
+    cluster.wait_for_partitions(stream.name, lambda each: each["leader"] in ("b", "c"), "leaders")
+    assert [stream.messages(partition) for partition in range(2)] == before
+    assert sorted(int(each["payload"]) for each in done + subscription.pull(6)) == list(range(10))
+    assert log_in(c, "ada", "first secret").subscribe("plant/flow").message().payload == b"9"
+
+    assert "give --etcd" in error_of(*serve_command(AUTOMATIC, cluster.folder / "a"))
+    (cluster.folder / "a" / "node.json").unlink()
+    assert "rules of its own" in error_of(
+        *serve_command(AUTOMATIC, cluster.folder / "a", *cluster.flags("e")))
+    stream.admin = Admin(launch(AUTOMATIC, data_dir=cluster.folder / "a"))
+    assert [stream.messages(partition) for partition in range(2)] == before
+
+
+def test_without_etcd_messages_flow_and_rules_stay(tmp_path):
+    with contextlib.closing(Etcd(tmp_path / "etcd")) as etcd, \
+            contextlib.closing(Cluster(etcd, tmp_path)) as cluster:
+        a, b = cluster.start("ab")
+        stream = Stream(a, partitions=2)
+        before = [(each["leader"], each["epoch"]) for each in cluster.wait_in_sync(stream.name, 2)]
+        etcd.close()
+        assert "etcd cannot be reached" in b.api.put("streams/a/b", {}, expect=503)["detail"]
+        reader = a.raw().subscribe("plant/flow", 1)
+        assert b.raw().publish("plant/flow", b"during") == 0
+        assert reader.message().payload == b"during"
+        assert len(a.api.items("streams")) == 1
+        etcd.start()
+        b.api.put("streams/a/b", {}, expect=201)
+        assert list(zip(stream.status("leader"), stream.status("epoch"))) == before
+
+
+def test_rules_beyond_etcds_limits_reach_a_node_that_missed_a_compaction(cluster):
+    a, b = cluster.start("ab")
+    users = {f"device-{number:05}-{'x' * 200}": {} for number in range(8000)}
+    cluster.stop("b")
+    a.api.put("config", {"version": 1, "users": users})
+    a.api.put("users/last", {"password": "first secret"})
+    revision = cluster.etcd.call("kv/range", key="AA==")["header"]["revision"]
+    assert "error" not in cluster.etcd.call("kv/compaction", revision=revision, physical=True)
+    for node in cluster.start("bc"):
+        assert node.metric("users") == len(users) + 1
+        log_in(node, "last", "first secret")
+
+
+def test_changes_that_race_on_several_nodes_all_count(cluster):
+    nodes = cluster.start("abc")
+    programs = [node.spawn(*cli(node, "stream", "set", f"race/{node.name}{number}"))
+                for number in range(4) for node in nodes]
+    assert [program.exit_code() for program in programs] == [0] * 12
+    for node in nodes:
+        assert len(node.api.items("streams")) == 12
+    assert len({node.api.get("config").__repr__() for node in nodes}) == 1
+
+
+def test_a_node_that_lost_its_disk_is_filled_again(cluster):
+    a, b, c = cluster.start("abc")
+    stream = Stream(b, partitions=3)
+    for number in range(9):
+        c.raw().publish("plant/flow", b"%d" % number)
+    cluster.stop("a")
+    os.rename(a.data_dir, cluster.folder / "lost")
+    a, = cluster.start("a")
+    cluster.wait_in_sync(stream.name)
+    cluster.stop("a")
+    alone = output_of(SWITCHYARD, "storage", "verify", "--data-dir", a.data_dir)
+    assert b"damage" not in alone.lower().replace(b"no damage", b"")
+    assert ({path.name: path.read_bytes() for path in a.data_dir.glob("log/stream-*")}
+            == {path.name: path.read_bytes() for path in cluster.folder.glob("lost/log/stream-*")})
+    assert 'that of the node "a"' in error_of(
+        *serve_command(AUTOMATIC, a.data_dir, *cluster.flags("z")))
+
+
+def test_a_cluster_runs_on_each_back_end(cluster, backend):
+    a, = cluster.start("a", backend=backend, shards=2)
+    b, = cluster.start("b")
+    stream = Stream(a, partitions=2)
+    for sender, receiver in (a, b), (b, a):
+        reader = receiver.raw().subscribe("plant/flow", 1)
+        assert sender.raw().publish("plant/flow", b"x" * 200_000) == 0
+        assert len(reader.message().payload) == 200_000
+    assert sum(stream.status("next_offset")) == 2
+
+
+def test_a_link_serves_every_node_and_outlasts_the_one_that_runs_it(cluster, launch):
+    cluster.start("a")
+    b, c = cluster.start("bc")
+    far = Site(launch)
+    c.api.put("links/far", {"url": far.url, "export": {"allow": ["out/>"]},
+                            "import": {"allow": ["in/>"]}})
+    here, there = c.raw().subscribe("in/#", 1), far.broker.raw().subscribe("out/#", 1)
+    for host in "ab":
+        far.wait_for_filters("in/+/#")
+        wait_until(lambda: c.api.request("GET", "links/far")["status"],
+                   lambda status: status["state"] == "up" and status["wanted"], "the link")
+        for sender, topic, reader in (far.broker, "in/x", here), (c, "out/x", there):
+            wait_until(lambda: sender.paho().publish(topic, host.encode(), 1) or reader.ready(),
+                       bool, f"{topic} to cross")
+            while reader.message().payload != host.encode():
+                pass
+        if host == "a":
+            cluster.stop("a")
+            wait_until(lambda: c.api.get("nodes/a")["runs_links"], False.__eq__, "another host")
+
+
+@pytest.mark.parametrize("flags, cause", [
+    (["--node", "a"], "need --etcd"),
+    (["--etcd", "localhost:2379"], "http://HOST:PORT"),
+    (["--etcd", "http://127.0.0.1:1"], "--node"),
+    (["--etcd", "http://127.0.0.1:1", "--node", "a/b"], "a node's name"),
+    (["--etcd", "http://127.0.0.1:1", "--node", "a"], "--advertise"),
+    (["--etcd", "http://127.0.0.1:1", "--node", "a", "--advertise", "127.0.0.1:0"], "must prove"),
+])
+def test_settings_that_do_not_go_together_are_refused(tmp_path, flags, cause):
+    assert cause in error_of(*serve_command(AUTOMATIC, tmp_path, *flags))
+
+
+def test_the_demo_shows_a_stream_outlast_a_node(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    result = run(ROOT / "scripts" / "cluster-demo", "--once", SWITCHYARD)
+    assert result.returncode == 0, result.stderr
+    lines = [line.split() for line in result.stdout.decode().splitlines()]
+    assert [words[-2] for words in lines if "ship/nl42/berth" in words] == ["7", "8"]
+    assert ["a", "down"] in [words[:2] for words in lines]
+    assert not list(tmp_path.iterdir())
