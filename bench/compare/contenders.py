@@ -43,9 +43,14 @@ EXPANDING_WORKLOADS = ("expand", "expand-retained")
 SIDE_BY_SIDE_WORKLOADS = tuple(f"{scenario}-{feature}" for scenario in ("pairs", "fanin")
                                for feature in ("beside-views", "sampled", "enforced"))
 FEATURE_WORKLOADS = (*EXPANDING_WORKLOADS, *SIDE_BY_SIDE_WORKLOADS)
+# Three nodes share the broker's CPU. In "thirty" there are that many, and three in its floor.
+CROSSING_WORKLOADS = ("cross", "cross-qos1", "cross-latency")
+REPLICATING_WORKLOADS = ("replicate", "replicate-commit")
+CLUSTER_WORKLOADS = (*CROSSING_WORKLOADS, *REPLICATING_WORKLOADS, "thirty")
 # "shards" is "pairs" on two shards, one on each CPU.
 # "million" needs more connections than the kernel's sockets give.
-WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million", *FEATURE_WORKLOADS, *DURABLE_WORKLOADS)
+WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million", *FEATURE_WORKLOADS, *DURABLE_WORKLOADS,
+             *CLUSTER_WORKLOADS)
 
 
 class Role(Enum):
@@ -101,7 +106,8 @@ def no_environment(_: Site) -> dict[str, str]:
 
 def same_scenario(site: Site) -> list[str]:
     others = {"tls": ["pairs", "--tls"], "ingest-1k": ["ingest", "--payload-bytes", "1024"],
-              "expand-retained": ["expand", "--retain"]}
+              "expand-retained": ["expand", "--retain"], "cross": ["pairs"], "cross-qos1": ["qos1"],
+              "cross-latency": ["latency"], "replicate": ["ingest"], "replicate-commit": ["commit"]}
     return others.get(site.workload, [site.workload])
 
 
@@ -244,7 +250,8 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
     ours, floor = build / "switchyard", build / "switchyard-floor"
     everyone = [
         Contender(SWITCHYARD, "Switchyard", Role.OURS, ours, switchyard_arguments,
-                  workloads=(*ONE_CORE_WORKLOADS, *FEATURE_WORKLOADS, *DURABLE_WORKLOADS)),
+                  workloads=(*ONE_CORE_WORKLOADS, *FEATURE_WORKLOADS, *DURABLE_WORKLOADS,
+                             *CLUSTER_WORKLOADS)),
         Contender(BUSY_POLL, "Switchyard, busy poll", Role.OURS, ours,
                   lambda site: [*switchyard_arguments(site), "--busy-poll"],
                   workloads=("latency",), version_flag=None),
@@ -254,7 +261,8 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
                   workloads=("latency",), version_flag=None),
         Contender("nats", "NATS", Role.PEER, installed("nats-server"), nats_arguments,
                   nats_environment, protocol="nats",
-                  workloads=tuple(name for name in ONE_CORE_WORKLOADS if name != "qos1")),
+                  workloads=tuple(name for name in (*ONE_CORE_WORKLOADS, *CROSSING_WORKLOADS)
+                                  if "qos1" not in name)),
         Contender("mosquitto", "Mosquitto", Role.PEER, installed("mosquitto"), mosquitto_arguments,
                   version_flag="--help"),
         Contender(FLOOR, "Floor", Role.FLOOR, floor, floor_arguments, protocol="relay",
@@ -274,9 +282,10 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
         Contender(PARTITIONED, "Switchyard, 256 partitions", Role.OURS, ours, switchyard_arguments,
                   workloads=("ingest",), version_flag=None),
         Contender(TENTH, "Switchyard, a tenth", Role.FLOOR, ours, switchyard_arguments,
-                  workloads=BACKLOG_WORKLOADS, version_flag=None),
+                  workloads=(*BACKLOG_WORKLOADS, "thirty"), version_flag=None),
         Contender(JETSTREAM, "JetStream", Role.PEER, installed("nats-server"), jetstream_arguments,
-                  nats_environment, protocol="nats", workloads=STREAM_WORKLOADS),
+                  nats_environment, protocol="nats",
+                  workloads=(*STREAM_WORKLOADS, *REPLICATING_WORKLOADS)),
         Contender(BARE_DISK, "Bare disk", Role.FLOOR, ours, lambda site: [],
                   workloads=STORING_WORKLOADS, version_flag=None),
     ]

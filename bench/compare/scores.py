@@ -89,6 +89,16 @@ METRICS = (
     Metric("commit", 2, "latency_p50_us", "median µs", Bar.FLOOR, floor=BARE_DISK),
     rate("consume", 0, Bar.NONE),
     *(metric for workload in BACKLOG_WORKLOADS for metric in backlog_metrics(workload)),
+    Metric("cross", 2),
+    Metric("cross-qos1", 0, bar=Bar.NONE),
+    Metric("cross-latency", 0, "latency_p50_us", "median µs", Bar.NONE),
+    rate("replicate", 1, Bar.BEST_PEER),
+    Metric("replicate", 0, bar=Bar.NONE),
+    Metric("replicate-commit", 0, "latency_p50_us", "median µs", Bar.NONE),
+    *(Metric("thirty", 0, key, unit, Bar.NONE, floor=TENTH) for key, unit in (
+        ("idle_percent", "% of a CPU, an idle node"), ("etcd_percent", "% of a CPU, etcd"),
+        ("idle_mib", "MiB, an idle node"), ("connect_us", "CPU µs a CONNECT, in all"),
+        ("filter_us", "CPU µs a filter, in all"), ("bytes_per_filter", "bytes a filter, in all"))),
 )
 
 

@@ -32,12 +32,13 @@ class OurStream:
 
 
 class JetStream:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, replicas: int = 1) -> None:
         self.site = site
+        self.replicas = replicas
 
     def request(self, subject: str, body: object) -> Any:
         text = json.dumps(body)
-        with socket.create_connection((HOST, self.site.port), timeout=30) as connection:
+        with socket.create_connection((HOST, self.site.port), timeout=5) as connection:
             connection.sendall('CONNECT {"verbose":false}\r\nSUB answer 1\r\n'
                                f"PUB $JS.API.{subject} answer {len(text)}\r\n{text}\r\n".encode())
             with connection.makefile("rb") as lines:
@@ -49,7 +50,8 @@ class JetStream:
 
     def create(self) -> None:
         self.request("STREAM.CREATE.fleet",
-                     {"name": "fleet", "subjects": ["fleet.>"], "storage": "file"})
+                     {"name": "fleet", "subjects": ["fleet.>"], "storage": "file",
+                      "num_replicas": self.replicas})
 
     def add_subscription(self) -> None:
         # It may have as many unacknowledged as Switchyard's consumer, in place of 1,000.

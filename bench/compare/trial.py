@@ -6,7 +6,8 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from contenders import (DURABLE_WORKLOADS, EXPANDING_WORKLOADS, HOST, PATH_VIEW,
+from clusters import run_cluster
+from contenders import (CLUSTER_WORKLOADS, DURABLE_WORKLOADS, EXPANDING_WORKLOADS, HOST, PATH_VIEW,
                         SIDE_BY_SIDE_WORKLOADS, STORM, Contender, Site)
 from durable import run_durable
 from logins import login_storm
@@ -40,6 +41,8 @@ def run_trial(contender: Contender, workload: str, round_number: int, method: Me
     run, parent = run_volatile, None
     if workload in DURABLE_WORKLOADS:
         run, parent = run_durable, method.disk
+    elif workload in CLUSTER_WORKLOADS:
+        run, parent = run_cluster, method.disk
     elif workload in SIDE_BY_SIDE_WORKLOADS:
         run = run_side_by_side
     elif workload in EXPANDING_WORKLOADS or contender.name == PATH_VIEW:

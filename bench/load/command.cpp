@@ -16,6 +16,7 @@ constexpr double kMaxSeconds = 1e6;
 struct Arguments {
   Options options;
   std::string broker = options.broker.text();
+  std::string subscriber_broker;
   std::string version = "3.1.1";
   bool json = false;
 };
@@ -42,6 +43,11 @@ void add_connection_options(CLI::App& command, Arguments& arguments) {
           .add_option("--dpdk-address", options.dpdk_address,
                       "Connect over DPDK, from this address and one more for each 64,000 clients")
           ->type_name("IP/PREFIX");
+  command
+      .add_option("--subscriber-broker", arguments.subscriber_broker,
+                  "Another node, for the subscribers")
+      ->type_name("HOST:PORT")
+      ->excludes(address);
   command.add_option("--dpdk-eal", options.dpdk_eal, "DPDK's own arguments, which name the device")
       ->type_name("ARGUMENTS")
       ->needs(address);
@@ -114,6 +120,11 @@ Result<Report> run(Arguments& arguments) {
   Result<io::Endpoint> broker = io::parse_endpoint(arguments.broker);
   if (!broker) return Error{"--broker: " + broker.error().message};
   arguments.options.broker = *broker;
+  if (!arguments.subscriber_broker.empty()) {
+    broker = io::parse_endpoint(arguments.subscriber_broker);
+    if (!broker) return Error{"--subscriber-broker: " + broker.error().message};
+    arguments.options.subscriber_broker = *broker;
+  }
   arguments.options.version = arguments.version == "5" ? mqtt::Version::v5 : mqtt::Version::v311;
   return run_scenario(arguments.options);
 }
@@ -136,8 +147,10 @@ void add_bench_command(CLI::App& app, int& exit_code) {
   add_durable_options(command, arguments->options);
   add_view_options(command, arguments->options);
   command
-      .add_option("--pid", arguments->options.broker_pid,
-                  "The broker's process, to read its CPU time and memory")
+      .add_option("--pid", arguments->options.broker_pids,
+                  "The broker's process, to read its CPU time and memory; a cluster's as a,b,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
       ->check(CLI::PositiveNumber.description(""));
   command.add_flag("--json", arguments->json, "Report as JSON");
 

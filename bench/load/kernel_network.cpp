@@ -16,11 +16,15 @@ constexpr std::size_t kSpareDescriptors = 16;
 
 class KernelNetwork final : public Network {
  public:
-  KernelNetwork(io::Endpoint broker, Descriptor epoll)
-      : broker_(std::move(broker)), epoll_(std::move(epoll)) {}
+  KernelNetwork(const Options& options, std::size_t subscribers, Descriptor epoll)
+      : broker_(options.broker),
+        subscriber_broker_(options.subscriber_broker.value_or(broker_)),
+        subscribers_(subscribers),
+        epoll_(std::move(epoll)) {}
 
   Result<> connect() override {
-    Result<Descriptor> socket = io::connect_to(broker_);
+    Result<Descriptor> socket =
+        io::connect_to(connections_.size() < subscribers_ ? subscriber_broker_ : broker_);
     if (!socket) return socket.error();
     // Closing with a reset leaves no TIME_WAIT, which would use up the ports in three large runs.
     const linger reset{1, 0};
@@ -96,6 +100,8 @@ class KernelNetwork final : public Network {
   }
 
   io::Endpoint broker_;
+  io::Endpoint subscriber_broker_;
+  std::size_t subscribers_;
   Descriptor epoll_;
   std::vector<Connection> connections_;
   std::vector<char> buffer_;
@@ -104,7 +110,8 @@ class KernelNetwork final : public Network {
 
 }  // namespace
 
-Result<std::unique_ptr<Network>> open_kernel_network(const io::Endpoint& broker,
+Result<std::unique_ptr<Network>> open_kernel_network(const Options& options,
+                                                     std::size_t subscribers,
                                                      std::size_t connections) {
   const std::uint64_t limit = io::raise_descriptor_limit();
   if (limit < connections + kSpareDescriptors) {
@@ -115,7 +122,7 @@ Result<std::unique_ptr<Network>> open_kernel_network(const io::Endpoint& broker,
   }
   Descriptor epoll(epoll_create1(EPOLL_CLOEXEC));
   if (!epoll) return system_error("cannot create an epoll instance", errno);
-  return {std::make_unique<KernelNetwork>(broker, std::move(epoll))};
+  return {std::make_unique<KernelNetwork>(options, subscribers, std::move(epoll))};
 }
 
 }  // namespace switchyard::bench

@@ -31,8 +31,9 @@ class Network {
   virtual std::size_t poll(Receiver& receiver, Duration patience) = 0;
 };
 
-// Kernel sockets and epoll.
-Result<std::unique_ptr<Network>> open_kernel_network(const io::Endpoint& broker,
+// Kernel sockets and epoll. The first connections are the subscribers'.
+Result<std::unique_ptr<Network>> open_kernel_network(const Options& options,
+                                                     std::size_t subscribers,
                                                      std::size_t connections);
 // The broker's own TCP, over DPDK.
 Result<std::unique_ptr<Network>> open_bypass_network(const Options& options,

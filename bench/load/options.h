@@ -17,7 +17,8 @@ namespace switchyard::bench {
 struct Options {
   std::string scenario;
   io::Endpoint broker{"127.0.0.1", 1883};
-  std::optional<pid_t> broker_pid;
+  std::optional<io::Endpoint> subscriber_broker;  // Another node, for the subscribers.
+  std::vector<pid_t> broker_pids;
   std::string dpdk_address;  // Empty: the clients use the kernel's sockets.
   std::string dpdk_eal;
   bool tls = false;

@@ -54,8 +54,11 @@ class Scenario {
 
  private:
   Result<> run_messages() {
-    if (Result<> ready = in_turn({[&] { return fleet_.connect(fleet_.workload().clients()); },
-                                  [&] { return Subscriptions(fleet_).subscribe(); }});
+    if (Result<> ready =
+            in_turn({[&] { return fleet_.connect(fleet_.workload().clients()); },
+                     [&] { return Subscriptions(fleet_).subscribe(); },
+                     // Not every cluster has passed a subscription on when it confirms it.
+                     [&] { return fleet_.rest(options_.subscriber_broker ? 250ms : 0ms); }});
         !ready) {
       return ready;
     }
@@ -174,7 +177,7 @@ class Scenario {
       report_.elapsed = fleet_.now() - start;
       return done;
     };
-    if (!options_.broker_pid) return timed_work();
+    if (options_.broker_pids.empty()) return timed_work();
 
     const Step settle = [&] { return fleet_.rest(settling); };
     Usage before;
@@ -189,7 +192,7 @@ class Scenario {
 
   Step reading_of(Usage& reading) const {
     return [this, &reading]() -> Result<> {
-      Result<Usage> usage = usage_of(*options_.broker_pid);
+      Result<Usage> usage = usage_of(options_.broker_pids);
       if (!usage) return usage.error();
       reading = *usage;
       return {};
@@ -215,12 +218,11 @@ Result<Report> run_scenario(const Options& options) {
   if (options.bare_disk) return run_on_bare_disk(*workload, options);
   ProtocolResult protocol = protocol_for(*workload, options);
   if (!protocol) return protocol.error();
-  if (options.broker_pid) {
-    if (Result<Usage> usage = usage_of(*options.broker_pid); !usage) return usage.error();
-  }
+  if (Result<Usage> usage = usage_of(options.broker_pids); !usage) return usage.error();
   Result<std::unique_ptr<Network>> network =
-      options.dpdk_address.empty() ? open_kernel_network(options.broker, workload->clients())
-                                   : open_bypass_network(options, workload->clients());
+      options.dpdk_address.empty()
+          ? open_kernel_network(options, workload->subscribers(), workload->clients())
+          : open_bypass_network(options, workload->clients());
   if (network && options.tls) network = add_tls(std::move(*network), options.protocol == "nats");
   if (!network) return network.error();
   Fleet fleet(*workload, options, **protocol, **network);

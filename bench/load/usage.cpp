@@ -22,9 +22,7 @@ std::optional<std::int64_t> bytes_in(pid_t process, std::string_view file, std::
   return std::nullopt;
 }
 
-}  // namespace
-
-Result<Usage> usage_of(pid_t process) {
+Result<Usage> usage_of_one(pid_t process) {
   const std::string action = fmt::format("cannot measure process {}", process);
   clockid_t clock{};
   if (const int failure = clock_getcpuclockid(process, &clock))
@@ -37,6 +35,19 @@ Result<Usage> usage_of(pid_t process) {
   if (!resident) resident = bytes_in(process, "status", "VmRSS:");
   if (!resident) return Error{action + ": /proc does not give its resident set"};
   return Usage{std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec), *resident};
+}
+
+}  // namespace
+
+Result<Usage> usage_of(const std::vector<pid_t>& processes) {
+  Usage sum;
+  for (const pid_t process : processes) {
+    Result<Usage> usage = usage_of_one(process);
+    if (!usage) return usage;
+    sum.cpu_time += usage->cpu_time;
+    sum.resident_bytes += usage->resident_bytes;
+  }
+  return sum;
 }
 
 }  // namespace switchyard::bench

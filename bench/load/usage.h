@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <vector>
 
 #include "dataplane/base/result.h"
 #include "dataplane/base/time.h"
@@ -15,6 +16,7 @@ struct Usage {
   std::int64_t resident_bytes = 0;
 };
 
-Result<Usage> usage_of(pid_t process);
+// Their sum.
+Result<Usage> usage_of(const std::vector<pid_t>& processes);
 
 }  // namespace switchyard::bench

@@ -1,17 +1,15 @@
-// Three simulated nodes with one stream, s/t, which records "t/KEY", and its subscription "sub".
+// Three simulated nodes with one stream, for scripted tests and random ones.
 #pragma once
 
-#include "tests/sim/stream_scene.h"
+#include "dataplane/stream/entries.h"
+#include "tests/sim/scenario.h"
 #include "tests/simulator/nodes.h"
+#include "tests/simulator/one_stream.h"
 
 namespace switchyard::testing {
 
-class ClusterScene : public Nodes {
+class ClusterScene : public Nodes, public OneStream {
  public:
-  static constexpr stream::StreamId kStream = 1;
-  static constexpr std::uint32_t kPartitions = 3;
-  static constexpr const char* kFilter = "$sub/s/t/sub";
-
   explicit ClusterScene(Random& source)
       : Nodes(source, settings_from(source), directory), random(source) {
     for (NodeId id = 1; id <= 3; ++id) start(id);
@@ -66,7 +64,8 @@ class ClusterScene : public Nodes {
       for (const log::Frame& frame : reading.frames) {
         stream::Entries entries(frame);
         for (stream::Stored message; entries.next(message);)
-          all.emplace_back(fields_of(stream::copy_of(message, partition).packet, Version::v5).payload);
+          all.emplace_back(
+              fields_of(stream::copy_of(message, partition).packet, Version::v5).payload);
       }
       next = reading.next;
       is_reading = false;
@@ -90,23 +89,6 @@ class ClusterScene : public Nodes {
     settings.shards = 3;
     settings.seed = source.next();
     return settings;
-  }
-  static std::shared_ptr<const stream::Directory> directory() {
-    stream::Stream stream = stream_on({"t/+"}, kPartitions);
-    stream.id = kStream;
-    stream.space = "s";
-    stream.name = "t";
-    stream.key = template_of("${topic(2)}");
-    const auto subscription = std::make_shared<stream::Subscription>();
-    subscription->id = 2;
-    subscription->name = "sub";
-    stream.subscriptions["sub"] = subscription;
-    const auto made = std::make_shared<stream::Directory>();
-    made->last_id = 2;
-    made->spaces.try_emplace("s");
-    made->ids["s/t"] = kStream;
-    made->streams[kStream] = std::make_shared<stream::Stream>(stream);
-    return made;
   }
 };
 

@@ -47,7 +47,7 @@ const std::map<std::string, Folders>& rules() {
         "dataplane/epoll", "dataplane/tcp", "dataplane/dpdk", "dataplane/access",
         "dataplane/framing", "dataplane/layers", "dataplane/log", "dataplane/stream",
         "dataplane/disk", "dataplane/durable", "dataplane/views", "dataplane/catalog",
-        "dataplane/node"}},
+        "dataplane/cluster", "dataplane/node"}},
       {"control/console", {}},
       {"control/config", {"dataplane/api"}},
       {"control/routes", {"dataplane/api", "matcher"}},

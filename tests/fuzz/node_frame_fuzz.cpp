@@ -1,0 +1,63 @@
+// The input is one frame of the protocol between nodes, behind its size. What passes the check must
+// be safe to take apart as its handler does.
+#include "dataplane/base/assert.h"
+#include "dataplane/cluster/frame_check.h"
+#include "dataplane/cluster/lineage.h"
+#include "dataplane/stream/entries.h"
+
+namespace switchyard::cluster::frame {
+namespace {
+
+void take_packets(Bytes packets, std::size_t count, mqtt::Version version) {
+  for (; count > 0; --count) {
+    mqtt::Publish fields;
+    SWITCHYARD_ASSERT(mqtt::split_publish(mqtt::take_frame(packets), version, fields));
+  }
+  SWITCHYARD_ASSERT(packets.empty());
+}
+
+void take_entries(const Append& append, Bytes entries) {
+  log::Frame stored{.body = entries};
+  stored.header.count = append.count;
+  std::size_t count = 0;
+  stream::Entries reader(stored);
+  for (stream::Stored message; reader.next(message); ++count) stream::copy_of(message, 0);
+  SWITCHYARD_ASSERT(count == append.count);
+}
+
+void take_lineage(Bytes bytes, const log::Point& end) {
+  const std::optional<Lineage> lineage = Lineage::decode(bytes);
+  SWITCHYARD_ASSERT(lineage && (bytes.empty() || lineage->encode() == bytes));
+  SWITCHYARD_ASSERT(lineage->shared_with(*lineage, end) == end);
+}
+
+void take_apart(Bytes whole) {
+  const bool is_request = check(whole, true) == nullptr;
+  const bool is_answer = check(whole, false) == nullptr;
+  if (!is_request && !is_answer) return;
+  SWITCHYARD_ASSERT((is_request && is_answer) == (type_of(whole) == Type::beat));
+  if (type_of(whole) == Type::cross) {
+    const auto cross = body_of<Cross>(whole);
+    take_packets(tail_of<Cross>(whole).substr(cross.name_size), cross.count, cross.version);
+  } else if (type_of(whole) == Type::lease) {
+    take_packets(tail_of<Lease>(whole), 1,
+                 static_cast<mqtt::Version>(body_of<Lease>(whole).version));
+  } else if (type_of(whole) == Type::append) {
+    take_entries(body_of<Append>(whole), tail_of<Append>(whole));
+  } else if (type_of(whole) == Type::lead) {
+    take_lineage(tail_of<Lead>(whole), body_of<Lead>(whole).start);
+  }
+}
+
+}  // namespace
+}  // namespace switchyard::cluster::frame
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace switchyard;
+  // Of its exact size, so that an overrun shows.
+  std::vector<char> whole(cluster::frame::kPrefix + size);
+  put(put(whole.data(), bytes_of(static_cast<std::uint32_t>(size))),
+      {reinterpret_cast<const char*>(data), size});
+  cluster::frame::take_apart({whole.data(), whole.size()});
+  return 0;
+}

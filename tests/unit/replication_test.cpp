@@ -1,0 +1,149 @@
+// The rules of replication that need no shard: what two logs share, and who keeps and leads what.
+#include <gtest/gtest.h>
+
+#include "dataplane/cluster/lineage.h"
+#include "tests/simulator/agreement.h"
+#include "tests/support/seeds.h"
+
+namespace switchyard::testing {
+namespace {
+
+using cluster::NodeId;
+using cluster::NodeSet;
+
+// Each entry is the epoch in which it was written.
+struct ModelReplica {
+  log::Point end() const { return {entries.size(), entries.size()}; }
+
+  std::vector<std::uint32_t> entries;
+  cluster::Lineage lineage;
+};
+
+// Any replica may lead here, and a follower may stop at any point.
+TEST(Lineage, AFollowerKeepsJustWhatItSharesWithItsLeader) {
+  for_each_seed(300, [](Random& random) {
+    std::array<ModelReplica, 3> replicas;
+    for (std::uint32_t epoch = 1; epoch < 30; ++epoch) {
+      ModelReplica& leader = replicas[random.below(replicas.size())];
+      leader.lineage.begin(epoch, {}, leader.end());
+      leader.entries.insert(leader.entries.end(), random.below(4), epoch);
+      for (ModelReplica& follower : replicas) {
+        if (&follower == &leader || random.one_in(3)) continue;
+        const auto same =
+            std::ranges::mismatch(follower.entries, leader.entries).in1 - follower.entries.begin();
+        const std::uint64_t kept = follower.lineage.shared_with(leader.lineage, follower.end())
+                                       .value_or(log::Point())
+                                       .position;
+        ASSERT_EQ(kept, same);
+        follower.lineage = *cluster::Lineage::decode(leader.lineage.encode());
+        follower.entries = leader.entries;
+        follower.entries.resize(random.between(kept, leader.entries.size()));
+      }
+    }
+  });
+}
+
+// The real planner, with leaders that at once bring every live replica into sync.
+class PlannedCluster {
+ public:
+  explicit PlannedCluster(Random& random) {
+    for (std::uint32_t id = 1, streams = static_cast<std::uint32_t>(random.between(1, 4));
+         id <= streams; ++id) {
+      for (auto part = static_cast<std::uint32_t>(random.between(1, 24)); part-- > 0;)
+        needs.push_back({{id, part}});
+    }
+  }
+
+  void add(NodeId node) {
+    agreement.change([&](cluster::Chart& chart) {
+      chart.known.add(node);
+      chart.live.add(node);
+    });
+  }
+
+  // Gives how many replicas were added on the way.
+  std::size_t come_to_rest() {
+    std::size_t added = 0;
+    for (int step = 0; step < 200; ++step) {
+      const auto before = agreement.chart();
+      const std::vector<node::Proposal> proposals = placement::plan(*before, needs, circumstances);
+      for (const node::Proposal& proposal : proposals) {
+        if (const cluster::Assignment* const old = before->find(proposal.unit)) {
+          check_step(*old, proposal.assignment);
+          added += (proposal.assignment.replicas - old->replicas).size();
+        }
+        agreement.swap(proposal);
+      }
+      if (!catch_up() && proposals.empty()) return added;
+    }
+    ADD_FAILURE() << "the planner never rests";
+    return added;
+  }
+
+  void expect_even_over(NodeSet nodes) const {
+    std::map<NodeId, int> leads;
+    std::map<NodeId, int> replicas;
+    for (const auto& [unit, assignment] : agreement.chart()->assignments) {
+      EXPECT_EQ(assignment.in_sync.size(), 3);
+      EXPECT_EQ(assignment.replicas - nodes, NodeSet());
+      ++leads[assignment.leader];
+      for (const NodeId node : assignment.replicas) ++replicas[node];
+    }
+    const double share = static_cast<double>(needs.size()) / nodes.size();
+    for (const NodeId node : nodes) {
+      EXPECT_NEAR(replicas[node], 3 * share, 2) << "on node " << +node;
+      EXPECT_NEAR(leads[node], share, 2.5) << "on node " << +node;
+    }
+  }
+
+  Agreement agreement;
+  std::vector<placement::Need> needs;
+  placement::Circumstances circumstances;
+
+ private:
+  static void check_step(const cluster::Assignment& before, const cluster::Assignment& after) {
+    EXPECT_EQ(after.in_sync - before.in_sync, NodeSet());
+    EXPECT_TRUE(after.in_sync.contains(after.leader));
+    EXPECT_GE(after.in_sync.size(), 2);
+    EXPECT_TRUE(after.leader == before.leader || after.epoch > before.epoch);
+  }
+
+  bool catch_up() {
+    const auto chart = agreement.chart();
+    bool has_changed = false;
+    for (auto [unit, assignment] : chart->assignments) {
+      const NodeSet able = assignment.replicas & chart->live;
+      if (able.size() >= 2 && std::exchange(assignment.in_sync, able) != able)
+        has_changed = agreement.swap({unit, assignment});
+    }
+    return has_changed;
+  }
+};
+
+TEST(Planner, SpreadsEvenlyInSafeStepsAsNodesComeAndGo) {
+  for_each_seed(40, [](Random& random) {
+    PlannedCluster planned(random);
+    const auto last = static_cast<NodeId>(random.between(5, 8));
+    for (NodeId node = 1; node < last; ++node) planned.add(node);
+    planned.come_to_rest();
+    planned.expect_even_over(planned.agreement.chart()->live);
+
+    planned.add(last);
+    // Little more is copied than the new node's share.
+    EXPECT_LE(planned.come_to_rest(), 3 * planned.needs.size() / last * 3 / 2 + 3);
+    planned.expect_even_over(planned.agreement.chart()->live);
+
+    planned.agreement.change([](cluster::Chart& chart) { chart.draining.add(1); });
+    planned.come_to_rest();
+    planned.expect_even_over(planned.agreement.chart()->live - NodeSet::of(1));
+
+    planned.agreement.change([](cluster::Chart& chart) { chart.live.remove(2); });
+    EXPECT_EQ(planned.come_to_rest(), 0);
+    planned.circumstances.long_dead.add(2);
+    planned.come_to_rest();
+    planned.expect_even_over(planned.agreement.chart()->live - NodeSet::of(1));
+  });
+}
+
+}  // namespace
+}  // namespace switchyard::testing
