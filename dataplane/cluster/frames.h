@@ -88,7 +88,7 @@ struct Synced {
   std::uint64_t ticket;
 };
 
-// The shard has sent all that it wants, and all of its retained messages.
+// The shard has sent all of its retained messages.
 struct Ready {
   static constexpr Type kType = Type::ready;
   std::uint8_t unused;

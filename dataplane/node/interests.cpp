@@ -94,9 +94,11 @@ void Interests::forget_uncounted(Source& source) {
 
 void Interests::take_sync(Source& source, const Caller& caller, const frame::Sync& sync) {
   if (sync.ends_recount != 0) forget_uncounted(source);
-  const Origin origin =
-      shard_.tallies.open_for({}, [this, caller, ticket = sync.ticket](mqtt::Fault) {
-        agent_.switchboard.answer(caller, frame::Synced{ticket});
+  const Origin origin = shard_.tallies.open_for(
+      {}, [this, caller, sync, number = source_of(source.greeting)](mqtt::Fault) {
+        if (const auto still = sources_.find(number); still != sources_.end())
+          still->second.is_in_force |= sync.ends_recount != 0;
+        agent_.switchboard.answer(caller, frame::Synced{sync.ticket});
       });
   for (const ShardIndex owner : std::exchange(source.owners_told, {})) {
     shard_.acks.expect(origin);
@@ -107,7 +109,7 @@ void Interests::take_sync(Source& source, const Caller& caller, const frame::Syn
 
 bool Interests::is_ready(std::uint32_t source) const {
   const auto found = sources_.find(source);
-  return found != sources_.end() && found->second.is_ready;
+  return found != sources_.end() && found->second.is_ready && found->second.is_in_force;
 }
 
 void Interests::summarise(FilterSummary& summary) const {

@@ -39,6 +39,7 @@ class Interests {
     std::set<ShardIndex> owners_told;     // Since the last `Sync`.
     std::uint32_t recount = 0;
     bool is_ready = false;
+    bool is_in_force = false;  // A whole recount has reached the trie.
   };
 
   const char* take_want(Source& source, const frame::Want& want, Bytes name);

@@ -1,6 +1,7 @@
 """A cluster that is founded, grows, shrinks, and loses etcd."""
+import base64
 import contextlib
-import os
+import json
 
 import pytest
 
@@ -9,7 +10,7 @@ from campaign.load import STREAM, Load
 from harness.admin import Admin, cli, log_in
 from harness.backends import AUTOMATIC
 from harness.broker import serve_command
-from harness.cluster import Cluster, Etcd
+from harness.cluster import Cluster, Etcd, free_ports
 from harness.links import Site
 from harness.programs import ROOT, SWITCHYARD, error_of, output_of, run
 from harness.streams import Stream
@@ -81,9 +82,13 @@ def test_a_stand_alone_broker_founds_a_cluster_without_loss(cluster, launch):
 def test_without_etcd_messages_flow_and_rules_stay(tmp_path):
     with contextlib.closing(Etcd(tmp_path / "etcd")) as etcd, \
             contextlib.closing(Cluster(etcd, tmp_path)) as cluster:
+        etcd.url = f"http://127.0.0.1:{free_ports(1)[0]},{etcd.url}"  # One member is down.
         a, b = cluster.start("ab")
         stream = Stream(a, partitions=2)
         before = [(each["leader"], each["epoch"]) for each in cluster.wait_in_sync(stream.name, 2)]
+        for _ in range(3):  # So that the nodes' next watches begin too far back.
+            revision = etcd.call("kv/put", key="AA==")["header"]["revision"]
+        etcd.call("kv/compaction", revision=revision, physical=True)
         etcd.close()
         assert "etcd cannot be reached" in b.api.put("streams/a/b", {}, expect=503)["detail"]
         reader = a.raw().subscribe("plant/flow", 1)
@@ -92,19 +97,25 @@ def test_without_etcd_messages_flow_and_rules_stay(tmp_path):
         assert len(a.api.items("streams")) == 1
         etcd.start()
         b.api.put("streams/a/b", {}, expect=201)
+        cluster.wait_in_sync("a/b", 2)
         assert list(zip(stream.status("leader"), stream.status("epoch"))) == before
 
 
-def test_rules_beyond_etcds_limits_reach_a_node_that_missed_a_compaction(cluster):
+def test_rules_beyond_etcds_limits_reach_a_node_that_is_behind_a_snapshot(cluster):
     a, b = cluster.start("ab")
-    users = {f"device-{number:05}-{'x' * 200}": {} for number in range(8000)}
+    a.api.put("users/gone", {"password": "first secret"})
     cluster.stop("b")
-    a.api.put("config", {"version": 1, "users": users})
+    users = {f"device-{number:05}-{'x' * 1000}": {} for number in range(2000)}
+    a.api.put("config", json.dumps({"version": 1, "users": users}).encode())
+    for number in range(1000):
+        a.api.put("namespaces/busy", b'{"max_streams": %d}' % (number + 1))
+    first = base64.b64encode(f"{cluster.prefix}rules/change/{1:020}".encode()).decode()
+    wait_until(lambda: cluster.etcd.call("kv/range", key=first), lambda found: "kvs" not in found,
+               "a snapshot to replace the first changes")
     a.api.put("users/last", {"password": "first secret"})
-    revision = cluster.etcd.call("kv/range", key="AA==")["header"]["revision"]
-    assert "error" not in cluster.etcd.call("kv/compaction", revision=revision, physical=True)
     for node in cluster.start("bc"):
         assert node.metric("users") == len(users) + 1
+        assert node.api.get("namespaces/busy")["max_streams"] == 1000
         log_in(node, "last", "first secret")
 
 
@@ -116,23 +127,6 @@ def test_changes_that_race_on_several_nodes_all_count(cluster):
     for node in nodes:
         assert len(node.api.items("streams")) == 12
         assert node.api.get("config") == nodes[0].api.get("config")
-
-
-def test_a_node_that_lost_its_disk_is_filled_again(cluster):
-    a, b, c = cluster.start("abc")
-    stream = Stream(b, partitions=3)
-    for number in range(9):
-        c.raw().publish("plant/flow", b"%d" % number)
-    cluster.stop("a")
-    os.rename(a.data_dir, cluster.folder / "lost")
-    a, = cluster.start("a")
-    cluster.wait_in_sync(stream.name)
-    cluster.stop("a")
-    output_of(SWITCHYARD, "storage", "verify", "--data-dir", a.data_dir)
-    assert ({path.name: path.read_bytes() for path in a.data_dir.glob("log/stream-*")}
-            == {path.name: path.read_bytes() for path in cluster.folder.glob("lost/log/stream-*")})
-    assert 'that of the node "a"' in error_of(
-        *serve_command(AUTOMATIC, a.data_dir, *cluster.flags("z")))
 
 
 def test_a_cluster_runs_on_each_back_end(cluster, backend):

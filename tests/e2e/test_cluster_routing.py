@@ -206,7 +206,7 @@ def test_partitions_are_spread_and_read_from_any_node(running, nodes):
     assert b.api.get(stream.path)["stored_messages"] == 61
     assert "needs 4 nodes" in a.api.put("streams/plant/big", {"replicas": 4}, expect=409)["detail"]
     changed = output_of(*cli(c, "stream", "set", stream.name, "--min-in-sync", 3)).decode()
-    assert changed.count("a, b, c") == 2 * 9
+    assert changed.count('["a","b","c"]') == 2 * 9
     assert a.api.get(stream.path)["defaults"] == {"replicas": 3}
     c.api.delete(stream.path)
 

@@ -60,7 +60,7 @@ void check(FuzzedDataProvider script) {
   ShardSettings settings = usual_settings();
   settings.lane_bytes = 2 * kKiB;
   Nodes nodes(random, settings, OneStream::directory);
-  for (const NodeId id : {1, 2}) nodes.start(id);
+  for (NodeId id = 1; id <= 2; ++id) nodes.start(id);
   SWITCHYARD_ASSERT(nodes.advance_until([&] { return nodes.serving().size() == 2; }));
   Client& rover = nodes.add_client({"rover", mqtt::Version::v311, false});
   rover.reads = false;  // What a false node sends it need not keep to MQTT.
@@ -73,7 +73,7 @@ void check(FuzzedDataProvider script) {
   rover.drop();
   nodes.advance(200ms);
 
-  for (const NodeId id : {1, 2}) {
+  for (NodeId id = 1; id <= 2; ++id) {
     Client& newcomer = nodes.add_client({});
     newcomer.connect(nodes[id].broker.network());
     newcomer.send(mqtt::kPingreq);

@@ -148,6 +148,68 @@ TEST(Cluster, ADamagedReplicaIsRebuilt) {
   });
 }
 
+TEST(Cluster, ALeaderWhoseDiskIsFullOrFailsHandsOver) {
+  simulate_cluster(2 * kClusterSeeds, [](ClusterScene& scene) {
+    const Roles roles = find_roles(scene);
+    Drive& drive = scene[roles.leader].broker.drive();
+    drive.fails_next_sync = scene.random.one_in(2);
+    if (!drive.fails_next_sync) drive.capacity = drive.used_bytes();
+    Client& publisher = scene.connect(roles.other);
+    for (const std::string& payload : numbered(0, 10, 200'000))
+      publisher.publish({"t/k", payload, 1});
+    ASSERT_TRUE(scene.advance_until([&] { return publisher.unacknowledged() == 0; }, 14s));
+    EXPECT_THAT(publisher.reasons(PacketType::puback), Each(0));
+    scene.advance(10s);
+    const cluster::Assignment after = assignment_of(scene, roles);
+    EXPECT_FALSE(after.in_sync.contains(roles.leader));
+    EXPECT_THAT(scene.payloads_on(after.leader, roles.partition), SizeIs(11));
+  });
+}
+
+TEST(Cluster, ANodeThatIsAliveAndOutOfReachMakesItsSessionsPublishersWaitAndThenRefusesThem) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    Client& reader = scene.subscribe(
+        scene.connect(2, {.clean_start = false, .properties = expiry(600)}), "mail", 1);
+    Client& publisher = scene.connect(1);
+    scene[2].deaf_to.add(1);
+    publisher.publish({"mail", "late", 1});
+    scene.advance(10s);
+    EXPECT_EQ(publisher.unacknowledged(), 1);
+    scene[2].deaf_to = {};
+    scene.advance(2s);
+    scene[2].deaf_to.add(1);
+    publisher.publish({"mail", "refused", 1});
+    scene.advance(25s);
+    EXPECT_THAT(publisher.reasons(PacketType::puback), ElementsAre(0, 0x97));
+    EXPECT_THAT(reader.payloads(), ElementsAre("late"));
+  });
+}
+
+TEST(Cluster, ADeadNodesSessionKeepsWhatItHadAndMissesTheRest) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    Client& witness = scene.subscribe(scene.connect(3), "gone", 1);
+    Client& reader = scene.connect(
+        2, {.clean_start = false, .properties = expiry(600), .will = Letter{"gone", "will", 1}});
+    scene.subscribe(reader, "mail", 1).reads = false;
+    Client& publisher = scene.connect(1);
+    publisher.publish({"mail", "before", 1});
+    scene.settle();
+    scene[2].broker.cut_power();
+    reader.drop();
+    publisher.publish({"mail", "missed", 1});
+    scene.advance(6s);
+    EXPECT_THAT(publisher.reasons(PacketType::puback), ElementsAre(0, 0));
+    EXPECT_EQ(scene[1].broker.fabric().total(DropCause::node_unreachable), 1);
+    scene.start(2);
+    ASSERT_TRUE(scene.becomes_whole());
+    reader.reads = true;
+    scene.reconnect(reader, 1);
+    scene.advance(1s);
+    EXPECT_THAT(reader.payloads(), ElementsAre("before"));
+    EXPECT_THAT(witness.payloads(), ElementsAre("will"));
+  });
+}
+
 TEST(Cluster, MessagesAtQosOneOutlastABrokenConnectionOnceEach) {
   simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
     Client& reader = scene.subscribe(scene.connect(2), "live", 1);
