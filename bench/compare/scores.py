@@ -92,6 +92,7 @@ METRICS = (
     Metric("cross", 2),
     Metric("cross-qos1", 0, bar=Bar.NONE),
     Metric("cross-latency", 0, "latency_p50_us", "median µs", Bar.NONE),
+    Metric("cross-latency", 0, bar=Bar.NONE),
     rate("replicate", 1, Bar.BEST_PEER),
     Metric("replicate", 0, bar=Bar.NONE),
     Metric("replicate-commit", 0, "latency_p50_us", "median µs", Bar.NONE),

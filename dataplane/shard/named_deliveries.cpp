@@ -23,6 +23,8 @@ char* put_number_property(char* to, Bytes name, std::uint64_t number) {
 void NamedConsumers::receive(const record::Lease& lease, Bytes packet) {
   const Seat* const seat = find(lease.seat, Seat::State::member);
   Connection* const connection = seat != nullptr ? seat->session->open_connection() : nullptr;
+  // An owner on another node that has missed the consumer's leaving would lease it again for ever.
+  if (seat == nullptr && shard_.peers) shard_.peers->send(record::Leave{lease.as});
   if (connection == nullptr) return settle(lease.as, lease.ticket, stream::Outcome::unsent);
   Session& session = *seat->session;
   if (packet.size() > shard_.pool.room() && session.queue.size() != 0) {
