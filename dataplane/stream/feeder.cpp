@@ -186,6 +186,12 @@ void Feeder::receive(const Fetch& fetch, const log::Reading& reading, SourceStat
   }
   context_.has_changed |= from.head.offset != before;
   if (!reading.damage.empty()) return rest(from, kRestAfterDamage);
+  // The head's frame is not one of this log, as after a node that alone had it was removed.
+  if (fetch.purpose != Fetch::Purpose::watch && reading.frames.empty() &&
+      from.head.offset == before && before < from.end) {
+    from.head = {before};
+    return rest(from, kRestForDirectory);
+  }
   list(from);
 }
 

@@ -65,9 +65,10 @@ class Campaign:
     def damage(self, victim, *others):
         folder = self.racks[victim].data_dir
         self.racks.stop(victim)
-        segment = self.choices.choice(sorted(folder.glob("log/stream-*")))
+        # Near where the scrubber begins, since it reads slowly.
+        segment = min(folder.glob("log/stream-*"))
         data = bytearray(segment.read_bytes())
-        data[data.index(b"....", self.choices.randrange(data.rindex(b"....")))] = ord("!")
+        data[data.index(b"....", self.choices.randrange(data.rindex(b"....", 0, 4 << 20)))] = 0
         segment.write_bytes(data)
         node, = self.racks.start(victim)
         node.log.wait_for("from the others")

@@ -158,12 +158,19 @@ class Load:
                    lambda count: count == self.sent.total(), "the last acknowledgements")
         stored = [[message for message in self._read(partition) if message[1] >= 0]
                   for partition in range(PARTITIONS)]
-        wanted = {message for partition in stored for message in partition}
-        with contextlib.suppress(AssertionError):
-            wait_until(lambda: wanted.issubset(list(self.consumed)), bool, "the consumer")
+        self._await_consumer({message for partition in stored for message in partition})
         self.close()
         return History(dict(self.sent), dict(self.acknowledged), stored, self.consumed,
                        [(node.name, node.log.containing()) for node in self.cluster.runs])
+
+    def _await_consumer(self, missing):
+        """For as long as it gets more."""
+        seen = 0
+        with contextlib.suppress(AssertionError):
+            while missing:
+                count = wait_until(self.consumed.__len__, seen.__lt__, "the consumer")
+                missing.difference_update(self.consumed[seen:count])
+                seen = count
 
     def close(self):
         self.has_ended.set()
