@@ -232,6 +232,23 @@ TEST(Cluster, MessagesAtQosOneOutlastABrokenConnectionOnceEach) {
   });
 }
 
+TEST(Cluster, AnOwnerThatMissedAConsumersLeavingStopsLeasingToIt) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    const NodeId owner =
+        scene.chart()->leader_of(cluster::Unit::of_subscription(ClusterScene::kStream + 1));
+    const auto other = static_cast<NodeId>(owner % 3 + 1);
+    scene[other].broker.network().splits = false;
+    Client& leaver = scene.subscribe(scene.connect(other), ClusterScene::kFilter, 1);
+    leaver.drop();
+    scene[other].broker.settle();
+    for (const Cable& cable : scene.cables) cable.dialler.wire->to_client.clear();
+    scene.connect(owner).publish({"t/k", "job", 1});
+    scene.advance(1s);
+    EXPECT_THAT(scene.subscribe(scene.connect(owner), ClusterScene::kFilter, 1).payloads(),
+                ElementsAre("job"));
+  });
+}
+
 TEST(Cluster, ANodeThatComesBackLearnsWhatWasRetainedAndRemoved) {
   simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
     Client& publisher = scene.connect(1);

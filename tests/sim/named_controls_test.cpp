@@ -218,5 +218,28 @@ TEST(NamedPlace, OneOfANewerFormatIsLeftAlone) {
   });
 }
 
+TEST(NamedPlace, AFrameThatIsNotTheLogsIsForgotten) {
+  simulate(
+      kNamedSeeds, [](ShardSettings& settings) { settings.shards = 1; },
+      [](Scenario& scene) {
+        Named named(scene, {});
+        named.send({"0", "1"});
+        scene.advance(2s);
+        scene.run_on(0, [&](Shard& shard) {
+          const log::Log& log =
+              *shard.commits.storage.find({named.stream.id, 0, log::Kind::partition});
+          shard.notes.set(named.id(),
+                          stream::Place{.heads = {{0, log.end().position, 0}}}.encode());
+          shard.commits.storage.request_commit();
+          return Progress::done;
+        });
+        scene.settle();
+        named.restart(true);
+        const Client& consumer = named.consumer();
+        scene.advance(1s);
+        EXPECT_THAT(consumer.payloads(), ElementsAre("0", "1"));
+      });
+}
+
 }  // namespace
 }  // namespace switchyard::testing
