@@ -25,10 +25,19 @@ const test = alone.extend<{ flagsOf: (node: string) => string[] }>({
     const folder = mkdtempSync(join(tmpdir(), "switchyard-etcd-"));
     const [url, peer, secret] = [await freeUrl(), await freeUrl(), join(folder, "secret")];
     writeFileSync(secret, "s".repeat(32));
-    const urls = [`--listen-client-urls=${url}`, `--advertise-client-urls=${url}`, `--listen-peer-urls=${peer}`];
+    const urls = [
+      `--listen-client-urls=${url}`,
+      `--advertise-client-urls=${url}`,
+      `--listen-peer-urls=${peer}`,
+    ];
     const etcd = spawn("etcd", [`--data-dir=${folder}/etcd`, ...urls], { stdio: "ignore" });
     try {
-      await use((node) => [`--etcd=${url}`, `--node=${node}`, "--advertise=127.0.0.1:0", `--cluster-secret-file=${secret}`]);
+      await use((node) => [
+        `--etcd=${url}`,
+        `--node=${node}`,
+        "--advertise=127.0.0.1:0",
+        `--cluster-secret-file=${secret}`,
+      ]);
     } finally {
       if (etcd.kill("SIGKILL")) await once(etcd, "close");
       rmSync(folder, { recursive: true, force: true });
@@ -50,7 +59,12 @@ alone("Nodes says that a broker stands alone", async ({ page, visit }) => {
   await expect(page.getByText("This broker stands alone")).toBeVisible();
 });
 
-test("Nodes drains a node, and removes it once it has stopped", async ({ page, broker, flagsOf, visit }) => {
+test("Nodes drains a node, and removes it once it has stopped", async ({
+  page,
+  broker,
+  flagsOf,
+  visit,
+}) => {
   const other = new Broker();
   const nodes = rows(page, "Nodes");
   try {

@@ -24,8 +24,8 @@ def test_a_node_joins_and_another_drains_under_load(cluster):
     a.raw().publish("mail", b"kept")
     with contextlib.closing(Load(cluster, 0.01)) as load:
         d, = cluster.start("d")
-        wait_until(lambda: d.api.get("nodes/d"), lambda node: node["leads"] and node["replicas"] > 3,
-                   "the new node to get its share")
+        wait_until(lambda: d.api.get("nodes/d"),
+                   lambda node: node["leads"] and node["replicas"] > 3, "the new node's share")
         load.is_calm = False
         output_of(*cli(a, "node", "drain", "b"))
         wait_until(lambda: a.api.get("nodes/b"), lambda node: node["state"] == "drained", "the end")
@@ -33,7 +33,7 @@ def test_a_node_joins_and_another_drains_under_load(cluster):
         cluster.stop("b")
         wait_until(lambda: a.api.get("nodes/b")["state"], "down".__eq__, "the node to leave")
         c.api.delete("nodes/b")
-        assert {name for each in cluster.wait_in_sync(STREAM) for name in each["replicas"]} == {*"acd"}
+        assert all(each["replicas"] == list("acd") for each in cluster.wait_in_sync(STREAM))
         history = load.finish()
     assert check(history) == []
     assert not list(b.data_dir.glob("log/stream-*"))

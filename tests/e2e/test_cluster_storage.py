@@ -53,7 +53,7 @@ def test_the_backup_of_a_follower_restores_as_a_broker_of_its_own(cluster, launc
     cluster.start("abc")
     stream = Stream(cluster["a"])
     fill(cluster["a"], 5)
-    follower = next(node for node in cluster.nodes.values() if [node.name] != stream.status("leader"))
+    follower = cluster[min(cluster.nodes.keys() - stream.status("leader"))]
     output_of(*cli(follower, "backup", tmp_path / "backup"))
     output_of(SWITCHYARD, "restore", tmp_path / "backup", "--data-dir", tmp_path / "restored")
     stream.admin = Admin(launch(AUTOMATIC, data_dir=tmp_path / "restored"))

@@ -49,6 +49,7 @@ def check(history):
                                 for key in {key for key, _ in partition})
     return [*_check_sequence(history, stored, "in the stream"),
             *_check_sequence(history, history.consumed, "at the consumer"),
-            *(f"split: {key} is in {count} partitions" for key, count in homes.items() if count > 1),
+            *(f"split: {key} is in {count} partitions"
+              for key, count in homes.items() if count > 1),
             *(f"two leaders: {nodes} for {unit} in epoch {epoch}"
               for (unit, epoch), nodes in leaders_by_epoch(history).items() if len(nodes) > 1)]

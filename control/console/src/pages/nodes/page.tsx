@@ -31,17 +31,32 @@ const ACTS = {
     method: "POST",
     tail: "/drain",
     done: "Draining",
-    effect: "Its replicas and sessions move to the other nodes, and its clients are disconnected over about twenty seconds.",
+    effect:
+      "Its replicas and sessions move to the other nodes, and its clients are disconnected over about twenty seconds.",
   },
-  Resume: { method: "POST", tail: "/resume", done: "Resumed", effect: "It takes clients and replicas again." },
-  Remove: { method: "DELETE", tail: "", done: "Removed", effect: "Its replicas are made anew on the other nodes." },
+  Resume: {
+    method: "POST",
+    tail: "/resume",
+    done: "Resumed",
+    effect: "It takes clients and replicas again.",
+  },
+  Remove: {
+    method: "DELETE",
+    tail: "",
+    done: "Removed",
+    effect: "Its replicas are made anew on the other nodes.",
+  },
 } as const;
 
 function Act({ node }: { node: ClusterNode }) {
   const verb = node.state === "down" ? "Remove" : node.draining ? "Resume" : "Drain";
   const { method, tail, done, effect } = ACTS[verb];
   const question = {
-    title: (<>{verb} the node <Name text={node.name} />?</>),
+    title: (
+      <>
+        {verb} the node <Name text={node.name} />?
+      </>
+    ),
     body: <p>{effect}</p>,
     verb,
     isDestructive: verb !== "Resume",
@@ -54,7 +69,11 @@ function Act({ node }: { node: ClusterNode }) {
 }
 
 const stateOf = ({ state, connected }: ClusterNode) =>
-  state === "down" || connected ? <Badge tone={TONES[state]}>{state}</Badge> : <Badge tone="warn">out of reach</Badge>;
+  state === "down" || connected ? (
+    <Badge tone={TONES[state]}>{state}</Badge>
+  ) : (
+    <Badge tone="warn">out of reach</Badge>
+  );
 
 const nameOf = (node: ClusterNode) => (
   <>
@@ -77,10 +96,18 @@ export function Nodes() {
             { title: "State", cell: stateOf },
             { title: "Address", kind: "wide", cell: ({ address }) => <Name text={address} /> },
             { title: "Shards", kind: "number", cell: ({ shards }) => count(shards) },
-            { title: "Clients", kind: "number", cell: ({ clients }) => (clients === null ? "" : count(clients)) },
+            {
+              title: "Clients",
+              kind: "number",
+              cell: ({ clients }) => (clients === null ? "" : count(clients)),
+            },
             { title: "Leads", kind: "number", cell: ({ leads }) => count(leads) },
             { title: "Replicas", kind: "number", cell: ({ replicas }) => count(replicas) },
-            { title: "Out of sync", kind: "number", cell: (node) => <Count of={node.out_of_sync} tone="warn" /> },
+            {
+              title: "Out of sync",
+              kind: "number",
+              cell: (node) => <Count of={node.out_of_sync} tone="warn" />,
+            },
             { title: "Action", cell: (node) => <Act node={node} /> },
           ]}
           empty={

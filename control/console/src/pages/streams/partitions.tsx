@@ -38,7 +38,9 @@ export function Partitions({ stream: { partition_status: all } }: { stream: Stre
   const chosen = Number(usePlace().query.partition ?? 0);
   const fullest = Math.max(1, ...all.map(kept));
   const isBrief = all.length > MOST_IN_FULL;
-  const homes = [...new Set(all.map(homeOf))].sort((one, other) => one.localeCompare(other, "en", { numeric: true }));
+  const homes = [...new Set(all.map(homeOf))].sort((one, other) =>
+    one.localeCompare(other, "en", { numeric: true }),
+  );
 
   const tile = (each: Partition) => (
     <button
@@ -60,7 +62,7 @@ export function Partitions({ stream: { partition_status: all } }: { stream: Stre
     <div class={isBrief ? "partitions brief" : "partitions"}>
       {homes.map((home) => {
         const own = all.filter((partition) => homeOf(partition) === home);
-const lagging = own.filter((each) => each.in_sync?.length !== each.replicas?.length).length;
+        const lagging = own.filter((each) => each.in_sync?.length !== each.replicas?.length).length;
         return (
           <div key={home} role="group" aria-label={home}>
             <p>
@@ -68,7 +70,7 @@ const lagging = own.filter((each) => each.in_sync?.length !== each.replicas?.len
               <span class="faint">
                 {plural(own.length, "partition")} · {bytes(sum(own.map((each) => each.bytes)))}
                 {lagging !== 0 && ` · ${count(lagging)} with a replica out of sync`}
-{rates && ` · ${rate(sum(own.map(({ partition }) => rates[partition] ?? 0)))}`}
+                {rates && ` · ${rate(sum(own.map(({ partition }) => rates[partition] ?? 0)))}`}
               </span>
             </p>
             <div class="tiles">{own.map(tile)}</div>
