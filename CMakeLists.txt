@@ -5,7 +5,14 @@ if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-project(Switchyard VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS version.txt version)
+project(Switchyard VERSION ${version} LANGUAGES CXX)
+
+# Another project that takes this one in, as by FetchContent, gets only the matcher.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(matcher)
+  return()
+endif()
 
 option(SWITCHYARD_TESTS "Build the tests and the micro-benchmarks" ON)
 option(SWITCHYARD_DPDK "Build the DPDK back end" ON)
@@ -60,6 +67,7 @@ find_package(yaml-cpp REQUIRED)
 pkg_check_modules(argon2 REQUIRED IMPORTED_TARGET libargon2)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.3)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 

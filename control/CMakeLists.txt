@@ -24,8 +24,9 @@ switchyard_folder(import switchyard_rules)
 switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11
                   nlohmann_json::nlohmann_json)
 switchyard_folder(demo switchyard_remote)
-switchyard_folder(cli switchyard_demo switchyard_routes switchyard_config switchyard_import
-                  switchyard_rest CLI11::CLI11 spdlog::spdlog)
+switchyard_folder(doctor switchyard_rules switchyard_remote)
+switchyard_folder(cli switchyard_demo switchyard_doctor switchyard_routes switchyard_config
+                  switchyard_import switchyard_rest CLI11::CLI11 spdlog::spdlog PkgConfig::systemd)
 
 add_executable(switchyard main/main.cpp)
 target_compile_definitions(switchyard PRIVATE SWITCHYARD_VERSION="${PROJECT_VERSION}")

@@ -10,12 +10,13 @@ packages_of() {
       echo g++ cmake ninja-build ccache pkgconf liburing-dev libmimalloc-dev libxxhash-dev \
         libfmt-dev libspdlog-dev libcli11-dev libcpp-httplib-dev nlohmann-json3-dev libssl-dev \
         zlib1g-dev libbrotli-dev libdpdk-dev libsimdjson-dev libsqlite3-dev libargon2-dev \
-        libtomlplusplus-dev libre2-dev libyaml-cpp-dev
+        libtomlplusplus-dev libre2-dev libyaml-cpp-dev libsystemd-dev
       ;;
     test)
       echo libgtest-dev libgmock-dev libbenchmark-dev mosquitto-clients python3-paho-mqtt \
         python3-pytest python3-seccomp python3-jsonschema mosquitto haproxy openssl prometheus \
-        node-mqtt nftables "$(packages_of cluster)" "$(packages_of network)"
+        node-mqtt nftables git "$(packages_of cluster)" "$(packages_of network)" \
+        "$(packages_of package)"
       ;;
     # Node.js from elsewhere brings its own npm, and Debian's would conflict with it.
     node)
@@ -24,6 +25,7 @@ packages_of() {
       ;;
     browser) echo chromium fonts-dejavu-core ;;
     cluster) echo etcd-server ;;
+    package) echo dpkg-dev ;;
     network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
     fuzz) echo clang libclang-rt-dev ;;

@@ -9,8 +9,10 @@
 #include "control/cli/demo_command.h"
 #include "control/cli/lint_command.h"
 #include "control/cli/pub_sub.h"
+#include "control/cli/self_description.h"
 #include "control/config/setting.h"
 #include "control/config/values.h"
+#include "control/doctor/command.h"
 #include "control/import/import_command.h"
 #include "control/remote/commands.h"
 #include "control/storage/verbs.h"
@@ -67,6 +69,7 @@ void add_setting(CLI::App& app, const Setting& setting, Overrides& overrides) {
                 ->default_str(setting.value.default_text);
   if (setting.key.starts_with("limits.")) option->group("Limits");
   if (setting.key.starts_with("dpdk.")) option->group("DPDK");
+  if (setting.key.starts_with("cluster.")) option->group("Cluster");
 }
 
 void add_serve(CLI::App& parent, const std::string& version, int& exit_code) {
@@ -99,6 +102,29 @@ void add_check(CLI::App& parent, int& exit_code) {
   CLI::App& app = *parent.add_subcommand("check", "Check a configuration and its certificates");
   app.add_option("FILE", *file, "A TOML file, as for serve --config")->required();
   app.callback([file, &exit_code] { exit_code = exit_code_of(check(*file)); });
+}
+
+void add_doctor(CLI::App& parent, int& exit_code) {
+  const auto request = std::make_shared<doctor::Request>();
+  CLI::App& app = *parent.add_subcommand("doctor", "Read this host, and say what to change");
+  app.add_option("--config", request->file, "The broker's (default: the package's, if it is there)")
+      ->type_name("FILE");
+  for (const char* const key : {"data_dir", "shards", "cpus", "busy_poll"})
+    add_setting(app, *find_setting(key), request->overrides);
+  app.add_flag("--json", request->wants_json, "Print JSON");
+  app.callback([request, &exit_code] { exit_code = exit_code_of(doctor::run(*request)); });
+}
+
+// For the package, so the help leaves them out.
+void add_self_description(CLI::App& parent, const std::string& version) {
+  parent.add_subcommand("manual")->group("")->callback(
+      [&parent, version] { fmt::print("{}", manual_of(parent, version)); });
+  CLI::App& complete = *parent.add_subcommand("complete")->group("");
+  const auto line = std::make_shared<std::string>();
+  complete.add_option("--line", *line);
+  complete.callback([&parent, line] {
+    for (const std::string& word : completions_of(parent, *line)) fmt::print("{}\n", word);
+  });
 }
 
 std::size_t position_among(std::span<const std::string_view> names, const std::string& flag,
@@ -250,6 +276,8 @@ void add_commands(CLI::App& app, const std::string& version, int& exit_code) {
   add_serve(app, version, exit_code);
   add_demo(app, version, exit_code);
   add_check(app, exit_code);
+  add_doctor(app, exit_code);
+  add_self_description(app, version);
   add_lint(app, exit_code);
   add_import(app, exit_code);
   add_storage_verbs(app, exit_code);

@@ -2,6 +2,7 @@
 
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <systemd/sd-daemon.h>
 
 #include <csignal>
 #include <thread>
@@ -99,6 +100,7 @@ void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, con
     }
   }
   log.info("ready");
+  sd_notify(0, "READY=1");
 }
 
 }  // namespace
@@ -191,6 +193,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
     }
   }
   log.info("stopping");
+  sd_notify(0, "STOPPING=1");
   companion = std::jthread();
   if (cluster != nullptr) cluster->leave();
   rules.close();

@@ -1,6 +1,10 @@
 #include "dataplane/base/hash.h"
 
 #include <xxhash.h>
+#ifdef __x86_64__
+// It picks AVX2 or AVX-512 at run time, for long inputs.
+#include <xxh_x86dispatch.h>
+#endif
 
 namespace switchyard {
 
