@@ -1,0 +1,1 @@
+complete -c switchyard -a '(switchyard complete --line (commandline -cp))'
