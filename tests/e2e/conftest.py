@@ -8,7 +8,7 @@ import resource
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "campaign")
+pytest.register_assert_rewrite("harness", "campaign", "soak")
 
 from harness.backends import AUTOMATIC, BACKENDS  # noqa: E402
 from harness.broker import Broker  # noqa: E402
