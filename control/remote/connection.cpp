@@ -10,16 +10,6 @@
 namespace switchyard::remote {
 namespace {
 
-// Without a data folder here, the service's is meant.
-std::string token_file_in(const std::string& folder) {
-  constexpr const char* kPackagedFolder = "/var/lib/switchyard";
-  std::error_code unknown;
-  const bool is_packaged = folder == Access().data_folder &&
-                           !std::filesystem::exists(folder, unknown) &&
-                           std::filesystem::exists(kPackagedFolder, unknown);
-  return (is_packaged ? kPackagedFolder : folder) + "/admin.token";
-}
-
 using namespace std::chrono_literals;
 
 // Removes it from the front of `text`, if it is there.
@@ -33,7 +23,7 @@ Result<std::string> find_token(const Access& access) {
   const char* const variable = std::getenv("SWITCHYARD_TOKEN");
   const bool uses_variable = access.token_file.empty() && variable != nullptr && *variable != '\0';
   const std::string source = uses_variable               ? "SWITCHYARD_TOKEN"
-                             : access.token_file.empty() ? token_file_in(access.data_folder)
+                             : access.token_file.empty() ? access.data_folder + "/admin.token"
                                                          : access.token_file;
   Result<std::string> text = uses_variable ? std::string(variable) : read_input(source);
   if (!text)
@@ -64,6 +54,15 @@ std::string cause_of(httplib::Error error) {
 }
 
 }  // namespace
+
+std::string usual_data_folder() {
+  constexpr const char* kHere = "./switchyard-data";
+  constexpr const char* kPackaged = "/var/lib/switchyard";
+  std::error_code unknown;
+  return !std::filesystem::exists(kHere, unknown) && std::filesystem::exists(kPackaged, unknown)
+             ? kPackaged
+             : kHere;
+}
 
 Connection::~Connection() = default;
 

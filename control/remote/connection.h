@@ -12,12 +12,15 @@ class ClientImpl;
 
 namespace switchyard::remote {
 
+// The one that `serve` makes in this folder. If there is none, the package's, if that is there.
+std::string usual_data_folder();
+
 struct Access {
   std::string admin = "127.0.0.1:8383";  // HOST:PORT, or an http or https URL.
   std::string ca_file;                   // Empty: the system's authorities.
   // The token is in the first of: this file, SWITCHYARD_TOKEN, and admin.token in the data folder.
   std::string token_file;
-  std::string data_folder = "./switchyard-data";
+  std::string data_folder = usual_data_folder();
 };
 
 struct Reply {

@@ -102,6 +102,8 @@ TEST_P(RealDisk, DoesEachKindOfJob) {
       {read, "a", 1, "...", 0, "bcd", "abcdXYZ"},
       {read, "a", 5, ".....", 0, "YZ", "abcdXYZ"},
       {read, "a", 99, ".", 0, "", "abcdXYZ"},
+      {truncate, "a", 3, "", 0, "", "abc"},
+      {truncate, "b", 3, "", ENOENT, "", ""},
       {remove, "a", 0, "", 0, "", ""},
       {remove, "a", 0, "", 0, "", ""},
       {read, "a", 0, "..", ENOENT, "..", ""},
