@@ -255,7 +255,8 @@ void add_fields(const Verb& verb, const std::string& path, const Json& value,
     for (const auto& member : value[0].items()) columns.push_back(member.key());
     if (!verb.columns.empty()) {
       columns = verb.columns;
-      std::erase_if(columns, [&](const std::string& name) { return !value[0].contains(name); });
+      std::ranges::copy_if(verb.optional_columns, std::back_inserter(columns),
+                           [&](const std::string& name) { return value[0].contains(name); });
     }
     tables += '\n' + table_of_items(value, columns);
   } else {

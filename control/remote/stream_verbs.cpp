@@ -33,7 +33,8 @@ void add_partition_verbs(std::vector<Verb>& verbs) {
   const std::vector<std::string> columns = {"namespace", "name", "partitions", "stored_messages",
                                             "stored_bytes", "subscription_count", "topics"};
   const std::vector<std::string> status = {"partition", "shard", "first_offset", "next_offset",
-                                           "bytes", "leader", "replicas", "in_sync"};
+                                           "bytes"};
+  const std::vector<std::string> placement = {"leader", "replicas", "in_sync"};
   verbs.push_back({"stream", "set", "Create a stream, or change what is given", "PUT", path,
       {stream(), whole(),
        {"--topic", Use::texts, "/topics", "A smart filter to record; may be repeated"},
@@ -47,9 +48,10 @@ void add_partition_verbs(std::vector<Verb>& verbs) {
        replace()},
       Output::fields, status,
       {"topics", "partitions", "routing", "key", "retention", "replicas", "min_in_sync",
-       "defaults"}});
+       "defaults"},
+      placement});
   verbs.push_back({"stream", "get", "Show a stream and its partitions", "GET", path, {stream()},
-                   Output::fields, status});
+                   Output::fields, status, {}, placement});
   verbs.push_back({"stream", "list", "List the streams", "GET", "/streams", {}, Output::list,
                    columns});
   verbs.push_back({"namespace", "streams", "List a namespace's streams", "GET", "/streams/{}",

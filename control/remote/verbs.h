@@ -58,6 +58,8 @@ struct Verb {
   std::vector<std::string> columns;
   // Fields that are read from the broker first, since a PUT that left them out would reset them.
   std::vector<std::string> kept;
+  // Of the table among its fields, where the broker gives them.
+  std::vector<std::string> optional_columns;
 };
 
 using Use = Argument::Use;

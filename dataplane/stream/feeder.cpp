@@ -188,7 +188,7 @@ void Feeder::receive(const Fetch& fetch, const log::Reading& reading, SourceStat
   if (!reading.damage.empty()) return rest(from, kRestAfterDamage);
   // The head's frame is not one of this log, as after a node that alone had it was removed.
   if (fetch.purpose != Fetch::Purpose::watch && reading.frames.empty() &&
-      from.head.offset == before && before < from.end) {
+      reading.next.position == fetch.from.frame_position && before < from.end) {
     from.head = {before};
     return rest(from, kRestForDirectory);
   }

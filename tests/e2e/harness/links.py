@@ -115,6 +115,7 @@ class Site:
 
     def wait_for_filters(self, *filters):
         """Until the links' own session has just these, which is when messages start to leave."""
+        wait_until(lambda: self.admin.items("clients?search=%24mesh"), bool, "that session")
         wait_until(lambda: {item["filter"] for item in self.admin.items(
             "clients/%24mesh/subscriptions")}, {f"$smart/{each}" for each in filters}.__eq__,
             f"the links to subscribe to {filters}")

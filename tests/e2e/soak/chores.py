@@ -146,7 +146,7 @@ def layers(scene, number):
 def storm(scene, number):
     """They all connect and subscribe at once, and are then reset. Each will must come."""
     witness = scene.raw(scene.far).subscribe("gone")
-    names = _numbered(number, 500)
+    names = _numbered(number, 300)  # Paho cannot use a descriptor past 1,023.
     clients = [scene.own(RawClient(scene.near.host, scene.near.port)) for _ in names]
     for client, name in zip(clients, names):
         client.send(wire.connect(b"storm-" + name, will=("gone", name)),
