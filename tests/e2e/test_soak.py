@@ -42,7 +42,7 @@ def test_soak(cluster, launch, tmp_path):
     certificates = Certificates(tmp_path)
     config = write_config(tmp_path / "soak.toml", "127.0.0.1", {}, {"tls": certificates.table()},
                           {"protocol": "websocket"}, limits={"max_queue_size": "1MiB"})
-    a, b = cluster.start("ab", config=config)
+    (a,), (b,) = (cluster.start(name, config=config) for name in "ab")  # The first runs links.
     alone = launch(AUTOMATIC, config=config, shards=2)
     alone.name, alone.api = "alone", Admin(alone)
     for broker in a, alone:
