@@ -41,7 +41,7 @@ std::optional<Identity> read_identity(const fs::path& path) {
 std::string Enrolment::cluster_id(bool may_found) {
   if (may_found) {
     const Json fresh = Json::Object{{"version", kKeysVersion}, {"id", to_hex(random_bytes(16))}};
-    etcd_.swap(replacing({kClusterKey, fresh.dump()}));
+    etcd_.transact(replacing({kClusterKey, fresh.dump()}));
   }
   const Etcd::Entry entry = etcd_.get(kClusterKey);
   if (!entry.value) return {};
@@ -54,8 +54,7 @@ std::string Enrolment::cluster_id(bool may_found) {
 Identity Enrolment::identify(const std::string& name, SharedStore& store) {
   const fs::path path = data_folder_ / DataFolder::kIdentity;
   const std::optional<Identity> known = read_identity(path);
-  const Identity identity{cluster_id(!known), name,
-                          known ? known->folder : to_hex(random_bytes(16))};
+  Identity identity{cluster_id(!known), name, known ? known->folder : to_hex(random_bytes(16))};
   if (!known) {
     store.check_may_join(identity.folder);
     store.forget_cluster();
@@ -109,7 +108,7 @@ NodeId Enrolment::record(const Identity& identity, const Member& member) {
     record.member = member;
     record.folder = identity.folder;
     swap.expected.push_back(swap.writes.emplace_back(entry_of(id, record)));
-    if (etcd_.swap(swap)) return id;
+    if (etcd_.transact(swap)) return id;
   }
 }
 
@@ -134,7 +133,7 @@ void Enrolment::withdraw_everywhere(NodeId node) {
                       "and subscriptions: they go on with what is left",
                       lost));
     if (swaps.empty()) return;
-    etcd_.swap_each(swaps);
+    etcd_.transact_each(swaps);
   }
 }
 
@@ -151,7 +150,7 @@ bool Enrolment::gives_up(NodeId self, const log::Name& name, bool is_damaged) {
       if (picture.chart.assignments.empty()) return false;
       Assignment assignment = picture.chart.assignments.at(unit);
       if (!placement::withdraw(assignment, self)) return false;
-      if (etcd_.swap(replacing(entry_of(unit, assignment)))) return true;
+      if (etcd_.transact(replacing(entry_of(unit, assignment)))) return true;
     }
   } catch (const Refusal& refusal) {
     trouble_ = refusal.what();

@@ -155,13 +155,13 @@ Json Etcd::describe(const Swap& swap) const {
   return Json::Object{{"compare", std::move(comparisons)}, {"success", std::move(operations)}};
 }
 
-std::optional<std::int64_t> Etcd::swap(const Swap& swap) {
+std::optional<std::int64_t> Etcd::transact(const Swap& swap) {
   const Json answer = call("/v3/kv/txn", describe(swap), 5s, false);
   if (!flag_in(Field(answer), "succeeded")) return {};
   return number_in(Field(answer).at("header"), "revision");
 }
 
-std::int64_t Etcd::swap_each(std::span<const Swap> swaps) {
+std::int64_t Etcd::transact_each(std::span<const Swap> swaps) {
   std::int64_t revision = 0;
   while (!swaps.empty()) {
     Json::Array nested;

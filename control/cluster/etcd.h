@@ -41,9 +41,9 @@ class Etcd {
   // As of one revision, however many requests that takes.
   Listing list(const std::string& prefix, bool with_values = true);
   // The revision that it made, or nothing if it did not happen. After a Refusal it may have.
-  std::optional<std::int64_t> swap(const Swap& swap);
+  std::optional<std::int64_t> transact(const Swap& swap);
   // Each by itself. No two may write one key. Gives the last revision.
-  std::int64_t swap_each(std::span<const Swap> swaps);
+  std::int64_t transact_each(std::span<const Swap> swaps);
   // From `first`, up to but without `end`.
   void erase(const std::string& first, const std::string& end);
 

@@ -12,7 +12,7 @@ std::int64_t Lease::acquire() {
                   "this node has been removed from the cluster, or another has taken its name; "
                   "restart it to join again");
   const std::int64_t id = etcd_.grant(kLife);
-  const std::optional<std::int64_t> revision = etcd_.swap(
+  const std::optional<std::int64_t> revision = etcd_.transact(
       {{entry_of(commons_.self, record->second)}, {live_entry_of(commons_.self, 0, id)}});
   if (!revision) throw Refusal(Status::unavailable, "this node's record in etcd has just changed");
   id_ = id;

@@ -85,7 +85,7 @@ void Placer::write(const std::map<Unit, Etcd::Swap>& swaps) {
   std::vector<Etcd::Swap> all;
   all.reserve(swaps.size());
   for (const auto& [unit, swap] : swaps) all.push_back(swap);
-  observer_.await(etcd_.swap_each(all), std::chrono::seconds(1));
+  observer_.await(etcd_.transact_each(all), std::chrono::seconds(1));
 }
 
 void Placer::place_new(const stream::Directory& directory) {

@@ -52,7 +52,7 @@ NodeId Roster::id_of(const Picture& picture, Bytes name) {
 }
 
 void Roster::write(const Etcd::Swap& swap) {
-  const std::optional<std::int64_t> revision = etcd_.swap(swap);
+  const std::optional<std::int64_t> revision = etcd_.transact(swap);
   if (!revision) throw Refusal(Status::unavailable, "the nodes have just changed; try again");
   observer_.await(*revision, std::chrono::seconds(2));
 }

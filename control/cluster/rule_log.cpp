@@ -51,9 +51,10 @@ std::string RuleLog::write_blob(std::uint64_t number, Bytes text) {
   const std::size_t pieces = (text.size() + Etcd::kLargestValue - 1) / Etcd::kLargestValue;
   std::string name = fmt::format("{}-{}-{}", blobs_of(number), to_hex(random_bytes(8)), pieces);
   for (std::size_t piece = 0; piece < pieces; ++piece)
-    etcd_.swap({{},
-                {{fmt::format("{}/{}", name, piece),
-                  std::string(text.substr(piece * Etcd::kLargestValue, Etcd::kLargestValue))}}});
+    etcd_.transact(
+        {{},
+         {{fmt::format("{}/{}", name, piece),
+           std::string(text.substr(piece * Etcd::kLargestValue, Etcd::kLargestValue))}}});
   return name;
 }
 
@@ -86,7 +87,7 @@ bool RuleLog::append(Head& head, const std::string& change) {
                                                        ? change
                                                        : write_blob(next.number, change)};
   const std::optional<std::int64_t> revision =
-      etcd_.swap({{entry_of(head)}, {entry_of(next), entry}});
+      etcd_.transact({{entry_of(head)}, {entry_of(next), entry}});
   if (!revision) return false;
   head = next;
   head.revision = *revision;
@@ -97,7 +98,7 @@ bool RuleLog::take_snapshot(Head& head, const std::string& everything) {
   Head next = head;
   next.snapshot = head.number;
   next.snapshot_blob = write_blob(head.number, everything);
-  const std::optional<std::int64_t> revision = etcd_.swap(replacing(entry_of(next)));
+  const std::optional<std::int64_t> revision = etcd_.transact(replacing(entry_of(next)));
   if (!revision) return false;
   head = next;
   head.revision = *revision;
