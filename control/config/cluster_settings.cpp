@@ -26,7 +26,7 @@ Result<std::string> read_secret(const std::string& path) {
 
 }  // namespace
 
-Result<> check(const ClusterSettings& settings) {
+Result<> check_together(const ClusterSettings& settings) {
   const framing::TlsSettings& tls = settings.tls;
   const bool has_tls = !tls.certificate.empty() || !tls.key.empty() || !tls.client_ca.empty();
   if (!settings.is_on()) {

@@ -18,8 +18,7 @@ struct ClusterSettings {
   framing::TlsSettings tls;
 };
 
-// Whether they go together.
-Result<> check(const ClusterSettings& settings);
+Result<> check_together(const ClusterSettings& settings);
 
 struct NodeContexts {
   framing::TlsContext::Shared accepting;

@@ -74,7 +74,7 @@ class Reader {
     if (outcome) outcome = read_table(*root, "");
     if (outcome) outcome = read_flags();
     if (outcome) outcome = check_node();
-    if (outcome) outcome = check(draft_.config.cluster);
+    if (outcome) outcome = check_cluster();
     if (outcome) outcome = read_listeners();
     if (!outcome) return outcome.error();
     return std::move(draft_.config);
@@ -197,6 +197,15 @@ class Reader {
     Result<> sound = tcp::check(draft_.bypass.attachment);
     if (sound) return sound;
     return needs("dpdk.address", sound.error().message.c_str(), sound.error().message.c_str());
+  }
+
+  Result<> check_cluster() const {
+    Result<> sound = check_together(draft_.config.cluster);
+    const auto in_file = std::ranges::find_if(lines_, [](const auto& entry) {
+      return entry.first.starts_with("cluster.") && entry.second != 0;
+    });
+    if (sound || in_file == lines_.end()) return sound;
+    return at(in_file->second, "[cluster], or its flags: " + sound.error().message);
   }
 
   // The file's are checked even when flags replace them.

@@ -173,6 +173,12 @@ def test_settings_that_do_not_go_together_are_refused(tmp_path, flags, cause):
     assert cause in error_of(*serve_command(AUTOMATIC, tmp_path, *flags))
 
 
+def test_a_mistake_in_the_files_settings_names_its_line(tmp_path):
+    (tmp_path / "node.toml").write_text('[cluster]\netcd = ["http://127.0.0.1:1"]\n')
+    assert error_of(SWITCHYARD, "check", tmp_path / "node.toml").endswith(
+        "node.toml:2: [cluster], or its flags: --etcd needs --node NAME")
+
+
 def test_the_demo_shows_a_stream_outlast_a_node(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     result = run(ROOT / "scripts" / "cluster-demo", "--once", SWITCHYARD)
