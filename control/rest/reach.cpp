@@ -114,7 +114,11 @@ HttpAnswer run_in_cluster(const ApiRoute& route, const Call& call) {
       !call.is_passed_on && route.path.starts_with("/v1/links") && cluster.others().contains(host))
     return pass_on(host, route.method, call);
   const NodeId node = node_for(route, call);
-  if (node != cluster::kNoNode && node != cluster.self()) return pass_on(node, route.method, call);
+  if (node != cluster::kNoNode && node != cluster.self()) {
+    HttpAnswer answer = pass_on(node, route.method, call);
+    const bool has_moved = answer.status == Status::unavailable && node_for(route, call) != node;
+    return has_moved ? run_in_cluster(route, call) : answer;
+  }
 
   const bool shows_figures =
       route.path.starts_with("/v1/streams") || route.path.starts_with("/v1/namespaces");

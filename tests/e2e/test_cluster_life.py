@@ -30,13 +30,13 @@ def test_a_node_joins_and_another_drains_under_load(cluster):
         output_of(*cli(a, "node", "drain", "b"))
         wait_until(lambda: a.api.get("nodes/b"), lambda node: node["state"] == "drained", "the end")
         assert b.socket().connect() == 0x9C
+        wait_until(lambda: list(b.data_dir.glob("log/stream-*")), [].__eq__, "its files to go")
         cluster.stop("b")
         wait_until(lambda: a.api.get("nodes/b")["state"], "down".__eq__, "the node to leave")
         c.api.delete("nodes/b")
         assert all(each["replicas"] == list("acd") for each in cluster.wait_in_sync(STREAM))
         history = load.finish()
     assert check(history) == []
-    assert not list(b.data_dir.glob("log/stream-*"))
     assert d.raw("absent", persistent=True).message().payload == b"kept"
 
 
@@ -146,16 +146,15 @@ def test_a_link_serves_every_node_and_outlasts_the_one_that_runs_it(cluster, lau
     far = Site(launch)
     c.api.put("links/far", {"url": far.url, "export": {"allow": ["out/>"]},
                             "import": {"allow": ["in/>"]}})
-    here, there = c.raw().subscribe("in/#", 1), far.broker.raw().subscribe("out/#", 1)
+    here, there = c.paho().subscribe("in/#", 1), far.broker.paho().subscribe("out/#", 1)
     for host in "ab":
         far.wait_for_filters("in/+/#")
         wait_until(lambda: c.api.request("GET", "links/far")["status"],
                    lambda status: status["state"] == "up" and status["wanted"], "the link")
         for sender, topic, reader in (far.broker, "in/x", here), (c, "out/x", there):
-            wait_until(lambda: sender.paho().publish(topic, host.encode(), 1) or reader.ready(),
-                       bool, f"{topic} to cross")
-            while reader.message().payload != host.encode():
-                pass
+            writer = sender.raw()
+            wait_until(lambda: writer.publish(topic, host.encode()) or reader.messages_so_far(),
+                       lambda got: host.encode() in [each.payload for each in got], topic)
         if host == "a":
             cluster.stop("a")
             wait_until(lambda: c.api.get("nodes/a")["runs_links"], False.__eq__, "another host")

@@ -1,6 +1,7 @@
 """What a cluster's nodes keep, through the loss of one, and with the storage tools."""
 import os
 
+from harness import wire
 from harness.admin import Admin, cli
 from harness.backends import AUTOMATIC
 from harness.broker import serve_command
@@ -72,8 +73,8 @@ def test_retention_trims_every_replica_and_a_new_one_starts_from_there(cluster):
     cluster.start("c")
     cluster.wait_in_sync(stream.name)
     for node in cluster.nodes.values():
-        wait_until(lambda: sum(map(len, segments_of(node.data_dir).values())),
-                   lambda size: size < 3 << 20, f"{node.name} to trim")
+        wait_until(lambda: min(node.data_dir.glob("log/stream-*")).stem.rpartition("-")[2],
+                   lambda start: int(start) > 3_000_000, f"{node.name} to trim")
     cluster.stop("a")
     stream.admin = cluster["c"].api
     cluster.wait_for_partitions(stream.name, lambda each: each["leader"] in ("b", "c"), "a leader")
@@ -83,12 +84,14 @@ def test_retention_trims_every_replica_and_a_new_one_starts_from_there(cluster):
 def test_a_subscriptions_place_and_dead_letters_outlast_its_leader(cluster):
     cluster.start("abc")
     stream = Stream(cluster["a"])
-    subscription = stream.subscription(ack_deadline="1s",
-                                       dead_letter={"topic": "dead", "max_attempts": 1})
+    subscription = stream.subscription(dead_letter={"topic": "dead", "max_attempts": 1})
     fill(cluster["a"], 3)
-    first, second, _ = subscription.pull(3)
-    subscription.acknowledge([first, second])
-    leader = subscription.wait_for(dead=1)["placement"]["leader"]
+    consumer = cluster["b"].raw().subscribe(subscription.filter, 1)
+    consumer.send(*(wire.puback(message.packet_id, reason)
+                    for message, reason in zip(consumer.messages(3), [0, 0, 0x80])))
+    subscription.wait_for(dead=1)
+    consumer.close()
+    leader = subscription.wait_for(consumers=0)["placement"]["leader"]
     fill(cluster["a"], 1)
     cluster.stop(leader)
     subscription.admin = cluster.any().api

@@ -37,6 +37,9 @@ class Etcd:
     def start(self):
         self._program = Background(*self._command)
         self._program.errors.wait_for("serving client traffic")
+        if "https" not in self.url:  # Its gateway connects to it a moment later.
+            wait_until(lambda: self.call("kv/range", key="AA=="), lambda answer: "header" in answer,
+                       "etcd's gateway")
 
     def close(self):
         self._program.close()

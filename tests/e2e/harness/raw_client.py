@@ -1,7 +1,6 @@
 """A client on a bare socket. It reads and acknowledges only when it is told to."""
 
 import io
-import select
 import socket
 import struct
 from typing import NamedTuple
@@ -70,10 +69,6 @@ class RawClient:
     def at_end(self):
         """Waits for the next byte or for the broker's close, and says which came."""
         return self._input.peek(1) == b""
-
-    def ready(self):
-        """Whether something comes within a moment."""
-        return bool(select.select([self._socket], [], [], 0.1)[0])
 
     def next_type(self):
         assert not self.at_end(), "the broker closed the connection"
