@@ -60,8 +60,12 @@ void StreamCalls::end_overdue_fence() {
   } catch (const Refusal&) {
     // As above.
   }
-  lock.lock();
-  if (!fence_) or_refuse(streams_.install_again(), Status::unavailable);
+  // A change takes the registry's lock first, and then this one.
+  const auto has_no_new_fence = [this] {
+    const std::lock_guard again(mutex_);
+    return !fence_;
+  };
+  or_refuse(streams_.install_again(has_no_new_fence), Status::unavailable);
 }
 
 Result<stream::Offsets> StreamCalls::offsets_at(const stream::Stream& stream, WallTime time) {

@@ -48,9 +48,9 @@ void StreamRegistry::follow(std::span<const Store::Write> writes) {
   book_.set(next);
 }
 
-Result<> StreamRegistry::install_again() {
+Result<> StreamRegistry::install_again(const std::function<bool()>& is_wanted) {
   const auto turn = book_.begin_change();
-  return shards_.install(directory());
+  return is_wanted() ? shards_.install(directory()) : Result<>();
 }
 
 std::shared_ptr<const stream::Directory> StreamRegistry::directory() const {

@@ -34,8 +34,8 @@ class StreamRegistry {
   void attach(Shards shards);
   // Puts in force what another node has committed.
   void follow(std::span<const Store::Write> writes);
-  // It ends any fence.
-  Result<> install_again();
+  // It ends any fence. `is_wanted` is asked once no change is under way.
+  Result<> install_again(const std::function<bool()>& is_wanted);
   void close() { book_.close(); }
   // Changes wait for as long as the lock is held.
   [[nodiscard]] std::unique_lock<std::mutex> hold() { return book_.hold(); }
