@@ -1,4 +1,4 @@
-// Where a subscription stands, and the bytes that store it, as docs/subscriptions.md gives them.
+// Where a subscription stands, and the bytes that store it, as docs/storage-format.md gives them.
 // Any thread.
 #pragma once
 
