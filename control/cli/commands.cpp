@@ -158,7 +158,8 @@ void add_lint(CLI::App& parent, int& exit_code) {
   const auto profile = [](const std::string& text) -> Result<lint::Profile> {
     return static_cast<lint::Profile>(position_among(lint::kProfileNames, "--profile", text));
   };
-  add_parsed(app, "--profile", request->options.profile, profile, "P", "hierarchy or dotted")
+  add_parsed(app, "--profile", request->options.profile, profile, "hierarchy|dotted",
+             "The convention")
       ->default_str("hierarchy");
   const auto disabled = std::make_shared<std::vector<std::string>>();
   add_repeated("--disable", *disabled, "RULE", "Switch a rule off");

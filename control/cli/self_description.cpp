@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <sstream>
+#include <utility>
 
 namespace switchyard {
 namespace {
@@ -15,7 +16,9 @@ switchyard \- an MQTT broker, and its tools
 .SH DESCRIPTION
 Switchyard is an MQTT 3.1.1 and 5 broker for dedicated Linux servers.
 \fBserve\fR runs it, as the service does, and most other commands call its REST API.
-.SH COMMANDS
+.SH BROKER OPTIONS
+The commands that call the REST API take these.
+{}.SH COMMANDS
 )";
 constexpr const char* kManualFoot = R"(.SH FILES
 .TP
@@ -29,6 +32,7 @@ Its data, and \fIadmin.token\fR
 The full manual
 .SH EXIT STATUS
 0 on success, 2 for a mistake of usage, 3 when \fBstorage verify\fR finds damage, and 1 otherwise.
+\fBlint\fR gives 1 for a warning or an error, and 2 if it cannot read its input.
 )";
 
 std::vector<const CLI::App*> commands_of(const CLI::App& app) {
@@ -42,29 +46,65 @@ std::string as_roff(std::string_view text) {
   return escaped;
 }
 
-void describe_command(const CLI::App& command, const std::string& name, std::string& page) {
+std::string entry_of(const CLI::Option& option) {
+  const bool has_value = option.nonpositional() && option.get_items_expected_max() != 0;
+  const std::string usual = option.get_default_str();
+  return fmt::format(
+      ".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n",
+      as_roff(option.get_name(!option.nonpositional(), option.nonpositional())),
+      as_roff(has_value ? option.get_type_name() : ""),
+      as_roff(option.get_description() + (usual.empty() ? "" : " (default: " + usual + ")")));
+}
+
+bool finds_the_broker(const CLI::Option* option) { return option->get_group() == "Broker"; }
+
+std::string synopsis_of(const CLI::App& command, const std::string& name) {
+  std::string line = "switchyard " + name + " [OPTION...]";
+  if (!command.get_options(finds_the_broker).empty()) line += " [BROKER OPTION...]";
+  for (const CLI::Option* const option : command.get_options()) {
+    if (option->nonpositional()) continue;
+    const std::string word = option->get_name(true) + (option->get_expected_max() > 1 ? "..." : "");
+    line += option->get_required() ? " " + word : " [" + word + "]";
+  }
+  return line;
+}
+
+// The entries in `shared` have a section of their own.
+void describe_command(const CLI::App& command, const std::string& name, const std::string& shared,
+                      std::string& page) {
   const std::vector<const CLI::App*> parts = commands_of(command);
   for (const CLI::App* const part : parts)
-    describe_command(*part, name + (name.empty() ? "" : " ") + part->get_name(), page);
+    describe_command(*part, name + (name.empty() ? "" : " ") + part->get_name(), shared, page);
   if (!parts.empty()) return;
-  page += fmt::format(".SS {}\n{}.\n", name, as_roff(command.get_description()));
+  page += fmt::format(".SS {}\n{}\n.PP\n{}.\n", name, as_roff(synopsis_of(command, name)),
+                      as_roff(command.get_description()));
   for (const CLI::Option* const option : command.get_options()) {
-    if (option == command.get_help_ptr()) continue;
-    const bool has_value = option->nonpositional() && option->get_items_expected_max() != 0;
-    const std::string usual = option->get_default_str();
-    page += fmt::format(
-        ".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n",
-        as_roff(option->get_name(!option->nonpositional(), option->nonpositional())),
-        as_roff(has_value ? option->get_type_name() : ""),
-        as_roff(option->get_description() + (usual.empty() ? "" : " (default: " + usual + ")")));
+    const std::string entry = entry_of(*option);
+    if (option != command.get_help_ptr() && shared.find(entry) == std::string::npos) page += entry;
   }
+  if (const std::string footer = command.get_footer(); !footer.empty())
+    page += fmt::format(".PP\n.nf\n{}\n.fi\n", as_roff(footer));
+}
+
+// Empty unless it is a flag whose help lists its values, as a|b.
+std::vector<std::string> choices_of(const CLI::App& command, const std::string& flag) {
+  const CLI::Option* const option =
+      flag.starts_with("--") ? command.get_option_no_throw(flag) : nullptr;
+  std::vector<std::string> choices;
+  std::istringstream names(option == nullptr ? "" : option->get_type_name());
+  for (std::string name; std::getline(names, name, '|');) choices.push_back(name);
+  return choices.size() > 1 ? choices : std::vector<std::string>();
 }
 
 }  // namespace
 
 std::string manual_of(const CLI::App& program, const std::string& version) {
-  std::string page = fmt::format(kManualHead, version);
-  describe_command(program, "", page);
+  std::string shared;
+  for (const CLI::Option* const option :
+       std::as_const(*program.get_subcommand("status")).get_options(finds_the_broker))
+    shared += entry_of(*option);
+  std::string page = fmt::format(kManualHead, version, shared);
+  describe_command(program, "", shared, page);
   return page + kManualFoot;
 }
 
@@ -73,11 +113,12 @@ std::vector<std::string> completions_of(const CLI::App& program, const std::stri
   const std::string begun = line.substr(start);
   const CLI::App* command = &program;
   std::istringstream before(line.substr(0, start));
-  for (std::string word; before >> word;) {
+  std::string last;
+  for (std::string word; before >> word; last = word) {
     for (const CLI::App* const part : commands_of(*command))
       command = part->get_name() == word ? part : command;
   }
-  std::vector<std::string> words;
+  std::vector<std::string> words = choices_of(*command, last);
   for (const CLI::App* const part : commands_of(*command)) words.push_back(part->get_name());
   for (const CLI::Option* const option : command->get_options()) {
     if (begun.starts_with('-') && !option->get_lnames().empty())

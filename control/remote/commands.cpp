@@ -24,6 +24,17 @@ void add_access(CLI::App& app, Access& access) {
 
 namespace {
 
+const char* type_name_of(const Argument& argument) {
+  switch (argument.use) {
+    case Use::document:
+    case Use::file_text:
+    case Use::file_json:
+    case Use::file_bytes: return "FILE";
+    case Use::number: return "N";
+    default: return argument.has_names() ? "NAME=VALUE" : "TEXT";
+  }
+}
+
 void add_argument(CLI::App& app, const Argument& argument, std::vector<std::string>& values) {
   if (argument.is_switch()) {
     app.add_flag_callback(
@@ -38,7 +49,7 @@ void add_argument(CLI::App& app, const Argument& argument, std::vector<std::stri
     return true;
   };
   CLI::Option* const option = app.add_option(name, CLI::callback_t(take), argument.help);
-  option->type_name(argument.has_names() ? "NAME=VALUE" : "TEXT");
+  option->type_name(type_name_of(argument));
   option->required(!is_bracketed && !name.starts_with('-'));
   if (argument.repeats()) option->take_all();
   if (argument.repeats() && !name.starts_with('-')) option->expected(1, -1)->allow_extra_args();

@@ -19,7 +19,7 @@ PACKAGING = ROOT / "packaging"
 
 @pytest.fixture(scope="module")
 def tree(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("package")
+    folder = tmp_path_factory.mktemp("package") / "new"
     package = output_of(ROOT / "scripts" / "package", SWITCHYARD, folder).decode().strip()
     version = (ROOT / "version.txt").read_text().strip()
     assert re.fullmatch(rf"{folder}/switchyard_{version}_\w+\.deb", package)
@@ -48,6 +48,9 @@ def test_the_manual_has_each_command_and_flag(tree):
     usage = output_of(SWITCHYARD, "serve", "--help").decode()
     for flag in re.findall(r"^  (--[\w-]+)", usage, re.M):
         assert flag.replace("-", r"\-") in page
+    assert page.count(r"\fB\&\-\-ca\-file") == 1
+    assert "switchyard stream set [OPTION...] [BROKER OPTION...] STREAM [FILE]\n" in page
+    assert re.search(r"^  fanout +1 publisher", page, re.M)
 
 
 @pytest.mark.parametrize("line, words", [
@@ -55,6 +58,8 @@ def test_the_manual_has_each_command_and_flag(tree):
     ("switchyard node ", ["list", "get", "drain", "resume", "remove"]),
     ("switchyard serve --shards 2 --etcd-c", ["--etcd-ca", "--etcd-certificate"]),
     ("switchyard serve --config ", []),
+    ("switchyard serve --overflow drop", ["drop_newest", "drop_oldest"]),
+    ("switchyard serve --io epoll ", []),
     ("switchyard man", []),
 ])
 def test_bash_completes(tree, monkeypatch, line, words):
