@@ -5,6 +5,7 @@ namespace switchyard {
 Result<> Registries::load(const std::filesystem::path& initial_rules) {
   const auto apply = [&](const std::string& actor, const Json& document) {
     events.apply(actor, document, views, streams, access, {});
+    took_initial_rules = true;
   };
   Result<> loaded = streams.load();
   if (loaded) loaded = views.load();

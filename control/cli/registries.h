@@ -28,6 +28,7 @@ struct Registries {
   Registry access;
   mesh::LinkRegistry links;
   Tokens tokens;
+  bool took_initial_rules = false;
 };
 
 }  // namespace switchyard

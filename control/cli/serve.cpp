@@ -129,6 +129,10 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   cluster::Cluster* const cluster = source->cluster.get();
   Registries rules(source->store(), plan->shards.size(), folder->admin_token());
   if (Result<> loaded = source->load(rules, options.initial_rules); !loaded) return loaded;
+  if (!options.initial_rules.empty() && !rules.took_initial_rules) {
+    log.info("{} is not read, since the data folder has rules already: see `switchyard apply`",
+             options.initial_rules.string());
+  }
   if (cluster != nullptr) options.broker.affiliation = cluster->affiliation();
   options.broker.rulebook = rules.access.rules()->rulebook;
   options.broker.directory = rules.streams.directory();

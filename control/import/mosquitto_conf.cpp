@@ -91,16 +91,18 @@ Result<> MosquittoConf::read(std::span<const Line> lines) {
 
 Result<> MosquittoConf::read_setting(const Line& line, std::string_view key,
                                      std::string_view value) {
-  if (key == "listener") return read_listener(line, value);
   if (is_among(key, {"password_file", "acl_file"})) return read_access_file(line, key, value);
-  if (is_among(key, {"allow_anonymous", "per_listener_settings", "require_certificate",
-                     "use_identity_as_username", "use_subject_as_username", "persistence"})) {
-    return read_switch(line, key, value);
-  }
   for (const auto& [theirs, ours] : kTlsFiles) {
     if (key != theirs) continue;
     current(line).tls[std::string(ours)] = toml_string(resolve(value).string());
     return {};
+  }
+  // As in Mosquitto, a comment may follow a value, but a path runs to the end of its line.
+  value = trimmed(value.substr(0, std::min(value.find(" #"), value.find("\t#"))));
+  if (key == "listener") return read_listener(line, value);
+  if (is_among(key, {"allow_anonymous", "per_listener_settings", "require_certificate",
+                     "use_identity_as_username", "use_subject_as_username", "persistence"})) {
+    return read_switch(line, key, value);
   }
   if (is_among(key, {"port", "bind_address"})) {
     if (!std::exchange(has_default_listener_, true))

@@ -138,6 +138,16 @@ def test_the_settings_are_carried_over_and_the_rest_is_listed(tmp_path):
     assert "exists" in error_of(*import_command(tmp_path))
 
 
+def test_a_comment_may_follow_a_value(tmp_path):
+    write_passwords(tmp_path / "passwords", [])
+    import_files(tmp_path, "listener 1884 # plain", "protocol websockets\t#web",
+                 "allow_anonymous true # for now", "max_inflight_messages 20 # few")
+    written = tomllib.loads((tmp_path / "new" / "switchyard.toml").read_text())
+    assert written["limits"] == {"max_inflight": 20}
+    assert written["listener"] == [
+        {"listen": "0.0.0.0:1884", "protocol": "websocket", "allow_anonymous": True}]
+
+
 def test_any_path_is_written_as_valid_toml(tmp_path):
     path = f'{tmp_path}/é"\\\x01\x7f{"a" * 200}'
     write_passwords(tmp_path / "passwords", [])
@@ -201,3 +211,13 @@ def test_a_wrong_file_is_named_with_its_line(tmp_path, name, text, named):
     line = error_of(*import_command(tmp_path))
     assert named in line and "hunter2" not in line
     assert not (tmp_path / "new").exists()
+
+
+def test_the_log_says_when_the_imported_rules_are_not_read(launch, tmp_path):
+    write_passwords(tmp_path / "passwords", ["a"])
+    import_files(tmp_path)
+    flags = "--initial-rules", tmp_path / "new" / "rules.json"
+    first = launch(AUTOMATIC, *flags)
+    first.stop()
+    assert first.log.containing("is not read") == []
+    launch(AUTOMATIC, *flags, data_dir=first.data_dir).log.wait_for("rules.json is not read")
