@@ -19,15 +19,22 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
   return has_it;
 }
 
-Result<std::string> find_token(const Access& access) {
+constexpr int kUnauthorized = 401;
+constexpr const char* kTokenAdvice = "; give --token-file, SWITCHYARD_TOKEN or --data-dir";
+
+struct FoundToken {
+  std::string text;
+  std::string source;
+};
+
+Result<FoundToken> find_token(const Access& access) {
   const char* const variable = std::getenv("SWITCHYARD_TOKEN");
   const bool uses_variable = access.token_file.empty() && variable != nullptr && *variable != '\0';
   const std::string source = uses_variable               ? "SWITCHYARD_TOKEN"
                              : access.token_file.empty() ? access.data_folder + "/admin.token"
                                                          : access.token_file;
   Result<std::string> text = uses_variable ? std::string(variable) : read_input(source);
-  if (!text)
-    return Error{text.error().message + "; give --token-file, SWITCHYARD_TOKEN or --data-dir"};
+  if (!text) return Error{text.error().message + kTokenAdvice};
   std::string_view token = *text;
   constexpr std::string_view kSpace = " \t\r\n";
   take_prefix(token, "\xEF\xBB\xBF");
@@ -36,7 +43,7 @@ Result<std::string> find_token(const Access& access) {
   const auto is_visible = [](char byte) { return byte > ' ' && byte <= '~'; };
   if (token.empty() || !std::all_of(token.begin(), token.end(), is_visible))
     return Error{source + " must hold a token: one word of ASCII"};
-  return std::string(token);
+  return FoundToken{std::string(token), source};
 }
 
 std::string cause_of(httplib::Error error) {
@@ -77,12 +84,13 @@ Result<std::unique_ptr<Connection>> Connection::open(const Access& access) {
                                                                                          : ":80"));
   if (!endpoint) return Error{"--admin: " + endpoint.error().message};
   if (!is_tls && !access.ca_file.empty()) return Error{"--ca-file needs --admin https://HOST:PORT"};
-  Result<std::string> token = find_token(access);
+  Result<FoundToken> token = find_token(access);
   if (!token) return token.error();
 
   std::unique_ptr<Connection> connection(new Connection());
   connection->address_ = access.admin;
-  connection->token_ = std::move(*token);
+  connection->token_ = std::move(token->text);
+  connection->token_source_ = std::move(token->source);
   auto& client = connection->client_;
   if (is_tls) {
     client = std::make_unique<httplib::SSLClient>(endpoint->host, endpoint->port);
@@ -112,6 +120,8 @@ Result<Reply> Connection::send(const std::string& method, const std::string& tar
   httplib::Result result = client_->send(request);
   std::signal(SIGPIPE, before);
   if (!result) return switchyard::Error{address_ + ": " + cause_of(result.error())};
+  if (result->status == kUnauthorized)
+    return switchyard::Error{address_ + " refuses the token in " + token_source_ + kTokenAdvice};
   return Reply{result->status, std::move(result->body)};
 }
 

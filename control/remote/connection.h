@@ -33,7 +33,7 @@ class Connection {
   static Result<std::unique_ptr<Connection>> open(const Access& access);
   ~Connection();
 
-  // `target` is percent-encoded already. Any status is a reply.
+  // `target` is percent-encoded already. Any status but that of a wrong token is a reply.
   Result<Reply> send(const std::string& method, const std::string& target, std::string body = {});
 
  private:
@@ -41,6 +41,7 @@ class Connection {
 
   std::string address_;
   std::string token_;
+  std::string token_source_;
   std::unique_ptr<httplib::ClientImpl> client_;
 };
 

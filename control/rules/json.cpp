@@ -117,6 +117,8 @@ class JsonBuilder {
 };
 
 Json Json::parse(std::string_view text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    throw Refusal(Status::invalid, "this is UTF-16: save it as UTF-8");
   // The library would take a NUL for the end, and ignore what follows.
   if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos)
     refuse_syntax(text, nul);

@@ -96,11 +96,12 @@ def test_the_token_comes_from_a_file_then_the_environment_then_the_data_folder(
     path = tmp_path / "token"
     path.write_text(any_broker.token() + " \r\n", encoding="utf-8-sig")
     table("token", "delete", "t", "--token-file", path)
-    assert "token is missing or wrong" in error_of(*cli(any_broker, "status"))
+    assert "refuses the token in SWITCHYARD_TOKEN" in error_of(*cli(any_broker, "status"))
 
 
 def test_a_failure_is_one_line_that_names_the_cause(any_broker, tmp_path):
     verb = functools.partial(cli, any_broker)
+    (tmp_path / "wide").write_text("{}", encoding="utf-16")
     for command, cause in [
         (verb("user", "get", "a\nb"), "there is no user"),
         (verb("user", "set", "a", "--profile", "none"), 'profile: there is no profile "none"'),
@@ -109,6 +110,7 @@ def test_a_failure_is_one_line_that_names_the_cause(any_broker, tmp_path):
         (verb("publish", "t", "--qos", "high"), "not a whole number"),
         (verb("apply", tmp_path / "missing"), "No such file"),
         (verb("apply", "-"), "not JSON"),
+        (verb("apply", tmp_path / "wide"), "save it as UTF-8"),
         (verb("user", "get"), "NAME is required"),
         ([SWITCHYARD, "status", "--admin", any_broker.admin, "--data-dir", tmp_path],
          "--token-file"),
