@@ -87,13 +87,12 @@ HttpAnswer list_audit(const Call& call) {
 }  // namespace
 
 std::vector<ApiRoute> audit_routes() {
-  return {{"GET",
-           "/v1/audit",
-           Role::read,
-           "Changes and recent denials",
-           list_audit,
-           "AuditEntry[]",
-           {"kind"}}};
+  // clang-format off
+  return {
+      {"GET", "/v1/audit", Role::read, reach::kHere, "Changes and recent denials", list_audit,
+       "AuditEntry[]", {"kind"}},
+  };
+  // clang-format on
 }
 
 }  // namespace switchyard

@@ -19,17 +19,15 @@ HttpAnswer get_backup(const Call& call) { return json_answer(call.services.backu
 }  // namespace
 
 std::vector<ApiRoute> backup_routes() {
+  // clang-format off
   return {
-      {"POST",
-       "/v1/backup",
-       Role::admin,
-       "Start a backup into a folder on the broker's machine",
-       start_backup,
-       "Backup",
-       {},
+      {"POST", "/v1/backup", Role::admin, reach::kHere,
+       "Start a backup into a folder on the broker's machine", start_backup, "Backup", {},
        "BackupRequest"},
-      {"GET", "/v1/backup", Role::admin, "How far the last backup has come", get_backup, "Backup"},
+      {"GET", "/v1/backup", Role::admin, reach::kHere, "How far the last backup has come",
+       get_backup, "Backup"},
   };
+  // clang-format on
 }
 
 }  // namespace switchyard

@@ -119,19 +119,19 @@ std::vector<ApiRoute> client_routes() {
   constexpr std::string_view kSubscriptions = "/v1/clients/{id}/subscriptions";
   // clang-format off
   return {
-      {"GET", "/v1/clients", Role::read, "Search the sessions", list_clients, "Client[]",
-       {"search", "username", "connected"}},
-      {"GET", "/v1/clients/{id}", Role::read, "One client", get_client, "Client"},
-      {"DELETE", "/v1/clients/{id}", Role::admin, "Disconnect a client", disconnect_client, "",
-       {"purge"}},
-      {"GET", kSubscriptions, Role::read, "A client's subscriptions", list_subscriptions,
-       "Subscription[]"},
-      {"POST", kSubscriptions, Role::admin, "Subscribe on a client's behalf", subscribe, "", {},
-       "NewSubscription", 128 * kKiB},
-      {"DELETE", kSubscriptions, Role::admin, "Unsubscribe on a client's behalf", unsubscribe, "",
-       {"filter"}},
-      {"GET", "/v1/subscriptions", Role::read, "Who would receive a topic", list_receivers,
-       "Subscription[]", {"topic"}},
+      {"GET", "/v1/clients", Role::read, reach::kEveryNode, "Search the sessions", list_clients,
+       "Client[]", {"search", "username", "connected"}},
+      {"GET", "/v1/clients/{id}", Role::read, reach::kClient, "One client", get_client, "Client"},
+      {"DELETE", "/v1/clients/{id}", Role::admin, reach::kClient, "Disconnect a client",
+       disconnect_client, "", {"purge"}},
+      {"GET", kSubscriptions, Role::read, reach::kClient, "A client's subscriptions",
+       list_subscriptions, "Subscription[]"},
+      {"POST", kSubscriptions, Role::admin, reach::kClient, "Subscribe on a client's behalf",
+       subscribe, "", {}, "NewSubscription", 128 * kKiB},
+      {"DELETE", kSubscriptions, Role::admin, reach::kClient, "Unsubscribe on a client's behalf",
+       unsubscribe, "", {"filter"}},
+      {"GET", "/v1/subscriptions", Role::read, reach::kEveryNode, "Who would receive a topic",
+       list_receivers, "Subscription[]", {"topic"}},
   };
   // clang-format on
 }

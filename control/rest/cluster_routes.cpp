@@ -14,9 +14,10 @@ cluster::Cluster& cluster_of(const Call& call) {
 // The nodes as of one moment, with what each says of itself.
 class NodeList {
  public:
-  NodeList(const Call& call, const std::vector<std::string>& names)
+  NodeList(const Call& call, std::shared_ptr<const cluster::Picture> picture,
+           const std::vector<std::string>& names)
       : cluster_(cluster_of(call)),
-        picture_(cluster_.picture()),
+        picture_(std::move(picture)),
         duties_(cluster::duties_of(picture_->chart)),
         connected_(from_shards(call.services.broker.node_controls().connected())) {
     cluster::NodeSet asked;
@@ -73,12 +74,13 @@ HttpAnswer list_nodes(const Call& call) {
   const std::shared_ptr<const cluster::Picture> picture = call.services.cluster->picture();
   for (const auto& [id, record] : picture->nodes) names[record.member.name] = id;
   const Listing<std::string> page = page_of_keys(names, slice);
-  const NodeList nodes(call, page.items);
+  const NodeList nodes(call, picture, page.items);
   return list_answer(page, [&](const std::string& name) { return nodes.describe(name); });
 }
 
 HttpAnswer get_node(const Call& call) {
-  return json_answer(NodeList(call, {call.subject}).describe(call.subject));
+  const NodeList nodes(call, cluster_of(call).picture(), {call.subject});
+  return json_answer(nodes.describe(call.subject));
 }
 
 template <bool kIsOn>
@@ -101,13 +103,15 @@ HttpAnswer remove_node(const Call& call) {
 std::vector<ApiRoute> cluster_routes() {
   // clang-format off
   return {
-      {"GET", "/v1/nodes", Role::read, "The nodes of the cluster", list_nodes, "Node[]"},
-      {"GET", "/v1/nodes/{name}", Role::read, "One node", get_node, "Node"},
-      {"DELETE", "/v1/nodes/{name}", Role::admin, "Remove a node that has stopped", remove_node, "",
-       {"force"}},
-      {"POST", "/v1/nodes/{name}/drain", Role::admin,
+      {"GET", "/v1/nodes", Role::read, reach::kHere, "The nodes of the cluster", list_nodes,
+       "Node[]"},
+      {"GET", "/v1/nodes/{name}", Role::read, reach::kHere, "One node", get_node, "Node"},
+      {"DELETE", "/v1/nodes/{name}", Role::admin, reach::kHere, "Remove a node that has stopped",
+       remove_node, "", {"force"}},
+      {"POST", "/v1/nodes/{name}/drain", Role::admin, reach::kHere,
        "Move a node's replicas, clients and sessions to the others", set_draining<true>, "Node"},
-      {"POST", "/v1/nodes/{name}/resume", Role::admin, "End a drain", set_draining<false>, "Node"},
+      {"POST", "/v1/nodes/{name}/resume", Role::admin, reach::kHere, "End a drain",
+       set_draining<false>, "Node"},
   };
   // clang-format on
 }

@@ -91,9 +91,9 @@ HttpAnswer apply_config(const Call& call) {
 std::vector<ApiRoute> config_routes() {
   // clang-format off
   return {
-      {"GET", "/v1/config", Role::read, "Export the rules, without secrets", export_config,
-       "Rules"},
-      {"PUT", "/v1/config", Role::admin,
+      {"GET", "/v1/config", Role::read, reach::kHere, "Export the rules, without secrets",
+       export_config, "Rules"},
+      {"PUT", "/v1/config", Role::admin, reach::kRules,
        "Replace all users, profiles, views and events, and set the streams that are named, at once",
        apply_config, "Difference", {"dry_run", "force"}, "Rules", 256 * kMiB},
   };

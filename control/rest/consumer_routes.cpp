@@ -186,15 +186,17 @@ std::vector<ApiRoute> consumer_routes() {
   // clang-format off
   return {
       {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/seek", Role::admin,
-       "Replay or skip", seek, "Sought", {}, "Seek"},
+       reach::kSubscriptionFigures, "Replay or skip", seek, "Sought", {}, "Seek"},
       {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/pull", Role::admin,
-       "Take messages, which come again unless they are acknowledged", pull, "Pulled", {}, "Pull"},
+       reach::kSubscription, "Take messages, which come again unless they are acknowledged", pull,
+       "Pulled", {}, "Pull"},
       {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/ack", Role::admin,
-       "Acknowledge messages that were pulled", acknowledge, "Acknowledged", {}, "Ack", kMiB},
+       reach::kSubscription, "Acknowledge messages that were pulled", acknowledge, "Acknowledged",
+       {}, "Ack", kMiB},
       {"GET", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/dead", Role::read,
-       "The dead letters, oldest first", list_dead, "DeadLetter[]"},
+       reach::kSubscriptionFigures, "The dead letters, oldest first", list_dead, "DeadLetter[]"},
       {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/redrive", Role::admin,
-       "Deliver the dead letters again", redrive, "Redriven"},
+       reach::kSubscription, "Deliver the dead letters again", redrive, "Redriven"},
   };
   // clang-format on
 }

@@ -104,12 +104,13 @@ HttpAnswer adopt_template(const Call& call) {
 std::vector<ApiRoute> discovery_routes() {
   // clang-format off
   return {
-      {"POST", "/v1/lint", Role::read, "Check topics and templates against a convention",
-       lint_topics, "Findings", {}, "LintRequest", 4 * kMiB},
-      {"GET", "/v1/discovery", Role::read, "The templates that sampled traffic follows",
-       list_discovered, "Discovered[]"},
-      {"POST", "/v1/discovery:adopt", Role::admin, "Make an event of a discovered template",
-       adopt_template, "Event", {}, "Adoption"},
+      {"POST", "/v1/lint", Role::read, reach::kHere,
+       "Check topics and templates against a convention", lint_topics, "Findings", {},
+       "LintRequest", 4 * kMiB},
+      {"GET", "/v1/discovery", Role::read, reach::kHere,
+       "The templates that sampled traffic follows", list_discovered, "Discovered[]"},
+      {"POST", "/v1/discovery:adopt", Role::admin, reach::kRules,
+       "Make an event of a discovered template", adopt_template, "Event", {}, "Adoption"},
   };
   // clang-format on
 }

@@ -101,18 +101,21 @@ std::vector<ApiRoute> event_routes() {
   constexpr std::string_view kEvent = "/v1/events/{name}";
   // clang-format off
   return {
-      {"GET", "/v1/events", Role::read, "The events, or those that a search finds", list_events,
-       "Event[]", {"q"}},
-      {"GET", kEvent, Role::read, "One event, its traffic and its versions", get_event, "Event"},
-      {"PUT", kEvent, Role::admin, "Create or replace an event", put_event, "Event", {"force"},
-       "NewEvent", 4 * kLargestEvent},
-      {"DELETE", kEvent, Role::admin, "Delete an event", delete_event},
-      {"GET", "/v1/violations", Role::read, "Recent messages that broke an event, the newest first",
-       list_violations, "Violation[]", {"event"}},
-      {"GET", "/v1/asyncapi", Role::read, "Export the catalog as AsyncAPI 3.0", get_asyncapi,
-       "AsyncApi"},
-      {"POST", "/v1/asyncapi", Role::admin, "Import the channels of AsyncAPI 2 or 3, all at once",
-       post_asyncapi, "Imported", {"dry_run", "force"}, "ImportRequest", 256 * kMiB},
+      {"GET", "/v1/events", Role::read, reach::kHere, "The events, or those that a search finds",
+       list_events, "Event[]", {"q"}},
+      {"GET", kEvent, Role::read, reach::kHere, "One event, its traffic and its versions",
+       get_event, "Event"},
+      {"PUT", kEvent, Role::admin, reach::kRules, "Create or replace an event", put_event, "Event",
+       {"force"}, "NewEvent", 4 * kLargestEvent},
+      {"DELETE", kEvent, Role::admin, reach::kRules, "Delete an event", delete_event},
+      {"GET", "/v1/violations", Role::read, reach::kHere,
+       "Recent messages that broke an event, the newest first", list_violations, "Violation[]",
+       {"event"}},
+      {"GET", "/v1/asyncapi", Role::read, reach::kHere, "Export the catalog as AsyncAPI 3.0",
+       get_asyncapi, "AsyncApi"},
+      {"POST", "/v1/asyncapi", Role::admin, reach::kRules,
+       "Import the channels of AsyncAPI 2 or 3, all at once", post_asyncapi, "Imported",
+       {"dry_run", "force"}, "ImportRequest", 256 * kMiB},
   };
   // clang-format on
 }

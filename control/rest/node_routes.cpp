@@ -88,11 +88,14 @@ HttpAnswer get_openapi(const Call& call) {
 }  // namespace
 
 std::vector<ApiRoute> node_routes() {
+  // clang-format off
   return {
-      {"GET", "/v1/status", Role::read, "The version, the back end, storage and each shard's load",
-       get_status, "Status"},
-      {"GET", "/v1/openapi.json", Role::read, "This document", get_openapi, "OpenApi"},
+      {"GET", "/v1/status", Role::read, reach::kHere,
+       "The version, the back end, storage and each shard's load", get_status, "Status"},
+      {"GET", "/v1/openapi.json", Role::read, reach::kHere, "This document", get_openapi,
+       "OpenApi"},
   };
+  // clang-format on
 }
 
 }  // namespace switchyard

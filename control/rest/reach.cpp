@@ -1,6 +1,5 @@
 #include "control/rest/reach.h"
 
-#include <algorithm>
 #include <thread>
 
 #include "control/rest/passing.h"
@@ -10,10 +9,6 @@ namespace switchyard {
 namespace {
 
 using cluster::NodeId;
-
-// Routes that admins call to change something, and that change no rule.
-constexpr std::string_view kApartFromRules[] = {"/v1/publish", "/v1/retained", "/v1/backup",
-                                                "/v1/nodes/"};
 
 // A client that has moved is still remembered where it was.
 int standing_of(const Field& item) {
@@ -81,56 +76,51 @@ NodeId await_leader(const Call& call, cluster::Unit unit, const Counter& is_own)
                     " has no leader with enough replicas at present");
 }
 
-// None if the route is not about one partition's messages, or one subscription's.
-NodeId leader_for(const ApiRoute& route, const Call& call) {
+NodeId leader_of_partition(const Call& call) {
   const std::shared_ptr<const StreamBook> book = call.book();
-  if (route.path.find("{sub}/") != std::string_view::npos) {
-    const stream::Subscription& subscription = book->subscription_at(call.subject);
-    return await_leader(call, cluster::Unit::of_subscription(subscription.id),
-                        subscription.gauge->is_own);
-  }
-  if (!route.path.ends_with("/messages")) return cluster::kNoNode;
   const stream::Stream& stream = book->stream_at(call.subject);
-  const auto partition =
-      static_cast<std::uint32_t>(call.number("partition", 0, stream.partitions() - 1).value_or(0));
+  const std::uint32_t partition = call.partition_of(stream);
   return await_leader(call, {stream.id, partition}, stream.gauges[partition]->is_own);
 }
 
-// None if any node will do.
+NodeId leader_of_subscription(const Call& call) {
+  const std::shared_ptr<const StreamBook> book = call.book();
+  const stream::Subscription& subscription = book->subscription_at(call.subject);
+  return await_leader(call, cluster::Unit::of_subscription(subscription.id),
+                      subscription.gauge->is_own);
+}
+
 NodeId node_for(const ApiRoute& route, const Call& call) {
-  const cluster::Cluster& cluster = *call.services.cluster;
-  if (route.path.starts_with("/v1/clients/"))
-    return call.is_passed_on ? cluster.self() : holder_of_client(call);
-  return leader_for(route, call);
+  const Reach::Node node = route.reach.node;
+  if (node == Reach::Node::of_partition) return leader_of_partition(call);
+  if (node == Reach::Node::of_subscription) return leader_of_subscription(call);
+  if (node == Reach::Node::of_client && !call.is_passed_on) return holder_of_client(call);
+  return call.services.cluster->self();
+}
+
+HttpAnswer run_here(const ApiRoute& route, const Call& call) {
+  if (route.reach.needs_figures)
+    from_shards(call.services.broker.node_controls().refresh_figures());
+  if (!route.reach.changes_rules) return route.handle(call);
+  HttpAnswer answer;
+  call.services.cluster->change([&] { answer = route.handle(call); });
+  return answer;
 }
 
 }  // namespace
 
 HttpAnswer run_in_cluster(const ApiRoute& route, const Call& call) {
-  cluster::Cluster& cluster = *call.services.cluster;
-  if (!call.is_passed_on && (route.path == "/v1/clients" || route.path == "/v1/subscriptions"))
-    return merge_pages(route, call);
-  if (const NodeId host = cluster::host_of_links(cluster.picture()->chart);
-      !call.is_passed_on && route.path.starts_with("/v1/links") && cluster.others().contains(host))
-    return pass_on(host, route.method, call);
-  const NodeId node = node_for(route, call);
-  if (node != cluster::kNoNode && node != cluster.self()) {
-    HttpAnswer answer = pass_on(node, route.method, call);
-    const bool has_moved = answer.status == Status::unavailable && node_for(route, call) != node;
-    return has_moved ? run_in_cluster(route, call) : answer;
+  const cluster::Cluster& cluster = *call.services.cluster;
+  if (route.reach.node == Reach::Node::every && !call.is_passed_on) return merge_pages(route, call);
+  if (route.reach.node == Reach::Node::of_links && !call.is_passed_on) {
+    const NodeId host = cluster::host_of_links(cluster.picture()->chart);
+    if (cluster.others().contains(host)) return pass_on(host, route.method, call);
   }
-
-  const bool shows_figures =
-      route.path.starts_with("/v1/streams") || route.path.starts_with("/v1/namespaces");
-  if (shows_figures && (route.method == "GET" || route.path.ends_with("/seek")))
-    from_shards(call.services.broker.node_controls().refresh_figures());
-  if (node != cluster::kNoNode || route.method == "GET" || route.needs != Role::admin ||
-      std::ranges::any_of(kApartFromRules,
-                          [&](Bytes path) { return route.path.starts_with(path); }))
-    return route.handle(call);
-  HttpAnswer answer;
-  cluster.change([&] { answer = route.handle(call); });
-  return answer;
+  const NodeId node = node_for(route, call);
+  if (node == cluster.self()) return run_here(route, call);
+  HttpAnswer answer = pass_on(node, route.method, call);
+  const bool has_moved = answer.status == Status::unavailable && node_for(route, call) != node;
+  return has_moved ? run_in_cluster(route, call) : answer;
 }
 
 }  // namespace switchyard

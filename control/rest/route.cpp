@@ -43,6 +43,10 @@ std::optional<std::uint64_t> Call::number(const std::string& name, std::uint64_t
   return *parsed;
 }
 
+std::uint32_t Call::partition_of(const stream::Stream& stream) const {
+  return static_cast<std::uint32_t>(number("partition", 0, stream.partitions() - 1).value_or(0));
+}
+
 EventRegistry::Manner Call::manner() const {
   return {query.flag("dry_run").value_or(false),
           query.flag("force").value_or(false) ? OnBreak::force : OnBreak::refuse};

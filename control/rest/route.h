@@ -62,6 +62,8 @@ struct Call {
   // From ?NAME=.
   std::optional<std::uint64_t> number(const std::string& name, std::uint64_t least,
                                       std::uint64_t most) const;
+  // From ?partition=, or else the first.
+  std::uint32_t partition_of(const stream::Stream& stream) const;
   // From ?dry_run= and ?force=.
   EventRegistry::Manner manner() const;
   std::shared_ptr<const StreamBook> book() const { return services.streams.book(); }
@@ -71,10 +73,41 @@ struct Call {
   void audit(const char* action, const std::string& what, const std::string& detail) const;
 };
 
+// How a cluster runs a route.
+struct Reach {
+  enum class Node : std::uint8_t {
+    own,
+    every,  // Their pages are merged.
+    of_client,
+    of_partition,
+    of_subscription,
+    of_links,
+  };
+
+  Node node = Node::own;
+  bool needs_figures = false;  // The leaders' offsets and backlogs are fetched first.
+  bool changes_rules = false;  // It runs again if another node's change gets to etcd first.
+};
+
+namespace reach {
+inline constexpr Reach kHere;
+inline constexpr Reach kFigures{.needs_figures = true};
+inline constexpr Reach kRules{.changes_rules = true};
+inline constexpr Reach kEveryNode{.node = Reach::Node::every};
+inline constexpr Reach kClient{.node = Reach::Node::of_client};
+inline constexpr Reach kPartitionFigures{.node = Reach::Node::of_partition, .needs_figures = true};
+inline constexpr Reach kSubscription{.node = Reach::Node::of_subscription};
+inline constexpr Reach kSubscriptionFigures{.node = Reach::Node::of_subscription,
+                                            .needs_figures = true};
+inline constexpr Reach kLinks{.node = Reach::Node::of_links};
+inline constexpr Reach kLinkRules{.node = Reach::Node::of_links, .changes_rules = true};
+}  // namespace reach
+
 struct ApiRoute {
   std::string_view method;
   std::string_view path;  // Perhaps with {placeholders}.
   Role needs;
+  Reach reach;
   std::string_view summary;
   HttpAnswer (*handle)(const Call& call);
   // Names in openapi.json's components.

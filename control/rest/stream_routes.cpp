@@ -109,8 +109,7 @@ HttpAnswer delete_stream(const Call& call) {
 HttpAnswer browse_stream(const Call& call) {
   const auto book = call.book();
   const stream::Stream& stream = book->stream_at(call.subject);
-  const auto partition =
-      static_cast<std::uint32_t>(call.number("partition", 0, stream.partitions() - 1).value_or(0));
+  const std::uint32_t partition = call.partition_of(stream);
   const std::uint64_t offset = call.number("offset", 0, INT64_MAX).value_or(0);
   const std::vector<stream::Copy> messages =
       from_shards(call.services.broker.stream_controls().browse(
@@ -130,20 +129,23 @@ std::vector<ApiRoute> stream_routes() {
   constexpr std::string_view kStream = "/v1/streams/{namespace}/{name}";
   // clang-format off
   return {
-      {"GET", "/v1/namespaces", Role::read, "The namespaces", list_spaces, "Namespace[]"},
-      {"GET", kSpace, Role::read, "One namespace", get_space, "Namespace"},
-      {"PUT", kSpace, Role::admin, "Set a namespace's limits", put_space, "Namespace", {},
-       "NewNamespace"},
-      {"DELETE", kSpace, Role::admin, "Delete a namespace that has no stream", delete_space},
-      {"GET", "/v1/streams", Role::read, "The streams", list_streams, "Stream[]"},
-      {"GET", "/v1/streams/{namespace}", Role::read, "A namespace's streams", list_streams,
-       "Stream[]"},
-      {"GET", kStream, Role::read, "One stream, and its partitions", get_stream, "Stream"},
-      {"PUT", kStream, Role::admin, "Create a stream, or replace its settings", put_stream,
-       "Stream", {}, "NewStream", kMiB},
-      {"DELETE", kStream, Role::admin, "Delete a stream, its messages and its subscriptions",
-       delete_stream},
-      {"GET", "/v1/streams/{namespace}/{name}/messages", Role::read,
+      {"GET", "/v1/namespaces", Role::read, reach::kFigures, "The namespaces", list_spaces,
+       "Namespace[]"},
+      {"GET", kSpace, Role::read, reach::kFigures, "One namespace", get_space, "Namespace"},
+      {"PUT", kSpace, Role::admin, reach::kRules, "Set a namespace's limits", put_space,
+       "Namespace", {}, "NewNamespace"},
+      {"DELETE", kSpace, Role::admin, reach::kRules, "Delete a namespace that has no stream",
+       delete_space},
+      {"GET", "/v1/streams", Role::read, reach::kFigures, "The streams", list_streams, "Stream[]"},
+      {"GET", "/v1/streams/{namespace}", Role::read, reach::kFigures, "A namespace's streams",
+       list_streams, "Stream[]"},
+      {"GET", kStream, Role::read, reach::kFigures, "One stream, and its partitions", get_stream,
+       "Stream"},
+      {"PUT", kStream, Role::admin, reach::kRules, "Create a stream, or replace its settings",
+       put_stream, "Stream", {}, "NewStream", kMiB},
+      {"DELETE", kStream, Role::admin, reach::kRules,
+       "Delete a stream, its messages and its subscriptions", delete_stream},
+      {"GET", "/v1/streams/{namespace}/{name}/messages", Role::read, reach::kPartitionFigures,
        "Browse a partition without consuming", browse_stream, "StoredMessage[]",
        {"partition", "offset"}},
   };

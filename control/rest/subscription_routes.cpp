@@ -68,14 +68,14 @@ std::vector<ApiRoute> subscription_routes() {
   constexpr std::string_view kOne = "/v1/streams/{namespace}/{name}/subscriptions/{sub}";
   // clang-format off
   return {
-      {"GET", "/v1/streams/{namespace}/{name}/subscriptions", Role::read,
+      {"GET", "/v1/streams/{namespace}/{name}/subscriptions", Role::read, reach::kFigures,
        "A stream's subscriptions", list_named, "NamedSubscription[]"},
-      {"GET", kOne, Role::read, "One subscription, and its backlog", get_named,
+      {"GET", kOne, Role::read, reach::kFigures, "One subscription, and its backlog", get_named,
        "NamedSubscription"},
-      {"PUT", kOne, Role::admin, "Create a subscription, or replace its settings", put_named,
-       "NamedSubscription", {}, "NewNamedSubscription", kMiB},
-      {"DELETE", kOne, Role::admin, "Delete a subscription, its place and its dead letters",
-       delete_named},
+      {"PUT", kOne, Role::admin, reach::kRules, "Create a subscription, or replace its settings",
+       put_named, "NamedSubscription", {}, "NewNamedSubscription", kMiB},
+      {"DELETE", kOne, Role::admin, reach::kRules,
+       "Delete a subscription, its place and its dead letters", delete_named},
   };
   // clang-format on
 }
