@@ -3,17 +3,10 @@
 #include <fmt/core.h>
 
 #include "control/cluster/cluster.h"
-#include "control/mesh/metrics.h"
+#include "control/rest/definition_metrics.h"
 
 namespace switchyard {
 namespace {
-
-template <typename Which>
-struct Metric {
-  Which stat;
-  std::string_view name;  // One that ends in "_total" is a counter, and any other a gauge.
-  std::string_view help;
-};
 
 constexpr Metric<Stat> kShardMetrics[] = {
     {Stat::clients_connected, "clients_connected", "Clients that are connected."},
@@ -58,43 +51,6 @@ static_assert(std::size(kShardMetrics) + std::size(kNodeMetrics) + 2 ==
                   static_cast<std::size_t>(Stat::count),
               "the other two serve $SYS");
 
-using stream::PartitionGauge;
-constexpr Metric<Counter PartitionGauge::*> kPartitionMetrics[] = {
-    {&PartitionGauge::first_offset, "partition_first_offset", "The oldest offset that is kept."},
-    {&PartitionGauge::next_offset, "partition_next_offset", "The offset of the next message."},
-    {&PartitionGauge::bytes, "partition_bytes", "The size of the partition's files."},
-};
-
-using stream::SubscriptionGauge;
-constexpr Metric<Counter SubscriptionGauge::*> kSubscriptionMetrics[] = {
-    {&SubscriptionGauge::backlog, "subscription_backlog", "Messages not yet acknowledged."},
-    {&SubscriptionGauge::consumers, "subscription_consumers", "Consumers."},
-    {&SubscriptionGauge::dead, "subscription_dead_letters", "Dead letters that are kept."},
-    {&SubscriptionGauge::delivered, "subscription_delivered_total", "Deliveries."},
-    {&SubscriptionGauge::acknowledged, "subscription_acknowledged_total", "Messages acknowledged."},
-    {&SubscriptionGauge::redeliveries, "subscription_redeliveries_total",
-     "Deliveries after a message's first."},
-    {&SubscriptionGauge::dead_lettered, "subscription_dead_lettered_total",
-     "Messages that used up their attempts."},
-    {&SubscriptionGauge::lost, "subscription_lost_total",
-     "Messages that retention or a repair took from the backlog."},
-};
-
-constexpr Metric<std::uint64_t views::Counts::*> kViewMetrics[] = {
-    {&views::Counts::sources, "view_sources_total", "Messages that the view selected."},
-    {&views::Counts::published, "view_published_total", "Reference messages, without removals."},
-    {&views::Counts::removed, "view_removed_total", "Retained reference topics that went."},
-    {&views::Counts::topics, "view_topics", "Retained reference topics."},
-    {&views::Counts::waiting, "view_waiting", "Messages that delay and throttle keep back."},
-};
-
-constexpr Metric<std::uint64_t catalog::Counts::*> kEventMetrics[] = {
-    {&catalog::Counts::checked, "event_checked_total", "Messages checked against the event."},
-    {&catalog::Counts::bad_topics, "event_bad_topics_total", "Those whose topic broke it."},
-    {&catalog::Counts::bad_payloads, "event_bad_payloads_total", "Those whose payload broke it."},
-    {&catalog::Counts::rejected, "event_rejected_total", "Those that were refused for either."},
-};
-
 using tcp::Count;
 constexpr Metric<Count> kTcpMetrics[] = {
     {Count::frames_received, "frames_received_total", "Ethernet frames received."},
@@ -120,50 +76,12 @@ constexpr Metric<Count> kTcpMetrics[] = {
 };
 static_assert(std::size(kTcpMetrics) == static_cast<std::size_t>(Count::count));
 
-class Page {
- public:
-  // A metric that gets no value is left out.
-  void begin(std::string_view name, std::string_view help) {
-    name_ = name;
-    heading_ = fmt::format("# HELP switchyard_{0} {1}\n# TYPE switchyard_{0} {2}\n", name, help,
-                           name.ends_with("_total") ? "counter" : "gauge");
-  }
-  template <typename Number>
-  void add(std::string_view labels, Number value) {
-    text_ += std::exchange(heading_, {});
-    text_ += labels.empty() ? fmt::format("switchyard_{} {}\n", name_, value)
-                            : fmt::format("switchyard_{}{{{}}} {}\n", name_, labels, value);
-  }
-  void add_histogram(std::string_view name, std::string_view help, const Histogram::Sum& sum) {
-    using Seconds = std::chrono::duration<double>;
-    text_ +=
-        fmt::format("# HELP switchyard_{0} {1}\n# TYPE switchyard_{0} histogram\n", name, help);
-    std::uint64_t count = 0;
-    for (std::size_t bucket = 0; bucket < sum.counts.size(); ++bucket) {
-      const std::string bound = bucket < Histogram::kBounds
-                                    ? fmt::format("{}", Seconds(Histogram::bound(bucket)).count())
-                                    : "+Inf";
-      count += sum.counts[bucket];
-      text_ += fmt::format("switchyard_{}_bucket{{le=\"{}\"}} {}\n", name, bound, count);
-    }
-    text_ += fmt::format("switchyard_{0}_sum {1}\nswitchyard_{0}_count {2}\n", name,
-                         Seconds(sum.time).count(), count);
-  }
-  std::string take() { return std::move(text_); }
-
- private:
-  std::string text_;
-  std::string heading_;
-  std::string_view name_;
-};
-
 std::string shard_label(std::size_t shard) { return fmt::format("shard=\"{}\"", shard); }
-
-std::string reason_label(std::string_view reason) { return fmt::format("reason=\"{}\"", reason); }
 
 // `counters_of` gives a shard's counters.
 template <typename Metrics, typename CountersOf>
-void add_by_shard(Page& page, const Metrics& metrics, std::size_t shards, CountersOf counters_of) {
+void add_by_shard(MetricsPage& page, const Metrics& metrics, std::size_t shards,
+                  CountersOf counters_of) {
   for (const auto& metric : metrics) {
     page.begin(metric.name, metric.help);
     for (std::size_t shard = 0; shard < shards; ++shard)
@@ -172,7 +90,7 @@ void add_by_shard(Page& page, const Metrics& metrics, std::size_t shards, Counte
 }
 
 template <typename Cause, typename CountersOf>
-void add_by_reason(Page& page, std::size_t shards, CountersOf counters_of) {
+void add_by_reason(MetricsPage& page, std::size_t shards, CountersOf counters_of) {
   for (std::uint8_t cause = 0; Cause{cause} != Cause::count; ++cause) {
     std::uint64_t total = 0;
     for (std::size_t shard = 0; shard < shards; ++shard)
@@ -181,7 +99,7 @@ void add_by_reason(Page& page, std::size_t shards, CountersOf counters_of) {
   }
 }
 
-void add_bypass(Page& page, Bypass& bypass) {
+void add_bypass(MetricsPage& page, Bypass& bypass) {
   tcp::Mesh& mesh = bypass.mesh();
   const auto tallies = [&](std::size_t shard) -> auto& { return mesh.tallies(shard); };
   page.begin("link_up", "Whether the DPDK port has a link.");
@@ -195,92 +113,14 @@ void add_bypass(Page& page, Bypass& bypass) {
   page.add(reason_label("device_error"), losses.errors);
 }
 
-// Names have no character that a label must escape.
-std::string stream_labels(const stream::Stream& stream) {
-  return fmt::format("namespace=\"{}\",stream=\"{}\"", stream.space, stream.name);
-}
-
-void add_subscriptions(Page& page, const stream::Directory& directory) {
-  std::vector<std::pair<std::string, const stream::Subscription*>> all;
-  for (const auto& [id, stream] : directory.streams) {
-    for (const auto& [name, subscription] : stream->subscriptions) {
-      all.emplace_back(fmt::format("{},subscription=\"{}\"", stream_labels(*stream), name),
-                       subscription.get());
-    }
-  }
-  for (const auto& metric : kSubscriptionMetrics) {
-    page.begin(metric.name, metric.help);
-    for (const auto& [labels, each] : all) page.add(labels, ((*each->gauge).*metric.stat).get());
-  }
-  page.begin("subscription_oldest_unacknowledged_seconds", "The age of that message, or 0.");
-  for (const auto& [labels, each] : all)
-    page.add(labels, std::chrono::duration<double>(oldest_unacknowledged_age(*each)).count());
-}
-
-void add_storage(Page& page, const Services& services) {
-  const log::Health health = services.broker.storage_health();
+void add_storage_health(MetricsPage& page, log::Health health) {
   page.begin("storage_health", "1 for the state of the worst shard's disk, and 0 for the others.");
   for (const log::Health state : {log::Health::well, log::Health::full, log::Health::failed})
     page.add(fmt::format("state=\"{}\"", health_name(state)), state == health ? 1 : 0);
-  const std::shared_ptr<const stream::Directory> directory = services.streams.directory();
-  page.begin("streams", "Streams.");
-  page.add("", directory->streams.size());
-  page.begin("namespace_limit_bytes", "The limit on the sum of its switchyard_partition_bytes.");
-  for (const auto& [name, space] : directory->spaces) {
-    if (space.max_bytes != 0) page.add(fmt::format("namespace=\"{}\"", name), space.max_bytes);
-  }
-  for (const auto& metric : kPartitionMetrics) {
-    page.begin(metric.name, metric.help);
-    for (const auto& [id, stream] : directory->streams) {
-      const std::string labels = stream_labels(*stream);
-      std::size_t partition = 0;
-      for (const std::uint64_t figure : read_gauges(*stream, metric.stat))
-        page.add(fmt::format("{},partition=\"{}\"", labels, partition++), figure);
-    }
-  }
-  add_subscriptions(page, *directory);
-}
-
-void add_views(Page& page, const Services& services) {
-  const std::shared_ptr<const ViewBook> book = services.views.book();
-  page.begin("views", "Topic views.");
-  page.add("", book->entries.size());
-  if (book->entries.empty()) return;
-  auto counted = services.broker.view_controls().counts();
-  if (!counted) return;  // The broker is stopping, and the rest is still of use.
-  for (const auto& metric : kViewMetrics) {
-    page.begin(metric.name, metric.help);
-    for (const auto& [name, view] : book->entries)
-      page.add(fmt::format("view=\"{}\"", name), (*counted)[view->id].*metric.stat);
-  }
-  page.begin("view_skipped_total", "What gave no reference message. Zeros are left out.");
-  for (const auto& [name, view] : book->entries) {
-    const views::Counts& counts = (*counted)[view->id];
-    for (std::uint8_t index = 0; views::Skip{index} != views::Skip::count; ++index) {
-      if (const views::Skip skip{index}; counts[skip] != 0)
-        page.add(fmt::format("view=\"{}\",{}", name, reason_label(name_of(skip))), counts[skip]);
-    }
-  }
-}
-
-void add_events(Page& page, const Services& services) {
-  const std::shared_ptr<const EventBook> book = services.events.book();
-  page.begin("events", "Events in the catalog.");
-  page.add("", book->entries.size());
-  if (book->entries.empty()) return;
-  auto counted = services.broker.catalog_controls().counts();
-  if (!counted) return;
-  for (const auto& metric : kEventMetrics) {
-    page.begin(metric.name, metric.help);
-    for (const auto& [id, event] : book->directory) {
-      if (event->enforce != catalog::Enforce::off)
-        page.add(fmt::format("event=\"{}\"", event->name), (*counted)[id].*metric.stat);
-    }
-  }
 }
 
 // A node's name has no character that a label must escape.
-void add_cluster(Page& page, const cluster::Cluster& cluster) {
+void add_cluster(MetricsPage& page, const cluster::Cluster& cluster) {
   const std::shared_ptr<const cluster::Picture> picture = cluster.picture();
   page.begin("cluster_etcd_up", "Whether this node reaches etcd.");
   page.add("", cluster.reaches_etcd() ? 1 : 0);
@@ -301,7 +141,7 @@ void add_cluster(Page& page, const cluster::Cluster& cluster) {
   page.add("", duties[cluster.self()].out_of_sync);
 }
 
-void add_control_plane(Page& page, const Services& services, const RequestCounts& requests) {
+void add_control_plane(MetricsPage& page, const Services& services, const RequestCounts& requests) {
   constexpr std::string_view kResults[] = {"accepted", "cached", "refused", "expired",
                                            "overloaded"};
   static_assert(std::size(kResults) == static_cast<std::size_t>(LoginResult::count));
@@ -326,7 +166,7 @@ void add_control_plane(Page& page, const Services& services, const RequestCounts
 
 std::string render_metrics(const Services& services, const RequestCounts& requests) {
   Broker& broker = services.broker;
-  Page page;
+  MetricsPage page;
   page.begin("build_info", "The version, and the back end in use.");
   page.add(fmt::format("version=\"{}\",io=\"{}\"", broker.version(), broker.backend_name()), 1);
   page.begin("memory_limit_bytes", "The limit on the sum of switchyard_memory_bytes.");
@@ -355,11 +195,10 @@ std::string render_metrics(const Services& services, const RequestCounts& reques
     add_by_shard(page, kNodeMetrics, broker.shards(), stats);
     add_cluster(page, *services.cluster);
   }
-  add_storage(page, services);
-  add_views(page, services);
-  add_events(page, services);
+  add_storage_health(page, broker.storage_health());
+  add_definition_metrics(page, services);
   add_control_plane(page, services, requests);
-  return page.take() + mesh::render_link_metrics(services.links);
+  return page.take();
 }
 
 }  // namespace switchyard
