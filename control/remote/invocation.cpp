@@ -8,6 +8,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "control/remote/answers.h"
 #include "control/remote/table.h"
 #include "dataplane/api/base64.h"
 #include "dataplane/api/client.h"
@@ -19,7 +20,6 @@ using Json = nlohmann::json;
 
 constexpr int kNotFound = 404;
 constexpr int kDeepestFile = 128;
-constexpr std::size_t kMostNamesShown = 20;
 
 struct Request {
   std::string path;
@@ -214,80 +214,16 @@ Json fetch_every_page(Connection& connection, const Request& request) {
   return whole;
 }
 
-std::string cell_of(const Json& value) {
-  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-  return value.empty() || text.empty() ? "-" : text;
-}
-
-Json value_in(const Json& item, const std::string& column) {
-  const std::size_t mark = column.find_first_of("|.");
-  const std::string first = column.substr(0, mark);
-  if (mark == std::string::npos || item.contains(column)) return item.value(column, Json());
-  if (column[mark] == '.') return value_in(item.at(first), column.substr(mark + 1));
-  return value_in(item, item.contains(first) ? first : column.substr(mark + 1));
-}
-
-std::string table_of_items(const Json& items, const std::vector<std::string>& columns) {
-  std::vector<Row> rows(1);
-  for (std::string heading : columns) {
-    heading.erase(0, heading.rfind('.') + 1);
-    for (char& letter : heading) letter = static_cast<char>(std::toupper(letter));
-    rows[0].push_back(std::move(heading));
-  }
-  for (const Json& item : items) {
-    Row& row = rows.emplace_back();
-    for (const std::string& column : columns) row.push_back(cell_of(value_in(item, column)));
-  }
-  return format_table(std::move(rows));
-}
-
-// A row for each value, by its path. An array of objects becomes a table below them, and a schema
-// stays in one piece.
-void add_fields(const Verb& verb, const std::string& path, const Json& value,
-                std::vector<Row>& rows, std::string& tables) {
-  if (value.empty() || value.is_primitive() || path == "schema") {
-    rows.push_back({path, cell_of(value)});
-  } else if (value.is_object()) {
-    for (const auto& [name, member] : value.items())
-      add_fields(verb, (path.empty() ? "" : path + '.').append(name), member, rows, tables);
-  } else if (value[0].is_object()) {
-    std::vector<std::string> columns;
-    for (const auto& member : value[0].items()) columns.push_back(member.key());
-    if (!verb.columns.empty()) {
-      columns = verb.columns;
-      std::ranges::copy_if(verb.optional_columns, std::back_inserter(columns),
-                           [&](const std::string& name) { return value[0].contains(name); });
-    }
-    tables += '\n' + table_of_items(value, columns);
-  } else {
-    const std::size_t shown = std::min(value.size(), kMostNamesShown);
-    for (std::size_t index = 0; index < shown; ++index)
-      rows.push_back({index == 0 ? path : "", cell_of(value[index])});
-    if (shown < value.size())
-      rows.push_back({"", fmt::format("(and {} more: see --json)", value.size() - shown)});
-  }
-}
-
 std::string run(const Verb& verb, const Invocation& invocation) {
   const std::unique_ptr<Connection> connection = or_throw(Connection::open(invocation.access));
   Request request = make_request(verb, invocation);
-  if (verb.output == Verb::Output::list) {
-    const Json list = fetch_every_page(*connection, request);
-    return invocation.wants_json ? list.dump(2) + '\n'
-                                 : table_of_items(list["items"], verb.columns);
-  }
+  if (verb.output == Verb::Output::list)
+    return show(verb, fetch_every_page(*connection, request), invocation.wants_json);
   if (!verb.kept.empty() && request.merges && !request.document)
     keep_stored_fields(*connection, verb, request);
   const Reply reply = or_throw(
       connection->send(verb.method, request.path + '?' + request.query, body_of(verb, request)));
-  const Json answer = accept(reply);
-  if (answer.is_null()) return invocation.wants_json ? "{}\n" : "";
-  if (invocation.wants_json || verb.output == Verb::Output::json) return answer.dump(2) + '\n';
-  if (verb.output == Verb::Output::items) return table_of_items(answer.at("items"), verb.columns);
-  std::vector<Row> rows;
-  std::string tables;
-  add_fields(verb, "", answer, rows, tables);
-  return format_table(std::move(rows)) + tables;
+  return show(verb, accept(reply), invocation.wants_json);
 }
 
 }  // namespace
