@@ -58,6 +58,7 @@ Result<std::unique_ptr<Cluster>> Cluster::join(Options options, Store& mirror) {
 
 // The node is recorded before its rules are the cluster's, so that its streams are placed on it.
 void Cluster::enrol() {
+  enrolment_.check_keys_version();
   observer_.look();
   dialler_.check_proof(address_);
   const Identity identity = enrolment_.identify(name(), store_);

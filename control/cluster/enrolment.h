@@ -24,6 +24,8 @@ class Enrolment {
         data_folder_(std::move(data_folder)),
         warn_(std::move(warn)) {}
 
+  // Call it before any other key is read, since a later version may have changed them all.
+  void check_keys_version() { cluster_id(false); }
   // Founds the cluster if etcd has none.
   Identity identify(const std::string& name, SharedStore& store);
   // Records the node, which is not live yet.

@@ -29,7 +29,8 @@ namespace {
 
 // Descriptors that clients may not take: for the admin server, files, and each shard's own.
 constexpr std::size_t kReservedDescriptors = 64;
-constexpr std::size_t kDescriptorsAShard = 2 + disk::kThreadDiskDescriptors;
+constexpr std::size_t kDescriptorsAShard =
+    2 + std::max(disk::kThreadDiskDescriptors, disk::kUringDiskDescriptors);
 
 constexpr std::size_t kTrunksAShard = std::size_t{2} * cluster::kLastNode;
 // Connections over DPDK need no descriptor.
@@ -220,6 +221,10 @@ Result<> Broker::recover(const BrokerSettings& settings) {
   if (settings.affiliation) placement.gives_up = settings.affiliation->gives_up;
   Result<durable::Estate> estate = durable::open_estate(**folder, placement);
   if (!estate) return estate.error();
+  for (const durable::Share& share : estate->shares) {
+    if (const Result<> known = node::check_lineages(share.state.notes); !known)
+      return Error{fmt::format("{}: {}", settings.log_folder.string(), known.error().message)};
+  }
   estate_ = std::make_unique<durable::Estate>(std::move(*estate));
   return {};
 }

@@ -11,6 +11,7 @@ namespace switchyard::cluster {
 
 class Lineage {
  public:
+  static constexpr char kVersion = 1;  // The first byte.
   static constexpr std::size_t kMostEpochs = 1024;
 
   // No bytes give that of a log which has never had a leader.
@@ -24,8 +25,6 @@ class Lineage {
   std::optional<log::Point> shared_with(const Lineage& leader, const log::Point& end) const;
 
  private:
-  static constexpr char kVersion = 1;
-
   struct Epoch {
     std::uint64_t number = 0;
     log::Point start;

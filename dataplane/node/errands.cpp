@@ -1,5 +1,7 @@
 #include "dataplane/node/errands.h"
 
+#include <fmt/core.h>
+
 #include "dataplane/node/agent.h"
 
 namespace switchyard::node {
@@ -18,6 +20,20 @@ NodeSettings settings_for(Commons& commons, std::shared_ptr<const Chart> chart,
     return std::make_unique<Agent>(shard, commons, chart);
   };
   return settings;
+}
+
+Result<> check_lineages(const std::map<std::uint64_t, std::string>& notes) {
+  constexpr int kKnown = static_cast<unsigned char>(cluster::Lineage::kVersion);
+  for (const auto& [key, text] : notes) {
+    if (!Replica::is_note_key(key) || text.empty()) continue;
+    if (const int version = static_cast<unsigned char>(text[0]); version > kKnown) {
+      return Error{
+          fmt::format("a replica's lineage has version {}, and this program reads up to {}: use a "
+                      "newer Switchyard",
+                      version, kKnown)};
+    }
+  }
+  return {};
 }
 
 Errand install(std::shared_ptr<const Chart> chart) {

@@ -9,6 +9,9 @@ namespace switchyard::node {
 
 // `commons` must outlive the shards. They begin with `chart`.
 NodeSettings settings_for(Commons& commons, std::shared_ptr<const Chart> chart, const Clock& clock);
+// Of the notes that a shard is to start with. It refuses a lineage of a later version, which a
+// replica would take for none, and replace.
+Result<> check_lineages(const std::map<std::uint64_t, std::string>& notes);
 
 Errand install(std::shared_ptr<const Chart> chart);
 // For the shard that dialled, or else for the one with the dialler's number modulo this node's.

@@ -45,6 +45,7 @@ struct Replica {
   static std::uint64_t note_key_of(Unit unit) {
     return std::uint64_t{unit.part + 1} << 32 | unit.slot();
   }
+  static bool is_note_key(std::uint64_t key) { return key > UINT32_MAX; }
   static Unit unit_of_note(std::uint64_t key) {
     const auto part = static_cast<std::uint32_t>(key >> 32) - 1;
     return {static_cast<std::uint32_t>(key) - (part == Unit::kSubscription ? 0 : part), part};

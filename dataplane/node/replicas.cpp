@@ -54,7 +54,7 @@ void Replicas::note_directory() {
   std::erase_if(parts_, [&](const auto& entry) { return is_gone(entry.first); });
   std::vector<std::uint64_t> leftovers;
   for (const auto& [key, text] : shard_.notes.all()) {
-    if (key > UINT32_MAX && is_gone(Replica::unit_of_note(key))) leftovers.push_back(key);
+    if (Replica::is_note_key(key) && is_gone(Replica::unit_of_note(key))) leftovers.push_back(key);
   }
   for (const std::uint64_t key : leftovers) shard_.notes.set(key, {});
 

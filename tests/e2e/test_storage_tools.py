@@ -316,6 +316,15 @@ def test_damage_is_neither_backed_up_nor_restored(data, tmp_path):
     assert "no data folder has such a file" in line
 
 
+def test_a_backup_of_a_newer_version_is_refused_by_name(data, tmp_path):
+    manifest = tmp_path / "backup" / "backup.json"
+    output_of(SWITCHYARD, "backup", manifest.parent, "--data-dir", data)
+    manifest.write_text('{"version": 2}')
+    assert f"{manifest} has version 2" in error_of(
+        SWITCHYARD, "restore", manifest.parent, "--data-dir", tmp_path / "restored")
+    assert not (tmp_path / "restored").exists()
+
+
 def test_the_route_refuses_a_folder_that_cannot_take_a_backup(any_broker, data):
     admin = Admin(any_broker)
     for path, cause in (("relative", "absolute"), (data, "is not empty"),
