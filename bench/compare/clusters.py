@@ -11,10 +11,12 @@ from admin import call
 from contenders import (CROSSING_WORKLOADS, HOST, JETSTREAM, TENTH, Contender, Role, Site,
                         installed)
 from durable import mebibytes, require_stored
-from processes import START_SECONDS, Method, TrialFailure, bench, require_pinned, running
+from processes import START_SECONDS, Method, TrialFailure, generate, require_pinned, running
 from streams import JetStream, OurStream
 
 IDLE_SECONDS = 3
+# A request that gets no answer must leave time for another within START_SECONDS.
+ATTEMPT_SECONDS = 5
 T = TypeVar("T")
 
 
@@ -87,9 +89,7 @@ class Cluster:
         return url
 
     def generate(self, method: Method, site: Site, scenario: list[str]) -> dict[str, float]:
-        return bench(method, method.generator_cpu,
-                     [*scenario, "--broker", f"{HOST}:{site.port}", "--protocol",
-                      self.contender.protocol, "--pid", ",".join(map(str, self.pids))])
+        return generate(self.contender, site, self.pids, method, scenario)
 
     def cpu_seconds(self) -> list[float]:
         return [sum(int(stat.read_text().split()[0])
@@ -108,7 +108,7 @@ def run_replicating(cluster: Cluster, method: Method) -> dict[str, float]:
     first = cluster.sites[0]
     stream: OurStream | JetStream
     if cluster.contender.name == JETSTREAM:
-        jet = stream = JetStream(first, replicas=3)
+        jet = stream = JetStream(first, replicas=3, patience_seconds=ATTEMPT_SECONDS)
 
         def find_leader() -> str | None:
             jet.create()

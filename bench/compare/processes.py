@@ -93,11 +93,13 @@ def require_pinned(pid: int, cpus: set[int]) -> None:
             raise TrialFailure(f"a thread of the broker moved to CPUs {sorted(allowed)}")
 
 
-def generate(contender: Contender, site: Site, pid: int, method: Method,
+def generate(contender: Contender, site: Site, pid: int | list[int], method: Method,
              scenario: list[str]) -> dict[str, float]:
+    """A cluster has several processes, and the figures count them all."""
+    pids = pid if isinstance(pid, list) else [pid]
     return bench(method, method.generator_cpu,
                  [*scenario, "--broker", f"{contender.host}:{site.port}",
-                  "--protocol", contender.protocol, "--pid", str(pid)])
+                  "--protocol", contender.protocol, "--pid", ",".join(map(str, pids))])
 
 
 def bench(method: Method, cpu: int, words: list[str]) -> dict[str, float]:

@@ -32,13 +32,14 @@ class OurStream:
 
 
 class JetStream:
-    def __init__(self, site: Site, replicas: int = 1) -> None:
+    def __init__(self, site: Site, replicas: int = 1, patience_seconds: float = 30) -> None:
         self.site = site
         self.replicas = replicas
+        self.patience_seconds = patience_seconds
 
     def request(self, subject: str, body: object) -> Any:
         text = json.dumps(body)
-        with socket.create_connection((HOST, self.site.port), timeout=5) as connection:
+        with socket.create_connection((HOST, self.site.port), self.patience_seconds) as connection:
             connection.sendall('CONNECT {"verbose":false}\r\nSUB answer 1\r\n'
                                f"PUB $JS.API.{subject} answer {len(text)}\r\n{text}\r\n".encode())
             with connection.makefile("rb") as lines:
