@@ -70,7 +70,6 @@ void Picture::take(const Etcd::Entry& entry) {
     if (!entry.value) chart.assignments.erase(unit);
   } else if (key.starts_with(kLivePrefix)) {
     const auto id = static_cast<NodeId>(read_number(key.substr(kLivePrefix.size()), kLastNode));
-
     set_member(chart.live, id, entry.value.has_value());
   } else if (key.starts_with(kNodePrefix)) {
     const auto id = static_cast<NodeId>(read_number(key.substr(kNodePrefix.size()), kLastNode));

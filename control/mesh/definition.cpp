@@ -37,8 +37,7 @@ bool read_url(const Field& field, Link& link) {
   if (!is_plain || link.url.size() > kLongestUrl || !endpoint || endpoint->port == 0) {
     field.refuse(
         "it must have a host, perhaps a port from 1 to 65535, and no path: "
-        "mqtts://oslo.example:8883"
-        " or mqtt://[::1]");
+        "mqtts://oslo.example:8883 or mqtt://[::1]");
   }
   link.endpoint = *endpoint;
   return is_secure;

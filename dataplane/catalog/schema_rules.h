@@ -47,7 +47,6 @@ using RuleList = std::vector<const Rule*>;
 
 struct Range {
   bool holds(std::size_t count) const { return count >= least && count <= most; }
-  bool is_bounded() const { return least != 0 || most != SIZE_MAX; }
 
   std::size_t least = 0;
   std::size_t most = SIZE_MAX;

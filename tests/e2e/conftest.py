@@ -15,7 +15,7 @@ from harness.broker import Broker  # noqa: E402
 from harness.cluster import Cluster, Etcd  # noqa: E402
 from harness.network import enter_test_network  # noqa: E402
 from harness.programs import SWITCHYARD  # noqa: E402
-from harness.views import shared_broker  # noqa: E402
+from harness.views import Views, shared_broker  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -74,6 +74,12 @@ def shared(tmp_path_factory):
     """The same for a whole module, whose tests clear up after themselves."""
     with shared_broker(tmp_path_factory, 2) as broker:
         yield broker
+
+
+@pytest.fixture
+def views(shared):
+    with contextlib.closing(Views(shared)) as made:
+        yield made
 
 
 @pytest.fixture(scope="module")

@@ -11,22 +11,10 @@ from harness.backends import AUTOMATIC
 from harness.broker import serve_command
 from harness.programs import SWITCHYARD, error_of, output_of, run
 from harness.streams import Stream
-from harness.views import Views, shared_broker
+from harness.views import Views
 
 SPLIT = "map in to out/<expand()>"
 STEERED = "map in to <scalar(/to)>"
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    with shared_broker(tmp_path_factory, 2) as broker:
-        yield broker
-
-
-@pytest.fixture
-def views(shared):
-    with closing(Views(shared)) as views:
-        yield views
 
 
 @pytest.fixture

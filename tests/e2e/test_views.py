@@ -1,7 +1,5 @@
 """Topic views, as MQTT clients see them."""
 
-from contextlib import closing
-
 import pytest
 
 from harness import manual, wire
@@ -25,12 +23,6 @@ EXAMPLES = {
 def shared(request, tmp_path_factory):
     with shared_broker(tmp_path_factory, request.param) as broker:
         yield broker
-
-
-@pytest.fixture
-def views(shared):
-    with closing(Views(shared)) as views:
-        yield views
 
 
 @pytest.mark.parametrize("retain", [False, True], ids=["event", "state"])
