@@ -64,6 +64,11 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: 'Replicas on this node are not in sync.'}
+      - alert: SwitchyardDpdkPortIsDown
+        expr: 'switchyard_dpdk_port_up == 0'
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: 'The DPDK port has no link.'}
       - alert: SwitchyardLinkIsDown
         expr: 'switchyard_link_up{link!="$home"} == 0'
         for: 5m

@@ -102,7 +102,7 @@ void add_by_reason(MetricsPage& page, std::size_t shards, CountersOf counters_of
 void add_bypass(MetricsPage& page, Bypass& bypass) {
   tcp::Mesh& mesh = bypass.mesh();
   const auto tallies = [&](std::size_t shard) -> auto& { return mesh.tallies(shard); };
-  page.begin("link_up", "Whether the DPDK port has a link.");
+  page.begin("dpdk_port_up", "Whether the DPDK port has a link.");
   page.add("", bypass.port().is_up() ? 1 : 0);
   add_by_shard(page, kTcpMetrics, mesh.shards(), tallies);
   page.begin("frames_dropped_total", "Ethernet frames dropped.");

@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from harness import wire
+from harness.admin import Admin
 from harness.backends import AUTOMATIC, DPDK, eal
 from harness.broker import serve_command
 from harness.network import BROKER_HOST, BROKER_LINK, CLIENT_HOST, inside, ip, new_namespace
 from harness.programs import ROOT, SWITCHYARD, error_of, output_of
 from harness.raw_client import RawClient
+from harness.waiting import wait_until
 
 PACKET = f"net_af_packet0,iface={BROKER_LINK}"
 NO_RIGHTS = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
@@ -42,6 +44,14 @@ def test_clients_of_the_kernel_and_of_dpdk_talk_to_each_other(start):
         assert clients[-1].connect(f"kernel{number}") == 0
     assert_all_hear_each_other(clients)
     assert broker.metric("tcp_connections") == 4
+
+
+def test_the_metrics_of_the_port_and_of_a_link_pass_promtool_together(launch, backend):
+    broker = launch(backend, shards=1)
+    Admin(broker).put("links/far", {"url": f"mqtt://{broker.admin}"})
+    page = wait_until(lambda: broker.get("/metrics").text, lambda text: '"far"' in text, "a link")
+    output_of("promtool", "check", "metrics", stdin=page.encode())
+    assert (broker.metric("dpdk_port_up"), broker.metric("link_up", link="far")) == (1, 0)
 
 
 def test_connections_go_to_their_home_shard_and_leave_nothing_behind(launch, backend):

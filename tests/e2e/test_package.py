@@ -97,7 +97,8 @@ def test_the_dashboard_and_the_alerts_parse_and_use_metrics_that_exist(cluster, 
     checked = run("promtool", "check", "rules", PACKAGING / "alerts.yml", tmp_path / "queries.yml")
     assert checked.returncode == 0, checked
     used = set(re.findall(r"switchyard_\w+", str(queries) + (PACKAGING / "alerts.yml").read_text()))
-    assert len(used) > 20 and used - set(re.findall(r"^switchyard_\w+", page, re.M)) == set()
+    absent = used - set(re.findall(r"^switchyard_\w+", page, re.M))
+    assert len(used) > 20 and absent == {"switchyard_dpdk_port_up"}  # See test_dpdk_setup.py.
 
 
 def test_the_doctor_reads_this_host_and_leaves_nothing(tmp_path):
