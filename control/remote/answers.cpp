@@ -30,6 +30,7 @@ Json value_in(const Json& item, const std::string& column) {
 std::string table_of_items(const Json& items, const std::vector<std::string>& columns) {
   std::vector<Row> rows(1);
   for (std::string heading : columns) {
+    heading.resize(std::min(heading.find('|'), heading.size()));
     heading.erase(0, heading.rfind('.') + 1);
     for (char& letter : heading) letter = static_cast<char>(std::toupper(letter));
     rows[0].push_back(std::move(heading));
@@ -53,12 +54,36 @@ std::vector<std::string> columns_of(const Verb& verb, const Json& first) {
   return columns;
 }
 
+// The bound of the bucket that holds this share of the counts. The last bucket has none.
+std::string quantile_of(const Json& counts, const Json& bounds, double share) {
+  double total = 0;
+  for (const Json& count : counts) total += count.get<double>();
+  if (total == 0) return "-";
+  double seen = 0;
+  for (std::size_t index = 0; index < bounds.size(); ++index) {
+    seen += counts.at(index).get<double>();
+    if (seen >= share * total)
+      return fmt::format("under {:.0f}us", bounds[index].get<double>() * 1e6);
+  }
+  return "over the last bound";
+}
+
+void add_latency(const Json& latency, std::vector<Row>& rows) {
+  const Json& bounds = latency.at("bounds_seconds");
+  for (const std::string name : {"commit", "turn"}) {
+    rows.push_back({"latency." + name + ".median", quantile_of(latency.at(name), bounds, 0.5)});
+    rows.push_back({"latency." + name + ".p99", quantile_of(latency.at(name), bounds, 0.99)});
+  }
+}
+
 // A row for each value, by its path. An array of objects becomes a table below them, and a schema
 // stays in one piece.
 void add_fields(const Verb& verb, const std::string& path, const Json& value,
                 std::vector<Row>& rows, std::string& tables) {
   if (value.empty() || value.is_primitive() || path == "schema") {
     rows.push_back({path, cell_of(value)});
+  } else if (path == "latency") {
+    add_latency(value, rows);
   } else if (value.is_object()) {
     for (const auto& [name, member] : value.items())
       add_fields(verb, (path.empty() ? "" : path + '.').append(name), member, rows, tables);

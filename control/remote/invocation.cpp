@@ -7,6 +7,7 @@
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "control/remote/answers.h"
 #include "control/remote/table.h"
@@ -65,13 +66,18 @@ std::string text_of_file(const std::string& path) {
 
 Json json_of_file(const std::string& path) {
   const std::string text = text_of_file(path);
-  // Writing a value out again recurses, and the broker takes no deeper one.
-  const auto check_depth = [&](int depth, Json::parse_event_t, Json&) {
+  std::vector<std::set<std::string>> names;  // Of each object that is open.
+  const auto check = [&](int depth, Json::parse_event_t event, Json& value) {
+    // Writing a value out again recurses, and the broker takes no deeper one.
     if (depth > kDeepestFile) throw std::runtime_error(path + " is nested too deep");
+    if (event == Json::parse_event_t::object_start) names.emplace_back();
+    if (event == Json::parse_event_t::object_end) names.pop_back();
+    if (event == Json::parse_event_t::key && !names.back().insert(value.get<std::string>()).second)
+      throw std::runtime_error(fmt::format("{}: the name {} is given twice", path, value.dump()));
     return true;
   };
   try {
-    return Json::parse(text, check_depth);
+    return Json::parse(text, check);
   } catch (const Json::exception& failure) {
     const std::string_view why = failure.what();
     throw std::runtime_error(

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 
 import pytest
 
@@ -30,6 +31,11 @@ def answer(any_broker):
 
 def test_status_and_openapi(any_broker, table, answer):
     assert ["users", "0"] in table("status")
+    any_broker.raw().ping()
+    latency = {row[0]: " ".join(row[1:]) for row in table("status") if "latency" in str(row)}
+    assert list(latency) == [f"latency.{name}.{share}" for name in ("commit", "turn")
+                             for share in ("median", "p99")]
+    assert re.fullmatch(r"under \d+us", latency["latency.turn.p99"])
     assert len(answer("status")["shards"]) == 2
     assert answer("openapi") == Admin(any_broker).description.document
 
@@ -47,6 +53,7 @@ def test_users_and_profiles(any_broker, table, answer):
     table("user", "set", "ü/1", "--replace")
     assert table("user", "list")[1:] == [["ü/1", "default", "true", "-"]]
     assert table("user", "delete", "ü/1") == table("profile", "delete", "p") == []
+    assert table("audit")[0][2] == "ACTOR"
     assert table("audit")[1][1:6] == ["change", "admin.token", "-", "profile.delete", "p"]
 
 
@@ -102,6 +109,7 @@ def test_the_token_comes_from_a_file_then_the_environment_then_the_data_folder(
 def test_a_failure_is_one_line_that_names_the_cause(any_broker, tmp_path):
     verb = functools.partial(cli, any_broker)
     (tmp_path / "wide").write_text("{}", encoding="utf-16")
+    (tmp_path / "twice").write_text('{"type": "object", "not": {"type": "null"}, "not": {}}')
     for command, cause in [
         (verb("user", "get", "a\nb"), "there is no user"),
         (verb("user", "set", "a", "--profile", "none"), 'profile: there is no profile "none"'),
@@ -111,6 +119,8 @@ def test_a_failure_is_one_line_that_names_the_cause(any_broker, tmp_path):
         (verb("apply", tmp_path / "missing"), "No such file"),
         (verb("apply", "-"), "not JSON"),
         (verb("apply", tmp_path / "wide"), "save it as UTF-8"),
+        (verb("event", "set", "e", "a/{b}", "--schema-file", tmp_path / "twice"),
+         '"not" is given twice'),
         (verb("user", "get"), "NAME is required"),
         ([SWITCHYARD, "status", "--admin", any_broker.admin, "--data-dir", tmp_path],
          "--token-file"),
