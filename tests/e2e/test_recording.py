@@ -133,7 +133,9 @@ def test_the_admin_port_tells_of_a_failed_disk_until_a_restart(launch):
     # No room that is freed could mend this, so the broker does not try again.
     obstacle = broker.data_dir / "log" / f"stream-1-0-{0:020}.log"
     obstacle.mkdir()
-    first = "x" * 128 * KIB  # The journal takes it, and is soon copied to that file.
+    # The journal takes it, and an idle broker copies it to that file. A large one may go straight
+    # there, and is then refused.
+    first = "first"
     stream.admin.post("publish", {"topic": stream.name, "payload": first})
     broker.log.wait_for(obstacle.name, "until a restart")
     obstacle.rmdir()
