@@ -2,15 +2,19 @@
 
 import pytest
 
-from harness.backends import AUTOMATIC
-from limits.cap import DEFAULT_CAP, budget, under_cap
+pytest.register_assert_rewrite("limits.trial")
+
+from harness.backends import AUTOMATIC  # noqa: E402
+from limits.cap import DEFAULT_CAP, budget, under_cap  # noqa: E402
 
 
 @pytest.fixture
 def capped(launch):
     """Starts brokers as `launch` does, each with at most `cap` bytes of memory."""
-    def launch_one(*flags, cap=DEFAULT_CAP, backend=AUTOMATIC, shards=2, **options):
-        return launch(backend, *flags, *budget(cap, flags), shards=shards, wrapper=under_cap(cap),
+    def launch_one(*flags, cap=DEFAULT_CAP, backend=AUTOMATIC, shards=2, descriptors=None,
+                   **options):
+        wrapper = under_cap(cap) + ([f"--nofile={descriptors}"] if descriptors else [])
+        return launch(backend, *flags, *budget(cap, flags), shards=shards, wrapper=wrapper,
                       **options)
 
     return launch_one
