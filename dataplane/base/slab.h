@@ -11,6 +11,7 @@
 
 #include "dataplane/base/assert.h"
 #include "dataplane/base/bytes.h"
+#include "dataplane/base/huge_pages.h"
 
 namespace switchyard {
 
@@ -36,7 +37,8 @@ class Slab {
   Slab& operator=(const Slab&) = delete;
   ~Slab() {
     for_each([](T& object) { std::destroy_at(&object); });
-    for (Slot* chunk : chunks_) ::operator delete(chunk, kAlignment);
+    for (std::size_t index = 0; index < std::min(chunks_.size(), kHeapChunks); ++index)
+      ::operator delete(chunks_[index], kAlignment);
   }
 
   std::size_t size() const { return size_; }
@@ -98,6 +100,12 @@ class Slab {
     alignas(T) char storage[sizeof(T)];
   };
 
+  // The first 8 MiB come from the heap, and the rest lie on huge pages, since among so many objects
+  // nearly every one that is touched would miss the TLB.
+  static constexpr std::size_t kChunkBytes = kChunkSlots * sizeof(Slot);
+  static constexpr std::size_t kHeapChunks = 8 * kMiB / kChunkBytes;
+  static constexpr std::size_t kChunksABlock = HugePages::rounded(4 * kChunkBytes) / kChunkBytes;
+
   static std::uint32_t next_generation(std::uint32_t generation) {
     return (generation + 1) % (1U << kSlabGenerationBits);
   }
@@ -114,13 +122,19 @@ class Slab {
       return slot(index);
     }
     SWITCHYARD_ASSERT(slots_ < kMaxSize);
-    if (slots_ % kChunkSlots == 0) {
-      chunks_.push_back(static_cast<Slot*>(::operator new(kChunkSlots * sizeof(Slot), kAlignment)));
-    }
+    if (slots_ % kChunkSlots == 0) chunks_.push_back(static_cast<Slot*>(take_chunk()));
     Slot& fresh = *new (&slot(slots_)) Slot;
     fresh.generation = 0;
     fresh.link = slots_++;
     return fresh;
+  }
+
+  void* take_chunk() {
+    if (chunks_.size() < kHeapChunks) return ::operator new(kChunkBytes, kAlignment);
+    const std::size_t place = (chunks_.size() - kHeapChunks) % kChunksABlock;
+    if (place == 0) blocks_.emplace_back(kChunksABlock * kChunkBytes);
+    SWITCHYARD_ASSERT(blocks_.back().data() != nullptr);
+    return blocks_.back().data() + place * kChunkBytes;
   }
 
   std::vector<Slot*> chunks_;
@@ -128,6 +142,7 @@ class Slab {
   std::uint32_t size_ = 0;
   std::uint32_t first_free_ = 0;
   std::uint32_t last_free_ = 0;
+  std::vector<HugePages> blocks_;
 };
 
 }  // namespace switchyard

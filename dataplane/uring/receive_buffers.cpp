@@ -1,7 +1,5 @@
 #include "dataplane/uring/receive_buffers.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <numeric>
@@ -10,7 +8,6 @@
 namespace switchyard::uring {
 namespace {
 
-constexpr std::size_t kHugePage = 2 * kMiB;
 constexpr std::size_t kRingBytes = 64 * kKiB;
 
 // IOU_PBUF_RING_INC, which is newer than Debian 12's headers.
@@ -21,25 +18,15 @@ constexpr std::size_t kFlagsOffset = offsetof(io_uring_buf_reg, bgid) + sizeof(s
 }  // namespace
 
 int ReceiveBuffers::provide(io_uring& ring, BufferUse use) {
-  unmap();
   packed_ = use == BufferUse::packed;
   count_ = packed_ ? 4 : 256;
   // The odd size keeps the first lines of whole buffers from sharing cache sets.
   size_ = packed_ ? 64 * kKiB : 16 * kKiB - 5 * kCacheLine;
-  const std::size_t bytes =
-      (kRingBytes + std::size_t{count_} * size_ + kHugePage - 1) / kHugePage * kHugePage;
-  void* const mapping =
-      mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) return -errno;
-  mapping_ = mapping;
-  mapping_size_ = bytes + kHugePage;
-  char* const start =
-      static_cast<char*>(mapping) + -reinterpret_cast<std::uintptr_t>(mapping) % kHugePage;
-  madvise(start, bytes, MADV_HUGEPAGE);
-  // Touched now, so that no early message waits for a page fault.
-  madvise(start, bytes, MADV_POPULATE_WRITE);
-  ring_ = reinterpret_cast<io_uring_buf_ring*>(start);
-  buffers_ = start + kRingBytes;
+  memory_ = HugePages(kRingBytes + std::size_t{count_} * size_);
+  if (memory_.data() == nullptr) return -errno;
+  memory_.populate();  // So that no early message waits for a page fault.
+  ring_ = reinterpret_cast<io_uring_buf_ring*>(memory_.data());
+  buffers_ = memory_.data() + kRingBytes;
 
   io_uring_buf_reg registration{};
   registration.ring_addr = reinterpret_cast<std::uintptr_t>(ring_);
@@ -52,10 +39,6 @@ int ReceiveBuffers::provide(io_uring& ring, BufferUse use) {
   std::iota(spent_.begin(), spent_.end(), 0);
   recycle();
   return 0;
-}
-
-void ReceiveBuffers::unmap() {
-  if (mapping_ != nullptr) munmap(std::exchange(mapping_, nullptr), mapping_size_);
 }
 
 Bytes ReceiveBuffers::claim(std::int32_t result, std::uint32_t flags) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dataplane/base/bytes.h"
+#include "dataplane/base/huge_pages.h"
 
 namespace switchyard::uring {
 
@@ -22,11 +23,6 @@ class ReceiveBuffers {
  public:
   static constexpr std::uint16_t kGroup = 0;
 
-  ReceiveBuffers() = default;
-  ReceiveBuffers(const ReceiveBuffers&) = delete;
-  ReceiveBuffers& operator=(const ReceiveBuffers&) = delete;
-  ~ReceiveBuffers() { unmap(); }
-
   // Returns 0, or a negative error number.
   int provide(io_uring& ring, BufferUse use);
 
@@ -36,10 +32,7 @@ class ReceiveBuffers {
   void recycle();
 
  private:
-  void unmap();
-
-  void* mapping_ = nullptr;
-  std::size_t mapping_size_ = 0;
+  HugePages memory_;
   char* buffers_ = nullptr;
   bool packed_ = false;
   std::uint32_t count_ = 0;
