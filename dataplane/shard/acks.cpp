@@ -7,7 +7,7 @@
 namespace switchyard {
 namespace {
 
-std::uint16_t take_packet_id(Bytes& packets) {
+[[gnu::always_inline]] inline std::uint16_t take_packet_id(Bytes& packets) {
   return mqtt::load_u16(mqtt::packet_id_in(mqtt::take_frame(packets)));
 }
 

@@ -17,6 +17,13 @@ Terms terms_of(const Subscriber& subscriber, const Run& run) {
 
 Fanout::Fanout(Shard& shard) : shard_(shard), forms_(shard.pool), part_forms_(shard.pool) {}
 
+inline void Fanout::finish(bool taken, const Origin& origin) {
+  forms_.end();
+  const Outbound::Storing storing = shard_.outbound.take_storing();
+  if (!taken || storing != Outbound::Storing::none || origin.awaits_verdicts())
+    report(taken, storing, origin);
+}
+
 void Fanout::deliver(const Run& run, std::span<const matcher::Value> routes, const Origin& origin) {
   const RouteAddress first(routes[0]);
   if (first.kind() == RouteKind::group) return shard_.groups.distribute(run, first, origin);
@@ -34,12 +41,11 @@ void Fanout::deliver_to_member(const Run& run, RouteId members, const Subscriber
   finish(shard_.outbound.offer(*member.session, forms_, offer, origin), origin);
 }
 
-void Fanout::finish(bool taken, const Origin& origin) {
-  forms_.end();
+void Fanout::report(bool taken, Outbound::Storing storing, const Origin& origin) {
   const mqtt::Fault fault =
       taken ? mqtt::Fault{}
             : mqtt::Fault{mqtt::Reason::quota_exceeded, "a subscriber's queue is full"};
-  switch (shard_.outbound.take_storing()) {
+  switch (storing) {
     case Outbound::Storing::none: return shard_.acks.report(origin, fault);
     case Outbound::Storing::refused:
       return shard_.acks.report(origin, origin.awaits_verdicts() ? kDiskFault : fault);

@@ -40,6 +40,7 @@ class Fanout {
   bool offer_permitted(Session& session, const Offer& offer, const Origin& origin);
   bool wants(const Subscriber& subscriber, const Origin& origin) const;
   void finish(bool taken, const Origin& origin);
+  void report(bool taken, Outbound::Storing storing, const Origin& origin);
 
   Shard& shard_;
   RunForms forms_;
