@@ -171,7 +171,7 @@ Settings node_settings() {
        parsed(in(idle, &IdleSettings::coalesce),
               within<Duration>(parse_duration, 0us, 10ms, "from 0us to 10ms"), ValueKind::quantity,
               "DURATION", "200us"),
-       "How long to gather packets while a fleet sends tens of thousands a second"},
+       "How long a busy shard gathers packets; it gathers small sends for ten times as long"},
       {"discovery_topics", "--discovery-topics",
        count(in(broker, &BrokerSettings::sampled_topics), 0, 1'000'000),
        "How many sampled topics each shard remembers; 0 turns sampling off"},

@@ -52,6 +52,7 @@ struct Connection {
 
   Timer timer;
   Instant last_heard;
+  Instant last_sent;
   Instant held_since;
   std::size_t reply_bytes = 0;  // At most this much of the output is not messages.
   // What the client was told at CONNACK, which a reload does not take back.

@@ -19,15 +19,23 @@ void Sender::note_limits() {
 std::size_t Sender::flush() {
   if (touched_.empty()) return 0;
   urgent_ = false;
+  const std::uint64_t deliveries = stats_[Stat::publishes_sent].get();
+  const bool is_heavy =
+      deliveries - std::exchange(deliveries_at_last_flush_, deliveries) >= kDeliveriesOfAHeavyTurn;
   flushing_.swap(touched_);
   std::span<iovec> spare_parts = parts_;
   for (const ConnectionId id : flushing_) {
     Connection* const connection = shard_.connections.all().find(id);
     if (connection == nullptr || connection->phase == Connection::Phase::closed) continue;
+    if (is_heavy && may_gather(*connection)) {
+      touched_.push_back(id);
+      continue;
+    }
     connection->touched = false;
     if (connection->awaits_room || connection->awaits_commit || connection->output.empty())
       continue;
 
+    connection->last_sent = shard_.now;
     io::Send& send = sends_.emplace_back(io::Send{socket_of(*connection)});
     send.parts = connection->output.gather(spare_parts.first(kPartsASend));
     for (const iovec& part : send.parts) send.size += part.iov_len;
@@ -41,6 +49,14 @@ std::size_t Sender::flush() {
   const std::size_t work = flushing_.size();
   flushing_.clear();
   return work;
+}
+
+// A heavy turn is seldom the last, and small sends would be most of its cost. So a subscriber that
+// was sent something a moment ago waits for the next turn. Replies never wait.
+bool Sender::may_gather(const Connection& connection) const {
+  return connection.is_open() && connection.reply_bytes == 0 &&
+         connection.output.size() < std::min(kWorthASend, output_limit_ / 2) &&
+         shard_.now - connection.last_sent < shard_.fabric.settings.longest_gathering;
 }
 
 void Sender::send_batch() {

@@ -71,7 +71,11 @@ class Sender {
  private:
   static constexpr std::size_t kSendsABatch = 256;
   static constexpr std::size_t kPartsASend = 32;
+  static constexpr std::uint64_t kDeliveriesOfAHeavyTurn = 512;
+  // From here on, the copy is a larger part of a send's cost than the call.
+  static constexpr std::size_t kWorthASend = 16 * kKiB;
 
+  bool may_gather(const Connection& connection) const;
   void send_batch();
   void after_send(Connection& connection, const io::Send& send);
 
@@ -79,6 +83,7 @@ class Sender {
   Stats& stats_;
   std::size_t output_limit_ = 0;
   bool urgent_ = false;
+  std::uint64_t deliveries_at_last_flush_ = 0;
   std::vector<ConnectionId> touched_;
   std::vector<ConnectionId> flushing_;
   std::vector<io::Send> sends_;

@@ -60,6 +60,7 @@ struct ShardSettings {
   std::shared_ptr<const catalog::Directory> events = std::make_shared<catalog::Directory>();
   std::size_t sampled_topics = kSampledTopics;  // On each shard. 0 turns sampling off.
   Fsync fsync = Fsync::always;
+  Duration longest_gathering = std::chrono::milliseconds(2);  // See `Sender::may_gather`.
   log::Tuning storage;
   std::optional<NodeSettings> node;
 };
