@@ -8,8 +8,8 @@ namespace {
 
 using ViewCounts = std::map<views::ViewId, views::Counts>;
 
-ViewCounts count_views(const Call& call) {
-  return from_shards(call.services.broker.view_controls().counts());
+ViewCounts count_views(const Call& call, const std::vector<views::ViewId>& ids) {
+  return from_shards(call.services.broker.view_controls().counts(ids));
 }
 
 // The reasons that have occurred.
@@ -51,20 +51,24 @@ Json describe_view(const ViewBook::Entry& view, const ViewCounts& all) {
 HttpAnswer list_views(const Call& call) {
   const auto book = call.services.views.book();
   const Listing<std::string> page = page_of_keys(book->entries, call.slice());
-  const ViewCounts counts = count_views(call);
+  std::vector<views::ViewId> ids;
+  ids.reserve(page.items.size());
+  for (const std::string& name : page.items) ids.push_back(book->at(name).id);
+  const ViewCounts counts = count_views(call, ids);
   return list_answer(page, [&](Bytes name) { return describe_view(book->at(name), counts); });
 }
 
 HttpAnswer get_view(const Call& call) {
   const auto book = call.services.views.book();
   const ViewBook::Entry& view = book->at(call.subject);
-  return json_answer(describe_view(view, count_views(call)));
+  return json_answer(describe_view(view, count_views(call, {view.id})));
 }
 
 HttpAnswer put_view(const Call& call) {
   const auto [difference, book] =
       call.services.views.set(call.actor, call.subject, Field(call.body));
-  return json_answer(describe_view(book->at(call.subject), count_views(call)),
+  const ViewBook::Entry& view = book->at(call.subject);
+  return json_answer(describe_view(view, count_views(call, {view.id})),
                      status_of_put(!difference.added.empty()));
 }
 

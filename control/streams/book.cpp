@@ -42,6 +42,12 @@ std::vector<const stream::Stream*> StreamBook::streams_in(std::string_view space
   return streams;
 }
 
+bool StreamBook::has_streams_in(std::string_view space) const {
+  const std::string prefix = std::string(space) + '/';
+  const auto first = directory.ids.lower_bound(prefix);
+  return first != directory.ids.end() && first->first.starts_with(prefix);
+}
+
 const Json& StreamBook::field_of(std::string_view path, std::string_view name) const {
   static const Json null;
   if (const auto& definition = definitions.find(path)) {

@@ -21,6 +21,7 @@ struct StreamBook {
 
   // In the order of their names.
   std::vector<const stream::Stream*> streams_in(std::string_view space) const;
+  bool has_streams_in(std::string_view space) const;
   // Null when the definition has it so, and when there is no definition.
   const Json& field_of(std::string_view path, std::string_view name) const;
 };

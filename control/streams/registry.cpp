@@ -14,16 +14,17 @@ std::shared_ptr<const stream::Directory> directory_of(
 
 // Only what is asked for anew, so that a cluster which has lost nodes can still change its streams.
 void check_replicas(const StreamBook& before, const StreamBook& after, std::uint32_t nodes) {
-  for (const auto& [id, stream] : after.directory.streams) {
-    const stream::Stream* const old = before.directory.find(id);
-    const std::uint32_t needed = std::max(stream->replicas, stream->min_in_sync);
-    if (needed <= nodes || (old != nullptr && needed <= std::max(old->replicas, old->min_in_sync)))
-      continue;
-    throw Refusal(
-        Status::conflict,
-        fmt::format("the stream \"{}/{}\" needs {} nodes, and there {}", stream->space,
-                    stream->name, needed, nodes == 1 ? "is one" : fmt::format("are {}", nodes)));
-  }
+  const auto needed_by = [](const auto* stream) {
+    return stream != nullptr ? std::max((*stream)->replicas, (*stream)->min_in_sync) : 0;
+  };
+  after.directory.streams.for_each_change_since(
+      before.directory.streams, [&](stream::StreamId, const auto* old, const auto* fresh) {
+        if (fresh == nullptr || needed_by(fresh) <= std::max(nodes, needed_by(old))) return;
+        throw Refusal(Status::conflict,
+                      fmt::format("the stream \"{}/{}\" needs {} nodes, and there {}",
+                                  (*fresh)->space, (*fresh)->name, needed_by(fresh),
+                                  nodes == 1 ? "is one" : fmt::format("are {}", nodes)));
+      });
 }
 
 }  // namespace

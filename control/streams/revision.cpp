@@ -40,23 +40,20 @@ std::uint32_t StreamRevision::take_id() {
 }
 
 stream::Stream& StreamRevision::own(stream::StreamId id) {
-  stream::Stream*& mine = own_[id];
-  if (mine == nullptr) {
-    std::shared_ptr<const stream::Stream>& shared = book_->directory.streams[id];
-    auto copy = std::make_shared<stream::Stream>(shared ? *shared : stream::Stream());
-    mine = copy.get();
-    shared = std::move(copy);
-  }
-  return *mine;
+  if (!own_.contains(id)) adopt(*book_->directory.find(id));
+  return *own_.at(id);
+}
+
+void StreamRevision::adopt(stream::Stream stream) {
+  const auto mine = std::make_shared<stream::Stream>(std::move(stream));
+  own_[mine->id] = mine.get();
+  book_->directory.put(mine);
 }
 
 void StreamRevision::put(stream::Stream stream, std::uint32_t partitions) {
   for (; stream.partitions() < partitions; ++book_->partitions)
     stream.gauges.push_back(std::make_shared<stream::PartitionGauge>());
-  book_->directory.ids[stream.space + '/' + stream.name] = stream.id;
-  book_->directory.spaces.try_emplace(stream.space);
-  stream::Stream& place = own(stream.id);
-  place = std::move(stream);
+  adopt(std::move(stream));
 }
 
 void StreamRevision::put(const std::string& path, stream::Subscription subscription) {
@@ -66,7 +63,7 @@ void StreamRevision::put(const std::string& path, stream::Subscription subscript
 }
 
 void StreamRevision::set_space(SpaceDraft draft) {
-  book_->directory.spaces[draft.definition.name].max_bytes = draft.max_bytes;
+  book_->directory.limit_space(draft.definition.name, draft.max_bytes);
   define(std::move(draft.definition), difference_.spaces);
 }
 
@@ -110,7 +107,7 @@ void StreamRevision::remove_stream(const std::string& path) {
   own_.erase(stream.id);
   book_->directory.streams.erase(stream.id);
   book_->directory.ids.erase(path);
-  if (book_->definitions.find(stream.space) == nullptr && book_->streams_in(stream.space).empty())
+  if (book_->definitions.find(stream.space) == nullptr && !book_->has_streams_in(stream.space))
     book_->directory.spaces.erase(stream.space);
   undefine(path, difference_.streams);
 }
@@ -218,8 +215,8 @@ void StreamRevision::restore_subscription(SubscriptionDraft draft, stream::Subsc
 }
 
 void StreamRevision::forget_space(const std::string& path) {
-  if (book_->streams_in(path).empty()) return remove_space(path);
-  book_->directory.spaces[path].max_bytes = 0;
+  if (!book_->has_streams_in(path)) return remove_space(path);
+  book_->directory.limit_space(path, 0);
   undefine(path, difference_.spaces);
 }
 

@@ -57,6 +57,7 @@ class StreamRevision {
   void undefine(const std::string& path, Difference::Names& names);
   std::uint32_t take_id();
   stream::Stream& own(stream::StreamId id);
+  void adopt(stream::Stream stream);
   void put(stream::Stream stream, std::uint32_t partitions);
   void put(const std::string& path, stream::Subscription subscription);
 

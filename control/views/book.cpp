@@ -25,15 +25,15 @@ std::vector<const ViewBook::Entry*> ViewBook::ranked() const {
 void ViewBook::put(ViewDefinition definition, views::ViewId id) {
   erase(definition.name);
   const auto entry = std::make_shared<const Entry>(Entry{std::move(definition), id});
-  entries.emplace(entry->name, entry);
-  directory.emplace(id, entry->compiled);
+  entries.set(entry->name, entry);
+  directory.set(id, entry->compiled);
 }
 
 void ViewBook::erase(std::string_view name) {
   const auto found = entries.find(name);
   if (found == entries.end()) return;
   directory.erase(found->second->id);
-  entries.erase(found);
+  entries.erase(name);
 }
 
 Json::Array describe_views(const ViewBook& book) {

@@ -12,7 +12,7 @@ struct ViewBook {
   };
 
   // A key points into its entry.
-  std::map<Bytes, std::shared_ptr<const Entry>> entries;
+  SharedMap<Bytes, std::shared_ptr<const Entry>> entries;
   views::Directory directory;
   views::ViewId last_id = 0;
 

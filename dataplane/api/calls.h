@@ -30,11 +30,12 @@ Result<std::vector<Item>> gather_everywhere(Fabric& fabric, Inquire inquire) {
 }
 
 // The same for counts, which are summed by their keys.
-template <typename Key, typename Counts>
+template <typename Key, typename Counts, typename... Details>
 Result<std::map<Key, Counts>> sum_everywhere(Fabric& fabric,
-                                             Errand (*inquire)(std::map<Key, Counts>&)) {
+                                             Errand (*inquire)(std::map<Key, Counts>&, Details...),
+                                             Details... details) {
   std::vector<std::map<Key, Counts>> found(fabric.shards());
-  if (!run_everywhere(fabric, [&](std::size_t shard) { return inquire(found[shard]); }))
+  if (!run_everywhere(fabric, [&](std::size_t shard) { return inquire(found[shard], details...); }))
     return stopping();
   std::map<Key, Counts> sum;
   for (const auto& part : found) {

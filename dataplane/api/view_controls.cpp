@@ -12,6 +12,11 @@ Result<> ViewControls::install(const std::shared_ptr<const views::Directory>& di
   return {};
 }
 
+Result<std::map<views::ViewId, views::Counts>> ViewControls::counts(
+    std::span<const views::ViewId> ids) {
+  return sum_everywhere(fabric_, inquiry::some_view_counts, ids);
+}
+
 Result<std::map<views::ViewId, views::Counts>> ViewControls::counts() {
   return sum_everywhere(fabric_, inquiry::view_counts);
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "dataplane/base/result.h"
@@ -21,8 +22,9 @@ class ViewControls {
   // Returns once the reference topics of the retained sources follow it, but for those that a view
   // delays or throttles. One caller at a time.
   Result<> install(const std::shared_ptr<const views::Directory>& directory);
-  // Summed over the shards.
+  // Summed over the shards. A view that they have yet to hear of is left out.
   Result<std::map<views::ViewId, views::Counts>> counts();
+  Result<std::map<views::ViewId, views::Counts>> counts(std::span<const views::ViewId> ids);
   // The payload that `insert` would read.
   Result<std::optional<std::string>> retained_value(const std::string& topic);
 

@@ -23,6 +23,7 @@ void NamedFetches::receive(const record::Fetch& asked) {
   if (log == nullptr && (!is_watch || shard_.peers)) return answer(asked, {});
   // The owner may have heard of a new partition before this shard has.
   if (log == nullptr || (is_watch && fetch.from.offset == log->visible().offset)) {
+    if (!shard_.named.exists(asked.subscription)) doubt(asked.stream);
     watches_[{asked.stream, fetch.source, asked.subscription}] = asked;
     return;
   }
@@ -56,8 +57,13 @@ void NamedFetches::note_grown(std::span<const log::Name> logs) {
 }
 
 void NamedFetches::prune() {
-  std::erase_if(watches_,
-                [&](const auto& watch) { return !shard_.named.exists(std::get<2>(watch.first)); });
+  for (const stream::StreamId id : std::exchange(doubted_, {})) {
+    for (auto watch = watches_.lower_bound(Key{id, 0, 0});
+         watch != watches_.end() && watch->second.stream == id;) {
+      const bool exists = shard_.named.exists(watch->second.subscription);
+      watch = exists ? std::next(watch) : watches_.erase(watch);
+    }
+  }
 }
 
 void NamedFetches::answer(const record::Fetch& asked, const log::Reading& reading) {

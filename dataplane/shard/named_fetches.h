@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "dataplane/log/log.h"
@@ -20,7 +21,8 @@ class NamedFetches {
 
   void receive(const record::Fetch& asked);
   void note_grown(std::span<const log::Name> logs);
-  // Forgets the watches of subscriptions that have gone.
+  // The stream may have watches of subscriptions that have gone, which `prune` is to forget.
+  void doubt(stream::StreamId id) { doubted_.insert(id); }
   void prune();
 
  private:
@@ -33,6 +35,7 @@ class NamedFetches {
   // At most one for each partition of each subscription.
   std::map<Key, record::Fetch, std::less<>, PoolAllocator<std::pair<const Key, record::Fetch>>>
       watches_;
+  std::set<stream::StreamId> doubted_;
 };
 
 }  // namespace switchyard

@@ -7,17 +7,44 @@
 namespace switchyard {
 
 void NamedSubscriptions::install(std::shared_ptr<const stream::Directory> directory) {
-  directory_ = std::move(directory);
-  all_.clear();
-  for (const auto& [stream_id, stream] : directory_->streams) {
-    for (const auto& [name, subscription] : stream->subscriptions) {
-      all_[subscription->id] = {stream, subscription};
-      if (owner_of(subscription->id) == shard_.index) reconsider(subscription->id);
-    }
-  }
-  remove_leftovers();
+  const auto before = std::exchange(directory_, std::move(directory));
+  bool has_removed = false;
+  directory_->streams.for_each_change_since(
+      before->streams, [&](stream::StreamId stream_id, const auto* old, const auto* fresh) {
+        if (old != nullptr) {
+          for (const auto& [name, subscription] : (*old)->subscriptions)
+            all_.erase(subscription->id);
+        }
+        if (fresh != nullptr) add_all_of(*fresh);
+        if (old != nullptr && remove_deleted_of(**old)) {
+          shard_.fetches.doubt(stream_id);
+          has_removed = true;
+        }
+      });
+  if (!std::exchange(has_directory_, true)) remove_leftovers();
   shard_.fetches.prune();
-  shard_.consumers.end_deleted();
+  if (has_removed) shard_.consumers.end_deleted();
+}
+
+void NamedSubscriptions::add_all_of(const std::shared_ptr<const stream::Stream>& stream) {
+  for (const auto& [name, subscription] : stream->subscriptions) {
+    all_[subscription->id] = {stream, subscription};
+    if (owner_of(subscription->id) == shard_.index) reconsider(subscription->id);
+  }
+}
+
+bool NamedSubscriptions::remove_deleted_of(const stream::Stream& stream) {
+  bool has_removed = false;
+  for (const auto& [name, subscription] : stream.subscriptions) {
+    const stream::SubscriptionId id = subscription->id;
+    if (exists(id)) continue;
+    has_removed = true;
+    stop(id);
+    shard_.notes.set(id, {});
+    if (log::Log* const log = shard_.commits.storage.find(dead_letters_of(id)))
+      shard_.commits.storage.drop(*log);
+  }
+  return has_removed;
 }
 
 void NamedSubscriptions::reconsider(stream::SubscriptionId id) {
@@ -58,15 +85,11 @@ void NamedSubscriptions::start(const std::shared_ptr<const stream::Stream>& stre
   wake(id);
 }
 
-// A crash may have come between a deletion and this, so it goes by what is stored.
+// A crash may have come between a deletion and the removal of what it had stored.
 void NamedSubscriptions::remove_leftovers() {
   const auto is_gone = [&](std::uint64_t id) {
     return !exists(static_cast<stream::SubscriptionId>(id));
   };
-  for (auto owner = owned_.begin(); owner != owned_.end();) {
-    if (const stream::SubscriptionId id = owner++->first; is_gone(id)) stop(id);
-  }
-  std::erase_if(unreadable_, [&](const auto& entry) { return is_gone(entry.first); });
   std::vector<std::uint64_t> places;
   for (const auto& [id, place] : shard_.notes.all()) {
     if (id <= stream::kLastId && is_gone(id)) places.push_back(id);

@@ -54,6 +54,9 @@ class NamedSubscriptions {
   void start(const std::shared_ptr<const stream::Stream>& stream,
              const std::shared_ptr<const stream::Subscription>& subscription);
   void stop(stream::SubscriptionId id);
+  void add_all_of(const std::shared_ptr<const stream::Stream>& stream);
+  // Whether there were any.
+  bool remove_deleted_of(const stream::Stream& stream);
   void remove_leftovers();
   std::size_t step();
 
@@ -64,6 +67,7 @@ class NamedSubscriptions {
       all_;
   std::unordered_map<stream::SubscriptionId, NamedOwner> owned_;
   std::unordered_map<stream::SubscriptionId, Error> unreadable_;  // Their places are left alone.
+  bool has_directory_ = false;
   std::vector<NamedOwner*> awake_;
   std::vector<log::Frame> frames_;
 };

@@ -7,6 +7,7 @@ namespace {
 
 // Retention removes whole segments, so each is kept to about this part of what is retained.
 constexpr int kSegmentsRetained = 8;
+constexpr WallTime kAtOnce = WallTime::min();
 
 constexpr mqtt::Fault kNamespaceFull{mqtt::Reason::quota_exceeded,
                                      "the stream's namespace is at its max_bytes"};
@@ -20,31 +21,47 @@ std::uint64_t segment_bytes_of(const stream::Stream& stream) {
 }  // namespace
 
 void Partitions::install(std::shared_ptr<const stream::Directory> directory) {
-  const auto is_gone = [&](std::uint64_t id) {
-    return directory->find(static_cast<stream::StreamId>(id)) == nullptr;
-  };
   last_ = nullptr;
-  const bool is_first = !std::exchange(has_directory_, true);
-  const std::size_t gone = std::erase_if(streams_, [&](const auto& entry) {
-    const auto& [id, held] = entry;
-    for (std::uint32_t index = 0; is_gone(id) && index < held.partitions.size(); ++index) {
-      if (held.partitions[index].log != nullptr)
-        held.space.bytes->fetch_sub(held.stream->gauges[index]->bytes.get(),
-                                    std::memory_order_relaxed);
-    }
-    return is_gone(id);
-  });
-  log::Storage& storage = shard_.commits.storage;
-  if (gone != 0 || is_first) {
+  if (directory_ == nullptr) {
+    directory_ = std::make_shared<stream::Directory>();
+    // A crash may have come between a deletion and the removal of its files.
+    log::Storage& storage = shard_.commits.storage;
     for (log::Log* const log : storage.logs_of(log::Kind::partition)) {
-      if (is_gone(log->name().id)) storage.drop(*log);
+      if (directory->find(static_cast<stream::StreamId>(log->name().id)) == nullptr)
+        storage.drop(*log);
     }
   }
-  for (const auto& [id, stream] : directory->streams) {
-    Held& held = streams_[id];
-    held.space = directory->spaces.at(stream->space);
-    if (std::exchange(held.stream, stream) != stream) open(held);
+  directory->streams.for_each_change_since(directory_->streams,
+                                           [&](stream::StreamId id, auto, const auto* fresh) {
+                                             if (fresh == nullptr) return close(id);
+                                             Held& held = streams_[id];
+                                             held.stream = *fresh;
+                                             held.space = directory->spaces.at(held.stream->space);
+                                             open(held);
+                                           });
+  directory->spaces.for_each_change_since(
+      directory_->spaces, [&](const std::string& name, const auto* old, const auto* fresh) {
+        if (old == nullptr || fresh == nullptr) return;
+        const std::string prefix = name + '/';
+        for (auto at = directory->ids.lower_bound(prefix);
+             at != directory->ids.end() && at->first.starts_with(prefix); ++at) {
+          if (const auto held = streams_.find(at->second); held != streams_.end())
+            held->second.space = *fresh;
+        }
+      });
+  directory_ = std::move(directory);
+}
+
+void Partitions::close(stream::StreamId id) {
+  Held& held = streams_.at(id);
+  for (std::uint32_t index = 0; index < held.partitions.size(); ++index) {
+    log::Log* const log = held.partitions[index].log;
+    if (log == nullptr) continue;
+    held.space.bytes->fetch_sub(held.stream->gauges[index]->bytes.get(), std::memory_order_relaxed);
+    shard_.commits.storage.drop(*log);
   }
+  set_review(held, WallTime::max());
+  streams_.erase(id);
 }
 
 void Partitions::open(Held& held) {
@@ -57,6 +74,7 @@ void Partitions::open(Held& held) {
     held.partitions[index].log = &log;
     if (is_in_charge(held, index)) show(held, index);
   }
+  set_review(held, kAtOnce);
 }
 
 void Partitions::append(const record::Append& append, Bytes key, Bytes packets) {
@@ -133,6 +151,7 @@ void Partitions::note_grown(std::span<const log::Name> logs) {
     Held& held = found->second;
     if (!is_in_charge(held, name.part)) continue;
     show(held, name.part);
+    set_review(held, kAtOnce);
     Partition& partition = held.partitions[name.part];
     const std::span<const log::Point> segments = partition.log->segments();
     if (segments.empty() || segments.back().position == partition.last_segment) continue;
@@ -160,12 +179,40 @@ void Partitions::show(Held& held, std::uint32_t partition) {
 }
 
 void Partitions::apply_retention() {
-  for (auto& [id, held] : streams_) {
+  const WallTime now = shard_.wall_of(shard_.now);
+  std::vector<stream::StreamId> due;
+  for (auto at = reviews_.begin(); at != reviews_.end() && at->first <= now; ++at)
+    due.push_back(at->second);
+  for (const stream::StreamId id : due) {
+    Held& held = streams_.at(id);
     for (std::uint32_t index = 0; index < held.partitions.size(); ++index) {
       if (is_in_charge(held, index)) trim_by_age(held, index);
     }
     trim_by_size(held);
+    set_review(held, next_review_of(held));
   }
+}
+
+void Partitions::set_review(Held& held, WallTime due) {
+  if (due == held.review_due) return;
+  reviews_.erase({std::exchange(held.review_due, due), held.stream->id});
+  if (due != WallTime::max()) reviews_.emplace(due, held.stream->id);
+}
+
+// Unless it grows first.
+WallTime Partitions::next_review_of(const Held& held) const {
+  // Nothing tells of a new leader, of what other nodes have stored, or of the end of a backup.
+  if (shard_.peers || shard_.commits.storage.is_pinned()) return kAtOnce;
+  const std::chrono::milliseconds max_age = held.stream->max_age;
+  WallTime due = WallTime::max();
+  for (const Partition& partition : held.partitions) {
+    if (max_age.count() == 0 || partition.log == nullptr || partition.log->segments().empty())
+      continue;
+    due = std::min(due, partition.log->end_of_segment(0).time + max_age);
+    const WallTime roll = partition.segment_began + max_age / kSegmentsRetained;
+    if (roll >= shard_.wall_of(shard_.now)) due = std::min(due, roll);
+  }
+  return due;
 }
 
 void Partitions::trim_by_age(Held& held, std::uint32_t partition) {
@@ -183,8 +230,10 @@ void Partitions::trim_by_age(Held& held, std::uint32_t partition) {
 }
 
 void Partitions::receive(record::Trim trim) {
-  if (const auto found = streams_.find(trim.stream); found != streams_.end())
-    trim_by_size(found->second);
+  const auto found = streams_.find(trim.stream);
+  if (found == streams_.end()) return;
+  trim_by_size(found->second);
+  set_review(found->second, kAtOnce);
 }
 
 // The stream's oldest segment goes first, whichever shard has it.

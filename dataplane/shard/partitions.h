@@ -2,6 +2,7 @@
 // outlived its retention. One shard's thread only.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "dataplane/log/log.h"
@@ -35,7 +36,7 @@ class Partitions {
                     std::span<const std::uint64_t> figures);
   // Whether the stream's namespace is at its limit. If so, the origin has had its verdict.
   bool refuses_for_quota(const record::Append& append);
-  // Once a second.
+  // Once a second. It visits only the streams that have grown, or have something due.
   void apply_retention();
 
  private:
@@ -48,11 +49,15 @@ class Partitions {
     std::shared_ptr<const stream::Stream> stream;
     stream::Space space;
     std::vector<Partition> partitions;
+    WallTime review_due = WallTime::max();  // Of its retention.
   };
 
   bool is_in_charge(const Held& held, std::uint32_t partition) const;
   bool refuses_for_quota(const Held& held, const record::Append& append);
   void open(Held& held);
+  void close(stream::StreamId id);
+  void set_review(Held& held, WallTime due);
+  WallTime next_review_of(const Held& held) const;
   void show(Held& held, std::uint32_t partition);
   void trim_by_age(Held& held, std::uint32_t partition);
   void trim_by_size(Held& held);
@@ -60,7 +65,8 @@ class Partitions {
   Shard& shard_;
   std::unordered_map<stream::StreamId, Held> streams_;
   const Held* last_ = nullptr;  // That was appended to.
-  bool has_directory_ = false;
+  std::shared_ptr<const stream::Directory> directory_;
+  std::set<std::pair<WallTime, stream::StreamId>> reviews_;
 };
 
 }  // namespace switchyard

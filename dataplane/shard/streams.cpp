@@ -15,18 +15,15 @@ bool takes_turns(const stream::Stream& stream, const Session* publisher) {
 }  // namespace
 
 void Streams::install(std::shared_ptr<const stream::Directory> directory) {
-  for (const auto& [id, old] : directory_->streams) {
-    if (directory->find(id) != nullptr) continue;
-    change_routes(old.get(), nullptr);
-    live_.erase(id);
-  }
-  for (const auto& [id, fresh] : directory->streams) {
-    // The shards start their turns apart, so that few messages still spread out.
-    Live& live = live_.try_emplace(id, Live{.turn = shard_.index}).first->second;
-    if (live.stream != fresh.get()) change_routes(live.stream, fresh.get());
-    live.stream = fresh.get();
-    live.is_fenced = false;
-  }
+  for (const stream::StreamId id : std::exchange(fenced_, {})) live_.at(id).is_fenced = false;
+  directory->streams.for_each_change_since(
+      directory_->streams, [&](stream::StreamId id, auto, const auto* fresh) {
+        // The shards start their turns apart, so that few messages still spread out.
+        Live& live = live_.try_emplace(id, Live{.turn = shard_.index}).first->second;
+        const stream::Stream* const stream = fresh != nullptr ? fresh->get() : nullptr;
+        change_routes(std::exchange(live.stream, stream), stream);
+        if (stream == nullptr) live_.erase(id);
+      });
   directory_ = std::move(directory);
   for (Parked& parked : std::exchange(parked_, {})) {
     parked.stretch.run.packets = parked.packets.bytes();
@@ -55,7 +52,10 @@ void Streams::change_routes(const stream::Stream* from, const stream::Stream* to
 }
 
 void Streams::fence(stream::StreamId id) {
-  if (const auto live = live_.find(id); live != live_.end()) live->second.is_fenced = true;
+  const auto live = live_.find(id);
+  if (live == live_.end()) return;
+  live->second.is_fenced = true;
+  fenced_.push_back(id);
 }
 
 void Streams::take(const Run& run, stream::StreamId id, const Origin& origin) {

@@ -54,6 +54,7 @@ class Streams {
   Shard& shard_;
   std::shared_ptr<const stream::Directory> directory_ = std::make_shared<stream::Directory>();
   std::unordered_map<stream::StreamId, Live> live_;
+  std::vector<stream::StreamId> fenced_;
   std::deque<Parked> parked_;
   HeldPublishers held_;
   std::string key_;

@@ -27,6 +27,16 @@ Errand inquiry::view_counts(std::map<views::ViewId, views::Counts>& found) {
   };
 }
 
+Errand inquiry::some_view_counts(std::map<views::ViewId, views::Counts>& found,
+                                 std::span<const views::ViewId> ids) {
+  return [&found, ids](Shard& shard) {
+    for (const views::ViewId id : ids) {
+      if (const LiveView* const live = shard.views.find(id)) found[id] = live->counts;
+    }
+    return Progress::done;
+  };
+}
+
 Errand inquiry::retained_payload(const std::string& topic, std::string& found) {
   return [&](Shard& shard) {
     found = shard.retained.payload_of(topic);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <vector>
 
 #include "dataplane/shard/fabric.h"
@@ -16,6 +17,9 @@ std::vector<std::function<Errand(std::size_t)>> install_views(const views::Direc
 
 namespace inquiry {
 Errand view_counts(std::map<views::ViewId, views::Counts>& found);
+// Of those that the shard has.
+Errand some_view_counts(std::map<views::ViewId, views::Counts>& found,
+                        std::span<const views::ViewId> ids);
 // For the shard that owns the topic. Empty if it has no value.
 Errand retained_payload(const std::string& topic, std::string& found);
 }  // namespace inquiry

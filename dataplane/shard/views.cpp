@@ -15,14 +15,17 @@ bool Views::has_room(std::size_t bytes) const {
 }
 
 void Views::learn(const views::Directory& directory) {
-  for (auto& [id, live] : live_) {
-    if (live.view != nullptr && !directory.contains(id)) replace(live, nullptr);
-  }
-  for (const auto& [id, view] : directory) {
+  directory.for_each_change_since(learnt_, [&](views::ViewId id, auto, const auto* view) {
     LiveView& live =
         live_.try_emplace(id, id, shard_.pool, shard_.fabric.settings.seed).first->second;
-    if (live.view != view) replace(live, view);
-  }
+    if (view == nullptr) {
+      replace(live, nullptr);
+      removed_.push_back(id);
+    } else if (live.view != *view) {
+      replace(live, *view);
+    }
+  });
+  learnt_ = directory;
 }
 
 void Views::replace(LiveView& live, std::shared_ptr<const views::View> view) {
@@ -36,28 +39,27 @@ void Views::replace(LiveView& live, std::shared_ptr<const views::View> view) {
 // New keys go in before old ones go out, so that a topic which both match is never missed.
 void Views::change_routes() {
   if (shard_.index != 0) return;
-  for (const views::ViewId id : changed_) {
-    const auto change = [&](const views::View* has, const views::View* lacks, bool insert) {
+  learnt_.for_each_change_since(routed_, [&](views::ViewId id, const auto* old, const auto* fresh) {
+    const auto change = [&](const auto* has, const auto* lacks, bool insert) {
       if (has == nullptr) return;
-      for (const std::string& key : has->keys()) {
-        if (lacks == nullptr || std::ranges::count(lacks->keys(), key) == 0)
+      for (const std::string& key : (*has)->keys()) {
+        if (lacks == nullptr || std::ranges::count((*lacks)->keys(), key) == 0)
           shard_.outbox.change_route(route_of(id), {key}, insert);
       }
     };
-    const std::shared_ptr<const views::View>& view = find(id)->view;
-    change(view.get(), routed_[id].get(), true);
-    change(routed_[id].get(), view.get(), false);
-    routed_[id] = view;
-    if (view == nullptr) routed_.erase(id);
-  }
+    change(fresh, old, true);
+    change(old, fresh, false);
+  });
+  routed_ = learnt_;
 }
 
 void Views::forget_removed() {
-  std::erase_if(live_, [&](auto& entry) {
-    if (entry.second.view != nullptr) return false;
-    shard_.stats[DropCause::view_removed].add(entry.second.counts.waiting);
-    return true;
-  });
+  for (const views::ViewId id : std::exchange(removed_, {})) {
+    const LiveView* const live = find(id);
+    if (live == nullptr || live->view != nullptr) continue;
+    shard_.stats[DropCause::view_removed].add(live->counts.waiting);
+    live_.erase(id);
+  }
 }
 
 Bytes Views::ids_in(Routes routes) {

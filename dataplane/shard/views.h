@@ -84,9 +84,11 @@ class Views {
   Shard& shard_;
   matcher::Matcher matcher_;
   Live live_;
+  views::Directory learnt_;
   std::vector<views::ViewId> changed_;
-  views::Directory routed_;  // On the first shard: as the trie has them.
-  IndexTable followed_;      // How often, by the hash of the topic.
+  std::vector<views::ViewId> removed_;  // And not yet forgotten.
+  views::Directory routed_;             // On the first shard: as the trie has them.
+  IndexTable followed_;                 // How often, by the hash of the topic.
   std::vector<views::ViewId> ids_;
   std::vector<views::ViewId> due_;
   std::vector<views::ViewId> serving_;

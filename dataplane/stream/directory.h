@@ -10,6 +10,7 @@
 
 #include "dataplane/access/expression.h"
 #include "dataplane/base/counter.h"
+#include "dataplane/base/shared_map.h"
 #include "dataplane/base/time.h"
 #include "dataplane/stream/attribute_filter.h"
 #include "dataplane/stream/topic_set.h"
@@ -117,9 +118,9 @@ struct Space {
 };
 
 struct Directory {
-  std::map<StreamId, std::shared_ptr<const Stream>> streams;
-  std::map<std::string, StreamId, std::less<>> ids;  // By "namespace/name".
-  std::map<std::string, Space, std::less<>> spaces;  // At least those that have a stream.
+  SharedMap<StreamId, std::shared_ptr<const Stream>> streams;
+  SharedMap<std::string, StreamId> ids;  // By "namespace/name".
+  SharedMap<std::string, Space> spaces;  // At least those that have a stream.
   // The highest that was ever given. The files of an id up to it that names nothing are left from a
   // deletion, and those of a higher one mean that the store is older than the log.
   std::uint32_t last_id = 0;
@@ -127,6 +128,19 @@ struct Directory {
   const Stream* find(StreamId id) const {
     const auto found = streams.find(id);
     return found == streams.end() ? nullptr : found->second.get();
+  }
+  // In place of any of its id. Its namespace is made if it is new.
+  void put(std::shared_ptr<const Stream> stream) {
+    const StreamId id = stream->id;
+    ids.set(stream->space + '/' + stream->name, id);
+    if (!spaces.contains(stream->space)) spaces.set(stream->space, {});
+    streams.set(id, std::move(stream));
+  }
+  // The namespace is made if it is new.
+  void limit_space(const std::string& name, std::uint64_t max_bytes) {
+    Space space = spaces.contains(name) ? spaces.at(name) : Space();
+    space.max_bytes = max_bytes;
+    spaces.set(name, std::move(space));
   }
 };
 

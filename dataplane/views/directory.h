@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 
+#include "dataplane/base/shared_map.h"
 #include "dataplane/views/view.h"
 
 namespace switchyard::views {
@@ -15,6 +15,6 @@ using ViewId = std::uint32_t;
 
 // A view that has not changed is the same object in the next directory. Each is compiled for as
 // many readers as there are shards.
-using Directory = std::map<ViewId, std::shared_ptr<const View>>;
+using Directory = SharedMap<ViewId, std::shared_ptr<const View>>;
 
 }  // namespace switchyard::views

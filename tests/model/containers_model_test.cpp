@@ -4,6 +4,7 @@
 
 #include "dataplane/base/index_table.h"
 #include "dataplane/base/ring.h"
+#include "dataplane/base/shared_map.h"
 #include "dataplane/base/slab.h"
 #include "dataplane/base/timer_wheel.h"
 #include "dataplane/session/output.h"
@@ -34,6 +35,61 @@ TEST(IndexTableModel, AgreesWithAMap) {
         model.erase(key);
       }
       ASSERT_EQ(table.size(), model.size());
+    }
+  });
+}
+
+using Numbers = SharedMap<std::uint64_t, int>;
+using NumbersModel = std::map<std::uint64_t, int>;
+
+NumbersModel entries_of(const Numbers& map) {
+  NumbersModel entries;
+  for (const auto& [key, value] : map) {
+    EXPECT_TRUE(entries.empty() || entries.rbegin()->first < key);
+    entries[key] = value;
+  }
+  EXPECT_EQ(entries.size(), map.size());
+  return entries;
+}
+
+// No value is set twice, so each change that is told of must be a real one.
+NumbersModel with_changes(const Numbers& before, const Numbers& after) {
+  NumbersModel entries = entries_of(before);
+  after.for_each_change_since(before, [&](std::uint64_t key, const int* old, const int* fresh) {
+    const int was = entries.contains(key) ? entries[key] : -1;
+    EXPECT_EQ(old != nullptr ? *old : -1, was);
+    EXPECT_NE(fresh != nullptr ? *fresh : -1, was);
+    entries.erase(key);
+    if (fresh != nullptr) entries[key] = *fresh;
+  });
+  return entries;
+}
+
+TEST(SharedMapModel, AgreesWithAMapLeavesCopiesAloneAndTellsWhatChanged) {
+  for_each_seed(10, [](Random& random) {
+    Numbers map;
+    Numbers copy;
+    NumbersModel model;
+    NumbersModel copied;
+    for (int step = 0; step < 2000 || !model.empty(); ++step) {
+      const std::uint64_t key = random.below(1500);
+      const auto next = model.lower_bound(key);
+      if (step < 2000 && should_add(random, step, 4000)) {
+        map.set(key, model[key] = step);
+      } else if (next != model.end()) {
+        map.erase(next->first);
+        model.erase(next);
+      }
+      ASSERT_EQ(map.contains(key), model.contains(key));
+      const auto above = model.upper_bound(key);
+      ASSERT_EQ(map.upper_bound(key), above != model.end() ? map.find(above->first) : map.end());
+      if (random.below(40) != 0 && !model.empty()) continue;
+      ASSERT_EQ(entries_of(map), model);
+      ASSERT_EQ(entries_of(copy), copied);
+      ASSERT_EQ(with_changes(copy, map), model);
+      ASSERT_EQ(with_changes(map, copy), copied);
+      copy = map;
+      copied = model;
     }
   });
 }
@@ -76,6 +132,21 @@ TEST(SlabModel, AnIdFindsItsObjectUntilThatIsErased) {
       ASSERT_EQ(slab.find(random.pick(stale)), nullptr);
     }
   });
+}
+
+TEST(SlabModel, KeepsItsObjectsAsItGrowsOntoHugePages) {
+  struct Large {
+    explicit Large(std::uint32_t number) : first(number), last(number) {}
+    std::uint32_t first;
+    std::array<char, 300> between{};
+    std::uint32_t last;
+  };
+  constexpr std::uint32_t kCount = 16 * kMiB / sizeof(Large);
+  Slab<Large> slab;
+  for (std::uint32_t number = 0; number < kCount; ++number) slab.emplace(number);
+  std::uint32_t whole = 0;
+  slab.for_each([&](Large& each) { whole += each.first == whole && each.last == whole ? 1 : 0; });
+  EXPECT_EQ(whole, kCount);
 }
 
 TEST(TimerWheelModel, FiresNeverEarlyAndAtMostATickLate) {

@@ -183,8 +183,8 @@ TEST(Namespace, AtItsQuotaRefusesUntilAStreamIsDeleted) {
     stream::Stream other = stream_on({"other"});
     other.name = "other";
     const stream::StreamId id = put_stream(scene, other);
-    change_directory(
-        scene, [](stream::Directory& directory) { directory.spaces["fleet"].max_bytes = 5000; });
+    change_directory(scene,
+                     [](stream::Directory& directory) { directory.limit_space("fleet", 5000); });
     scene.publish_each(scene.connect(), "big", numbered(0, 3, 2000), 1);
     survive_power_cut(scene);
     Client& publisher = scene.connect();

@@ -38,9 +38,7 @@ void change_directory(Simulator& scene, Change change) {
 inline stream::StreamId put_stream(Simulator& scene, stream::Stream stream) {
   change_directory(scene, [&](stream::Directory& directory) {
     if (stream.id == 0) stream.id = ++directory.last_id;
-    directory.spaces.try_emplace(stream.space);
-    directory.ids[stream.space + "/" + stream.name] = stream.id;
-    directory.streams[stream.id] = std::make_shared<stream::Stream>(stream);
+    directory.put(std::make_shared<stream::Stream>(stream));
   });
   return stream.id;
 }

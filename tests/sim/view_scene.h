@@ -17,7 +17,7 @@ inline constexpr std::uint8_t kAsPublished = 0x08;
 inline void put_view(Simulator& scene, views::ViewId id, Bytes spec, Bytes within = {}) {
   auto directory = std::make_shared<views::Directory>(*scene.next_settings.views);
   directory->erase(id);
-  if (!spec.empty()) directory->emplace(id, compiled_view(spec, within, 3));
+  if (!spec.empty()) directory->set(id, compiled_view(spec, within, 3));
   scene.install(std::shared_ptr<const views::Directory>(std::move(directory)));
 }
 

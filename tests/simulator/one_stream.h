@@ -24,9 +24,7 @@ struct OneStream {
     stream.subscriptions["sub"] = subscription;
     const auto made = std::make_shared<stream::Directory>();
     made->last_id = subscription->id;
-    made->spaces.try_emplace("s");
-    made->ids["s/t"] = kStream;
-    made->streams[kStream] = std::make_shared<stream::Stream>(stream);
+    made->put(std::make_shared<stream::Stream>(stream));
     return made;
   }
 };
