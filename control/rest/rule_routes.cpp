@@ -1,6 +1,4 @@
 // The routes for users, profiles and tokens.
-#include <algorithm>
-
 #include "control/rest/route.h"
 #include "control/rules/encodings.h"
 #include "dataplane/access/explain.h"
@@ -10,15 +8,6 @@ namespace {
 
 Refusal missing(const std::string& noun, const Call& call) {
   return {Status::not_found, "there is no " + noun + ' ' + in_quotes(call.subject)};
-}
-
-// `names` holds, in any order, all that come after the cursor.
-Listing<Bytes> first_page(std::vector<Bytes> names, std::size_t limit) {
-  const auto end = names.begin() + static_cast<std::ptrdiff_t>(std::min(limit, names.size()));
-  std::partial_sort(names.begin(), end, names.end());
-  Listing<Bytes> page{{names.begin(), end}};
-  if (end != names.end()) page.next = page.items.back();
-  return page;
 }
 
 Json describe_user(const access::User& user) {
@@ -31,12 +20,12 @@ Json describe_user(const access::User& user) {
 HttpAnswer list_users(const Call& call) {
   const Slice slice = call.slice();
   const auto rulebook = call.services.registry.rules()->rulebook;
-  std::vector<Bytes> names;
-  rulebook->users.for_each([&](const auto& user) {
-    if (user->name > slice.cursor) names.emplace_back(user->name);
-  });
-  return list_answer(first_page(std::move(names), slice.limit),
-                     [&](Bytes name) { return describe_user(*rulebook->users.find(name)); });
+  Listing<const access::User*> page{rulebook->users.first_after(slice.cursor, slice.limit + 1)};
+  if (page.items.size() > slice.limit) {
+    page.items.pop_back();
+    page.next = page.items.back()->name;
+  }
+  return list_answer(page, [](const access::User* user) { return describe_user(*user); });
 }
 
 HttpAnswer get_user(const Call& call) {

@@ -2,9 +2,11 @@
 // are, and then gives that to the shards. From then on it is immutable, and any thread may read it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bitset>
 #include <memory>
+#include <vector>
 
 #include "dataplane/access/own_user.h"
 #include "dataplane/access/profile.h"
@@ -39,6 +41,32 @@ class Register {
       if (bucket == nullptr) continue;
       for (const auto& entry : *bucket) visit(entry.second);
     }
+  }
+  // The first `limit` whose names come after `cursor`, in order. It merges the buckets.
+  std::vector<const T*> first_after(Bytes cursor, std::size_t limit) const {
+    using Rest = std::pair<typename Bucket::const_iterator, typename Bucket::const_iterator>;
+    std::vector<Rest> heap;
+    for (const std::shared_ptr<Bucket>& bucket : buckets_) {
+      if (bucket == nullptr) continue;
+      const auto first = bucket->upper_bound(cursor);
+      if (first != bucket->end()) heap.emplace_back(first, bucket->end());
+    }
+    const auto is_later = [](const Rest& one, const Rest& other) {
+      return one.first->first > other.first->first;
+    };
+    std::make_heap(heap.begin(), heap.end(), is_later);
+    std::vector<const T*> found;
+    while (!heap.empty() && found.size() < limit) {
+      std::pop_heap(heap.begin(), heap.end(), is_later);
+      auto& [next, end] = heap.back();
+      found.push_back(next->second.get());
+      if (++next == end) {
+        heap.pop_back();
+      } else {
+        std::push_heap(heap.begin(), heap.end(), is_later);
+      }
+    }
+    return found;
   }
 
   void set(Pointer object) {
