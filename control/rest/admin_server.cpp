@@ -7,12 +7,16 @@
 #include <algorithm>
 #include <cerrno>
 
+// Null in a build without mimalloc.
+extern "C" [[gnu::weak]] void mi_collect(bool force);
+
 namespace switchyard {
 namespace {
 
 // A long round trip, so that a burst of sound clients does not evict its own members.
 constexpr Duration kGrace = std::chrono::milliseconds(250);
 constexpr Duration kTimeBetweenEvictions = std::chrono::milliseconds(5);
+constexpr Duration kTimeToKeepMemory = std::chrono::milliseconds(500);
 constexpr int kRestMilliseconds = 50;
 
 }  // namespace
@@ -75,8 +79,15 @@ bool AdminServer::make_room() {
 void AdminServer::answer_clients() {
   pthread_setname_np(pthread_self(), "admin");
   std::unique_lock lock(mutex_);
+  const auto has_news = [&] { return is_stopping_ || !unserved_.empty(); };
   for (;;) {
-    has_client_.wait(lock, [&] { return is_stopping_ || !unserved_.empty(); });
+    // The threads take turns, so each would come to keep the memory of the largest answer.
+    if (mi_collect != nullptr && !has_client_.wait_for(lock, kTimeToKeepMemory, has_news)) {
+      lock.unlock();
+      mi_collect(true);
+      lock.lock();
+    }
+    has_client_.wait(lock, has_news);
     if (is_stopping_) return;
     const auto channel = unserved_.front();
     unserved_.pop_front();
