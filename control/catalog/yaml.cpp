@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <istream>
 #include <map>
 #include <set>
-#include <sstream>
 
 #include "control/catalog/trees.h"
 #include "control/rules/encodings.h"
@@ -62,6 +62,8 @@ std::string with_escapes_mended(Bytes text) {
 class YamlBuilder final : public YAML::EventHandler {
  public:
   Json take() { return std::move(root_); }
+  // It grows with each value.
+  std::size_t spent() const { return spent_; }
 
  private:
   struct Open {
@@ -194,6 +196,43 @@ class YamlBuilder final : public YAML::EventHandler {
   std::size_t kept_ = 0;  // For the copies of what has an anchor.
 };
 
+// The library gives no event from a [...] or {...} that might be a key until it has scanned all of
+// it, and meanwhile keeps over 200 bytes for each token. This lets it scan only so far ahead.
+class RationedText final : public std::streambuf {
+ public:
+  RationedText(std::string text, const YamlBuilder& builder)
+      : text_(std::move(text)), builder_(builder) {}
+
+ private:
+  static constexpr std::size_t kMostMarksAhead = 250'000;
+  // No run of tokens goes on without these.
+  static constexpr Bytes kMarks = "[]{},:?&*!#'\"";
+
+  int_type underflow() override {
+    const Bytes piece = Bytes(text_).substr(given_, 4 * kKiB);
+    if (piece.empty()) return traits_type::eof();
+    if (std::exchange(spent_, builder_.spent()) != builder_.spent()) marks_ahead_ = 0;
+    marks_ahead_ += static_cast<std::size_t>(
+        std::ranges::count_if(piece, [](char byte) { return kMarks.find(byte) != Bytes::npos; }));
+    if (marks_ahead_ > kMostMarksAhead) {
+      throw Refusal(Status::too_large,
+                    fmt::format("one value in YAML may have {} brackets, commas and other marks; "
+                                "convert it to JSON",
+                                kMostMarksAhead));
+    }
+    char* const start = &text_[given_];
+    given_ += piece.size();
+    setg(text_.data(), start, start + piece.size());
+    return traits_type::to_int_type(*start);
+  }
+
+  std::string text_;
+  const YamlBuilder& builder_;
+  std::size_t given_ = 0;
+  std::size_t spent_ = 0;  // The builder's, when the last piece was given.
+  std::size_t marks_ahead_ = 0;
+};
+
 // YAML 1.2 ends a line at a lone CR too, and the library does not.
 std::string with_line_feeds(Bytes text) {
   std::string fed(text);
@@ -222,8 +261,9 @@ Json parse_yaml_or_json(Bytes text) {
     throw Refusal(Status::too_large,
                   fmt::format("YAML may have {} MiB; convert it to JSON", kLargestYaml / kMiB));
   }
-  std::istringstream stream(with_line_feeds(text));
   YamlBuilder builder;
+  RationedText rationed(with_line_feeds(text), builder);
+  std::istream stream(&rationed);
   try {
     YAML::Parser parser(stream);
     // After some faults, such as a stray comma, the library finds empty documents for ever.

@@ -1,14 +1,24 @@
 // The one binary: it joins the broker's commands, the REST API's and the load generator's.
 #include <CLI/CLI.hpp>
+#include <cerrno>
 #include <cstdio>
 
 #include "bench/load/command.h"
 #include "control/cli/commands.h"
 #include "control/remote/commands.h"
 
+// Null in a build without mimalloc.
+extern "C" [[gnu::weak]] void mi_register_error(void (*handler)(int, void*), void* argument);
+
 namespace {
 
 constexpr int kBadUsage = 2;
+
+// Where `new` fails, mimalloc aborts without a word.
+void report_allocator_error(int error, void* /*argument*/) {
+  if (error == ENOMEM)
+    std::fputs("switchyard: out of memory: raise its limit, or lower --max-memory\n", stderr);
+}
 
 int run(int argc, char** argv) {
   CLI::App app("Switchyard, an MQTT broker", "switchyard");
@@ -38,6 +48,7 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (mi_register_error != nullptr) mi_register_error(report_allocator_error, nullptr);
   try {
     return run(argc, argv);
   } catch (const std::exception& error) {

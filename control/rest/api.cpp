@@ -90,10 +90,16 @@ HttpAnswer Api::dispatch(const HttpRequest& request, const Token* vouched_for) {
     }
     if (token.role < route.needs)
       throw Refusal(Status::forbidden, "the token " + in_quotes(token.name) + " may only read");
+    std::optional<BodyBudget::Share> share;  // It outlasts the parsed body.
     Call call{services_, token.name, std::move(*subject), Query(request.target),
               {},        token.role, request.target,      vouched_for != nullptr};
     call.query.allow_only(route.all_parameters());
-    if (!route.body.empty()) call.body = Json::parse(request.read_body(route.largest_body));
+    if (!route.body.empty()) {
+      const std::string text = request.read_body(route.largest_body);
+      // The node that passed it on holds a share, and two nodes must not wait for each other.
+      if (vouched_for == nullptr) share.emplace(bodies_, text.size());
+      call.body = Json::parse(text);
+    }
     return services_.cluster != nullptr ? run_in_cluster(route, call) : route.handle(call);
   }
   if (!other_methods.empty()) return refuse_method(other_methods);

@@ -1,6 +1,7 @@
 // Answers the admin port's requests: checks the token, finds the route and runs it. Any thread.
 #pragma once
 
+#include "control/rest/body_budget.h"
 #include "control/rest/metrics.h"
 #include "control/rest/route.h"
 
@@ -22,6 +23,7 @@ class Api {
 
   const Services services_;
   RequestCounts requests_{};
+  BodyBudget bodies_;
 };
 
 }  // namespace switchyard
