@@ -6,6 +6,7 @@
 
 #include "control/discovery/forms.h"
 #include "control/lint/words.h"
+#include "dataplane/base/taking.h"
 
 namespace switchyard::discovery {
 namespace {
@@ -14,13 +15,6 @@ constexpr Bytes kSentinel = "_null_";
 // Fewer may have something in common by chance, as hexadecimal ids without a letter do.
 constexpr std::size_t kFewestToGeneralize = 16;
 constexpr std::size_t kShortestHexId = 8;
-
-// Removes the first level from `rest`, and the slash after it.
-Bytes take_level(Bytes& rest) {
-  const Bytes level = rest.substr(0, rest.find('/'));
-  rest.remove_prefix(std::min(rest.size(), level.size() + 1));
-  return level;
-}
 
 std::optional<catalog::ValueSpace> space_of(std::set<Bytes>& values) {
   catalog::ValueSpace space;
@@ -48,8 +42,8 @@ std::optional<catalog::ValueSpace> space_of(std::set<Bytes>& values) {
 bool has_shape(Bytes topic, Bytes text) {
   if (std::ranges::count(topic, '/') != std::ranges::count(text, '/')) return false;
   while (!text.empty() || !topic.empty()) {
-    const Bytes level = take_level(text);
-    if (take_level(topic) != level && lint::variable_in(level).empty()) return false;
+    const Bytes level = take_until(text, "/");
+    if (take_until(topic, "/") != level && lint::variable_in(level).empty()) return false;
   }
   return true;
 }
@@ -62,7 +56,7 @@ Evidence weigh(Bytes text, std::span<const catalog::SampledTopic> samples) {
     if (!has_shape(sample.topic, text)) continue;
     ++evidence.topics;
     Bytes rest = sample.topic;
-    for (std::set<Bytes>& seen : values) seen.insert(take_level(rest));
+    for (std::set<Bytes>& seen : values) seen.insert(take_until(rest, "/"));
   }
   for (std::size_t level = 0; level < levels.size(); ++level) {
     const Bytes name = lint::variable_in(levels[level]);

@@ -5,19 +5,13 @@
 #include <algorithm>
 #include <csignal>
 
+#include "dataplane/api/taking.h"
 #include "dataplane/api/whole_file.h"
 
 namespace switchyard::remote {
 namespace {
 
 using namespace std::chrono_literals;
-
-// Removes it from the front of `text`, if it is there.
-bool take_prefix(std::string_view& text, std::string_view prefix) {
-  const bool has_it = text.starts_with(prefix);
-  if (has_it) text.remove_prefix(prefix.size());
-  return has_it;
-}
 
 constexpr int kUnauthorized = 401;
 constexpr const char* kTokenAdvice = "; give --token-file, SWITCHYARD_TOKEN or --data-dir";

@@ -6,16 +6,10 @@
 
 #include "control/rules/encodings.h"
 #include "control/rules/refusal.h"
+#include "dataplane/api/taking.h"
 
 namespace switchyard {
 namespace {
-
-// Removes up to the next separator, and that too.
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view part = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), part.size() + 1));
-  return part;
-}
 
 std::string decode(std::string_view text, char plus) {
   std::string decoded;
@@ -36,20 +30,20 @@ std::string decode(std::string_view text, char plus) {
 }  // namespace
 
 std::vector<std::string> parse_path(std::string_view target) {
-  std::string_view path = take_until(target, '?');
+  std::string_view path = take_until(target, "?");
   const bool has_empty_end = path.ends_with('/');
   std::vector<std::string> segments;
-  while (!path.empty()) segments.push_back(decode(take_until(path, '/'), '+'));
+  while (!path.empty()) segments.push_back(decode(take_until(path, "/"), '+'));
   if (has_empty_end) segments.emplace_back();
   return segments;
 }
 
 Query::Query(std::string_view target) {
-  take_until(target, '?');
+  take_until(target, "?");
   while (!target.empty()) {
-    std::string_view pair = take_until(target, '&');
+    std::string_view pair = take_until(target, "&");
     if (pair.empty()) continue;
-    const std::string name = decode(take_until(pair, '='), ' ');
+    const std::string name = decode(take_until(pair, "="), ' ');
     if (!values_.emplace(name, decode(pair, ' ')).second)
       throw Refusal(Status::invalid, "it is given twice", name);
   }

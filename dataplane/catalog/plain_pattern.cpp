@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "dataplane/base/taking.h"
+
 namespace switchyard::catalog {
 namespace {
 
@@ -9,12 +11,6 @@ using Characters = std::bitset<128>;
 
 constexpr Bytes kPatternMarks = R"(\.[](){}*+?|^$)";
 constexpr std::size_t kEndless = SIZE_MAX;
-
-bool take_mark(Bytes& text, char mark) {
-  if (!text.starts_with(mark)) return false;
-  text.remove_prefix(1);
-  return true;
-}
 
 void add_range(Characters& characters, char first, char last) {
   for (char each = first; each <= last; ++each) characters.set(each);
@@ -45,7 +41,7 @@ bool take_escape(Bytes& text, Characters& characters) {
 // After a bracket. A dash that is neither last nor in a plain range is left to RE2.
 bool take_class(Bytes& text, Characters& characters) {
   do {
-    if (take_mark(text, '\\')) {
+    if (take_prefix(text, "\\")) {
       if (!take_escape(text, characters)) return false;
       continue;
     }
@@ -55,13 +51,13 @@ bool take_class(Bytes& text, Characters& characters) {
     if (is_range && !is_ordinary(text[2])) return false;
     add_range(characters, text[0], text[is_range ? 2 : 0]);
     text.remove_prefix(is_range ? 3 : 1);
-  } while (!take_mark(text, ']'));
+  } while (!take_prefix(text, "]"));
   return true;
 }
 
 bool take_characters(Bytes& text, Characters& characters) {
-  if (take_mark(text, '\\')) return take_escape(text, characters);
-  if (take_mark(text, '[')) return take_class(text, characters);
+  if (take_prefix(text, "\\")) return take_escape(text, characters);
+  if (take_prefix(text, "[")) return take_class(text, characters);
   if (!is_ordinary(text[0])) return false;
   characters.set(text[0]);
   text.remove_prefix(1);
@@ -79,18 +75,18 @@ bool take_count(Bytes& text, std::size_t& count) {
 
 bool take_repeats(Bytes& text, std::size_t& least, std::size_t& most) {
   least = most = 1;
-  if (take_mark(text, '?')) {
+  if (take_prefix(text, "?")) {
     least = 0;
-  } else if (take_mark(text, '+')) {
+  } else if (take_prefix(text, "+")) {
     most = kEndless;
-  } else if (take_mark(text, '*')) {
+  } else if (take_prefix(text, "*")) {
     least = 0;
     most = kEndless;
-  } else if (take_mark(text, '{')) {
+  } else if (take_prefix(text, "{")) {
     if (!take_count(text, least)) return false;
-    most = take_mark(text, ',') ? kEndless : least;
+    most = take_prefix(text, ",") ? kEndless : least;
     if (most == kEndless && !text.starts_with('}') && !take_count(text, most)) return false;
-    return take_mark(text, '}');
+    return take_prefix(text, "}");
   }
   return true;
 }
@@ -99,7 +95,7 @@ bool take_repeats(Bytes& text, std::size_t& least, std::size_t& most) {
 
 std::optional<PlainPattern> PlainPattern::read(Bytes text) {
   PlainPattern pattern;
-  pattern.holds_start_ = take_mark(text, '^');
+  pattern.holds_start_ = take_prefix(text, "^");
   while (!text.empty() && text != "$") {
     Characters characters;
     std::size_t least = 0;

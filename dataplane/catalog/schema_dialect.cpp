@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "dataplane/base/taking.h"
 #include "dataplane/json/tokens.h"
 
 namespace switchyard::catalog::schemas {
@@ -13,12 +14,6 @@ constexpr Bytes kSpaces =
 constexpr Bytes kNotSpaces =
     R"(\x00-\x08\x0e-\x1f!-\x9f\xa1-\x{167f}\x{1681}-\x{1fff}\x{200b}-\x{2027}\x{202a}-\x{202e})"
     R"(\x{2030}-\x{205e}\x{2060}-\x{2fff}\x{3001}-\x{fefe}\x{ff00}-\x{10ffff})";
-
-bool take_prefix(Bytes& text, Bytes prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
 
 // Takes the start of what is inside "\p{}", and gives RE2's short name for it.
 Bytes take_property(Bytes& rest) {

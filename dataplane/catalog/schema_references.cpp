@@ -4,15 +4,10 @@
 
 #include <charconv>
 
+#include "dataplane/base/taking.h"
+
 namespace switchyard::catalog::schemas {
 namespace {
-
-// Removes the text up to the first `mark`, and the mark.
-Bytes take_until(Bytes& text, char mark) {
-  const Bytes head = text.substr(0, text.find(mark));
-  text.remove_prefix(std::min(head.size() + 1, text.size()));
-  return head;
-}
 
 // RFC 3986, section 5.2, for URIs without fragments. A base may itself be relative.
 std::string resolve_uri(Bytes base, Bytes uri) {
@@ -24,7 +19,7 @@ std::string resolve_uri(Bytes base, Bytes uri) {
   base.remove_prefix(origin.size());
   std::string path(uri.starts_with('/') ? "" : base.substr(0, base.rfind('/') + 1));
   if (path.empty() && !origin.empty() && !uri.starts_with('/')) path = "/";
-  for (; uri.starts_with("./") || uri.starts_with("../"); take_until(uri, '/')) {
+  for (; uri.starts_with("./") || uri.starts_with("../"); take_until(uri, "/")) {
     if (uri.starts_with("../") && path.size() > 1)
       path.resize(path.rfind('/', path.size() - 2) + 1);
   }
@@ -84,7 +79,7 @@ References::References(JsonValue root) { resources_.push_back({.root = root}); }
 
 Result<References::Resource*> References::identify(JsonValue schema, Bytes id, Resource& outer) {
   Resource* resource = &outer;
-  if (const Bytes written = take_until(id, '#'); !written.empty()) {
+  if (const Bytes written = take_until(id, "#"); !written.empty()) {
     std::string uri = resolve_uri(outer.uri, written);
     if (uri.size() > kLongestUri)
       return Error{fmt::format("its URI is over {} bytes", kLongestUri)};
@@ -99,7 +94,7 @@ Result<References::Resource*> References::identify(JsonValue schema, Bytes id, R
 }
 
 Result<References::Target> References::find(Bytes reference, Resource& from) {
-  const Bytes uri = take_until(reference, '#');
+  const Bytes uri = take_until(reference, "#");
   Resource* resource = &from;
   if (!uri.empty()) {
     const auto found = by_uri_.find(resolve_uri(from.uri, uri));

@@ -7,6 +7,8 @@
 #include <charconv>
 #include <optional>
 
+#include "dataplane/base/taking.h"
+
 namespace switchyard::framing {
 namespace {
 
@@ -31,12 +33,6 @@ std::string endpoint_text(int family, const char* octets, unsigned port) {
   return family == AF_INET ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
 }
 
-Bytes take_word(Bytes& line) {
-  const Bytes word = line.substr(0, line.find(' '));
-  line.remove_prefix(std::min(line.size(), word.size() + 1));
-  return word;
-}
-
 std::optional<Octets> octets_of(int family, Bytes word) {
   Octets octets{};
   if (word.find('\0') != Bytes::npos ||
@@ -58,16 +54,17 @@ std::optional<std::uint16_t> port_of(Bytes word) {
 ProxyHeader read_text(Bytes bytes) {
   const std::size_t end = bytes.substr(0, kLongestLine).find("\r\n");
   if (end == Bytes::npos)
-    return bytes.size() < kLongestLine ? ProxyHeader{} : malformed("the PROXY line does not end");
+    return bytes.size() < kLongestLine ? ProxyHeader{}
+                                       : malformed("the PROXY line is longer than 107 bytes");
   Bytes line = bytes.substr(kTextSignature.size(), end - kTextSignature.size());
-  const Bytes protocol = take_word(line);
+  const Bytes protocol = take_until(line, " ");
   if (protocol == "UNKNOWN") return {end + 2};
   if (protocol != "TCP4" && protocol != "TCP6")
     return malformed("the PROXY line names neither TCP4 nor TCP6");
   const int family = protocol == "TCP4" ? AF_INET : AF_INET6;
-  const std::optional<Octets> source = octets_of(family, take_word(line));
-  const std::optional<Octets> destination = octets_of(family, take_word(line));
-  const std::optional<std::uint16_t> port = port_of(take_word(line));
+  const std::optional<Octets> source = octets_of(family, take_until(line, " "));
+  const std::optional<Octets> destination = octets_of(family, take_until(line, " "));
+  const std::optional<std::uint16_t> port = port_of(take_until(line, " "));
   if (!source || !destination || !port || !port_of(line))
     return malformed("the PROXY line has a bad address or port");
   return {end + 2, endpoint_text(family, source->data(), *port)};

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "dataplane/base/base64.h"
+#include "dataplane/base/taking.h"
 
 namespace switchyard::framing {
 namespace {
@@ -41,12 +42,6 @@ bool same_word(Bytes one, Bytes other) {
 Bytes trimmed(Bytes text) {
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
   return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
-
-Bytes take_until(Bytes& text, Bytes separator) {
-  const Bytes taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), taken.size() + separator.size()));
-  return taken;
 }
 
 void note_header(Request& request, Bytes name, Bytes value) {

@@ -1,0 +1,24 @@
+// Takes pieces off the front of a text. Any thread.
+#pragma once
+
+#include <algorithm>
+
+#include "dataplane/base/bytes.h"
+
+namespace switchyard {
+
+// Leaves the text alone, and gives false, if it starts otherwise.
+inline bool take_prefix(Bytes& text, Bytes prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+// Gives what comes before the first separator, or all, and removes the separator too.
+inline Bytes take_until(Bytes& text, Bytes separator) {
+  const Bytes head = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), head.size() + separator.size()));
+  return head;
+}
+
+}  // namespace switchyard
