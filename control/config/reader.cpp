@@ -215,6 +215,8 @@ class Reader {
     for (std::size_t index = 0; listeners_ != nullptr && index < listeners_->children.size();) {
       if (Result<> outcome = read_listener(listeners_->children[index++]); !outcome) return outcome;
     }
+    if (overrides_.listen.size() > kMostListeners)
+      return Error{fmt::format("--listen: there are more than {} listeners", kMostListeners)};
     if (!overrides_.listen.empty()) {
       listeners.clear();
       draft_.config.fixed = fixed_of_node;

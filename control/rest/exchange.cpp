@@ -11,6 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kLargestHead = 32 * kKiB;
+constexpr std::size_t kLongestLine = CPPHTTPLIB_HEADER_MAX_LENGTH;
 constexpr Duration kTimeForHead = 5s;
 constexpr Duration kTimeForBody = 120s;
 constexpr Duration kTimeForAnswer = 120s;
@@ -33,12 +34,14 @@ class RationedStream final : public httplib::Stream {
     constexpr std::string_view kRange = "\nrange:";
     for (std::size_t at = buffer_.find('\n'); at < end; at = buffer_.find('\n', at + 1)) {
       if (strncasecmp(&buffer_[at], kRange.data(), kRange.size()) == 0) buffer_[at + 1] = '_';
+      has_long_header_ |= buffer_.find('\n', at + 1) - at > kLongestLine;
     }
     ration_ = end + 4;
     return true;
   }
   void set_ration(std::size_t bytes) { ration_ = bytes; }
   bool is_spent() const { return ration_ == 0; }
+  bool has_long_header() const { return has_long_header_; }
 
   ssize_t read(char* to, std::size_t size) override {
     if (taken_ == buffer_.size()) {
@@ -73,6 +76,7 @@ class RationedStream final : public httplib::Stream {
   std::string buffer_;
   std::size_t taken_ = 0;
   std::size_t ration_ = 0;
+  bool has_long_header_ = false;
 };
 
 // The library parses and frames. It does not route, since it decodes a path before it splits it,
@@ -104,9 +108,10 @@ class Exchange final : private httplib::Server {
   }
 
  private:
-  static Refusal refusal_of_head(int status) {
+  Refusal refusal_of_head(int status) const {
     if (status == static_cast<int>(Status::target_too_long))
       return {Status::target_too_long, "the request's first line is longer than 8 KiB"};
+    if (stream_.has_long_header()) return {Status::invalid, "a header line is longer than 8 KiB"};
     return {Status::invalid, "this is not a well-formed HTTP/1.1 request"};
   }
 

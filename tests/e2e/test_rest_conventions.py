@@ -186,6 +186,9 @@ def test_odd_heads_get_whole_answers(any_broker, admin):
     for line, status in ("NONSENSE", 400), (f"GET /{'a' * 9000} HTTP/1.1", 414):
         answer = answer_to(any_broker, line + "\r\n\r\n")
         assert answer.startswith(f"HTTP/1.1 {status}") and f'"status":{status}' in answer
+    for size, said in (8192, "200 OK"), (8193, "a header line is longer than 8 KiB"):
+        line = "Cookie: ".ljust(size - 2, "a")
+        assert said in answer_to(any_broker, f"GET /healthz HTTP/1.1\r\n{line}\r\n\r\n")
     admin.get("status", headers={"Range": "bytes=" + "0-1," * 2000 + "0-1"})
     admin.put("users/a", {}, headers={"Content-Type": "multipart/form-data; boundary=x"})
 
