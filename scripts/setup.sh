@@ -28,6 +28,7 @@ packages_of() {
     package) echo dpkg-dev ;;
     network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
+    scale) echo python3 ;;
     fuzz) echo clang libclang-rt-dev ;;
     compare)
       echo mosquitto nats-server node-mqtt openssl python3-matplotlib "$(packages_of cluster)" \

@@ -19,7 +19,7 @@ def call(site: Site, method: str, path: str, body: object = None) -> Any:
         {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}, method=method)
     try:
         with DIRECT.open(request, timeout=30) as answer:
-            return json.load(answer)
+            return None if answer.status == 204 else json.load(answer)
     except urllib.error.HTTPError as refusal:
         cause = " ".join(refusal.read().decode(errors="replace").split())
         raise TrialFailure(f"{method} /v1/{path} got {refusal.code}: {cause}") from refusal
