@@ -167,10 +167,14 @@ def connect(client, client_id="", **fields):
     return client
 
 
+def puback_code(body):
+    return body[2] if len(body) > 2 else 0
+
+
 def publish(client, topic, payload=b"", **fields):
     client.send(wire.publish(topic, payload, qos=1, **fields))
     body = expect(client, wire.PUBACK)
-    require(body[2] if len(body) > 2 else 0, body)
+    require(puback_code(body), body)
 
 
 def subscribe(client, *filters, qos=0):
@@ -188,7 +192,7 @@ def publish_all(client, messages, **fields):
         batch = messages[start:start + 1000]
         client.send(*(wire.publish(topic, payload, 1, number + 1, **fields)
                       for number, (topic, payload) in enumerate(batch)))
-        codes += [client.puback() for _ in batch]
+        codes += [puback_code(expect(client, wire.PUBACK)) for _ in batch]
     return codes
 
 
