@@ -78,6 +78,19 @@ TEST(RangeSetModel, AgreesWithAnArray) {
   });
 }
 
+TEST(Limit, OfSegmentsOutOfOrderDropsOnlyThosePastIt) {
+  Pool pool(kMiB);
+  Reassembly reassembly(pool);
+  const Sequence first{};
+  for (std::uint32_t piece = 0; piece < 1024; ++piece)
+    ASSERT_TRUE(reassembly.add(first + piece, "a"));
+  EXPECT_FALSE(reassembly.add(first + 1024, "b"));
+  Buffer taken(pool);
+  reassembly.take(first, taken);
+  EXPECT_EQ(taken.bytes(), std::string(1024, 'a'));
+  EXPECT_TRUE(reassembly.add(first + 1024, "b"));
+}
+
 TEST(ReassemblyModel, KeepsTheFirstCopyOfEachByteAndReportsWhatItHolds) {
   for_each_seed(20, [](Random& random) {
     Cells cells(random);
