@@ -3,10 +3,12 @@
 import concurrent.futures
 import contextlib
 import socket
+import time
 
 import pytest
 
 from harness import wire
+from harness.waiting import wait_until
 from limits.cap import DEFAULT_CAP, GIB, KIB, MIB, memory_of
 from limits.trial import (Refused, bystander, call, connect, levels, publish, publish_all,
                           receive_maximum, subscribe, take, text)
@@ -81,6 +83,23 @@ def test_a_backlog(capped, flags, least, most):
     for number in range(taken):
         assert take(reader, 1) == [b"%4d" % number + filler]
     assert memory_of(broker, "VmHWM") < 256 * MIB
+
+
+@pytest.mark.parametrize("is_away, most", [(True, 64 * KIB), (False, 2 * MIB)],
+                         ids=["away", "connected"])
+def test_what_a_persistent_session_keeps_in_memory(capped, is_away, most):
+    broker, sent = capped(), numbered(10, most // 8 - 512)
+    reader = broker.raw("kept", persistent=True, properties=receive_maximum(1)).subscribe("q", 1)
+    if is_away:
+        reader.close()
+        broker.wait_for_metric("clients_connected", 0)
+    writer = broker.raw()
+    publish_all(writer, (("q", payload) for payload in sent[:8]))
+    time.sleep(1)  # For the gauge, which might be behind.
+    assert broker.metric("session_backlog_bytes") == 0
+    publish_all(writer, (("q", payload) for payload in sent[8:]))
+    wait_until(lambda: broker.metric("session_backlog_bytes"), bool, "a backlog on disk")
+    assert take(broker.raw("kept", persistent=True), 10) == sent
 
 
 def test_retained_messages_stop_at_three_quarters(capped):

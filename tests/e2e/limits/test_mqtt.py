@@ -230,3 +230,18 @@ def test_topics_that_overtake_the_retained_messages(capped):
             reader.message()
         assert reader.disconnection() == (
             0x97, "live messages left no room for the retained ones")
+
+
+@pytest.mark.parametrize("count", [100, 120])
+def test_lines_past_a_burst_are_left_out_of_the_log_and_counted(capped, count):
+    broker = capped(shards=1)
+    clients = [broker.raw(f"faulty{number}") for number in range(count)]
+    with broker.paused():
+        for client in clients:
+            client.send(wire.publish("no/wildcards/#"))
+    assert {client.disconnection()[0] for client in clients} == {0x90}
+    left_out = broker.metric("log_lines_suppressed_total")
+    broker.close_clients()
+    broker.stop()
+    logged = sum("faulty" in line for line in broker.log.all())
+    assert logged >= 100 and logged + left_out == count and (left_out > 0) == (count > 100)

@@ -205,3 +205,13 @@ def test_a_payload_too_costly_to_parse_is_counted(capped):
         publish(broker.raw(), "in", compact([7] * (size // 2)))
     assert reader.message().payload == b"7"
     assert call(broker, "GET", "views/v")["skipped"] == {"no_memory": 1}
+
+
+@pytest.mark.parametrize("size, holds", [(MIB - KIB, 0), (MIB, 1)])
+def test_messages_that_wait_to_be_mapped_hold_their_publisher(capped, size, holds):
+    broker = capped(shards=1)
+    define(broker, "map in to out as <value(/0)>")
+    reader = broker.raw().subscribe("out")
+    publish(broker.raw(), "in", b"[7]".ljust(size))
+    assert reader.message().payload == b"7"
+    assert broker.metric("publisher_holds_total") == holds
