@@ -26,16 +26,19 @@ HttpAnswer pass_on(cluster::NodeId node, std::string_view method, const Call& ca
       node, passed_form(method, call.target, call), std::chrono::seconds(40)));
 }
 
-std::map<cluster::NodeId, Json> ask_others(const std::string& target, const Call& call) {
+Poll ask_others(const std::string& target, const Call& call) {
   const cluster::Cluster& cluster = *call.services.cluster;
-  std::map<cluster::NodeId, Json> bodies;
+  Poll poll;
   for (const auto& [node, outcome] : cluster.dialler().call_each(
            cluster.others(), passed_form("GET", target, call), std::chrono::seconds(10))) {
-    const Json* const passed = std::get_if<Json>(&outcome);
-    const HttpAnswer answer = passed != nullptr ? answer_in(*passed) : HttpAnswer();
-    if (answer.status == Status::ok) bodies[node] = Json::parse(answer.body);
+    if (const Refusal* const failure = std::get_if<Refusal>(&outcome)) {
+      poll.failure.emplace(*failure);
+    } else if (const HttpAnswer answer = answer_in(std::get<Json>(outcome));
+               answer.status == Status::ok) {
+      poll.bodies[node] = Json::parse(answer.body);
+    }
   }
-  return bodies;
+  return poll;
 }
 
 PassedRequest read_passed(const Field& passed) {

@@ -9,8 +9,13 @@ namespace switchyard {
 
 // It throws a Refusal if no answer comes.
 HttpAnswer pass_on(cluster::NodeId node, std::string_view method, const Call& call);
-// A GET, to all other live nodes at once. Gives the bodies of those that answer with 200.
-std::map<cluster::NodeId, Json> ask_others(const std::string& target, const Call& call);
+
+struct Poll {
+  std::map<cluster::NodeId, Json> bodies;  // Of those that answer with 200.
+  std::optional<Refusal> failure;          // If one does not answer.
+};
+// A GET, to all other live nodes at once.
+Poll ask_others(const std::string& target, const Call& call);
 
 // For the node that gets it.
 struct PassedRequest {

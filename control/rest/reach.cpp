@@ -26,7 +26,7 @@ std::string key_of_item(const Field& item) {
 // latest.
 HttpAnswer merge_pages(const ApiRoute& route, const Call& call) {
   Json own = Json::parse(route.handle(call).body);
-  std::map<NodeId, Json> pages = ask_others(call.target, call);
+  std::map<NodeId, Json> pages = ask_others(call.target, call).bodies;
   pages[call.services.cluster->self()] = std::move(own);
   std::map<std::string, const Json*> items;
   std::optional<std::string> end;
@@ -53,10 +53,13 @@ NodeId holder_of_client(const Call& call) {
   int best = !own ? -1 : own->has_session ? 1 : 0;
   const std::string target =
       call.target.substr(0, call.target.find_first_of("/?", Bytes("/v1/clients/").size()));
-  for (const auto& [node, client] : ask_others(target, call)) {
+  const Poll poll = ask_others(target, call);
+  for (const auto& [node, client] : poll.bodies) {
     if (const int standing = standing_of(Field(client)); standing > best)
       std::tie(holder, best) = std::pair(node, standing);
   }
+  // The node that is silent may have it.
+  if (best < 1 && poll.failure) throw Refusal(Status::unavailable, poll.failure->what());
   return holder;
 }
 
