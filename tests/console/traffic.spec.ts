@@ -62,6 +62,31 @@ test("Topics finds a last value by keyboard, subscribes and publishes", async ({
   await expect(panel).toBeInViewport({ ratio: 1 });
 });
 
+test("Topics keeps 200 messages and 24 open branches", async ({ page, broker, visit }) => {
+  const names = Array.from({ length: 25 }, (_, at) => `van${10 + at}`);
+  const states = names.map((name) => ({ topic: `${name}/state`, payload: "up", retain: true }));
+  await broker.api("POST", "publish", states);
+  await visit("topics?watch=count");
+  const branch = (name: string) => page.getByRole("treeitem", { name });
+  for (const name of names) {
+    if (name === names.at(-1))
+      await expect(branch("van10")).toHaveAttribute("aria-expanded", "true");
+    await branch(name).press("ArrowRight");
+    await expect(branch(name)).toHaveAttribute("aria-expanded", "true");
+  }
+  await expect(branch("van10")).toHaveAttribute("aria-expanded", "false");
+  await expect(page.getByRole("treeitem", { expanded: true })).toHaveCount(24);
+
+  await expect(card(page, "Subscribe").getByText("live")).toBeVisible();
+  const payloads = Array.from({ length: 201 }, (_, at) => String(at));
+  const messages = payloads.map((payload) => ({ topic: "count", payload }));
+  const shown = cell(rows(page, "Messages"), "Payload");
+  await broker.api("POST", "publish", messages.slice(0, 200));
+  await expect(shown).toHaveText(payloads.slice(0, 200).reverse());
+  await broker.api("POST", "publish", messages.slice(200));
+  await expect(shown).toHaveText(payloads.slice(1).reverse());
+});
+
 test("Clients searches, disconnects, and shows the reason and the queue", async ({
   page,
   broker,

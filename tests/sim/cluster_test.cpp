@@ -179,7 +179,9 @@ TEST(Cluster, ANodeThatIsAliveAndOutOfReachMakesItsSessionsPublishersWaitAndThen
     scene.advance(2s);
     scene[2].deaf_to.add(1);
     publisher.publish({"mail", "refused", 1});
-    scene.advance(25s);
+    scene.advance(14s);
+    EXPECT_EQ(publisher.unacknowledged(), 1);
+    scene.advance(11s);  // The 15 s begin once the silence has been noticed.
     EXPECT_THAT(publisher.reasons(PacketType::puback), ElementsAre(0, 0x97));
     EXPECT_THAT(reader.payloads(), ElementsAre("late"));
   });

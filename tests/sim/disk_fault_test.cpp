@@ -63,6 +63,27 @@ TEST(FullDisk, RefusesWhatIsBoundForItAndRecoversByItself) {
   });
 }
 
+TEST(FullDisk, AdmitsPersistentClientsUntilSixteenMebibytesOfChangesWait) {
+  const auto alone = [](ShardSettings& settings) {
+    unprepared(settings);
+    settings.shards = 1;
+  };
+  simulate(1, alone, [](Scenario& scene) {
+    constexpr std::size_t kIdBytes = 60'000;
+    scene.network().splits = false;
+    scene.drive().capacity = scene.drive().used_bytes();
+    std::optional<Reason> answer = Reason::success;
+    std::size_t tried = 0;
+    for (const std::string& id : numbered(0, 300, kIdBytes)) {
+      if (answer != Reason::success) break;
+      answer = scene.connect({.id = id, .clean_start = false, .properties = expiry(600)}).connack;
+      ++tried;
+    }
+    EXPECT_EQ(answer, Reason::quota_exceeded);
+    EXPECT_NEAR(static_cast<double>(tried), 16.0 * kMiB / kIdBytes, 3);
+  });
+}
+
 TEST(FullDisk, IsRelievedByDeletingAStream) {
   simulate(
       [](ShardSettings& settings) {

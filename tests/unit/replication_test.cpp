@@ -120,6 +120,25 @@ class PlannedCluster {
   }
 };
 
+TEST(Planner, FillsSixteenReplicasOfANodeAtATime) {
+  Random random(1);
+  PlannedCluster planned(random);
+  planned.needs.clear();
+  for (std::uint32_t part = 0; part < 100; ++part) planned.needs.push_back({{1, part}});
+  for (NodeId node = 1; node <= 3; ++node) planned.add(node);
+  planned.come_to_rest();
+  planned.add(4);
+  for (int step = 0; step < 3; ++step) {
+    const auto chart = planned.agreement.chart();
+    for (const auto& proposal : placement::plan(*chart, planned.needs, {}))
+      planned.agreement.swap(proposal);
+    EXPECT_EQ(
+        std::ranges::count_if(planned.agreement.chart()->assignments,
+                              [](const auto& each) { return each.second.replicas.contains(4); }),
+        16);
+  }
+}
+
 TEST(Planner, SpreadsEvenlyInSafeStepsAsNodesComeAndGo) {
   for_each_seed(40, [](Random& random) {
     PlannedCluster planned(random);

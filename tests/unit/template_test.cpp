@@ -152,5 +152,15 @@ TEST(SampleTable, KeepsBusyTopicsAndTheRateOfACrowdThatDoesNotFit) {
   });
 }
 
+TEST(Limit, OfASampledTopicsLifeIsFifteenMinutes) {
+  SampleTable table(512, 1, {});
+  table.add("topic", "v", false, 1, {});
+  for (const int seconds : {899, 901}) {
+    std::vector<SampledTopic> found;
+    table.report(0, table.places(), "", Instant(std::chrono::seconds(seconds)), {}, found);
+    EXPECT_EQ(found.size(), seconds < 900 ? 1 : 0);
+  }
+}
+
 }  // namespace
 }  // namespace switchyard::catalog

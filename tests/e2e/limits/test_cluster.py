@@ -2,6 +2,7 @@
 
 import base64
 import json
+import time
 
 import pytest
 
@@ -39,6 +40,25 @@ def test_the_largest_packet_crosses_and_is_replicated(cluster):
     assert take(subscribe(third.raw(), "$sub/n/s/w", qos=1), 1) == [payload]
     assert wait_until(lambda: listed(third, "retained"), bool, "the retained message")[0][
         "payload"] == payload.decode()
+
+
+def test_a_dead_node_keeps_its_replicas_for_five_minutes(cluster):
+    first = start(cluster, "abcd")[0]
+    call(first, "PUT", "streams/n/s", {})
+    partition, = cluster.wait_in_sync("n/s")
+    publish(first.raw(), "n/s", b"7")
+    dead = partition["replicas"][-1]
+    cluster.kill(dead)
+    wait_until(lambda: listed(cluster.any(), "nodes"),
+               lambda nodes: any(each["state"] == "down" for each in nodes), "the node to be down")
+    time.sleep(300 - 2)
+    status, = call(cluster.any(), "GET", "streams/n/s")["partition_status"]
+    assert sorted(status["replicas"]) == sorted(partition["replicas"])
+    time.sleep(4)
+    status, = call(cluster.any(), "GET", "streams/n/s")["partition_status"]
+    assert set(status["replicas"]) >= cluster.nodes.keys()
+    cluster.wait_in_sync("n/s")
+    assert [each["payload"] for each in listed(cluster.any(), "streams/n/s/messages")] == ["7"]
 
 
 def test_nodes(cluster, tmp_path):

@@ -1,6 +1,8 @@
 """The limits of docs/links.md."""
 
 import contextlib
+import socket
+import time
 
 import pytest
 
@@ -117,20 +119,35 @@ def test_the_longest_way(site):
                (1.0).__eq__, "the drop")
 
 
-def test_a_full_spool_drops_and_keeps_what_it_took(site):
+def test_the_wait_between_dials_doubles_to_fifteen_seconds(site):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(15 + 2)
+        site().link("far", f"mqtt://127.0.0.1:{server.getsockname()[1]}")
+        dials = []
+        for _ in range(11):  # Without the limit, the last wait would be 25 s or more.
+            server.accept()[0].close()
+            dials.append(time.monotonic())
+    assert dials[1] - dials[0] < 2 and dials[-1] - dials[-2] >= 15 / 2
+
+
+@pytest.mark.parametrize("fields, most, size", [({"spool_size": "1MiB"}, 16, 64 * KIB - 200),
+                                                ({}, 1024, MIB - 200)], ids=["1MiB", "default"])
+def test_a_full_spool_drops_and_keeps_what_it_took(site, fields, most, size):
     home, far = site(), site()
     with contextlib.closing(Cable(far.broker.port)) as cable:
-        home.link("far", cable.url, spool_size="1MiB")
-        reader = far.broker.raw().subscribe("s", 1)
+        home.link("far", cable.url, **fields)
+        reader = far.broker.raw("kept", persistent=True).subscribe("s", 1)
         home.wait_for_filters("s")
         cable.cut()
         home.wait_for("far", state="down")
-        sent = [(b"%d" % n).ljust(64 * KIB - 200) for n in range(17)]
-        publish_all(home.broker.raw(), (("s", payload) for payload in sent))
-        home.wait_for("far", spooled=16)
+        writer = home.broker.raw()
+        for number in range(most + 1):
+            publish(writer, "s", (b"%d" % number).ljust(size))
+        home.wait_for("far", spooled=most)
         home.broker.wait_for_metric("link_dropped_total", 1, reason="spool_full")
         cable.mend()
-        assert take(reader, 16) == sent[:16]
+        for number in range(most):
+            assert take(reader, 1) == [(b"%d" % number).ljust(size)]
 
 
 @pytest.mark.parametrize("filters, wanted", [

@@ -68,20 +68,21 @@ def test_an_empty_queue_takes_one_message_of_any_size(capped):
 
 @pytest.mark.parametrize("flags, least, most", [
     (["--max-backlog-size", "32MiB"], 32, 32), (["--max-total-backlog-size", "32MiB"], 31, 33),
-    (["--max-backlog-size", 0], 16, 16), ([], 1024, 1024)],
-    ids=["of a session", "of all", "none", "by default"])
+    (["--max-backlog-size", 0], 16, 16), ([], 1024, 1024),
+    (["--max-backlog-size", "32GiB"], 16 * 1024 - 16, 16 * 1024 + 16)],
+    ids=["of a session", "of all", "none", "by default", "of all by default"])
 def test_a_backlog(capped, flags, least, most):
     broker = capped("--overflow", "refuse", *flags)
     broker.raw("away", persistent=True).subscribe("q", 1).close()
     broker.wait_for_metric("clients_connected", 0)
     writer, taken = broker.raw(), 0
     filler = bytes(MIB - 512)
-    while (code := writer.publish("q", b"%4d" % taken + filler)) == 0 and taken <= most:
+    while (code := writer.publish("q", b"%5d" % taken + filler)) == 0 and taken <= most:
         taken += 1
     assert code == wire.QUOTA_EXCEEDED and least <= taken <= most
     reader = broker.raw("away", persistent=True, properties=receive_maximum(1))
     for number in range(taken):
-        assert take(reader, 1) == [b"%4d" % number + filler]
+        assert take(reader, 1) == [b"%5d" % number + filler]
     assert memory_of(broker, "VmHWM") < 256 * MIB
 
 
