@@ -107,7 +107,7 @@ def build(population: Population, size: int, meter: Meter) -> Iterator[Figure]:
 
 def leave_alone(population: Population, size: int, meter: Meter) -> Iterator[Figure]:
     # Housekeeping comes once a second.
-    idle = min(meter.rest(1.0) for _ in range(2))
+    idle = min(meter.rest(1.0) for _ in range(5))
     yield (Figure("Idle", "ns a second and item", idle / size * 1e9) if population.is_polled
            else Figure("Idle", "µs a second", idle * 1e6))
     own = size if population.has_descriptor_for_each else 0
