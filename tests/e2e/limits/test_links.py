@@ -113,7 +113,8 @@ def test_the_longest_way(site):
     home = site()
     reader, client = home.broker.raw().subscribe("far"), dial_in(home.broker)
     for sequence, passed in enumerate([63, 64, 1], 1):
-        client.send(tunnelled(envelope(sequence, wire.publish("far", b"%d" % passed), passed)))
+        packet = wire.publish("far", b"%d" % passed, qos=1)
+        client.send(tunnelled(envelope(sequence, packet, passed)))
     assert reader.payloads(2) == [b"63", b"1"]
     wait_until(lambda: home.broker.metric("link_dropped_total", reason="too_many_hops"),
                (1.0).__eq__, "the drop")

@@ -106,10 +106,16 @@ def test_what_a_persistent_session_keeps_in_memory(capped, is_away, most):
 def test_retained_messages_stop_at_three_quarters(capped):
     broker = capped("--max-memory", BUDGET, shards=1)
     writer, taken = broker.raw(), 0
-    with pytest.raises(Refused, match="0x97 .*memory"):
-        for taken in range(1100):
-            publish(writer, f"r/{taken}", bytes(63 * KIB), retain=True)
-    assert 0.7 * BUDGET < taken * 64 * KIB < 0.75 * BUDGET
+
+    def fill():
+        nonlocal taken
+        with pytest.raises(Refused, match="0x97 .*memory"):
+            for taken in range(taken, 1100):
+                publish(writer, f"r/{taken}", bytes(63 * KIB), retain=True)
+        return taken * 64 * KIB
+
+    # What is on its way to a slow disk counts too, so the first refusal may come early.
+    assert wait_until(fill, lambda size: size > 0.7 * BUDGET, "the disk") < 0.75 * BUDGET
     reader = broker.raw().subscribe("r/#")
     assert {each.topic for each in reader.messages(taken)} == {f"r/{n}" for n in range(taken)}
 
