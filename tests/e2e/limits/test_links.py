@@ -200,6 +200,7 @@ def test_the_memory_of_stamps(site, qos, blocks):
     def send(block, payload):
         client.send(tunnelled(envelope(512 * block, wire.publish("stamped", payload, qos))))
 
+    wait_until(lambda: listed(home.broker, "clients?search=%24mesh"), bool, "the links' session")
     with bystander(home.broker):
         send(0, b"first")
         filler = wire.publish("other", b"", qos)
