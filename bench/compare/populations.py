@@ -315,29 +315,40 @@ class Retained(Population):
         reader.close()
 
 
-class Users(Population):
+class Definitions(Population):
+    """Each is one document of the REST API."""
+
+    path: str  # With a place for its number.
+
+    @abstractmethod
+    def document(self, number: int) -> object:
+        """What is PUT there."""
+
+    def add(self, numbers: range) -> None:
+        for number in numbers:
+            call(self.site, "PUT", self.path.format(number), self.document(number))
+
+    def remove(self, numbers: range) -> None:
+        for number in numbers:
+            call(self.site, "DELETE", self.path.format(number))
+
+
+class Users(Definitions):
     usual = 10_000
     metric = "users"
     listing = "users"
+    path = "users/van{}"
     PASSWORD, SALT = "correct horse", b"twelve bytes"
     # The cheapest kind of hash, so that hashing hides nothing.
     HASH = "$6${}${}".format(base64.b64encode(SALT).decode(), base64.b64encode(
         hashlib.sha512(PASSWORD.encode() + SALT).digest()).decode())
 
-    def user(self, number: int) -> object:
+    def document(self, number: int) -> object:
         return {"password_hash": self.HASH, "attributes": {"site": f"s{number % 100}"}}
 
-    def add(self, numbers: range) -> None:
-        for number in numbers:
-            call(self.site, "PUT", f"users/van{number}", self.user(number))
-
-    def remove(self, numbers: range) -> None:
-        for number in numbers:
-            call(self.site, "DELETE", f"users/van{number}")
-
     def add_in_bulk(self, numbers: range) -> bool:
-        call(self.site, "PUT", "config",
-             {"version": 1, "users": {f"van{number}": self.user(number) for number in numbers}})
+        call(self.site, "PUT", "config", {"version": 1, "users": {
+            f"van{number}": self.document(number) for number in numbers}})
         return True
 
     def remove_in_bulk(self, numbers: range) -> bool:
@@ -350,20 +361,16 @@ class Users(Population):
                    for number in batch)
 
 
-class Views(Population):
+class Views(Definitions):
     usual = 1000
     metric = "views"
     listing = "views"
+    path = "views/van{}"
     has_metrics_for_each = True
     SPEC = f"map ?{VAN}/ to depot/<path(2)>"
 
-    def add(self, numbers: range) -> None:
-        for number in numbers:
-            call(self.site, "PUT", f"views/van{number}", {"spec": self.SPEC.format(number)})
-
-    def remove(self, numbers: range) -> None:
-        for number in numbers:
-            call(self.site, "DELETE", f"views/van{number}")
+    def document(self, number: int) -> object:
+        return {"spec": self.SPEC.format(number)}
 
     def add_in_bulk(self, numbers: range) -> bool:
         call(self.site, "PUT", "config", {"version": 1, "views": [
@@ -379,27 +386,20 @@ class Views(Population):
         require("reference topics", total(self.site, "view_topics"), len(numbers))
 
 
-class Streams(Population):
+class Streams(Definitions):
     usual = 1000
     metric = "streams"
     listing = "streams"
+    path = "streams/fleet/van{}"
     has_metrics_for_each = True
 
     @staticmethod
-    def stream(number: int) -> object:
+    def document(number: int) -> object:
         return {"topics": [VAN.format(number) + "/>"], "retention": {"max_age": "7d"}}
-
-    def add(self, numbers: range) -> None:
-        for number in numbers:
-            call(self.site, "PUT", f"streams/fleet/van{number}", self.stream(number))
-
-    def remove(self, numbers: range) -> None:
-        for number in numbers:
-            call(self.site, "DELETE", f"streams/fleet/van{number}")
 
     def add_in_bulk(self, numbers: range) -> bool:
         call(self.site, "PUT", "config", {"version": 1, "streams": {
-            f"fleet/van{number}": self.stream(number) for number in numbers}})
+            f"fleet/van{number}": self.document(number) for number in numbers}})
         return True
 
     def use(self, numbers: range) -> None:
@@ -435,7 +435,7 @@ class Subscriptions(Population):
 
     def add(self, numbers: range) -> None:
         for stream in self.streams(numbers):
-            call(self.site, "PUT", f"streams/fleet/van{stream}", Streams.stream(stream))
+            call(self.site, "PUT", f"streams/fleet/van{stream}", Streams.document(stream))
         for number in numbers:
             call(self.site, "PUT", f"streams/{self.path(number)}", {})
 
@@ -446,7 +446,8 @@ class Subscriptions(Population):
     def add_in_bulk(self, numbers: range) -> bool:
         call(self.site, "PUT", "config", {
             "version": 1,
-            "streams": {f"fleet/van{each}": Streams.stream(each) for each in self.streams(numbers)},
+            "streams": {f"fleet/van{each}": Streams.document(each)
+                        for each in self.streams(numbers)},
             "subscriptions": {self.path(number).replace("/subscriptions", ""): {}
                               for number in numbers}})
         return True
