@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "control/mesh/depot.h"
+#include "control/links/spool/spool_db.h"
 #include "control/rules/refusal.h"
 #include "control/storage/failure.h"
 
@@ -61,14 +61,14 @@ Manifest Backups::fill(Copy& copy, const OnProgress& progress) {
   // The database's streams and subscriptions must be those of the cut.
   auto hold = streams_.hold();
   // No message moves between the log and the spools meanwhile, so each is in one or the other.
-  std::optional<mesh::Mesh::Pin> spools(links_);
+  std::optional<links::LinkService::Pin> spools(links_);
   const WallTime time = wall_time_now();
   std::unique_ptr<LogCut> cut = must(broker_.cut_log());
   copy.add_database(true);
   hold.unlock();
   spools->resume();
   if (const std::optional<std::uint64_t> size = spools->file_size())
-    copy.add_files({{mesh::Depot::kFile, *size}}, false, progress);
+    copy.add_files({{links::SpoolDb::kFile, *size}}, false, progress);
   spools.reset();
 
   must(cut->await_files());

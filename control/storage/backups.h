@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "control/mesh/mesh.h"
+#include "control/links/service.h"
 #include "control/rules/json.h"
 #include "control/storage/copy.h"
 #include "control/streams/registry.h"
@@ -14,7 +14,8 @@ namespace switchyard::storage {
 
 class Backups {
  public:
-  Backups(std::filesystem::path data, Broker& broker, StreamRegistry& streams, mesh::Mesh& links)
+  Backups(std::filesystem::path data, Broker& broker, StreamRegistry& streams,
+          links::LinkService& links)
       : data_(std::move(data)), broker_(broker), streams_(streams), links_(links) {}
 
   // Throws a Refusal while one is running, and for a folder that cannot take it.
@@ -41,7 +42,7 @@ class Backups {
   const std::filesystem::path data_;
   Broker& broker_;
   StreamRegistry& streams_;
-  mesh::Mesh& links_;
+  links::LinkService& links_;
   mutable std::mutex mutex_;
   State state_;
   std::jthread thread_;  // It gives up when the broker stops.

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "control/mesh/depot.h"
+#include "control/links/spool/spool_db.h"
 #include "control/storage/failure.h"
 #include "control/storage/report.h"
 #include "control/store/data_folder.h"
@@ -138,7 +138,7 @@ Manifest back_up_stopped(const std::filesystem::path& data, const std::filesyste
         files.push_back({in_log(name), size});
     }
   }
-  for (const char* const name : {mesh::Depot::kFile, mesh::Depot::kJournalFile}) {
+  for (const char* const name : {links::SpoolDb::kFile, links::SpoolDb::kJournalFile}) {
     if (std::filesystem::exists(data / name))
       files.push_back({name, std::filesystem::file_size(data / name)});
   }

@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "control/mesh/depot.h"
+#include "control/links/spool/spool_db.h"
 #include "control/rules/field.h"
 #include "control/storage/failure.h"
 #include "control/store/data_folder.h"
@@ -19,8 +19,8 @@ constexpr std::size_t kLargestManifestMiB = 256;
 
 // So a manifest cannot make a restore write anywhere else.
 bool is_of_a_data_folder(Bytes name) {
-  if (name == DataFolder::kToken || name == DataFolder::kDatabase || name == mesh::Depot::kFile ||
-      name == mesh::Depot::kJournalFile)
+  if (name == DataFolder::kToken || name == DataFolder::kDatabase ||
+      name == links::SpoolDb::kFile || name == links::SpoolDb::kJournalFile)
     return true;
   const std::string prefix = std::string(DataFolder::kLog) + '/';
   return name.starts_with(prefix) && (log::SegmentFile::parse(name.substr(prefix.size())) ||

@@ -2,23 +2,23 @@
 
 #include <fmt/core.h>
 
-#include "control/mesh/depot.h"
+#include "control/links/spool/spool_db.h"
 #include "control/storage/failure.h"
 #include "control/storage/manifest.h"
 
 namespace switchyard::storage {
 namespace {
 
-using mesh::Depot;
+using links::SpoolDb;
 
 // False if the file is too damaged to open.
 template <typename Read>
 bool read_spools(const std::filesystem::path& path, Read read) {
   try {
-    Depot depot(path, Depot::Access::untouched);
-    read(depot);
+    SpoolDb db(path, SpoolDb::Access::untouched);
+    read(db);
     return true;
-  } catch (const mesh::DepotFailure& failure) {
+  } catch (const links::SpoolFailure& failure) {
     if (!failure.is_damage) throw;
     return false;
   }
@@ -27,10 +27,10 @@ bool read_spools(const std::filesystem::path& path, Read read) {
 }  // namespace
 
 void verify_spools(const std::filesystem::path& folder, Checkup& checkup) {
-  const std::filesystem::path path = folder / Depot::kFile;
+  const std::filesystem::path path = folder / SpoolDb::kFile;
   if (!std::filesystem::exists(path)) return;
   std::vector<std::string> causes;
-  if (!read_spools(path, [&](Depot& depot) { causes = depot.check(); }))
+  if (!read_spools(path, [&](SpoolDb& db) { causes = db.check(); }))
     causes = {"it is not a SQLite database, or its first page is damaged"};
   for (std::string& cause : causes)
     checkup.findings.push_back({log::Finding::Kind::damage, {path, 0, std::move(cause)}});
@@ -41,8 +41,8 @@ void verify_spools(const std::filesystem::path& folder, Checkup& checkup) {
 // The journal goes before the new file takes the name, since it must never be applied to that.
 void repair_spools(const std::filesystem::path& folder, Checkup& checkup) {
   namespace fs = std::filesystem;
-  const fs::path path = folder / Depot::kFile;
-  const fs::path whole = folder / Depot::kRepairedFile;
+  const fs::path path = folder / SpoolDb::kFile;
+  const fs::path whole = folder / SpoolDb::kRepairedFile;
   const auto files = must(disk::open_folder(folder));
   if (!fs::exists(whole)) {
     const std::size_t before = checkup.findings.size();
@@ -50,17 +50,17 @@ void repair_spools(const std::filesystem::path& folder, Checkup& checkup) {
     if (checkup.findings.size() == before) return;
     checkup.mended += checkup.findings.size() - before;
     const fs::path partial = path.string() + ".partial";
-    Depot::destroy(partial);
+    SpoolDb::destroy(partial);
     {
-      Depot fresh(partial);
-      read_spools(path, [&](Depot& old) { old.salvage_into(fresh); });
+      SpoolDb fresh(partial);
+      read_spools(path, [&](SpoolDb& old) { old.salvage_into(fresh); });
       fresh.pin();
       fresh.keep_pinned(false);
     }
     fs::rename(partial, whole);
     check(files->sync_names(), "sync", folder);
   }
-  for (const char* const name : {Depot::kJournalFile, Depot::kFile}) {
+  for (const char* const name : {SpoolDb::kJournalFile, SpoolDb::kFile}) {
     if (!fs::exists(folder / name)) continue;
     const std::uint64_t hash = read_blocks(*files, name, UINT64_MAX, [](auto...) {}).hash;
     fs::rename(folder / name,

@@ -6,26 +6,26 @@
 
 #include <filesystem>
 
-#include "control/mesh/junction.h"
+#include "control/links/endpoint_loop.h"
 #include "control/rules/field.h"
 #include "tests/sim/scenario.h"
 
 namespace switchyard::testing {
 
-class WireLine final : public mesh::Line {
+class WireConnection final : public links::LinkConnection {
  public:
-  explicit WireLine(std::shared_ptr<Wire> wire) : wire_(std::move(wire)) {}
-  ~WireLine() override { wire_->client_closed = true; }
+  explicit WireConnection(std::shared_ptr<Wire> wire) : wire_(std::move(wire)) {}
+  ~WireConnection() override { wire_->client_closed = true; }
 
   void flush() override {
     if (!wire_->client_closed) wire_->to_broker += std::exchange(output_, {});
   }
   void receive(std::string& input) override {
     if (wire_->to_client.empty() && (wire_->broker_finished || wire_->client_closed))
-      throw mesh::LinkFailure("the wire has ended");
+      throw links::LinkFailure("the wire has ended");
     input += std::exchange(wire_->to_client, {});
   }
-  pollfd awaited(bool /*is_reading*/) const override { return {-1, 0, 0}; }
+  pollfd poll_entry(bool /*is_reading*/) const override { return {-1, 0, 0}; }
 
  private:
   const std::shared_ptr<Wire> wire_;
@@ -33,52 +33,54 @@ class WireLine final : public mesh::Line {
 
 class LinkScene;
 
-class LinkedSite final : public mesh::Environment {
+class LinkedSite final : public links::Environment {
  public:
   LinkedSite(LinkScene& scene, ShardSettings settings);
   ~LinkedSite() override {
-    junction_.reset();
+    loop_.reset();
     std::filesystem::remove_all(options.data_folder);
   }
 
   Instant now() const override { return broker.now(); }
   std::uint64_t random() override;
   bool syncs() const override { return false; }
-  std::unique_ptr<mesh::Line> dial(const mesh::Link& link, std::size_t attempt) override;
-  std::unique_ptr<mesh::Line> connect_home(Bytes client_id, std::string connect) override {
+  std::unique_ptr<links::LinkConnection> dial(const links::Link& link,
+                                              std::size_t attempt) override;
+  std::unique_ptr<links::LinkConnection> connect_local(Bytes client_id,
+                                                       std::string connect) override {
     const auto opened = broker.network().open();
     broker.fabric().post(
         broker.fabric().owner_of(client_id),
         order::adopt_own_client([handle = opened.first] { return handle; }, std::move(connect)));
-    return std::make_unique<WireLine>(opened.second);
+    return std::make_unique<WireConnection>(opened.second);
   }
 
   void start() {
     ASSERT_TRUE(broker.start());
     while (!broker.fabric().is_serving()) broker.advance(1ms);
-    setting_.emplace(mesh::Setting{options, LinkControls(broker.fabric()), *this});
-    setting_->controls.set_open(true);
+    context_.emplace(links::LinkContext{options, LinkControls(broker.fabric()), *this});
+    context_->controls.set_open(true);
     for (Client* const client : clients_) client->connect();
   }
   // What the links have sent may be cut short, as if they had died before their last flush.
   void crash() {
     cut_wires(nullptr);
-    junction_.reset();
+    loop_.reset();
     broker.cut_power();
   }
-  void cut_wires(const mesh::Link* of);
+  void cut_wires(const links::Link* of);
 
   // It returns when a PUT would. The link starts among `cut_links`.
-  const mesh::Link& link_to(std::size_t far, const std::string& more_fields);
+  const links::Link& link_to(std::size_t far, const std::string& more_fields);
   void turn_links() {
     if (!broker.is_running() || links_stall) return;
-    const std::vector<TunnelPiece> pieces = setting_->controls.take_pieces();
+    const std::vector<TunnelPiece> pieces = context_->controls.take_pieces();
     has_file_ |= !pieces.empty() || !book_.links.empty();
-    if (has_file_ && !junction_) junction_.emplace(*setting_, book_);
-    if (junction_) junction_->run_once(pieces);
+    if (has_file_ && !loop_) loop_.emplace(*context_, book_);
+    if (loop_) loop_->run_once(pieces);
   }
-  std::vector<mesh::LinkReport> reports() const {
-    return junction_ ? junction_->reports() : std::vector<mesh::LinkReport>();
+  std::vector<links::LinkReport> reports() const {
+    return loop_ ? loop_->reports() : std::vector<links::LinkReport>();
   }
   // It is persistent, and comes back after a restart.
   Client& add_client() {
@@ -90,18 +92,18 @@ class LinkedSite final : public mesh::Environment {
   }
 
   Simulator broker;
-  mesh::MeshOptions options;
+  links::LinkOptions options;
   bool links_stall = false;
-  std::set<const mesh::Link*> cut_links;
+  std::set<const links::Link*> cut_links;
 
  private:
   LinkScene& scene_;
-  mesh::LinkBook book_;
-  std::optional<mesh::Setting> setting_;
-  std::optional<mesh::Junction> junction_;
+  links::LinkBook book_;
+  std::optional<links::LinkContext> context_;
+  std::optional<links::EndpointLoop> loop_;
   bool has_file_ = false;
   std::vector<Client*> clients_;
-  std::vector<std::pair<const mesh::Link*, std::shared_ptr<Wire>>> wires_;
+  std::vector<std::pair<const links::Link*, std::shared_ptr<Wire>>> wires_;
 };
 
 class LinkScene {
@@ -199,7 +201,7 @@ class LinkScene {
     std::size_t cut = 0;
     for (const LinkedSite& site : sites) {
       cut += site.cut_links.size();
-      for (const mesh::LinkReport& report : site.reports()) {
+      for (const links::LinkReport& report : site.reports()) {
         if (report.is_up && report.spooled != 0) return std::nullopt;
         down += report.is_up || report.is_accepted ? 0 : 1;
         moved += report.counts.sent + report.counts.received + report.counts.connects;
@@ -220,13 +222,15 @@ inline LinkedSite::LinkedSite(LinkScene& scene, ShardSettings settings)
 inline std::uint64_t LinkedSite::random() { return scene_.random.next() >> 2 | 1; }
 
 // A link's port says which site it leads to.
-inline std::unique_ptr<mesh::Line> LinkedSite::dial(const mesh::Link& link, std::size_t) {
+inline std::unique_ptr<links::LinkConnection> LinkedSite::dial(const links::Link& link,
+                                                               std::size_t) {
   Simulator& far = scene_.sites.at(link.endpoint.port - 1).broker;
-  if (cut_links.contains(&link) || !far.is_running()) throw mesh::LinkFailure("it is cut");
-  return std::make_unique<WireLine>(wires_.emplace_back(&link, far.network().connect()).second);
+  if (cut_links.contains(&link) || !far.is_running()) throw links::LinkFailure("it is cut");
+  return std::make_unique<WireConnection>(
+      wires_.emplace_back(&link, far.network().connect()).second);
 }
 
-inline void LinkedSite::cut_wires(const mesh::Link* of) {
+inline void LinkedSite::cut_wires(const links::Link* of) {
   std::erase_if(wires_, [&](const auto& each) {
     if (of != nullptr && each.first != of) return false;
     Wire& wire = *each.second;
@@ -237,16 +241,16 @@ inline void LinkedSite::cut_wires(const mesh::Link* of) {
   });
 }
 
-inline const mesh::Link& LinkedSite::link_to(std::size_t far, const std::string& more_fields) {
+inline const links::Link& LinkedSite::link_to(std::size_t far, const std::string& more_fields) {
   const std::string name = "link" + std::to_string(book_.links.size());
   const Json body = Json::parse(R"({"url": "mqtt://site:)" + std::to_string(far + 1) + "\", " +
                                 more_fields + "}");
-  const auto link = std::make_shared<mesh::Link>(mesh::read_link(name, Field(body), nullptr));
+  const auto link = std::make_shared<links::Link>(links::read_link(name, Field(body), nullptr));
   link->id = random();
   book_.links[name] = link;
   cut_links.insert(link.get());
-  if (junction_) junction_->configure(book_);
-  scene_.run_until("the link is in force", [&] { return junction_ && reports()[0].is_in_force; });
+  if (loop_) loop_->configure(book_);
+  scene_.run_until("the link is in force", [&] { return loop_ && reports()[0].is_in_force; });
   return *link;
 }
 

@@ -59,7 +59,7 @@ class LinkChaos {
   struct Made {
     std::size_t near;
     std::size_t far;
-    const mesh::Link* link;
+    const links::Link* link;
   };
 
   std::size_t size() const { return scene_.sites.size(); }
@@ -93,7 +93,7 @@ class LinkChaos {
     return letter;
   }
 
-  void tend(Writer& writer, bool may_write) {
+  void poll(Writer& writer, bool may_write) {
     if (writer.pending && writer.client->unacknowledged() == 0) {
       if (LinkScene::last_reason(*writer.client) == kLinkRefusal) {
         ++refused_;
@@ -134,7 +134,7 @@ class LinkChaos {
   void play_for(int turns, bool has_trouble) {
     for (; turns > 0; --turns) {
       if (has_trouble) cause_trouble();
-      for (Writer& writer : writers_) tend(writer, random_.one_in(2 * size()));
+      for (Writer& writer : writers_) poll(writer, random_.one_in(2 * size()));
       scene_.turn(40ms);
     }
   }
@@ -147,7 +147,7 @@ class LinkChaos {
     }
     scene_.calm_down(has_bridge_ ? 5s : 3s);
     for (Writer& writer : writers_) {
-      tend(writer, false);
+      poll(writer, false);
       EXPECT_FALSE(writer.pending);
     }
   }
@@ -216,7 +216,7 @@ TEST(Links, AFullSpoolTwoSitesAwayRefusesOnlyWhatWouldEnterIt) {
     const Client& near = scene.subscriber(hub, {"near"});
     const Client& far = scene.subscriber(scene.sites[2], {"far"});
     scene.sites[0].link_to(1, kBothWays);
-    const mesh::Link& last = hub.link_to(2, small_spool());
+    const links::Link& last = hub.link_to(2, small_spool());
     for (LinkedSite& site : scene.sites) site.cut_links.clear();
     scene.calm_down();
     hub.cut_links.insert(&last);
@@ -240,7 +240,7 @@ TEST(Links, ABridgeWaitsWhileItsImportsOverdrawAnotherSpool) {
   for_each_seed(2, [](Random& random) {
     LinkScene scene(random, 3, unchanged);
     LinkedSite& hub = scene.sites[0];
-    hub.options.overdraft_bytes = 2 * kKiB;
+    hub.options.overflow_bytes = 2 * kKiB;
     hub.crash();
     hub.start();
     const Client& far = scene.subscriber(scene.sites[2], {"t"});
@@ -253,7 +253,7 @@ TEST(Links, ABridgeWaitsWhileItsImportsOverdrawAnotherSpool) {
     const std::vector<std::string> sent = numbered(0, 40, 500);
     for (const std::string& payload : sent) EXPECT_EQ(scene.publish(writer, {"t", payload, 1}), 0);
     scene.calm_down();
-    for (const mesh::LinkReport& report : hub.reports()) EXPECT_LT(report.spooled, 20);
+    for (const links::LinkReport& report : hub.reports()) EXPECT_LT(report.spooled, 20);
     hub.cut_links.clear();
     scene.calm_down();
     EXPECT_EQ(far.payloads(), sent);
@@ -299,7 +299,7 @@ TEST(Links, TheLaterValueWinsAndARemovalOutlastsAWeekApart) {
     };
     retain(1, "a", "old");
     retain(0, "a", "new");
-    const mesh::Link& link = scene.sites[0].link_to(1, kBothWays);
+    const links::Link& link = scene.sites[0].link_to(1, kBothWays);
     retain(0, "b", "spooled");
     retain(1, "b", "later");
     expect_everywhere({{"a", "new"}, {"b", "later"}});
@@ -324,7 +324,7 @@ TEST(Links, AValueThatExpiresOnTheWayStillReplacesTheOneBefore) {
     LinkScene scene(random, 2, unchanged);
     LinkedSite& home = scene.sites[0];
     scene.subscriber(scene.sites[1], {"t"});
-    const mesh::Link& link =
+    const links::Link& link =
         home.link_to(1, small_spool(random.one_in(2) ? R"(, "mode": "bridge")" : ""));
     Client& writer = home.add_client();
     scene.publish(writer, {"t", "old", 1, true});

@@ -1,10 +1,10 @@
 // The links' registry, alone and as a node of a cluster uses it.
 #include <gtest/gtest.h>
 
-#include "control/mesh/registry.h"
+#include "control/links/registry.h"
 #include "tests/unit/watched_store.h"
 
-namespace switchyard::mesh {
+namespace switchyard::links {
 namespace {
 
 class LinkRegistryTest : public ::testing::Test, protected WatchedStore {
@@ -14,7 +14,7 @@ class LinkRegistryTest : public ::testing::Test, protected WatchedStore {
     steps_.clear();
   }
 
-  BorderId set(const char* body) {
+  EndpointId set(const char* body) {
     return registry_.set("me", "oslo", Field(Json::parse(body))).link->id;
   }
 
@@ -22,7 +22,7 @@ class LinkRegistryTest : public ::testing::Test, protected WatchedStore {
 };
 
 TEST_F(LinkRegistryTest, StoresAChangeBeforeItIsInForce) {
-  const BorderId id = set(R"({"url": "mqtt://a"})");
+  const EndpointId id = set(R"({"url": "mqtt://a"})");
   EXPECT_EQ(set(R"({"url": "mqtt://a"})"), id);
   EXPECT_EQ(steps_, (Steps{"store", "install"}));
   failing_step_ = "store";
@@ -31,7 +31,7 @@ TEST_F(LinkRegistryTest, StoresAChangeBeforeItIsInForce) {
 }
 
 TEST_F(LinkRegistryTest, ALinkKeepsItsSpoolUntilItsModeChanges) {
-  const BorderId id = set(R"({"url": "mqtt://a"})");
+  const EndpointId id = set(R"({"url": "mqtt://a"})");
   EXPECT_EQ(set(R"({"url": "mqtt://b"})"), id);
   EXPECT_NE(set(R"({"url": "mqtt://b", "mode": "bridge"})"), id);
 }
@@ -39,7 +39,7 @@ TEST_F(LinkRegistryTest, ALinkKeepsItsSpoolUntilItsModeChanges) {
 TEST_F(LinkRegistryTest, FollowsAnotherNodeWithoutCommitting) {
   LinkRegistry other(*store_);
   const Json body = Json::parse(R"({"url": "mqtt://a", "username": "u", "password": "p"})");
-  const BorderId id = other.set("me", "oslo", Field(body)).link->id;
+  const EndpointId id = other.set("me", "oslo", Field(body)).link->id;
   std::vector<Store::Write> writes = {{"view", "oslo", "not a link"}};
   ASSERT_TRUE(store_->read(LinkRegistry::kKind, [&](Bytes name, Bytes value) {
     writes.push_back({LinkRegistry::kKind, std::string(name), std::string(value)});
@@ -62,4 +62,4 @@ TEST_F(LinkRegistryTest, FollowsAnotherNodeWithoutCommitting) {
 }
 
 }  // namespace
-}  // namespace switchyard::mesh
+}  // namespace switchyard::links

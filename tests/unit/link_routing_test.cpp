@@ -3,15 +3,15 @@
 
 #include <deque>
 
-#include "control/mesh/echoes.h"
-#include "control/mesh/routing.h"
-#include "control/mesh/seen.h"
+#include "control/links/endpoints/echo_filter.h"
+#include "control/links/routing/duplicate_filter.h"
+#include "control/links/routing/routing.h"
 #include "dataplane/api/link_controls.h"
 #include "matcher/relations.h"
 #include "tests/support/naive_filter.h"
 #include "tests/support/seeds.h"
 
-namespace switchyard::mesh {
+namespace switchyard::links {
 namespace {
 
 using testing::Random;
@@ -43,7 +43,7 @@ class RandomMesh {
     for (std::size_t left = random.between(size() - 1, 2 * size()); left > 0; --left) {
       const std::size_t near = random.below(size());
       const std::size_t far = (near + random.between(1, size() - 1)) % size();
-      const BorderId id = ways_.size() + 1;
+      const EndpointId id = ways_.size() + 1;
       ways_.push_back({id, near, far});
       ways_.push_back({id, far, near});
       sites_[near].set_far_site(id, far + 1);
@@ -67,24 +67,26 @@ class RandomMesh {
   }
 
   // False when nothing was left to tell.
-  bool tell_wants() {
+  bool tell_interests() {
     bool has_told = false;
     const std::size_t first = random_.below(ways_.size());
     for (std::size_t count = 0; count < ways_.size(); ++count) {
       const Way& way = ways_[(first + count) % ways_.size()];
       sites_[way.to].refresh();
-      const Wants offers = sites_[way.to].offers_for(way.id);
+      const Interests current = sites_[way.to].interests_for(way.id);
       Routing& hearer = sites_[way.from];
-      if (offers == hearer.heard(way.id)) continue;
-      for (const auto& [want, path] : Wants(hearer.heard(way.id))) hearer.hear(way.id, want, {});
-      for (const auto& [want, path] : offers) hearer.hear(way.id, want, path);
+      if (current == hearer.received(way.id)) continue;
+      for (const auto& [interest, path] : Interests(hearer.received(way.id)))
+        hearer.set_interest(way.id, interest, {});
+      for (const auto& [interest, path] : current) hearer.set_interest(way.id, interest, path);
       has_told = true;
     }
     return has_told;
   }
 
   void settle() {
-    for (int rounds = 0; tell_wants(); ++rounds) ASSERT_LT(rounds, 200) << "the wants never settle";
+    for (int rounds = 0; tell_interests(); ++rounds)
+      ASSERT_LT(rounds, 200) << "the wants never settle";
   }
 
   // The copies overtake one another at random.
@@ -99,9 +101,9 @@ class RandomMesh {
       ASSERT_EQ(std::ranges::count(path, site + 1), 0) << "it has looped";
       if (!reached.insert(site).second) continue;
       path.push_back(site + 1);
-      for (const BorderId id : sites_[site].destinations(topic, path)) {
+      for (const EndpointId id : sites_[site].destinations(topic, path)) {
         const Way& way = ways_[ways_[id - 1].from == site ? id - 1 : id];
-        EXPECT_TRUE(way.admits(topic)) << "it has crossed where it may not";
+        EXPECT_TRUE(way.allows(topic)) << "it has crossed where it may not";
         EXPECT_FALSE(readers_from(way.to, topic, {site}).empty()) << "it has crossed unwanted";
         copies.emplace_back(way.to, path);
       }
@@ -110,39 +112,38 @@ class RandomMesh {
       EXPECT_TRUE(reached.contains(reader)) << "it has not reached " << reader;
   }
 
-  std::size_t count_heard() const {
+  std::size_t count_received() const {
     std::size_t count = 0;
-    for (const Way& way : ways_) count += sites_[way.from].heard(way.id).size();
+    for (const Way& way : ways_) count += sites_[way.from].received(way.id).size();
     return count;
   }
 
  private:
   // One direction of a link, as messages go.
   struct Way {
-    BorderId id;
+    EndpointId id;
     std::size_t from;
     std::size_t to;
     Texts allow;
     Texts deny;
 
-    bool admits(const std::string& topic) const {
+    bool allows(const std::string& topic) const {
       return any_matches(allow, topic) && !any_matches(deny, topic);
     }
   };
 
-  Passage choose_passage(Way& way) {
+  AllowDenyList choose_passage(Way& way) {
     way.allow = random_.one_in(2) ? Texts{"#"} : some_filters(random_, 0, 3);
     way.deny = some_filters(random_, 0, 1);
-    Passage passage;
-    for (const std::string& filter : way.allow) passage.allow.push_back(key_for(filter));
-    for (const std::string& filter : way.deny) passage.deny.push_back(key_for(filter));
-    return passage;
+    AllowDenyList lists;
+    for (const std::string& filter : way.allow) lists.allow.push_back(key_for(filter));
+    for (const std::string& filter : way.deny) lists.deny.push_back(key_for(filter));
+    return lists;
   }
 
   void change_filters(std::size_t first_way) {
     Way& out = ways_[first_way];
-    sites_[out.from].set_customs(out.id,
-                                 {choose_passage(out), choose_passage(ways_[first_way + 1])});
+    sites_[out.from].set_acl(out.id, {choose_passage(out), choose_passage(ways_[first_way + 1])});
   }
 
   // The subscribers that the topic may reach from a site, without passing those visited.
@@ -155,7 +156,7 @@ class RandomMesh {
       if (!visited.insert(site).second) continue;
       if (any_matches(subscribed_[site], topic)) readers.insert(site);
       for (const Way& way : ways_) {
-        if (way.from == site && way.admits(topic)) next.push_back(way.to);
+        if (way.from == site && way.allows(topic)) next.push_back(way.to);
       }
     }
     return readers;
@@ -174,7 +175,7 @@ TEST(LinkRouting, ReachesEveryReaderThatItMayAndCrossesOnlyTowardsOne) {
       // Changes also come while earlier ones are still spreading.
       for (std::size_t left = random.between(1, 5); left > 0; --left) {
         mesh.change_something();
-        if (random.one_in(2)) mesh.tell_wants();
+        if (random.one_in(2)) mesh.tell_interests();
       }
       mesh.settle();
       for (const char* const topic : {"a", "a/a", "a/b", "a/ba", "b/a", "b/b", "a/a/a"})
@@ -182,17 +183,17 @@ TEST(LinkRouting, ReachesEveryReaderThatItMayAndCrossesOnlyTowardsOne) {
     }
     for (std::size_t site = 0; site < mesh.size(); ++site) mesh.subscribe(site, {});
     mesh.settle();
-    EXPECT_EQ(mesh.count_heard(), 0) << "a want has outlived its subscriber";
+    EXPECT_EQ(mesh.count_received(), 0) << "a want has outlived its subscriber";
   });
 }
 
-TEST(LinkRouting, AsksForAllThatIsAllowedInPlaceOfTooManyWants) {
+TEST(LinkRouting, AsksForAllThatIsAllowedInPlaceOfTooManyInterests) {
   Routing routing(1);
-  routing.set_customs(1, {.inward = {{key_for("a/#")}, {}}});
+  routing.set_acl(1, {.inbound = {{key_for("a/#")}, {}}});
   std::set<std::string> keys;
   for (int number = 0; number < 25'000; ++number) keys.insert("a/" + std::to_string(number) + '/');
   routing.set_own(keys);
-  EXPECT_EQ(routing.offers_for(1), (Wants{{{1, key_for("a/#")}, {1}}}));
+  EXPECT_EQ(routing.interests_for(1), (Interests{{{1, key_for("a/#")}, {1}}}));
 }
 
 TEST(LinkFilters, EveryKeyHasATextAndAPlainCoverWithoutOverlaps) {
@@ -215,7 +216,7 @@ TEST(LinkFilters, EveryKeyHasATextAndAPlainCoverWithoutOverlaps) {
     }
   });
   for (const Bytes unsound : {"", "a", "\xFE/", "a\xFE", "\xFFz/", "\xC3/"})
-    EXPECT_FALSE(is_sound_key(unsound));
+    EXPECT_FALSE(is_valid_key(unsound));
 }
 
 TEST(LinkFilters, ASummaryWidensTheDeepestFiltersUntilTheyFit) {
@@ -227,18 +228,18 @@ TEST(LinkFilters, ASummaryWidensTheDeepestFiltersUntilTheyFit) {
 }
 
 TEST(LinkCopies, AreKnownInAnyOrderUntilTheirBlockIsTheOldest) {
-  Seen seen(2);
-  for (const Stamp stamp : {Stamp{1, 9000}, Stamp{1, 3}, Stamp{1, 2}}) {
-    EXPECT_TRUE(seen.note(stamp));
-    EXPECT_FALSE(seen.note(stamp));
+  DuplicateFilter seen(2);
+  for (const MessageId id : {MessageId{1, 9000}, MessageId{1, 3}, MessageId{1, 2}}) {
+    EXPECT_TRUE(seen.insert(id));
+    EXPECT_FALSE(seen.insert(id));
   }
-  EXPECT_TRUE(seen.note({2, 3}));
-  EXPECT_FALSE(seen.note({1, 3}));
-  EXPECT_TRUE(seen.note({1, 9000}));
+  EXPECT_TRUE(seen.insert({2, 3}));
+  EXPECT_FALSE(seen.insert({1, 3}));
+  EXPECT_TRUE(seen.insert({1, 9000}));
 }
 
 TEST(LinkCopies, EachMessageSentOverABridgeCancelsOneEchoForAMinute) {
-  Echoes echoes;
+  EchoFilter echoes;
   const mqtt::Publish message{.topic = "a", .payload = "1"};
   const Instant start;
   echoes.expect(message, start);
@@ -246,8 +247,8 @@ TEST(LinkCopies, EachMessageSentOverABridgeCancelsOneEchoForAMinute) {
   EXPECT_TRUE(echoes.is_echo(message, start));
   EXPECT_FALSE(echoes.is_echo(message, start));
   echoes.expect(message, start);
-  EXPECT_FALSE(echoes.is_echo(message, start + 2 * Echoes::kLife));
+  EXPECT_FALSE(echoes.is_echo(message, start + 2 * EchoFilter::kLife));
 }
 
 }  // namespace
-}  // namespace switchyard::mesh
+}  // namespace switchyard::links
