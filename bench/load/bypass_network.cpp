@@ -35,7 +35,7 @@ class BypassNetwork final : public Network {
                 tcp::Settings settings, std::size_t hosts, tcp::Flow broker)
       : port_(std::move(port)), device_(std::move(device)), broker_(broker) {
     for (std::size_t host = 0; host < hosts; ++host, ++settings.attachment.subnet.address.bits)
-      hosts_.emplace_back(*device_, settings, tallies_, clock_.now());
+      hosts_.emplace_back(*device_, settings, counters_, clock_.now());
   }
   BypassNetwork(const BypassNetwork&) = delete;
 
@@ -80,7 +80,7 @@ class BypassNetwork final : public Network {
     if (!bytes.empty()) unsent.append(bytes);
   }
 
-  std::size_t poll(Receiver& receiver, Duration patience) override {
+  std::size_t poll(Receiver& receiver, Duration longest_wait) override {
     device_->flush();
     device_->release(kept_);
     kept_.clear();
@@ -92,7 +92,7 @@ class BypassNetwork final : public Network {
       for (const io::Event& event : hosts_[host].take_events())
         handle(host * kPortsAHost + static_cast<std::size_t>(event.socket), event, receiver);
     }
-    if (kept_.empty() && patience != 0ns) std::this_thread::sleep_for(kNap);
+    if (kept_.empty() && longest_wait != 0ns) std::this_thread::sleep_for(kNap);
     return kept_.size();
   }
 
@@ -123,8 +123,8 @@ class BypassNetwork final : public Network {
       kept_.push_back(frame.buffer);
       tcp::Packet& packet = packets_[count];
       if (tcp::parse(frame.bytes, frame.verified, packet)) continue;
-      const std::size_t host = packet.envelope.destination.bits - first;
-      if (host >= hosts_.size() || hosts_[host].link.screen(packet)) continue;
+      const std::size_t host = packet.addresses.destination.bits - first;
+      if (host >= hosts_.size() || hosts_[host].interface.filter(packet)) continue;
       hosts_[host].connections.prefetch_entry(packet.flow());
       takers[count++] = &hosts_[host];
     }
@@ -152,7 +152,7 @@ class BypassNetwork final : public Network {
   const std::unique_ptr<tcp::Device> device_;
   const tcp::Flow broker_;
   SteadyClock clock_;
-  tcp::Tallies tallies_;
+  tcp::StackCounters counters_;
   std::deque<tcp::Stack> hosts_;
   std::vector<Connection> connections_;
   std::array<tcp::Frame, kBurst> frames_;

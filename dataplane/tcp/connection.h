@@ -3,9 +3,9 @@
 
 #include "dataplane/base/timer_wheel.h"
 #include "dataplane/io/transport.h"
+#include "dataplane/tcp/negotiated_options.h"
 #include "dataplane/tcp/receiver.h"
 #include "dataplane/tcp/sender.h"
-#include "dataplane/tcp/terms.h"
 
 namespace switchyard::tcp {
 
@@ -28,14 +28,14 @@ enum class User : std::uint8_t {
 
 enum class AckDue : std::uint8_t { no, soon, now };
 
-// What goes with a connection to another shard, beside its two halves.
-struct Conversation {
+// The state that moves with a connection to another shard, beside its sender and receiver.
+struct ConnectionVariables {
   Mac peer_mac;  // Where its first frame came from.
-  Terms terms;
-  std::uint16_t steward = 0;  // The shard that the flow's packets go to first.
-  bool closed_first = false;  // So it is this side that waits in TIME-WAIT.
-  std::uint8_t retries = 0;   // Timeouts since the peer last answered.
-  std::uint8_t probes = 0;    // Of a closed window, answered or not.
+  NegotiatedOptions negotiated;
+  std::uint16_t ingress_shard = 0;  // The shard that the flow's packets go to first.
+  bool closed_first = false;        // So it is this side that waits in TIME-WAIT.
+  std::uint8_t retries = 0;         // Timeouts since the peer last answered.
+  std::uint8_t probes = 0;          // Of a closed window, answered or not.
   AckDue ack_due = AckDue::no;
   Sequence last_ack_sent;
   Sequence recent_timestamp;  // TS.Recent
@@ -46,7 +46,7 @@ struct Conversation {
   std::uint32_t challenged_millisecond = 0;
 };
 
-struct Connection : Conversation {
+struct Connection : ConnectionVariables {
   Connection(Flow name, Pool& pool) : flow(name), receiver(pool), sender(pool) {}
 
   bool has_user() const { return user == User::awaited || user == User::present; }
@@ -59,7 +59,7 @@ struct Connection : Conversation {
   bool told_end = false;
   bool is_timed = false;  // Whether `deadline` counts.
   // The lists that it is on.
-  bool has_news = false;
+  bool has_events = false;
   bool has_output = false;
   bool has_delayed_ack = false;
   io::SocketId socket{};

@@ -3,7 +3,7 @@
 
 #include "dataplane/base/index_table.h"
 #include "dataplane/base/slab.h"
-#include "dataplane/tcp/address.h"
+#include "dataplane/tcp/ip/address.h"
 
 namespace switchyard::tcp {
 

@@ -18,8 +18,8 @@ class Handshakes {
   // The flow must be free.
   Connection& connect(Flow flow);
 
-  // Takes a segment that belongs to no connection. `steward` is this shard.
-  void receive_stranger(const Packet& packet, std::uint16_t steward);
+  // Takes a segment that belongs to no connection. `ingress_shard` is this shard.
+  void receive_unmatched(const Packet& packet, std::uint16_t ingress_shard);
   void receive_in_syn_sent(Connection& connection, const Packet& packet);
   // Takes an acceptable segment with an acknowledgement. False when that did not open it.
   bool complete(Connection& connection, const Packet& packet);
@@ -30,7 +30,7 @@ class Handshakes {
   void adopt_syn(Connection& connection, const Packet& packet, Sequence initial, Offer offer);
   void establish(Connection& connection, const Segment& segment);
   void send_cookie(const Packet& packet);
-  void redeem_cookie(Packet packet, std::uint16_t steward);
+  void accept_cookie(Packet packet, std::uint16_t ingress_shard);
 
   Stack& stack_;
   Secrets secrets_;

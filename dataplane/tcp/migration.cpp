@@ -5,10 +5,10 @@ namespace {
 
 // Behind it come the send queue, the unread bytes, and each piece beyond a gap after its range.
 // What the peer has reported by SACK stays behind: it will report that again.
-struct Passport {
+struct ExportHeader {
   Flow flow;
   State state;
-  Conversation conversation;
+  ConnectionVariables variables;
   Sender::Variables sending;
   Receiver::Variables receiving;
   std::size_t queued_bytes;
@@ -23,50 +23,50 @@ Bytes take(Bytes& from, std::size_t size) {
 
 }  // namespace
 
-std::string emigrate(Stack& stack, Connection& connection) {
+std::string export_connection(Stack& stack, Connection& connection) {
   const Sender& sender = connection.sender;
   const Receiver& receiver = connection.receiver;
-  const Passport passport{
+  const ExportHeader head{
       connection.flow,     connection.state,      connection, sender.at, receiver.at,
       sender.queue.size(), receiver.unread.size()};
-  std::string luggage(bytes_of(passport));
-  luggage.append(sender.queue.bytes()).append(receiver.unread.bytes());
+  std::string exported(bytes_of(head));
+  exported.append(sender.queue.bytes()).append(receiver.unread.bytes());
   if (receiver.reassembly != nullptr) {
     receiver.reassembly->for_each([&](Sequence begin, Bytes bytes) {
       const Range range{begin, begin + static_cast<std::uint32_t>(bytes.size())};
-      luggage.append(bytes_of(range)).append(bytes);
+      exported.append(bytes_of(range)).append(bytes);
     });
   }
   stack.change(connection, connection.state, User::gone);
   stack.finish(connection);
-  return luggage;
+  return exported;
 }
 
-void immigrate(Stack& stack, Bytes luggage) {
-  const auto passport = load<Passport>(take(luggage, sizeof(Passport)).data());
-  Connection* const opened = stack.connections.find(passport.flow);
+void import_connection(Stack& stack, Bytes exported) {
+  const auto head = load<ExportHeader>(take(exported, sizeof(ExportHeader)).data());
+  Connection* const opened = stack.connections.find(head.flow);
   SWITCHYARD_ASSERT(opened == nullptr || opened->state == State::arriving);
-  Connection& connection = opened != nullptr ? *opened : stack.add_connection(passport.flow);
+  Connection& connection = opened != nullptr ? *opened : stack.add_connection(head.flow);
   const bool was_told_to_finish = connection.sender.at.fin == Sender::Fin::queued;
 
-  static_cast<Conversation&>(connection) = passport.conversation;
-  connection.sender.at = passport.sending;
-  connection.receiver.at = passport.receiving;
-  connection.sender.queue.append(take(luggage, passport.queued_bytes));
-  connection.receiver.unread.append(take(luggage, passport.unread_bytes));
-  while (!luggage.empty()) {
-    const auto range = load<Range>(take(luggage, sizeof(Range)).data());
-    if (!connection.receiver.keep_for_later(range.begin, take(luggage, range.size()), stack.pool))
-      stack.tallies[Drop::no_memory].add();
+  static_cast<ConnectionVariables&>(connection) = head.variables;
+  connection.sender.at = head.sending;
+  connection.receiver.at = head.receiving;
+  connection.sender.queue.append(take(exported, head.queued_bytes));
+  connection.receiver.unread.append(take(exported, head.unread_bytes));
+  while (!exported.empty()) {
+    const auto range = load<Range>(take(exported, sizeof(Range)).data());
+    if (!connection.receiver.keep_for_later(range.begin, take(exported, range.size()), stack.pool))
+      stack.counters[Drop::no_memory].add();
   }
-  stack.change(connection, passport.state, opened != nullptr ? connection.user : User::awaited);
+  stack.change(connection, head.state, opened != nullptr ? connection.user : User::awaited);
 
   if (was_told_to_finish) stack.sockets.finish_sending(connection);
   if (connection.state != State::closed) stack.timeouts.restart(connection);
   if (connection.ack_due != AckDue::no) stack.transmitter.owe_ack(connection, connection.ack_due);
   stack.transmitter.schedule(connection);
   stack.sockets.notify(connection);
-  if (connection.user == User::gone) stack.sockets.wind_down(connection);
+  if (connection.user == User::gone) stack.sockets.begin_close(connection);
 }
 
 }  // namespace switchyard::tcp

@@ -7,8 +7,8 @@
 
 namespace switchyard::tcp {
 
-// Takes an open connection out of a stack, without a word to its peer.
-std::string emigrate(Stack& stack, Connection& connection);
-void immigrate(Stack& stack, Bytes luggage);
+// Removes an open connection from a stack, and returns its state. The peer is not told.
+std::string export_connection(Stack& stack, Connection& connection);
+void import_connection(Stack& stack, Bytes exported);
 
 }  // namespace switchyard::tcp

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <span>
 
-#include "dataplane/tcp/sequence.h"
+#include "dataplane/tcp/ip/sequence.h"
 
 namespace switchyard::tcp {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dataplane/base/buffer.h"
-#include "dataplane/tcp/packet.h"
+#include "dataplane/tcp/ip/packet.h"
 #include "dataplane/tcp/range_set.h"
 
 namespace switchyard::tcp {

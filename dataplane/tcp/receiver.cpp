@@ -44,7 +44,7 @@ void Receiver::accept_in_order(Bytes bytes, bool may_pass, const Pool& pool, Out
   const std::size_t after = unread.size() + bytes.size();
   if (may_pass && unread.empty()) {
     outcome.passed = bytes;
-  } else if (after <= kAlwaysGranted || bytes.size() <= unread.spare() ||
+  } else if (after <= kGuaranteedBuffer || bytes.size() <= unread.spare() ||
              pool.can_spare(2 * after)) {
     unread.append(bytes);
   } else {

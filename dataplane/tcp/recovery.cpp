@@ -21,7 +21,7 @@ bool Recovery::on_ack(const Segment& segment, Range flight, std::uint32_t acknow
     resent_end_ = std::max(resent_end_, flight.begin);
     // RFC 6582 4: without SACK, duplicates at the point itself may only echo needless copies.
     const bool may_echo = mode_ == Mode::timeout && !selective_ && flight.begin == point_;
-    if (mode_ != Mode::doubt && flight.begin >= point_ && !may_echo) mode_ = Mode::doubt;
+    if (mode_ != Mode::disorder && flight.begin >= point_ && !may_echo) mode_ = Mode::disorder;
     if (mode_ == Mode::fast && !selective_) {
       // RFC 6582 3.2: a partial acknowledgement shows the next loss. All but one of the segments
       // that it covers were counted as duplicates.
@@ -36,7 +36,7 @@ bool Recovery::on_ack(const Segment& segment, Range flight, std::uint32_t acknow
 
   const Sequence loss_end = end_of_loss(flight, mss);
   const bool begins =
-      mode_ == Mode::doubt && (duplicates_ >= kDuplicateThreshold || loss_end > flight.begin);
+      mode_ == Mode::disorder && (duplicates_ >= kDuplicateThreshold || loss_end > flight.begin);
   if (begins) {
     mode_ = Mode::fast;
     point_ = flight.end;

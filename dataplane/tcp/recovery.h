@@ -2,7 +2,7 @@
 // after a timeout. A sender has one only while something is amiss. One shard's thread only.
 #pragma once
 
-#include "dataplane/tcp/packet.h"
+#include "dataplane/tcp/ip/packet.h"
 #include "dataplane/tcp/range_set.h"
 
 namespace switchyard::tcp {
@@ -11,16 +11,16 @@ namespace switchyard::tcp {
 class Recovery {
  public:
   enum class Mode : std::uint8_t {
-    doubt,    // Too few duplicate acknowledgements to call anything lost.
-    fast,     // The window has been halved, and stays as it is.
-    timeout,  // The window grows again while all that was in flight is sent anew.
+    disorder,  // Too few duplicate acknowledgements to call anything lost.
+    fast,      // The window has been halved, and stays as it is.
+    timeout,   // The window grows again while all that was in flight is sent anew.
   };
 
   Recovery(Range flight, bool selective)
       : selective_(selective), lost_end_(flight.begin), resent_end_(flight.begin) {}
 
   Mode mode() const { return mode_; }
-  bool is_over() const { return mode_ == Mode::doubt && duplicates_ == 0 && sacked_.empty(); }
+  bool is_over() const { return mode_ == Mode::disorder && duplicates_ == 0 && sacked_.empty(); }
 
   // `acknowledged` bytes have just left the flight. True when this begins a fast recovery.
   bool on_ack(const Segment& segment, Range flight, std::uint32_t acknowledged, bool is_duplicate,
@@ -43,7 +43,7 @@ class Recovery {
   Range first_hole_before(Sequence end, std::uint32_t most) const;
 
   const bool selective_;
-  Mode mode_ = Mode::doubt;
+  Mode mode_ = Mode::disorder;
   bool urgent_ = false;
   std::uint32_t duplicates_ = 0;
   Sequence point_;         // RecoveryPoint: it ends when this is acknowledged.

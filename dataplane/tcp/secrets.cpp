@@ -3,7 +3,7 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
-#include "dataplane/tcp/terms.h"
+#include "dataplane/tcp/negotiated_options.h"
 
 namespace switchyard::tcp {
 namespace {
@@ -64,7 +64,7 @@ Sequence Secrets::cookie_for(Flow flow, Sequence peers_initial, std::uint8_t off
   return {digest(Purpose::cookie, flow, period << 32 | peers_initial.value, offer) << 8 | offer};
 }
 
-Sequence Secrets::bake_cookie(Flow flow, Sequence peers_initial, Offer offer, Instant now) {
+Sequence Secrets::make_cookie(Flow flow, Sequence peers_initial, Offer offer, Instant now) {
   std::size_t size = kCookieSizes.size() - 1;
   while (kCookieSizes[size] > mss_of(offer)) --size;
   const auto packed =

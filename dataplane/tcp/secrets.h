@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "dataplane/base/time.h"
-#include "dataplane/tcp/packet.h"
+#include "dataplane/tcp/ip/packet.h"
 #include "dataplane/tcp/settings.h"
 
 struct evp_mac_ctx_st;
@@ -28,7 +28,7 @@ class Secrets {
   std::uint32_t timestamp_offset(Flow flow);
 
   // RFC 4987 3.6: an initial sequence number that holds the offer, with its MSS rounded down.
-  Sequence bake_cookie(Flow flow, Sequence peers_initial, Offer offer, Instant now);
+  Sequence make_cookie(Flow flow, Sequence peers_initial, Offer offer, Instant now);
   std::optional<Offer> check_cookie(Flow flow, Sequence peers_initial, Sequence cookie,
                                     Instant now);
 

@@ -13,11 +13,11 @@ constexpr std::size_t kLargestLimit = 4 * kMiB;
 std::size_t Sender::queue_limit(const Pool& pool) const {
   const std::size_t path = 2 * std::size_t{std::min(at.congestion.window(), at.window)};
   return std::min(std::clamp(path, kSmallestLimit, kLargestLimit),
-                  std::max(kAlwaysGranted, pool.room() / 8));
+                  std::max(kGuaranteedBuffer, pool.room() / 8));
 }
 
 // There is no Nagle's algorithm: the shard already joins all that a turn produces.
-Range Sender::next_new(std::uint32_t most, bool impatient) const {
+Range Sender::next_new(std::uint32_t most, bool allow_small) const {
   const Sequence next = at.flight.end;
   if (next > data_end()) return {};
   const std::uint32_t waiting = data_end() - next;
@@ -26,21 +26,21 @@ Range Sender::next_new(std::uint32_t most, bool impatient) const {
   // A FIN needs no room in the peer's buffer.
   if (size == waiting) return {next, next + size + (at.fin == Fin::queued ? 1 : 0)};
   // RFC 9293 3.8.6.2.1: no silly windows.
-  const bool is_worthwhile = size == most || size >= at.widest_window / 2 || impatient;
+  const bool is_worthwhile = size == most || size >= at.widest_window / 2 || allow_small;
   return {next, next + (is_worthwhile ? size : 0)};
 }
 
-Range Sender::choose(std::uint32_t most, bool impatient, Instant now) {
+Range Sender::choose(std::uint32_t most, bool allow_small, Instant now) {
   if (at.flight.empty() && now - at.last_sent > at.round_trip.timeout())
     at.congestion.restart_after_idle(at.mss);
   Range range;
   std::uint32_t pipe = at.flight.size();
   if (recovery_ == nullptr) [[likely]] {
-    range = next_new(most, impatient);
+    range = next_new(most, allow_small);
   } else {
     range = recovery_->next_lost(most);
     if (!range.empty() && recovery_->is_urgent()) return range;
-    if (range.empty()) range = next_new(most, impatient);
+    if (range.empty()) range = next_new(most, allow_small);
     if (range.empty()) range = recovery_->last_resort(at.flight, most);
     pipe = recovery_->pipe(at.flight, at.mss);
   }
@@ -74,14 +74,14 @@ Sender::Progress Sender::acknowledge(const Segment& segment, std::uint32_t windo
   // RFC 5681 2
   const bool is_duplicate = progress.acknowledged == 0 && flight_before != 0 &&
                             segment.length() == 0 && window == at.window;
-  if (progress.acknowledged != 0 || segment.sequence >= at.window_news) {
+  if (progress.acknowledged != 0 || segment.sequence >= at.window_sequence) {
     at.window = window;
     at.widest_window = std::max(at.widest_window, window);
-    at.window_news = segment.sequence;
+    at.window_sequence = segment.sequence;
   }
   if (flight_before == 0) return progress;
 
-  const Recovery::Mode mode = recovery_ != nullptr ? recovery_->mode() : Recovery::Mode::doubt;
+  const Recovery::Mode mode = recovery_ != nullptr ? recovery_->mode() : Recovery::Mode::disorder;
   if (progress.acknowledged != 0) {
     if (progress.acknowledged > queue.size()) at.fin = Fin::acknowledged;
     queue.consume(std::min<std::size_t>(progress.acknowledged, queue.size()));

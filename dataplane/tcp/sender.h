@@ -20,7 +20,7 @@ class Sender {
     Range flight;                     // SND.UNA and SND.NXT
     std::uint32_t window = 0;         // SND.WND
     std::uint32_t widest_window = 0;  // MAX.SND.WND
-    Sequence window_news;             // SND.WL1
+    Sequence window_sequence;         // SND.WL1
     Congestion congestion;
     RoundTrip round_trip;
     Instant last_sent;
@@ -44,8 +44,8 @@ class Sender {
   bool is_busy() const { return !queue.empty() || at.fin == Fin::queued; }
 
   // What to send now, in a segment with room for `most` bytes. It is empty when nothing may go.
-  // With `impatient`, a sliver of window will do.
-  Range choose(std::uint32_t most, bool impatient, Instant now);
+  // `allow_small` overrides the avoidance of silly windows.
+  Range choose(std::uint32_t most, bool allow_small, Instant now);
   // Gives a segment that range's sequence number, payload and flags.
   void fill(Range range, Segment& segment) const;
   void note_sent(Range range, Instant now);
@@ -63,7 +63,7 @@ class Sender {
 
  private:
   Sequence data_end() const { return at.flight.begin + static_cast<std::uint32_t>(queue.size()); }
-  Range next_new(std::uint32_t most, bool impatient) const;
+  Range next_new(std::uint32_t most, bool allow_small) const;
   Recovery& recovery(bool selective);
 
   std::unique_ptr<Recovery> recovery_;

@@ -2,22 +2,12 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <vector>
 
 #include "dataplane/base/bytes.h"
-#include "dataplane/tcp/address.h"
+#include "dataplane/tcp/ip/address.h"
 
 namespace switchyard::tcp {
-
-// The host's place on its network.
-struct Attachment {
-  Subnet subnet;
-  std::optional<Address> gateway;
-  std::uint16_t vlan = 0;  // 0: untagged.
-};
-
-Result<> check(const Attachment& attachment);
 
 struct Listener {
   std::uint16_t port = 0;
@@ -27,7 +17,7 @@ struct Listener {
 using Key = std::array<unsigned char, 16>;
 
 // A connection may keep this much each way whatever the memory, so that it can make progress.
-inline constexpr std::size_t kAlwaysGranted = 4 * kKiB;
+inline constexpr std::size_t kGuaranteedBuffer = 4 * kKiB;
 
 // The limits are of one shard.
 struct Settings {

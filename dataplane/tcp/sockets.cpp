@@ -55,19 +55,19 @@ void Sockets::close(Connection& connection) {
   connection.reading = Reading::off;
   connection.left_second = stack_.second();
   stack_.change(connection, connection.state, User::gone);
-  wind_down(connection);
+  begin_close(connection);
 }
 
-void Sockets::wind_down(Connection& connection) {
+void Sockets::begin_close(Connection& connection) {
   if (connection.state == State::arriving) return;
-  if (connection.state == State::closed) return stack_.tidy(connection);
-  // The peer is past hearing of a loss, and may still need its FIN acknowledged.
+  if (connection.state == State::closed) return stack_.free_if_done(connection);
+  // It is too late to tell the peer of a loss, and it may still need its FIN acknowledged.
   if (connection.state == State::time_wait) return connection.receiver.unread.clear();
   // RFC 1122 4.2.2.13: a reset shows that data was lost.
   if (!connection.receiver.unread.empty() || connection.state == State::syn_sent)
     return stack_.abort(connection);
-  if (stack_.tallies[Count::closing].get() > stack_.settings.max_closing) {
-    stack_.tallies[Count::abandoned].add();
+  if (stack_.counters[Count::closing].get() > stack_.settings.max_closing) {
+    stack_.counters[Count::abandoned].add();
     return stack_.abort(connection);
   }
   finish_sending(connection);
@@ -108,8 +108,8 @@ void Sockets::pass(Connection& connection, Bytes bytes) {
 }
 
 void Sockets::notify(Connection& connection) {
-  if (connection.user == User::present && !std::exchange(connection.has_news, true))
-    news_.push_back(Slab<Connection>::id_of(connection));
+  if (connection.user == User::present && !std::exchange(connection.has_events, true))
+    with_events_.push_back(Slab<Connection>::id_of(connection));
 }
 
 void Sockets::report(Connection& connection) {
@@ -133,14 +133,14 @@ void Sockets::report(Connection& connection) {
 }
 
 std::span<const io::Event> Sockets::take_events() {
-  for (const Id<Connection> id : news_) {
+  for (const Id<Connection> id : with_events_) {
     Connection* const connection = stack_.connections.all().find(id);
     if (connection == nullptr) continue;
-    connection->has_news = false;
+    connection->has_events = false;
     if (connection->user == User::present && connection->state != State::arriving)
       report(*connection);
   }
-  news_.clear();
+  with_events_.clear();
   return events_;
 }
 

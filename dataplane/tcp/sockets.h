@@ -44,9 +44,9 @@ class Sockets {
   void notify(Connection& connection);
   void hint(Bytes text) { events_.push_back({.kind = io::Event::Kind::hint, .bytes = text}); }
   // Carries out a close, now or once the connection's state has arrived.
-  void wind_down(Connection& connection);
+  void begin_close(Connection& connection);
 
-  bool has_news() const { return !news_.empty(); }
+  bool has_events() const { return !with_events_.empty(); }
   std::span<const io::Event> take_events();
   void forget_events();
 
@@ -55,7 +55,7 @@ class Sockets {
 
   Stack& stack_;
   std::vector<Connection*> open_;
-  std::vector<Id<Connection>> news_;
+  std::vector<Id<Connection>> with_events_;
   std::vector<io::Event> events_;
   std::vector<Buffer> lent_;  // The bytes of events that did not come straight from a frame.
 };

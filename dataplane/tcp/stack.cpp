@@ -16,12 +16,12 @@ std::optional<Count> class_of(const Connection& connection) {
 
 }  // namespace
 
-Stack::Stack(Device& device, Settings given, Tallies& counts, Instant start)
+Stack::Stack(Device& device, Settings given, StackCounters& counts, Instant start)
     : settings(std::move(given)),
-      tallies(counts),
+      counters(counts),
       now(start),
       pool(settings.memory_bytes),
-      link(device, settings.attachment, counts),
+      interface(device, settings.attachment, counts),
       connections(settings.hash_seed) {
   SWITCHYARD_ASSERT(settings.receive_window_bytes >> kOwnShift <= UINT16_MAX);
 }
@@ -29,12 +29,12 @@ Stack::Stack(Device& device, Settings given, Tallies& counts, Instant start)
 void Stack::begin_turn(Instant time) {
   now = time;
   sockets.forget_events();
-  tallies[Count::connections].subtract(spent_.size());
+  counters[Count::connections].subtract(spent_.size());
   for (Connection* const connection : spent_) connections.all().erase(*connection);
   spent_.clear();
   timeouts.expire();
   transmitter.flush();
-  tallies[Count::memory_bytes].set(pool.used());
+  counters[Count::memory_bytes].set(pool.used());
   if (now < next_trim_) return;
   next_trim_ = now + kTrimPeriod;
   pool.trim();
@@ -42,38 +42,38 @@ void Stack::begin_turn(Instant time) {
 
 void Stack::receive(Packet& packet) {
   if (packet.kind != Packet::Kind::segment) {
-    overhear(packet);
-    link.answer(packet);
-  } else if (!arrivals.receive(packet)) {
-    handshakes.receive_stranger(packet, 0);
+    receive_control(packet);
+    interface.answer(packet);
+  } else if (!input.receive(packet)) {
+    handshakes.receive_unmatched(packet, 0);
   }
 }
 
-void Stack::overhear(const Packet& packet) {
+void Stack::receive_control(const Packet& packet) {
   if (packet.kind == Packet::Kind::too_big) {
-    arrivals.receive_too_big(packet);
+    input.receive_too_big(packet);
   } else if (packet.kind != Packet::Kind::echo_request) {
-    link.learn(packet);
+    interface.learn(packet);
   }
 }
 
 std::span<const io::Event> Stack::take_events() { return sockets.take_events(); }
 
-Duration Stack::patience() const {
+Duration Stack::longest_wait() const {
   const Instant next = std::min(timeouts.next_deadline(), transmitter.next_deadline());
-  return next <= now || sockets.has_news() ? Duration::zero() : next - now;
+  return next <= now || sockets.has_events() ? Duration::zero() : next - now;
 }
 
 Connection& Stack::add_connection(Flow flow) {
-  tallies[Count::connections].add();
+  counters[Count::connections].add();
   return connections.add(flow, pool);
 }
 
 void Stack::change(Connection& connection, State state, User user) {
-  if (const std::optional<Count> before = class_of(connection)) tallies[*before].subtract();
+  if (const std::optional<Count> before = class_of(connection)) counters[*before].subtract();
   connection.state = state;
   connection.user = user;
-  if (const std::optional<Count> after = class_of(connection)) tallies[*after].add();
+  if (const std::optional<Count> after = class_of(connection)) counters[*after].add();
 }
 
 void Stack::finish(Connection& connection) {
@@ -82,7 +82,7 @@ void Stack::finish(Connection& connection) {
   connection.receiver.reassembly.reset();
   connection.timer.cancel();
   sockets.notify(connection);
-  tidy(connection);
+  free_if_done(connection);
 }
 
 void Stack::abort(Connection& connection) {
@@ -93,7 +93,7 @@ void Stack::abort(Connection& connection) {
 
 // A handle is the flow, so the flow stays taken while there is a user. The slot is kept for the
 // rest of the turn, in which callers may still hold it.
-void Stack::tidy(Connection& connection) {
+void Stack::free_if_done(Connection& connection) {
   if (connection.state != State::closed || connection.has_user()) return;
   connections.unlist(connection);
   if (on_unlisted) on_unlisted(connection);

@@ -4,10 +4,10 @@
 
 #include <functional>
 
-#include "dataplane/tcp/arrivals.h"
 #include "dataplane/tcp/flow_table.h"
 #include "dataplane/tcp/handshakes.h"
-#include "dataplane/tcp/link.h"
+#include "dataplane/tcp/ip/network_interface.h"
+#include "dataplane/tcp/segment_input.h"
 #include "dataplane/tcp/sockets.h"
 #include "dataplane/tcp/timeouts.h"
 #include "dataplane/tcp/transmitter.h"
@@ -18,40 +18,40 @@ namespace switchyard::tcp {
 // The members are public for the duties, which work together through them.
 class Stack {
  public:
-  Stack(Device& device, Settings given, Tallies& counts, Instant start);
+  Stack(Device& device, Settings given, StackCounters& counts, Instant start);
 
-  // Runs the timers, and sends what the last turn left owing.
+  // Runs the timers, and sends what is still due from the last turn.
   void begin_turn(Instant time);
-  // Takes a packet that the link has screened, on a host that has only this stack.
+  // Takes a packet that the interface has accepted, on a host that has only this stack.
   void receive(Packet& packet);
-  // Takes what ARP or an ICMP error says. Every shard needs to hear these.
-  void overhear(const Packet& packet);
-  // They, and their bytes, are valid until the next turn, while the packets' frames are kept.
+  // Takes an ARP packet or an ICMP error. Every shard gets these.
+  void receive_control(const Packet& packet);
+  // The events and their bytes are valid until the next turn, while the packets' frames are kept.
   std::span<const io::Event> take_events();
   // How long the next turn may wait for a packet.
-  Duration patience() const;
+  Duration longest_wait() const;
 
   Connection& add_connection(Flow flow);
   // Every change of state or user goes through here, which keeps the counts.
   void change(Connection& connection, State state, User user);
-  // Ends a connection without a word. What it has received can still be read.
+  // Ends a connection without telling the peer. What it has received can still be read.
   void finish(Connection& connection);
   void abort(Connection& connection);
   // Frees a connection if it is closed and has no user.
-  void tidy(Connection& connection);
+  void free_if_done(Connection& connection);
 
   std::uint32_t second() const { return ticks_of(std::chrono::seconds(1)); }
   std::uint32_t millisecond() const { return ticks_of(std::chrono::milliseconds(1)); }
 
   const Settings settings;
-  Tallies& tallies;
+  StackCounters& counters;
   Instant now;
   Pool pool;
-  Link link;
+  NetworkInterface interface;
   Timeouts timeouts{*this};
   FlowTable<Connection> connections;
   Handshakes handshakes{*this};
-  Arrivals arrivals{*this};
+  SegmentInput input{*this};
   Transmitter transmitter{*this};
   Sockets sockets{*this};
   // Told of each flow as it leaves the table.

@@ -21,13 +21,14 @@ Bytes hint_for(Drop reason, const Frame& frame) {
 
 }  // namespace
 
-TcpTransport::TcpTransport(Mesh& mesh, std::uint16_t shard, Device& device, const Clock& clock)
+TcpTransport::TcpTransport(SharedState& shared, std::uint16_t shard, Device& device,
+                           const Clock& clock)
     : device_(device),
       clock_(clock),
-      stack_(device, mesh.settings, mesh.tallies(shard), clock.now()),
-      steering_(mesh, shard, stack_, device),
+      stack_(device, shared.settings, shared.counters(shard), clock.now()),
+      steering_(shared, shard, stack_, device),
       last_heard_(stack_.now) {
-  if (shard == 0) stack_.link.announce(stack_.now);
+  if (shard == 0) stack_.interface.announce(stack_.now);
 }
 
 std::span<const io::Event> TcpTransport::poll(Duration /*wait*/) {
@@ -51,12 +52,12 @@ std::span<const io::Event> TcpTransport::poll(Duration /*wait*/) {
 std::size_t TcpTransport::receive_burst() {
   const std::size_t received = device_.receive(frames_);
   if (received == 0) return 0;
-  stack_.tallies[Count::frames_received].add(received);
+  stack_.counters[Count::frames_received].add(received);
   std::size_t count = 0;
   for (const Frame frame : std::span(frames_).first(received)) {
     Packet& packet = packets_[count];
     std::optional<Drop> reason = parse(frame.bytes, frame.verified, packet);
-    if (!reason) reason = stack_.link.screen(packet);
+    if (!reason) reason = stack_.interface.filter(packet);
     if (reason) {
       drop(frame, *reason);
     } else {
@@ -71,7 +72,7 @@ std::size_t TcpTransport::receive_burst() {
 }
 
 void TcpTransport::drop(const Frame& frame, Drop reason) {
-  stack_.tallies[reason].add();
+  stack_.counters[reason].add();
   const auto index = static_cast<std::size_t>(reason);
   if (const Bytes hint = hint_for(reason, frame); !hint.empty() && !hinted_[index]) {
     hinted_[index] = true;

@@ -10,13 +10,13 @@ namespace switchyard::tcp {
 class TcpTransport final : public io::Transport {
  public:
   // Destroy it only after every shard has stopped.
-  TcpTransport(Mesh& mesh, std::uint16_t shard, Device& device, const Clock& clock);
+  TcpTransport(SharedState& shared, std::uint16_t shard, Device& device, const Clock& clock);
   ~TcpTransport() override { stack_.sockets.abort_all(device_); }
 
   // A device cannot wake a thread, so this never waits: its caller must come back soon, and at the
-  // latest after `patience`.
+  // latest after `longest_wait`.
   std::span<const io::Event> poll(Duration wait) override;
-  Duration patience() const { return is_busy_ ? Duration::zero() : stack_.patience(); }
+  Duration longest_wait() const { return is_busy_ ? Duration::zero() : stack_.longest_wait(); }
   // When a packet last came for this shard, or through it.
   Instant last_heard() const { return last_heard_; }
   std::size_t forwards() { return steering_.forwards(); }

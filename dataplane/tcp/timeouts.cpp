@@ -68,22 +68,22 @@ bool Timeouts::may_retry(Connection& connection, unsigned limit) {
   // peer may be forged, and is worth a broadcast only to check what ARP has said.
   const Address peer = connection.flow.peer;
   if (connection.retries > 1 &&
-      (connection.user != User::none || stack_.link.route_to(peer) != nullptr)) {
-    stack_.link.resolve(peer, stack_.now);
+      (connection.user != User::none || stack_.interface.route_to(peer) != nullptr)) {
+    stack_.interface.resolve(peer, stack_.now);
   }
   return true;
 }
 
 void Timeouts::give_up(Connection& connection) {
-  stack_.tallies[Count::abandoned].add();
-  // A half-open connection's address may be forged, and its owner has had enough from us.
+  stack_.counters[Count::abandoned].add();
+  // A half-open connection's address may be forged, so its real owner is sent nothing more.
   if (connection.user == User::none) return stack_.finish(connection);
   stack_.abort(connection);
 }
 
 void Timeouts::retry_syn(Connection& connection) {
   const bool was_sent = connection.sender.at.last_sent != Instant();
-  if (was_sent || stack_.link.route_to(connection.flow.peer) == nullptr) {
+  if (was_sent || stack_.interface.route_to(connection.flow.peer) == nullptr) {
     if (!may_retry(connection, connection.user == User::none ? kSynAckRetries : kSynRetries))
       return;
     connection.sender.at.round_trip.back_off();
@@ -94,11 +94,11 @@ void Timeouts::retry_syn(Connection& connection) {
 // RFC 6298 5.4 to 5.6
 void Timeouts::retransmit(Connection& connection) {
   if (!may_retry(connection, kRetries)) return;
-  stack_.tallies[Count::timeouts].add();
+  stack_.counters[Count::timeouts].add();
   if (connection.retries == kRetriesOfABlackHole &&
       connection.sender.at.flight.size() > kDefaultMss)
     stack_.transmitter.cut_mss(connection, kDefaultMss);
-  connection.sender.time_out(connection.terms.sack, connection.retries > 1);
+  connection.sender.time_out(connection.negotiated.sack, connection.retries > 1);
   stack_.transmitter.transmit(connection);
 }
 

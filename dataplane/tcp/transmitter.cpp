@@ -1,6 +1,6 @@
 #include "dataplane/tcp/transmitter.h"
 
-#include "dataplane/tcp/compose.h"
+#include "dataplane/tcp/ip/compose.h"
 #include "dataplane/tcp/stack.h"
 
 namespace switchyard::tcp {
@@ -24,7 +24,7 @@ void Transmitter::owe_ack(Connection& connection, AckDue when) {
 void Transmitter::challenge(Connection& connection) {
   if (stack_.millisecond() - connection.challenged_millisecond < kChallengeGapMs) return;
   connection.challenged_millisecond = stack_.millisecond();
-  stack_.tallies[Count::challenges_sent].add();
+  stack_.counters[Count::challenges_sent].add();
   owe_ack(connection, AckDue::now);
 }
 
@@ -49,7 +49,7 @@ void Transmitter::flush() {
   }
 }
 
-// A device that is full may stay so, when its link is down, and is not worth a spin.
+// A full device may stay full, as when its link is down, so do not spin on it.
 Instant Transmitter::next_deadline() const {
   return waiting_.empty() || is_blocked_ ? first_delayed_ : stack_.now;
 }
@@ -62,28 +62,29 @@ Segment Transmitter::header_of(const Connection& connection) const {
   segment.flags = kAck;
   segment.sequence = connection.sender.at.flight.end;
   segment.acknowledgement = receiver.at.next;
-  segment.window = static_cast<std::uint16_t>(receiver.window() >> connection.terms.own_shift());
-  segment.has_timestamps = connection.terms.timestamps;
+  segment.window =
+      static_cast<std::uint16_t>(receiver.window() >> connection.negotiated.own_shift());
+  segment.has_timestamps = connection.negotiated.timestamps;
   segment.timestamp = {stack_.millisecond() + connection.timestamp_offset};
   segment.echo = connection.recent_timestamp;
-  if (receiver.reassembly != nullptr && connection.terms.sack)
+  if (receiver.reassembly != nullptr && connection.negotiated.sack)
     receiver.reassembly->write_sacks(segment, segment.has_timestamps ? 3 : 4);
   return segment;
 }
 
 bool Transmitter::send(Connection& connection, const Segment& segment) {
-  if (!stack_.link.send(connection.flow.peer, connection.peer_mac, segment)) return false;
+  if (!stack_.interface.send(connection.flow.peer, connection.peer_mac, segment)) return false;
   connection.ack_due = AckDue::no;
   connection.last_ack_sent = segment.acknowledgement;
   return true;
 }
 
-void Transmitter::transmit(Connection& connection, bool impatient) {
-  if (!try_transmit(connection, impatient)) schedule(connection);
+void Transmitter::transmit(Connection& connection, bool allow_small) {
+  if (!try_transmit(connection, allow_small)) schedule(connection);
 }
 
 // False when the device filled up first.
-bool Transmitter::try_transmit(Connection& connection, bool impatient) {
+bool Transmitter::try_transmit(Connection& connection, bool allow_small) {
   switch (connection.state) {
     case State::arriving:
     case State::closed: return true;
@@ -92,14 +93,14 @@ bool Transmitter::try_transmit(Connection& connection, bool impatient) {
     case State::synchronized:
     case State::time_wait: break;
   }
-  if (connection.sender.is_busy() && !try_data(connection, impatient)) return false;
+  if (connection.sender.is_busy() && !try_data(connection, allow_small)) return false;
   return connection.ack_due != AckDue::now || send(connection, header_of(connection));
 }
 
 bool Transmitter::try_syn(Connection& connection) {
   const bool is_active = connection.state == State::syn_sent;
-  if (is_active && stack_.link.route_to(connection.flow.peer) == nullptr) {
-    stack_.link.resolve(connection.flow.peer, stack_.now);
+  if (is_active && stack_.interface.route_to(connection.flow.peer) == nullptr) {
+    stack_.interface.resolve(connection.flow.peer, stack_.now);
     stack_.timeouts.await_route(connection);
     return true;
   }
@@ -109,7 +110,7 @@ bool Transmitter::try_syn(Connection& connection) {
   syn.sequence = sending.flight.begin - 1;
   syn.window =
       static_cast<std::uint16_t>(std::min<std::uint32_t>(connection.receiver.window(), UINT16_MAX));
-  syn.offer = connection.terms.own_offer();
+  syn.offer = connection.negotiated.own_offer();
   if (!send(connection, syn)) return false;
   // Karn's rule: only a first copy is timed.
   sending.is_timing = std::exchange(sending.last_sent, stack_.now) == Instant();
@@ -118,19 +119,19 @@ bool Transmitter::try_syn(Connection& connection) {
   return true;
 }
 
-bool Transmitter::try_data(Connection& connection, bool impatient) {
+bool Transmitter::try_data(Connection& connection, bool allow_small) {
   Sender& sender = connection.sender;
   const Segment header = header_of(connection);
   const auto most =
       static_cast<std::uint32_t>(sender.at.mss - sack_option_bytes(header.sack_count));
   bool has_room = true;
   bool sent_oldest = false;
-  for (Range range; has_room && !(range = sender.choose(most, impatient, stack_.now)).empty();) {
+  for (Range range; has_room && !(range = sender.choose(most, allow_small, stack_.now)).empty();) {
     Segment segment = header;
     sender.fill(range, segment);
     has_room = send(connection, segment);
     if (!has_room) break;
-    if (range.begin != sender.at.flight.end) stack_.tallies[Count::segments_resent].add();
+    if (range.begin != sender.at.flight.end) stack_.counters[Count::segments_resent].add();
     sent_oldest |= range.begin == sender.at.flight.begin;
     sender.note_sent(range, stack_.now);
     connection.probes = 0;
@@ -148,31 +149,31 @@ void Transmitter::send_ack(Connection& connection) {
 void Transmitter::probe_window(Connection& connection) {
   Segment probe = header_of(connection);
   probe.sequence = connection.sender.at.flight.begin - 1;
-  stack_.tallies[Count::window_probes].add();
-  if (!send(connection, probe)) stack_.tallies[Drop::transmit_full].add();
+  stack_.counters[Count::window_probes].add();
+  if (!send(connection, probe)) stack_.counters[Drop::transmit_full].add();
 }
 
 void Transmitter::reset(Connection& connection) {
   Segment segment = header_of(connection);
   segment.flags = kReset | kAck;
-  stack_.tallies[Count::resets_sent].add();
-  if (!send(connection, segment)) stack_.tallies[Drop::transmit_full].add();
+  stack_.counters[Count::resets_sent].add();
+  if (!send(connection, segment)) stack_.counters[Drop::transmit_full].add();
 }
 
 void Transmitter::cut_mss(Connection& connection, std::size_t path_mss) {
-  const std::uint16_t mss = connection.terms.payload_within(path_mss);
+  const std::uint16_t mss = connection.negotiated.payload_within(path_mss);
   if (mss >= connection.sender.at.mss) return;
-  stack_.tallies[Count::path_mtu_cuts].add();
+  stack_.counters[Count::path_mtu_cuts].add();
   connection.mss_cut_second = stack_.second();
-  connection.sender.shrink_segments(mss, connection.terms.sack);
+  connection.sender.shrink_segments(mss, connection.negotiated.sack);
   schedule(connection);
 }
 
 void Transmitter::answer(const Packet& packet, Segment reply) {
   reply.source_port = packet.segment.destination_port;
   reply.destination_port = packet.segment.source_port;
-  if (!stack_.link.send(packet.envelope.source, packet.envelope.source_mac, reply))
-    stack_.tallies[Drop::transmit_full].add();
+  if (!stack_.interface.send(packet.addresses.source, packet.addresses.source_mac, reply))
+    stack_.counters[Drop::transmit_full].add();
 }
 
 // RFC 9293 3.5.2
@@ -187,7 +188,7 @@ void Transmitter::refuse(const Packet& packet) {
     reply.flags = kReset | kAck;
     reply.acknowledgement = segment.sequence + segment.length();
   }
-  stack_.tallies[Count::resets_sent].add();
+  stack_.counters[Count::resets_sent].add();
   answer(packet, reply);
 }
 

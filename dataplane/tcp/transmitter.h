@@ -32,7 +32,7 @@ class Transmitter {
   Instant next_deadline() const;
 
   // These send at once.
-  void transmit(Connection& connection, bool impatient = false);
+  void transmit(Connection& connection, bool allow_small = false);
   void send_ack(Connection& connection);
   void probe_window(Connection& connection);
   void reset(Connection& connection);
@@ -49,9 +49,9 @@ class Transmitter {
 
   Segment header_of(const Connection& connection) const;
   bool send(Connection& connection, const Segment& segment);
-  bool try_transmit(Connection& connection, bool impatient);
+  bool try_transmit(Connection& connection, bool allow_small);
   bool try_syn(Connection& connection);
-  bool try_data(Connection& connection, bool impatient);
+  bool try_data(Connection& connection, bool allow_small);
 
   Stack& stack_;
   Ring<Id<Connection>> waiting_;

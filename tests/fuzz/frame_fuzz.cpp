@@ -1,7 +1,7 @@
 // Raw bytes into the frame parser, and then frames, time and user calls against a live TCP/IP.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "dataplane/tcp/checksum.h"
+#include "dataplane/tcp/ip/checksum.h"
 #include "dataplane/tcp/migration.h"
 #include "tests/simulator/clock.h"
 #include "tests/simulator/peer.h"
@@ -28,7 +28,7 @@ void check_parser(Bytes frame) {
     // The composer pads each option, so one crowded header has no equal.
     packet.segment.sack_count =
         segment.has(tcp::kSyn) ? 0 : std::min<std::uint8_t>(segment.sack_count, 3);
-    const Peer peer{.envelope = packet.envelope};
+    const Peer peer{.addresses = packet.addresses};
     const std::string composed = peer.frame_of(segment);
     SWITCHYARD_ASSERT(!tcp::parse(composed, false, again));
     SWITCHYARD_ASSERT(peer.frame_of(again.segment) == composed &&
@@ -206,10 +206,10 @@ class Siege {
   }
 
   void migrate(Party& party, tcp::Connection& connection) {
-    const std::string luggage = tcp::emigrate(stack_, connection);
+    const std::string exported = tcp::export_connection(stack_, connection);
     const bool opens_early = script_.ConsumeBool();
     if (opens_early) stack_.sockets.open(party.socket(), tcp::handle_of(party.flow()));
-    tcp::immigrate(stack_, luggage);
+    tcp::import_connection(stack_, exported);
     if (!opens_early) stack_.sockets.open(party.socket(), tcp::handle_of(party.flow()));
     open(party);
   }
@@ -284,9 +284,9 @@ class Siege {
                           (connection.is_timed && connection.timer.is_set()));
     });
     const tcp::Settings& settings = stack_.settings;
-    SWITCHYARD_ASSERT(host_.tallies[Count::half_open].get() <= settings.max_half_open &&
-                      host_.tallies[Count::closing].get() <= settings.max_closing &&
-                      host_.tallies[Count::time_wait].get() <= settings.max_time_wait);
+    SWITCHYARD_ASSERT(host_.counters[Count::half_open].get() <= settings.max_half_open &&
+                      host_.counters[Count::closing].get() <= settings.max_closing &&
+                      host_.counters[Count::time_wait].get() <= settings.max_time_wait);
     SWITCHYARD_ASSERT(stack_.pool.used() <= 2 * settings.memory_bytes + kPeers * 16 * kKiB);
   }
 

@@ -58,7 +58,7 @@ void Flood::withstand(const std::function<std::string()>& next_frame) {
 
 std::string Flood::from_anywhere(tcp::Segment segment) {
   Peer forged;
-  forged.envelope.source = {between(0x0B00'0000, 0x7E00'0000)};
+  forged.addresses.source = {between(0x0B00'0000, 0x7E00'0000)};
   segment.source_port = static_cast<std::uint16_t>(between(1, kVictimPort - 1));
   segment.sequence = {between(0, UINT32_MAX)};
   segment.acknowledgement = {between(0, UINT32_MAX)};

@@ -8,8 +8,8 @@ namespace {
 // One address has too few ports to fill a table.
 void use_flow(Script& s, std::uint32_t number) {
   constexpr std::uint32_t kPorts = 1000;
-  s.use(static_cast<std::uint16_t>(1 + number % kPorts)).envelope.source = {kClientAddress.bits +
-                                                                            number / kPorts};
+  s.use(static_cast<std::uint16_t>(1 + number % kPorts)).addresses.source = {kClientAddress.bits +
+                                                                             number / kPorts};
 }
 
 TEST(FullSize, TheSynPastTheHalfOpenConnectionsGetsACookieThatWorks) {
@@ -86,23 +86,23 @@ TEST(FullSize, TheNeighbourPastTheMostReplacesOneWhoseConnectionGoesOn) {
   const auto known = [&] {
     int count = 0;
     for (std::uint32_t number = 0; number <= 4096; ++number)
-      count += s.host.stack.link.route_to({kClientAddress.bits + number}) != nullptr ? 1 : 0;
+      count += s.host.stack.interface.route_to({kClientAddress.bits + number}) != nullptr ? 1 : 0;
     return count;
   };
   Peer neighbour;
   for (std::uint32_t number = 0; number < 4096; ++number) {
-    neighbour.envelope.source = {kClientAddress.bits + number};
+    neighbour.addresses.source = {kClientAddress.bits + number};
     s.inject(neighbour.arp_frame(tcp::arp::kReply, kServerAddress), "");
   }
   EXPECT_EQ(known(), 4096);
 
-  neighbour.envelope.source = {kClientAddress.bits + 4096};
-  neighbour.envelope.source_mac = {{2, 0xAA}};
+  neighbour.addresses.source = {kClientAddress.bits + 4096};
+  neighbour.addresses.source_mac = {{2, 0xAA}};
   s.inject(neighbour.arp_frame(tcp::arp::kReply, kServerAddress), "");
   EXPECT_EQ(known(), 4096);
-  EXPECT_EQ(s.host.stack.link.route_to(kClientAddress), nullptr);
+  EXPECT_EQ(s.host.stack.interface.route_to(kClientAddress), nullptr);
   s.write(10, "A 1+10 ack 1");
-  EXPECT_TRUE(s.peer->last.envelope.destination_mac == s.peer->envelope.source_mac);
+  EXPECT_TRUE(s.peer->last.addresses.destination_mac == s.peer->addresses.source_mac);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Floods of hostile frames, and the bound on each table.
-#include "dataplane/tcp/checksum.h"
+#include "dataplane/tcp/ip/checksum.h"
 #include "tests/support/noise.h"
 #include "tests/tcp/flood.h"
 
@@ -106,12 +106,13 @@ TEST_F(Flood, OfHeadersCutAtEveryLengthIsDropped) {
 
 TEST_F(Flood, OfArpFromEveryAddressTakesNoMemory) {
   Peer stranger;
-  stranger.envelope.source_mac = {{2, 0xBA, 0xD0}};
+  stranger.addresses.source_mac = {{2, 0xBA, 0xD0}};
   withstand([&] {
-    stranger.envelope.source = {kServerAddress.bits + between(2, random.one_in(2) ? 250 : 1 << 20)};
+    stranger.addresses.source = {kServerAddress.bits +
+                                 between(2, random.one_in(2) ? 250 : 1 << 20)};
     return stranger.arp_frame(tcp::arp::kReply, kServerAddress);
   });
-  EXPECT_TRUE(victim.last.envelope.destination_mac == victim.envelope.source_mac);
+  EXPECT_TRUE(victim.last.addresses.destination_mac == victim.addresses.source_mac);
 }
 
 TEST(Limit, OfHalfOpenConnectionsHoldsOnlyWhileTheyLast) {

@@ -1,7 +1,7 @@
 // Frames as bytes, and the layers below TCP. The literal frames' checksums come from a separate
 // implementation of RFC 1071.
-#include "dataplane/tcp/checksum.h"
-#include "dataplane/tcp/compose.h"
+#include "dataplane/tcp/ip/checksum.h"
+#include "dataplane/tcp/ip/compose.h"
 #include "tests/support/noise.h"
 #include "tests/tcp/script.h"
 
@@ -87,11 +87,11 @@ TEST(Frame, IsComposedAndParsedByteForByte) {
   for (const auto& [text, vlan, segment] : rows) {
     const std::string frame = bytes_from(text);
     Peer peer;
-    peer.envelope.vlan = vlan;
+    peer.addresses.vlan = vlan;
     EXPECT_EQ(peer.frame_of(segment), frame);
     Packet packet;
     ASSERT_FALSE(tcp::parse(frame, false, packet));
-    EXPECT_EQ(Peer{.envelope = packet.envelope}.frame_of(packet.segment), frame);
+    EXPECT_EQ(Peer{.addresses = packet.addresses}.frame_of(packet.segment), frame);
   }
 }
 
@@ -155,12 +155,13 @@ TEST(Frame, IsDroppedWhereverItIsCut) {
 TEST(Frame, WithAChecksumThatWasLeftToACardIsToldApart) {
   Peer peer;
   char frame[tcp::Device::kLargestFrame];
-  const std::size_t size = tcp::compose_segment(frame, peer.envelope, peer.segment_of("S 0"), true);
+  const std::size_t size =
+      tcp::compose_segment(frame, peer.addresses, peer.segment_of("S 0"), true);
   Packet packet;
   EXPECT_TRUE(tcp::parse({frame, size}, false, packet) == Drop::unfinished_checksum);
 }
 
-TEST(Link, AnswersArpAndEcho) {
+TEST(NetworkInterface, AnswersArpAndEcho) {
   const std::tuple<Bytes, const char*, Bytes> rows[] = {{kWhoHas, "here is 10.0.0.1", kHereIs},
                                                         {kPing, "other", kPong}};
   for (const auto& [question, summary, answer] : rows) {
@@ -170,19 +171,19 @@ TEST(Link, AnswersArpAndEcho) {
   }
 }
 
-TEST(Link, DoesNotEchoMoreThanItsMtu) {
+TEST(NetworkInterface, DoesNotEchoMoreThanItsMtu) {
   Script s;
   for (const std::size_t rest : {1476, 1477}) {
     char frame[2000];
-    s.inject({frame, tcp::compose_icmp(frame, s.peer->envelope, tcp::icmp::kEchoRequest, 0,
+    s.inject({frame, tcp::compose_icmp(frame, s.peer->addresses, tcp::icmp::kEchoRequest, 0,
                                        noise(0, rest))},
              rest == 1476 ? "other" : "");
   }
 }
 
-TEST(Link, IgnoresWhatIsForOthersOrFromNoRealHost) {
-  const auto [peers_mac, own_mac, vlan, peer, own] = Peer().envelope;
-  const std::pair<tcp::Envelope, Drop> rows[] = {
+TEST(NetworkInterface, IgnoresWhatIsForOthersOrFromNoRealHost) {
+  const auto [peers_mac, own_mac, vlan, peer, own] = Peer().addresses;
+  const std::pair<tcp::FrameAddresses, Drop> rows[] = {
       {{peers_mac, {{2, 9}}, 0, peer, own}, Drop::not_ours},
       {{peers_mac, tcp::Mac::broadcast(), 0, peer, own}, Drop::not_ours},
       {{peers_mac, own_mac, 7, peer, own}, Drop::not_ours},
@@ -195,22 +196,22 @@ TEST(Link, IgnoresWhatIsForOthersOrFromNoRealHost) {
       {{peers_mac, own_mac, 0, {0x7F00'0001}, own}, Drop::bad_source},
       {{peers_mac, own_mac, 0, {0xE000'0001}, own}, Drop::bad_source},
   };
-  for (const auto& [envelope, reason] : rows) {
+  for (const auto& [addresses, reason] : rows) {
     Script s;
-    s.peer->envelope = envelope;
+    s.peer->addresses = addresses;
     s.send("S 0", "");
     EXPECT_EQ(s.count(reason), 1);
   }
 }
 
-TEST(Link, SpeaksOnlyOnItsVlan) {
+TEST(NetworkInterface, SpeaksOnlyOnItsVlan) {
   tcp::Settings settings = usual_host();
   settings.attachment.vlan = 7;
   Script s(settings);
   s.send("S 0", "");
-  s.peer->envelope.vlan = 0xA007;  // With a priority.
+  s.peer->addresses.vlan = 0xA007;  // With a priority.
   s.send("S 0", "SA 0 ack 1");
-  EXPECT_EQ(s.peer->last.envelope.vlan, 7);
+  EXPECT_EQ(s.peer->last.addresses.vlan, 7);
 }
 
 TEST(Arp, AddsANeighbourOnlyWhenAddressedAndCorrectsOneWhenever) {
@@ -221,16 +222,16 @@ TEST(Arp, AddsANeighbourOnlyWhenAddressedAndCorrectsOneWhenever) {
   const std::tuple<tcp::Address, const char*, std::uint8_t> rows[] = {
       {kStranger, "", 0}, {kServerAddress, "here is 10.0.0.1", 2}, {kStranger, "", 3}};
   for (const auto& [target, answer, used] : rows) {
-    ++moved.envelope.source_mac.octets[1];
+    ++moved.addresses.source_mac.octets[1];
     s.inject(moved.arp_frame(tcp::arp::kRequest, target), answer);
     s.send("A -9+1 ack 1", "A 1 ack 1");
-    EXPECT_EQ(s.peer->last.envelope.destination_mac.octets[1], used);
+    EXPECT_EQ(s.peer->last.addresses.destination_mac.octets[1], used);
   }
 }
 
 TEST(Arp, NoticesAnotherHostWithItsAddress) {
   Script s;
-  s.peer->envelope.source = kServerAddress;
+  s.peer->addresses.source = kServerAddress;
   s.inject(s.peer->arp_frame(tcp::arp::kRequest, kServerAddress), "");
   EXPECT_EQ(s.count(Drop::address_conflict), 1);
 }
@@ -239,28 +240,28 @@ TEST(Arp, FindsTheGatewayForPeersElsewhere) {
   tcp::Settings settings = usual_host();
   settings.attachment.gateway = {0x0A00'00FE};
   Script s(settings);
-  s.host.stack.link.announce(s.host.stack.now);
+  s.host.stack.interface.announce(s.host.stack.now);
   s.wait(0s, "who has 10.0.0.1, who has 10.0.0.254");
   Peer gateway;
-  gateway.envelope.source = {0x0A00'00FE};
-  gateway.envelope.source_mac = {{2, 0xFE}};
+  gateway.addresses.source = {0x0A00'00FE};
+  gateway.addresses.source_mac = {{2, 0xFE}};
   s.inject(gateway.arp_frame(tcp::arp::kReply, kServerAddress), "");
-  s.peer->envelope.source = {0xC000'0209};
+  s.peer->addresses.source = {0xC000'0209};
   s.send("S 0", "SA 0 ack 1");
-  EXPECT_TRUE(s.peer->last.envelope.destination_mac == gateway.envelope.source_mac);
+  EXPECT_TRUE(s.peer->last.addresses.destination_mac == gateway.addresses.source_mac);
 }
 
 TEST(Arp, IsAskedAgainWhenAnAnswerToASynGetsNowhere) {
   Script s;
   Peer before;
-  before.envelope.source_mac = {{2, 0xAA}};
+  before.addresses.source_mac = {{2, 0xAA}};
   s.inject(before.arp_frame(tcp::arp::kReply, kServerAddress), "");
   s.send("S 0", "SA 0 ack 1");
   s.after(1s, "SA 0 ack 1");
   s.after(2s, "who has 10.0.0.2, SA 0 ack 1");
   s.inject(s.peer->arp_frame(tcp::arp::kReply, kServerAddress), "");
   s.send("S 0", "SA 0 ack 1");
-  EXPECT_TRUE(s.peer->last.envelope.destination_mac == s.peer->envelope.source_mac);
+  EXPECT_TRUE(s.peer->last.addresses.destination_mac == s.peer->addresses.source_mac);
 }
 
 TEST(Arp, IsAskedAgainWhenWindowProbesGetNowhere) {

@@ -71,7 +71,7 @@ class Script {
 
   template <typename Which>
   std::uint64_t count(Which which) {
-    return host.tallies[which].get();
+    return host.counters[which].get();
   }
   Ethernet::Queue& device() { return ethernet_.queue(Ethernet::server); }
 

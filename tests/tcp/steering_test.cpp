@@ -16,7 +16,7 @@ class Handover : public ::testing::Test {
  protected:
   Handover() {
     for (std::uint16_t shard = 0; shard < 2; ++shard)
-      shards.emplace_back(mesh, shard, queue(shard), clock).accept(true);
+      shards.emplace_back(shared, shard, queue(shard), clock).accept(true);
     settle("who has 10.0.0.1");
     send("S 0", "SA 0 ack 1");
     send("A 1 ack 1", "");
@@ -24,7 +24,9 @@ class Handover : public ::testing::Test {
   }
 
   Ethernet::Queue& queue(std::size_t shard) { return ethernet.queue(Ethernet::server, shard); }
-  std::uint64_t count(std::size_t shard, Count which) { return mesh.tallies(shard)[which].get(); }
+  std::uint64_t count(std::size_t shard, Count which) {
+    return shared.counters(shard)[which].get();
+  }
 
   void poll(std::size_t shard) {
     for (const io::Event& event : shards[shard].poll({})) {
@@ -65,7 +67,7 @@ class Handover : public ::testing::Test {
   SimulatedClock clock;
   Ethernet ethernet{random, clock, {.queues = 2}, {}};
   Doorbell doorbells[2];
-  tcp::Mesh mesh{usual_host(), std::array{&doorbells[0], &doorbells[1]}};
+  tcp::SharedState shared{usual_host(), std::array{&doorbells[0], &doorbells[1]}};
   std::deque<tcp::TcpTransport> shards;
   Peer peer;
   io::Handle handle{};
@@ -163,7 +165,7 @@ TEST_F(Handover, LendsOnlySoManyFramesToAShardThatHasStalled) {
   for (int turn = 0; turn < 20; ++turn) poll(kSteward);
   constexpr std::size_t kMostLent = tcp::Device::kMostKeptFrames - tcp::Steering::kFramesATurn;
   EXPECT_EQ(queue(kSteward).kept_frames(), kMostLent);
-  EXPECT_EQ(mesh.tallies(kSteward)[Drop::steering_full].get(), 3000 - kMostLent);
+  EXPECT_EQ(shared.counters(kSteward)[Drop::steering_full].get(), 3000 - kMostLent);
   send("A 1 ack 1", "");
   send("A 1+10 ack 1", "");
   EXPECT_EQ(received, noise(1, 10));
@@ -176,7 +178,7 @@ TEST_F(Handover, SpreadsOnlySoMuchArpToAShardThatHasStalled) {
     queue(kSteward).deliver(frame);
     if (number % 200 == 0) poll(kSteward);
   }
-  EXPECT_GT(mesh.tallies(kSteward)[Drop::steering_full].get(), 0);
+  EXPECT_GT(shared.counters(kSteward)[Drop::steering_full].get(), 0);
   EXPECT_LT(count(kSteward, Count::memory_bytes), kMiB + 128 * kKiB);
 }
 

@@ -1,4 +1,4 @@
-#include "dataplane/tcp/arrivals.h"
+#include "dataplane/tcp/segment_input.h"
 
 #include "dataplane/tcp/stack.h"
 
@@ -12,7 +12,7 @@ constexpr std::uint32_t kMssCutLifeSeconds = 10 * 60;
 
 }  // namespace
 
-bool Arrivals::receive(Packet& packet) {
+bool SegmentInput::receive(Packet& packet) {
   Connection* const found = stack_.connections.find(packet.flow());
   if (found == nullptr || found->state == State::arriving) return false;
   Connection& connection = *found;
@@ -24,7 +24,7 @@ bool Arrivals::receive(Packet& packet) {
   }
 
   if (connection.state == State::closed) {
-    stack_.tallies[Drop::no_connection].add();
+    stack_.counters[Drop::no_connection].add();
   } else if (connection.state == State::syn_sent) {
     stack_.handshakes.receive_in_syn_sent(connection, packet);
   } else if (segment.has(kReset)) {
@@ -42,28 +42,28 @@ bool Arrivals::receive(Packet& packet) {
 }
 
 // RFC 6191 2: a SYN that cannot be an old duplicate may take a flow out of TIME-WAIT.
-bool Arrivals::reopens(const Connection& connection, const Segment& segment) const {
+bool SegmentInput::reopens(const Connection& connection, const Segment& segment) const {
   if (!segment.has(kSyn) || segment.has(kAck) || connection.has_user()) return false;
-  if (segment.has_timestamps && !connection.terms.timestamps) return true;
+  if (segment.has_timestamps && !connection.negotiated.timestamps) return true;
   if (segment.has_timestamps && segment.timestamp != connection.recent_timestamp)
     return segment.timestamp > connection.recent_timestamp;
   return segment.sequence >= connection.receiver.at.next;
 }
 
 // RFC 5961 3.2: only the exact number resets. RFC 1337: nothing cuts TIME-WAIT short.
-void Arrivals::receive_reset(Connection& connection, const Segment& segment) {
+void SegmentInput::receive_reset(Connection& connection, const Segment& segment) {
   const std::uint32_t offset = segment.sequence - connection.receiver.at.next;
   if (offset == 0 && connection.state != State::time_wait) {
-    stack_.tallies[Count::resets_received].add();
+    stack_.counters[Count::resets_received].add();
     return stack_.finish(connection);
   }
-  stack_.tallies[Drop::out_of_window].add();
+  stack_.counters[Drop::out_of_window].add();
   if (offset < connection.receiver.window() && connection.state != State::time_wait)
     stack_.transmitter.challenge(connection);
 }
 
 // RFC 5961 4.2: a peer that has really restarted answers the challenge with a reset.
-void Arrivals::receive_syn(Connection& connection, const Packet& packet) {
+void SegmentInput::receive_syn(Connection& connection, const Packet& packet) {
   const Segment& segment = packet.segment;
   const bool is_simultaneous_open = connection.state == State::syn_received && segment.has(kAck) &&
                                     segment.sequence + 1 == connection.receiver.at.next;
@@ -72,13 +72,13 @@ void Arrivals::receive_syn(Connection& connection, const Packet& packet) {
       stack_.transmitter.owe_ack(connection, AckDue::now);
     return;
   }
-  stack_.tallies[Drop::out_of_window].add();
+  stack_.counters[Drop::out_of_window].add();
   stack_.transmitter.challenge(connection);
 }
 
-bool Arrivals::admit(Connection& connection, const Segment& segment) {
+bool SegmentInput::admit(Connection& connection, const Segment& segment) {
   const auto refuse = [&](Drop reason, bool answer) {
-    stack_.tallies[reason].add();
+    stack_.counters[reason].add();
     if (!answer) return false;
     // Data that comes again shows a lost acknowledgement, so it always gets another.
     if (segment.length() != 0) {
@@ -88,7 +88,7 @@ bool Arrivals::admit(Connection& connection, const Segment& segment) {
     }
     return false;
   };
-  if (connection.terms.timestamps) {
+  if (connection.negotiated.timestamps) {
     // RFC 7323 3.2 and 5.3
     if (!segment.has_timestamps) return refuse(Drop::bad_timestamp, false);
     if (segment.timestamp < connection.recent_timestamp &&
@@ -100,12 +100,12 @@ bool Arrivals::admit(Connection& connection, const Segment& segment) {
   return segment.has(kAck) || refuse(Drop::bad_acknowledgement, false);
 }
 
-bool Arrivals::receive_ack(Connection& connection, const Segment& segment) {
+bool SegmentInput::receive_ack(Connection& connection, const Segment& segment) {
   Sender& sender = connection.sender;
   const Range flight = sender.at.flight;
   // RFC 5961 5.2
   if (!segment.acknowledgement.is_between(flight.begin - sender.at.widest_window, flight.end)) {
-    stack_.tallies[Drop::bad_acknowledgement].add();
+    stack_.counters[Drop::bad_acknowledgement].add();
     stack_.transmitter.challenge(connection);
     return false;
   }
@@ -118,10 +118,10 @@ bool Arrivals::receive_ack(Connection& connection, const Segment& segment) {
 
   const bool was_busy = sender.is_busy();
   const Sender::Progress progress =
-      sender.acknowledge(segment, std::uint32_t{segment.window} << connection.terms.peer_shift,
-                         connection.terms.sack, stack_.now);
+      sender.acknowledge(segment, std::uint32_t{segment.window} << connection.negotiated.peer_shift,
+                         connection.negotiated.sack, stack_.now);
   if (!was_busy) return true;
-  if (progress.began_recovery) stack_.tallies[Count::fast_recoveries].add();
+  if (progress.began_recovery) stack_.counters[Count::fast_recoveries].add();
   // RFC 9293 3.8.6.1: a peer that keeps its window closed stays for as long as it answers.
   if (progress.acknowledged != 0 || flight.empty() || segment.window == 0) connection.retries = 0;
   // RFC 9293 3.8.6.2.1: the wait before a sliver is used does not inherit the probes' long gaps.
@@ -131,12 +131,12 @@ bool Arrivals::receive_ack(Connection& connection, const Segment& segment) {
     // RFC 7323 4.1: the echo says which copy arrived, where Karn's rule leaves no measurement.
     const std::uint32_t echo_age_ms =
         stack_.millisecond() + connection.timestamp_offset - segment.echo.value;
-    if (sender.at.round_trip.is_backed_off() && connection.terms.timestamps &&
+    if (sender.at.round_trip.is_backed_off() && connection.negotiated.timestamps &&
         std::chrono::milliseconds(echo_age_ms) < RoundTrip::kLongestTimeout) {
       sender.at.round_trip.measure(std::chrono::milliseconds(echo_age_ms));
     }
     if (stack_.second() - connection.mss_cut_second > kMssCutLifeSeconds)
-      sender.at.mss = connection.terms.payload_within(kOwnMss);
+      sender.at.mss = connection.negotiated.payload_within(kOwnMss);
     stack_.timeouts.restart(connection);
     if (connection.awaits_room) stack_.sockets.notify(connection);
   }
@@ -144,12 +144,12 @@ bool Arrivals::receive_ack(Connection& connection, const Segment& segment) {
   return true;
 }
 
-void Arrivals::receive_text(Connection& connection, const Segment& segment) {
+void SegmentInput::receive_text(Connection& connection, const Segment& segment) {
   Receiver& receiver = connection.receiver;
   const Sequence next_before = receiver.at.next;
   const Receiver::Outcome outcome =
       receiver.accept(segment, connection.reading != io::Reading::off, stack_.pool);
-  if (outcome.lacked_memory) stack_.tallies[Drop::no_memory].add();
+  if (outcome.lacked_memory) stack_.counters[Drop::no_memory].add();
   // RFC 1122 4.2.2.13: the peer must learn that nobody will read its data.
   if (connection.user == User::gone && !receiver.unread.empty()) return stack_.abort(connection);
   if (!outcome.passed.empty()) stack_.sockets.pass(connection, outcome.passed);
@@ -165,14 +165,14 @@ void Arrivals::receive_text(Connection& connection, const Segment& segment) {
   stack_.transmitter.owe_ack(connection, is_due ? AckDue::now : AckDue::soon);
 }
 
-void Arrivals::end_if_both_finished(Connection& connection) {
+void SegmentInput::end_if_both_finished(Connection& connection) {
   if (connection.sender.at.fin != Sender::Fin::acknowledged || !connection.receiver.at.finished ||
       connection.state != State::synchronized) {
     return;
   }
   if (connection.ack_due != AckDue::no) stack_.transmitter.send_ack(connection);
   if (!connection.closed_first ||
-      stack_.tallies[Count::time_wait].get() >= stack_.settings.max_time_wait) {
+      stack_.counters[Count::time_wait].get() >= stack_.settings.max_time_wait) {
     return stack_.finish(connection);
   }
   stack_.change(connection, State::time_wait, connection.user);
@@ -180,12 +180,12 @@ void Arrivals::end_if_both_finished(Connection& connection) {
 }
 
 // RFC 1191. RFC 5927 4.1 and 7.1: it must quote what is in flight, and cannot make segments tiny.
-void Arrivals::receive_too_big(const Packet& packet) {
+void SegmentInput::receive_too_big(const Packet& packet) {
   Connection* const connection = stack_.connections.find(packet.flow());
   if (connection == nullptr || connection->state != State::synchronized) return;
   const Range flight = connection->sender.at.flight;
   if (packet.segment.sequence - flight.begin >= flight.size())
-    return stack_.tallies[Drop::out_of_window].add();
+    return stack_.counters[Drop::out_of_window].add();
   stack_.transmitter.cut_mss(*connection, std::max(packet.mtu - kHeadersBytes, int{kDefaultMss}));
 }
 

@@ -1,4 +1,4 @@
-#include "dataplane/tcp/counters.h"
+#include "dataplane/tcp/ip/counters.h"
 
 namespace switchyard::tcp {
 

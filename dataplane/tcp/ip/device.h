@@ -5,7 +5,7 @@
 #include <span>
 
 #include "dataplane/base/bytes.h"
-#include "dataplane/tcp/address.h"
+#include "dataplane/tcp/ip/address.h"
 
 namespace switchyard::tcp {
 

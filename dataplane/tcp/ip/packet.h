@@ -6,9 +6,9 @@
 #include <span>
 
 #include "dataplane/base/bytes.h"
-#include "dataplane/tcp/address.h"
-#include "dataplane/tcp/counters.h"
-#include "dataplane/tcp/sequence.h"
+#include "dataplane/tcp/ip/address.h"
+#include "dataplane/tcp/ip/counters.h"
+#include "dataplane/tcp/ip/sequence.h"
 
 namespace switchyard::tcp {
 
@@ -47,7 +47,7 @@ struct Segment {
 };
 
 // Ethernet's and IP's addresses. For ARP, the sender's and the target's.
-struct Envelope {
+struct FrameAddresses {
   Mac source_mac;
   Mac destination_mac;
   std::uint16_t vlan = 0;  // 0: untagged.
@@ -66,11 +66,11 @@ struct Packet {
     too_big,
   };
 
-  Flow flow() const { return {envelope.source, segment.source_port, segment.destination_port}; }
+  Flow flow() const { return {addresses.source, segment.source_port, segment.destination_port}; }
 
   Kind kind = Kind::segment;
   std::uint16_t mtu = 0;  // Of `too_big`.
-  Envelope envelope;
+  FrameAddresses addresses;
   Segment segment;
   // For a SYN that has ended a TIME-WAIT, perhaps on another shard: the first number left unused.
   std::optional<Sequence> least_initial;

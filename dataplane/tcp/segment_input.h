@@ -8,9 +8,9 @@ namespace switchyard::tcp {
 
 class Stack;
 
-class Arrivals {
+class SegmentInput {
  public:
-  explicit Arrivals(Stack& stack) : stack_(stack) {}
+  explicit SegmentInput(Stack& stack) : stack_(stack) {}
 
   // False when no connection here has the segment's flow.
   bool receive(Packet& packet);

@@ -6,31 +6,31 @@
 #include <span>
 
 #include "dataplane/base/lane.h"
-#include "dataplane/tcp/counters.h"
+#include "dataplane/tcp/ip/counters.h"
 #include "dataplane/tcp/settings.h"
 
 namespace switchyard::tcp {
 
-class Mesh {
+class SharedState {
  public:
   // One doorbell for each shard.
-  Mesh(Settings given, std::span<Doorbell* const> doorbells)
-      : settings(std::move(given)), tallies_(doorbells.size()) {
+  SharedState(Settings given, std::span<Doorbell* const> doorbells)
+      : settings(std::move(given)), counters_(doorbells.size()) {
     for (Doorbell* const from : doorbells) {
       for (Doorbell* const to : doorbells) lanes_.emplace_back(*from, *to);
     }
   }
 
-  std::uint16_t shards() const { return static_cast<std::uint16_t>(tallies_.size()); }
+  std::uint16_t shards() const { return static_cast<std::uint16_t>(counters_.size()); }
   Lane& lane(std::size_t from, std::size_t to) { return lanes_[from * shards() + to]; }
-  Tallies& tallies(std::size_t shard) { return tallies_[shard]; }
+  StackCounters& counters(std::size_t shard) { return counters_[shard]; }
 
   const Settings settings;
 
  private:
-  struct alignas(kCacheLine) Apart : Tallies {};
+  struct alignas(kCacheLine) Padded : StackCounters {};
 
-  std::deque<Apart> tallies_;
+  std::deque<Padded> counters_;
   std::deque<Lane> lanes_;
 };
 

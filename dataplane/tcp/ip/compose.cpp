@@ -1,15 +1,15 @@
-#include "dataplane/tcp/compose.h"
+#include "dataplane/tcp/ip/compose.h"
 
-#include "dataplane/tcp/checksum.h"
+#include "dataplane/tcp/ip/checksum.h"
 
 namespace switchyard::tcp {
 namespace {
 
 constexpr std::uint8_t kTimeToLive = 64;
 
-char* write_ethernet(char* to, const Envelope& envelope, std::uint16_t type) {
-  to = put(put(to, bytes_of(envelope.destination_mac)), bytes_of(envelope.source_mac));
-  if (envelope.vlan != 0) to = write16(write16(to, ethernet::kTagged), envelope.vlan);
+char* write_ethernet(char* to, const FrameAddresses& addresses, std::uint16_t type) {
+  to = put(put(to, bytes_of(addresses.destination_mac)), bytes_of(addresses.source_mac));
+  if (addresses.vlan != 0) to = write16(write16(to, ethernet::kTagged), addresses.vlan);
   return write16(to, type);
 }
 
@@ -30,13 +30,14 @@ struct Words {
 };
 
 // RFC 6864: a datagram that may not be fragmented needs no identification.
-void write_ipv4(char* header, const char* end, const Envelope& envelope, std::uint8_t protocol) {
+void write_ipv4(char* header, const char* end, const FrameAddresses& addresses,
+                std::uint8_t protocol) {
   Words words{header};
   words.add(0x4500, end - header);
   words.add(ipv4::kDontFragment);
   words.add(kTimeToLive << 8 | protocol, 0);
-  words.add(envelope.source.bits);
-  words.add(envelope.destination.bits);
+  words.add(addresses.source.bits);
+  words.add(addresses.destination.bits);
   store_checksum(header + ipv4::kChecksumAt, sum_of({}, words.sum));
 }
 
@@ -72,14 +73,14 @@ std::size_t padded(char* frame, char* end) {
 
 }  // namespace
 
-std::size_t compose_segment(char* frame, const Envelope& envelope, const Segment& segment,
+std::size_t compose_segment(char* frame, const FrameAddresses& addresses, const Segment& segment,
                             bool offloaded) {
-  char* const ip = write_ethernet(frame, envelope, ethernet::kIpv4);
+  char* const ip = write_ethernet(frame, addresses, ethernet::kIpv4);
   char* const tcp = ip + ipv4::kHeaderBytes;
   Words options{tcp + header::kBytes};
   write_options(options, segment);
   char* const end = put(options.to, segment.payload);
-  write_ipv4(ip, end, envelope, ipv4::kTcp);
+  write_ipv4(ip, end, addresses, ipv4::kTcp);
 
   Words words{tcp, options.sum};
   words.add(segment.source_port, segment.destination_port);
@@ -96,19 +97,19 @@ std::size_t compose_segment(char* frame, const Envelope& envelope, const Segment
   return padded(frame, end);
 }
 
-std::size_t compose_arp(char* frame, const Envelope& envelope, std::uint16_t operation) {
-  const Mac target = operation == arp::kReply ? envelope.destination_mac : Mac{};
-  char* to = put(write_ethernet(frame, envelope, ethernet::kArp), arp::kPreamble);
-  to = write32(put(write16(to, operation), bytes_of(envelope.source_mac)), envelope.source.bits);
-  return padded(frame, write32(put(to, bytes_of(target)), envelope.destination.bits));
+std::size_t compose_arp(char* frame, const FrameAddresses& addresses, std::uint16_t operation) {
+  const Mac target = operation == arp::kReply ? addresses.destination_mac : Mac{};
+  char* to = put(write_ethernet(frame, addresses, ethernet::kArp), arp::kPreamble);
+  to = write32(put(write16(to, operation), bytes_of(addresses.source_mac)), addresses.source.bits);
+  return padded(frame, write32(put(to, bytes_of(target)), addresses.destination.bits));
 }
 
-std::size_t compose_icmp(char* frame, const Envelope& envelope, std::uint8_t type,
+std::size_t compose_icmp(char* frame, const FrameAddresses& addresses, std::uint8_t type,
                          std::uint8_t code, Bytes rest) {
-  char* const ip = write_ethernet(frame, envelope, ethernet::kIpv4);
+  char* const ip = write_ethernet(frame, addresses, ethernet::kIpv4);
   char* const message = ip + ipv4::kHeaderBytes;
   char* const end = put(write16(write8(write8(message, type), code), 0), rest);
-  write_ipv4(ip, end, envelope, ipv4::kIcmp);
+  write_ipv4(ip, end, addresses, ipv4::kIcmp);
   store_checksum(message + icmp::kChecksumAt, sum_of({message, icmp::kRestAt + rest.size()}));
   return padded(frame, end);
 }

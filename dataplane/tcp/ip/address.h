@@ -1,8 +1,10 @@
-// Hardware and IPv4 addresses, and the name of a TCP flow. Any thread.
+// Hardware and IPv4 addresses, a host's place on its network, and the name of a TCP flow. Any
+// thread.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -46,6 +48,15 @@ struct Subnet {
 // These take only what a host could have: 10.0.0.1, and 10.0.0.1/24.
 Result<Address> parse_address(std::string_view text);
 Result<Subnet> parse_subnet(std::string_view text);
+
+// The host's place on its network.
+struct Attachment {
+  Subnet subnet;
+  std::optional<Address> gateway;
+  std::uint16_t vlan = 0;  // 0: untagged.
+};
+
+Result<> check(const Attachment& attachment);
 
 // A connection, as seen by a host with one address.
 struct Flow {

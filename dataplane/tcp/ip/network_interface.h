@@ -4,18 +4,17 @@
 #include <vector>
 
 #include "dataplane/base/time.h"
-#include "dataplane/tcp/device.h"
-#include "dataplane/tcp/packet.h"
-#include "dataplane/tcp/settings.h"
+#include "dataplane/tcp/ip/device.h"
+#include "dataplane/tcp/ip/packet.h"
 
 namespace switchyard::tcp {
 
-class Link {
+class NetworkInterface {
  public:
-  Link(Device& device, const Attachment& attachment, Tallies& tallies);
+  NetworkInterface(Device& device, const Attachment& attachment, StackCounters& counters);
 
   // Returns why a packet is not for this host, or nothing.
-  std::optional<Drop> screen(const Packet& packet) const;
+  std::optional<Drop> filter(const Packet& packet) const;
 
   // Answers an ARP or echo request.
   void answer(const Packet& packet);
@@ -53,7 +52,7 @@ class Link {
   std::size_t slot_of(Address hop) const {
     return hop == attachment_.gateway ? kSlots : hop.bits % kSlots;
   }
-  Envelope envelope_to(Address peer, Mac mac) const {
+  FrameAddresses addresses_to(Address peer, Mac mac) const {
     return {mac_, mac, attachment_.vlan, attachment_.subnet.address, peer};
   }
   template <typename Compose>
@@ -64,7 +63,7 @@ class Link {
   const Attachment attachment_;
   const Mac mac_;
   const bool offloads_;
-  Tallies& tallies_;
+  StackCounters& counters_;
   std::vector<Neighbour> neighbours_;
 };
 

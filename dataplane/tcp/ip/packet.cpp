@@ -1,8 +1,8 @@
-#include "dataplane/tcp/packet.h"
+#include "dataplane/tcp/ip/packet.h"
 
 #include <algorithm>
 
-#include "dataplane/tcp/checksum.h"
+#include "dataplane/tcp/ip/checksum.h"
 
 namespace switchyard::tcp {
 namespace {
@@ -96,10 +96,10 @@ Verdict parse_icmp(Bytes bytes, Packet& packet) {
   if (ip_bytes == 0 || quoted.size() < ip_bytes + header::kAcknowledgementAt)
     return Drop::malformed;
   if (quoted[ipv4::kProtocolAt] != ipv4::kTcp) return Drop::unsupported;
-  if (read32(&quoted[ipv4::kSourceAt]) != packet.envelope.destination.bits) return Drop::not_ours;
+  if (read32(&quoted[ipv4::kSourceAt]) != packet.addresses.destination.bits) return Drop::not_ours;
   packet.kind = Packet::Kind::too_big;
   packet.mtu = read16(&bytes[icmp::kMtuAt]);
-  packet.envelope.source = {read32(&quoted[ipv4::kDestinationAt])};
+  packet.addresses.source = {read32(&quoted[ipv4::kDestinationAt])};
   packet.segment.destination_port = read16(&quoted[ip_bytes]);
   packet.segment.source_port = read16(&quoted[ip_bytes + 2]);
   packet.segment.sequence = {read32(&quoted[ip_bytes + header::kSequenceAt])};
@@ -115,8 +115,8 @@ Verdict parse_ipv4(Bytes bytes, bool verified, Packet& packet) {
   if (total < header_bytes) return Drop::malformed;
   if (total > bytes.size()) return Drop::cut_short;
   if ((read16(at + ipv4::kFragmentAt) & ipv4::kFragmentMask) != 0) return Drop::fragment;
-  packet.envelope.source = {read32(at + ipv4::kSourceAt)};
-  packet.envelope.destination = {read32(at + ipv4::kDestinationAt)};
+  packet.addresses.source = {read32(at + ipv4::kSourceAt)};
+  packet.addresses.destination = {read32(at + ipv4::kDestinationAt)};
   const Bytes body(at + header_bytes, total - header_bytes);
   switch (read8(at + ipv4::kProtocolAt)) {
     case ipv4::kTcp: return parse_segment(at, body, verified, packet.segment);
@@ -133,9 +133,9 @@ Verdict parse_arp(Bytes bytes, Packet& packet) {
       (operation != arp::kRequest && operation != arp::kReply))
     return Drop::unsupported;
   packet.kind = operation == arp::kRequest ? Packet::Kind::arp_request : Packet::Kind::arp_reply;
-  packet.envelope.source_mac = load<Mac>(&bytes[arp::kSenderMacAt]);
-  packet.envelope.source = {read32(&bytes[arp::kSenderAt])};
-  packet.envelope.destination = {read32(&bytes[arp::kTargetAt])};
+  packet.addresses.source_mac = load<Mac>(&bytes[arp::kSenderMacAt]);
+  packet.addresses.source = {read32(&bytes[arp::kSenderAt])};
+  packet.addresses.destination = {read32(&bytes[arp::kTargetAt])};
   return {};
 }
 
@@ -144,17 +144,17 @@ Verdict parse_arp(Bytes bytes, Packet& packet) {
 std::optional<Drop> parse(Bytes frame, bool verified, Packet& packet) {
   // Only what a segment may leave out. Clearing it all costs as much as the rest of the parse.
   packet.kind = Packet::Kind::segment;
-  packet.envelope.vlan = 0;
+  packet.addresses.vlan = 0;
   packet.least_initial.reset();
   packet.segment.has_timestamps = false;
   packet.segment.timestamp = packet.segment.echo = {};
   packet.segment.offer = {};
   packet.segment.sack_count = 0;
   if (frame.size() < ethernet::kHeaderBytes + ethernet::kTagBytes) return Drop::malformed;
-  packet.envelope.destination_mac = load<Mac>(frame.data());
-  packet.envelope.source_mac = load<Mac>(&frame[ethernet::kSourceAt]);
+  packet.addresses.destination_mac = load<Mac>(frame.data());
+  packet.addresses.source_mac = load<Mac>(&frame[ethernet::kSourceAt]);
   if (read16(&frame[ethernet::kTypeAt]) == ethernet::kTagged) {
-    packet.envelope.vlan = read16(&frame[ethernet::kHeaderBytes]) & ethernet::kVlanMask;
+    packet.addresses.vlan = read16(&frame[ethernet::kHeaderBytes]) & ethernet::kVlanMask;
     frame.remove_prefix(ethernet::kTagBytes);
   }
   const std::uint16_t type = read16(&frame[ethernet::kTypeAt]);

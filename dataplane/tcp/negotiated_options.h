@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "dataplane/tcp/device.h"
-#include "dataplane/tcp/layout.h"
-#include "dataplane/tcp/packet.h"
+#include "dataplane/tcp/ip/device.h"
+#include "dataplane/tcp/ip/layout.h"
+#include "dataplane/tcp/ip/packet.h"
 
 namespace switchyard::tcp {
 
@@ -23,8 +23,8 @@ inline std::uint16_t mss_of(Offer offer) {
 }
 
 // Before the peer's SYN has come, these are what we ask for.
-struct Terms {
-  static Terms agreed_with(Offer offer, bool has_timestamps) {
+struct NegotiatedOptions {
+  static NegotiatedOptions agreed_with(Offer offer, bool has_timestamps) {
     const bool scales = offer.window_shift != Offer::kUnscaled;
     return {mss_of(offer), scales ? offer.window_shift : std::uint8_t{0}, scales, offer.sack,
             has_timestamps};

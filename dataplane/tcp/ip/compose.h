@@ -1,16 +1,16 @@
 // Writes frames. Each function returns the frame's size, padded to Ethernet's least. Any thread.
 #pragma once
 
-#include "dataplane/tcp/packet.h"
+#include "dataplane/tcp/ip/packet.h"
 
 namespace switchyard::tcp {
 
 // With `offloaded`, TCP's checksum holds only the pseudo-header's sum, for the device to finish.
-std::size_t compose_segment(char* frame, const Envelope& envelope, const Segment& segment,
+std::size_t compose_segment(char* frame, const FrameAddresses& addresses, const Segment& segment,
                             bool offloaded = false);
-std::size_t compose_arp(char* frame, const Envelope& envelope, std::uint16_t operation);
+std::size_t compose_arp(char* frame, const FrameAddresses& addresses, std::uint16_t operation);
 // `rest` is all that follows the checksum.
-std::size_t compose_icmp(char* frame, const Envelope& envelope, std::uint8_t type,
+std::size_t compose_icmp(char* frame, const FrameAddresses& addresses, std::uint8_t type,
                          std::uint8_t code, Bytes rest);
 
 // The room that this many SACK blocks take among the options.

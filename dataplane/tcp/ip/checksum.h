@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "dataplane/tcp/layout.h"
+#include "dataplane/tcp/ip/layout.h"
 
 namespace switchyard::tcp {
 

@@ -1,4 +1,4 @@
-#include "dataplane/tcp/address.h"
+#include "dataplane/tcp/ip/address.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -37,6 +37,18 @@ Result<Subnet> parse_subnet(std::string_view text) {
   if (subnet.is_broadcast(*address))
     return Error{fmt::format("{} names a whole network: give one host's address in it", text)};
   return subnet;
+}
+
+Result<> check(const Attachment& attachment) {
+  const Subnet& subnet = attachment.subnet;
+  // A host that has a network to itself, as some clouds give, reaches its gateway all the same.
+  if (!attachment.gateway || (subnet.prefix_bits == 32 && attachment.gateway != subnet.address))
+    return {};
+  const Address gateway = *attachment.gateway;
+  if (subnet.contains(gateway) && gateway != subnet.address && !subnet.is_broadcast(gateway))
+    return {};
+  return Error{fmt::format("the gateway {} is not another host in {}/{}", gateway.text(),
+                           subnet.address.text(), subnet.prefix_bits)};
 }
 
 }  // namespace switchyard::tcp

@@ -56,7 +56,7 @@ enum class Drop : std::uint8_t {
 
 std::string_view name_of(Drop reason);
 
-class Tallies {
+class StackCounters {
  public:
   Counter& operator[](Count which) { return counts_[which]; }
   Counter& operator[](Drop which) { return drops_[which]; }
