@@ -1,8 +1,8 @@
 // Parsing a payload and checking it against a schema, and matching a pattern.
 #include <benchmark/benchmark.h>
 
-#include "dataplane/catalog/pattern.h"
-#include "dataplane/catalog/schema.h"
+#include "dataplane/catalog/pattern/pattern.h"
+#include "dataplane/catalog/schema/schema.h"
 
 namespace switchyard::catalog {
 namespace {
@@ -39,9 +39,9 @@ std::string ship_with(int loads) {
 void check_schema(benchmark::State& state, Bytes text, Bytes payload) {
   auto schema = Schema::compile(text, 1);
   Validator validator(0);
-  Complaint complaint;
+  ReasonString reason;
   while (state.KeepRunning()) {
-    if (!validator.accepts(**schema, payload, complaint))
+    if (!validator.accepts(**schema, payload, reason))
       return state.SkipWithError("the payload was refused");
   }
   state.counters["bytes"] = static_cast<double>(payload.size());

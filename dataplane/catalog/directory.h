@@ -6,7 +6,7 @@
 #include <memory>
 #include <set>
 
-#include "dataplane/catalog/schema.h"
+#include "dataplane/catalog/schema/schema.h"
 #include "dataplane/catalog/template.h"
 
 namespace switchyard::catalog {

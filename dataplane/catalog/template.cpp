@@ -204,10 +204,10 @@ bool Template::accepts(Bytes topic, std::size_t reader) const {
   return rest.empty();
 }
 
-void Template::explain(Bytes topic, std::size_t reader, Complaint& complaint) const {
+void Template::explain(Bytes topic, std::size_t reader, ReasonString& reason) const {
   if (is_too_costly(topic)) {
-    complaint << "the topic is too costly to check: its patterns could take more than "
-              << kMostSteps << " steps";
+    reason << "the topic is too costly to check: its patterns could take more than " << kMostSteps
+           << " steps";
     return;
   }
   Bytes rest = topic.substr(root_size_);
@@ -217,29 +217,29 @@ void Template::explain(Bytes topic, std::size_t reader, Complaint& complaint) co
     const bool is_there = take_one_of(rest, '/', '/');
     const Bytes value = take_level(rest);
     if (is_there && level.holds(value, reader)) continue;
-    complaint << "level " << number;
-    if (level.kind != Level::Kind::literal) complaint << " {" << level.name << "}";
+    reason << "level " << number;
+    if (level.kind != Level::Kind::literal) reason << " {" << level.name << "}";
     if (is_there) {
-      (complaint << " is ").quote(value) << ", which is not ";
+      (reason << " is ").quote(value) << ", which is not ";
     } else {
-      complaint << " is missing, and must be ";
+      reason << " is missing, and must be ";
     }
     switch (level.kind) {
-      case Level::Kind::literal: complaint.quote(level.name); break;
-      case Level::Kind::text: complaint << "some text"; break;
-      case Level::Kind::integer: complaint << "an integer"; break;
-      case Level::Kind::number: complaint << "a number"; break;
+      case Level::Kind::literal: reason.quote(level.name); break;
+      case Level::Kind::text: reason << "some text"; break;
+      case Level::Kind::integer: reason << "an integer"; break;
+      case Level::Kind::number: reason << "a number"; break;
       case Level::Kind::listed:
-        complaint << "one of ";
+        reason << "one of ";
         for (std::size_t at = 0; at < std::min<std::size_t>(level.values.size(), 5); ++at)
-          complaint << (at == 0 ? "" : ", ") << level.values[at];
-        if (level.values.size() > 5) complaint << " and " << level.values.size() - 5 << " more";
+          reason << (at == 0 ? "" : ", ") << level.values[at];
+        if (level.values.size() > 5) reason << " and " << level.values.size() - 5 << " more";
         break;
-      case Level::Kind::pattern: complaint << "of the pattern " << level.pattern_text; break;
+      case Level::Kind::pattern: reason << "of the pattern " << level.pattern_text; break;
     }
     return;
   }
-  complaint << "level " << number + 1 << " is one too many for " << text_;
+  reason << "level " << number + 1 << " is one too many for " << text_;
 }
 
 }  // namespace switchyard::catalog

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/catalog/complaint.h"
-#include "dataplane/catalog/pattern.h"
+#include "dataplane/catalog/pattern/pattern.h"
+#include "dataplane/catalog/schema/reason_string.h"
 
 namespace switchyard::catalog {
 
@@ -54,7 +54,7 @@ class Template {
   // Of a topic under the root.
   bool accepts(Bytes topic, std::size_t reader) const;
   // Of one that it does not accept. It names the level.
-  void explain(Bytes topic, std::size_t reader, Complaint& complaint) const;
+  void explain(Bytes topic, std::size_t reader, ReasonString& reason) const;
 
  private:
   struct Level {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dataplane/base/hash.h"
-#include "dataplane/catalog/compatibility.h"
+#include "dataplane/catalog/schema/compatibility.h"
 #include "dataplane/mqtt/text.h"
 #include "tests/support/random_schemas.h"
 
@@ -22,10 +22,10 @@ std::shared_ptr<const Schema> compile_or_refuse(Bytes text) {
 // None if a limit was met.
 std::optional<bool> verdict_on(const Schema& schema, Bytes payload) {
   static Validator validator(0);
-  Complaint complaint;
-  const bool accepts = validator.accepts(schema, payload, complaint);
-  SWITCHYARD_ASSERT(accepts == complaint.text().empty() && mqtt::is_valid_text(complaint.text()));
-  if (complaint.text().starts_with("the payload is too ")) return std::nullopt;
+  ReasonString reason;
+  const bool accepts = validator.accepts(schema, payload, reason);
+  SWITCHYARD_ASSERT(accepts == reason.text().empty() && mqtt::is_valid_text(reason.text()));
+  if (reason.text().starts_with("the payload is too ")) return std::nullopt;
   return accepts;
 }
 
@@ -34,8 +34,8 @@ void check_change(const std::vector<std::string>& texts) {
   const auto before = compile_or_refuse(texts[0]);
   const auto after = compile_or_refuse(texts[1]);
   if (!before) return;
-  SWITCHYARD_ASSERT(!first_break(before.get(), compile_or_refuse(texts[0] + " ").get()));
-  const std::optional<Break> found = first_break(before.get(), after.get());
+  SWITCHYARD_ASSERT(!first_incompatibility(before.get(), compile_or_refuse(texts[0] + " ").get()));
+  const std::optional<Incompatibility> found = first_incompatibility(before.get(), after.get());
   SWITCHYARD_ASSERT(!found || !found->reason.empty());
   for (const std::string& payload : texts) {
     const std::optional<bool> was_accepted = verdict_on(*before, payload);

@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include "dataplane/catalog/schema.h"
+#include "dataplane/catalog/schema/schema.h"
 #include "tests/support/random_schemas.h"
 
 namespace switchyard::testing {

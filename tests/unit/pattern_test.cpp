@@ -1,5 +1,5 @@
 // The automata of patterns, against RE2 itself.
-#include "dataplane/catalog/pattern.h"
+#include "dataplane/catalog/pattern/pattern.h"
 
 #include <gmock/gmock.h>
 #include <re2/re2.h>
@@ -77,9 +77,9 @@ TEST(TopicTemplate, RefusesATopicThatItsPatternsWouldTakeTooLongOver) {
   EXPECT_TRUE(made->accepts("e/" + id + "/" + std::string(60'000, 'x'), 0));
   const std::string costly = "e/" + std::string(60'000, 'b') + id + "/x";
   EXPECT_FALSE(made->accepts(costly, 0));
-  Complaint complaint;
-  made->explain(costly, 0, complaint);
-  EXPECT_THAT(std::string(complaint.text()), ::testing::HasSubstr("too costly to check"));
+  ReasonString reason;
+  made->explain(costly, 0, reason);
+  EXPECT_THAT(std::string(reason.text()), ::testing::HasSubstr("too costly to check"));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dataplane/catalog/compatibility.h"
+#include "dataplane/catalog/schema/compatibility.h"
 #include "tests/support/compiled_schema.h"
 #include "tests/support/seeds.h"
 
@@ -14,7 +14,8 @@ using testing::compiled_schema;
 
 // "POINTER: REASON", with backticks for quotes. Empty if there is none.
 std::string break_between(const std::string& before, const std::string& after) {
-  const auto found = first_break(compiled_schema(before).get(), compiled_schema(after).get());
+  const auto found =
+      first_incompatibility(compiled_schema(before).get(), compiled_schema(after).get());
   std::string text = found ? found->pointer + ": " + found->reason : "";
   std::ranges::replace(text, '"', '`');
   return text;
@@ -141,15 +142,15 @@ TEST(SchemaChange, AProofFallsWithItsAssumption) {
 
 TEST(SchemaChange, NoSchemaAllowsMoreThanAnySchema) {
   const auto any_json = compiled_schema("true");
-  EXPECT_FALSE(first_break(nullptr, nullptr));
-  EXPECT_FALSE(first_break(nullptr, any_json.get()));
-  EXPECT_EQ(first_break(any_json.get(), nullptr).value_or(Break{}).reason,
+  EXPECT_FALSE(first_incompatibility(nullptr, nullptr));
+  EXPECT_FALSE(first_incompatibility(nullptr, any_json.get()));
+  EXPECT_EQ(first_incompatibility(any_json.get(), nullptr).value_or(Incompatibility{}).reason,
             "the schema is removed, so any payload is allowed");
 }
 
 TEST(SchemaChange, WithoutABreakTheOldSchemaAcceptsWhatTheNewDoes) {
   Validator validator(0);
-  Complaint complaint;
+  ReasonString reason;
   testing::for_each_seed(8, [&](testing::Random& random) {
     std::vector<std::string> payloads;
     while (payloads.size() < 100) payloads.push_back(testing::random_payload(random, 2));
@@ -161,17 +162,18 @@ TEST(SchemaChange, WithoutABreakTheOldSchemaAcceptsWhatTheNewDoes) {
       for (std::size_t count = random.between(1, 3); count > 0; --count) schema.change(random, 2);
       const auto before = compiled_schema(old_text);
       const auto after = compiled_schema(schema.text());
-      ASSERT_FALSE(first_break(before.get(), compiled_schema(old_text + " ").get())) << old_text;
-      if (first_break(before.get(), after.get())) {
+      ASSERT_FALSE(first_incompatibility(before.get(), compiled_schema(old_text + " ").get()))
+          << old_text;
+      if (first_incompatibility(before.get(), after.get())) {
         ++breaks;
         continue;
       }
       for (const std::string& payload : payloads) {
-        if (!validator.accepts(*after, payload, complaint)) continue;
+        if (!validator.accepts(*after, payload, reason)) continue;
         ++witnesses;
-        ASSERT_TRUE(validator.accepts(*before, payload, complaint)) << old_text << "\n"
-                                                                    << schema.text() << "\n"
-                                                                    << payload;
+        ASSERT_TRUE(validator.accepts(*before, payload, reason)) << old_text << "\n"
+                                                                 << schema.text() << "\n"
+                                                                 << payload;
       }
     }
     EXPECT_GT(breaks, 0);

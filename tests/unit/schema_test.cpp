@@ -14,11 +14,10 @@ using testing::numbered_list;
 // Empty if the payload is accepted.
 std::string schema_complaint(const std::string& schema, const std::string& payload) {
   static Validator validator(0);
-  Complaint complaint;
-  const bool accepts =
-      validator.accepts(*compiled_schema(schema), double_quoted(payload), complaint);
-  EXPECT_EQ(accepts, complaint.text().empty());
-  return std::string(complaint.text());
+  ReasonString reason;
+  const bool accepts = validator.accepts(*compiled_schema(schema), double_quoted(payload), reason);
+  EXPECT_EQ(accepts, reason.text().empty());
+  return std::string(reason.text());
 }
 
 struct SchemaVerdicts {
@@ -32,9 +31,9 @@ void expect_verdicts(std::initializer_list<SchemaVerdicts> rows) {
     for (const char* payload : good)
       EXPECT_EQ(schema_complaint(schema, payload), "") << schema << " " << payload;
     for (const char* payload : bad) {
-      const std::string complaint = schema_complaint(schema, payload);
-      EXPECT_NE(complaint, "") << schema << " " << payload;
-      EXPECT_EQ(complaint.find("not JSON"), std::string::npos) << payload;
+      const std::string reason = schema_complaint(schema, payload);
+      EXPECT_NE(reason, "") << schema << " " << payload;
+      EXPECT_EQ(reason.find("not JSON"), std::string::npos) << payload;
     }
   }
 }
@@ -196,8 +195,8 @@ TEST(Schema, AComplaintNamesTheFieldAndTheCause) {
       {"{}", "[`a]",
        "the payload is not JSON (a string is not closed, or holds a control character)"},
   };
-  for (const auto& [schema, payload, complaint] : rows)
-    EXPECT_EQ(schema_complaint(schema, payload), double_quoted(complaint));
+  for (const auto& [schema, payload, reason] : rows)
+    EXPECT_EQ(schema_complaint(schema, payload), double_quoted(reason));
 }
 
 TEST(Schema, RefusesARepeatedKeyWhereverItIs) {
@@ -210,8 +209,8 @@ TEST(Schema, RefusesARepeatedKeyWhereverItIs) {
       {"true", "{" + many + ",`3`:1}", "field /3 is there twice"},
       {"true", "{" + many + ",`x`:{`3`:1,`axb`:1,`ayb`:1}}", ""},
   };
-  for (const auto& [schema, payload, complaint] : rows)
-    EXPECT_EQ(schema_complaint(schema, payload), complaint);
+  for (const auto& [schema, payload, reason] : rows)
+    EXPECT_EQ(schema_complaint(schema, payload), reason);
 }
 
 TEST(Schema, RefusesWhatItCannotEnforce) {
@@ -286,13 +285,13 @@ TEST(Schema, APatternThatOnlyRe2CanRunIsPaidForBeforeItRuns) {
   const auto schema = compiled_schema("{`pattern`:`a[ab]{70}c`}");
   const auto matching = [](std::size_t size) { return '"' + std::string(size, 'a') + "c\""; };
   Validator shard(0);
-  Validator aside(Validator::kAside);
+  Validator aside(Validator::kOffShard);
   EXPECT_TRUE(shard.check_within(*schema, matching(1000), 1'000'000)->is_valid);
   EXPECT_FALSE(shard.check_within(*schema, matching(100'000), 1'000'000));
   EXPECT_TRUE(aside.check(*schema, matching(kMiB)).is_valid);
-  EXPECT_EQ(shard.check(*schema, matching(kMiB)).complaint.text(),
+  EXPECT_EQ(shard.check(*schema, matching(kMiB)).reason.text(),
             "the payload is too costly to check: it takes more than 16777216 steps");
-  EXPECT_EQ(aside.check(*schema, matching(3 * kMiB)).complaint.text(),
+  EXPECT_EQ(aside.check(*schema, matching(3 * kMiB)).reason.text(),
             "the payload is too costly to check: it takes more than 268435456 steps");
 }
 
@@ -322,8 +321,8 @@ TEST(Schema, BoundsTheWorkOfOnePayload) {
       {"true", std::string(4 * kMiB + 1, '1'),
        "the payload is too large to check: the limit is 4 MiB"},
   };
-  for (const auto& [schema, payload, complaint] : rows)
-    EXPECT_EQ(schema_complaint(schema, payload), complaint);
+  for (const auto& [schema, payload, reason] : rows)
+    EXPECT_EQ(schema_complaint(schema, payload), reason);
 }
 
 TEST(Schema, AWarmValidatorTakesNoMoreMemory) {
@@ -333,11 +332,11 @@ TEST(Schema, AWarmValidatorTakesNoMoreMemory) {
   const std::string good = "[" + items + "]";
   const std::string bad = "[{}]";
   Validator validator(0);
-  Complaint complaint;
-  ASSERT_TRUE(validator.accepts(*schema, good, complaint));
+  ReasonString reason;
+  ASSERT_TRUE(validator.accepts(*schema, good, reason));
   const std::size_t warm = testing::heap_bytes();
-  EXPECT_FALSE(validator.accepts(*schema, bad, complaint));
-  EXPECT_TRUE(validator.accepts(*schema, good, complaint));
+  EXPECT_FALSE(validator.accepts(*schema, bad, reason));
+  EXPECT_TRUE(validator.accepts(*schema, good, reason));
   EXPECT_EQ(testing::heap_bytes(), warm);
 }
 

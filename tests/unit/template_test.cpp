@@ -40,9 +40,9 @@ TEST(TopicTemplate, AcceptsItsTopicsAndNamesTheLevelOfAnyOther) {
   };
   for (const auto& [tail, expected] : rows) {
     const std::string topic = std::string("ship/v1") + tail;
-    Complaint complaint;
-    if (!ship->accepts(topic, 0)) ship->explain(topic, 0, complaint);
-    EXPECT_EQ(complaint.text(), expected) << topic;
+    ReasonString reason;
+    if (!ship->accepts(topic, 0)) ship->explain(topic, 0, reason);
+    EXPECT_EQ(reason.text(), expected) << topic;
   }
 }
 
@@ -119,15 +119,15 @@ TEST(PlainPattern, MatchesAsRe2Does) {
   }
 }
 
-TEST(Complaint, IsAlwaysTextThatAReasonStringMayHold) {
-  Complaint complaint;
-  complaint << Bytes("é\0\n\xC2\x85\xFF\xED\xA0\x80\xEF\xBF\xBF\xC0\xAF😀", 19);
-  EXPECT_EQ(complaint.text(), "é?????????????😀");
+TEST(ReasonString, IsAlwaysTextThatAReasonStringMayHold) {
+  ReasonString reason;
+  reason << Bytes("é\0\n\xC2\x85\xFF\xED\xA0\x80\xEF\xBF\xBF\xC0\xAF😀", 19);
+  EXPECT_EQ(reason.text(), "é?????????????😀");
   std::string accents;
   for (int count = 0; count < 200; ++count) accents += "é";
-  complaint.clear();
-  complaint.quote(accents) << accents;
-  EXPECT_EQ(complaint.text(), '"' + accents.substr(0, 48) + "...\"" + accents.substr(0, 146));
+  reason.clear();
+  reason.quote(accents) << accents;
+  EXPECT_EQ(reason.text(), '"' + accents.substr(0, 48) + "...\"" + accents.substr(0, 146));
 }
 
 TEST(SampleTable, KeepsBusyTopicsAndTheRateOfACrowdThatDoesNotFit) {

@@ -1,8 +1,8 @@
 // The keywords of one subschema. Whatever is not named here is an annotation.
 #include <fmt/core.h>
 
-#include "dataplane/catalog/schema_compiler.h"
-#include "dataplane/catalog/schema_vocabulary.h"
+#include "dataplane/catalog/schema/compiler.h"
+#include "dataplane/catalog/schema/vocabulary.h"
 
 namespace switchyard::catalog::schemas {
 namespace {

@@ -1,12 +1,12 @@
 // Proofs of the keywords that concern one type of value.
 #include <fmt/core.h>
 
-#include "dataplane/catalog/compatibility_prover.h"
+#include "dataplane/catalog/schema/compatibility_prover.h"
 
 namespace switchyard::catalog::schemas {
 namespace {
 
-std::string in_quotes(Bytes text) { return std::string(Complaint().quote(text).text()); }
+std::string in_quotes(Bytes text) { return std::string(ReasonString().quote(text).text()); }
 
 bool is_as_tight(const Bound& known, const Bound& wanted) {
   using enum Bound::Kind;
@@ -128,7 +128,7 @@ Outcome Prover::prove_object(const Known& known, const Rule& wanted) {
       }
     }
     if (const Outcome inner = prove(present, dependency.rule)) {
-      Complaint reason;
+      ReasonString reason;
       (reason << "where ").quote(dependency.name) << " is present, " << inner->reason;
       return Gap{inner->place, std::string(reason.text())};
     }

@@ -1,4 +1,4 @@
-#include "dataplane/catalog/schema_references.h"
+#include "dataplane/catalog/schema/references.h"
 
 #include <fmt/core.h>
 

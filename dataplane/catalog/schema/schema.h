@@ -7,7 +7,7 @@
 #include <string>
 
 #include "dataplane/base/result.h"
-#include "dataplane/catalog/complaint.h"
+#include "dataplane/catalog/schema/reason_string.h"
 
 namespace switchyard::catalog {
 
@@ -38,19 +38,19 @@ class Schema {
 // It keeps its memory from one payload to the next. One thread, whose number is `reader`.
 class Validator {
  public:
-  // The reader number of a thread that is no shard's. It may take longer over a payload.
-  static constexpr std::size_t kAside = SIZE_MAX;
+  // The reader number of any thread but a shard's. Such a thread may take longer over a payload.
+  static constexpr std::size_t kOffShard = SIZE_MAX;
 
   struct Outcome {
     bool is_valid = false;
-    Complaint complaint;
+    ReasonString reason;
   };
 
   explicit Validator(std::size_t reader);
   ~Validator();
 
-  // If not, it adds to `complaint` the field at fault and what was expected.
-  bool accepts(const Schema& schema, Bytes payload, Complaint& complaint);
+  // If not, it adds to `reason` the field at fault and what was expected.
+  bool accepts(const Schema& schema, Bytes payload, ReasonString& reason);
   Outcome check(const Schema& schema, Bytes payload);
   // Nothing if it takes more than about so many steps to tell.
   std::optional<Outcome> check_within(const Schema& schema, Bytes payload, std::size_t steps);
@@ -66,7 +66,7 @@ class Validator {
   struct State;
 
   std::optional<bool> run(const Schema& schema, Bytes payload, std::size_t most_steps,
-                          Complaint& complaint);
+                          ReasonString& reason);
 
   std::unique_ptr<State> state_;
   std::uint64_t steps_ = 0;

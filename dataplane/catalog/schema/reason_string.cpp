@@ -1,4 +1,4 @@
-#include "dataplane/catalog/complaint.h"
+#include "dataplane/catalog/schema/reason_string.h"
 
 #include <algorithm>
 #include <bit>
@@ -27,7 +27,7 @@ std::size_t size_of_printable(Bytes text) {
 
 }  // namespace
 
-bool Complaint::append(Bytes text, std::size_t limit) {
+bool ReasonString::append(Bytes text, std::size_t limit) {
   while (!text.empty()) {
     const std::size_t size = size_of_printable(text);
     const Bytes written = size == 0 ? "?" : text.substr(0, size);
@@ -39,18 +39,18 @@ bool Complaint::append(Bytes text, std::size_t limit) {
   return true;
 }
 
-Complaint& Complaint::operator<<(Bytes text) {
+ReasonString& ReasonString::operator<<(Bytes text) {
   append(text, kLongest);
   return *this;
 }
 
-Complaint& Complaint::operator<<(std::uint64_t number) {
+ReasonString& ReasonString::operator<<(std::uint64_t number) {
   std::array<char, 20> digits{};
   const char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
   return *this << Bytes(digits.data(), end - digits.data());
 }
 
-Complaint& Complaint::quote(Bytes text) {
+ReasonString& ReasonString::quote(Bytes text) {
   *this << "\"";
   return *this << (append(text, std::min(kLongest, size_ + kLongestQuote)) ? "\"" : "...\"");
 }

@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "dataplane/catalog/pattern.h"
-#include "dataplane/catalog/schema.h"
+#include "dataplane/catalog/pattern/pattern.h"
+#include "dataplane/catalog/schema/schema.h"
 #include "dataplane/json/decimal.h"
 #include "dataplane/json/json.h"
 

@@ -1,4 +1,4 @@
-#include "dataplane/catalog/schema_dialect.h"
+#include "dataplane/catalog/schema/dialect.h"
 
 #include <fmt/core.h>
 

@@ -1,13 +1,14 @@
-#include "dataplane/catalog/compatibility.h"
+#include "dataplane/catalog/schema/compatibility.h"
 
-#include "dataplane/catalog/compatibility_prover.h"
+#include "dataplane/catalog/schema/compatibility_prover.h"
 #include "dataplane/json/path.h"
 
 namespace switchyard::catalog {
 
-std::optional<Break> first_break(const Schema* before, const Schema* after) {
+std::optional<Incompatibility> first_incompatibility(const Schema* before, const Schema* after) {
   if (before == nullptr) return std::nullopt;
-  if (after == nullptr) return Break{"", "the schema is removed, so any payload is allowed"};
+  if (after == nullptr)
+    return Incompatibility{"", "the schema is removed, so any payload is allowed"};
   const Schema::Rules& old_rules = before->rules();
   const Schema::Rules& new_rules = after->rules();
   if (old_rules.text == new_rules.text) return std::nullopt;
@@ -15,9 +16,10 @@ std::optional<Break> first_break(const Schema* before, const Schema* after) {
   schemas::Prover prover;
   schemas::Outcome gap = prover.prove(schemas::Known::of(&new_rules.root()), &old_rules.root());
   if (prover.has_given_up())
-    return Break{"", "the schemas are too intricate to compare, so the change may be a break"};
+    return Incompatibility{
+        "", "the schemas are too intricate to compare, so the change may be a break"};
   if (!gap) return std::nullopt;
-  Break found{.reason = std::move(gap->reason)};
+  Incompatibility found{.reason = std::move(gap->reason)};
   json::append_path(found.pointer, new_rules.json.root(), gap->place);
   return found;
 }

@@ -1,4 +1,4 @@
-#include "dataplane/catalog/pattern_dfa.h"
+#include "dataplane/catalog/pattern/dfa.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>

@@ -1,4 +1,4 @@
-#include "dataplane/catalog/pattern_nfa.h"
+#include "dataplane/catalog/pattern/nfa.h"
 
 #include <algorithm>
 #include <cctype>
@@ -6,7 +6,7 @@
 #include <map>
 
 #include "dataplane/base/taking.h"
-#include "dataplane/catalog/plain_pattern.h"
+#include "dataplane/catalog/pattern/plain_pattern.h"
 #include "dataplane/json/tokens.h"
 
 namespace switchyard::catalog {

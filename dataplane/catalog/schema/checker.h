@@ -1,8 +1,8 @@
 // Applies rules to values, within a number of steps and a depth. One thread.
 #pragma once
 
-#include "dataplane/catalog/schema_failure.h"
-#include "dataplane/catalog/schema_values.h"
+#include "dataplane/catalog/schema/failure.h"
+#include "dataplane/catalog/schema/values.h"
 
 namespace switchyard::catalog::schemas {
 

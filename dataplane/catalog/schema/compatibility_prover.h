@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "dataplane/catalog/schema_checker.h"
+#include "dataplane/catalog/schema/checker.h"
 
 namespace switchyard::catalog::schemas {
 
@@ -47,7 +47,7 @@ class Prover {
   bool has_given_up() const { return checker_.has_given_up(); }
 
  private:
-  using Claim = std::tuple<const Rule*, Types, RuleList>;
+  using Goal = std::tuple<const Rule*, Types, RuleList>;
   using Pair = std::pair<const Rule*, const Rule*>;
 
   bool spend(std::size_t steps) { return checker_.values().spend(steps); }
@@ -78,10 +78,10 @@ class Prover {
 
   Checker checker_;
   std::size_t depth_ = 0;
-  // A claim counts as proved while it is being tried, which is how recursive schemas end. It can
+  // A goal counts as proved while it is being tried, which is how recursive schemas end. It can
   // meet itself only inside a field or an item, so that is induction on the value's depth.
-  std::map<Claim, Outcome> claims_;
-  std::vector<std::map<Claim, Outcome>::iterator> assumed_;  // Those with no gap, oldest first.
+  std::map<Goal, Outcome> goals_;
+  std::vector<std::map<Goal, Outcome>::iterator> assumed_;  // Those with no gap, oldest first.
   std::map<Pair, bool> alike_;
 };
 

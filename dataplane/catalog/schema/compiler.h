@@ -1,8 +1,8 @@
 // Reads a schema's JSON into rules. Any thread but a shard's.
 #pragma once
 
-#include "dataplane/catalog/schema_references.h"
-#include "dataplane/catalog/schema_values.h"
+#include "dataplane/catalog/schema/references.h"
+#include "dataplane/catalog/schema/values.h"
 
 namespace switchyard::catalog::schemas {
 
@@ -35,14 +35,14 @@ class Compiler {
   bool has_failed() const { return error_.has_value(); }
 
  private:
-  struct Link {
+  struct PendingRef {
     Rule* rule;
     JsonValue reference;
     Resource* resource;
   };
 
   Resource& identify(JsonValue schema, Resource& outer);
-  void follow(const Link& link);
+  void follow(const PendingRef& pending);
   void refuse_loops();
 
   Schema::Rules& rules_;
@@ -52,7 +52,7 @@ class Compiler {
   bool is_later_draft_ = false;
   bool ignores_siblings_ = false;  // Of a `$ref`.
   std::map<std::size_t, const Rule*> by_offset_;
-  std::deque<Link> links_;
+  std::deque<PendingRef> pending_refs_;
   std::optional<Error> error_;
 };
 

@@ -1,4 +1,4 @@
-#include "dataplane/catalog/compatibility_prover.h"
+#include "dataplane/catalog/schema/compatibility_prover.h"
 
 #include <fmt/core.h>
 
@@ -21,13 +21,13 @@ bool has_any(const Known& known, const RuleList& rules) {
 }
 
 Gap gap_of_value(JsonValue value) {
-  Complaint reason;
+  ReasonString reason;
   write_value(value, reason);
   return {value, std::string((reason << " is now allowed").text())};
 }
 
 Gap gap_of_types(const Known& known, Types wanted) {
-  Complaint reason;
+  ReasonString reason;
   if (wanted == 0) {
     reason << "a value is now allowed where none was";
   } else {
@@ -49,20 +49,20 @@ Outcome Prover::prove(const Known& known, const Rule* wanted) {
   if (depth_ == kDeepestProof) checker_.values().allow(0);
   if (!spend(kStepsOfAClaim + known.rules.size())) return Gap{};
   if (wanted == nullptr || wanted->clauses.empty() || known.types == 0) return std::nullopt;
-  const auto [claim, is_new] = claims_.try_emplace({wanted, known.types, known.sorted});
-  if (!is_new) return claim->second;
+  const auto [goal, is_new] = goals_.try_emplace({wanted, known.types, known.sorted});
+  if (!is_new) return goal->second;
 
   const std::size_t older = assumed_.size();
-  assumed_.push_back(claim);
+  assumed_.push_back(goal);
   ++depth_;
   Outcome gap = prove_afresh(known, *wanted);
   --depth_;
   if (!gap) return gap;
   // What was proved since may have rested on this claim.
-  for (std::size_t at = older + 1; at < assumed_.size(); ++at) claims_.erase(assumed_[at]);
+  for (std::size_t at = older + 1; at < assumed_.size(); ++at) goals_.erase(assumed_[at]);
   assumed_.resize(older);
   if (!gap->place) gap->place = known.place();
-  return claim->second = gap;
+  return goal->second = gap;
 }
 
 Outcome Prover::prove_afresh(const Known& known, const Rule& wanted) {

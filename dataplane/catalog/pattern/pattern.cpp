@@ -1,4 +1,4 @@
-#include "dataplane/catalog/pattern.h"
+#include "dataplane/catalog/pattern/pattern.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>

@@ -1,4 +1,4 @@
-#include "dataplane/catalog/plain_pattern.h"
+#include "dataplane/catalog/pattern/plain_pattern.h"
 
 #include <charconv>
 

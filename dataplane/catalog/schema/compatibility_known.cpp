@@ -1,5 +1,5 @@
 // What is known of a value, and the small questions that a proof asks of rules.
-#include "dataplane/catalog/compatibility_prover.h"
+#include "dataplane/catalog/schema/compatibility_prover.h"
 
 namespace switchyard::catalog::schemas {
 

@@ -9,16 +9,16 @@
 
 namespace switchyard::catalog {
 
-class Complaint {
+class ReasonString {
  public:
   static constexpr std::size_t kLongest = 200;
   static constexpr std::size_t kLongestQuote = 48;
 
   // Any bytes may be given. What a reason string cannot hold becomes '?'.
-  Complaint& operator<<(Bytes text);
-  Complaint& operator<<(std::uint64_t number);
+  ReasonString& operator<<(Bytes text);
+  ReasonString& operator<<(std::uint64_t number);
   // In quotes, and cut short so that what follows it still fits.
-  Complaint& quote(Bytes text);
+  ReasonString& quote(Bytes text);
 
   Bytes text() const { return {text_.data(), size_}; }
   const char* c_str() {

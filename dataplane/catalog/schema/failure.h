@@ -2,7 +2,7 @@
 // put into words only at the end. Any thread.
 #pragma once
 
-#include "dataplane/catalog/schema_rules.h"
+#include "dataplane/catalog/schema/rules.h"
 
 namespace switchyard::catalog::schemas {
 
@@ -38,16 +38,16 @@ struct Failure {
   std::size_t number = 0;  // What was counted, or which of the rule's bounds.
 };
 
-inline constexpr std::size_t kLongestPath = 80;  // In a complaint.
+inline constexpr std::size_t kLongestPath = 80;  // In a reason string.
 
 // `path` is room to work in, which grows only a little beyond kLongestPath.
-void explain(const Failure& failure, JsonValue root, std::string& path, Complaint& complaint);
+void explain(const Failure& failure, JsonValue root, std::string& path, ReasonString& reason);
 // What follows "the payload" or "the schema".
-void explain(json::Fault fault, Bytes text, std::size_t offset, Complaint& complaint);
+void explain(json::Fault fault, Bytes text, std::size_t offset, ReasonString& reason);
 
 // Such as: a string or null
-void write_types(Types types, Complaint& complaint);
+void write_types(Types types, ReasonString& reason);
 // A scalar, cut short, or what kind of container it is.
-void write_value(JsonValue value, Complaint& complaint);
+void write_value(JsonValue value, ReasonString& reason);
 
 }  // namespace switchyard::catalog::schemas

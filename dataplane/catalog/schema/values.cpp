@@ -1,4 +1,4 @@
-#include "dataplane/catalog/schema_values.h"
+#include "dataplane/catalog/schema/values.h"
 
 #include "dataplane/base/hash.h"
 

@@ -1,10 +1,10 @@
-#include "dataplane/catalog/schema_compiler.h"
+#include "dataplane/catalog/schema/compiler.h"
 
 #include <fmt/core.h>
 
-#include "dataplane/catalog/schema_dialect.h"
-#include "dataplane/catalog/schema_failure.h"
-#include "dataplane/catalog/schema_vocabulary.h"
+#include "dataplane/catalog/schema/dialect.h"
+#include "dataplane/catalog/schema/failure.h"
+#include "dataplane/catalog/schema/vocabulary.h"
 #include "dataplane/json/path.h"
 
 namespace switchyard::catalog::schemas {
@@ -29,9 +29,9 @@ Result<> compile(Bytes json, std::size_t readers, Strictness strictness, Schema:
   json::JsonParser parser;
   std::size_t effort = 0;
   if (const auto fault = parser.parse(rules.text, rules.json, effort)) {
-    Complaint complaint;
-    explain(*fault, json, parser.failed_at(), complaint << ": the schema");
-    return Error{std::string(complaint.text())};
+    ReasonString reason;
+    explain(*fault, json, parser.failed_at(), reason << ": the schema");
+    return Error{std::string(reason.text())};
   }
   return Compiler(rules, readers, strictness).run();
 }
@@ -53,7 +53,8 @@ Result<> Compiler::run() {
   if (strictness_ == Strictness::without_siblings) ignores_siblings_ = !is_later_draft_;
   rule_of(root, references_.top());
   // A target may lie where no keyword leads, and bring links of its own.
-  for (; !links_.empty() && !has_failed(); links_.pop_front()) follow(links_.front());
+  for (; !pending_refs_.empty() && !has_failed(); pending_refs_.pop_front())
+    follow(pending_refs_.front());
   if (!has_failed()) refuse_loops();
   if (error_) return *error_;
   return {};
@@ -91,7 +92,7 @@ const Rule* Compiler::rule_of(JsonValue schema, Resource& outer) {
   const JsonValue reference = member_of(schema, "$ref");
   const bool keeps_base = reference && !is_later_draft_ && schema != rules_.json.root();
   Resource& resource = keeps_base ? outer : identify(schema, outer);
-  if (reference) links_.push_back({&rule, reference, &resource});
+  if (reference) pending_refs_.push_back({&rule, reference, &resource});
   if (!reference || !ignores_siblings_) read_assertions(rule, *this, resource);
   read_definitions(rule, *this, resource);
   return &rule;
@@ -115,14 +116,14 @@ Compiler::Resource& Compiler::identify(JsonValue schema, Resource& outer) {
   return *resource;
 }
 
-void Compiler::follow(const Link& link) {
-  if (!link.reference.is_string()) return refuse(link.reference, "it must be a string");
-  Result<References::Target> target = references_.find(link.reference.text(), *link.resource);
-  if (!target) return refuse(link.reference, target.error().message);
+void Compiler::follow(const PendingRef& pending) {
+  if (!pending.reference.is_string()) return refuse(pending.reference, "it must be a string");
+  Result<References::Target> target = references_.find(pending.reference.text(), *pending.resource);
+  if (!target) return refuse(pending.reference, target.error().message);
   const Rule* const rule = rule_of(target->value, *target->resource);
-  link.rule->all_of.push_back(rule);
-  link.rule->has_combinators = true;
-  link.rule->clauses.push_back({.keyword = "$ref", .rule = rule});
+  pending.rule->all_of.push_back(rule);
+  pending.rule->has_combinators = true;
+  pending.rule->clauses.push_back({.keyword = "$ref", .rule = rule});
 }
 
 // A search with a stack of its own, since a chain of references may be as long as the schema.

@@ -1,7 +1,7 @@
-#include "dataplane/catalog/schema.h"
+#include "dataplane/catalog/schema/schema.h"
 
-#include "dataplane/catalog/schema_checker.h"
-#include "dataplane/catalog/schema_compiler.h"
+#include "dataplane/catalog/schema/checker.h"
+#include "dataplane/catalog/schema/compiler.h"
 
 namespace switchyard::catalog {
 
@@ -46,7 +46,7 @@ struct Validator::State {
 };
 
 Validator::Validator(std::size_t reader) : state_(std::make_unique<State>()) {
-  static_assert(kAside == schemas::Checker::kSpareReader);
+  static_assert(kOffShard == schemas::Checker::kSpareReader);
   state_->reader = reader;
   state_->path.reserve(2 * schemas::kLongestPath);
 }
@@ -59,49 +59,49 @@ void Validator::remember(const Schema& schema, Bytes payload, const Outcome& out
 
 void Validator::forget() { state_->remembered.schema = nullptr; }
 
-bool Validator::accepts(const Schema& schema, Bytes payload, Complaint& complaint) {
+bool Validator::accepts(const Schema& schema, Bytes payload, ReasonString& reason) {
   const auto& remembered = state_->remembered;
   if (remembered.schema != &schema || remembered.payload != payload)
-    return run(schema, payload, SIZE_MAX, complaint).value_or(false);
-  complaint << remembered.outcome.complaint.text();
+    return run(schema, payload, SIZE_MAX, reason).value_or(false);
+  reason << remembered.outcome.reason.text();
   return remembered.outcome.is_valid;
 }
 
 Validator::Outcome Validator::check(const Schema& schema, Bytes payload) {
   Outcome outcome;
-  outcome.is_valid = accepts(schema, payload, outcome.complaint);
+  outcome.is_valid = accepts(schema, payload, outcome.reason);
   return outcome;
 }
 
 std::optional<Validator::Outcome> Validator::check_within(const Schema& schema, Bytes payload,
                                                           std::size_t steps) {
-  Complaint complaint;
-  const std::optional<bool> is_valid = run(schema, payload, steps, complaint);
+  ReasonString reason;
+  const std::optional<bool> is_valid = run(schema, payload, steps, reason);
   if (!is_valid) return std::nullopt;
-  return Outcome{*is_valid, complaint};
+  return Outcome{*is_valid, reason};
 }
 
 // Nothing if `most_steps` ran out before the payload's own allowance did.
 std::optional<bool> Validator::run(const Schema& schema, Bytes payload, std::size_t most_steps,
-                                   Complaint& complaint) {
+                                   ReasonString& reason) {
   using namespace schemas;
   constexpr std::size_t kStepsOfParsingAByte = 2;
   if (payload.size() > kLongestPayload) {
-    complaint << "the payload is too large to check: the limit is " << kLongestPayload / kMiB
-              << " MiB";
+    reason << "the payload is too large to check: the limit is " << kLongestPayload / kMiB
+           << " MiB";
     return false;
   }
   if (kStepsOfParsingAByte * payload.size() > most_steps) return std::nullopt;
   steps_ += kStepsOfParsingAByte * payload.size();
   std::size_t effort = 0;
   if (const auto fault = state_->parser.parse(payload, state_->payload, effort)) {
-    explain(*fault, payload, state_->parser.failed_at(), complaint << "the payload");
+    explain(*fault, payload, state_->parser.failed_at(), reason << "the payload");
     return false;
   }
 
   const JsonValue root = state_->payload.root();
   std::size_t steps = Schema::most_steps(payload.size(), schema.steps_of_a_byte());
-  if (state_->reader != kAside) steps = std::min(steps, kMostStepsOnAShard);
+  if (state_->reader != kOffShard) steps = std::min(steps, kMostStepsOnAShard);
   const std::size_t granted = std::min(steps, most_steps);
   Checker& checker = state_->checker;
   checker.begin(granted, state_->reader);
@@ -110,17 +110,17 @@ std::optional<bool> Validator::run(const Schema& schema, Bytes payload, std::siz
   const bool fits = !repeat && checker.fits(schema.rules().root(), {root});
   steps_ += granted - std::max<std::int64_t>(checker.values().steps_left(), 0);
   if (repeat) {
-    explain({Failure::Kind::repeated_field, {repeat}}, root, state_->path, complaint);
+    explain({Failure::Kind::repeated_field, {repeat}}, root, state_->path, reason);
     return false;
   }
   if (checker.has_given_up() && !checker.is_too_deep() && granted < steps) return std::nullopt;
   if (checker.is_too_deep()) {
-    complaint << "the payload is too deep to check: it takes more than " << kDeepestRules
-              << " subschemas, one inside another";
+    reason << "the payload is too deep to check: it takes more than " << kDeepestRules
+           << " subschemas, one inside another";
   } else if (checker.has_given_up()) {
-    complaint << "the payload is too costly to check: it takes more than " << steps << " steps";
+    reason << "the payload is too costly to check: it takes more than " << steps << " steps";
   } else if (!fits) {
-    explain(checker.failure(), root, state_->path, complaint);
+    explain(checker.failure(), root, state_->path, reason);
   }
   return fits && !checker.has_given_up();
 }

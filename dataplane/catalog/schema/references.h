@@ -1,7 +1,7 @@
 // Finds what a `$ref` names inside its own schema. Nothing is ever fetched. One thread.
 #pragma once
 
-#include "dataplane/catalog/schema_rules.h"
+#include "dataplane/catalog/schema/rules.h"
 
 namespace switchyard::catalog::schemas {
 

@@ -8,8 +8,8 @@
 
 #include "dataplane/base/bytes.h"
 #include "dataplane/base/result.h"
-#include "dataplane/catalog/pattern_dfa.h"
-#include "dataplane/catalog/plain_pattern.h"
+#include "dataplane/catalog/pattern/dfa.h"
+#include "dataplane/catalog/pattern/plain_pattern.h"
 
 namespace re2 {
 class RE2;

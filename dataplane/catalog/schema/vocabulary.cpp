@@ -1,4 +1,4 @@
-#include "dataplane/catalog/schema_vocabulary.h"
+#include "dataplane/catalog/schema/vocabulary.h"
 
 #include <algorithm>
 #include <cctype>

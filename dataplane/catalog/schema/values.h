@@ -2,7 +2,7 @@
 // paid for in steps; once they run out, answers mean nothing. One thread.
 #pragma once
 
-#include "dataplane/catalog/schema_rules.h"
+#include "dataplane/catalog/schema/rules.h"
 
 namespace switchyard::catalog::schemas {
 

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "dataplane/catalog/pattern_nfa.h"
+#include "dataplane/catalog/pattern/nfa.h"
 
 namespace switchyard::catalog {
 

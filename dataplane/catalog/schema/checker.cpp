@@ -1,4 +1,4 @@
-#include "dataplane/catalog/schema_checker.h"
+#include "dataplane/catalog/schema/checker.h"
 
 namespace switchyard::catalog::schemas {
 
