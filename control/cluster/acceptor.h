@@ -1,5 +1,5 @@
-// Accepts the connections of other nodes. Nothing is read from one or sent to it, but the handshake
-// of TLS, until it has proved itself. Any thread but a shard's.
+// Accepts the connections of other nodes. Only the TLS handshake is exchanged until the caller has
+// authenticated. Any thread but a shard's.
 #pragma once
 
 #include <future>
@@ -9,16 +9,16 @@
 
 namespace switchyard::cluster {
 
-class Doorman {
+class Acceptor {
  public:
-  // Handshakes and calls. A trunk no longer counts once a shard has it.
+  // Of handshakes and RPCs. A peer connection no longer counts once a shard has it.
   static constexpr std::size_t kMostConnections = 256;
 
-  // It may throw a Refusal, which goes to the caller.
+  // Answers an RPC. A Refusal that it throws goes back to the caller.
   using Answer = std::function<Json(const Field& request)>;
 
-  Doorman(io::ListeningSocket socket, const Credentials& credentials, const Observer& observer,
-          Warn warn)
+  Acceptor(io::ListeningSocket socket, const Credentials& credentials, const Observer& observer,
+           Warn warn)
       : socket_(std::move(socket)),
         credentials_(credentials),
         observer_(observer),
@@ -31,8 +31,8 @@ class Doorman {
 
  private:
   Duration accept_one();
-  void attend(Descriptor socket);
-  std::optional<node::Greeting> greet(NodeLine& line, Bytes text);
+  void handle(Descriptor socket);
+  std::optional<node::Greeting> exchange_hello(NodeLine& line, Bytes text);
   void check_name(const NodeLine& line, NodeId claimed) const;
   void answer_call(NodeLine& line);
   void note_refused(const std::string& peer, const std::string& cause);
@@ -45,7 +45,7 @@ class Doorman {
   Answer answer_;
   std::atomic<std::uint64_t> refused_{0};
   std::atomic<Instant> next_warning_{Instant()};
-  std::list<std::future<void>> attendants_;
+  std::list<std::future<void>> handlers_;
   Worker worker_;
 };
 

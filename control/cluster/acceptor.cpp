@@ -1,4 +1,4 @@
-#include "control/cluster/doorman.h"
+#include "control/cluster/acceptor.h"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -18,19 +18,19 @@ std::string describe_refusal(const Refusal& refusal) {
 
 }  // namespace
 
-void Doorman::start(NodeControls controls, Answer answer) {
+void Acceptor::start(NodeControls controls, Answer answer) {
   controls_.emplace(controls);
   answer_ = std::move(answer);
-  worker_.start("doorman", warn_, [this] { return accept_one(); });
+  worker_.start("acceptor", warn_, [this] { return accept_one(); });
 }
 
-void Doorman::stop() {
+void Acceptor::stop() {
   worker_.stop();
-  attendants_.clear();
+  handlers_.clear();
 }
 
-// Until the shards take trunks, the other nodes wait in the kernel's queue.
-Duration Doorman::accept_one() {
+// Until the shards take peer connections, the other nodes wait in the kernel's queue.
+Duration Acceptor::accept_one() {
   if (!controls_->takes_trunks()) return std::chrono::milliseconds(5);
   pollfd watched[] = {{socket_.descriptor.get(), POLLIN, 0}, {credentials_.stop, POLLIN, 0}};
   poll(watched, std::size(watched), -1);
@@ -38,19 +38,18 @@ Duration Doorman::accept_one() {
                         ? accept4(socket_.descriptor.get(), nullptr, nullptr, SOCK_CLOEXEC)
                         : -1);
   if (!socket) return std::chrono::milliseconds(20);
-  attendants_.remove_if([](const std::future<void>& each) {
+  handlers_.remove_if([](const std::future<void>& each) {
     return each.wait_for(Duration::zero()) == std::future_status::ready;
   });
-  if (attendants_.size() >= kMostConnections) {
+  if (handlers_.size() >= kMostConnections) {
     note_refused(io::peer_of(socket.get()), "too many others are being attended to");
   } else {
-    attendants_.push_back(
-        std::async(std::launch::async, &Doorman::attend, this, std::move(socket)));
+    handlers_.push_back(std::async(std::launch::async, &Acceptor::handle, this, std::move(socket)));
   }
   return {};
 }
 
-void Doorman::attend(Descriptor socket) {
+void Acceptor::handle(Descriptor socket) {
   const std::string peer = io::peer_of(socket.get());
   try {
     NodeLine line =
@@ -59,15 +58,15 @@ void Doorman::attend(Descriptor socket) {
                   Status::unauthorized);
     const std::string text = or_refuse(line.receive(kLargestGreeting), Status::unauthorized);
     if (text == kProbe) return static_cast<void>(line.send(kProbe));
-    const std::optional<node::Greeting> greeting = greet(line, text);
+    const std::optional<node::Greeting> greeting = exchange_hello(line, text);
     greeting ? controls_->admit(std::move(line), *greeting) : answer_call(line);
   } catch (const Refusal& refusal) {
     note_refused(peer, refusal.what());
   }
 }
 
-// Nothing if it is for a call.
-std::optional<node::Greeting> Doorman::greet(NodeLine& line, Bytes text) {
+// Returns nothing if the connection is for an RPC, and not for a shard.
+std::optional<node::Greeting> Acceptor::exchange_hello(NodeLine& line, Bytes text) {
   std::optional<node::Greeting> greeting;
   try {
     const Json json = Json::parse(text);
@@ -95,7 +94,7 @@ std::optional<node::Greeting> Doorman::greet(NodeLine& line, Bytes text) {
   return greeting;
 }
 
-void Doorman::check_name(const NodeLine& line, NodeId claimed) const {
+void Acceptor::check_name(const NodeLine& line, NodeId claimed) const {
   // The watch may not yet have brought the record of a node that has just joined.
   const Instant deadline = SteadyClock().now() + kTimeToGreet / 2;
   std::shared_ptr<const Picture> picture = observer_.picture();
@@ -109,9 +108,9 @@ void Doorman::check_name(const NodeLine& line, NodeId claimed) const {
                   "the caller's certificate does not name the node " + in_quotes(name));
 }
 
-void Doorman::answer_call(NodeLine& line) {
-  constexpr Duration kTimeForAMessage = std::chrono::seconds(10);
-  line.patience.deadline = SteadyClock().now() + kTimeForAMessage;
+void Acceptor::answer_call(NodeLine& line) {
+  constexpr Duration kMessageTimeout = std::chrono::seconds(10);
+  line.patience.deadline = SteadyClock().now() + kMessageTimeout;
   Result<std::string> request = line.receive(kLargestCall);
   if (!request) return;
   std::string answer;
@@ -120,11 +119,11 @@ void Doorman::answer_call(NodeLine& line) {
   } catch (const Refusal& refusal) {
     answer = describe_refusal(refusal);
   }
-  line.patience.deadline = SteadyClock().now() + kTimeForAMessage;
+  line.patience.deadline = SteadyClock().now() + kMessageTimeout;
   static_cast<void>(line.send(answer));
 }
 
-void Doorman::note_refused(const std::string& peer, const std::string& cause) {
+void Acceptor::note_refused(const std::string& peer, const std::string& cause) {
   ++refused_;
   const Instant now = SteadyClock().now();
   if (Instant next = next_warning_.load();
