@@ -79,9 +79,9 @@ function(switchyard_library name)
   target_link_libraries(switchyard_${name} PUBLIC ${ARG_USES})
 endfunction()
 
-# The same, from every source in the subfolder NAME.
+# The same, from every source in the subfolder NAME and in its own subfolders.
 function(switchyard_folder name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   switchyard_library(${name} SOURCES ${sources} USES ${ARGN})
 endfunction()
 

@@ -23,7 +23,7 @@ switchyard_tests(unit switchyard_config switchyard_load)
 target_link_libraries(unit_tests PRIVATE switchyard_rest switchyard_demo switchyard_doctor)
 target_compile_definitions(unit_tests PRIVATE SWITCHYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 switchyard_tests(model switchyard_session switchyard_stream switchyard_views)
-switchyard_tests(sim switchyard_simulator switchyard_mesh)
+switchyard_tests(sim switchyard_simulator switchyard_links)
 switchyard_tests(tcp switchyard_simulator)
 
 # The fault campaign must fail this one.

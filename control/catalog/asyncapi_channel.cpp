@@ -8,7 +8,7 @@
 #include "control/catalog/portable_schema.h"
 #include "control/catalog/trees.h"
 #include "control/rules/encodings.h"
-#include "dataplane/catalog/schema_vocabulary.h"
+#include "dataplane/catalog/schema/vocabulary.h"
 
 namespace switchyard {
 namespace {

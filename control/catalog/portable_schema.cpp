@@ -6,7 +6,7 @@
 #include "control/catalog/references.h"
 #include "control/catalog/subschemas.h"
 #include "control/catalog/trees.h"
-#include "dataplane/catalog/schema_vocabulary.h"
+#include "dataplane/catalog/schema/vocabulary.h"
 
 namespace switchyard {
 namespace {

@@ -6,12 +6,12 @@
 
 #include "control/catalog/versions.h"
 #include "control/rules/encodings.h"
-#include "dataplane/catalog/compatibility.h"
+#include "dataplane/catalog/schema/compatibility.h"
 
 namespace switchyard {
 namespace {
 
-Refusal refusal_of_break(const EventDefinition& event, const catalog::Break& found) {
+Refusal refusal_of_break(const EventDefinition& event, const catalog::Incompatibility& found) {
   Refusal refusal(
       Status::conflict,
       fmt::format(
@@ -71,8 +71,8 @@ void EventRevision::put(EventDefinition event, OnBreak on_break) {
   const auto found = taken_out_.find(event.root());
   const EventBook::Entry* const before = found != taken_out_.end() ? found->second.get() : nullptr;
   if (before != nullptr && before->schema != event.schema) {
-    if (const auto broken =
-            catalog::first_break(before->compiled->schema.get(), event.compiled->schema.get())) {
+    if (const auto broken = catalog::first_incompatibility(before->compiled->schema.get(),
+                                                           event.compiled->schema.get())) {
       if (on_break == OnBreak::refuse) throw refusal_of_break(event, *broken);
       ++forced_;
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "control/catalog/registry.h"
-#include "control/mesh/registry.h"
+#include "control/links/registry.h"
 #include "control/rules/tokens.h"
 
 namespace switchyard {
@@ -26,7 +26,7 @@ struct Registries {
   ViewRegistry views;
   EventRegistry events;
   Registry access;
-  mesh::LinkRegistry links;
+  links::LinkRegistry links;
   Tokens tokens;
   bool took_initial_rules = false;
 };

@@ -9,7 +9,7 @@
 
 #include "control/cli/rule_source.h"
 #include "control/config/cpu_plan.h"
-#include "control/mesh/mesh.h"
+#include "control/links/service.h"
 #include "control/rest/admin_server.h"
 #include "control/rest/api.h"
 #include "control/routes/route_writer.h"
@@ -59,7 +59,7 @@ Result<> attach_streams(Registries& rules, Broker& broker, cluster::Cluster* clu
   if (cluster != nullptr) {
     return cluster->start(broker, rules.streams, std::move(shards),
                           {std::bind_front(&Api::answer_node, &api),
-                           std::bind_front(&mesh::LinkRegistry::set_active, &rules.links)});
+                           std::bind_front(&links::LinkRegistry::set_active, &rules.links)});
   }
   shards.count_nodes = [] { return 1; };
   rules.streams.attach(std::move(shards));
@@ -164,13 +164,13 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
 
   rules.views.install_with(std::bind_front(&ViewControls::install, broker.view_controls()));
   rules.events.install_with(std::bind_front(&CatalogControls::install, broker.catalog_controls()));
-  mesh::Mesh links(rules.links, broker.link_controls(),
-                   {.data_folder = options.data_folder,
-                    .rulebook = [&] { return rules.access.rules()->rulebook; },
-                    .inform = [&](const std::string& line) { log.info("{}", line); },
-                    .warn = warn,
-                    .site = cluster != nullptr ? cluster->id() : "",
-                    .node = options.cluster.node});
+  links::LinkService links(rules.links, broker.link_controls(),
+                           {.data_folder = options.data_folder,
+                            .rulebook = [&] { return rules.access.rules()->rulebook; },
+                            .inform = [&](const std::string& line) { log.info("{}", line); },
+                            .warn = warn,
+                            .site = cluster != nullptr ? cluster->id() : "",
+                            .node = options.cluster.node});
   storage::Backups backups(options.data_folder, broker, rules.streams, links);
   Api api({broker, source->store(), rules.access, rules.streams, rules.views, rules.events, links,
            rules.tokens, logins, backups, cluster, options.broker.fsync});

@@ -39,8 +39,8 @@ Result<std::unique_ptr<Cluster>> Cluster::join(Options options, Store& mirror) {
       io::Endpoint{settings.advertise.host,
                    settings.advertise.port != 0 ? settings.advertise.port : socket->bound.port}
           .text();
-  cluster->doorman_.emplace(std::move(*socket), cluster->credentials_, cluster->observer_,
-                            cluster->options_.warn);
+  cluster->acceptor_.emplace(std::move(*socket), cluster->credentials_, cluster->observer_,
+                             cluster->options_.warn);
   std::string last_cause;
   for (const Instant end = SteadyClock().now() + kWaitForEtcd;;
        std::this_thread::sleep_for(200ms)) {
@@ -117,7 +117,7 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
   placer_->start(warn, [&streams] { return streams.directory(); });
   follower_.start("rules", warn, [this] { return follow_rules(); });
   dialler_.start(controls);
-  doorman_->start(controls, [this](const Field& request) { return answer(request); });
+  acceptor_->start(controls, [this](const Field& request) { return answer(request); });
   wish_reader_ = std::jthread([this](const std::stop_token& stop) { pass_wishes(stop); });
   return {};
 }
@@ -139,7 +139,7 @@ void Cluster::stop() {
   monitor_.stop();
   if (placer_) placer_->stop();
   dialler_.stop();
-  if (doorman_) doorman_->stop();
+  if (acceptor_) acceptor_->stop();
 }
 
 void Cluster::pass_wishes(const std::stop_token& stop) {

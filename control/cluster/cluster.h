@@ -2,7 +2,7 @@
 // thread sets it up and stops it. The rest is for any thread but a shard's.
 #pragma once
 
-#include "control/cluster/doorman.h"
+#include "control/cluster/acceptor.h"
 #include "control/cluster/enrolment.h"
 #include "control/cluster/etcd_checks.h"
 #include "control/cluster/placer.h"
@@ -24,7 +24,7 @@ class Cluster {
 
   // What the rest of the control plane does for it.
   struct Hooks {
-    Doorman::Answer answer_request;        // Of the REST API, which another node has passed on.
+    Acceptor::Answer answer_request;       // Of the REST API, which another node has passed on.
     std::function<void(bool)> note_links;  // Whether this node is the one to run them.
   };
 
@@ -52,7 +52,7 @@ class Cluster {
   bool reaches_etcd() const { return commons_->reaches_etcd.load(); }
   // Adds what is wrong with etcd to the answer of /healthz, whose first member is its status.
   void describe_health(Json::Object& health) const;
-  std::uint64_t refused_connections() const { return doorman_->refused(); }
+  std::uint64_t refused_connections() const { return acceptor_->refused(); }
 
   // As `SharedStore::change`, but it returns once every node that can be reached has it in force.
   void change(const std::function<void()>& edit);
@@ -78,7 +78,7 @@ class Cluster {
   Credentials credentials_;
   std::string address_;
   Dialler dialler_{credentials_, observer_, options_.warn};
-  std::optional<Doorman> doorman_;
+  std::optional<Acceptor> acceptor_;
   std::unique_ptr<node::Commons> commons_;
   std::optional<Lease> lease_;
   std::optional<Placer> placer_;

@@ -1,6 +1,6 @@
 #include "control/rest/definition_metrics.h"
 
-#include "control/mesh/mesh.h"
+#include "control/links/service.h"
 
 namespace switchyard {
 namespace {
@@ -50,7 +50,7 @@ constexpr Metric<std::uint64_t catalog::Counts::*> kEventMetrics[] = {
     {&catalog::Counts::rejected, "event_rejected_total", "Those that were refused for either."},
 };
 
-using mesh::LinkReport;
+using links::LinkReport;
 constexpr Metric<std::uint64_t (*)(const LinkReport&)> kLinkMetrics[] = {
     {[](const LinkReport& link) -> std::uint64_t { return link.is_up ? 1 : 0; }, "link_up",
      "Whether the link is connected."},
@@ -157,10 +157,10 @@ void add_events(MetricsPage& page, const Services& services) {
 }
 
 // A link's name is checked, whichever site gave it, so it needs no escaping as a label.
-void add_links(MetricsPage& page, mesh::Mesh& links) {
+void add_links(MetricsPage& page, links::LinkService& links) {
   page.begin("links", "Links that are defined here.");
   page.add("", links.registry().book()->links.size());
-  const std::shared_ptr<const mesh::Mesh::Reports> reports = links.reports();
+  const std::shared_ptr<const links::LinkService::Reports> reports = links.reports();
   for (const auto& metric : kLinkMetrics) {
     page.begin(metric.name, metric.help);
     for (const auto& [name, report] : *reports)
@@ -168,8 +168,8 @@ void add_links(MetricsPage& page, mesh::Mesh& links) {
   }
   page.begin("link_dropped_total", "Messages dropped.");
   for (const auto& [name, report] : *reports) {
-    for (std::size_t cause = 0; cause < mesh::kDropNames.size(); ++cause) {
-      page.add(fmt::format("link=\"{}\",{}", name, reason_label(mesh::kDropNames[cause])),
+    for (std::size_t cause = 0; cause < links::kDropNames.size(); ++cause) {
+      page.add(fmt::format("link=\"{}\",{}", name, reason_label(links::kDropNames[cause])),
                report.counts.dropped[cause]);
     }
   }

@@ -1,5 +1,5 @@
 // The routes for mesh links and bridges.
-#include "control/mesh/mesh.h"
+#include "control/links/service.h"
 #include "control/rest/route.h"
 #include "control/rules/encodings.h"
 
@@ -31,7 +31,7 @@ class LinkList {
                         {"status", describe_status(name)}};
   }
 
-  Json describe(const mesh::Link& link) const {
+  Json describe(const links::Link& link) const {
     Json::Object fields = link.public_fields();
     fields.insert(fields.begin(), {{"name", link.name}, {"direction", "dialled"}});
     fields.push_back({"has_password", link.password.has_value()});
@@ -44,11 +44,11 @@ class LinkList {
  private:
   Json describe_status(const std::string& name) const {
     const auto found = reports_->find(name);
-    const mesh::LinkReport report = found != reports_->end() ? found->second : mesh::LinkReport();
+    const links::LinkReport report = found != reports_->end() ? found->second : links::LinkReport();
     Json::Object dropped;
-    for (std::size_t cause = 0; cause < mesh::kDropNames.size(); ++cause) {
+    for (std::size_t cause = 0; cause < links::kDropNames.size(); ++cause) {
       if (const std::uint64_t count = report.counts.dropped[cause]; count != 0)
-        dropped.push_back({std::string(mesh::kDropNames[cause]), count});
+        dropped.push_back({std::string(links::kDropNames[cause]), count});
     }
     const char* const idle = book_->is_active ? "down" : "standby";
     return Json::Object{{"state", report.is_up ? "up" : idle},
@@ -65,9 +65,9 @@ class LinkList {
                         {"dropped", std::move(dropped)}};
   }
 
-  const std::shared_ptr<const mesh::LinkBook> book_;
-  const std::shared_ptr<const mesh::Mesh::Reports> reports_;
-  std::map<std::string, const mesh::Link*> entries_;  // Null for one that dialled in.
+  const std::shared_ptr<const links::LinkBook> book_;
+  const std::shared_ptr<const links::LinkService::Reports> reports_;
+  std::map<std::string, const links::Link*> entries_;  // Null for one that dialled in.
 };
 
 HttpAnswer list_links(const Call& call) {

@@ -103,13 +103,13 @@ void add_by_reason(MetricsPage& page, std::size_t shards, CountersOf counters_of
 }
 
 void add_bypass(MetricsPage& page, Bypass& bypass) {
-  tcp::Mesh& mesh = bypass.mesh();
-  const auto tallies = [&](std::size_t shard) -> auto& { return mesh.tallies(shard); };
+  tcp::SharedState& shared = bypass.shared();
+  const auto tallies = [&](std::size_t shard) -> auto& { return shared.counters(shard); };
   page.begin("dpdk_port_up", "Whether the DPDK port has a link.");
   page.add("", bypass.port().is_up() ? 1 : 0);
-  add_by_shard(page, kTcpMetrics, mesh.shards(), tallies);
+  add_by_shard(page, kTcpMetrics, shared.shards(), tallies);
   page.begin("frames_dropped_total", "Ethernet frames dropped.");
-  add_by_reason<tcp::Drop>(page, mesh.shards(), tallies);
+  add_by_reason<tcp::Drop>(page, shared.shards(), tallies);
   const dpdk::Port::Losses losses = bypass.port().losses();
   page.add(reason_label("device_ring_full"), losses.ring_full);
   page.add(reason_label("device_no_buffer"), losses.no_buffer);

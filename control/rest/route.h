@@ -22,8 +22,8 @@ class Backups;
 namespace cluster {
 class Cluster;
 }
-namespace mesh {
-class Mesh;
+namespace links {
+class LinkService;
 }
 
 struct Services {
@@ -33,7 +33,7 @@ struct Services {
   StreamRegistry& streams;
   ViewRegistry& views;
   EventRegistry& events;
-  mesh::Mesh& links;
+  links::LinkService& links;
   Tokens& tokens;
   const LoginChecker& logins;
   storage::Backups& backups;

@@ -104,7 +104,7 @@ struct Broker::Runner {
       Result<std::unique_ptr<tcp::Device>> queue = broker.bypass_->port().take_queue(index);
       if (!queue) return queue.error();
       transport = std::make_unique<MixedTransport>(
-          std::move(*queue), broker.bypass_->mesh(), index, std::move(transport),
+          std::move(*queue), broker.bypass_->shared(), index, std::move(transport),
           sources.listeners.size() + (settings.affiliation ? 1 : 0),
           io::raise_descriptor_limit() - kReservedDescriptors - descriptors_for_requests(), clock);
     }

@@ -6,7 +6,7 @@
 
 #include "dataplane/api/settings.h"
 #include "dataplane/dpdk/port.h"
-#include "dataplane/tcp/mesh.h"
+#include "dataplane/tcp/shared_state.h"
 
 namespace switchyard {
 
@@ -20,16 +20,16 @@ class Bypass {
 
   // Any thread.
   dpdk::Port& port() { return *port_; }
-  tcp::Mesh& mesh() { return mesh_; }
+  tcp::SharedState& shared() { return shared_; }
 
  private:
   Bypass(Descriptor claim, std::unique_ptr<dpdk::Port> port, tcp::Settings settings,
          std::span<Doorbell* const> doorbells)
-      : claim_(std::move(claim)), port_(std::move(port)), mesh_(std::move(settings), doorbells) {}
+      : claim_(std::move(claim)), port_(std::move(port)), shared_(std::move(settings), doorbells) {}
 
   Descriptor claim_;
   std::unique_ptr<dpdk::Port> port_;
-  tcp::Mesh mesh_;
+  tcp::SharedState shared_;
 };
 
 }  // namespace switchyard

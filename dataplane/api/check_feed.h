@@ -33,7 +33,7 @@ class CheckFeed {
  private:
   Fabric& fabric_;
   std::atomic<bool> is_stopped_{false};  // Seq_cst, as the doorbell needs.
-  catalog::Validator validator_{catalog::Validator::kAside};
+  catalog::Validator validator_{catalog::Validator::kOffShard};
 };
 
 }  // namespace switchyard

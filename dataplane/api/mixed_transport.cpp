@@ -11,12 +11,12 @@ constexpr int kSilencesANap = 16;
 
 }  // namespace
 
-MixedTransport::MixedTransport(std::unique_ptr<tcp::Device> device, tcp::Mesh& mesh,
+MixedTransport::MixedTransport(std::unique_ptr<tcp::Device> device, tcp::SharedState& shared,
                                std::uint16_t shard, std::unique_ptr<io::Transport> kernel,
                                std::size_t kernel_listeners, std::int64_t descriptor_limit,
                                const Clock& clock)
     : device_(std::move(device)),
-      bypass_(mesh, shard, *device_, clock),
+      bypass_(shared, shard, *device_, clock),
       kernel_(std::move(kernel)),
       kernel_listens_(kernel_listeners != 0),
       descriptor_limit_(descriptor_limit),
@@ -25,7 +25,7 @@ MixedTransport::MixedTransport(std::unique_ptr<tcp::Device> device, tcp::Mesh& m
 // A device cannot end a sleep, so a sleep is only a small part of the silence that came before it.
 Duration MixedTransport::nap() const {
   const Duration silence = clock_.now() - bypass_.last_heard();
-  return std::min(bypass_.patience(),
+  return std::min(bypass_.longest_wait(),
                   std::clamp(silence / kSilencesANap, kShortestNap, kLongestNap));
 }
 

@@ -13,7 +13,7 @@ class MixedTransport final : public io::Transport {
  public:
   // A kernel connection whose descriptor is `descriptor_limit` or more is closed, since the limit
   // on connections no longer keeps descriptors for the control plane.
-  MixedTransport(std::unique_ptr<tcp::Device> device, tcp::Mesh& mesh, std::uint16_t shard,
+  MixedTransport(std::unique_ptr<tcp::Device> device, tcp::SharedState& shared, std::uint16_t shard,
                  std::unique_ptr<io::Transport> kernel, std::size_t kernel_listeners,
                  std::int64_t descriptor_limit, const Clock& clock);
 

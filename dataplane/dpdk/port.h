@@ -5,7 +5,7 @@
 #include <string>
 
 #include "dataplane/base/result.h"
-#include "dataplane/tcp/device.h"
+#include "dataplane/tcp/ip/device.h"
 
 namespace switchyard::dpdk {
 

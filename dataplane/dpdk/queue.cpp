@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "dataplane/tcp/layout.h"
+#include "dataplane/tcp/ip/layout.h"
 
 namespace switchyard::dpdk {
 

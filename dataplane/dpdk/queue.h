@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "dataplane/tcp/device.h"
+#include "dataplane/tcp/ip/device.h"
 
 struct rte_mbuf;
 struct rte_mempool;

@@ -60,7 +60,7 @@ class Enforcement {
       const mqtt::Publish message = fields_of(mqtt::take_frame(rest).packet, run.version);
       if (const mqtt::Fault fault = judge(live, message, client_id)) {
         // What the stretch sets off may judge other messages.
-        catalog::Complaint complaint = complaint_;
+        catalog::ReasonString complaint = complaint_;
         if (stretch.count != 0) pass(stretch);
         refuse(message, mqtt::Fault{fault.reason, complaint.c_str()});
         stretch = {{rest.data(), 0}, 0, run.version};
@@ -80,7 +80,7 @@ class Enforcement {
   std::unordered_map<catalog::EventId, Live> live_;
   catalog::Directory routed_;  // On the first shard: as the trie has them.
   catalog::Validator validator_;
-  catalog::Complaint complaint_;
+  catalog::ReasonString complaint_;
 };
 
 }  // namespace switchyard

@@ -6,7 +6,7 @@
 #include <functional>
 #include <map>
 
-#include "dataplane/catalog/schema.h"
+#include "dataplane/catalog/schema/schema.h"
 #include "dataplane/mqtt/decode.h"
 #include "dataplane/shard/connections.h"
 

@@ -100,7 +100,7 @@ TEST(ByteStream, ArrivesWholeInBothDirectionsWhateverOptionsAreAgreed) {
     ethernet.weather = {.strips_sack = weather.strips_sack,
                         .strips_timestamps = weather.strips_timestamps,
                         .strips_scaling = weather.strips_scaling};
-    client.host.stack.link.resolve(kServerAddress, client.host.stack.now);
+    client.host.stack.interface.resolve(kServerAddress, client.host.stack.now);
     server.host.turn();
     client.host.turn();
     client.host.connect(kSocket, flow);
@@ -125,7 +125,7 @@ TEST(ByteStream, ArrivesWholeInBothDirectionsWhateverOptionsAreAgreed) {
     EXPECT_GT(ethernet.wraps(Ethernet::client), 0);
     for (Talker* const each : {&server, &client}) {
       EXPECT_EQ(each->host.stack.pool.used(), 0);
-      EXPECT_EQ(each->host.tallies[Count::abandoned].get(), 0);
+      EXPECT_EQ(each->host.counters[Count::abandoned].get(), 0);
     }
   });
 }

@@ -99,7 +99,7 @@ class Town : public Simulator {
     lan().ethernet.weather = {.strips_sack = weather.strips_sack,
                               .strips_timestamps = weather.strips_timestamps,
                               .strips_scaling = weather.strips_scaling};
-    lan().clients.stack.link.resolve(kServerAddress, lan().clients.stack.now);
+    lan().clients.stack.interface.resolve(kServerAddress, lan().clients.stack.now);
     advance(kArpTime);
     for (std::size_t index = 0; index < plan_.residents; ++index) {
       Client& client = add_client({.id = new_id()});
@@ -205,7 +205,7 @@ class Town : public Simulator {
     for (const Count count : {Count::connections, Count::half_open, Count::closing,
                               Count::time_wait, Count::memory_bytes}) {
       EXPECT_EQ(lan().total(count), 0) << static_cast<int>(count);
-      EXPECT_EQ(lan().clients.tallies[count].get(), 0) << static_cast<int>(count);
+      EXPECT_EQ(lan().clients.counters[count].get(), 0) << static_cast<int>(count);
     }
     for (std::size_t shard = 0; shard < fabric().shards(); ++shard) {
       EXPECT_EQ(lan().transports[shard].forwards(), 0);

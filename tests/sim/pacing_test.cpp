@@ -91,7 +91,7 @@ TEST(Pacing, ACheckThatOutlivesItsSchemaOrItsClientChangesNothing) {
         };
       });
     scene.settle();
-    catalog::Validator aside(catalog::Validator::kAside);
+    catalog::Validator aside(catalog::Validator::kOffShard);
     checks.at(0)(aside);
     scene.settle();
     EXPECT_THAT(reader.letters, IsEmpty());

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "dataplane/base/assert.h"
-#include "dataplane/tcp/checksum.h"
-#include "dataplane/tcp/compose.h"
+#include "dataplane/tcp/ip/checksum.h"
+#include "dataplane/tcp/ip/compose.h"
 
 namespace switchyard::testing {
 namespace {
@@ -103,9 +103,9 @@ void Ethernet::carry(Side from, Bytes frame) {
   if (segment.source_port == 0) return propagate(to, frame, nullptr);
 
   const Bytes datagram = frame.substr(tcp::ethernet::kHeaderBytes +
-                                      (packet.envelope.vlan != 0 ? tcp::ethernet::kTagBytes : 0));
+                                      (packet.addresses.vlan != 0 ? tcp::ethernet::kTagBytes : 0));
   SWITCHYARD_ASSERT(datagram.size() <= tcp::Device::kMtu);
-  if (datagram.size() > weather.mtu) return report_too_big(from, packet.envelope, datagram);
+  if (datagram.size() > weather.mtu) return report_too_big(from, packet.addresses, datagram);
   if (segment.sequence.value + segment.payload.size() > UINT32_MAX) ++ends_[from].wraps;
   if (!segment.has(tcp::kSyn)) return propagate(to, frame, &packet);
 
@@ -113,10 +113,10 @@ void Ethernet::carry(Side from, Bytes frame) {
   segment.has_timestamps &= !weather.strips_timestamps;
   if (weather.strips_scaling) segment.offer.window_shift = tcp::Offer::kUnscaled;
   char stripped[tcp::Device::kLargestFrame];
-  propagate(to, {stripped, tcp::compose_segment(stripped, packet.envelope, segment)}, &packet);
+  propagate(to, {stripped, tcp::compose_segment(stripped, packet.addresses, segment)}, &packet);
 }
 
-void Ethernet::report_too_big(Side to, const tcp::Envelope& envelope, Bytes datagram) {
+void Ethernet::report_too_big(Side to, const tcp::FrameAddresses& addresses, Bytes datagram) {
   if (!weather.reports_too_big) return;
   char rest[4 + tcp::ipv4::kHeaderBytes + 8];
   put(tcp::write32(rest, static_cast<std::uint32_t>(weather.mtu)),
@@ -124,7 +124,7 @@ void Ethernet::report_too_big(Side to, const tcp::Envelope& envelope, Bytes data
   char frame[tcp::Device::kLargestFrame];
   const std::size_t size = tcp::compose_icmp(
       frame,
-      {envelope.destination_mac, envelope.source_mac, envelope.vlan, kRouter, envelope.source},
+      {addresses.destination_mac, addresses.source_mac, addresses.vlan, kRouter, addresses.source},
       tcp::icmp::kUnreachable, tcp::icmp::kFragmentationNeeded, bytes_of(rest));
   propagate(to, {frame, size}, nullptr);
 }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "dataplane/base/time.h"
-#include "dataplane/tcp/device.h"
-#include "dataplane/tcp/packet.h"
+#include "dataplane/tcp/ip/device.h"
+#include "dataplane/tcp/ip/packet.h"
 #include "tests/support/random.h"
 
 namespace switchyard::testing {
@@ -107,7 +107,7 @@ class Ethernet {
     return in_a_thousand != 0 && random_.below(1000) < in_a_thousand;
   }
   void carry(Side from, Bytes frame);
-  void report_too_big(Side to, const tcp::Envelope& envelope, Bytes datagram);
+  void report_too_big(Side to, const tcp::FrameAddresses& addresses, Bytes datagram);
   void propagate(Side to, Bytes frame, const tcp::Packet* segment);
 
   Random& random_;

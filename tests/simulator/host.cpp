@@ -18,7 +18,7 @@ Instant moment_before_wrap(const tcp::Settings& settings, tcp::Flow flow, std::u
 }
 
 Host::Host(Ethernet::Queue& device, tcp::Settings settings, const Clock& clock, Duration skew)
-    : stack(device, std::move(settings), tallies, clock.now() + skew),
+    : stack(device, std::move(settings), counters, clock.now() + skew),
       device_(device),
       clock_(clock),
       skew_(skew) {
@@ -34,9 +34,9 @@ std::span<const io::Event> Host::turn() {
     kept_.push_back(frame.buffer);
     tcp::Packet packet;
     std::optional<tcp::Drop> reason = tcp::parse(frame.bytes, frame.verified, packet);
-    if (!reason) reason = stack.link.screen(packet);
+    if (!reason) reason = stack.interface.filter(packet);
     if (reason) {
-      tallies[*reason].add();
+      counters[*reason].add();
     } else {
       stack.receive(packet);
     }
@@ -46,7 +46,7 @@ std::span<const io::Event> Host::turn() {
 
 Instant Host::next_turn() const {
   if (!kept_.empty()) return clock_.now();
-  return std::min(device_.next_event(), stack.now - skew_ + stack.patience());
+  return std::min(device_.next_event(), stack.now - skew_ + stack.longest_wait());
 }
 
 void Host::connect(io::SocketId socket, tcp::Flow flow) {

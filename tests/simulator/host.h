@@ -35,7 +35,7 @@ class Host {
   // Resets the connection and closes the socket.
   void abort(io::SocketId socket);
 
-  tcp::Tallies tallies;
+  tcp::StackCounters counters;
   tcp::Stack stack;
 
  private:

@@ -29,7 +29,7 @@ struct Lan {
   Instant next_event();
 
   Ethernet ethernet;
-  tcp::Mesh mesh;
+  tcp::SharedState shared;
   std::deque<tcp::TcpTransport> transports;
   Host clients;
   Dialer dialer;

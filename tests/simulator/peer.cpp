@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "dataplane/tcp/compose.h"
+#include "dataplane/tcp/ip/compose.h"
 #include "tests/support/noise.h"
 
 namespace switchyard::testing {
@@ -96,25 +96,25 @@ tcp::Segment Peer::segment_of(Bytes line) {
 
 std::string Peer::frame_of(const tcp::Segment& segment) const {
   std::string frame(tcp::Device::kLargestFrame + segment.payload.size(), '\0');
-  frame.resize(tcp::compose_segment(frame.data(), envelope, segment));
+  frame.resize(tcp::compose_segment(frame.data(), addresses, segment));
   return frame;
 }
 
 std::string Peer::arp_frame(std::uint16_t operation, tcp::Address target) const {
-  tcp::Envelope addresses = envelope;
-  addresses.destination = target;
-  if (operation == tcp::arp::kRequest) addresses.destination_mac = tcp::Mac::broadcast();
+  tcp::FrameAddresses arp = addresses;
+  arp.destination = target;
+  if (operation == tcp::arp::kRequest) arp.destination_mac = tcp::Mac::broadcast();
   char frame[tcp::Device::kLargestFrame];
-  return {frame, tcp::compose_arp(frame, addresses, operation)};
+  return {frame, tcp::compose_arp(frame, arp, operation)};
 }
 
 std::string Peer::too_big_frame(std::uint32_t sequence, std::uint16_t mtu) const {
   char frame[tcp::Device::kLargestFrame];
-  tcp::compose_segment(frame, {.source = envelope.destination, .destination = envelope.source},
+  tcp::compose_segment(frame, {.source = addresses.destination, .destination = addresses.source},
                        {host_port, port, host_initial + sequence});
   char rest[4 + tcp::ipv4::kHeaderBytes + 8];
   put(tcp::write32(rest, mtu), {frame + tcp::ethernet::kHeaderBytes, sizeof rest - 4});
-  return {frame, tcp::compose_icmp(frame, envelope, tcp::icmp::kUnreachable,
+  return {frame, tcp::compose_icmp(frame, addresses, tcp::icmp::kUnreachable,
                                    tcp::icmp::kFragmentationNeeded, bytes_of(rest))};
 }
 
@@ -126,9 +126,9 @@ std::string Peer::hear(Ethernet::Queue& queue) {
     if (tcp::parse(frame.bytes, false, packet)) {
       run.flags = "other";
     } else if (packet.kind == tcp::Packet::Kind::arp_request) {
-      run.flags = "who has " + packet.envelope.destination.text();
+      run.flags = "who has " + packet.addresses.destination.text();
     } else if (packet.kind == tcp::Packet::Kind::arp_reply) {
-      run.flags = "here is " + packet.envelope.source.text();
+      run.flags = "here is " + packet.addresses.source.text();
     } else if (packet.segment.destination_port == port) {
       if (packet.segment.has(tcp::kSyn)) host_initial = packet.segment.sequence;
       run = run_of(packet.segment, *this);

@@ -23,12 +23,13 @@ struct Peer {
   // is `noise` of its sequence numbers.
   std::string hear(Ethernet::Queue& queue);
 
-  tcp::Flow flow() const { return {envelope.source, port, host_port}; }
+  tcp::Flow flow() const { return {addresses.source, port, host_port}; }
 
   std::uint16_t port = 40'000;
   std::uint16_t host_port = kServerPort;
-  tcp::Envelope envelope{Ethernet::mac_of(Ethernet::client), Ethernet::mac_of(Ethernet::server), 0,
-                         kClientAddress, kServerAddress};
+  tcp::FrameAddresses addresses{Ethernet::mac_of(Ethernet::client),
+                                Ethernet::mac_of(Ethernet::server), 0, kClientAddress,
+                                kServerAddress};
   tcp::Sequence initial{0xFFFF'FFC0};  // So that nearly every script wraps.
   tcp::Sequence host_initial;
   tcp::Offer offer{.mss = 1000, .sack = true};

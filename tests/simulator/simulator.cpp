@@ -153,7 +153,8 @@ void Simulator::run(Runner& runner) {
   const std::size_t work = runner.shard.run_once(runner.wait);
   runner.wait = {work == 0 ? runner.shard.prepare_to_sleep() : Duration::zero()};
   if (broker_->lan)
-    runner.wait = std::min(runner.wait, broker_->lan->transports[runner.shard.index].patience());
+    runner.wait =
+        std::min(runner.wait, broker_->lan->transports[runner.shard.index].longest_wait());
   runner.wakes_at = clock_.now() + runner.wait;
   broker_->notice_feed.drain([&](Bytes line) { log_.emplace_back(line); });
 }
