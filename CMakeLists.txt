@@ -18,6 +18,8 @@ option(SWITCHYARD_TESTS "Build the tests and the micro-benchmarks" ON)
 option(SWITCHYARD_DPDK "Build the DPDK back end" ON)
 option(SWITCHYARD_CONSOLE "Build the web console (needs Node.js and npm)" ON)
 option(SWITCHYARD_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(SWITCHYARD_PCH "Precompile the common library headers" OFF)
+option(SWITCHYARD_INCREMENTAL "Keep the HOT folders apart, and offer a program for each test file" OFF)
 option(SWITCHYARD_WERROR "Treat warnings as errors" ON)
 set(SWITCHYARD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
@@ -52,6 +54,16 @@ if(SWITCHYARD_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+if(SWITCHYARD_PCH)
+  # Some libraries ask for -pthread, and a precompiled header must agree with all of its users.
+  # A timestamp in it would go stale in ccache.
+  add_compile_options(-pthread "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  # Without the first setting, ccache stores nothing that uses a precompiled header. Without the
+  # second, it runs the preprocessor over all that the header was to save.
+  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER
+       env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(OpenSSL REQUIRED)
@@ -71,19 +83,8 @@ pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
-# One folder, one library: switchyard_library(NAME SOURCES ... USES ...) makes switchyard_NAME.
-function(switchyard_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
-  add_library(switchyard_${name} STATIC ${ARG_SOURCES})
-  target_include_directories(switchyard_${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(switchyard_${name} PUBLIC ${ARG_USES})
-endfunction()
-
-# The same, from every source in the subfolder NAME.
-function(switchyard_folder name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  switchyard_library(${name} SOURCES ${sources} USES ${ARGN})
-endfunction()
+include(scripts/targets.cmake)
+switchyard_pch(switchyard_pch)
 
 # Linked first, mimalloc replaces malloc and gives each thread a heap. Sanitizers bring their own.
 add_library(switchyard_allocator INTERFACE)
@@ -96,14 +97,8 @@ add_subdirectory(matcher)
 add_subdirectory(dataplane)
 add_subdirectory(bench)
 add_subdirectory(control)
-# Compiling is most of a sanitizer's run, so code that it spends little time in is optimised less.
-# A fuzz target only links these two.
-if(SWITCHYARD_FUZZ)
-  set_property(TARGET switchyard_remote switchyard_storage APPEND PROPERTY COMPILE_OPTIONS -O0)
-elseif(SWITCHYARD_SANITIZE MATCHES address)
-  get_directory_property(control_plane DIRECTORY control BUILDSYSTEM_TARGETS)
-  set_property(TARGET ${control_plane} APPEND PROPERTY COMPILE_OPTIONS -Og)
-endif()
+# DPDK brings compiler flags of its own, which the precompiled header does not have.
+set_target_properties(switchyard_dpdk PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 if(SWITCHYARD_TESTS)
   enable_testing()
   if(NOT SWITCHYARD_SANITIZE)

@@ -2,7 +2,14 @@
 # Shared by the other scripts: installs Debian packages that are missing, and builds.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+preset=release
 build=$root/build
+
+# use_preset NAME: builds with another preset of CMakePresets.json from here on.
+use_preset() {
+  preset=$1
+  build=$root/build/$1
+}
 
 packages_of() {
   case $1 in
@@ -12,8 +19,11 @@ packages_of() {
         zlib1g-dev libbrotli-dev libdpdk-dev libsimdjson-dev libsqlite3-dev libargon2-dev \
         libtomlplusplus-dev libre2-dev libyaml-cpp-dev libsystemd-dev
       ;;
+    gtest) echo libgtest-dev libgmock-dev libbenchmark-dev ;;
+    dev) echo clang mold "$(packages_of gtest)" ;;
+    sanitize) echo libclang-rt-dev "$(packages_of dev)" ;;
     test)
-      echo libgtest-dev libgmock-dev libbenchmark-dev mosquitto-clients python3-paho-mqtt \
+      echo "$(packages_of gtest)" mosquitto-clients python3-paho-mqtt \
         python3-pytest python3-seccomp python3-jsonschema mosquitto haproxy openssl prometheus \
         node-mqtt nftables git "$(packages_of cluster)" "$(packages_of network)" \
         "$(packages_of package)"
@@ -29,7 +39,6 @@ packages_of() {
     network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
     scale) echo python3 ;;
-    fuzz) echo clang libclang-rt-dev ;;
     compare)
       echo mosquitto nats-server node-mqtt openssl python3-matplotlib "$(packages_of cluster)" \
         "$(packages_of network)"
@@ -43,12 +52,11 @@ install_packages() {
     echo "This is not Debian, so nothing is installed. See scripts/setup.sh for what is needed." >&2
     return
   fi
-  local group package missing=() as_root=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
+  local group package installed missing=() as_root=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
+  installed=$(dpkg-query -W -f ' ${Package}=${db:Status-Status} ')
   for group in "$@"; do
     for package in $(packages_of "$group"); do
-      if ! dpkg-query -W -f '${db:Status-Status}\n' "$package" 2> /dev/null | grep -qx installed; then
-        missing+=("$package")
-      fi
+      if [[ $installed != *" $package=installed "* ]]; then missing+=("$package"); fi
     done
   done
   if ((${#missing[@]} == 0)); then return; fi
@@ -65,8 +73,11 @@ install_packages() {
   done
 }
 
-# The console is built unless the folder $build has been configured without it.
-has_console() { ! grep -qsiE '^SWITCHYARD_CONSOLE:[A-Z]*=(off|no|false|0)$' "$build/CMakeCache.txt"; }
+# The console is built unless the folder $build has been configured without it, as that of dev is.
+has_console() {
+  [[ $preset != dev ]] &&
+    ! grep -qsiE '^SWITCHYARD_CONSOLE:[A-Z]*=(off|no|false|0)$' "$build/CMakeCache.txt"
+}
 
 # What tests and lint need from npm: see tests/package.json.
 install_test_modules() {
@@ -74,10 +85,10 @@ install_test_modules() {
   "$root/scripts/install-modules" "$root/tests"
 }
 
-# configure [CMAKE_FLAG...], for the folder $build. Flags stay in force until they are given again.
+# configure [CMAKE_FLAG...], for $preset. A flag that the preset does not set stays in force.
 configure() {
   if has_console; then install_packages node; fi
-  cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@" >&2
+  cmake -S "$root" --preset "$preset" --log-level=WARNING "$@" >&2
 }
 
 # An end-to-end suite waits for half of its time or more, so it takes one of these slots, and any

@@ -1,30 +1,62 @@
-switchyard_folder(simulator switchyard_routes switchyard_placement)
+switchyard_folder(simulator switchyard_routes switchyard_placement switchyard_all_dataplane)
 
 if(SWITCHYARD_FUZZ)
   add_subdirectory(fuzz)
-  return()
 endif()
 
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# The sources of a folder make one program, whose tests CTest runs one by one.
-function(switchyard_tests folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
-  # The tests' own code is slow to optimise, and little of their time is spent in it.
-  target_compile_options(${folder}_tests PRIVATE -O0 -Wno-sign-compare)
-  # The scripts give CTest two slots for each CPU, since the end-to-end suites mostly wait.
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 PROCESSORS 2)
+# The tests' own code is slow to optimise, and little of their time is spent in it. It needs no
+# coverage counters either, since no fuzz target links it.
+set(test_options -O0 -Wno-sign-compare $<$<BOOL:${SWITCHYARD_FUZZ}>:-fno-sanitize=fuzzer-no-link>)
+switchyard_pch(tests_pch <gtest/gtest.h> <gmock/gmock.h>)
+if(SWITCHYARD_PCH)
+  target_compile_options(tests_pch PRIVATE ${test_options})
+  target_link_libraries(tests_pch PRIVATE GTest::gmock)
+endif()
+
+function(switchyard_test_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main ${ARG_USES})
+  target_compile_options(${name} PRIVATE ${test_options})
+  target_compile_definitions(${name} PRIVATE SWITCHYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  switchyard_reuse_pch(${name} tests_pch)
 endfunction()
 
-switchyard_tests(unit switchyard_config switchyard_load)
-target_link_libraries(unit_tests PRIVATE switchyard_rest switchyard_demo switchyard_doctor)
-target_compile_definitions(unit_tests PRIVATE SWITCHYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-switchyard_tests(model switchyard_session switchyard_stream switchyard_views)
+# The sources of a folder and its subfolders make one program, whose tests CTest runs one by one.
+function(switchyard_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  switchyard_test_program(${folder}_tests SOURCES ${sources} USES ${ARGN})
+  # The scripts give CTest two slots for each CPU, since the end-to-end suites mostly wait.
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 PROCESSORS 2)
+  if(NOT SWITCHYARD_INCREMENTAL)
+    return()
+  endif()
+
+  # For scripts/dev: sim/mqtt/retained_test.cpp is also the program sim_mqtt_retained_test.
+  set(shared ${sources})
+  list(FILTER shared EXCLUDE REGEX "_test\\.cpp$")
+  list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
+  foreach(source ${sources})
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE name)
+    cmake_path(REMOVE_EXTENSION name)
+    string(REPLACE / _ name ${name})
+    switchyard_test_program(${name} SOURCES ${source} ${shared} USES ${ARGN})
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endforeach()
+endfunction()
+
+# A program waits for all that it links to compile, so only one of them links everything.
+switchyard_tests(unit switchyard_all)
+switchyard_tests(model switchyard_all_dataplane)
 switchyard_tests(sim switchyard_simulator switchyard_mesh)
 switchyard_tests(tcp switchyard_simulator)
+
+# What stands in for DPDK must compile too, though CI makes no build without DPDK.
+add_library(dpdk_absent OBJECT ../dataplane/dpdk/absent.cpp)
+target_link_libraries(dpdk_absent PRIVATE switchyard_tcp)
 
 # The fault campaign must fail this one.
 if(NOT SWITCHYARD_SANITIZE)
@@ -38,13 +70,16 @@ find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)
 set(environment "SWITCHYARD=$<TARGET_FILE:switchyard>"
   "SWITCHYARD_DPDK=$<IF:$<BOOL:${SWITCHYARD_DPDK}>,ON,OFF>"
   "SWITCHYARD_CONSOLE=$<IF:$<BOOL:${SWITCHYARD_CONSOLE}>,ON,OFF>")
-file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} e2e/test_*.py)
+# scripts/limits runs these.
+list(FILTER suites EXCLUDE REGEX "^e2e/limits/")
 if(SWITCHYARD_SANITIZE)
   list(FILTER suites EXCLUDE REGEX "hasty|matcher_library|package")
 endif()
 foreach(suite ${suites})
   cmake_path(GET suite STEM name)
-  add_test(NAME e2e.${name} COMMAND ${SWITCHYARD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${suite})
+  add_test(NAME e2e.${name} COMMAND ${SWITCHYARD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
+                                    ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
   set_tests_properties(e2e.${name} PROPERTIES ENVIRONMENT "${environment}"
     SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in " TIMEOUT 900)
   # A fresh build knows no timings. Suites start first, the longest ahead, and short tests fill in.
