@@ -5,8 +5,7 @@ if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-file(STRINGS version.txt version)
-project(Switchyard VERSION ${version} LANGUAGES CXX)
+project(Switchyard VERSION 0.1.0 LANGUAGES CXX)
 
 # Another project that takes this one in, as by FetchContent, gets only the matcher.
 if(NOT PROJECT_IS_TOP_LEVEL)

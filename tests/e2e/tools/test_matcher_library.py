@@ -17,8 +17,7 @@ def clone(tmp_path):
     """Of the files as they are now."""
     folder = tmp_path / "clone"
     shutil.copytree(ROOT / "matcher", folder / "matcher")
-    for name in ("CMakeLists.txt", "version.txt"):
-        shutil.copy(ROOT / name, folder)
+    shutil.copy(ROOT / "CMakeLists.txt", folder)
     return folder
 
 

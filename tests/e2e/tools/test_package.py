@@ -14,14 +14,14 @@ from harness.programs import ROOT, SWITCHYARD, output_of, run
 from harness.streams import Stream
 from harness.waiting import DEADLINE_SECONDS, wait_until
 
-PACKAGING = ROOT / "packaging"
+PACKAGING = ROOT / "scripts" / "packaging"
 
 
 @pytest.fixture(scope="module")
 def tree(tmp_path_factory):
     folder = tmp_path_factory.mktemp("package") / "new"
     package = output_of(ROOT / "scripts" / "package", SWITCHYARD, folder).decode().strip()
-    version = (ROOT / "version.txt").read_text().strip()
+    version = re.search(r"Switchyard VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
     assert re.fullmatch(rf"{folder}/switchyard_{version}_\w+\.deb", package)
     output_of("dpkg-deb", "--raw-extract", package, folder / "tree")
     return folder / "tree"
