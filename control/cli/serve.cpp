@@ -134,7 +134,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
              options.initial_rules.string());
   }
   if (cluster != nullptr) options.broker.affiliation = cluster->affiliation();
-  options.broker.rulebook = rules.access.rules()->rulebook;
+  options.broker.acl_snapshot = rules.access.rules()->acl_snapshot;
   options.broker.directory = rules.streams.directory();
   options.broker.views = rules.views.directory();
   options.broker.events = rules.events.directory();
@@ -160,13 +160,13 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
       [&](const Login& login, bool is_correct) { broker.login_feed().answer(login, is_correct); });
   std::jthread login_reader([&] { take_logins(broker.login_feed(), logins); });
   rules.access.install_with(
-      [&](const auto& rulebook) { return broker.controls().install(rulebook); });
+      [&](const auto& acl_snapshot) { return broker.controls().install(acl_snapshot); });
 
   rules.views.install_with(std::bind_front(&ViewControls::install, broker.view_controls()));
   rules.events.install_with(std::bind_front(&CatalogControls::install, broker.catalog_controls()));
   links::LinkService links(rules.links, broker.link_controls(),
                            {.data_folder = options.data_folder,
-                            .rulebook = [&] { return rules.access.rules()->rulebook; },
+                            .acl_snapshot = [&] { return rules.access.rules()->acl_snapshot; },
                             .inform = [&](const std::string& line) { log.info("{}", line); },
                             .warn = warn,
                             .site = cluster != nullptr ? cluster->id() : "",
@@ -182,7 +182,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
     admin.serve([&](const HttpRequest& request) { return api.answer(request); });
     if (cluster != nullptr) log.info("node {} on {}", cluster->name(), cluster->address());
     announce(log, broker, admin, *plan,
-             options.companion || options.broker.rulebook->users.size() != 0);
+             options.companion || options.broker.acl_snapshot->users.size() != 0);
   }
   if (options.is_quiet) log.set_level(spdlog::level::err);
   std::jthread notice_writer([&] { write_notices(broker.notice_feed(), log); });

@@ -157,9 +157,9 @@ const char* EndpointLoop::accept(const TunnelPiece& piece) {
 
   AcceptedPeer peer = AcceptedPeer::of(piece, *hello);
   const EndpointId id = peer.endpoint_id_for(hello->link);
-  const std::shared_ptr<const access::Permit> permit = peer.permit_under(*rulebook_);
-  if (permit == nullptr) return "the link's user has been deleted";
-  peer.needs_no_grant = !access::may_link(*permit);
+  const std::shared_ptr<const access::AclContext> acl = peer.acl_under(*acl_snapshot_);
+  if (acl == nullptr) return "the link's user has been deleted";
+  peer.needs_no_grant = !access::may_link(*acl);
   if (peer.needs_no_grant && !(accepted_.contains(id) && accepted_[id]->needs_no_grant()))
     return kNeedsLinkingGrant;
   if (!accepted_.contains(id)) {
@@ -174,10 +174,10 @@ const char* EndpointLoop::accept(const TunnelPiece& piece) {
 
 void EndpointLoop::follow_rules() {
   site_.limits = site_.context.controls.limits();
-  std::shared_ptr<const access::Rulebook> latest = site_.context.options.rulebook();
-  if (latest == rulebook_) return;
-  rulebook_ = std::move(latest);
-  for (const auto& [id, endpoint] : accepted_) endpoint->follow_rules(*rulebook_);
+  std::shared_ptr<const access::AclSnapshot> latest = site_.context.options.acl_snapshot();
+  if (latest == acl_snapshot_) return;
+  acl_snapshot_ = std::move(latest);
+  for (const auto& [id, endpoint] : accepted_) endpoint->follow_rules(*acl_snapshot_);
 }
 
 void EndpointLoop::follow_subscriptions() {

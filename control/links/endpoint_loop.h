@@ -56,7 +56,7 @@ class EndpointLoop {
   std::map<EndpointId, std::shared_ptr<const Link>> links_;
   std::map<EndpointId, AcceptedEndpoint*> accepted_;
   std::vector<ClosingConnection> closing_;
-  std::shared_ptr<const access::Rulebook> rulebook_;
+  std::shared_ptr<const access::AclSnapshot> acl_snapshot_;
   std::shared_ptr<const FilterSurvey> survey_;
   Instant survey_began_;
   Instant next_survey_;

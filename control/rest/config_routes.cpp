@@ -8,7 +8,7 @@ namespace {
 
 HttpAnswer export_config(const Call& call) {
   const auto rules = call.services.registry.rules();
-  Json::Object document = describe_rules(rules->profiles, rules->rulebook->users);
+  Json::Object document = describe_rules(rules->profiles, rules->acl_snapshot->users);
   for (Json::Member& section : describe_streams(*call.book()))
     document.push_back(std::move(section));
   // Even when it is empty, since a document without it leaves that section alone.

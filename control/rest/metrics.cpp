@@ -160,7 +160,7 @@ void add_control_plane(MetricsPage& page, const Services& services, const Reques
     page.add(fmt::format("code=\"{}xx\"", digit), requests[digit].load(std::memory_order_relaxed));
   const std::shared_ptr<const Rules> rules = services.registry.rules();
   page.begin("users", "Users.");
-  page.add("", rules->rulebook->users.size());
+  page.add("", rules->acl_snapshot->users.size());
   page.begin("profiles", "Profiles, with the two that are built in.");
   page.add("", rules->profiles.size());
 }

@@ -71,7 +71,7 @@ HttpAnswer get_status(const Call& call) {
       {"io", broker.backend_name()},
       {"uptime", std::to_string(uptime / std::chrono::seconds(1)) + 's'},
       {"uptime_seconds", seconds_of(uptime)},
-      {"users", call.services.registry.rules()->rulebook->users.size()},
+      {"users", call.services.registry.rules()->acl_snapshot->users.size()},
       {"token", Json::Object{{"name", call.actor},
                              {"role", kRoleNames[static_cast<std::size_t>(call.role)]}}},
       {"storage", describe_storage(call)},

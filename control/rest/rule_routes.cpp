@@ -19,8 +19,8 @@ Json describe_user(const access::User& user) {
 
 HttpAnswer list_users(const Call& call) {
   const Slice slice = call.slice();
-  const auto rulebook = call.services.registry.rules()->rulebook;
-  Listing<const access::User*> page{rulebook->users.first_after(slice.cursor, slice.limit + 1)};
+  const auto acl_snapshot = call.services.registry.rules()->acl_snapshot;
+  Listing<const access::User*> page{acl_snapshot->users.first_after(slice.cursor, slice.limit + 1)};
   if (page.items.size() > slice.limit) {
     page.items.pop_back();
     page.next = page.items.back()->name;
@@ -29,7 +29,7 @@ HttpAnswer list_users(const Call& call) {
 }
 
 HttpAnswer get_user(const Call& call) {
-  const auto user = call.services.registry.rules()->rulebook->users.find(call.subject);
+  const auto user = call.services.registry.rules()->acl_snapshot->users.find(call.subject);
   if (user == nullptr) throw missing("user", call);
   return json_answer(describe_user(*user));
 }
@@ -37,7 +37,7 @@ HttpAnswer get_user(const Call& call) {
 HttpAnswer put_user(const Call& call) {
   const auto [difference, rules] =
       call.services.registry.set_user(call.actor, read_user(call.subject, Field(call.body)));
-  return json_answer(describe_user(*rules->rulebook->users.find(call.subject)),
+  return json_answer(describe_user(*rules->acl_snapshot->users.find(call.subject)),
                      status_of_put(!difference.users.added.empty()));
 }
 
@@ -127,7 +127,7 @@ access::Question read_question(const Field& body) {
 
 HttpAnswer explain(const Call& call) {
   const auto rules = call.services.registry.rules();
-  const auto parsed = access::explain(*rules->rulebook, read_question(Field(call.body)));
+  const auto parsed = access::explain(*rules->acl_snapshot, read_question(Field(call.body)));
   if (const auto* const error = std::get_if<access::RuleError>(&parsed))
     throw Refusal(Status::invalid, error->message, error->field, error->column);
   const auto& explanation = std::get<access::Explanation>(parsed);

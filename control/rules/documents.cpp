@@ -145,7 +145,7 @@ std::shared_ptr<const ProfileEntry> read_profile(const std::string& name, const 
 Profiles initial_profiles() {
   const Json nowhere;
   Profiles profiles;
-  for (const Bytes name : {access::Rulebook::kDefault, access::Rulebook::kAnonymous}) {
+  for (const Bytes name : {access::AclSnapshot::kDefault, access::AclSnapshot::kAnonymous}) {
     profiles.emplace(name,
                      compile(std::string(name), access::ProfileSource::initial(), Field(nowhere)));
   }

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "control/rules/field.h"
-#include "dataplane/access/rulebook.h"
+#include "dataplane/access/acl_snapshot.h"
 
 namespace switchyard {
 

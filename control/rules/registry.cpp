@@ -52,50 +52,50 @@ Result<> Registry::load(const std::filesystem::path& initial_rules, const Apply&
 namespace {
 
 // In the order in which they must be read.
-std::array<std::pair<std::string_view, TakeEntry>, 3> takers_of_rules(access::Rulebook& rulebook,
-                                                                      Profiles& profiles) {
+std::array<std::pair<std::string_view, TakeEntry>, 3> takers_of_rules(
+    access::AclSnapshot& acl_snapshot, Profiles& profiles) {
   return {{{stored::kProfile,
             [&](const std::string& name, const Field& body) {
-              rulebook.profiles.set((profiles[name] = read_profile(name, body))->compiled);
+              acl_snapshot.profiles.set((profiles[name] = read_profile(name, body))->compiled);
             }},
            {stored::kUser,
             [&](const std::string& name, const Field& body) {
               access::User user = read_user(name, body).user;
               if (!profiles.contains(user.profile)) body.refuse("its profile is missing");
-              rulebook.users.set(std::make_shared<const access::User>(std::move(user)));
+              acl_snapshot.users.set(std::make_shared<const access::User>(std::move(user)));
             }},
            {stored::kFact, [&](const std::string& name, const Field& value) {
-              if (name == stored::kHasHadUsers) rulebook.has_had_users = value.flag();
+              if (name == stored::kHasHadUsers) acl_snapshot.has_had_users = value.flag();
             }}}};
 }
 
 }  // namespace
 
 Result<> Registry::read_store() {
-  const auto rulebook = std::make_shared<access::Rulebook>();
+  const auto acl_snapshot = std::make_shared<access::AclSnapshot>();
   Profiles profiles = initial_profiles();
-  for (const auto& entry : profiles) rulebook->profiles.set(entry.second->compiled);
-  for (const auto& [kind, take] : takers_of_rules(*rulebook, profiles)) {
+  for (const auto& entry : profiles) acl_snapshot->profiles.set(entry.second->compiled);
+  for (const auto& [kind, take] : takers_of_rules(*acl_snapshot, profiles)) {
     if (Result<> read = read_entries(store_, kind, take); !read) return read;
   }
-  rules_.set(std::make_shared<const Rules>(Rules{rulebook, std::move(profiles)}));
+  rules_.set(std::make_shared<const Rules>(Rules{acl_snapshot, std::move(profiles)}));
   return {};
 }
 
 void Registry::follow(std::span<const Store::Write> writes) {
   if (!touches(writes, {stored::kUser, stored::kProfile})) return;
   const auto turn = rules_.begin_change();
-  const auto rulebook = std::make_shared<access::Rulebook>(*rules()->rulebook);
+  const auto acl_snapshot = std::make_shared<access::AclSnapshot>(*rules()->acl_snapshot);
   Profiles profiles = rules()->profiles;
   for (const Store::Write& write : writes) {
-    if (!write.value && write.kind == stored::kUser) rulebook->users.erase(write.name);
+    if (!write.value && write.kind == stored::kUser) acl_snapshot->users.erase(write.name);
     if (!write.value && write.kind == stored::kProfile && profiles.erase(write.name) != 0)
-      rulebook->profiles.erase(write.name);
+      acl_snapshot->profiles.erase(write.name);
   }
-  for (const auto& [kind, take] : takers_of_rules(*rulebook, profiles))
+  for (const auto& [kind, take] : takers_of_rules(*acl_snapshot, profiles))
     take_written(writes, kind, take);
-  rules_.set(std::make_shared<const Rules>(Rules{rulebook, std::move(profiles)}));
-  if (install_) or_refuse(install_(rulebook), Status::unavailable);
+  rules_.set(std::make_shared<const Rules>(Rules{acl_snapshot, std::move(profiles)}));
+  if (install_) or_refuse(install_(acl_snapshot), Status::unavailable);
 }
 
 Result<> Registry::apply_file(const std::filesystem::path& path, const Apply& apply_whole) {
@@ -119,7 +119,7 @@ void Registry::install_with(Install install) {
 // meanwhile, the one kept here is still a hash of the password that was asked for.
 void Registry::hash_password_of(UserDraft& draft) const {
   if (!draft.password) return;
-  const auto user = rules()->rulebook->users.find(draft.user.name);
+  const auto user = rules()->acl_snapshot->users.find(draft.user.name);
   // A new salt would disconnect the user for nothing.
   const bool is_same = user != nullptr && password_matches(user->password_hash, *draft.password);
   draft.user.password_hash =
@@ -148,7 +148,7 @@ Registry::Outcome Registry::change(AuditRecord record, const std::function<void(
   }
   const auto after = std::make_shared<const Rules>(revision.rules());
   rules_.set(after);
-  if (install_) or_refuse(install_(after->rulebook), Status::unavailable);
+  if (install_) or_refuse(install_(after->acl_snapshot), Status::unavailable);
   return {revision.difference(), after};
 }
 

@@ -23,7 +23,7 @@ Result<> once_saved(const Result<>& installed);
 
 class Registry {
  public:
-  using Install = std::function<Result<>(const std::shared_ptr<const access::Rulebook>&)>;
+  using Install = std::function<Result<>(const std::shared_ptr<const access::AclSnapshot>&)>;
   using Apply = std::function<void(const std::string& actor, const Json& document)>;
   // Stores the writes, of which there may be none, with others of its own. Or it throws.
   using Commit = std::function<void(std::vector<Store::Write> writes, const AuditRecord& record)>;

@@ -26,7 +26,7 @@ std::string what_differs(const access::User& before, const access::User& after) 
 }
 
 bool is_built_in(std::string_view profile) {
-  return profile == access::Rulebook::kDefault || profile == access::Rulebook::kAnonymous;
+  return profile == access::AclSnapshot::kDefault || profile == access::AclSnapshot::kAnonymous;
 }
 
 }  // namespace
@@ -50,14 +50,15 @@ void Difference::Names::write_into(
 }
 
 Revision::Revision(const Rules& base)
-    : rulebook_(std::make_shared<access::Rulebook>(*base.rulebook)), profiles_(base.profiles) {}
+    : acl_snapshot_(std::make_shared<access::AclSnapshot>(*base.acl_snapshot)),
+      profiles_(base.profiles) {}
 
 void Revision::set_profile(const std::string& name, std::shared_ptr<const ProfileEntry> profile) {
   std::shared_ptr<const ProfileEntry>& entry = profiles_[name];
   if (entry != nullptr && entry->text == profile->text) return;
   (entry != nullptr ? difference_.profiles.changed : difference_.profiles.added).push_back(name);
   entry = std::move(profile);
-  rulebook_->profiles.set(entry->compiled);
+  acl_snapshot_->profiles.set(entry->compiled);
   writes_.push_back({stored::kProfile, name, entry->text});
 }
 
@@ -71,7 +72,7 @@ void Revision::remove_profile(const std::string& name) {
 }
 
 void Revision::require_profiles_of_users() const {
-  rulebook_->users.for_each([&](const auto& user) {
+  acl_snapshot_->users.for_each([&](const auto& user) {
     if (profiles_.contains(user->profile)) return;
     throw Refusal(Status::conflict, fmt::format("the profile {} is in use, as by the user {}",
                                                 in_quotes(user->profile), in_quotes(user->name)));
@@ -80,7 +81,7 @@ void Revision::require_profiles_of_users() const {
 
 void Revision::erase_profile(const std::string& name) {
   profiles_.erase(name);
-  rulebook_->profiles.erase(name);
+  acl_snapshot_->profiles.erase(name);
   difference_.profiles.removed.push_back(name);
   writes_.push_back({stored::kProfile, name, std::nullopt});
 }
@@ -92,7 +93,7 @@ void Revision::set_user(UserDraft draft) {
     throw Refusal(Status::invalid, "there is no profile " + in_quotes(user.profile),
                   draft.profile_field);
   }
-  if (const access::User* const before = rulebook_->users.find(user.name).get()) {
+  if (const access::User* const before = acl_snapshot_->users.find(user.name).get()) {
     if (user.password_hash.empty()) user.password_hash = before->password_hash;
     const std::string differs = what_differs(*before, user);
     if (differs.empty()) return;
@@ -101,16 +102,16 @@ void Revision::set_user(UserDraft draft) {
   } else {
     difference_.users.added.push_back(user.name);
   }
-  if (!std::exchange(rulebook_->has_had_users, true))
+  if (!std::exchange(acl_snapshot_->has_had_users, true))
     writes_.push_back({stored::kFact, stored::kHasHadUsers, "true"});
   writes_.push_back({stored::kUser, user.name, stored_form(user)});
-  rulebook_->users.set(std::make_shared<const access::User>(std::move(user)));
+  acl_snapshot_->users.set(std::make_shared<const access::User>(std::move(user)));
 }
 
 void Revision::remove_user(const std::string& name) {
-  if (rulebook_->users.find(name) == nullptr)
+  if (acl_snapshot_->users.find(name) == nullptr)
     throw Refusal(Status::not_found, "there is no user " + in_quotes(name));
-  rulebook_->users.erase(name);
+  acl_snapshot_->users.erase(name);
   difference_.users.removed.push_back(name);
   writes_.push_back({stored::kUser, name, std::nullopt});
 }
@@ -134,7 +135,7 @@ void Revision::replace_users(std::vector<UserDraft> users) {
   std::unordered_set<std::string_view> kept(users.size());
   for (const UserDraft& draft : users) kept.insert(draft.user.name);
   std::vector<std::string> gone;
-  rulebook_->users.for_each([&](const auto& user) {
+  acl_snapshot_->users.for_each([&](const auto& user) {
     if (!kept.contains(user->name)) gone.push_back(user->name);
   });
   std::sort(gone.begin(), gone.end());

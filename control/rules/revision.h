@@ -1,5 +1,5 @@
 // The rules as they stand, and a change to them that is being put together. A change that would
-// break the rulebook's invariants throws a Refusal. One thread.
+// break the ACL snapshot's invariants throws a Refusal. One thread.
 #pragma once
 
 #include "control/rules/documents.h"
@@ -20,7 +20,7 @@ inline constexpr const char* kLastStreamId = "last_stream_id";
 
 // Immutable once it is shared.
 struct Rules {
-  std::shared_ptr<const access::Rulebook> rulebook;
+  std::shared_ptr<const access::AclSnapshot> acl_snapshot;
   Profiles profiles;
 };
 
@@ -60,7 +60,7 @@ class Revision {
   // For the audit trail.
   std::string summary() const;
   std::vector<Store::Write>& writes() { return writes_; }
-  Rules rules() const { return {rulebook_, profiles_}; }
+  Rules rules() const { return {acl_snapshot_, profiles_}; }
 
  private:
   void replace_profiles(const Profiles& profiles);
@@ -68,7 +68,7 @@ class Revision {
   void erase_profile(const std::string& name);
   void require_profiles_of_users() const;
 
-  std::shared_ptr<access::Rulebook> rulebook_;
+  std::shared_ptr<access::AclSnapshot> acl_snapshot_;
   Profiles profiles_;
   Difference difference_;
   std::string last_user_change_;

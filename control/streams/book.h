@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/streams/documents.h"
-#include "dataplane/access/rulebook.h"
+#include "dataplane/access/acl_snapshot.h"
 
 namespace switchyard {
 

@@ -1,7 +1,7 @@
 // Says what the rules decide, and why, without a client. Any thread.
 #pragma once
 
-#include "dataplane/access/rulebook.h"
+#include "dataplane/access/acl_snapshot.h"
 
 namespace switchyard::access {
 
@@ -23,6 +23,6 @@ struct Explanation {
 };
 
 // Passwords and listeners are left out of account. The error's field is "topic".
-Parsed<Explanation> explain(const Rulebook& rulebook, const Question& question);
+Parsed<Explanation> explain(const AclSnapshot& acl_snapshot, const Question& question);
 
 }  // namespace switchyard::access

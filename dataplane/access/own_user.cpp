@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "dataplane/access/permit.h"
+#include "dataplane/access/acl_context.h"
 
 namespace switchyard::access {
 
-bool may_link(const Permit& permit) {
+bool may_link(const AclContext& acl) {
   const auto names_it = [](const Pattern& pattern) {
     return pattern.text() == kLinkingTopic || pattern.text() == "$smart/$SYS/mesh";
   };
-  const auto& rules = permit.profile().subscribe;
-  return permit.on_read(kLinkingTopic).allowed &&
+  const auto& rules = acl.profile().subscribe;
+  return acl.on_read(kLinkingTopic).allowed &&
          (std::ranges::any_of(rules.first.allow.all(), names_it) ||
           std::ranges::any_of(rules.otherwise.allow.all(), names_it));
 }

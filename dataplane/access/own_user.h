@@ -8,7 +8,7 @@
 
 namespace switchyard::access {
 
-class Permit;
+class AclContext;
 
 inline constexpr Bytes kLinkingTopic = "$SYS/mesh";
 // The links send themselves markers on this topic, to learn when their queue has drained.
@@ -16,7 +16,7 @@ inline constexpr Bytes kMarkerTopic = "$mesh/marker";
 
 // Whether the client may link another site to this one. It must be allowed to subscribe to
 // `kLinkingTopic` by a filter that names it: a wildcard is not enough.
-bool may_link(const Permit& permit);
+bool may_link(const AclContext& acl);
 
 // It has no name, which neither a password nor a certificate can give.
 inline bool is_own_user(const User* user) {

@@ -1,4 +1,4 @@
-// Someone who may log in. Immutable once it is in a rulebook; any thread.
+// Someone who may log in. Immutable once it is in an ACL snapshot; any thread.
 #pragma once
 
 #include <map>

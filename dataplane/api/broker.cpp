@@ -120,7 +120,7 @@ struct Broker::Runner {
     shard.emplace(fabric, index, *transport, *disk, clock, std::move(share));
     IdleStrategy idle(*shard, settings, shares_cpu, polls_device);
     for (Duration wait{0}; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
-    shard->errands.abandon();
+    shard->tasks.abandon();
     disk->abandon();
   }
 
@@ -158,7 +158,7 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   ShardSettings shared{
       shards, *limits, {}, settings.version, std::uint64_t{random()} << 32 | random()};
 
-  shared.rulebook = settings.rulebook;
+  shared.acl_snapshot = settings.acl_snapshot;
   shared.directory = settings.directory;
   shared.views = settings.views;
   shared.events = settings.events;
@@ -229,7 +229,7 @@ Result<> Broker::recover(const BrokerSettings& settings) {
   Result<durable::Estate> estate = durable::open_estate(**folder, placement);
   if (!estate) return estate.error();
   for (const durable::Share& share : estate->shares) {
-    if (const Result<> known = node::check_lineages(share.state.notes); !known)
+    if (const Result<> known = node::check_lineages(share.state.metadata); !known)
       return Error{fmt::format("{}: {}", settings.log_folder.string(), known.error().message)};
   }
   estate_ = std::make_unique<durable::Estate>(std::move(*estate));
@@ -284,7 +284,7 @@ Result<> Broker::reload(const BrokerSettings& settings) {
   if (Result<> set = controls_.set_limits(*limits); !set) return set;
   if (!layers_) return {};
   layers_->replace(std::move(*loaded));
-  if (!run_everywhere(fabric_, [](std::size_t) { return order::review_certificates(); }))
+  if (!run_everywhere(fabric_, [](std::size_t) { return command::review_certificates(); }))
     return stopping();
   return {};
 }

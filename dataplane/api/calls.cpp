@@ -9,8 +9,8 @@
 namespace switchyard {
 namespace {
 
-// The future is ready once the shard has let go of the errand, and says whether it finished.
-std::future<bool> send(Fabric& fabric, std::size_t shard, Errand errand) {
+// The future is ready once the shard has let go of the task, and says whether it finished.
+std::future<bool> send(Fabric& fabric, std::size_t shard, Task task) {
   struct Receipt {
     ~Receipt() { promise.set_value(is_done); }
     std::promise<bool> promise;
@@ -18,8 +18,8 @@ std::future<bool> send(Fabric& fabric, std::size_t shard, Errand errand) {
   };
   auto receipt = std::make_shared<Receipt>();
   std::future<bool> finished = receipt->promise.get_future();
-  fabric.post(shard, [receipt = std::move(receipt), errand = std::move(errand)](Shard& there) {
-    const Progress progress = errand(there);
+  fabric.post(shard, [receipt = std::move(receipt), task = std::move(task)](Shard& there) {
+    const Progress progress = task(there);
     receipt->is_done = progress == Progress::done;
     return progress;
   });
@@ -30,11 +30,11 @@ Error unstored() { return {std::string(kDiskFault.detail) + ", so a restart may 
 
 }  // namespace
 
-bool run_on(Fabric& fabric, std::size_t shard, Errand errand) {
-  return send(fabric, shard, std::move(errand)).get();
+bool run_on(Fabric& fabric, std::size_t shard, Task task) {
+  return send(fabric, shard, std::move(task)).get();
 }
 
-bool run_everywhere(Fabric& fabric, const std::function<Errand(std::size_t)>& make) {
+bool run_everywhere(Fabric& fabric, const std::function<Task(std::size_t)>& make) {
   std::vector<std::future<bool>> receipts;
   for (std::size_t shard = 0; shard < fabric.shards(); ++shard)
     receipts.push_back(send(fabric, shard, make(shard)));
@@ -45,14 +45,14 @@ bool run_everywhere(Fabric& fabric, const std::function<Errand(std::size_t)>& ma
 
 Result<> commit_on(Fabric& fabric, std::size_t shard) {
   bool is_stored = false;
-  if (!run_on(fabric, shard, order::commit(is_stored))) return stopping();
+  if (!run_on(fabric, shard, command::commit(is_stored))) return stopping();
   if (!is_stored) return unstored();
   return {};
 }
 
 Result<> commit_everywhere(Fabric& fabric) {
   std::deque<bool> stored(fabric.shards());
-  if (!run_everywhere(fabric, [&](std::size_t shard) { return order::commit(stored[shard]); }))
+  if (!run_everywhere(fabric, [&](std::size_t shard) { return command::commit(stored[shard]); }))
     return stopping();
   if (std::count(stored.begin(), stored.end(), false) != 0) return unstored();
   return {};

@@ -9,19 +9,19 @@
 namespace switchyard {
 
 Result<> CatalogControls::install(const std::shared_ptr<const catalog::Directory>& directory) {
-  for (const auto& step : order::install_events(*directory)) {
+  for (const auto& step : command::install_events(*directory)) {
     if (!run_everywhere(fabric_, step)) return stopping();
   }
   return {};
 }
 
 Result<std::map<catalog::EventId, catalog::Counts>> CatalogControls::counts() {
-  return sum_everywhere(fabric_, inquiry::event_counts);
+  return sum_everywhere(fabric_, query::event_counts);
 }
 
 Result<std::vector<catalog::Violation>> CatalogControls::violations() {
   Result<std::vector<catalog::Violation>> all =
-      gather_everywhere<catalog::Violation>(fabric_, inquiry::violations);
+      gather_everywhere<catalog::Violation>(fabric_, query::violations);
   if (all) std::ranges::stable_sort(*all, std::greater(), &catalog::Violation::time);
   return all;
 }
@@ -29,7 +29,7 @@ Result<std::vector<catalog::Violation>> CatalogControls::violations() {
 Result<std::optional<Rejection>> CatalogControls::first_rejection(
     std::span<const std::string> packets) {
   std::optional<Rejection> found;
-  if (!run_on(fabric_, 0, inquiry::first_rejection(packets, found))) return stopping();
+  if (!run_on(fabric_, 0, query::first_rejection(packets, found))) return stopping();
   return found;
 }
 

@@ -12,15 +12,15 @@ namespace {
 
 constexpr std::size_t kRetainedPageBytes = 16 * kMiB;
 
-bool run_at_home(Fabric& fabric, Bytes client_id, Errand errand) {
-  return run_on(fabric, fabric.owner_of(client_id), std::move(errand));
+bool run_at_home(Fabric& fabric, Bytes client_id, Task task) {
+  return run_on(fabric, fabric.owner_of(client_id), std::move(task));
 }
 
 Result<SubscriptionOutcome> change_subscription(Fabric& fabric, const std::string& id,
                                                 const std::string& filter,
                                                 std::optional<mqtt::Qos> qos) {
   SubscriptionOutcome outcome;
-  if (!run_at_home(fabric, id, order::change_subscription(id, filter, qos, outcome)))
+  if (!run_at_home(fabric, id, command::change_subscription(id, filter, qos, outcome)))
     return stopping();
   if (outcome.kind != SubscriptionOutcome::Kind::done) return outcome;
   if (Result<> stored = commit_on(fabric, fabric.owner_of(id)); !stored) return stored.error();
@@ -29,12 +29,12 @@ Result<SubscriptionOutcome> change_subscription(Fabric& fabric, const std::strin
 
 // One more than the page holds, to tell whether there is a next.
 template <typename Item>
-inquiry::Findings<Item> findings_for(const Slice& slice) {
+query::Findings<Item> findings_for(const Slice& slice) {
   return {slice.cursor, std::max<std::size_t>(slice.limit, 1) + 1};
 }
 
 template <typename Item>
-Listing<Item> listing_of(inquiry::Findings<Item>& found) {
+Listing<Item> listing_of(query::Findings<Item>& found) {
   Listing<Item> listing;
   const bool has_more = found.items.size() >= found.limit;
   for (auto& [key, item] : found.items) {
@@ -58,10 +58,11 @@ Result<Listing<Item>> list_everywhere(Fabric& fabric, const Slice& slice, Make m
 
 }  // namespace
 
-Result<> Controls::install(const std::shared_ptr<const access::Rulebook>& rulebook) {
-  const bool refuses = rulebook->has_refusing_profile();
-  if (!run_everywhere(fabric_, [&](std::size_t) { return order::install(rulebook, refuses); }) ||
-      !run_everywhere(fabric_, [](std::size_t) { return order::finish_install(); }))
+Result<> Controls::install(const std::shared_ptr<const access::AclSnapshot>& acl_snapshot) {
+  const bool refuses = acl_snapshot->has_refusing_profile();
+  if (!run_everywhere(fabric_,
+                      [&](std::size_t) { return command::install(acl_snapshot, refuses); }) ||
+      !run_everywhere(fabric_, [](std::size_t) { return command::finish_install(); }))
     return stopping();
   // Else a user who is deleted and made again could get their old sessions back after a crash.
   // The rules themselves are stored, so trouble with the disk does not undo the change.
@@ -70,7 +71,7 @@ Result<> Controls::install(const std::shared_ptr<const access::Rulebook>& rulebo
 }
 
 Result<> Controls::set_limits(const Limits& limits) {
-  if (!run_everywhere(fabric_, [&](std::size_t) { return order::set_limits(limits); }))
+  if (!run_everywhere(fabric_, [&](std::size_t) { return command::set_limits(limits); }))
     return stopping();
   fabric_.note_limits(limits);
   return {};
@@ -78,18 +79,18 @@ Result<> Controls::set_limits(const Limits& limits) {
 
 Result<Listing<ClientReport>> Controls::clients(const ClientQuery& query, const Slice& slice) {
   return list_everywhere<ClientReport>(fabric_, slice,
-                                       [&](auto& found) { return inquiry::clients(query, found); });
+                                       [&](auto& found) { return query::clients(query, found); });
 }
 
 Result<std::optional<ClientReport>> Controls::client(const std::string& id) {
   std::optional<ClientReport> found;
-  if (!run_at_home(fabric_, id, inquiry::client(id, found))) return stopping();
+  if (!run_at_home(fabric_, id, query::client(id, found))) return stopping();
   return found;
 }
 
 Result<bool> Controls::disconnect(const std::string& id, bool ends_session) {
   bool has_session = false;
-  if (!run_at_home(fabric_, id, order::disconnect(id, ends_session, has_session)))
+  if (!run_at_home(fabric_, id, command::disconnect(id, ends_session, has_session)))
     return stopping();
   if (!ends_session) return has_session;
   if (Result<> stored = commit_on(fabric_, fabric_.owner_of(id)); !stored) return stored.error();
@@ -100,8 +101,7 @@ Result<std::optional<Listing<SubscriptionReport>>> Controls::subscriptions_of(co
                                                                               const Slice& slice) {
   bool has_session = false;
   auto found = findings_for<SubscriptionReport>(slice);
-  if (!run_at_home(fabric_, id, inquiry::subscriptions_of(id, has_session, found)))
-    return stopping();
+  if (!run_at_home(fabric_, id, query::subscriptions_of(id, has_session, found))) return stopping();
   return has_session ? std::optional(listing_of(found)) : std::nullopt;
 }
 
@@ -118,20 +118,19 @@ Result<SubscriptionOutcome> Controls::unsubscribe(const std::string& id,
 Result<Listing<SubscriptionReport>> Controls::receivers(const std::string& topic,
                                                         const Slice& slice) {
   std::vector<std::vector<std::string>> owned(fabric_.shards());
-  if (!run_everywhere(fabric_, [&](std::size_t shard) {
-        return inquiry::groups_matching(topic, owned[shard]);
-      }))
+  if (!run_everywhere(
+          fabric_, [&](std::size_t shard) { return query::groups_matching(topic, owned[shard]); }))
     return stopping();
   std::vector<std::string> groups;
   for (const auto& names : owned) groups.insert(groups.end(), names.begin(), names.end());
   return list_everywhere<SubscriptionReport>(
-      fabric_, slice, [&](auto& found) { return inquiry::receivers(topic, groups, found); });
+      fabric_, slice, [&](auto& found) { return query::receivers(topic, groups, found); });
 }
 
-Result<inquiry::FilterCounts> Controls::filters(const std::set<Bytes>& words) {
-  std::vector<inquiry::FilterCounts> found(fabric_.shards());
-  if (!run_everywhere(
-          fabric_, [&](std::size_t shard) { return inquiry::filter_census(words, found[shard]); }))
+Result<query::FilterCounts> Controls::filters(const std::set<Bytes>& words) {
+  std::vector<query::FilterCounts> found(fabric_.shards());
+  if (!run_everywhere(fabric_,
+                      [&](std::size_t shard) { return query::filter_census(words, found[shard]); }))
     return stopping();
   for (std::size_t shard = 1; shard < found.size(); ++shard) {
     for (const auto& [key, count] : found[shard]) found[0][key] += count;
@@ -142,7 +141,7 @@ Result<inquiry::FilterCounts> Controls::filters(const std::set<Bytes>& words) {
 Result<std::vector<PublishResult>> Controls::publish(std::span<const std::string> packets,
                                                      CatalogCheck check) {
   std::vector<PublishResult> results;
-  if (fabric_.is_shutting_down() || !run_on(fabric_, 0, order::publish(packets, check, results)))
+  if (fabric_.is_shutting_down() || !run_on(fabric_, 0, command::publish(packets, check, results)))
     return stopping();
   return results;
 }
@@ -150,15 +149,15 @@ Result<std::vector<PublishResult>> Controls::publish(std::span<const std::string
 // A page ends where the first shard stopped, since what that one left out may come before the rest.
 Result<Listing<std::string>> Controls::retained(matcher::Key filter, const Slice& slice) {
   const std::size_t limit = std::max<std::size_t>(slice.limit, 1);
-  std::vector<inquiry::RetainedFindings> found(fabric_.shards());
+  std::vector<query::RetainedFindings> found(fabric_.shards());
   if (!run_everywhere(fabric_, [&](std::size_t shard) {
-        return inquiry::retained(filter, slice.cursor, limit, kRetainedPageBytes / found.size(),
-                                 found[shard]);
+        return query::retained(filter, slice.cursor, limit, kRetainedPageBytes / found.size(),
+                               found[shard]);
       })) {
     return stopping();
   }
-  std::map<std::string, std::string, inquiry::Order> merged;
-  for (inquiry::RetainedFindings& each : found) {
+  std::map<std::string, std::string, query::Order> merged;
+  for (query::RetainedFindings& each : found) {
     merged.insert(std::move_iterator(each.values.begin()), std::move_iterator(each.values.end()));
     if (each.next) merged.try_emplace(*each.next);
   }
@@ -176,7 +175,7 @@ Result<Listing<std::string>> Controls::retained(matcher::Key filter, const Slice
 Result<std::size_t> Controls::remove_retained(matcher::Key filter) {
   std::vector<RetainedRemoval> outcomes(fabric_.shards());
   if (!run_everywhere(fabric_, [&](std::size_t shard) {
-        return order::remove_retained(filter, outcomes[shard]);
+        return command::remove_retained(filter, outcomes[shard]);
       }))
     return stopping();
   if (Result<> stored = commit_everywhere(fabric_); !stored) return stored.error();
@@ -191,7 +190,7 @@ Result<std::size_t> Controls::remove_retained(matcher::Key filter) {
 
 Result<std::vector<Denial>> Controls::denials() {
   std::vector<std::vector<Denial>> found(fabric_.shards());
-  if (!run_everywhere(fabric_, [&](std::size_t shard) { return inquiry::denials(found[shard]); }))
+  if (!run_everywhere(fabric_, [&](std::size_t shard) { return query::denials(found[shard]); }))
     return stopping();
   std::vector<Denial> all;
   for (const auto& each : found) all.insert(all.end(), each.rbegin(), each.rend());

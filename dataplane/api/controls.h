@@ -9,7 +9,7 @@
 #include <set>
 #include <span>
 
-#include "dataplane/access/rulebook.h"
+#include "dataplane/access/acl_snapshot.h"
 #include "dataplane/shard/fabric.h"
 #include "dataplane/shard/reports.h"
 
@@ -32,7 +32,7 @@ class Controls {
 
   // Returns once every session obeys it. A user whose hash has changed is disconnected, and one who
   // has gone loses their sessions. One caller at a time.
-  Result<> install(const std::shared_ptr<const access::Rulebook>& rulebook);
+  Result<> install(const std::shared_ptr<const access::AclSnapshot>& acl_snapshot);
   // With the connection and memory limits worked out. What a client was told at CONNACK stands.
   Result<> set_limits(const Limits& limits);
 

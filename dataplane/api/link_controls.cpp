@@ -15,7 +15,7 @@ std::vector<TunnelPiece> LinkControls::take_pieces() {
 }
 
 void LinkControls::send(const TunnelId& tunnel, std::string packets, bool is_last) {
-  fabric_.post(tunnel.shard, order::send_in_tunnel(tunnel, std::move(packets), is_last));
+  fabric_.post(tunnel.shard, command::send_in_tunnel(tunnel, std::move(packets), is_last));
 }
 
 Result<Descriptor> LinkControls::connect_own(Bytes client_id, std::string connect) {
@@ -26,20 +26,20 @@ Result<Descriptor> LinkControls::connect_own(Bytes client_id, std::string connec
     return io::Handle{socket->release()};
   };
   fabric_.post(fabric_.owner_of(client_id),
-               order::adopt_own_client(take_socket, std::move(connect)));
+               command::adopt_own_client(take_socket, std::move(connect)));
   return Descriptor(ends[1]);
 }
 
 void LinkControls::end_own_session(const std::string& client_id) {
-  fabric_.post(fabric_.owner_of(client_id), order::end_own_session(client_id));
+  fabric_.post(fabric_.owner_of(client_id), command::end_own_session(client_id));
 }
 
 void LinkControls::set_spool_gate(Bytes client_id, SpoolGate gate) {
-  fabric_.post(fabric_.owner_of(client_id), order::set_spool_gate(std::move(gate)));
+  fabric_.post(fabric_.owner_of(client_id), command::set_spool_gate(std::move(gate)));
 }
 
 void LinkControls::publish_marker(Bytes client_id, std::string payload) {
-  fabric_.post(fabric_.owner_of(client_id), order::publish_marker(std::move(payload)));
+  fabric_.post(fabric_.owner_of(client_id), command::publish_marker(std::move(payload)));
 }
 
 void LinkControls::set_has_links(bool has_links) {
@@ -50,7 +50,7 @@ void LinkControls::set_has_links(bool has_links) {
 void LinkControls::begin_query(const std::shared_ptr<RetainedQuery>& query) {
   tunnels_.has_retained_changed.store(false);
   for (std::size_t shard = 0; shard < fabric_.shards(); ++shard)
-    fabric_.post(shard, order::query_retained(query));
+    fabric_.post(shard, command::query_retained(query));
 }
 
 // A subscriber who joins a route of the links' own session changes nothing in the trie.
@@ -63,7 +63,7 @@ bool LinkControls::take_route_changes() {
 std::shared_ptr<const FilterSurvey> LinkControls::begin_survey() {
   const auto survey = std::make_shared<FilterSurvey>(fabric_.shards());
   for (std::size_t shard = 0; shard < fabric_.shards(); ++shard)
-    fabric_.post(shard, order::survey_filters(survey));
+    fabric_.post(shard, command::survey_filters(survey));
   return survey;
 }
 

@@ -51,7 +51,7 @@ Result<> NodeControls::refresh_figures() {
 
 Result<> NodeControls::fence(stream::StreamId id) {
   std::vector<std::string> errors(fabric_.shards());
-  if (!run_everywhere(fabric_, [&](std::size_t) { return order::fence(id); }) ||
+  if (!run_everywhere(fabric_, [&](std::size_t) { return command::fence(id); }) ||
       !run_everywhere(fabric_,
                       [&](std::size_t shard) { return node::drain_stream(id, errors[shard]); }))
     return stopping();
@@ -62,7 +62,7 @@ Result<stream::Offsets> NodeControls::offsets_at(const stream::Stream& stream, W
   stream::Offsets offsets(stream.partitions(), kElsewhere);
   std::vector<std::string> errors(fabric_.shards());
   if (!run_everywhere(fabric_, [&](std::size_t shard) {
-        return inquiry::offsets_at(stream, time, offsets, errors[shard]);
+        return query::offsets_at(stream, time, offsets, errors[shard]);
       }))
     return stopping();
   if (Result<> read = first_of(errors); !read) return read.error();

@@ -23,14 +23,14 @@ std::vector<QuarantineBatch> batches_from(durable::Serial first, std::vector<Qua
 // That keeps at most one batch of each writer in memory.
 Result<> QuarantineControls::walk(durable::Serial first, const Visit& visit) {
   Result<std::vector<QuarantineBatch>> all =
-      gather_everywhere<QuarantineBatch>(fabric_, inquiry::quarantine_batches);
+      gather_everywhere<QuarantineBatch>(fabric_, query::quarantine_batches);
   if (!all) return all.error();
   const std::vector<QuarantineBatch> batches = batches_from(first, std::move(*all));
   std::vector<Quarantined> waiting;
   for (auto batch = batches.begin(); batch != batches.end(); ++batch) {
     const auto bytes = std::make_shared<std::string>();
     std::optional<Error> error;
-    if (!run_on(fabric_, batch->shard, inquiry::quarantined(batch->id, *bytes, error)))
+    if (!run_on(fabric_, batch->shard, query::quarantined(batch->id, *bytes, error)))
       return stopping();
     if (error) return *error;
     Bytes rest = *bytes;
@@ -52,7 +52,7 @@ Result<> QuarantineControls::remove(std::span<const Quarantined> entries) {
   for (const Quarantined& entry : entries) by_batch[entry.batch].insert(entry.id);
   for (const auto& [batch, ids] : by_batch) {
     std::optional<Error> error;
-    if (!run_on(fabric_, batch.shard, order::remove_quarantined(batch.id, ids, error)))
+    if (!run_on(fabric_, batch.shard, command::remove_quarantined(batch.id, ids, error)))
       return stopping();
     if (error) return *error;
     if (Result<> stored = commit_on(fabric_, batch.shard); !stored) return stored;

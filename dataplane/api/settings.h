@@ -59,7 +59,7 @@ struct BrokerSettings {
   std::optional<BypassSettings> bypass;  // With it, DPDK serves the listeners on its address.
   IdleSettings idle;
   Limits limits;
-  std::shared_ptr<const access::Rulebook> rulebook = std::make_shared<access::Rulebook>();
+  std::shared_ptr<const access::AclSnapshot> acl_snapshot = std::make_shared<access::AclSnapshot>();
   std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
   std::shared_ptr<const views::Directory> views = std::make_shared<views::Directory>();
   std::shared_ptr<const catalog::Directory> events = std::make_shared<catalog::Directory>();

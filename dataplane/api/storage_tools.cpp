@@ -40,7 +40,7 @@ class ContentCheck {
 
   void forget_state() {
     for (const auto& [serial, session] : state_.sessions) note_serial(serial);
-    for (const auto& [serial, relay] : state_.relays) note_serial(serial);
+    for (const auto& [serial, transaction] : state_.transactions) note_serial(serial);
     state_ = {};
   }
 

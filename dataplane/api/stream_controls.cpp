@@ -22,24 +22,24 @@ Result<stream::Offsets> gather_offsets(Fabric& fabric, const stream::Stream& str
 }  // namespace
 
 Result<> StreamControls::install(const std::shared_ptr<const stream::Directory>& directory) {
-  if (!run_everywhere(fabric_, [&](std::size_t) { return order::open_partitions(directory); }) ||
-      !run_everywhere(fabric_, [&](std::size_t) { return order::follow(directory); })) {
+  if (!run_everywhere(fabric_, [&](std::size_t) { return command::open_partitions(directory); }) ||
+      !run_everywhere(fabric_, [&](std::size_t) { return command::follow(directory); })) {
     return stopping();
   }
   return {};
 }
 
 Result<stream::Offsets> StreamControls::fence(const stream::Stream& stream) {
-  if (!run_everywhere(fabric_, [&](std::size_t) { return order::fence(stream.id); }))
+  if (!run_everywhere(fabric_, [&](std::size_t) { return command::fence(stream.id); }))
     return stopping();
   return gather_offsets(fabric_, stream, [&](stream::Offsets& offsets, std::string& error) {
-    return order::settle(stream, offsets, error);
+    return command::settle(stream, offsets, error);
   });
 }
 
 Result<stream::Offsets> StreamControls::offsets_at(const stream::Stream& stream, WallTime time) {
   return gather_offsets(fabric_, stream, [&](stream::Offsets& offsets, std::string& error) {
-    return inquiry::offsets_at(stream, time, offsets, error);
+    return query::offsets_at(stream, time, offsets, error);
   });
 }
 
@@ -49,7 +49,7 @@ Result<std::vector<stream::Copy>> StreamControls::browse(const stream::Stream& s
   std::vector<stream::Copy> found;
   std::string error;
   if (!run_on(fabric_, stream.shard_of(partition, fabric_.shards()),
-              inquiry::browse(stream.id, partition, offset, limit, found, error))) {
+              query::browse(stream.id, partition, offset, limit, found, error))) {
     return stopping();
   }
   if (!error.empty()) return Error{error};

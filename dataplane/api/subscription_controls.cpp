@@ -6,7 +6,7 @@
 namespace switchyard {
 namespace {
 
-// `make` gives the errand that fills in the result.
+// `make` gives the task that fills in the result.
 template <typename T, typename Make>
 Result<T> ask_owner(Fabric& fabric, stream::SubscriptionId id, Make make) {
   Result<T> result;
@@ -18,37 +18,37 @@ Result<T> ask_owner(Fabric& fabric, stream::SubscriptionId id, Make make) {
 
 Result<> SubscriptionControls::seek(stream::SubscriptionId id,
                                     std::span<const std::optional<std::uint64_t>> offsets) {
-  return ask_owner<std::monostate>(fabric_, id,
-                                   [&](auto& result) { return order::seek(id, offsets, result); });
+  return ask_owner<std::monostate>(
+      fabric_, id, [&](auto& result) { return command::seek(id, offsets, result); });
 }
 
 Result<std::optional<std::vector<stream::Pulled>>> SubscriptionControls::pull(
     stream::SubscriptionId id, std::size_t most, Duration wait) {
   return ask_owner<std::optional<std::vector<stream::Pulled>>>(
-      fabric_, id, [&](auto& result) { return order::pull(id, most, wait, result); });
+      fabric_, id, [&](auto& result) { return command::pull(id, most, wait, result); });
 }
 
 Result<std::size_t> SubscriptionControls::acknowledge(stream::SubscriptionId id,
                                                       std::span<const std::uint64_t> ack_ids) {
   return ask_owner<std::size_t>(
-      fabric_, id, [&](auto& result) { return order::acknowledge(id, ack_ids, result); });
+      fabric_, id, [&](auto& result) { return command::acknowledge(id, ack_ids, result); });
 }
 
 Result<std::vector<stream::DeadLetter>> SubscriptionControls::dead(stream::SubscriptionId id,
                                                                    std::uint64_t from,
                                                                    std::size_t limit) {
   return ask_owner<std::vector<stream::DeadLetter>>(
-      fabric_, id, [&](auto& result) { return order::list_dead(id, from, limit, result); });
+      fabric_, id, [&](auto& result) { return command::list_dead(id, from, limit, result); });
 }
 
 Result<std::uint64_t> SubscriptionControls::redrive(stream::SubscriptionId id) {
   return ask_owner<std::uint64_t>(fabric_, id,
-                                  [&](auto& result) { return order::redrive(id, result); });
+                                  [&](auto& result) { return command::redrive(id, result); });
 }
 
 Result<std::uint64_t> SubscriptionControls::purge(stream::SubscriptionId id) {
   return ask_owner<std::uint64_t>(fabric_, id,
-                                  [&](auto& result) { return order::purge(id, result); });
+                                  [&](auto& result) { return command::purge(id, result); });
 }
 
 }  // namespace switchyard

@@ -28,7 +28,7 @@ void add_sample(Branch& branch, SampledTopic& sample, Bytes rest) {
 
 Result<std::vector<SampledTopic>> TrafficControls::samples(Bytes prefix) {
   Result<std::vector<SampledTopic>> all = gather_everywhere<SampledTopic>(
-      fabric_, [&](std::vector<SampledTopic>& found) { return inquiry::samples(prefix, found); });
+      fabric_, [&](std::vector<SampledTopic>& found) { return query::samples(prefix, found); });
   if (!all) return all;
   std::ranges::sort(*all, [](const SampledTopic& one, const SampledTopic& other) {
     return std::tie(one.topic, other.last_seen) < std::tie(other.topic, one.last_seen);
@@ -49,7 +49,7 @@ Result<Listing<std::pair<std::string, Branch>>> TrafficControls::branches(Bytes 
                                                                           const Slice& slice) {
   std::vector<std::map<std::string, Branch>> found(fabric_.shards());
   if (!run_everywhere(fabric_, [&](std::size_t shard) {
-        return inquiry::branches(prefix, start, slice.cursor, slice.limit + 1, found[shard]);
+        return query::branches(prefix, start, slice.cursor, slice.limit + 1, found[shard]);
       }))
     return stopping();
   std::map<std::string, Branch> merged;
@@ -91,18 +91,17 @@ Watches::Number TrafficControls::number_of(WatchId id) const {
 
 Result<std::optional<TrafficControls::WatchId>> TrafficControls::open_watch(matcher::Key filter) {
   std::optional<Watches::Number> number;
-  if (!run_on(fabric_, 0, order::open_watch(filter, number))) return stopping();
+  if (!run_on(fabric_, 0, command::open_watch(filter, number))) return stopping();
   return number ? std::optional(first_watch_id() + *number) : std::nullopt;
 }
 
 Result<std::optional<Watched>> TrafficControls::fetch(WatchId id) {
   bool is_open = false;
-  if (!run_on(fabric_, 0, order::renew_watch(number_of(id), is_open))) return stopping();
+  if (!run_on(fabric_, 0, command::renew_watch(number_of(id), is_open))) return stopping();
   if (!is_open) return std::optional<Watched>();
   std::vector<Watched> found(fabric_.shards());
-  if (!run_everywhere(fabric_, [&](std::size_t shard) {
-        return inquiry::watched(number_of(id), found[shard]);
-      }))
+  if (!run_everywhere(
+          fabric_, [&](std::size_t shard) { return query::watched(number_of(id), found[shard]); }))
     return stopping();
   Watched all;
   for (Watched& of_shard : found) {
@@ -116,7 +115,7 @@ Result<std::optional<Watched>> TrafficControls::fetch(WatchId id) {
 
 Result<bool> TrafficControls::close_watch(WatchId id) {
   bool was_open = false;
-  if (!run_on(fabric_, 0, order::close_watch(number_of(id), was_open))) return stopping();
+  if (!run_on(fabric_, 0, command::close_watch(number_of(id), was_open))) return stopping();
   return was_open;
 }
 

@@ -6,7 +6,7 @@
 namespace switchyard {
 
 Result<> ViewControls::install(const std::shared_ptr<const views::Directory>& directory) {
-  for (const auto& step : order::install_views(*directory)) {
+  for (const auto& step : command::install_views(*directory)) {
     if (!run_everywhere(fabric_, step)) return stopping();
   }
   return {};
@@ -14,16 +14,16 @@ Result<> ViewControls::install(const std::shared_ptr<const views::Directory>& di
 
 Result<std::map<views::ViewId, views::Counts>> ViewControls::counts(
     std::span<const views::ViewId> ids) {
-  return sum_everywhere(fabric_, inquiry::some_view_counts, ids);
+  return sum_everywhere(fabric_, query::some_view_counts, ids);
 }
 
 Result<std::map<views::ViewId, views::Counts>> ViewControls::counts() {
-  return sum_everywhere(fabric_, inquiry::view_counts);
+  return sum_everywhere(fabric_, query::view_counts);
 }
 
 Result<std::optional<std::string>> ViewControls::retained_value(const std::string& topic) {
   std::string payload;
-  if (!run_on(fabric_, fabric_.owner_of(topic), inquiry::retained_payload(topic, payload)))
+  if (!run_on(fabric_, fabric_.owner_of(topic), query::retained_payload(topic, payload)))
     return stopping();
   return payload.empty() ? std::nullopt : std::optional(std::move(payload));
 }

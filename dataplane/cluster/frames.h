@@ -103,7 +103,7 @@ struct Cross {
     kIsRetained = 2,  // `detail` and `stamper` are its stamp.
     kIsForViews = 4,  // For those that retain what they give.
     kIsForGroup = 8,  // `detail` is the set of the nodes that have tried.
-    kWantsVerdict = 16,
+    kWantsResult = 16,
   };
   std::uint64_t number;  // Rises with each frame of the shard. One that is repeated is passed over.
   std::uint64_t serial;  // The same for every node that gets these messages.
@@ -150,7 +150,7 @@ struct Take {
 
 struct Taken {
   static constexpr Type kType = Type::taken;
-  enum Holds : std::uint32_t {
+  enum Backpressure : std::uint32_t {
     kHead,      // Then the session, as the records of a state log.
     kMessages,  // Then more of its queue, as the items of a backlog.
     kEnd,       // Then the last serial that it has had from each shard of each node.

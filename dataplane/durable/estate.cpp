@@ -9,16 +9,16 @@ bool belongs_to_a_stream(const log::Name& name) {
   return name.kind == log::Kind::partition || name.kind == log::Kind::dead;
 }
 
-// A relay goes with its publisher, whose later messages must stay behind it.
+// A transaction goes with its publisher, whose later messages must stay behind it.
 void deal_out(State state, std::size_t part, const Placement& placement, std::vector<Share>& shares,
-              UnfinishedRelays& unfinished) {
-  for (auto& [serial, relay] : state.relays) {
-    const auto publisher = state.sessions.find(Serial{relay.head.publisher});
+              UnfinishedTransactions& unfinished) {
+  for (auto& [serial, transaction] : state.transactions) {
+    const auto publisher = state.sessions.find(Serial{transaction.head.publisher});
     const std::size_t shard = publisher != state.sessions.end()
                                   ? placement.owner_of(publisher->second.client_id)
                                   : part % placement.shards;
     unfinished[serial] = {shard};
-    shares[shard].state.relays.emplace(serial, std::move(relay));
+    shares[shard].state.transactions.emplace(serial, std::move(transaction));
   }
   while (!state.sessions.empty()) {
     auto session = state.sessions.extract(state.sessions.begin());
@@ -37,18 +37,18 @@ void deal_out(State state, std::size_t part, const Placement& placement, std::ve
     shares[placement.owner_of(claim.letter->source)].state.claims.emplace(key, claim);
     shares[placement.owner_of(claim.letter->fields().topic)].state.claims.emplace(key, claim);
   }
-  for (auto& [key, text] : state.notes)
-    shares[static_cast<std::uint32_t>(key) % placement.shards].state.notes.emplace(key,
-                                                                                   std::move(text));
+  for (auto& [key, text] : state.metadata)
+    shares[static_cast<std::uint32_t>(key) % placement.shards].state.metadata.emplace(
+        key, std::move(text));
   shares[part % placement.shards].state.receipts.merge(state.receipts);
 }
 
-void match_receipts(std::vector<Share>& shares, UnfinishedRelays& unfinished) {
+void match_receipts(std::vector<Share>& shares, UnfinishedTransactions& unfinished) {
   for (Share& share : shares) {
     std::erase_if(share.state.receipts,
                   [&](const auto& receipt) { return !unfinished.contains(receipt.first); });
-    for (const auto& [relay, recipient] : share.state.receipts)
-      unfinished[relay].served.insert(recipient);
+    for (const auto& [transaction, recipient] : share.state.receipts)
+      unfinished[transaction].served.insert(recipient);
   }
 }
 
@@ -79,7 +79,7 @@ Result<Estate> open_estate(io::Folder& folder, const Placement& placement) {
       });
   if (!recovered) return recovered.error();
   Estate estate{std::vector<Share>(placement.shards), recovered->remarks};
-  const auto unfinished = std::make_shared<UnfinishedRelays>();
+  const auto unfinished = std::make_shared<UnfinishedTransactions>();
 
   std::vector<log::Name> generation;
   for (const auto& [name, extent] : recovered->logs) {

@@ -12,13 +12,13 @@
 
 namespace switchyard::durable {
 
-// A relay that an earlier run left unfinished.
+// A transaction that an earlier run left unfinished.
 struct Unfinished {
   std::size_t shard = 0;  // Which now has it.
   std::set<Recipient> served;
 };
 
-using UnfinishedRelays = std::map<Serial, Unfinished>;
+using UnfinishedTransactions = std::map<Serial, Unfinished>;
 
 inline log::Name backlog_name(Serial serial) { return {serial, 0, log::Kind::backlog}; }
 inline log::Name payload_log_name(Serial serial) { return {serial, 1, log::Kind::backlog}; }
@@ -29,7 +29,7 @@ struct Share {
   State state;
   log::Name state_log;
   bool is_new_generation = false;
-  std::shared_ptr<const UnfinishedRelays> unfinished;  // Every shard's.
+  std::shared_ptr<const UnfinishedTransactions> unfinished;  // Every shard's.
   // Those that its sessions refer to. Under another number of shards several may need one. The
   // first of them has it in its storage, and keeps it until the others have let go of this.
   std::map<Serial, std::shared_ptr<const log::Extent>> payload_logs;

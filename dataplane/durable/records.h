@@ -13,8 +13,8 @@
 
 namespace switchyard::durable {
 
-// Names a session, a backlog or a relay, in this run and every later one: the run in the top 20
-// bits, the shard in the next 10, and then a count.
+// Names a session, a backlog or a transaction, in this run and every later one: the run in the top
+// 20 bits, the shard in the next 10, and then a count.
 using Serial = std::uint64_t;
 
 constexpr Serial first_serial(std::uint32_t run, std::uint32_t shard) {
@@ -25,7 +25,7 @@ constexpr Serial first_serial(std::uint32_t run, std::uint32_t shard) {
 // group's name, or this.
 using Recipient = std::uint64_t;
 inline constexpr Recipient kRetainedSet = 0;
-// Views write no receipt, so what they give is repeated with the relay.
+// Views write no receipt, so what they give is repeated with the transaction.
 inline constexpr Recipient kViews = UINT64_MAX;
 
 // Times are milliseconds since 1970.
@@ -47,8 +47,8 @@ enum class Kind : std::uint8_t {
   free_id,
   backlog,
   retain,
-  relay,
-  relayed,
+  transaction,
+  transaction_end,
   receipt,
   note,
   delay,
@@ -226,9 +226,9 @@ struct Retain {
 };
 
 // A message that is to be published once, even across a crash.
-struct Relay {
-  static constexpr Kind kKind = Kind::relay;
-  Serial relay;
+struct Transaction {
+  static constexpr Kind kKind = Kind::transaction;
+  Serial transaction;
   Serial publisher;  // Or 0.
   Recipient group;   // The only one that is to get it, or 0.
   Reference message;
@@ -236,21 +236,21 @@ struct Relay {
 };
 
 // All of its recipients have it on disk.
-struct Relayed {
-  static constexpr Kind kKind = Kind::relayed;
-  Serial relay;
+struct TransactionEnd {
+  static constexpr Kind kKind = Kind::transaction_end;
+  Serial transaction;
 };
 
 // Committed together with a recipient's copy.
 struct Receipt {
   static constexpr Kind kKind = Kind::receipt;
-  Serial relay;
+  Serial transaction;
   Recipient recipient;
 };
 
 // Then its text. An empty one removes it. It belongs to the shard that the low half of its key
 // gives, modulo their number.
-struct Note {
+struct Metadata {
   static constexpr Kind kKind = Kind::note;
   std::uint64_t key;
 };

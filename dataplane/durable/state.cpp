@@ -83,21 +83,21 @@ class FrameReplay {
     }
     return true;
   }
-  bool apply(const record::Relay& relay, Bytes /*tail*/) {
-    const SharedLetter letter = letter_of(relay.message);
+  bool apply(const record::Transaction& transaction, Bytes /*tail*/) {
+    const SharedLetter letter = letter_of(transaction.message);
     if (letter == nullptr) return false;
-    state_.relays[Serial{relay.relay}] = {relay, letter};
-    const auto session = state_.sessions.find(Serial{relay.publisher});
-    if (relay.packet_id != 0 && session != state_.sessions.end())
-      session->second.held_ids.insert(std::uint16_t{relay.packet_id});
+    state_.transactions[Serial{transaction.transaction}] = {transaction, letter};
+    const auto session = state_.sessions.find(Serial{transaction.publisher});
+    if (transaction.packet_id != 0 && session != state_.sessions.end())
+      session->second.held_ids.insert(std::uint16_t{transaction.packet_id});
     return true;
   }
-  bool apply(const record::Relayed& relayed, Bytes /*tail*/) {
-    state_.relays.erase(Serial{relayed.relay});
+  bool apply(const record::TransactionEnd& transaction_end, Bytes /*tail*/) {
+    state_.transactions.erase(Serial{transaction_end.transaction});
     return true;
   }
   bool apply(const record::Receipt& receipt, Bytes /*tail*/) {
-    state_.receipts.emplace(Serial{receipt.relay}, Recipient{receipt.recipient});
+    state_.receipts.emplace(Serial{receipt.transaction}, Recipient{receipt.recipient});
     return true;
   }
   bool apply(const record::Delay& delay, Bytes /*tail*/) {
@@ -140,10 +140,10 @@ class FrameReplay {
     state_.delays.erase(Serial{delayed.event});
     return true;
   }
-  bool apply(const record::Note& note, Bytes text) {
+  bool apply(const record::Metadata& note, Bytes text) {
     const std::uint64_t key = note.key;
-    state_.notes[key] = text;
-    if (text.empty()) state_.notes.erase(key);
+    state_.metadata[key] = text;
+    if (text.empty()) state_.metadata.erase(key);
     return true;
   }
 
@@ -234,9 +234,10 @@ const char* State::replay(const log::Frame& frame) {
   Reader reader(frame.body);
   while (reader.next()) {
     if (!replay.apply_one_of<Message, Enqueue, Launch, Finish, Release, Session, End, Subscribe,
-                             Unsubscribe, HoldId, FreeId, Backlog, Retain, Relay, Relayed, Receipt,
-                             Note, Delay, Delayed, PayloadShare, Cutoff, MessageAgain, Author,
-                             Derivation, Claim, Throttle, Walked>(reader)) {
+                             Unsubscribe, HoldId, FreeId, Backlog, Retain, Transaction,
+                             TransactionEnd, Receipt, Metadata, Delay, Delayed, PayloadShare,
+                             Cutoff, MessageAgain, Author, Derivation, Claim, Throttle, Walked>(
+            reader)) {
       return "a frame holds a record that makes no sense";
     }
   }

@@ -50,8 +50,8 @@ struct StoredSession {
   bool is_cut_off = false;
 };
 
-struct StoredRelay {
-  record::Relay head{};
+struct StoredTransaction {
+  record::Transaction head{};
   SharedLetter letter;
 };
 
@@ -73,9 +73,9 @@ struct State {
   std::unordered_map<Serial, StoredSession> sessions;
   std::unordered_map<std::string, SharedLetter> retained;  // By topic.
   std::unordered_map<std::string, record::Stamp> stamps;   // The same, and for removals too.
-  std::map<Serial, StoredRelay> relays;
+  std::map<Serial, StoredTransaction> transactions;
   std::set<std::pair<Serial, Recipient>> receipts;
-  std::map<std::uint64_t, std::string> notes;
+  std::map<std::uint64_t, std::string> metadata;
   std::map<Serial, StoredDelay> delays;
   std::map<std::uint64_t, std::shared_ptr<Letter>> large_letters;  // By where their records end.
   // By view, source and topic.

@@ -15,7 +15,7 @@ bool Adoptions::makes_way(Bytes client_id, std::int64_t left_at) {
   Session* const own = shard_.sessions.find(client_id);
   if (own == nullptr) return true;
   if (own->connection != nullptr ||
-      (own->keeping && shard_.ledger.describe(*own).disconnected_at >= left_at))
+      (own->persistent && shard_.state_log.describe(*own).disconnected_at >= left_at))
     return false;
   agent_.departures.cancel(client_id);
   own->will.clear();
@@ -25,7 +25,7 @@ bool Adoptions::makes_way(Bytes client_id, std::int64_t left_at) {
 
 void Adoptions::receive(const Caller& caller, const frame::Adopt& adopt, Bytes client_id) {
   if (moves_.size() >= kMostUnasked || contains(client_id) || agent_.claims.contains(client_id) ||
-      agent_.is_draining() || !shard_.restoration.is_over())
+      agent_.is_draining() || !shard_.recovery.is_over())
     return;
   if (makes_way(client_id, adopt.left_at)) return begin(caller.node, client_id);
   agent_.switchboard.call(caller.node, frame::Take{0, frame::Take::kDiscard}, client_id);
@@ -81,24 +81,24 @@ bool Adoptions::take_head(Entry entry, Bytes records) {
       !shard_.commits.is_well())
     return false;
   bool is_orphan = false;
-  access::Permit permit = shard_.restoration.permit_of(stored, is_orphan);
+  access::AclContext acl = shard_.recovery.acl_of(stored, is_orphan);
   Session* const session =
-      is_orphan ? nullptr : shard_.sessions.claim(id, true, std::move(permit)).session;
+      is_orphan ? nullptr : shard_.sessions.claim(id, true, std::move(acl)).session;
   if (session == nullptr) return false;
 
   move.session = Sessions::id_of(*session);
   session->is_moving = true;
   session->disconnected_at = shard_.now;
-  Ledger& ledger = shard_.ledger;
-  ledger.keep(*session, ledger.take_serial());
-  ledger.write_session(*session);
+  StateLog& state_log = shard_.state_log;
+  state_log.keep(*session, state_log.take_serial());
+  state_log.write_session(*session);
   if (stored.is_cut_off) {
     Cutoffs::restore(*session);
     shard_.cutoffs.write(*session);
   }
   for (const std::uint16_t packet_id : stored.held_ids) {
     session->unreleased.insert(packet_id, 0);
-    ledger.write(durable::record::HoldId{session->keeping->serial, packet_id});
+    state_log.write(durable::record::HoldId{session->persistent->serial, packet_id});
   }
   load_queue(*session, stored);
   stored.queue.clear();
@@ -106,20 +106,20 @@ bool Adoptions::take_head(Entry entry, Bytes records) {
 }
 
 void Adoptions::load_queue(Session& session, const durable::StoredSession& stored) {
-  Ledger& ledger = shard_.ledger;
+  StateLog& state_log = shard_.state_log;
   for (const auto& [number, queued] : stored.queue) {
     const durable::Letter* const letter = queued.letter.get();
     if (letter == nullptr && queued.packet_id == 0) continue;
-    Delivery delivery = Ledger::revive(
-        letter != nullptr ? ledger.revive(letter->packet, letter->version, letter->expires_at)
+    Delivery delivery = StateLog::revive(
+        letter != nullptr ? state_log.revive(letter->packet, letter->version, letter->expires_at)
                           : Message(),
         queued.terms);
     if (letter == nullptr) delivery.stage = Delivery::Stage::released;
-    Ledger::Written written = 0;
-    ledger.enqueue(session, delivery, written);
+    StateLog::Written written = 0;
+    state_log.enqueue(session, delivery, written);
     if (queued.packet_id != 0 && session.queue.restore(delivery, queued.packet_id)) {
-      ledger.write(
-          durable::record::Launch{session.keeping->serial, delivery.number, queued.packet_id});
+      state_log.write(
+          durable::record::Launch{session.persistent->serial, delivery.number, queued.packet_id});
     } else if (letter != nullptr) {
       session.queue.add_waiting(std::move(delivery));
     }
@@ -131,9 +131,10 @@ bool Adoptions::take_messages(Session& session, Bytes items) {
   for (durable::record::Spilled item; !reader.is_at_end();) {
     if (!item.take_from(reader) || item.payload.log != 0) return false;
     item.terms.group = 0;
-    shard_.backlogs.add(session, Ledger::revive(shard_.ledger.revive(item.packet, item.head.version,
-                                                                     item.head.expires_at),
-                                                item.terms));
+    shard_.backlogs.add(
+        session, StateLog::revive(
+                     shard_.state_log.revive(item.packet, item.head.version, item.head.expires_at),
+                     item.terms));
   }
   return true;
 }
@@ -144,7 +145,7 @@ void Adoptions::subscribe(Move& move, Session& session) {
     if (options.qos() > mqtt::Qos::exactly_once) continue;
     if (const Route* const route =
             shard_.subscriptions.restore(session, name, stored.subscription_id, options))
-      shard_.ledger.write_subscription(*route, {&session, stored.subscription_id, options});
+      shard_.state_log.write_subscription(*route, {&session, stored.subscription_id, options});
   }
   move.stage = Move::Stage::subscribing;
   move.route_ticket = shard_.outbox.last_route_change();
@@ -186,7 +187,7 @@ void Adoptions::complete(Move& move, Session& session, Watermarks marks) {
   session.will_delay_seconds = head.will_delay_seconds;
   session.will.append(move.stored.will);
   session.disconnected_at = std::min(shard_.now, shard_.instant_of(head.disconnected_at));
-  shard_.ledger.write_session(session);
+  shard_.state_log.write_session(session);
   move.stage = Move::Stage::committing;
   move.commit = shard_.commits.storage.request_commit();
 }

@@ -142,8 +142,8 @@ void Agent::receive(Bytes record) {
     const auto passed = record::take<Passed>(record);
     return switchboard.receive(passed, record);
   }
-  const Origin origin = record::take<Owed>(record).origin;
-  purpose == Purpose::probe ? interests.receive_probe(origin) : arrivals.distribute(record, origin);
+  const AckToken token = record::take<Owed>(record).token;
+  purpose == Purpose::probe ? interests.receive_probe(token) : arrivals.distribute(record, token);
 }
 
 void Agent::on_timer() {
@@ -177,7 +177,7 @@ std::size_t Agent::advance() {
 }
 
 std::size_t Agent::start() {
-  if (!shard_.restoration.has_restored()) return 0;
+  if (!shard_.recovery.has_restored()) return 0;
   if (!started_at_) {
     started_at_ = shard_.now;
     switchboard.note_chart(others());

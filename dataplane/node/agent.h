@@ -64,21 +64,21 @@ class Agent final : public Peers {
   }
 
   void summarise_filters(FilterSummary& summary) const override { interests.summarise(summary); }
-  void cross(const Run& run, Routes routes, const Origin& origin) override {
-    crossings.cross(run, routes, origin);
+  void cross(const Run& run, Routes routes, const AckToken& token) override {
+    crossings.cross(run, routes, token);
   }
   void spread(const Run& run, Stamp stamp, std::optional<Routes> routes,
-              const Origin& origin) override {
-    crossings.spread(run, stamp, routes, origin);
+              const AckToken& token) override {
+    crossings.spread(run, stamp, routes, token);
   }
-  void cross_to_group(NodeId node, const Route& group, const Run& run, const Origin& origin,
+  void cross_to_group(NodeId node, const Route& group, const Run& run, const AckToken& token,
                       NodeSet tried) override {
-    crossings.cross_to_group(node, group, run, origin, tried);
+    crossings.cross_to_group(node, group, run, token, tried);
   }
 
-  bool claim(Connection& connection, const mqtt::Connect& connect, const access::Permit& permit,
+  bool claim(Connection& connection, const mqtt::Connect& connect, const access::AclContext& acl,
              Bytes received) override {
-    return claims.claim(connection, connect, permit, received);
+    return claims.claim(connection, connect, acl, received);
   }
   bool diverts(Session& session, RunForms& forms, const Offer& offer) override;
 

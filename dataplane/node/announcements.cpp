@@ -26,7 +26,7 @@ void Announcements::announce(const Route& route, bool is_open) {
 }
 
 bool Announcements::has_announced(std::uint64_t ticket) const {
-  if (ticket == 0 || !shard_.restoration.has_restored()) return true;
+  if (ticket == 0 || !shard_.recovery.has_restored()) return true;
   for (const NodeId node : agent_.switchboard.awaited()) {
     if (audiences_[node].synced >= ticket) continue;
     has_work_ |= ticket > wanted_;

@@ -32,44 +32,44 @@ void Arrivals::receive(const Greeting& guest, Bytes whole) {
 
   const Bytes tail = frame::tail_of<Cross>(whole);
   const Run run{tail.substr(cross.name_size), cross.count, cross.version};
-  Origin origin{.publisher = shard_.address_of(*source.publisher), .depth = cross.depth};
+  AckToken token{.publisher = shard_.address_of(*source.publisher), .depth = cross.depth};
   Publisher& publisher = shard_.publisher;
   if (cross.flags == Cross::kIsLive && cross.depth == 0) [[likely]]
-    return publisher.add_foreign(run, cross.serial, origin, false);
+    return publisher.add_foreign(run, cross.serial, token, false);
 
   publisher.flush_foreign();
   Authors& authors = shard_.views.authors;
   const Author author = authors.from_bytes(
       (cross.flags & Cross::kIsForGroup) != 0 ? Bytes() : tail.substr(0, cross.name_size));
   const Authors::Scope scope(authors, author);
-  if ((cross.flags & Cross::kWantsVerdict) != 0) {
+  if ((cross.flags & Cross::kWantsResult) != 0) {
     Awaited* const awaited = &source.awaited.emplace_back(Awaited{cross.number});
-    origin = shard_.tallies.open_for(origin, [awaited](mqtt::Fault fault) {
+    token = shard_.aggregators.open_for(token, [awaited](mqtt::Fault fault) {
       *awaited = {awaited->number, true, static_cast<bool>(fault)};
     });
     make_due(source);
   }
   if ((cross.flags & Cross::kIsForGroup) != 0) {
-    Origin each = origin;
+    AckToken each = token;
     each.weight = run.count;
     shard_.acks.expect(each);
     shard_.outbox.forward(shard_.fabric.owner_of(tail.substr(0, cross.name_size)),
                           Owed{Purpose::for_group, each}, whole);
   }
   if ((cross.flags & Cross::kIsLive) != 0) {
-    publisher.add_foreign(run, cross.serial, origin, (cross.flags & Cross::kIsForViews) != 0);
+    publisher.add_foreign(run, cross.serial, token, (cross.flags & Cross::kIsForViews) != 0);
     publisher.flush_foreign();
   }
   if ((cross.flags & Cross::kIsRetained) != 0)
-    shard_.retained.keep_foreign(run, {cross.detail, cross.stamper}, origin);
-  shard_.acks.report(origin, {});
+    shard_.retained.keep_foreign(run, {cross.detail, cross.stamper}, token);
+  shard_.acks.report(token, {});
 }
 
-void Arrivals::distribute(Bytes whole, const Origin& origin, NodeSet also_tried) {
+void Arrivals::distribute(Bytes whole, const AckToken& token, NodeSet also_tried) {
   const auto cross = frame::body_of<frame::Cross>(whole);
   const Bytes tail = frame::tail_of<frame::Cross>(whole);
   shard_.groups.distribute_here({tail.substr(cross.name_size), cross.count, cross.version},
-                                tail.substr(0, cross.name_size), origin,
+                                tail.substr(0, cross.name_size), token,
                                 NodeSet(cross.detail) | also_tried);
 }
 

@@ -14,8 +14,8 @@ class Arrivals {
 
   void welcome(const Greeting& guest, const Caller& caller);
   void receive(const Greeting& guest, Bytes whole);
-  // On a group's owner. `origin` is owed a verdict.
-  void distribute(Bytes whole, const Origin& origin, NodeSet also_tried = {});
+  // On a group's owner. `token` is owed a result.
+  void distribute(Bytes whole, const AckToken& token, NodeSet also_tried = {});
   void tick();
   void advance();
 

@@ -7,7 +7,7 @@ namespace switchyard::node {
 using frame::Claimed;
 
 bool Claims::claim(Connection& connection, const mqtt::Connect& connect,
-                   const access::Permit& permit, Bytes received) {
+                   const access::AclContext& acl, Bytes received) {
   const Bytes id = connect.client_id;
   const bool is_alone =
       agent_.switchboard.awaited().empty() && !contains(id) && !agent_.adoptions.contains(id);
@@ -18,7 +18,7 @@ bool Claims::claim(Connection& connection, const mqtt::Connect& connect,
   const auto [entry, is_new] = claims_.try_emplace(std::string(id));
   if (!is_new) refuse(entry->second, "a later connection has the same client id");
   by_token_.erase(entry->second.token);
-  entry->second = {id_of(connection), permit.shared_user(), connect.clean_start};
+  entry->second = {id_of(connection), acl.shared_user(), connect.clean_start};
   Logins::park(connection, received);
   connection.awaits_nodes = true;
   if (!agent_.adoptions.contains(id)) ask(entry);
@@ -161,16 +161,16 @@ void Claims::give_up_id(const Caller& caller, const frame::Claim& claim, Bytes c
   Session* session = shard_.sessions.find(client_id);
   if (session == nullptr) return switchboard.answer(caller, is_free);
   const bool is_same_user = session->username() == username;
-  if (!is_same_user && session->permit.profile().client_id)
+  if (!is_same_user && session->acl.profile().client_id)
     return switchboard.answer(caller, Claimed{claim.token, Claimed::kBoundToAnother});
 
-  const bool was_kept = session->keeping != nullptr;
+  const bool was_kept = session->persistent != nullptr;
   session = shard_.sessions.take_over(*session);
-  if (session != nullptr && session->keeping && is_same_user && claim.clean_start == 0)
+  if (session != nullptr && session->persistent && is_same_user && claim.clean_start == 0)
     return switchboard.answer(
         caller, Claimed{claim.token,
                         Departures::can_leave(*session) ? Claimed::kHasSession : Claimed::kBusy,
-                        shard_.ledger.describe(*session).disconnected_at});
+                        shard_.state_log.describe(*session).disconnected_at});
   if (session != nullptr) shard_.sessions.expel(*session, CloseCause::taken_over, "");
   // Else a crash here could bring back a session that its client has started anew.
   if (!was_kept || !shard_.commits.is_well()) return switchboard.answer(caller, is_free);

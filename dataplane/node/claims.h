@@ -11,7 +11,7 @@ class Claims {
   Claims(Agent& agent, Shard& shard) : agent_(agent), shard_(shard) {}
 
   // As `Peers::claim`.
-  bool claim(Connection& connection, const mqtt::Connect& connect, const access::Permit& permit,
+  bool claim(Connection& connection, const mqtt::Connect& connect, const access::AclContext& acl,
              Bytes received);
   bool contains(Bytes client_id) const { return claims_.contains(client_id); }
   // The session that was being fetched has come, or will not.

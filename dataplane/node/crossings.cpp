@@ -30,20 +30,20 @@ Crossings::Audience Crossings::audience_of(Routes routes) const {
   return audience;
 }
 
-void Crossings::cross(const Run& run, Routes routes, const Origin& origin) {
+void Crossings::cross(const Run& run, Routes routes, const AckToken& token) {
   Audience audience = audience_of(routes);
   // Every node keeps the reference topics of such a view.
   if (audience.has_retaining_view) audience.all = audience.all | agent_.switchboard.awaited();
   if (audience.all.empty() ||
-      (!origin.publisher.id && is_system_topic(fields_of(run.packets, run.version).topic)))
+      (!token.publisher.id && is_system_topic(fields_of(run.packets, run.version).topic)))
     return;
   const Cross cross{.flags = static_cast<std::uint8_t>(
                         Cross::kIsLive | (audience.has_retaining_view ? Cross::kIsForViews : 0))};
   for (const NodeId node : audience.all) {
     const bool is_durable = audience.durable.contains(node);
-    send_to(node, cross, run, origin,
+    send_to(node, cross, run, token,
             run.qos() != mqtt::Qos::at_most_once || is_durable || audience.has_retaining_view ||
-                shard_.permits.may_refuse(),
+                shard_.authorizer.may_refuse(),
             is_durable);
   }
 }
@@ -55,12 +55,12 @@ Cross Crossings::stamped(Stamp stamp) const {
 
 // A node that is left out gets the value once its trunk is up again.
 void Crossings::spread(const Run& run, Stamp stamp, std::optional<Routes> routes,
-                       const Origin& origin) {
+                       const AckToken& token) {
   const Audience audience = audience_of(routes.value_or(Routes()));
   Cross cross = stamped(stamp);
   if (routes) cross.flags |= Cross::kIsLive;
   for (const NodeId node : audience.all | agent_.switchboard.connected())
-    send_to(node, cross, run, origin, true, audience.durable.contains(node));
+    send_to(node, cross, run, token, true, audience.durable.contains(node));
 }
 
 void Crossings::send_value(NodeId node, const Run& run, Stamp stamp) {
@@ -69,27 +69,26 @@ void Crossings::send_value(NodeId node, const Run& run, Stamp stamp) {
 }
 
 void Crossings::cross_to_group(NodeId node, const Route& group, const Run& run,
-                               const Origin& origin, NodeSet tried) {
+                               const AckToken& token, NodeSet tried) {
   tried.add(agent_.self);
   const bool waits = run.qos() != mqtt::Qos::at_most_once &&
                      agent_.switchboard.awaited(kLongestWait).contains(node);
   if (!agent_.switchboard.reaches(node) && !waits && !tried.contains(node))
-    return shard_.groups.distribute_here(run, group.name(), origin, tried | NodeSet::of(node));
-  send(node, {.detail = tried.bits(), .flags = Cross::kIsForGroup}, group.name(), run, origin,
-       true);
+    return shard_.groups.distribute_here(run, group.name(), token, tried | NodeSet::of(node));
+  send(node, {.detail = tried.bits(), .flags = Cross::kIsForGroup}, group.name(), run, token, true);
 }
 
-void Crossings::send_to(NodeId node, Cross cross, const Run& run, const Origin& origin,
-                        bool wants_verdict, bool must_arrive) {
-  if (wants_verdict) shard_.acks.expect(origin);
+void Crossings::send_to(NodeId node, Cross cross, const Run& run, const AckToken& token,
+                        bool wants_result, bool must_arrive) {
+  if (wants_result) shard_.acks.expect(token);
   const bool is_mapped = (cross.flags & (Cross::kIsRetained | Cross::kIsForViews)) != 0;
-  const Author author = is_mapped ? shard_.views.authors.of(origin) : Author();
+  const Author author = is_mapped ? shard_.views.authors.of(token) : Author();
   send(node, cross, author.bytes(), run,
-       wants_verdict ? origin : Origin{.publisher = origin.publisher, .depth = origin.depth},
+       wants_result ? token : AckToken{.publisher = token.publisher, .depth = token.depth},
        must_arrive);
 }
 
-void Crossings::send(NodeId node, Cross cross, Bytes name, const Run& run, const Origin& origin,
+void Crossings::send(NodeId node, Cross cross, Bytes name, const Run& run, const AckToken& token,
                      bool must_arrive) {
   Way& way = ways_[node];
   cross.number = way.first + way.entries.size();
@@ -97,11 +96,11 @@ void Crossings::send(NodeId node, Cross cross, Bytes name, const Run& run, const
   cross.name_size = static_cast<std::uint16_t>(name.size());
   cross.count = static_cast<std::uint8_t>(run.count);
   cross.version = run.version;
-  cross.depth = origin.depth;
-  if (origin.awaits_verdicts()) cross.flags |= Cross::kWantsVerdict;
+  cross.depth = token.depth;
+  if (token.awaits_results()) cross.flags |= Cross::kWantsResult;
   const frame::Head head(cross, name.size() + run.packets.size());
-  const Entry entry{origin, static_cast<std::uint32_t>(frame::size_of(head.bytes())), cross.count,
-                    run.qos() != mqtt::Qos::at_most_once || origin.awaits_verdicts(), must_arrive};
+  const Entry entry{token, static_cast<std::uint32_t>(frame::size_of(head.bytes())), cross.count,
+                    run.qos() != mqtt::Qos::at_most_once || token.awaits_results(), must_arrive};
 
   const bool is_connected = agent_.switchboard.connected().contains(node);
   const bool waits =
@@ -114,16 +113,16 @@ void Crossings::send(NodeId node, Cross cross, Bytes name, const Run& run, const
   way.entries.push(entry);
   way.bytes += entry.size;
   shard_.stats[Stat::sent_to_nodes].add(run.count);
-  if (way.bytes > kWindowBytes) shard_.holds.hold(way.held, origin.publisher);
+  if (way.bytes > kWindowBytes) shard_.backpressure.hold(way.held, token.publisher);
 }
 
 // The sessions of a dead node get nothing, so there is no point in the publisher's trying again.
 void Crossings::fail(NodeId node, const Entry& entry) {
   shard_.stats[DropCause::node_unreachable].add(entry.count);
-  if (entry.origin.awaits_verdicts())
-    shard_.acks.report(entry.origin, entry.must_arrive && agent_.chart().live.contains(node)
-                                         ? kNodeUnreachable
-                                         : mqtt::Fault{});
+  if (entry.token.awaits_results())
+    shard_.acks.report(entry.token, entry.must_arrive && agent_.chart().live.contains(node)
+                                        ? kNodeUnreachable
+                                        : mqtt::Fault{});
 }
 
 void Crossings::receive(NodeId node, const frame::Settled& settled) {
@@ -134,10 +133,10 @@ void Crossings::receive(NodeId node, const frame::Settled& settled) {
     way.entries.pop();
     way.bytes -= entry.size;
     if (entry.is_kept) way.kept.consume(entry.size);
-    if (entry.origin.awaits_verdicts())
-      shard_.acks.report(entry.origin, is_refused ? kRefusedThere : mqtt::Fault{});
+    if (entry.token.awaits_results())
+      shard_.acks.report(entry.token, is_refused ? kRefusedThere : mqtt::Fault{});
   }
-  if (!way.held.empty() && has_room(node)) shard_.holds.release(way.held);
+  if (!way.held.empty() && has_room(node)) shard_.backpressure.release(way.held);
 }
 
 // What was not kept, and lies behind the last that was, will never be settled.
@@ -149,7 +148,7 @@ void Crossings::note_connected(NodeId node) {
   }
   for (; !way.entries.empty() && !way.entries.front().is_kept; ++way.first) way.entries.pop();
   agent_.switchboard.to(node).send_frames(way.kept.bytes());
-  if (has_room(node)) shard_.holds.release(way.held);
+  if (has_room(node)) shard_.backpressure.release(way.held);
 }
 
 // A message for a group goes to other members, if there are any.
@@ -167,10 +166,10 @@ void Crossings::give_up(NodeId node) {
     if (whole.empty() || (frame::body_of<Cross>(whole).flags & Cross::kIsForGroup) == 0) {
       fail(node, entry);
     } else {
-      agent_.arrivals.distribute(whole, entry.origin, NodeSet::of(node));
+      agent_.arrivals.distribute(whole, entry.token, NodeSet::of(node));
     }
   }
-  shard_.holds.release(way.held);
+  shard_.backpressure.release(way.held);
 }
 
 void Crossings::tick() {

@@ -17,9 +17,9 @@ class Crossings {
 
   Crossings(Agent& agent, Shard& shard);
 
-  void cross(const Run& run, Routes routes, const Origin& origin);
-  void spread(const Run& run, Stamp stamp, std::optional<Routes> routes, const Origin& origin);
-  void cross_to_group(NodeId node, const Route& group, const Run& run, const Origin& origin,
+  void cross(const Run& run, Routes routes, const AckToken& token);
+  void spread(const Run& run, Stamp stamp, std::optional<Routes> routes, const AckToken& token);
+  void cross_to_group(NodeId node, const Route& group, const Run& run, const AckToken& token,
                       NodeSet tried);
   // A retained value that the node may lack. Nobody hears of it.
   void send_value(NodeId node, const Run& run, Stamp stamp);
@@ -32,7 +32,7 @@ class Crossings {
 
  private:
   struct Entry {
-    Origin origin;  // It is owed a verdict if it awaits any.
+    AckToken token;  // It is owed a result if it awaits any.
     std::uint32_t size;
     std::uint8_t count;
     bool is_kept;
@@ -57,9 +57,9 @@ class Crossings {
 
   Audience audience_of(Routes routes) const;
   frame::Cross stamped(Stamp stamp) const;
-  void send_to(NodeId node, frame::Cross cross, const Run& run, const Origin& origin,
-               bool wants_verdict, bool must_arrive);
-  void send(NodeId node, frame::Cross cross, Bytes name, const Run& run, const Origin& origin,
+  void send_to(NodeId node, frame::Cross cross, const Run& run, const AckToken& token,
+               bool wants_result, bool must_arrive);
+  void send(NodeId node, frame::Cross cross, Bytes name, const Run& run, const AckToken& token,
             bool must_arrive);
   void fail(NodeId node, const Entry& entry);
   void give_up(NodeId node);

@@ -23,10 +23,10 @@ void add_record(std::string& records, const Record& record, Tails... tails) {
 void add_delivery(std::string& records, Shard& shard, const Session& session, Delivery& delivery) {
   if (delivery.message) {
     delivery.message.set_group(0);
-    add_record(records, shard.ledger.describe(delivery.message),
+    add_record(records, shard.state_log.describe(delivery.message),
                delivery.message.packet_at(shard.now));
   }
-  durable::record::Enqueue terms = Ledger::describe(session, delivery);
+  durable::record::Enqueue terms = StateLog::describe(session, delivery);
   terms.message = delivery.message ? 1 : 0;
   add_record(records, terms);
 }
@@ -39,8 +39,8 @@ bool is_after(std::uint32_t number, std::uint32_t other) {
 
 // A QoS 2 message that is yet refused frees its packet id.
 bool Departures::can_leave(const Session& session) {
-  return session.keeping && session.connection == nullptr && session.staged == 0 &&
-         !session.keeping->is_leaving && !(session.backlog && session.backlog->is_being_read) &&
+  return session.persistent && session.connection == nullptr && session.staged == 0 &&
+         !session.persistent->is_leaving && !(session.backlog && session.backlog->is_being_read) &&
          session.cutoff != Session::Cutoff::unsubscribing && !session.awaits_suback() &&
          (session.pending_acks.empty() || session.unreleased.size() == 0);
 }
@@ -83,16 +83,16 @@ void Departures::begin(const Caller& caller, std::uint32_t token, Bytes client_i
       agent_.adoptions.contains(client_id))
     return agent_.switchboard.answer(caller, Taken{token, Taken::kFailure});
   session->is_moving = true;
-  session->keeping->is_leaving = true;
+  session->persistent->is_leaving = true;
   Departure& departure = departures_[std::string(client_id)];
-  departure = {Sessions::id_of(*session), caller, token, {}, session->keeping->last_number};
+  departure = {Sessions::id_of(*session), caller, token, {}, session->persistent->last_number};
   answer(departure, Taken::kHead, describe(*session));
 }
 
 std::string Departures::describe(Session& session) {
   namespace stored = durable::record;
   std::string records;
-  const stored::Session head = shard_.ledger.describe(session);
+  const stored::Session head = shard_.state_log.describe(session);
   const durable::Serial serial = head.session;
   add_record(records, head, session.client_id.bytes(),
              session.username().value_or(Bytes()).substr(0, head.username_size),
@@ -168,7 +168,7 @@ void Departures::receive(const Caller& caller, const frame::Flushed& flushed) {
   const Session* const session = session_of(departure);
   if (session == nullptr) return fail(entry);
   departure.is_sealed = true;
-  departure.last_number = session->keeping->last_number;
+  departure.last_number = session->persistent->last_number;
   if (session->backlog) {
     log::Log* const backlog = session->backlog->log;
     backlog->seal();
@@ -182,7 +182,7 @@ void Departures::send_more(Entry entry) {
   Departure& departure = entry->second;
   Session& session = *session_of(departure);
   const std::uint32_t last =
-      departure.is_sealed ? departure.last_number : session.keeping->last_number;
+      departure.is_sealed ? departure.last_number : session.persistent->last_number;
   std::string records;
   session.queue.for_each([&](Delivery& delivery, std::uint16_t) {
     if (delivery.custody == Custody::stored && delivery.message &&
@@ -215,7 +215,7 @@ void Departures::send_backlog(Entry entry, Session& session, std::uint64_t end) 
         std::string items;
         for (const BacklogReader::Item& item : batch.items) {
           if (!item.message) continue;
-          add_record(items, shard_.ledger.describe(item.message),
+          add_record(items, shard_.state_log.describe(item.message),
                      item.message.packet_at(shard_.now));
           add_record(items, item.terms);
         }
@@ -234,11 +234,12 @@ void Departures::cancel(Bytes client_id) {
   if (entry == departures_.end()) return;
   if (Session* const session = session_of(entry->second)) {
     session->is_moving = agent_.adoptions.remembers(*session);
-    session->keeping->is_leaving = false;
+    session->persistent->is_leaving = false;
     for (const Share& share : entry->second.shares) {
       if (const Route* const route = shard_.subscriptions.restore(
               *session, share.name, share.subscription_id, share.options))
-        shard_.ledger.write_subscription(*route, {session, share.subscription_id, share.options});
+        shard_.state_log.write_subscription(*route,
+                                            {session, share.subscription_id, share.options});
     }
   }
   departures_.erase(entry);

@@ -22,9 +22,9 @@ NodeSettings settings_for(Commons& commons, std::shared_ptr<const Chart> chart,
   return settings;
 }
 
-Result<> check_lineages(const std::map<std::uint64_t, std::string>& notes) {
+Result<> check_lineages(const std::map<std::uint64_t, std::string>& metadata) {
   constexpr int kKnown = static_cast<unsigned char>(cluster::Lineage::kVersion);
-  for (const auto& [key, text] : notes) {
+  for (const auto& [key, text] : metadata) {
     if (!Replica::is_note_key(key) || text.empty()) continue;
     if (const int version = static_cast<unsigned char>(text[0]); version > kKnown) {
       return Error{
@@ -36,7 +36,7 @@ Result<> check_lineages(const std::map<std::uint64_t, std::string>& notes) {
   return {};
 }
 
-Errand install(std::shared_ptr<const Chart> chart) {
+Task install(std::shared_ptr<const Chart> chart) {
   return [chart = std::move(chart)](Shard& shard) {
     agent_of(shard).install(chart);
     return Progress::done;
@@ -44,9 +44,9 @@ Errand install(std::shared_ptr<const Chart> chart) {
 }
 
 // What other nodes send must find the retained messages and the routes as they were stored.
-Errand admit(io::Handle handle, Greeting greeting) {
+Task admit(io::Handle handle, Greeting greeting) {
   return [handle, greeting](Shard& shard) {
-    if (shard.restoration.has_restored()) {
+    if (shard.recovery.has_restored()) {
       agent_of(shard).switchboard.admit(handle, greeting);
     } else {
       shard.transport.discard(handle);
@@ -55,14 +55,14 @@ Errand admit(io::Handle handle, Greeting greeting) {
   };
 }
 
-Errand note_failed_dial(NodeId node) {
+Task note_failed_dial(NodeId node) {
   return [node](Shard& shard) {
     agent_of(shard).switchboard.note_failed_dial(node);
     return Progress::done;
   };
 }
 
-Errand refresh_figures() {
+Task refresh_figures() {
   return [token = std::optional<std::uint32_t>(), deadline = Instant()](Shard& shard) mutable {
     Figures& figures = agent_of(shard).figures;
     if (!token) {
@@ -74,7 +74,7 @@ Errand refresh_figures() {
   };
 }
 
-Errand drain_stream(stream::StreamId id, std::string& error) {
+Task drain_stream(stream::StreamId id, std::string& error) {
   return [id, &error, deadline = std::optional<Instant>()](Shard& shard) mutable {
     if (!deadline) deadline = shard.now + std::chrono::seconds(5);
     if (agent_of(shard).producers.is_idle(id)) return Progress::done;
@@ -84,7 +84,7 @@ Errand drain_stream(stream::StreamId id, std::string& error) {
   };
 }
 
-Errand connected_nodes(NodeSet& nodes) {
+Task connected_nodes(NodeSet& nodes) {
   return [&nodes](Shard& shard) {
     nodes = agent_of(shard).switchboard.connected();
     return Progress::done;

@@ -83,7 +83,7 @@ void Follower::receive(const frame::Copy& copy, Bytes tail) {
 
 void Follower::receive(const frame::Place& place, Bytes text) {
   if (stage_ != Stage::copying || !replica_.unit.is_subscription()) return;
-  replica_.shard.notes.set(replica_.unit.id, text);
+  replica_.shard.metadata.set(replica_.unit.id, text);
   ticket_ = replica_.shard.commits.storage.request_commit();
   edition_ = place.edition;
 }

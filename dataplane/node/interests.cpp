@@ -94,17 +94,17 @@ void Interests::forget_uncounted(Source& source) {
 
 void Interests::take_sync(Source& source, const Caller& caller, const frame::Sync& sync) {
   if (sync.ends_recount != 0) forget_uncounted(source);
-  const Origin origin = shard_.tallies.open_for(
+  const AckToken token = shard_.aggregators.open_for(
       {}, [this, caller, sync, number = source_of(source.greeting)](mqtt::Fault) {
         if (const auto still = sources_.find(number); still != sources_.end())
           still->second.is_in_force |= sync.ends_recount != 0;
         agent_.switchboard.answer(caller, frame::Synced{sync.ticket});
       });
   for (const ShardIndex owner : std::exchange(source.owners_told, {})) {
-    shard_.acks.expect(origin);
-    shard_.outbox.send(owner, Owed{Purpose::probe, origin});
+    shard_.acks.expect(token);
+    shard_.outbox.send(owner, Owed{Purpose::probe, token});
   }
-  receive_probe(origin);
+  receive_probe(token);
 }
 
 bool Interests::is_ready(std::uint32_t source) const {

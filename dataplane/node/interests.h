@@ -15,8 +15,8 @@ class Interests {
 
   // Returns what is wrong with the request, or null.
   const char* receive(const Greeting& guest, const Caller& caller, Bytes request);
-  void receive_probe(const Origin& origin) {
-    probes_.emplace_back(shard_.outbox.last_route_change(), origin);
+  void receive_probe(const AckToken& token) {
+    probes_.emplace_back(shard_.outbox.last_route_change(), token);
   }
   bool is_ready(std::uint32_t source) const;
   void summarise(FilterSummary& summary) const;
@@ -52,7 +52,7 @@ class Interests {
   Agent& agent_;
   Shard& shard_;
   std::map<std::uint32_t, Source> sources_;  // Their own shards' limits bound each.
-  std::deque<std::pair<Outbox::Ticket, Origin>>
+  std::deque<std::pair<Outbox::Ticket, AckToken>>
       probes_;  // At most one for each guest of any shard.
   WireFilter parsed_;
   std::string entry_;

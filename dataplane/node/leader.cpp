@@ -123,7 +123,7 @@ void Leader::store_place(std::string text) {
 void Leader::put_places_in_force() {
   for (; !places_.empty() && places_.front().position <= replica_.log.limit.position;
        places_.pop_front()) {
-    shard_.notes.set(replica_.unit.id, places_.front().text);
+    shard_.metadata.set(replica_.unit.id, places_.front().text);
     edition_ = places_.front().edition;
     place_ticket_ = shard_.commits.storage.request_commit();
   }

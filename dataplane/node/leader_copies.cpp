@@ -86,7 +86,7 @@ bool Leader::feed(Pupil& follower) {
   }
   if (replica_.unit.is_subscription() && std::exchange(follower.edition, edition_) != edition_)
     switchboard.call(follower.node, frame::Place{replica_.unit, {epoch_, follower.round}, edition_},
-                     shard_.notes.find(replica_.unit.id));
+                     shard_.metadata.find(replica_.unit.id));
 
   const log::Log& log = replica_.log;
   const std::uint64_t next = follower.next.position;

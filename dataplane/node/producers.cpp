@@ -27,35 +27,34 @@ Producers::Producer& Producers::producer_of(Unit unit) {
 }
 
 void Producers::append(const record::Append& append, Bytes key, Bytes packets) {
-  const Origin& origin = append.origin;
+  const AckToken& token = append.token;
   const std::size_t size = sizeof append.entry + key.size() + packets.size();
-  if (shard_.named.directory().find(append.stream) == nullptr)
-    return shard_.acks.report(origin, {});
+  if (shard_.named.directory().find(append.stream) == nullptr) return shard_.acks.report(token, {});
   if (shard_.partitions.refuses_for_quota(append)) return;
   Producer& producer = producer_of({append.stream, append.partition});
-  if (origin.relay == 0 && size > shard_.pool.room() + kKiB)
+  if (token.transaction == 0 && size > shard_.pool.room() + kKiB)
     return shard_.commits.refuse(
-        origin, append.entry.count, DropCause::partition_unavailable,
+        token, append.entry.count, DropCause::partition_unavailable,
         {mqtt::Reason::quota_exceeded, "the broker has no memory for a stream's messages"});
   if (producer.entries.empty()) producer.waits_since = shard_.now;
   put(put(put(producer.entries.extend(size), bytes_of(append.entry)), key), packets);
   Batch& open = producer.open;
   open.size += static_cast<std::uint32_t>(size);
   open.count += append.entry.count;
-  if (origin.awaits_verdicts()) {
-    Origin* const last =
+  if (token.awaits_results()) {
+    AckToken* const last =
         open.waiters != 0 ? &producer.waiters[producer.waiters.size() - 1] : nullptr;
-    if (last != nullptr && last->is_for_same_answer(origin)) {
-      last->weight += origin.weight;
+    if (last != nullptr && last->is_for_same_answer(token)) {
+      last->weight += token.weight;
     } else {
-      producer.waiters.push(origin);
+      producer.waiters.push(token);
       ++open.waiters;
     }
   }
   if (open.size >= kBatchBytes) seal(producer);
   list(producer);
   if (producer.entries.size() > kWindowBytes || !shard_.pool.can_spare(0))
-    shard_.holds.hold(producer.held, origin.publisher);
+    shard_.backpressure.hold(producer.held, token.publisher);
 }
 
 void Producers::list(Producer& producer) {
@@ -106,9 +105,9 @@ void Producers::settle_oldest(Producer& producer, mqtt::Fault fault) {
     producer.sent_bytes -= batch.size;
   }
   for (std::uint32_t left = batch.waiters; left > 0; --left) {
-    const Origin origin = producer.waiters.front();
+    const AckToken token = producer.waiters.front();
     producer.waiters.pop();
-    shard_.acks.report(origin, fault);
+    shard_.acks.report(token, fault);
   }
 }
 
@@ -118,7 +117,7 @@ void Producers::settle_all(Producer& producer, mqtt::Fault fault, std::optional<
     if (cause) shard_.stats[*cause].add(producer.batches.front().count);
     settle_oldest(producer, fault);
   }
-  shard_.holds.release(producer.held);
+  shard_.backpressure.release(producer.held);
   start_over(producer);
 }
 
@@ -134,7 +133,7 @@ void Producers::receive(NodeId node, const frame::Appended& appended) {
     if (!producer.held.empty() &&
         (producer.entries.empty() ||
          (producer.entries.size() <= kWindowBytes / 2 && shard_.pool.can_spare(0))))
-      shard_.holds.release(producer.held);
+      shard_.backpressure.release(producer.held);
   } else if (node == producer.leader && appended.attempt == producer.attempt) {
     start_over(producer);
     producer.rests_until = shard_.now + kRestAfterRefusal;
@@ -144,15 +143,14 @@ void Producers::receive(NodeId node, const frame::Appended& appended) {
 }
 
 // Its publishers go at once, so that no later message of theirs is stored in front of these. A
-// relay has been promised, so with one the messages stay.
+// transaction has been promised, so with one the messages stay.
 void Producers::give_up(Producer& producer) {
   bool has_relay = false;
   for (std::size_t index = 0; index < producer.waiters.size(); ++index) {
-    const Origin& origin = producer.waiters[index];
-    has_relay |= origin.relay != 0;
-    const Session* const publisher = origin.publisher.shard == shard_.index
-                                         ? shard_.sessions.find(origin.publisher.id)
-                                         : nullptr;
+    const AckToken& token = producer.waiters[index];
+    has_relay |= token.transaction != 0;
+    const Session* const publisher =
+        token.publisher.shard == shard_.index ? shard_.sessions.find(token.publisher.id) : nullptr;
     if (Connection* const connection = publisher != nullptr && !publisher->acks_are_stale
                                            ? publisher->open_connection()
                                            : nullptr)

@@ -40,7 +40,7 @@ class Producers {
     Buffer entries;
     Ring<Batch> batches;
     Batch open;  // It lies behind them, and still grows.
-    Ring<Origin> waiters;
+    Ring<AckToken> waiters;
     std::uint64_t oldest = 1;  // The number of the first batch.
     // What the present attempt has sent, and to whom.
     std::uint32_t attempt = 0;

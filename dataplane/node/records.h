@@ -16,11 +16,11 @@ struct Passed {
 };
 
 // `for_group` goes to a group's owner, and is followed by a `Cross` frame. A `probe` gets its
-// verdict once the shard's changes so far are in the trie.
+// result once the shard's changes so far are in the trie.
 struct Owed {
   static constexpr record::Kind kKind = record::Kind::peers;
   Purpose purpose;
-  Origin origin;
+  AckToken token;
 };
 
 }  // namespace switchyard::node

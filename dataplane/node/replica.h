@@ -55,12 +55,12 @@ struct Replica {
       : shard(its_shard),
         unit(its_unit),
         log(shard.commits.storage.open(unit.log())),
-        lineage(cluster::Lineage::decode(shard.notes.find(note_key_of(unit)))
+        lineage(cluster::Lineage::decode(shard.metadata.find(note_key_of(unit)))
                     .value_or(cluster::Lineage())) {
     forget_positions();
   }
 
-  void store_lineage() const { shard.notes.set(note_key_of(unit), lineage.encode()); }
+  void store_lineage() const { shard.metadata.set(note_key_of(unit), lineage.encode()); }
   void cut(const log::Point& end) {
     shard.commits.storage.cut(log, end);
     forget_positions();

@@ -53,10 +53,10 @@ void Replicas::note_directory() {
   std::erase_if(awake_, [&](const Part* part) { return is_gone(part->replica.unit); });
   std::erase_if(parts_, [&](const auto& entry) { return is_gone(entry.first); });
   std::vector<std::uint64_t> leftovers;
-  for (const auto& [key, text] : shard_.notes.all()) {
+  for (const auto& [key, text] : shard_.metadata.all()) {
     if (Replica::is_note_key(key) && is_gone(Replica::unit_of_note(key))) leftovers.push_back(key);
   }
-  for (const std::uint64_t key : leftovers) shard_.notes.set(key, {});
+  for (const std::uint64_t key : leftovers) shard_.metadata.set(key, {});
 
   const auto add = [&](Unit unit) {
     if (unit.slot() % shard_.fabric.shards() == shard_.index)
@@ -92,7 +92,7 @@ void Replicas::drop_roles(Part& part) {
 // True while it waits for the disk.
 bool Replicas::take_up_part(Part& part) {
   const Assignment& assignment = part.replica.assignment;
-  if (assignment.version == 0 || !shard_.restoration.has_restored()) return false;
+  if (assignment.version == 0 || !shard_.recovery.has_restored()) return false;
   if (part.replica.is_damaged && has_withdrawn(part)) {
     shard_.notices.insist("rebuilding the damaged replica of " + describe(part.replica.unit) +
                           " from the others");

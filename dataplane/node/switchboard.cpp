@@ -153,7 +153,7 @@ void Switchboard::note_chart(NodeSet newly_live) {
 }
 
 void Switchboard::dial() {
-  if (!shard_.restoration.has_restored() || shard_.shutdown.has_closed_connections()) return;
+  if (!shard_.recovery.has_restored() || shard_.shutdown.has_closed_connections()) return;
   for (const NodeId node : agent_.others() - connected_) {
     if (shard_.now < peers_[node].next_dial) continue;
     peers_[node].next_dial = Instant::max();

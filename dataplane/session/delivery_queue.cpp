@@ -40,7 +40,7 @@ std::size_t DeliveryQueue::acknowledge_oldest(Bytes& bytes) {
     }
     freed += delivery.message.footprint();
   }
-  for (std::uint32_t index = 0; witness_ != nullptr && index < count; ++index)
+  for (std::uint32_t index = 0; observer_ != nullptr && index < count; ++index)
     dismiss(in_flight_[index], Fate::acknowledged);
   bytes.remove_prefix(count * kSize);
   bytes_ -= freed;
@@ -54,7 +54,7 @@ void DeliveryQueue::reserve() {
   Delivery& delivery = in_flight_.push(std::move(waiting_.front()));
   waiting_.pop();
   delivery.is_unsent = true;
-  witness_->launched(delivery, packet_id);
+  observer_->launched(delivery, packet_id);
 }
 
 bool DeliveryQueue::restore(const Delivery& delivery, std::uint16_t packet_id) {
@@ -114,7 +114,7 @@ void DeliveryQueue::release_message(Delivery& delivery) {
 }
 
 void DeliveryQueue::release(Delivery& delivery) {
-  if (delivery.custody != Custody::none) witness_->released(delivery);
+  if (delivery.custody != Custody::none) observer_->released(delivery);
   delivery.stage = Stage::released;
   release_message(delivery);
 }

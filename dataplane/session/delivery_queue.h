@@ -43,9 +43,9 @@ struct Delivery {
 };
 
 // Told about deliveries that are in someone's custody. It must not change the queue.
-class Witness {
+class DeliveryObserver {
  public:
-  virtual ~Witness() = default;
+  virtual ~DeliveryObserver() = default;
   virtual void launched(const Delivery& delivery, std::uint16_t packet_id) = 0;
   virtual void released(const Delivery& delivery) = 0;
   virtual void finished(const Delivery& delivery, Fate fate) = 0;
@@ -64,12 +64,12 @@ class DeliveryQueue {
   void set_spilled(bool on) { has_spilled_ = on; }
 
   // A queue needs one before it is given a delivery in custody.
-  bool has_witness() const { return witness_ != nullptr; }
-  void set_witness(std::unique_ptr<Witness> witness) { witness_ = std::move(witness); }
+  bool has_observer() const { return observer_ != nullptr; }
+  void set_observer(std::unique_ptr<DeliveryObserver> observer) { observer_ = std::move(observer); }
   // Ends the custody of a delivery. Call it for one that was taken and will not be launched.
   void dismiss(Delivery& delivery, Fate fate) {
     if (delivery.custody == Custody::none) return;
-    witness_->finished(delivery, fate);
+    observer_->finished(delivery, fate);
     delivery.custody = Custody::none;
   }
 
@@ -115,7 +115,7 @@ class DeliveryQueue {
   std::uint16_t next_packet_id() const { return id_at(sent_); }
   // Notes a message as sent with that id.
   void launch(Delivery delivery) {
-    if (delivery.custody != Custody::none) witness_->launched(delivery, next_packet_id());
+    if (delivery.custody != Custody::none) observer_->launched(delivery, next_packet_id());
     bytes_ += delivery.message.footprint();
     in_flight_.push(std::move(delivery));
     ++unacknowledged_;
@@ -201,7 +201,7 @@ class DeliveryQueue {
   }
   // How many messages would be lost with this queue, those handed to another subscriber apart.
   std::size_t count_undelivered();
-  // The witness is not told.
+  // The observer is not told.
   void clear();
 
  private:
@@ -243,7 +243,7 @@ class DeliveryQueue {
   std::uint32_t sent_ = 0;            // How many of those in flight this connection has been sent.
   std::uint32_t unacknowledged_ = 0;  // How many of those are not finished.
   bool has_spilled_ = false;
-  std::unique_ptr<Witness> witness_;
+  std::unique_ptr<DeliveryObserver> observer_;
 };
 
 }  // namespace switchyard

@@ -5,11 +5,11 @@
 
 namespace switchyard {
 
-struct Keeping {
+struct PersistentState {
   std::uint64_t serial = 0;
-  std::uint32_t last_number = 0;      // Of its deliveries.
-  std::uint32_t replies_due = 0;      // That wait for a commit.
-  std::uint32_t relays_in_doubt = 0;  // Its QoS 2 messages that may yet be taken or refused.
+  std::uint32_t last_number = 0;            // Of its deliveries.
+  std::uint32_t replies_due = 0;            // That wait for a commit.
+  std::uint32_t transactions_in_doubt = 0;  // Its QoS 2 messages that may yet be taken or refused.
 
   // The commits that hold its subscriptions, the packet ids of its unsent QoS 2 messages, and the
   // last PUBREC that it got.

@@ -80,7 +80,7 @@ class RouteAddress {
 };
 
 struct Subscriber {
-  bool may_read(Bytes topic) const { return is_proven || session->permit.on_read(topic).allowed; }
+  bool may_read(Bytes topic) const { return is_proven || session->acl.on_read(topic).allowed; }
 
   Session* session;
   std::uint32_t subscription_id;

@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "dataplane/access/permit.h"
+#include "dataplane/access/acl_context.h"
 #include "dataplane/base/index_table.h"
 #include "dataplane/base/slab.h"
 #include "dataplane/session/backlog.h"
@@ -36,14 +36,14 @@ using HeldPublishers = std::set<SessionAddress>;
 // A PUBACK or PUBREC that waits for word from other shards, or behind one that does.
 struct PendingAck {
   const char* detail = "";  // Null when it is the first of its session's `complaints`.
-  std::uint32_t verdicts_due = 0;
+  std::uint32_t results_due = 0;
   std::uint16_t packet_id = 0;
   mqtt::Qos qos = mqtt::Qos::at_least_once;
   mqtt::Reason reason = mqtt::Reason::success;
   std::uint16_t count = 1;  // It stands for this many, with consecutive ids.
   // How many messages of its run have found a recipient, from the first. The rest get 0x10.
   std::uint16_t taken = UINT16_MAX;
-  bool follows = false;  // It is for the same run as the one before, and shares its verdicts.
+  bool follows = false;  // It is for the same run as the one before, and shares its results.
 };
 
 struct Session {
@@ -76,7 +76,7 @@ struct Session {
   // SUBACKs leave in order, so the last job tells whether any is owed.
   bool awaits_suback() const { return !jobs.empty() && !jobs.back().acknowledged; }
   std::optional<Bytes> username() const {
-    return permit.user() != nullptr ? std::optional<Bytes>(permit.user()->name) : std::nullopt;
+    return acl.user() != nullptr ? std::optional<Bytes>(acl.user()->name) : std::nullopt;
   }
   std::size_t queued_bytes() const {
     return queue.bytes() + (connection != nullptr ? connection->output.own_size() : 0);
@@ -89,8 +89,8 @@ struct Session {
   IndexTable subscriptions;           // From a route's index to its place among the subscribers.
   std::vector<std::uint32_t> groups;  // The indexes of its shared subscriptions' routes.
   std::unique_ptr<Holding> holding;
-  std::unique_ptr<Keeping> keeping;  // Null unless it is persistent.
-  std::unique_ptr<Backlog> backlog;  // Null unless its queue has spilled.
+  std::unique_ptr<PersistentState> persistent;  // Null unless it is persistent.
+  std::unique_ptr<Backlog> backlog;             // Null unless its queue has spilled.
   std::uint64_t dropped = 0;
   std::uint32_t exceptions = 0;   // How many of its subscriptions are `!` filters.
   std::uint32_t merge_place = 0;  // Scratch for merging overlapping subscriptions.
@@ -120,7 +120,7 @@ struct Session {
   // Its life.
   bool ended = false;  // Only its subscriptions are left, and they are being taken down.
   std::optional<CloseCause> last_close;
-  access::Permit permit;
+  access::AclContext acl;
   Buffer client_id;
   Buffer will;  // An MQTT 5 PUBLISH, or nothing.
   std::uint32_t will_delay_seconds = 0;

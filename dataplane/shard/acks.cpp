@@ -41,22 +41,22 @@ void Acks::send_complaint(Session& session, PendingAck ack) {
   send(session, ack);
 }
 
-Origin Acks::open(Session& session, PendingAck ack) {
+AckToken Acks::open(Session& session, PendingAck ack) {
   const auto number =
       static_cast<std::uint32_t>(session.first_pending_ack + session.pending_acks.size());
-  ack.verdicts_due = 1;
+  ack.results_due = 1;
   ack.taken = 0;
   session.pending_acks.push(ack);
-  return {shard_.address_of(session), number, Origin::Report::verdict};
+  return {shard_.address_of(session), number, AckToken::Report::result};
 }
 
-Origin Acks::open_all(Session& session, const Run& run) {
+AckToken Acks::open_all(Session& session, const Run& run) {
   Bytes packets = run.packets;
 
-  Origin origin = open(session, {.packet_id = take_packet_id(packets)});
+  AckToken token = open(session, {.packet_id = take_packet_id(packets)});
   Ring<PendingAck>& pending = session.pending_acks;
   PendingAck* last = &pending[pending.size() - 1];
-  last->verdicts_due = origin.weight = run.count;
+  last->results_due = token.weight = run.count;
   while (!packets.empty()) {
     if (const std::uint16_t packet_id = take_packet_id(packets);
         packet_id == last->packet_id + last->count) {
@@ -65,54 +65,54 @@ Origin Acks::open_all(Session& session, const Run& run) {
       last = &pending.push({.packet_id = packet_id, .follows = true});
     }
   }
-  return origin;
+  return token;
 }
 
-void Acks::add_verdict_due(const Origin& origin) {
-  if (origin.is_for_tally()) return shard_.tallies.expect(origin);
-  if (origin.relay != 0) return shard_.relays.expect(origin);
-  Session& session = *shard_.sessions.find(origin.publisher.id);
-  session.pending_acks[origin.ack - session.first_pending_ack].verdicts_due += origin.weight;
+void Acks::add_result_due(const AckToken& token) {
+  if (token.is_aggregated()) return shard_.aggregators.expect(token);
+  if (token.transaction != 0) return shard_.transactions.expect(token);
+  Session& session = *shard_.sessions.find(token.publisher.id);
+  session.pending_acks[token.ack - session.first_pending_ack].results_due += token.weight;
 }
 
-void Acks::route_verdict(const record::Verdict& verdict) {
-  const ShardIndex home = verdict.origin.judge();
-  if (home == shard_.index) return receive(verdict);
-  shard_.outbox.send(home, verdict);
+void Acks::route_result(const record::AckResult& result) {
+  const ShardIndex home = result.token.judge();
+  if (home == shard_.index) return receive(result);
+  shard_.outbox.send(home, result);
 }
 
-void Acks::receive(const record::Verdict& verdict) {
-  if (verdict.origin.is_for_tally()) {
-    const bool is_abstention = verdict.fault.reason == kNoRecipient.reason;
-    return shard_.tallies.receive({verdict.origin, is_abstention ? mqtt::Fault{} : verdict.fault});
+void Acks::receive(const record::AckResult& result) {
+  if (result.token.is_aggregated()) {
+    const bool is_abstention = result.fault.reason == kNoRecipient.reason;
+    return shard_.aggregators.receive({result.token, is_abstention ? mqtt::Fault{} : result.fault});
   }
-  if (verdict.origin.relay != 0) return shard_.relays.receive(verdict);
-  Session* const session = shard_.sessions.find(verdict.origin.publisher.id);
+  if (result.token.transaction != 0) return shard_.transactions.receive(result);
+  Session* const session = shard_.sessions.find(result.token.publisher.id);
   if (session == nullptr) return;
-  if (verdict.origin.report == Origin::Report::refusal) {
+  if (result.token.report == AckToken::Report::refusal) {
     if (Connection* const connection = session->open_connection()) {
-      shard_.connections.close(*connection, CloseCause::publish_refused, verdict.fault.detail);
+      shard_.connections.close(*connection, CloseCause::publish_refused, result.fault.detail);
     }
     return;
   }
 
   Ring<PendingAck>& pending = session->pending_acks;
-  PendingAck& ack = pending[verdict.origin.ack - session->first_pending_ack];
-  ack.verdicts_due -= verdict.origin.weight;
-  if (mqtt::is_failure(verdict.fault.reason)) {
-    ack.reason = verdict.fault.reason;
-    ack.detail = verdict.fault.detail;
-  } else if (!verdict.fault) {
+  PendingAck& ack = pending[result.token.ack - session->first_pending_ack];
+  ack.results_due -= result.token.weight;
+  if (mqtt::is_failure(result.fault.reason)) {
+    ack.reason = result.fault.reason;
+    ack.detail = result.fault.detail;
+  } else if (!result.fault) {
     ack.taken = static_cast<std::uint16_t>(
-        std::min<std::size_t>(ack.taken + verdict.origin.weight, Run::kMaxCount));
+        std::min<std::size_t>(ack.taken + result.token.weight, Run::kMaxCount));
   }
-  if (pending.front().verdicts_due == 0) write_settled(*session);
+  if (pending.front().results_due == 0) write_settled(*session);
 }
 
 // Only a shared group takes part of a run, and then it is the last messages that found it gone.
 void Acks::write_settled(Session& session) {
   Ring<PendingAck>& pending = session.pending_acks;
-  for (PendingAck run; !pending.empty() && pending.front().verdicts_due == 0; pending.pop()) {
+  for (PendingAck run; !pending.empty() && pending.front().results_due == 0; pending.pop()) {
     PendingAck& next = pending.front();
     if (!next.follows) run = next;
     next.reason = run.reason;
@@ -149,8 +149,9 @@ void Acks::write_one(Session& session, const PendingAck& ack) {
   const bool exactly_once = ack.qos == mqtt::Qos::exactly_once;
   const bool refused = mqtt::is_failure(ack.reason);
   const bool is_in_doubt = ack.reason == kInDoubt.reason;
-  if (refused && exactly_once && !is_in_doubt && !session.keeping) {
-    // MQTT-4.3.3-9: after a refusal the same id starts a new message. A relay sees to its own.
+  if (refused && exactly_once && !is_in_doubt && !session.persistent) {
+    // MQTT-4.3.3-9: after a refusal the same id starts a new message. A transaction sees to its
+    // own.
     shard_.sessions.free_id(session, ack.packet_id);
   }
   Connection* const connection = session.open_connection();

@@ -22,27 +22,27 @@ class Acks {
   // The same for a refusal whose detail lasts only for this call.
   void send_complaint(Session& session, PendingAck ack);
 
-  // An acknowledgement that waits for verdicts. The caller owes the first.
-  Origin open(Session& session, PendingAck ack);
-  // The same for each message of a run at QoS 1. They share their verdicts.
-  Origin open_all(Session& session, const Run& run);
-  // On the origin's own shard: one more recipient will report.
-  void expect(const Origin& origin) {
-    if (origin.awaits_verdicts()) add_verdict_due(origin);
+  // An acknowledgement that waits for results. The caller owes the first.
+  AckToken open(Session& session, PendingAck ack);
+  // The same for each message of a run at QoS 1. They share their results.
+  AckToken open_all(Session& session, const Run& run);
+  // On the token's own shard: one more recipient will report.
+  void expect(const AckToken& token) {
+    if (token.awaits_results()) add_result_due(token);
   }
   // On any shard: a recipient has taken the message or refused it, or says `kNoRecipient`.
-  void report(const Origin& origin, mqtt::Fault fault) {
-    if (origin.awaits_verdicts() ||
-        (mqtt::is_failure(fault.reason) && origin.report == Origin::Report::refusal)) {
-      route_verdict({origin, fault});
+  void report(const AckToken& token, mqtt::Fault fault) {
+    if (token.awaits_results() ||
+        (mqtt::is_failure(fault.reason) && token.report == AckToken::Report::refusal)) {
+      route_result({token, fault});
     }
   }
 
-  void receive(const record::Verdict& verdict);
+  void receive(const record::AckResult& result);
 
  private:
-  void add_verdict_due(const Origin& origin);
-  void route_verdict(const record::Verdict& verdict);
+  void add_result_due(const AckToken& token);
+  void route_result(const record::AckResult& result);
   template <typename NextId>
   void write_many(Connection& connection, std::size_t count, mqtt::Reason reason, NextId next_id);
   void write_settled(Session& session);

@@ -62,15 +62,15 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
   if (!connection.is_claimed) shard_.stats[Stat::other_packets_received].add();
   const std::string assigned_id = connect.client_id.empty() ? assign_client_id() : std::string();
   const Bytes client_id = assigned_id.empty() ? connect.client_id : assigned_id;
-  access::Permit permit(shard_.permits.rulebook().profile_of(identity.user.get()), identity.user,
-                        client_id);
-  if (const char* const objection = objection_to(connection, connect, permit, client_id)) {
+  access::AclContext acl(shard_.authorizer.acl_snapshot().profile_of(identity.user.get()),
+                         identity.user, client_id);
+  if (const char* const objection = objection_to(connection, connect, acl, client_id)) {
     const auto username = identity.user ? std::optional<Bytes>(identity.user->name) : std::nullopt;
     return deny(connection, client_id, username, CloseCause::not_authorized, objection);
   }
   if (connect.will && is_rejected(connection, *connect.will, client_id)) return;
   if (shard_.peers && assigned_id.empty() && !connection.arrival.is_own &&
-      !shard_.peers->claim(connection, connect, permit, received))
+      !shard_.peers->claim(connection, connect, acl, received))
     return;
   apply_terms(connection, connect);
   const std::string properties = connack_properties(connection, connect, assigned_id);
@@ -89,19 +89,20 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
   if (expiry != 0 && !commits.is_well() && commits.storage.is_congested())
     return shard_.connections.close(connection, CloseCause::storage_unavailable, kDiskFault.detail);
   const auto [session, present, ended_a_kept_one] =
-      shard_.sessions.claim(client_id, connect.clean_start, std::move(permit));
+      shard_.sessions.claim(client_id, connect.clean_start, std::move(acl));
   if (session == nullptr) {
     return shard_.connections.close(connection, CloseCause::too_many_sessions,
                                     "the broker has no room for another session");
   }
   session->expiry_seconds = shard_.sessions.granted_expiry(expiry);
-  if (expiry != 0 && !session->keeping) shard_.ledger.keep(*session, shard_.ledger.take_serial());
+  if (expiry != 0 && !session->persistent)
+    shard_.state_log.keep(*session, shard_.state_log.take_serial());
   note_routing(*session, connect);
   if (connect.will) set_will(*session, *connect.will);
 
   shard_.sender.reply(connection, connack(present && !shard_.cutoffs.greet(*session)));
   shard_.sessions.attach(*session, connection);
-  if (session->keeping || ended_a_kept_one) commits.gate(connection);
+  if (session->persistent || ended_a_kept_one) commits.gate(connection);
   shard_.connections.update_timer(connection);
 }
 
@@ -133,20 +134,20 @@ bool Admission::refuse(Connection& connection, const mqtt::Connect& connect) {
 }
 
 const char* Admission::objection_to(const Connection& connection, const mqtt::Connect& connect,
-                                    const access::Permit& permit, Bytes client_id) {
-  if (const char* const objection = shard_.permits.objection_to(connection, permit, client_id))
+                                    const access::AclContext& acl, Bytes client_id) {
+  if (const char* const objection = shard_.authorizer.objection_to(connection, acl, client_id))
     return objection;
-  if (connect.will && !permit.on_publish(connect.will->topic).allowed)
+  if (connect.will && !acl.on_publish(connect.will->topic).allowed)
     return "the client may not publish to its will's topic";
   const Session* const old = shard_.sessions.find(client_id);
-  if (old != nullptr && !old->permit.is_for_same_user(permit) && old->permit.profile().client_id)
+  if (old != nullptr && !old->acl.is_for_same_user(acl) && old->acl.profile().client_id)
     return kBoundToAnother;
   return nullptr;
 }
 
 // The client hears of it now, rather than nobody later. MQTT 3.1.1 has no code for it but this one.
 bool Admission::is_rejected(Connection& connection, const mqtt::Publish& will, Bytes client_id) {
-  const mqtt::Fault fault = shard_.enforcement.vet(will, client_id);
+  const mqtt::Fault fault = shard_.validation.vet(will, client_id);
   if (!fault) return false;
   const CloseCause cause = !connection.is_v5() ? CloseCause::not_authorized
                            : fault.reason == mqtt::Reason::topic_name_invalid

@@ -31,7 +31,7 @@ class Admission {
   bool is_rejected(Connection& connection, const mqtt::Publish& will, Bytes client_id);
   bool refuse(Connection& connection, const mqtt::Connect& connect);
   const char* objection_to(const Connection& connection, const mqtt::Connect& connect,
-                           const access::Permit& permit, Bytes client_id);
+                           const access::AclContext& acl, Bytes client_id);
   ShardIndex home_of(const Connection& connection, Bytes client_id);
   std::string assign_client_id();
   void note_routing(Session& session, const mqtt::Connect& connect);

@@ -35,7 +35,7 @@ std::uint64_t BacklogLogs::segment_bytes() const {
 
 std::unique_ptr<Backlog> BacklogLogs::open(durable::Serial session) {
   log::Storage& storage = shard_.commits.storage;
-  const log::Name name = durable::backlog_name(shard_.ledger.take_serial());
+  const log::Name name = durable::backlog_name(shard_.state_log.take_serial());
   log::Log& log = session != 0 ? storage.open(name) : storage.open_scratch(name);
   log.segment_bytes = segment_bytes();
   auto backlog = std::make_unique<Backlog>(Backlog{.log = &log, .session = session});
@@ -68,7 +68,7 @@ void BacklogLogs::close(std::unique_ptr<Backlog> backlog) {
   if (backlog->session == 0) {
     shard_.commits.storage.drop(*backlog->log);
   } else {
-    shard_.ledger.write(durable::record::Backlog{backlog->session});
+    shard_.state_log.write(durable::record::Backlog{backlog->session});
     shard_.commits.after([this, log = backlog->log] { shard_.commits.storage.drop(*log); });
   }
   for (const auto& [id, bytes] : backlog->shares) shard_.payload_logs.release(id);
@@ -81,14 +81,14 @@ void BacklogLogs::write_snapshot(const Backlog& backlog) {
 
 void BacklogLogs::write_place(const Backlog& backlog) {
   if (backlog.session == 0) return;
-  shard_.ledger.write(durable::record::Backlog{backlog.session, backlog.log->name().id,
-                                               backlog.cursor.position, backlog.cursor.offset},
-                      switchyard::bytes_of(backlog.has_group_messages));
+  shard_.state_log.write(durable::record::Backlog{backlog.session, backlog.log->name().id,
+                                                  backlog.cursor.position, backlog.cursor.offset},
+                         switchyard::bytes_of(backlog.has_group_messages));
 }
 
 void BacklogLogs::write_share(const Backlog& backlog, durable::Serial log, std::uint64_t bytes) {
   if (backlog.session != 0)
-    shard_.ledger.write(durable::record::PayloadShare{backlog.session, log, bytes});
+    shard_.state_log.write(durable::record::PayloadShare{backlog.session, log, bytes});
 }
 
 char* BacklogLogs::extend(Backlog& backlog, std::size_t size,

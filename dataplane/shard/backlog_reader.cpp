@@ -46,7 +46,7 @@ BacklogReader::Batch BacklogReader::take(const log::Reading& reading, const Requ
       item.is_missing = item.payload.log != 0;
       if (!item.is_missing) {
         item.message =
-            shard_.ledger.revive(spilled.packet, spilled.head.version, spilled.head.expires_at);
+            shard_.state_log.revive(spilled.packet, spilled.head.version, spilled.head.expires_at);
       }
     }
   }
@@ -114,7 +114,7 @@ void BacklogReader::fill(Batch& batch, Item& wanted, const log::Reading& reading
       });
       if (next == end || offset_of(next->payload) != offset || spilled.packet.empty()) continue;
       const Message message =
-          shard_.ledger.revive(spilled.packet, spilled.head.version, spilled.head.expires_at);
+          shard_.state_log.revive(spilled.packet, spilled.head.version, spilled.head.expires_at);
       if (spilled.packet.size() >= kLargePacket) remember(next->payload, message);
       give(*next, message);
     }

@@ -58,7 +58,7 @@ bool Backlogs::must_spill(const Session& session, std::size_t size) const {
   const Pool& pool = shard_.pool;
   const std::size_t spare = pool.room() - std::min(pool.room(), pool.budget() / 4);
   if (size > kLargestInline && size > spare / 4) return true;
-  if (!session.keeping) {
+  if (!session.persistent) {
     const std::size_t queued = session.queued_bytes();
     return queued != 0 && queued + size > std::min(limit, std::max(spare / 4, pool.room() / 64));
   }
@@ -68,7 +68,7 @@ bool Backlogs::must_spill(const Session& session, std::size_t size) const {
 
 Backlog& Backlogs::open(Session& session) {
   if (!session.backlog) {
-    session.backlog = shard_.backlog_logs.open(session.keeping ? session.keeping->serial : 0);
+    session.backlog = shard_.backlog_logs.open(session.persistent ? session.persistent->serial : 0);
     session.queue.set_spilled(true);
   }
   return *session.backlog;
@@ -77,7 +77,7 @@ Backlog& Backlogs::open(Session& session) {
 // The first session to spill a small message cannot know that others will, so it takes a copy,
 // unless its audience shared the messages before.
 void Backlogs::spill(Session& session, const Run& run, RunForms::Item& item, const Offer& offer) {
-  const bool is_persistent = session.keeping != nullptr;
+  const bool is_persistent = session.persistent != nullptr;
   const PayloadLogs::Audience audience{offer.audience, is_persistent};
   RunForms::Spill& spill = item.spills[is_persistent];
   const bool is_shared =
@@ -89,9 +89,9 @@ void Backlogs::spill(Session& session, const Run& run, RunForms::Item& item, con
   }
 
   Backlog& backlog = open(session);
-  const durable::record::Message head =
-      shard_.ledger.describe(run.version, Message::expiry_of(item.packet, run.version, shard_.now));
-  const durable::record::Enqueue terms = Ledger::describe(session, offer.terms, offer.group);
+  const durable::record::Message head = shard_.state_log.describe(
+      run.version, Message::expiry_of(item.packet, run.version, shard_.now));
+  const durable::record::Enqueue terms = StateLog::describe(session, offer.terms, offer.group);
   if (offer.terms.qos == mqtt::Qos::at_most_once) backlog.at_most_once_bytes += item.packet.size();
   if (!is_shared) return shard_.backlog_logs.append(backlog, head, item.packet, terms);
   if (spill.payload.log == 0) spill.payload = shard_.payload_logs.add(audience, head, item.packet);
@@ -101,21 +101,21 @@ void Backlogs::spill(Session& session, const Run& run, RunForms::Item& item, con
 void Backlogs::spill(Session& session, const Delivery& delivery) {
   Backlog& backlog = open(session);
   const Bytes packet = delivery.message.packet_at(shard_.now);
-  const durable::record::Message head = shard_.ledger.describe(delivery.message);
-  const durable::record::Enqueue terms = Ledger::describe(session, delivery);
+  const durable::record::Message head = shard_.state_log.describe(delivery.message);
+  const durable::record::Enqueue terms = StateLog::describe(session, delivery);
   if (terms.qos == mqtt::Qos::at_most_once) backlog.at_most_once_bytes += packet.size();
   if (packet.size() <= kLargestInline)
     return shard_.backlog_logs.append(backlog, head, packet, terms);
-  const PayloadLogs::Audience alone{backlog.log->name().id, session.keeping != nullptr};
+  const PayloadLogs::Audience alone{backlog.log->name().id, session.persistent != nullptr};
   shard_.backlog_logs.append(backlog, shard_.payload_logs.add(alone, head, packet), terms, {});
 }
 
 void Backlogs::add(Session& session, Delivery delivery) {
-  const bool is_stored = session.keeping && delivery.terms.qos != mqtt::Qos::at_most_once;
+  const bool is_stored = session.persistent && delivery.terms.qos != mqtt::Qos::at_most_once;
   if (is_stored ? must_spill(session, delivery.message.footprint()) : session.queue.has_spilled())
     return spill(session, delivery);
-  Ledger::Written message = 0;
-  if (is_stored) shard_.ledger.enqueue(session, delivery, message);
+  StateLog::Written message = 0;
+  if (is_stored) shard_.state_log.enqueue(session, delivery, message);
   session.queue.add_waiting(std::move(delivery));
 }
 
@@ -127,7 +127,7 @@ void Backlogs::restore(Session& session, const durable::StoredSession& stored) {
 // Of a client that is away, the backlog is read only to evict from it or to hand it back.
 bool Backlogs::wants_refill(const Session& session) const {
   const DeliveryQueue& queue = session.queue;
-  if (session.keeping && session.keeping->is_leaving) return false;
+  if (session.persistent && session.persistent->is_leaving) return false;
   if (session.open_connection() == nullptr) {
     return !queue.has_waiting() &&
            (shard_.overflows.evicts_from(session) || shard_.groups.would_hand_back(session));
@@ -154,7 +154,8 @@ void Backlogs::refill(Session& session, BacklogReader::Batch& batch) {
   Backlog& backlog = *session.backlog;
   // Nothing is skipped. A stored backlog stops here until it has been repaired.
   if (batch.is_damaged) {
-    if (Connection* const connection = session.open_connection(); connection && !session.keeping) {
+    if (Connection* const connection = session.open_connection();
+        connection && !session.persistent) {
       shard_.connections.close(*connection, CloseCause::storage_unavailable,
                                "its queue cannot be read back from the disk");
     }
@@ -173,20 +174,20 @@ void Backlogs::refill(Session& session, BacklogReader::Batch& batch) {
 
 void Backlogs::take(Session& session, BacklogReader::Item& item) {
   if (!item.message) return shard_.overflows.drop(session, DropCause::damaged);
-  Delivery delivery = Ledger::revive(std::move(item.message), item.terms);
+  Delivery delivery = StateLog::revive(std::move(item.message), item.terms);
   const Message& message = delivery.message;
   const Bytes packet = message.packet_at(shard_.now);
   const bool at_most_once = delivery.terms.qos == mqtt::Qos::at_most_once;
   if (std::uint64_t& held = session.backlog->at_most_once_bytes; at_most_once)
     held -= std::min<std::uint64_t>(held, packet.size());
-  const bool is_stored = session.keeping && !at_most_once;
-  if (!session.permit.on_read(fields_of(packet, message.version()).topic).allowed) {
+  const bool is_stored = session.persistent && !at_most_once;
+  if (!session.acl.on_read(fields_of(packet, message.version()).topic).allowed) {
     if (message.group() != 0) return shard_.groups.take_back(message, is_stored);
     return shard_.overflows.drop(session, DropCause::not_authorized);
   }
   shard_.walks.note_restored(session, message);
-  Ledger::Written written = 0;
-  if (is_stored) shard_.ledger.enqueue(session, delivery, written);
+  StateLog::Written written = 0;
+  if (is_stored) shard_.state_log.enqueue(session, delivery, written);
   session.queue.add_waiting(std::move(delivery));
 }
 

@@ -1,4 +1,4 @@
-// Errands about the catalog's events. What they are given must outlive them.
+// Tasks about the catalog's events. What they are given must outlive them.
 #pragma once
 
 #include <map>
@@ -11,21 +11,21 @@
 
 namespace switchyard {
 
-namespace order {
+namespace command {
 
 // Run each step on every shard, and finish it everywhere before the next.
-std::vector<std::function<Errand(std::size_t)>> install_events(const catalog::Directory& directory);
+std::vector<std::function<Task(std::size_t)>> install_events(const catalog::Directory& directory);
 
-}  // namespace order
+}  // namespace command
 
-namespace inquiry {
+namespace query {
 
-Errand event_counts(std::map<catalog::EventId, catalog::Counts>& found);
+Task event_counts(std::map<catalog::EventId, catalog::Counts>& found);
 // Of each event, the newest first.
-Errand violations(std::vector<catalog::Violation>& found);
+Task violations(std::vector<catalog::Violation>& found);
 // The first of these MQTT 5 packets that an event would reject.
-Errand first_rejection(std::span<const std::string> packets, std::optional<Rejection>& found);
+Task first_rejection(std::span<const std::string> packets, std::optional<Rejection>& found);
 
-}  // namespace inquiry
+}  // namespace query
 
 }  // namespace switchyard

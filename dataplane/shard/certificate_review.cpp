@@ -2,9 +2,9 @@
 
 #include "dataplane/shard/shard.h"
 
-namespace switchyard::order {
+namespace switchyard::command {
 
-Errand review_certificates() {
+Task review_certificates() {
   // Each costs about as much as a handshake, and the other clients wait meanwhile.
   constexpr int kChecksATurn = 2;
   return [next = std::uint32_t{0}](Shard& shard) mutable {
@@ -21,4 +21,4 @@ Errand review_certificates() {
   };
 }
 
-}  // namespace switchyard::order
+}  // namespace switchyard::command

@@ -3,10 +3,10 @@
 
 #include "dataplane/shard/fabric.h"
 
-namespace switchyard::order {
+namespace switchyard::command {
 
 // For after the listeners have been replaced. It covers the clients that have had their CONNACK.
 // The others are reviewed as they log in.
-Errand review_certificates();
+Task review_certificates();
 
-}  // namespace switchyard::order
+}  // namespace switchyard::command

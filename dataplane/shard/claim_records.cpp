@@ -8,14 +8,14 @@ namespace switchyard {
 ClaimRecords::ClaimRecords(Shard& shard)
     : shard_(shard), kept_(shard.pool), repeated_bytes_(shard.pool) {}
 
-Origin ClaimRecords::open(const Shared& provenance, const Origin& parent, bool is_promised) {
+AckToken ClaimRecords::open(const Shared& provenance, const AckToken& parent, bool is_promised) {
   const auto batch = std::make_shared<Batch>(shard_.pool);
   batch_ = batch.get();
   batch_provenance_ = provenance.get();
-  return shard_.tallies.open_for(parent, [=, this](mqtt::Fault fault) {
+  return shard_.aggregators.open_for(parent, [=, this](mqtt::Fault fault) {
     for (const Change& change : *batch) end_change(provenance, change);
     shard_.commits.hold_if_congested(parent.publisher);
-    if (!parent.awaits_verdicts()) return;
+    if (!parent.awaits_results()) return;
     is_promised ? shard_.commits.report_after(parent, fault) : shard_.acks.report(parent, fault);
   });
 }
@@ -73,12 +73,12 @@ void ClaimRecords::set(Kept& kept, Shared provenance, Message message) {
 }
 
 void ClaimRecords::write(const Provenance& provenance, const Message& message) {
-  Ledger& ledger = shard_.ledger;
-  const Ledger::Written written = ledger.write_message(message);
-  write_provenance(ledger, provenance);
-  ledger.write(durable::record::Claim{provenance.fingerprint, provenance.view,
-                                      ledger.reference_to(written),
-                                      provenance.is_of_event ? std::uint8_t{1} : std::uint8_t{0}});
+  StateLog& state_log = shard_.state_log;
+  const StateLog::Written written = state_log.write_message(message);
+  write_provenance(state_log, provenance);
+  state_log.write(durable::record::Claim{
+      provenance.fingerprint, provenance.view, state_log.reference_to(written),
+      provenance.is_of_event ? std::uint8_t{1} : std::uint8_t{0}});
 }
 
 // Each claim was dealt to the owners of its topic and of its source. One whose view was deleted or
@@ -88,7 +88,8 @@ void ClaimRecords::restore(const durable::State& state) {
     const durable::Letter& letter = *stored.letter;
     const durable::record::Claim head = stored.head;
     const Bytes topic = letter.fields().topic;
-    const Message message = shard_.ledger.revive(letter.packet, letter.version, letter.expires_at);
+    const Message message =
+        shard_.state_log.revive(letter.packet, letter.version, letter.expires_at);
     LiveView* const live = shard_.views.find(head.view);
     const bool stands = live != nullptr && live->view->fingerprint() == head.fingerprint &&
                         !message.has_expired(shard_.now);

@@ -22,10 +22,10 @@ class ClaimRecords {
 
   explicit ClaimRecords(Shard& shard);
 
-  // Begins a batch of changes to one view's claims for one source, and gives the origin for what
-  // is published of them. Once that has had its verdicts, the batch is written, and `parent` gets
-  // the verdict that it is owed: after the commit, if `is_promised`.
-  Origin open(const Shared& provenance, const Origin& parent, bool is_promised);
+  // Begins a batch of changes to one view's claims for one source, and gives the token for what
+  // is published of them. Once that has had its results, the batch is written, and `parent` gets
+  // the result that it is owed: after the commit, if `is_promised`.
+  AckToken open(const Shared& provenance, const AckToken& parent, bool is_promised);
   // To the last batch. No message withdraws the claim.
   void add(Bytes topic, Message message);
   // Removes a claim's record without waiting for anything.

@@ -26,34 +26,34 @@ Commits::Commits(Shard& shard, io::Disk& disk, log::Inheritance inheritance)
     : storage(disk, shard.pool, tuning_for(shard), std::move(inheritance), check_messages),
       shard_(shard),
       waits_(shard.fabric.settings.fsync == Fsync::always),
-      verdicts_(shard.pool),
+      results_(shard.pool),
       replies_(shard.pool) {
   storage.set_time(shard.wall_of(shard.now));
 }
 
-void Commits::report_after(const Origin& origin, mqtt::Fault fault, mqtt::Fault otherwise) {
-  if (!origin.awaits_verdicts()) return shard_.acks.report(origin, fault);
+void Commits::report_after(const AckToken& token, mqtt::Fault fault, mqtt::Fault otherwise) {
+  if (!token.awaits_results()) return shard_.acks.report(token, fault);
   const log::Ticket ticket = request();
-  if (!is_well() && origin.relay == 0) return shard_.acks.report(origin, otherwise);
-  if (has_passed(ticket)) return shard_.acks.report(origin, fault);
-  if (!verdicts_.empty() && !fault) {
-    Verdict& last = verdicts_[verdicts_.size() - 1];
-    if (last.ticket == ticket && !last.fault && last.origin.is_for_same_answer(origin)) {
-      last.origin.weight += origin.weight;
+  if (!is_well() && token.transaction == 0) return shard_.acks.report(token, otherwise);
+  if (has_passed(ticket)) return shard_.acks.report(token, fault);
+  if (!results_.empty() && !fault) {
+    AckResult& last = results_[results_.size() - 1];
+    if (last.ticket == ticket && !last.fault && last.token.is_for_same_answer(token)) {
+      last.token.weight += token.weight;
       return;
     }
   }
-  verdicts_.push({ticket, origin, fault, otherwise});
+  results_.push({ticket, token, fault, otherwise});
 }
 
-void Commits::refuse(const Origin& origin, std::size_t count, DropCause cause, mqtt::Fault fault) {
+void Commits::refuse(const AckToken& token, std::size_t count, DropCause cause, mqtt::Fault fault) {
   shard_.stats[cause].add(count);
-  if (origin.awaits_verdicts()) shard_.acks.report(origin, fault);
+  if (token.awaits_results()) shard_.acks.report(token, fault);
 }
 
 void Commits::reply_after(Connection& connection, mqtt::PacketType type, std::uint16_t packet_id,
                           mqtt::Reason reason) {
-  if (!is_well() || ++connection.session->keeping->replies_due > kMostRepliesDue)
+  if (!is_well() || ++connection.session->persistent->replies_due > kMostRepliesDue)
     return shard_.connections.close(connection, CloseCause::storage_unavailable, kDiskFault.detail);
   replies_.push({request(), id_of(connection), type, reason, packet_id});
 }
@@ -69,7 +69,7 @@ void Commits::after(std::function<void()> chore) {
 }
 
 void Commits::hold(SessionAddress publisher) {
-  if (is_well()) shard_.holds.hold(held_, publisher);
+  if (is_well()) shard_.backpressure.hold(held_, publisher);
 }
 
 std::size_t Commits::collect() {
@@ -92,10 +92,10 @@ std::size_t Commits::collect() {
 
 // A waiter may have come after its commit, which then brings no news.
 std::size_t Commits::advance() {
-  const std::size_t waiting = verdicts_.size() + replies_.size() + chores_.size();
+  const std::size_t waiting = results_.size() + replies_.size() + chores_.size();
   if (waiting != 0) release_waiters();
-  const bool has_released = waiting != verdicts_.size() + replies_.size() + chores_.size();
-  shard_.ledger.end_turn();
+  const bool has_released = waiting != results_.size() + replies_.size() + chores_.size();
+  shard_.state_log.end_turn();
   const std::size_t work = storage.advance(shard_.now);
   if (!commit_began_ && storage.is_committing()) commit_began_ = shard_.clock.now();
   // A commit whose logs have all been dropped ends at once, and the trouble with it.
@@ -111,14 +111,13 @@ void Commits::note_health() {
   if (std::exchange(health_, storage.health()) == health_) return;
   shard_.fabric.note_storage_health(shard_.index, health_);
   if (is_well()) return shard_.notices.insist("the disk has room again, and storing goes on");
-  for (std::size_t left = verdicts_.size(); left > 0; --left) {
-    const Verdict verdict = verdicts_.front();
-    verdicts_.pop();
-    if (verdict.origin.relay != 0) {
-      verdicts_.push(verdict);
+  for (std::size_t left = results_.size(); left > 0; --left) {
+    const AckResult result = results_.front();
+    results_.pop();
+    if (result.token.transaction != 0) {
+      results_.push(result);
     } else {
-      shard_.acks.report(verdict.origin,
-                         has_passed(verdict.ticket) ? verdict.fault : verdict.otherwise);
+      shard_.acks.report(result.token, has_passed(result.ticket) ? result.fault : result.otherwise);
     }
   }
   for (; !replies_.empty(); replies_.pop())
@@ -126,10 +125,10 @@ void Commits::note_health() {
 }
 
 void Commits::release_waiters() {
-  while (!verdicts_.empty() && has_passed(verdicts_.front().ticket)) {
-    const Verdict verdict = verdicts_.front();
-    verdicts_.pop();
-    shard_.acks.report(verdict.origin, verdict.fault);
+  while (!results_.empty() && has_passed(results_.front().ticket)) {
+    const AckResult result = results_.front();
+    results_.pop();
+    shard_.acks.report(result.token, result.fault);
   }
   for (; !replies_.empty() && has_passed(replies_.front().ticket); replies_.pop())
     send(replies_.front(), true);
@@ -138,7 +137,7 @@ void Commits::release_waiters() {
     chores_.pop_front();
     chore();
   }
-  if (!held_.empty() && (!storage.is_congested() || !is_well())) shard_.holds.release(held_);
+  if (!held_.empty() && (!storage.is_congested() || !is_well())) shard_.backpressure.release(held_);
 }
 
 void Commits::send(const Reply& reply, bool is_stored) {
@@ -149,7 +148,7 @@ void Commits::send(const Reply& reply, bool is_stored) {
     return shard_.sender.touch(*connection);
   }
   if (!connection->is_open()) return;
-  --connection->session->keeping->replies_due;
+  --connection->session->persistent->replies_due;
   if (is_stored)
     return shard_.sender.reply_ack(*connection, reply.type, reply.packet_id, reply.reason);
   shard_.connections.close(*connection, CloseCause::storage_unavailable, kDiskFault.detail);

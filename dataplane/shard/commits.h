@@ -28,15 +28,15 @@ class Commits {
   log::Ticket request() { return waits_ ? storage.request_commit() : 0; }
   bool has_passed(log::Ticket ticket) const { return storage.is_committed(ticket); }
 
-  // A recipient's verdict, once what it has appended is on disk. Trouble with the disk gives
-  // `otherwise`, except to a relay, which waits on.
-  void report_after(const Origin& origin, mqtt::Fault fault, mqtt::Fault otherwise = kDiskFault);
+  // A recipient's result, once what it has appended is on disk. Trouble with the disk gives
+  // `otherwise`, except to a transaction, which waits on.
+  void report_after(const AckToken& token, mqtt::Fault fault, mqtt::Fault otherwise = kDiskFault);
   // Whether a recipient may store a message. One that is relayed has been taken already.
-  bool takes(const Origin& origin, std::size_t size) const {
-    return origin.relay != 0 || (is_well() && storage.has_room(size));
+  bool takes(const AckToken& token, std::size_t size) const {
+    return token.transaction != 0 || (is_well() && storage.has_room(size));
   }
   // Counts a message that cannot be stored, and tells a publisher that awaits an answer.
-  void refuse(const Origin& origin, std::size_t count, DropCause cause, mqtt::Fault fault);
+  void refuse(const AckToken& token, std::size_t count, DropCause cause, mqtt::Fault fault);
   // A persistent session's PUBREL or PUBCOMP.
   void reply_after(Connection& connection, mqtt::PacketType type, std::uint16_t packet_id,
                    mqtt::Reason reason);
@@ -58,9 +58,9 @@ class Commits {
   log::Storage storage;
 
  private:
-  struct Verdict {
+  struct AckResult {
     log::Ticket ticket;
-    Origin origin;
+    AckToken token;
     mqtt::Fault fault;
     mqtt::Fault otherwise;
   };
@@ -81,7 +81,7 @@ class Commits {
   const bool waits_;
   log::Health health_ = log::Health::well;
   std::optional<Instant> commit_began_;
-  Ring<Verdict> verdicts_;
+  Ring<AckResult> results_;
   Ring<Reply> replies_;
   std::deque<std::pair<log::Ticket, std::function<void()>>> chores_;
   HeldPublishers held_;

@@ -23,9 +23,9 @@ bool awaits_disconnect(const Session& session) {
 // it. Otherwise a crash could bring the subscriptions back, with a gap that nobody is told of.
 void Cutoffs::begin(Session& session, const char* why) {
   session.cutoff = Cutoff::unsubscribing;
-  if (session.keeping) write(session);
+  if (session.persistent) write(session);
   unsubscribing_.push_back(
-      {Sessions::id_of(session), session.keeping ? shard_.commits.request() : 0});
+      {Sessions::id_of(session), session.persistent ? shard_.commits.request() : 0});
   shard_.stats[Stat::sessions_cut_off].add();
   shard_.notices.post([&] {
     return fmt::format("ended the subscriptions of client {}: {}",
@@ -34,12 +34,12 @@ void Cutoffs::begin(Session& session, const char* why) {
 }
 
 void Cutoffs::write(const Session& session) {
-  shard_.ledger.write(durable::record::Cutoff{
-      session.keeping->serial, static_cast<std::uint8_t>(session.cutoff != Cutoff::none)});
+  shard_.state_log.write(durable::record::Cutoff{
+      session.persistent->serial, static_cast<std::uint8_t>(session.cutoff != Cutoff::none)});
 }
 
 void Cutoffs::hold(SessionAddress publisher) {
-  if (shard_.commits.is_well()) shard_.holds.hold(held_, publisher);
+  if (shard_.commits.is_well()) shard_.backpressure.hold(held_, publisher);
 }
 
 std::size_t Cutoffs::step() {
@@ -49,7 +49,7 @@ std::size_t Cutoffs::step() {
     return session == nullptr || session->ended || unsubscribe(*session, entry, removals);
   });
   if (finished == 0 && (held_.empty() || shard_.commits.is_well())) return removals;
-  shard_.holds.release(held_);
+  shard_.backpressure.release(held_);
   return removals + 1;
 }
 
@@ -82,7 +82,7 @@ bool Cutoffs::greet(Session& session) {
   session.unreleased.for_each(
       [&](IndexTable::Entry entry) { ids.push_back(static_cast<std::uint16_t>(entry.key)); });
   for (const std::uint16_t id : ids) shard_.sessions.free_id(session, id);
-  session.keeping->inherited_bytes =
+  session.persistent->inherited_bytes =
       std::min<std::uint64_t>(Backlogs::all_bytes_of(session), shard_.limits.max_backlog_bytes);
   return true;
 }

@@ -10,36 +10,37 @@ namespace switchyard {
 DelayRecords::DelayRecords(Shard& shard) : shard_(shard), kept_(shard.pool) {}
 
 void DelayRecords::write(const KeptItems::value_type& kept) {
-  Ledger& ledger = shard_.ledger;
+  StateLog& state_log = shard_.state_log;
   const Item& item = kept.second.item;
-  const Ledger::Written message = ledger.write_message(item.message);
-  item.provenance ? write_provenance(ledger, *item.provenance) : write_author(ledger, item.author);
+  const StateLog::Written message = state_log.write_message(item.message);
+  item.provenance ? write_provenance(state_log, *item.provenance)
+                  : write_author(state_log, item.author);
   const durable::record::Delay head{kept.first, kept.second.since, item.view,
-                                    ledger.reference_to(message), item.depth};
-  item.is_throttled ? ledger.write(durable::record::Throttle{head}) : ledger.write(head);
+                                    state_log.reference_to(message), item.depth};
+  item.is_throttled ? state_log.write(durable::record::Throttle{head}) : state_log.write(head);
 }
 
-bool DelayRecords::store(durable::Serial& serial, Item item, Instant since, const Origin& origin) {
+bool DelayRecords::store(durable::Serial& serial, Item item, Instant since, const AckToken& token) {
   Commits& commits = shard_.commits;
-  shard_.acks.expect(origin);
-  if (!commits.takes(origin, item.message.footprint())) {
-    commits.refuse(origin, 1, DropCause::storage_unavailable, kDiskFault);
+  shard_.acks.expect(token);
+  if (!commits.takes(token, item.message.footprint())) {
+    commits.refuse(token, 1, DropCause::storage_unavailable, kDiskFault);
     return false;
   }
-  if (serial == 0) serial = shard_.ledger.take_serial();
+  if (serial == 0) serial = shard_.state_log.take_serial();
   std::int64_t time = shard_.wall_of(since).time_since_epoch().count();
   // The times order a delay's messages after a restart, so they never run backwards.
   if (!item.is_throttled) time = last_arrival_ = std::max(last_arrival_, time);
   write(*kept_.insert_or_assign(serial, Kept{std::move(item), time}).first);
-  commits.report_after(origin, {});
-  commits.hold_if_congested(origin.publisher);
+  commits.report_after(token, {});
+  commits.hold_if_congested(token.publisher);
   return true;
 }
 
 void DelayRecords::remove(durable::Serial serial) {
   if (serial == 0) return;
   kept_.erase(serial);
-  shard_.ledger.write(durable::record::Delayed{serial});
+  shard_.state_log.write(durable::record::Delayed{serial});
 }
 
 void DelayRecords::restore(const durable::State& state) {
@@ -54,7 +55,7 @@ void DelayRecords::restore(const durable::State& state) {
     }
     const Kept kept{
         {view, stored.is_throttled, stored.head.depth,
-         shard_.ledger.revive(letter.packet, letter.version, letter.expires_at),
+         shard_.state_log.revive(letter.packet, letter.version, letter.expires_at),
          shard_.views.authors.from_bytes(letter.author), revive_provenance(shard_, letter, view)},
         stored.head.arrived_at};
     in_order.push_back(&*kept_.emplace(serial, kept).first);

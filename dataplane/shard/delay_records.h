@@ -25,9 +25,9 @@ class DelayRecords {
   explicit DelayRecords(Shard& shard);
 
   // Stores an item in place of the record `serial`, or of none if that is 0, and sets `serial`.
-  // `since` is when its delay or its period began. The origin gets a verdict after the commit, or
+  // `since` is when its delay or its period began. The token gets a result after the commit, or
   // a refusal at once, and then this is false.
-  bool store(durable::Serial& serial, Item item, Instant since, const Origin& origin);
+  bool store(durable::Serial& serial, Item item, Instant since, const AckToken& token);
   // 0 is none.
   void remove(durable::Serial serial);
 

@@ -4,11 +4,11 @@
 
 namespace switchyard {
 
-void DropReports::send(Origin origin, const char* why) {
-  const decltype(last_) present{shard_.turn, origin.tallier, origin.ack};
+void DropReports::send(AckToken token, const char* why) {
+  const decltype(last_) present{shard_.turn, token.aggregator_shard, token.ack};
   if (std::exchange(last_, present) == present) return;
-  origin.weight = 0;
-  shard_.acks.report(origin, {mqtt::Reason::success, why});
+  token.weight = 0;
+  shard_.acks.report(token, {mqtt::Reason::success, why});
 }
 
 }  // namespace switchyard

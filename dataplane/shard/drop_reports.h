@@ -1,8 +1,8 @@
-// Tells a tally that a subscriber will not get its message, although nobody refused it. That is how
-// the REST API counts what was dropped. One shard's thread only.
+// Tells an aggregator that a subscriber will not get its message, although nobody refused it. That
+// is how the REST API counts what was dropped. One shard's thread only.
 //
-// The report is a verdict of success that has a detail and no weight. It travels ahead of the
-// verdict that the subscriber's shard owes, so the tally is still open.
+// The report is a result of success that has a detail and no weight. It travels ahead of the
+// result that the subscriber's shard owes, so the aggregator is still open.
 #pragma once
 
 #include <tuple>
@@ -20,16 +20,16 @@ class DropReports {
 
   explicit DropReports(Shard& shard) : shard_(shard) {}
 
-  // Call before the verdict. `why` is static text.
-  void report(const Origin& origin, const char* why) {
-    if (origin.is_for_tally() && !origin.is_derived()) send(origin, why);
+  // Call before the result. `why` is static text.
+  void report(const AckToken& token, const char* why) {
+    if (token.is_aggregated() && !token.is_derived()) send(token, why);
   }
 
  private:
-  void send(Origin origin, const char* why);
+  void send(AckToken token, const char* why);
 
   Shard& shard_;
-  // The turn, tallier and tally of the last report, so that many subscribers share one.
+  // The turn, tallier and aggregator of the last report, so that many subscribers share one.
   std::tuple<std::uint64_t, ShardIndex, std::uint32_t> last_;
 };
 

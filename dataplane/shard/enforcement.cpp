@@ -7,10 +7,10 @@ namespace switchyard {
 using catalog::Enforce;
 using mqtt::Reason;
 
-Enforcement::Enforcement(Shard& shard) : shard_(shard), validator_(shard.index) {}
+Validation::Validation(Shard& shard) : shard_(shard), validator_(shard.index) {}
 
-void Enforcement::learn(const catalog::Directory& directory,
-                        const std::set<catalog::EventId>& governing) {
+void Validation::learn(const catalog::Directory& directory,
+                       const std::set<catalog::EventId>& governing) {
   std::erase_if(live_, [&](const auto& entry) { return !directory.contains(entry.first); });
   for (auto& [id, live] : live_) {
     // Else its old route would bring it topics that are not under its root.
@@ -23,7 +23,7 @@ void Enforcement::learn(const catalog::Directory& directory,
   shard_.pacer.learn_events();
 }
 
-void Enforcement::change_routes() {
+void Validation::change_routes() {
   if (shard_.index != 0) return;
   matcher::Filter filter;
   const auto change = [&](catalog::EventId id, const catalog::Event& event, bool insert) {
@@ -47,7 +47,7 @@ void Enforcement::change_routes() {
   for (const Live* const live : added) change(live->id, *live->event, true);
 }
 
-Enforcement::Live* Enforcement::event_of(std::span<const matcher::Value> routes) {
+Validation::Live* Validation::event_of(std::span<const matcher::Value> routes) {
   Live* best = nullptr;
   for (const matcher::Value value : routes) {
     const RouteAddress route(value);
@@ -61,11 +61,11 @@ Enforcement::Live* Enforcement::event_of(std::span<const matcher::Value> routes)
 }
 
 // The publisher's own matcher may be in the middle of a batch.
-Enforcement::Live* Enforcement::event_of(Bytes topic) {
+Validation::Live* Validation::event_of(Bytes topic) {
   return any_ ? event_of(shard_.views.routes_of(topic)) : nullptr;
 }
 
-bool Enforcement::passes(Live& live, const Run& run, std::span<const Bytes> topics) {
+bool Validation::passes(Live& live, const Run& run, std::span<const Bytes> topics) {
   const catalog::Event& event = *live.event;
   if (event.schema) return false;
   for (const Bytes topic : topics) {
@@ -75,7 +75,7 @@ bool Enforcement::passes(Live& live, const Run& run, std::span<const Bytes> topi
   return true;
 }
 
-Reason Enforcement::examine(const catalog::Event& event, const mqtt::Publish& message) {
+Reason Validation::examine(const catalog::Event& event, const mqtt::Publish& message) {
   // Whoever may publish there may remove a retained message, also one from before the event.
   if (message.retain && message.payload.empty()) return Reason::success;
   complaint_.clear();
@@ -88,27 +88,27 @@ Reason Enforcement::examine(const catalog::Event& event, const mqtt::Publish& me
              : Reason::payload_format_invalid;
 }
 
-mqtt::Fault Enforcement::judge(Live& live, const mqtt::Publish& message, Bytes client_id) {
+mqtt::Fault Validation::judge(Live& live, const mqtt::Publish& message, Bytes client_id) {
   ++live.counts.checked;
   const Reason reason = examine(*live.event, message);
   return reason == Reason::success ? mqtt::Fault{} : note(live, reason, message, client_id);
 }
 
-mqtt::Fault Enforcement::judge(const mqtt::Publish& message, Bytes client_id) {
+mqtt::Fault Validation::judge(const mqtt::Publish& message, Bytes client_id) {
   Live* const live = event_of(message.topic);
   return live != nullptr ? judge(*live, message, client_id) : mqtt::Fault{};
 }
 
-mqtt::Fault Enforcement::judge_and_keep(const mqtt::Publish& message, Bytes client_id,
-                                        const Origin& origin) {
+mqtt::Fault Validation::judge_and_keep(const mqtt::Publish& message, Bytes client_id,
+                                       const AckToken& token) {
   Live* const live = event_of(message.topic);
   if (live == nullptr) return {};
   const mqtt::Fault fault = judge(*live, message, client_id);
-  if (fault) shard_.quarantine.keep(*live->event, fault, message, client_id, origin);
+  if (fault) shard_.quarantine.keep(*live->event, fault, message, client_id, token);
   return fault;
 }
 
-mqtt::Fault Enforcement::vet(const mqtt::Publish& message, Bytes client_id) {
+mqtt::Fault Validation::vet(const mqtt::Publish& message, Bytes client_id) {
   Live* const live = event_of(message.topic);
   if (live == nullptr || live->event->enforce != Enforce::reject) return {};
   const Reason reason = examine(*live->event, message);
@@ -117,8 +117,8 @@ mqtt::Fault Enforcement::vet(const mqtt::Publish& message, Bytes client_id) {
   return note(*live, reason, message, client_id);
 }
 
-mqtt::Fault Enforcement::note(Live& live, Reason reason, const mqtt::Publish& message,
-                              Bytes client_id) {
+mqtt::Fault Validation::note(Live& live, Reason reason, const mqtt::Publish& message,
+                             Bytes client_id) {
   if (live.recent.size() < kViolationsAnEvent) live.recent.emplace_back();
   catalog::Violation& violation = live.recent[live.noted++ % kViolationsAnEvent];
   violation.time = shard_.wall_of(shard_.now);

@@ -15,7 +15,7 @@ namespace switchyard {
 
 class Shard;
 
-class Enforcement {
+class Validation {
  public:
   static constexpr std::size_t kViolationsAnEvent = 8;
   static constexpr std::size_t kLongestText = 256;
@@ -28,7 +28,7 @@ class Enforcement {
     std::size_t noted = 0;
   };
 
-  explicit Enforcement(Shard& shard);
+  explicit Validation(Shard& shard);
 
   // The steps of a change. `governing` is what `catalog::governing` gives.
   void learn(const catalog::Directory& directory, const std::set<catalog::EventId>& governing);
@@ -48,7 +48,7 @@ class Enforcement {
   mqtt::Fault judge(Live& live, const mqtt::Publish& message, Bytes client_id);
   mqtt::Fault judge(const mqtt::Publish& message, Bytes client_id);
   // The same where no publisher can be told why: a rejected message goes to the quarantine.
-  mqtt::Fault judge_and_keep(const mqtt::Publish& message, Bytes client_id, const Origin& origin);
+  mqtt::Fault judge_and_keep(const mqtt::Publish& message, Bytes client_id, const AckToken& token);
   // For one that is to be published later. It is counted only if it is refused.
   mqtt::Fault vet(const mqtt::Publish& message, Bytes client_id);
 

@@ -4,7 +4,7 @@
 
 namespace switchyard {
 
-Errand order::change_routes(std::function<void(Shard&)> change) {
+Task command::change_routes(std::function<void(Shard&)> change) {
   return
       [change = std::move(change), ticket = std::optional<Outbox::Ticket>()](Shard& shard) mutable {
         if (!ticket) {
@@ -15,20 +15,20 @@ Errand order::change_routes(std::function<void(Shard&)> change) {
       };
 }
 
-Errands::Errands(Shard& shard) : shard_(shard), mailbox_(shard.fabric.port(shard.index).errands) {}
+Tasks::Tasks(Shard& shard) : shard_(shard), mailbox_(shard.fabric.port(shard.index).tasks) {}
 
-std::size_t Errands::step() {
+std::size_t Tasks::step() {
   mailbox_.take_all(active_);
   std::size_t work = 0;
-  std::erase_if(active_, [&](Errand& errand) {
-    const Progress progress = errand(shard_);
+  std::erase_if(active_, [&](Task& task) {
+    const Progress progress = task(shard_);
     if (progress != Progress::waiting) ++work;
     return progress == Progress::done;
   });
   return work;
 }
 
-void Errands::abandon() {
+void Tasks::abandon() {
   mailbox_.close();
   active_.clear();
 }

@@ -7,16 +7,16 @@
 
 namespace switchyard {
 
-namespace order {
+namespace command {
 
 // It ends when every shard can see the routes that `change` has changed.
-Errand change_routes(std::function<void(Shard&)> change);
+Task change_routes(std::function<void(Shard&)> change);
 
-}  // namespace order
+}  // namespace command
 
-class Errands {
+class Tasks {
  public:
-  explicit Errands(Shard& shard);
+  explicit Tasks(Shard& shard);
 
   // Gives each one step, in the order in which they came.
   std::size_t advance() { return active_.empty() && !mailbox_.has_mail() ? 0 : step(); }
@@ -28,8 +28,8 @@ class Errands {
   std::size_t step();
 
   Shard& shard_;
-  Mailbox<Errand>& mailbox_;
-  std::vector<Errand> active_;
+  Mailbox<Task>& mailbox_;
+  std::vector<Task> active_;
 };
 
 }  // namespace switchyard

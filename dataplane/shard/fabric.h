@@ -30,7 +30,7 @@ enum class Progress : std::uint8_t {
 };
 
 // Work for a shard from the control plane. It is called once a turn until it is done.
-using Errand = std::function<Progress(Shard&)>;
+using Task = std::function<Progress(Shard&)>;
 
 class Fabric {
  public:
@@ -45,12 +45,12 @@ class Fabric {
     Lane route_changes;
     Lane notices;
     Lane logins;
-    Mailbox<Errand> errands;
+    Mailbox<Task> tasks;
     Stats stats;
     // Its shard writes it. Seq_cst, as the doorbells need.
     std::atomic<log::Health> storage_health{log::Health::well};
-    // Its shard has stored that it is done with every relay before this one.
-    std::atomic<std::uint64_t> first_unsettled_relay{0};
+    // Its shard has stored that it is done with every transaction before this one.
+    std::atomic<std::uint64_t> first_unsettled_transaction{0};
   };
 
   explicit Fabric(ShardSettings given);
@@ -62,8 +62,8 @@ class Fabric {
   }
 
   // Any thread. One that the shard will never run is destroyed.
-  void post(std::size_t shard, Errand errand) {
-    port(shard).errands.post(std::move(errand));
+  void post(std::size_t shard, Task task) {
+    port(shard).tasks.post(std::move(task));
     port(shard).doorbell.ring();
   }
 
@@ -102,7 +102,7 @@ class Fabric {
   void note_limits(const Limits& limits);
 
   // Seq_cst, as the doorbells need: these flags are work that a sleeper must not miss.
-  // `Restoration` says what the steps of a start are.
+  // `Recovery` says what the steps of a start are.
   void note_start_step();
   std::size_t start_steps() const { return start_steps_.load(); }
   // Whether the shards have restored what was stored. Until then they take no other node's trunk.

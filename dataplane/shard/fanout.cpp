@@ -19,71 +19,71 @@ Terms terms_of(const Subscriber& subscriber, const Run& run) {
 Fanout::Fanout(Shard& shard) : shard_(shard), forms_(shard.pool), part_forms_(shard.pool) {}
 
 // False if any subscriber refused.
-inline bool Fanout::finish(const Origin& origin) {
+inline bool Fanout::finish(const AckToken& token) {
   forms_.end();
   const Outbound::Outcome outcome = shard_.outbound.take_outcome();
-  if (outcome.refusal || outcome.storing != Outbound::Storing::none || origin.awaits_verdicts())
-    report(outcome, origin);
+  if (outcome.refusal || outcome.storing != Outbound::Storing::none || token.awaits_results())
+    report(outcome, token);
   return !outcome.refusal;
 }
 
-void Fanout::deliver(const Run& run, std::span<const matcher::Value> routes, const Origin& origin) {
+void Fanout::deliver(const Run& run, std::span<const matcher::Value> routes,
+                     const AckToken& token) {
   const RouteAddress first(routes[0]);
-  if (first.kind() == RouteKind::group) return shard_.groups.distribute(run, first.id(), origin);
+  if (first.kind() == RouteKind::group) return shard_.groups.distribute(run, first.id(), token);
   forms_.begin(run);
   if (routes.size() > 1) {
-    deliver_merged(routes, origin);
+    deliver_merged(routes, token);
   } else if (Route* const route = shard_.routes.find(first.id())) {
-    deliver_to_route(*route, origin);
+    deliver_to_route(*route, token);
   } else {
     shard_.outbound.note_gone();  // Since the match.
   }
-  finish(origin);
+  finish(token);
 }
 
 bool Fanout::deliver_to_member(const Run& run, durable::Recipient group, const Subscriber& member,
-                               const Origin& origin) {
+                               const AckToken& token) {
   forms_.begin(run);
   const Offer offer{.terms = terms_of(member, run), .group = group, .is_shared = true};
-  shard_.outbound.offer(*member.session, forms_, offer, origin);
-  return finish(origin);
+  shard_.outbound.offer(*member.session, forms_, offer, token);
+  return finish(token);
 }
 
-void Fanout::report(const Outbound::Outcome& outcome, const Origin& origin) {
+void Fanout::report(const Outbound::Outcome& outcome, const AckToken& token) {
   const mqtt::Fault fault = outcome.refusal                         ? outcome.refusal
                             : outcome.has_gone && !outcome.is_taken ? kNoRecipient
                                                                     : mqtt::Fault{};
   if (outcome.storing == Outbound::Storing::synced) {
-    shard_.commits.report_after(origin, fault);
+    shard_.commits.report_after(token, fault);
   } else {
-    shard_.acks.report(origin, fault);
+    shard_.acks.report(token, fault);
   }
-  if (outcome.storing != Outbound::Storing::none)
-    shard_.commits.hold_if_congested(origin.publisher);
+  if (outcome.storing != Outbound::Storing::none) shard_.commits.hold_if_congested(token.publisher);
 }
 
 // MQTT-3.8.3-3
-inline bool Fanout::wants(const Subscriber& subscriber, const Origin& origin) const {
-  return !subscriber.options.no_local() || origin.is_derived() ||
-         shard_.address_of(*subscriber.session) != origin.publisher;
+inline bool Fanout::wants(const Subscriber& subscriber, const AckToken& token) const {
+  return !subscriber.options.no_local() || token.is_derived() ||
+         shard_.address_of(*subscriber.session) != token.publisher;
 }
 
-void Fanout::deliver_to_route(Route& route, const Origin& origin) {
+void Fanout::deliver_to_route(Route& route, const AckToken& token) {
   const std::span<Subscriber> subscribers = route.subscribers();
   const std::uint64_t audience = subscribers.size() > 1 ? shard_.address_of(route).value() : 0;
   for (const Subscriber& subscriber : subscribers) {
-    if (!wants(subscriber, origin)) continue;
+    if (!wants(subscriber, token)) continue;
     const Offer offer{.terms = terms_of(subscriber, forms_.run()), .audience = audience};
     if (subscriber.is_proven) [[likely]] {
-      shard_.outbound.offer(*subscriber.session, forms_, offer, origin);
+      shard_.outbound.offer(*subscriber.session, forms_, offer, token);
     } else {
-      offer_permitted(*subscriber.session, offer, origin);
+      offer_permitted(*subscriber.session, offer, token);
     }
   }
 }
 
 // Each stretch of the run that the client may read is offered as a run of its own.
-void Fanout::offer_permitted(Session& session, Offer offer, const Origin& origin) {
+void Fanout::offer_permitted(Session& session, Offer offer, const AckToken& token) {
   const Run& run = forms_.run();
   // Here it is the topic, and not the filter, that decides who gets a message.
   if (offer.audience != 0 && offer.terms.qos != mqtt::Qos::at_most_once)
@@ -92,7 +92,7 @@ void Fanout::offer_permitted(Session& session, Offer offer, const Origin& origin
   const auto offer_part = [&] {
     if (part.count == 0) return;
     part_forms_.begin(part);
-    shard_.outbound.offer(session, part.count == run.count ? forms_ : part_forms_, offer, origin);
+    shard_.outbound.offer(session, part.count == run.count ? forms_ : part_forms_, offer, token);
     part_forms_.end();
     part.count = 0;
   };
@@ -100,7 +100,7 @@ void Fanout::offer_permitted(Session& session, Offer offer, const Origin& origin
   bool is_permitted = false;
   for (const RunForms::Item& item : forms_.items()) {
     if (std::exchange(last_topic, item.fields.topic) != item.fields.topic)
-      is_permitted = session.permit.on_read(last_topic).allowed;
+      is_permitted = session.acl.on_read(last_topic).allowed;
     if (!is_permitted) {
       offer_part();
     } else {
@@ -111,7 +111,7 @@ void Fanout::offer_permitted(Session& session, Offer offer, const Origin& origin
   offer_part();
 }
 
-void Fanout::deliver_merged(std::span<const matcher::Value> routes, const Origin& origin) {
+void Fanout::deliver_merged(std::span<const matcher::Value> routes, const AckToken& token) {
   merged_.clear();
   std::uint64_t audience = 0;
   for (const matcher::Value value : routes) {
@@ -122,7 +122,7 @@ void Fanout::deliver_merged(std::span<const matcher::Value> routes, const Origin
     }
     audience = 31 * audience + value;
     for (const Subscriber& subscriber : route->subscribers()) {
-      if (route->kind() == RouteKind::exception || wants(subscriber, origin))
+      if (route->kind() == RouteKind::exception || wants(subscriber, token))
         merge(subscriber, route->kind());
     }
   }
@@ -131,8 +131,8 @@ void Fanout::deliver_merged(std::span<const matcher::Value> routes, const Origin
     const Offer offer{.terms = each.terms,
                       .more_ids = each.more_ids,
                       .audience = merged_.size() > 1 ? audience : 0};
-    each.is_proven ? shard_.outbound.offer(*each.session, forms_, offer, origin)
-                   : offer_permitted(*each.session, offer, origin);
+    each.is_proven ? shard_.outbound.offer(*each.session, forms_, offer, token)
+                   : offer_permitted(*each.session, offer, token);
   }
 }
 

@@ -18,12 +18,12 @@ class Fanout {
   explicit Fanout(Shard& shard);
 
   // `routes` are this shard's, sorted: one group, or subscribers and then exceptions. Gives the
-  // origin its verdict.
-  void deliver(const Run& run, std::span<const matcher::Value> routes, const Origin& origin);
+  // token its result.
+  void deliver(const Run& run, std::span<const matcher::Value> routes, const AckToken& token);
   // To the member of a shared group that has been picked, and may read it. It may hand the message
   // back to `group`, unless that is 0. False if it was refused.
   bool deliver_to_member(const Run& run, durable::Recipient group, const Subscriber& member,
-                         const Origin& origin);
+                         const AckToken& token);
 
  private:
   // One client's overlapping subscriptions, as one.
@@ -35,13 +35,13 @@ class Fanout {
     std::string more_ids;  // Subscription identifiers after the first, as properties.
   };
 
-  void deliver_to_route(Route& route, const Origin& origin);
-  void deliver_merged(std::span<const matcher::Value> routes, const Origin& origin);
+  void deliver_to_route(Route& route, const AckToken& token);
+  void deliver_merged(std::span<const matcher::Value> routes, const AckToken& token);
   void merge(const Subscriber& subscriber, RouteKind kind);
-  void offer_permitted(Session& session, Offer offer, const Origin& origin);
-  bool wants(const Subscriber& subscriber, const Origin& origin) const;
-  bool finish(const Origin& origin);
-  void report(const Outbound::Outcome& outcome, const Origin& origin);
+  void offer_permitted(Session& session, Offer offer, const AckToken& token);
+  bool wants(const Subscriber& subscriber, const AckToken& token) const;
+  bool finish(const AckToken& token);
+  void report(const Outbound::Outcome& outcome, const AckToken& token);
 
   Shard& shard_;
   RunForms forms_;

@@ -2,7 +2,7 @@
 
 #include "dataplane/shard/shard.h"
 
-namespace switchyard::inquiry {
+namespace switchyard::query {
 namespace {
 
 class FilterCensus {
@@ -43,8 +43,8 @@ class FilterCensus {
 
 }  // namespace
 
-Errand filter_census(const std::set<Bytes>& words, FilterCounts& found) {
+Task filter_census(const std::set<Bytes>& words, FilterCounts& found) {
   return FilterCensus(words, found);
 }
 
-}  // namespace switchyard::inquiry
+}  // namespace switchyard::query

@@ -5,7 +5,7 @@
 namespace switchyard {
 
 void GroupSearch::begin(const record::GroupDelivery& delivery, Bytes packet) {
-  receive({delivery.origin, delivery.members, delivery.owner, delivery.version, delivery.tried,
+  receive({delivery.token, delivery.members, delivery.owner, delivery.version, delivery.tried,
            shard_.index},
           packet);
 }
@@ -42,7 +42,7 @@ bool GroupSearch::try_here(const record::GroupSearch& search, Bytes packet) {
   if (best == nullptr) return false;
   // An absent member keeps it for good. Handed back to those who are online, it would only return.
   const bool is_online = best->session->readiness != Session::Readiness::offline;
-  shard_.groups.deliver({packet, 1, search.version}, *best, *members, is_online, search.origin);
+  shard_.groups.deliver({packet, 1, search.version}, *best, *members, is_online, search.token);
   return true;
 }
 
@@ -65,11 +65,11 @@ void GroupSearch::pass_on(record::GroupSearch search, Bytes packet) {
   if (!next.id()) {
     if (group != nullptr && shard_.peers &&
         shard_.groups.pass_to_a_node(
-            *group, {packet, 1, search.version}, search.origin,
+            *group, {packet, 1, search.version}, search.token,
             search.tried | cluster::NodeSet::of(shard_.fabric.settings.node->id)))
       return;
     shard_.stats[DropCause::not_authorized].add();
-    return shard_.acks.report(search.origin, kNoRecipient);
+    return shard_.acks.report(search.token, kNoRecipient);
   }
   search.members = next.id();
   shard_.outbox.forward(next.shard(), search, packet);

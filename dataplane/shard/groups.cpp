@@ -122,7 +122,7 @@ void Groups::hand_back(Session& session) {
 }
 
 void Groups::take_back(const Message& message, bool is_stored) {
-  if (is_stored) return shard_.relays.hand_back(message);
+  if (is_stored) return shard_.transactions.hand_back(message);
   return_to_owner({message.packet_at(shard_.now), 1, message.version()}, message.group(), {});
 }
 
@@ -144,15 +144,15 @@ void Groups::report_members(Route& members) {
 }
 
 // Always through the lane, even to this shard, so that it stays behind the news of the departure.
-void Groups::return_to_owner(const Run& run, durable::Recipient group, const Origin& origin) {
+void Groups::return_to_owner(const Run& run, durable::Recipient group, const AckToken& token) {
   shard_.outbox.send(shard_.fabric.owner_of_hash(group),
-                     record::GroupReturn{origin, group, run.version}, run.packets);
+                     record::GroupReturn{token, group, run.version}, run.packets);
 }
 
 void Groups::receive(const record::GroupReturn& returned, Bytes packet) {
   const auto group = owned_.find(returned.group);
   distribute({packet, 1, returned.version}, group != owned_.end() ? group->second : RouteId{},
-             returned.origin);
+             returned.token);
   shard_.sender.flush_if_urgent();
 }
 
@@ -170,20 +170,20 @@ void Groups::receive(const record::GroupDelivery& delivery, Bytes packet) {
   Route* const members = shard_.routes.find(delivery.members);
   if (members == nullptr || (best_of(members->sharing->counts) == Readiness::offline &&
                              members->sharing->others_online)) {
-    return return_to_owner({packet, 1, delivery.version}, delivery.group, delivery.origin);
+    return return_to_owner({packet, 1, delivery.version}, delivery.group, delivery.token);
   }
   members->sharing->owner = delivery.owner;
   const Subscriber& member = pick_member(*members);
   if (!member.is_proven && !member.may_read(fields_of(packet, delivery.version).topic))
     return shard_.group_search.begin(delivery, packet);
-  deliver({packet, 1, delivery.version}, member, *members, true, delivery.origin);
+  deliver({packet, 1, delivery.version}, member, *members, true, delivery.token);
 }
 
 void Groups::deliver(const Run& run, const Subscriber& member, const Route& members,
-                     bool may_return, const Origin& origin) {
+                     bool may_return, const AckToken& token) {
   const durable::Recipient group = recipient_of(members);
-  if (shard_.fanout.deliver_to_member(run, may_return ? group : 0, member, origin))
-    shard_.relays.write_receipt(origin, group);
+  if (shard_.fanout.deliver_to_member(run, may_return ? group : 0, member, token))
+    shard_.transactions.write_receipt(token, group);
   Session& session = *member.session;
   if (session.readiness == Readiness::ready &&
       (session.queue.has_spilled() ||
@@ -266,47 +266,47 @@ void Groups::announce(Route& group) {
   }
 }
 
-void Groups::distribute(const Run& run, RouteId group, const Origin& origin) {
+void Groups::distribute(const Run& run, RouteId group, const AckToken& token) {
   Route* const route = shard_.routes.find(group);
   if (route == nullptr) {
     shard_.stats[DropCause::no_group_member].add(run.count);
-    return shard_.acks.report(origin, kNoRecipient);
+    return shard_.acks.report(token, kNoRecipient);
   }
-  if (origin.relay != 0 && !shard_.relays.is_due(origin, recipient_of(*route)))
-    return shard_.acks.report(origin, {});
+  if (token.transaction != 0 && !shard_.transactions.is_due(token, recipient_of(*route)))
+    return shard_.acks.report(token, {});
   for (Bytes packets = run.packets; !packets.empty();) {
     const Run one{mqtt::take_frame(packets).packet, 1, run.version};
-    hand_to(pick_shard(*route->sharing).route, *route, one, origin.for_one(), {});
+    hand_to(pick_shard(*route->sharing).route, *route, one, token.for_one(), {});
   }
 }
 
-void Groups::hand_to(RouteAddress members, const Route& group, const Run& one, const Origin& origin,
-                     cluster::NodeSet tried) {
+void Groups::hand_to(RouteAddress members, const Route& group, const Run& one,
+                     const AckToken& token, cluster::NodeSet tried) {
   if (members.kind() == RouteKind::node)
-    return shard_.peers->cross_to_group(members.node(), group, one, origin, tried);
-  const record::GroupDelivery delivery{origin,      members.id(), shard_.address_of(group),
+    return shard_.peers->cross_to_group(members.node(), group, one, token, tried);
+  const record::GroupDelivery delivery{token,       members.id(), shard_.address_of(group),
                                        one.version, tried,        recipient_of(group)};
   if (members.shard() == shard_.index) return receive(delivery, one.packets);
   shard_.outbox.forward(members.shard(), delivery, one.packets);
 }
 
-void Groups::distribute_here(const Run& run, Bytes name, const Origin& origin,
+void Groups::distribute_here(const Run& run, Bytes name, const AckToken& token,
                              cluster::NodeSet tried) {
   const Route* const group = shard_.routes.find(RouteKind::group, name);
   for (Bytes packets = run.packets; !packets.empty();) {
     const Run one{mqtt::take_frame(packets).packet, 1, run.version};
     if (group != nullptr && at_least(own_members(*group), Readiness::offline) != 0) {
-      hand_to(pick_shard(*group->sharing, true).route, *group, one, origin.for_one(), tried);
+      hand_to(pick_shard(*group->sharing, true).route, *group, one, token.for_one(), tried);
     } else if (group == nullptr ||
-               !pass_to_a_node(*group, one, origin.for_one(),
+               !pass_to_a_node(*group, one, token.for_one(),
                                tried | cluster::NodeSet::of(shard_.fabric.settings.node->id))) {
       shard_.stats[DropCause::no_group_member].add();
-      shard_.acks.report(origin.for_one(), kNoRecipient);
+      shard_.acks.report(token.for_one(), kNoRecipient);
     }
   }
 }
 
-bool Groups::pass_to_a_node(const Route& group, const Run& run, const Origin& origin,
+bool Groups::pass_to_a_node(const Route& group, const Run& run, const AckToken& token,
                             cluster::NodeSet tried) {
   const MemberShard* best = nullptr;
   for (const MemberShard& shard : group.sharing->shards) {
@@ -314,7 +314,7 @@ bool Groups::pass_to_a_node(const Route& group, const Run& run, const Origin& or
         (best == nullptr || best_of(shard.counts) > best_of(best->counts)))
       best = &shard;
   }
-  if (best != nullptr) hand_to(best->route, group, run, origin, tried);
+  if (best != nullptr) hand_to(best->route, group, run, token, tried);
   return best != nullptr;
 }
 

@@ -27,9 +27,9 @@ class Groups {
   // Returns to their groups the messages that a member has left or is not there to take. `advance`
   // does this in one pass a turn; a session that ends needs it at once.
   void hand_back(Session& session);
-  void return_to_owner(const Run& run, durable::Recipient group, const Origin& origin);
-  // Returns a message to the group that it names. One that `is_stored` goes by a relay, so that a
-  // crash cannot lose it on the way.
+  void return_to_owner(const Run& run, durable::Recipient group, const AckToken& token);
+  // Returns a message to the group that it names. One that `is_stored` goes by a transaction, so
+  // that a crash cannot lose it on the way.
   void take_back(const Message& message, bool is_stored);
   // For a member that is away: whether it has a group with someone online, and call when its queue
   // has gained.
@@ -37,18 +37,18 @@ class Groups {
   void review(Session& session);
   // Unless it `may_return`, the message will never be handed back.
   void deliver(const Run& run, const Subscriber& member, const Route& members, bool may_return,
-               const Origin& origin);
+               const AckToken& token);
   void receive(const record::GroupState& state);
   void receive(const record::GroupDelivery& delivery, Bytes packet);
 
   // For a group's owner.
   void receive(const record::Membership& membership, Bytes name);
   void receive(const record::GroupReturn& returned, Bytes packet);
-  void distribute(const Run& run, RouteId group, const Origin& origin);
+  void distribute(const Run& run, RouteId group, const AckToken& token);
   // For what other nodes have `tried` to place. It stays on this node if that has any member.
-  void distribute_here(const Run& run, Bytes name, const Origin& origin, cluster::NodeSet tried);
+  void distribute_here(const Run& run, Bytes name, const AckToken& token, cluster::NodeSet tried);
   // False when every node with a member has tried.
-  bool pass_to_a_node(const Route& group, const Run& run, const Origin& origin,
+  bool pass_to_a_node(const Route& group, const Run& run, const AckToken& token,
                       cluster::NodeSet tried);
   // Of this node alone.
   static MemberCounts own_members(const Route& group);
@@ -62,7 +62,7 @@ class Groups {
   void review_absent(Route& members);
   bool is_in_force(const Route& group) const;
   void announce(Route& group);
-  void hand_to(RouteAddress members, const Route& group, const Run& one, const Origin& origin,
+  void hand_to(RouteAddress members, const Route& group, const Run& one, const AckToken& token,
                cluster::NodeSet tried);
 
   Shard& shard_;

@@ -8,9 +8,9 @@ namespace switchyard {
 
 class Shard;
 
-class Holds {
+class Backpressure {
  public:
-  explicit Holds(Shard& shard) : shard_(shard) {}
+  explicit Backpressure(Shard& shard) : shard_(shard) {}
 
   // Holds a publisher, if it is a client and is not in `held` already.
   void hold(HeldPublishers& held, SessionAddress publisher);

@@ -43,8 +43,8 @@ void Inbox::dispatch(ShardIndex from, Bytes bytes) {
   using record::Kind;
   switch (take<Kind>(bytes)) {
     case Kind::publish: return receive_publish(bytes);
-    case Kind::verdict: return shard_.acks.receive(take<record::Verdict>(bytes));
-    case Kind::hold: return shard_.holds.receive(take<record::Hold>(bytes));
+    case Kind::result: return shard_.acks.receive(take<record::AckResult>(bytes));
+    case Kind::hold: return shard_.backpressure.receive(take<record::Hold>(bytes));
     case Kind::barrier: return shard_.barriers.receive(from, take<record::Barrier>(bytes));
     case Kind::group_state: return shard_.groups.receive(take<record::GroupState>(bytes));
     case Kind::scan_request: return shard_.retained.defer_scan(bytes);
@@ -80,7 +80,7 @@ void Inbox::receive_publish(Bytes bytes) {
   routes_.resize(publish.routes);
   for (matcher::Value& route : routes_) route = take<matcher::Value>(bytes);
   shard_.serial = publish.serial;
-  shard_.fanout.deliver({bytes, publish.count, publish.version}, routes_, publish.origin);
+  shard_.fanout.deliver({bytes, publish.count, publish.version}, routes_, publish.token);
   shard_.sender.flush_if_urgent();
 }
 

@@ -182,7 +182,7 @@ bool Ingress::must_wait(const Connection& connection, PacketType type) {
     case PacketType::unsubscribe:
       if (shard_.subscriptions.is_unfinished(connection)) return session.holds != 0;
       return session.holds != 0 || subscribing ||
-             (session.keeping && !shard_.jobs.has_room(session));
+             (session.persistent && !shard_.jobs.has_room(session));
     case PacketType::disconnect: return subscribing || !session.pending_acks.empty();
     case PacketType::pingreq: return subscribing;
     default: return false;

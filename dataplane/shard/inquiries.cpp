@@ -2,14 +2,14 @@
 
 #include "dataplane/shard/shard.h"
 
-namespace switchyard::inquiry {
+namespace switchyard::query {
 namespace {
 
 constexpr std::size_t kStepsATurn = 512;
 
 ClientReport report_on(Shard& shard, const Session& session) {
   ClientReport report{.id = std::string(session.client_id.bytes()),
-                      .profile = session.permit.profile().name,
+                      .profile = session.acl.profile().name,
                       .shard = shard.index,
                       .session_expiry_seconds = session.expiry_seconds,
                       .subscriptions = session.subscriptions.size(),
@@ -101,7 +101,7 @@ class ReceiverWalk {
 
 }  // namespace
 
-Errand clients(const ClientQuery& query, Findings<ClientReport>& found) {
+Task clients(const ClientQuery& query, Findings<ClientReport>& found) {
   return [&query, &found, next = std::uint32_t{0}](Shard& shard) mutable {
     std::size_t reports = 0;
     const bool is_done = shard.sessions.visit_some(next, [&](const Session& session) {
@@ -114,7 +114,7 @@ Errand clients(const ClientQuery& query, Findings<ClientReport>& found) {
   };
 }
 
-Errand client(const std::string& id, std::optional<ClientReport>& found) {
+Task client(const std::string& id, std::optional<ClientReport>& found) {
   return [&](Shard& shard) {
     const Session* const session = shard.sessions.find(id);
     found = shard.recent.departure_of(id);
@@ -127,8 +127,8 @@ Errand client(const std::string& id, std::optional<ClientReport>& found) {
   };
 }
 
-Errand subscriptions_of(const std::string& id, bool& has_session,
-                        Findings<SubscriptionReport>& found) {
+Task subscriptions_of(const std::string& id, bool& has_session,
+                      Findings<SubscriptionReport>& found) {
   return [&](Shard& shard) {
     const Session* const session = shard.sessions.find(id);
     has_session = session != nullptr;
@@ -142,7 +142,7 @@ Errand subscriptions_of(const std::string& id, bool& has_session,
   };
 }
 
-Errand groups_matching(const std::string& topic, std::vector<std::string>& names) {
+Task groups_matching(const std::string& topic, std::vector<std::string>& names) {
   return [&](Shard& shard) {
     for (const RouteId group : routes_matching(shard, topic, RouteKind::group))
       names.emplace_back(shard.routes.find(group)->name());
@@ -150,13 +150,13 @@ Errand groups_matching(const std::string& topic, std::vector<std::string>& names
   };
 }
 
-Errand receivers(const std::string& topic, const std::vector<std::string>& groups,
-                 Findings<SubscriptionReport>& found) {
+Task receivers(const std::string& topic, const std::vector<std::string>& groups,
+               Findings<SubscriptionReport>& found) {
   return ReceiverWalk(topic, groups, found);
 }
 
-Errand retained(matcher::Key filter, const std::string& from, std::size_t most,
-                std::size_t most_bytes, RetainedFindings& found) {
+Task retained(matcher::Key filter, const std::string& from, std::size_t most,
+              std::size_t most_bytes, RetainedFindings& found) {
   return [=, &found, cursor = ScanCursor{0, from}, bytes = std::size_t{0}](Shard& shard) mutable {
     shard.retained.scan(filter, cursor, [&](const mqtt::Publish& value) {
       if (found.next) return;
@@ -172,11 +172,11 @@ Errand retained(matcher::Key filter, const std::string& from, std::size_t most,
   };
 }
 
-Errand denials(std::vector<Denial>& found) {
+Task denials(std::vector<Denial>& found) {
   return [&](Shard& shard) {
     found = shard.recent.denials();
     return Progress::done;
   };
 }
 
-}  // namespace switchyard::inquiry
+}  // namespace switchyard::query

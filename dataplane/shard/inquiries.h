@@ -1,4 +1,4 @@
-// Errands that read a shard for the control plane. Each leaves its findings where it is told, which
+// Tasks that read a shard for the control plane. Each leaves its findings where it is told, which
 // must outlive it. Listings hold the first `limit` items that follow `after`, by their keys.
 #pragma once
 
@@ -8,7 +8,7 @@
 #include "dataplane/shard/reports.h"
 #include "matcher/scan.h"
 
-namespace switchyard::inquiry {
+namespace switchyard::query {
 
 template <typename Item>
 struct Findings {
@@ -32,17 +32,17 @@ struct RetainedFindings {
   std::optional<std::string> next;                          // The first that was left out.
 };
 
-Errand clients(const ClientQuery& query, Findings<ClientReport>& found);
-Errand client(const std::string& id, std::optional<ClientReport>& found);
-Errand subscriptions_of(const std::string& id, bool& has_session,
-                        Findings<SubscriptionReport>& found);
+Task clients(const ClientQuery& query, Findings<ClientReport>& found);
+Task client(const std::string& id, std::optional<ClientReport>& found);
+Task subscriptions_of(const std::string& id, bool& has_session,
+                      Findings<SubscriptionReport>& found);
 // The names of the shared groups that this shard owns, and that match the topic.
-Errand groups_matching(const std::string& topic, std::vector<std::string>& names);
-Errand receivers(const std::string& topic, const std::vector<std::string>& groups,
-                 Findings<SubscriptionReport>& found);
+Task groups_matching(const std::string& topic, std::vector<std::string>& names);
+Task receivers(const std::string& topic, const std::vector<std::string>& groups,
+               Findings<SubscriptionReport>& found);
 // It takes at least one value, whatever its size.
-Errand retained(matcher::Key filter, const std::string& from, std::size_t most,
-                std::size_t most_bytes, RetainedFindings& found);
-Errand denials(std::vector<Denial>& found);
+Task retained(matcher::Key filter, const std::string& from, std::size_t most,
+              std::size_t most_bytes, RetainedFindings& found);
+Task denials(std::vector<Denial>& found);
 
-}  // namespace switchyard::inquiry
+}  // namespace switchyard::query

@@ -12,12 +12,12 @@ class Shard;
 
 inline durable::Recipient recipient_of(const Route& shared) { return shared.sharing->id; }
 
-class Ledger {
+class StateLog {
  public:
   // Counts the messages that have been written, from 1. It is good until the turn ends.
   using Written = std::uint64_t;
 
-  Ledger(Shard& shard, const log::Name& name, std::uint32_t run);
+  StateLog(Shard& shard, const log::Name& name, std::uint32_t run);
 
   log::Log& log() { return log_; }
   durable::Serial take_serial() { return ++last_serial_; }

@@ -15,7 +15,7 @@ void post_piece(Tunnels& tunnels, TunnelPiece piece) {
 bool has_reader(Route& route) {
   if (route.kind() == RouteKind::exception || route.kind() == RouteKind::named) return false;
   if (!is_for_subscribers(route.kind()) || route.subscribers().size() != 1) return true;
-  return !access::is_own_user(route.subscribers()[0].session->permit.user());
+  return !access::is_own_user(route.subscribers()[0].session->acl.user());
 }
 
 void add_streams_and_views(const Shard& shard, FilterSummary& found) {
@@ -38,8 +38,8 @@ bool take_tunnel_packet(Shard& shard, Connection& connection, const mqtt::Frame&
   const Session& session = *connection.session;
   // Only the links' thread knows which links are older than the need for a grant.
   const bool may_pass = tunnels.has_links_without_grants.load()
-                            ? session.permit.on_read(access::kLinkingTopic).allowed
-                            : access::may_link(session.permit);
+                            ? session.acl.on_read(access::kLinkingTopic).allowed
+                            : access::may_link(session.acl);
   if (!may_pass) {
     shard.recent.note_denial(shard.now, "subscribe", kNeedsLinkingGrant, session,
                              access::kLinkingTopic);
@@ -51,14 +51,14 @@ bool take_tunnel_packet(Shard& shard, Connection& connection, const mqtt::Frame&
     const ConnectionId id = id_of(connection);
     post_piece(tunnels,
                {{shard.index, id.index, id.generation, std::string(session.client_id.bytes())},
-                session.permit.shared_user(),
+                session.acl.shared_user(),
                 std::string(body.substr(kTunnelMark.size()))});
   }
   return true;
 }
 
 mqtt::Fault link_refusal(Shard& shard, const Session& session, const Run& run) {
-  if (!access::is_own_user(session.permit.user())) return {};
+  if (!access::is_own_user(session.acl.user())) return {};
   const SpoolGate& gate = shard.fabric.tunnels.spool_gate;
   if (!gate && !run.is_large()) return {};
   for (Bytes packets = run.packets; !packets.empty();) {
@@ -72,7 +72,7 @@ mqtt::Fault link_refusal(Shard& shard, const Session& session, const Run& run) {
   return {};
 }
 
-Errand order::send_in_tunnel(TunnelId tunnel, std::string packets, bool is_last) {
+Task command::send_in_tunnel(TunnelId tunnel, std::string packets, bool is_last) {
   return [tunnel = std::move(tunnel), packets = std::move(packets), is_last](Shard& shard) {
     Connection* const connection =
         shard.connections.all().find(ConnectionId{tunnel.index, tunnel.generation});
@@ -93,7 +93,7 @@ Errand order::send_in_tunnel(TunnelId tunnel, std::string packets, bool is_last)
   };
 }
 
-Errand order::adopt_own_client(std::function<io::Handle()> take_socket, std::string connect) {
+Task command::adopt_own_client(std::function<io::Handle()> take_socket, std::string connect) {
   return [take_socket = std::move(take_socket), connect = std::move(connect)](Shard& shard) {
     if (shard.shutdown.has_begun()) return Progress::done;
     shard.fabric.connections.fetch_add(1, std::memory_order_relaxed);
@@ -102,23 +102,23 @@ Errand order::adopt_own_client(std::function<io::Handle()> take_socket, std::str
   };
 }
 
-Errand order::set_spool_gate(SpoolGate gate) {
+Task command::set_spool_gate(SpoolGate gate) {
   return [gate = std::move(gate)](Shard& shard) mutable {
     shard.fabric.tunnels.spool_gate = std::move(gate);
     return Progress::done;
   };
 }
 
-Errand order::end_own_session(std::string client_id) {
+Task command::end_own_session(std::string client_id) {
   return [client_id = std::move(client_id)](Shard& shard) {
     Session* const session = shard.sessions.find(client_id);
-    if (session != nullptr && access::is_own_user(session->permit.user()))
+    if (session != nullptr && access::is_own_user(session->acl.user()))
       shard.sessions.expel(*session, CloseCause::administrative_action, "there are no links");
     return Progress::done;
   };
 }
 
-Errand order::survey_filters(std::shared_ptr<FilterSurvey> survey) {
+Task command::survey_filters(std::shared_ptr<FilterSurvey> survey) {
   return [survey = std::move(survey), next = std::uint32_t{0},
           parsed = WireFilter()](Shard& shard) mutable {
     constexpr std::size_t kRoutesATurn = 128;

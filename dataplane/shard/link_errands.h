@@ -1,4 +1,4 @@
-// What a shard does for the mesh links. Any thread may make an errand; the rest is a shard's.
+// What a shard does for the mesh links. Any thread may make a task; the rest is a shard's.
 #pragma once
 
 #include "dataplane/io/transport.h"
@@ -24,17 +24,17 @@ struct FilterSurvey {
   std::atomic<std::size_t> shards_left;  // Seq_cst: it publishes `found`, and a doorbell follows.
 };
 
-namespace order {
+namespace command {
 
 // Closes the connection behind the packets if `is_last`.
-Errand send_in_tunnel(TunnelId tunnel, std::string packets, bool is_last);
+Task send_in_tunnel(TunnelId tunnel, std::string packets, bool is_last);
 // Serves the socket as the broker's own client, which has sent `connect` and needs no password.
 // `take_socket` is not called if the broker is stopping.
-Errand adopt_own_client(std::function<io::Handle()> take_socket, std::string connect);
+Task adopt_own_client(std::function<io::Handle()> take_socket, std::string connect);
 // These two are for the shard that owns the links' client id.
-Errand set_spool_gate(SpoolGate gate);
-Errand end_own_session(std::string client_id);
-Errand survey_filters(std::shared_ptr<FilterSurvey> survey);
+Task set_spool_gate(SpoolGate gate);
+Task end_own_session(std::string client_id);
+Task survey_filters(std::shared_ptr<FilterSurvey> survey);
 
-}  // namespace order
+}  // namespace command
 }  // namespace switchyard

@@ -6,7 +6,7 @@ namespace switchyard {
 namespace {
 
 // Runs `rest` once this shard has handled all that the others had sent it.
-Errand after_barrier(Errand rest) {
+Task after_barrier(Task rest) {
   return [rest = std::move(rest), barrier = std::optional<std::uint64_t>()](Shard& shard) mutable {
     if (barrier) return shard.barriers.has_passed(*barrier) ? rest(shard) : Progress::waiting;
     barrier = shard.barriers.request();
@@ -49,7 +49,7 @@ void answer_retained_query(Shard& shard, RetainedQuery::Part& part) {
 
 }  // namespace
 
-Errand order::query_retained(std::shared_ptr<RetainedQuery> query) {
+Task command::query_retained(std::shared_ptr<RetainedQuery> query) {
   return after_barrier(
       [query = std::move(query), ticket = std::optional<log::Ticket>()](Shard& shard) mutable {
         if (!ticket) {
@@ -63,7 +63,7 @@ Errand order::query_retained(std::shared_ptr<RetainedQuery> query) {
       });
 }
 
-Errand order::publish_marker(std::string payload) {
+Task command::publish_marker(std::string payload) {
   return after_barrier([payload = std::move(payload)](Shard& shard) {
     // It goes to this one route, so neither other nodes nor the sampler see it.
     if (const Route* const route = shard.routes.find(RouteKind::durable, access::kMarkerTopic)) {

@@ -1,4 +1,4 @@
-// Errands by which the links read the retained values. Any thread may make one.
+// Tasks by which the links read the retained values. Any thread may make one.
 #pragma once
 
 #include <optional>
@@ -32,13 +32,13 @@ struct RetainedQuery {
   std::atomic<std::size_t> shards_left;  // Seq_cst: it publishes `parts`, and a doorbell follows.
 };
 
-namespace order {
+namespace command {
 
 // The values include every publish that any subscriber has had, and are on disk.
-Errand query_retained(std::shared_ptr<RetainedQuery> query);
+Task query_retained(std::shared_ptr<RetainedQuery> query);
 // For the shard of the links' own session. The marker follows, in that session's queue, every
 // message that has changed a retained value so far.
-Errand publish_marker(std::string payload);
+Task publish_marker(std::string payload);
 
-}  // namespace order
+}  // namespace command
 }  // namespace switchyard

@@ -21,18 +21,18 @@ Logins::Identity Logins::identify(Connection& connection, const mqtt::Connect& c
     return refuse(connection, connect, CloseCause::not_authorized, objection);
   if (std::string name = shard_.transport.certified_name(socket_of(connection)); !name.empty())
     return by_certificate(std::move(name));
-  const access::Rulebook& rulebook = shard_.permits.rulebook();
+  const access::AclSnapshot& acl_snapshot = shard_.authorizer.acl_snapshot();
   // Until there has been a user, a name means nothing.
-  if (connect.username && !connect.username->empty() && rulebook.has_had_users)
+  if (connect.username && !connect.username->empty() && acl_snapshot.has_had_users)
     return by_password(connection, connect, received);
-  if (shard_.permits.admits_anonymous(connection)) return {true};
+  if (shard_.authorizer.admits_anonymous(connection)) return {true};
   return refuse(connection, connect, CloseCause::not_authorized,
                 "anonymous clients need --allow-anonymous on this listener");
 }
 
 // Its issuer vouches for the name, so it needs no user.
 Logins::Identity Logins::by_certificate(std::string name) {
-  if (const auto& user = shard_.permits.rulebook().users.find(name)) return {true, user};
+  if (const auto& user = shard_.authorizer.acl_snapshot().users.find(name)) return {true, user};
   return {true, std::make_shared<access::User>(
                     access::User{.name = std::move(name), .is_stored = false})};
 }
@@ -40,7 +40,7 @@ Logins::Identity Logins::by_certificate(std::string name) {
 Logins::Identity Logins::by_password(Connection& connection, const mqtt::Connect& connect,
                                      Bytes received) {
   const std::shared_ptr<const access::User>& user =
-      shard_.permits.rulebook().users.find(*connect.username);
+      shard_.authorizer.acl_snapshot().users.find(*connect.username);
   const Bytes hash = user != nullptr ? Bytes(user->password_hash) : Bytes();
   // The password may have been changed while the old one was being checked.
   if (!hash.empty() && proven_hash_ == hash) return {true, user};

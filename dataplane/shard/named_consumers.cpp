@@ -16,9 +16,9 @@ constexpr mqtt::Fault kNoRoomToConsume{
 
 }  // namespace
 
-// The permit comes first, so that a stranger cannot find out which names exist.
+// The ACL context comes first, so that a stranger cannot find out which names exist.
 mqtt::Fault NamedConsumers::check(const Session& session, Bytes filter) {
-  if (!session.permit.on_read(filter).allowed) {
+  if (!session.acl.on_read(filter).allowed) {
     const mqtt::Fault refusal{mqtt::Reason::not_authorized,
                               "the client may not consume that subscription"};
     shard_.recent.note_denial(shard_.now, "subscribe", refusal.detail, session, filter);
@@ -106,7 +106,7 @@ void NamedConsumers::take_all_back(Session& session) {
 
 void NamedConsumers::update(Seat& seat) {
   const Connection* const connection = seat.session->open_connection();
-  if (connection == nullptr || !seat.session->permit.on_read(seat.route->name()).allowed)
+  if (connection == nullptr || !seat.session->acl.on_read(seat.route->name()).allowed)
     return leave(seat);
   if (seat.state == Seat::State::joining || seat.state == Seat::State::member) return;
   seat.state = Seat::State::joining;

@@ -36,7 +36,7 @@ class NamedConsumers {
   // unsubscribed, and its SUBACKs say so.
   bool conclude(Session& session, SubscribeJob& job);
 
-  // After it has connected, or its permit has changed.
+  // After it has connected, or its ACL context has changed.
   void reconsider(Session& session) {
     if (session.consumes) [[unlikely]]
       reconsider_seats(session);
@@ -55,7 +55,7 @@ class NamedConsumers {
 
   void receive(const record::Standing& standing);
   void receive(const record::Lease& lease, Bytes packet);
-  // For a session's witness.
+  // For a session's observer.
   void note_launched(const Delivery& delivery) { loans_[delivery.number].is_sent = true; }
   void note_finished(const Delivery& delivery, Fate fate);
 

@@ -45,8 +45,8 @@ bool DeadLetters::has_room() const {
 
 bool DeadLetters::add(const stream::Letter& letter) {
   log::Storage& storage = shard_.commits.storage;
-  if (!shard_.restoration.is_over() || !shard_.commits.is_well() || storage.is_congested() ||
-      shard_.relays.is_congested())
+  if (!shard_.recovery.is_over() || !shard_.commits.is_well() || storage.is_congested() ||
+      shard_.transactions.is_congested())
     return false;
   letter.put_at(storage.append(storage.open(dead_letters_of(dispatcher_.subscription().id)),
                                letter.size(), 1));
@@ -102,7 +102,7 @@ void DeadLetters::publish(const stream::Letter& letter) {
                            .extra_properties = more.bytes()};
   if (mqtt::encoded_size(dead, mqtt::Version::v5) > mqtt::kMaxPacketSize)
     return withhold("with its origin it is too large for MQTT");
-  shard_.relays.publish(
+  shard_.transactions.publish(
       {shard_.pool, mqtt::encode_publish(dead, mqtt::Version::v5), mqtt::Version::v5, shard_.now});
 }
 

@@ -19,7 +19,7 @@ class DeadLetters {
   log::Log* log() const;
   // False while those that are kept are at their limit. Only a redrive or a purge makes room.
   bool has_room() const;
-  // False while the disk or the relays cannot take it.
+  // False while the disk or the transactions cannot take it.
   bool add(const stream::Letter& letter);
   // Delivers again all that are committed, and gives their number.
   std::uint64_t redrive();

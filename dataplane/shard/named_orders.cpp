@@ -2,7 +2,7 @@
 
 #include "dataplane/shard/shard.h"
 
-namespace switchyard::order {
+namespace switchyard::command {
 namespace {
 
 constexpr Duration kWaitForReplicas = std::chrono::seconds(10);
@@ -17,7 +17,7 @@ Progress end_with(Result<T>& result, Result<T> value) {
 
 // `change` gives the result, which is held back until the place that it leaves is on disk.
 template <typename T, typename Change>
-Errand change_place(stream::SubscriptionId id, Result<T>& result, Change change) {
+Task change_place(stream::SubscriptionId id, Result<T>& result, Change change) {
   return [id, &result, change, ticket = std::optional<log::Ticket>(),
           deadline = Instant()](Shard& shard) mutable {
     if (ticket && shard.peers) {
@@ -42,9 +42,9 @@ Errand change_place(stream::SubscriptionId id, Result<T>& result, Change change)
 
 // Dead letters can be read only once they are committed, which a disk in trouble may never do, and
 // in a cluster replicated.
-Errand after_commit(stream::SubscriptionId id, Errand errand) {
-  return [id, errand = std::move(errand), ticket = std::optional<log::Ticket>(),
-          end = std::uint64_t{0}, deadline = Instant()](Shard& shard) mutable {
+Task after_commit(stream::SubscriptionId id, Task task) {
+  return [id, task = std::move(task), ticket = std::optional<log::Ticket>(), end = std::uint64_t{0},
+          deadline = Instant()](Shard& shard) mutable {
     const log::Log* const letters = shard.commits.storage.find(dead_letters_of(id));
     if (!ticket) {
       end = letters != nullptr ? letters->end().position : 0;
@@ -56,7 +56,7 @@ Errand after_commit(stream::SubscriptionId id, Errand errand) {
     if (shard.peers && letters != nullptr && letters->visible().position < end &&
         shard.now < deadline)
       return Progress::waiting;
-    return errand(shard);
+    return task(shard);
   };
 }
 
@@ -91,16 +91,16 @@ struct DeadPage {
 
 }  // namespace
 
-Errand seek(stream::SubscriptionId id, std::span<const std::optional<std::uint64_t>> offsets,
-            Result<>& result) {
+Task seek(stream::SubscriptionId id, std::span<const std::optional<std::uint64_t>> offsets,
+          Result<>& result) {
   return change_place(id, result, [offsets](NamedOwner& owner) {
     owner.dispatcher.seek(offsets);
     return std::monostate();
   });
 }
 
-Errand pull(stream::SubscriptionId id, std::size_t most, Duration wait,
-            Result<std::optional<std::vector<stream::Pulled>>>& result) {
+Task pull(stream::SubscriptionId id, std::size_t most, Duration wait,
+          Result<std::optional<std::vector<stream::Pulled>>>& result) {
   using Items = std::optional<std::vector<stream::Pulled>>;
   return [id, most, wait, &result, pull = std::shared_ptr<Pull>()](Shard& shard) mutable {
     if (pull != nullptr && pull->state != Pull::State::waiting) {
@@ -121,8 +121,8 @@ Errand pull(stream::SubscriptionId id, std::size_t most, Duration wait,
   };
 }
 
-Errand acknowledge(stream::SubscriptionId id, std::span<const std::uint64_t> ack_ids,
-                   Result<std::size_t>& result) {
+Task acknowledge(stream::SubscriptionId id, std::span<const std::uint64_t> ack_ids,
+                 Result<std::size_t>& result) {
   return change_place(id, result, [ack_ids](NamedOwner& owner) {
     std::size_t count = 0;
     for (const std::uint64_t ack_id : ack_ids)
@@ -132,8 +132,8 @@ Errand acknowledge(stream::SubscriptionId id, std::span<const std::uint64_t> ack
   });
 }
 
-Errand list_dead(stream::SubscriptionId id, std::uint64_t from, std::size_t limit,
-                 Result<std::vector<stream::DeadLetter>>& result) {
+Task list_dead(stream::SubscriptionId id, std::uint64_t from, std::size_t limit,
+               Result<std::vector<stream::DeadLetter>>& result) {
   using Letters = std::vector<stream::DeadLetter>;
   return after_commit(id, [id, &result,
                            page = std::make_shared<DeadPage>(DeadPage{from, limit})](Shard& shard) {
@@ -152,14 +152,14 @@ Errand list_dead(stream::SubscriptionId id, std::uint64_t from, std::size_t limi
   });
 }
 
-Errand redrive(stream::SubscriptionId id, Result<std::uint64_t>& result) {
+Task redrive(stream::SubscriptionId id, Result<std::uint64_t>& result) {
   return after_commit(
       id, change_place(id, result, [](NamedOwner& owner) { return owner.letters.redrive(); }));
 }
 
-Errand purge(stream::SubscriptionId id, Result<std::uint64_t>& result) {
+Task purge(stream::SubscriptionId id, Result<std::uint64_t>& result) {
   return after_commit(
       id, change_place(id, result, [](NamedOwner& owner) { return owner.letters.purge(); }));
 }
 
-}  // namespace switchyard::order
+}  // namespace switchyard::command

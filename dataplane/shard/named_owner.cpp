@@ -26,7 +26,7 @@ NamedOwner::NamedOwner(Shard& shard, std::shared_ptr<const stream::Stream> strea
                        std::shared_ptr<const stream::Subscription> subscription,
                        const stream::Place* place)
     : dispatcher({shard.pool, *this, std::move(stream), std::move(subscription),
-                  stream::Scrambler{shard.fabric.settings.seed}(shard.ledger.take_serial()),
+                  stream::Scrambler{shard.fabric.settings.seed}(shard.state_log.take_serial()),
                   bounds_for(shard.pool), shard.now, shard.wall_of(shard.now)}),
       letters(shard, dispatcher),
       shard_(shard) {
@@ -75,7 +75,7 @@ void NamedOwner::store() {
 void NamedOwner::write_place() {
   if (!dispatcher.has_changed() || !shard_.commits.is_well()) return;
   const std::string place = dispatcher.take_place().encode();
-  shard_.peers ? shard_.peers->store_place(id(), place) : shard_.notes.set(id(), place);
+  shard_.peers ? shard_.peers->store_place(id(), place) : shard_.metadata.set(id(), place);
   stored_ = shard_.now;
   if (std::exchange(has_buried_, false) && place.size() > kSmallPlace)
     next_burial_ = shard_.now + kRestForEachPlaceByte * static_cast<Duration::rep>(place.size());

@@ -40,7 +40,7 @@ bool NamedSubscriptions::remove_deleted_of(const stream::Stream& stream) {
     if (exists(id)) continue;
     has_removed = true;
     stop(id);
-    shard_.notes.set(id, {});
+    shard_.metadata.set(id, {});
     if (log::Log* const log = shard_.commits.storage.find(dead_letters_of(id)))
       shard_.commits.storage.discard(*log);
   }
@@ -73,7 +73,7 @@ void NamedSubscriptions::start(const std::shared_ptr<const stream::Stream>& stre
     return;
   }
   if (unreadable_.contains(id)) return;
-  const Bytes stored = shard_.notes.find(id);
+  const Bytes stored = shard_.metadata.find(id);
   Result<stream::Place> place = stored.empty() ? stream::Place() : stream::Place::decode(stored);
   if (!place) {
     const std::string name = stream->space + '/' + stream->name + '/' + subscription->name;
@@ -91,10 +91,10 @@ void NamedSubscriptions::remove_leftovers() {
     return !exists(static_cast<stream::SubscriptionId>(id));
   };
   std::vector<std::uint64_t> places;
-  for (const auto& [id, place] : shard_.notes.all()) {
+  for (const auto& [id, place] : shard_.metadata.all()) {
     if (id <= stream::kLastId && is_gone(id)) places.push_back(id);
   }
-  for (const std::uint64_t id : places) shard_.notes.set(id, {});
+  for (const std::uint64_t id : places) shard_.metadata.set(id, {});
   for (log::Log* const log : shard_.commits.storage.logs_of(log::Kind::dead)) {
     if (is_gone(log->name().id)) shard_.commits.storage.discard(*log);
   }

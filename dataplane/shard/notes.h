@@ -9,11 +9,11 @@
 
 namespace switchyard {
 
-class Notes {
+class MetadataStore {
  public:
   using Texts = std::map<std::uint64_t, std::string>;
 
-  Notes(Ledger& ledger, Texts texts) : ledger_(ledger), texts_(std::move(texts)) {}
+  MetadataStore(StateLog& state_log, Texts texts) : ledger_(state_log), texts_(std::move(texts)) {}
 
   const Texts& all() const { return texts_; }
   // Empty when there is none.
@@ -24,13 +24,13 @@ class Notes {
   // An empty text removes the key.
   void set(std::uint64_t key, Bytes text) {
     if (text == find(key)) return;
-    ledger_.write(durable::record::Note{key}, text);
+    ledger_.write(durable::record::Metadata{key}, text);
     texts_[key] = text;
     if (text.empty()) texts_.erase(key);
   }
 
  private:
-  Ledger& ledger_;
+  StateLog& ledger_;
   Texts texts_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "dataplane/shard/shard.h"
 
-namespace switchyard::order {
+namespace switchyard::command {
 namespace {
 
 using Kind = SubscriptionOutcome::Kind;
@@ -23,16 +23,16 @@ SubscriptionOutcome outcome_of(mqtt::Fault fault) {
   }
 }
 
-// Publishes for an errand. A session without a client stands in as the publisher, so that holds
-// work as ever, and each message has a tally of its own. The tallies keep it alive, since a shard
-// that stops destroys its errands first.
+// Publishes for a task. A session without a client stands in as the publisher, so that holds
+// work as ever, and each message has an aggregator of its own. The aggregators keep it alive, since
+// a shard that stops destroys its tasks first.
 class OwnPublisher : public std::enable_shared_from_this<OwnPublisher> {
  public:
   bool is_held() const { return session_ != nullptr && session_->holds != 0; }
 
   void publish(Shard& shard, Bytes packet) {
     if (session_ == nullptr) session_ = &shard.sessions.open_own();
-    const Origin origin = shard.tallies.open_for(
+    const AckToken token = shard.aggregators.open_for(
         {.publisher = shard.address_of(*session_)},
         [self = shared_from_this(), index = results.size()](mqtt::Fault fault) {
           self->results[index] = {fault.reason, fault.detail};
@@ -40,8 +40,8 @@ class OwnPublisher : public std::enable_shared_from_this<OwnPublisher> {
         });
     results.emplace_back();
     ++unanswered_;
-    shard.publisher.publish(packet, origin);
-    shard.acks.report(origin, {});
+    shard.publisher.publish(packet, token);
+    shard.acks.report(token, {});
     shard.sender.flush_if_urgent();
   }
 
@@ -59,23 +59,24 @@ class OwnPublisher : public std::enable_shared_from_this<OwnPublisher> {
 
 }  // namespace
 
-Errand install(const std::shared_ptr<const access::Rulebook>& rulebook, bool has_refusing_profile) {
-  return [&rulebook, has_refusing_profile](Shard& shard) {
-    if (&shard.permits.rulebook() != rulebook.get())
-      shard.permits.install(rulebook, has_refusing_profile);
-    shard.views.note_rules(rulebook);
-    return shard.permits.advance();
+Task install(const std::shared_ptr<const access::AclSnapshot>& acl_snapshot,
+             bool has_refusing_profile) {
+  return [&acl_snapshot, has_refusing_profile](Shard& shard) {
+    if (&shard.authorizer.acl_snapshot() != acl_snapshot.get())
+      shard.authorizer.install(acl_snapshot, has_refusing_profile);
+    shard.views.note_rules(acl_snapshot);
+    return shard.authorizer.advance();
   };
 }
 
-Errand finish_install() {
+Task finish_install() {
   return [](Shard& shard) {
-    shard.permits.return_withdrawn();
+    shard.authorizer.return_withdrawn();
     return Progress::done;
   };
 }
 
-Errand commit(bool& is_stored) {
+Task commit(bool& is_stored) {
   return [&is_stored, ticket = std::optional<log::Ticket>()](Shard& shard) mutable {
     if (!ticket) ticket = shard.commits.request();
     is_stored = shard.commits.has_passed(*ticket);
@@ -83,14 +84,14 @@ Errand commit(bool& is_stored) {
   };
 }
 
-Errand set_limits(const Limits& limits) {
+Task set_limits(const Limits& limits) {
   return [&](Shard& shard) {
     shard.set_limits(limits);
     return Progress::done;
   };
 }
 
-Errand disconnect(const std::string& id, bool ends_session, bool& has_session) {
+Task disconnect(const std::string& id, bool ends_session, bool& has_session) {
   return [&id, ends_session, &has_session](Shard& shard) {
     constexpr const char* kDetail = "an operator disconnected the client";
     Session* const session = shard.sessions.find(id);
@@ -106,8 +107,8 @@ Errand disconnect(const std::string& id, bool ends_session, bool& has_session) {
 }
 
 // A new subscription is in force when its job would have sent a SUBACK.
-Errand change_subscription(const std::string& id, const std::string& filter,
-                           std::optional<mqtt::Qos> qos, SubscriptionOutcome& outcome) {
+Task change_subscription(const std::string& id, const std::string& filter,
+                         std::optional<mqtt::Qos> qos, SubscriptionOutcome& outcome) {
   return [&id, &filter, qos, &outcome, job = std::uint64_t{0}](Shard& shard) mutable {
     Session* const session = shard.sessions.find(id);
     if (session == nullptr) {
@@ -141,8 +142,8 @@ Errand change_subscription(const std::string& id, const std::string& filter,
   };
 }
 
-Errand publish(std::span<const std::string> packets, CatalogCheck check,
-               std::vector<PublishResult>& results) {
+Task publish(std::span<const std::string> packets, CatalogCheck check,
+             std::vector<PublishResult>& results) {
   return [packets, check, &results, own = std::make_shared<OwnPublisher>(),
           ticket = PayloadChecks::Ticket()](Shard& shard) mutable {
     std::size_t count = 0;
@@ -152,7 +153,7 @@ Errand publish(std::span<const std::string> packets, CatalogCheck check,
         const mqtt::Publish message = fields_of(packets[count], mqtt::Version::v5);
         const auto readiness = shard.payload_checks.prepare(ticket, message);
         if (!readiness) break;
-        rejection = shard.enforcement.judge(message, {});
+        rejection = shard.validation.judge(message, {});
       }
       if (rejection) {
         own->results.push_back(
@@ -173,7 +174,7 @@ Errand publish(std::span<const std::string> packets, CatalogCheck check,
 
 // Each removal is an empty retained message at QoS 1, as a client would send it. So subscribers,
 // streams, views and links all hear of it. One stretch of topics is under way at a time.
-Errand remove_retained(matcher::Key filter, RetainedRemoval& outcome) {
+Task remove_retained(matcher::Key filter, RetainedRemoval& outcome) {
   return [filter, &outcome, cursor = ScanCursor(),
           own = std::make_shared<OwnPublisher>()](Shard& shard) mutable {
     if (!own->has_all_results()) return Progress::waiting;
@@ -198,4 +199,4 @@ Errand remove_retained(matcher::Key filter, RetainedRemoval& outcome) {
   };
 }
 
-}  // namespace switchyard::order
+}  // namespace switchyard::command

@@ -12,19 +12,19 @@ constexpr std::size_t kOrphanReadBytes = 64 * kKiB;
 void Orphans::adopt(std::unique_ptr<Backlog> backlog) {
   backlog->is_being_read = false;
   if (backlog->session == 0) return scratch_.push_back(std::move(backlog));
-  backlog->session = shard_.ledger.take_serial();
+  backlog->session = shard_.state_log.take_serial();
   write(*backlog);
   stored_.push_back(std::move(backlog));
 }
 
 void Orphans::restore(const durable::StoredSession& stored) {
   std::unique_ptr<Backlog> backlog = shard_.backlog_logs.restore(stored);
-  if (backlog == nullptr) return shard_.ledger.write(durable::record::End{stored.head.session});
+  if (backlog == nullptr) return shard_.state_log.write(durable::record::End{stored.head.session});
   stored_.push_back(std::move(backlog));
 }
 
 void Orphans::write(const Backlog& backlog) {
-  shard_.ledger.write(durable::record::Session{.session = backlog.session});
+  shard_.state_log.write(durable::record::Session{.session = backlog.session});
   shard_.backlog_logs.write_snapshot(backlog);
 }
 
@@ -35,10 +35,10 @@ void Orphans::write_snapshot() {
 }
 
 std::size_t Orphans::step() {
-  if (!shard_.restoration.is_over() || shard_.shutdown.has_begun() || shard_.is_congested())
-    return 0;
+  if (!shard_.recovery.is_over() || shard_.shutdown.has_begun() || shard_.is_congested()) return 0;
   std::size_t work = read_first(scratch_) ? 1 : 0;
-  if (shard_.commits.is_well() && !shard_.relays.is_congested() && read_first(stored_)) ++work;
+  if (shard_.commits.is_well() && !shard_.transactions.is_congested() && read_first(stored_))
+    ++work;
   return work;
 }
 
@@ -66,7 +66,7 @@ void Orphans::hand_back(Line& line, BacklogReader::Batch& batch) {
         shard_.stats[item.terms.group != 0 ? DropCause::damaged : DropCause::session_ended].add();
         continue;
       }
-      const Delivery delivery = Ledger::revive(std::move(item.message), item.terms);
+      const Delivery delivery = StateLog::revive(std::move(item.message), item.terms);
       shard_.groups.take_back(delivery.message,
                               stored_as != 0 && delivery.terms.qos != mqtt::Qos::at_most_once);
     }
@@ -76,7 +76,7 @@ void Orphans::hand_back(Line& line, BacklogReader::Batch& batch) {
   line.pop_front();
   if (batch.is_damaged && stored_as != 0) return damaged_.push_back(std::move(done));
   shard_.stats[DropCause::damaged].add(BacklogLogs::messages_of(*done));
-  if (stored_as != 0) shard_.ledger.write(durable::record::End{stored_as});
+  if (stored_as != 0) shard_.state_log.write(durable::record::End{stored_as});
   shard_.backlog_logs.close(std::move(done));
 }
 

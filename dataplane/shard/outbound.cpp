@@ -43,48 +43,48 @@ Outbound::Outbound(Shard& shard)
       overflows_(shard.overflows) {}
 
 void Outbound::offer_slowly(Session& session, RunForms& forms, const Offer& offer,
-                            const Origin& origin) {
+                            const AckToken& token) {
   if (session.ended || (session.cutoff != Session::Cutoff::none && !offer.is_shared))
     return turn_away(session);
   if (offer.terms.qos == Qos::at_most_once) {
     outcome_.is_taken = true;
     if (session.open_connection() == nullptr) {
-      shard_.drop_reports.report(origin, DropReports::kAbsent);
+      shard_.drop_reports.report(token, DropReports::kAbsent);
       return overflows_.drop(session, DropCause::offline, forms.run().count);
     }
-    offer_each(session, forms, offer, origin);
+    offer_each(session, forms, offer, token);
     return;
   }
   // A session that ends with its connection never sends a message twice, so it keeps no copy.
-  if (!session.keeping && send_whole(session, forms, offer, offer.group != 0)) {
+  if (!session.persistent && send_whole(session, forms, offer, offer.group != 0)) {
     outcome_.is_taken = true;
     return;
   }
   // The receipt of a group's member is the group's.
-  const bool has_receipt = session.keeping && !offer.is_shared;
+  const bool has_receipt = session.persistent && !offer.is_shared;
   if ((session.is_moving && shard_.peers->diverts(session, forms, offer)) ||
-      (has_receipt && !shard_.relays.is_due(origin, session.keeping->serial))) {
+      (has_receipt && !shard_.transactions.is_due(token, session.persistent->serial))) {
     outcome_.is_taken = true;
     return;
   }
-  if (!admit(session, forms, offer, origin)) return;
+  if (!admit(session, forms, offer, token)) return;
   outcome_.is_taken = true;
-  if (session.keeping) note_storing(Storing::synced);
-  const bool is_whole = (session.keeping && offer.terms.qos == Qos::at_least_once &&
+  if (session.persistent) note_storing(Storing::synced);
+  const bool is_whole = (session.persistent && offer.terms.qos == Qos::at_least_once &&
                          send_whole(session, forms, offer, true)) ||
-                        offer_each(session, forms, offer, origin);
-  if (is_whole && has_receipt) shard_.relays.write_receipt(origin, session.keeping->serial);
+                        offer_each(session, forms, offer, token);
+  if (is_whole && has_receipt) shard_.transactions.write_receipt(token, session.persistent->serial);
 }
 
 // For a run at QoS 1 or 2. False when the session is to get none of it.
-bool Outbound::admit(Session& session, RunForms& forms, const Offer& offer, const Origin& origin) {
+bool Outbound::admit(Session& session, RunForms& forms, const Offer& offer, const AckToken& token) {
   const Run& run = forms.run();
   // What another session has put on disk costs only a reference.
   const RunForms::Item& first = forms.items()[0];
   const bool is_written =
-      first.written_as != 0 || first.spills[session.keeping != nullptr].payload.log != 0;
+      first.written_as != 0 || first.spills[session.persistent != nullptr].payload.log != 0;
   const mqtt::Fault fault =
-      overflows_.admit(session, run, is_written ? 0 : run.packets.size(), offer.is_shared, origin);
+      overflows_.admit(session, run, is_written ? 0 : run.packets.size(), offer.is_shared, token);
   if (fault.reason == kNoRecipient.reason) {
     turn_away(session);
   } else if (fault) {
@@ -96,15 +96,15 @@ bool Outbound::admit(Session& session, RunForms& forms, const Offer& offer, cons
 // See `Cutoffs::begin`.
 void Outbound::turn_away(const Session& session) {
   note_gone();
-  if (session.keeping && !session.ended) note_storing(Storing::synced);
+  if (session.persistent && !session.ended) note_storing(Storing::synced);
 }
 
 // False when the policy `refuse` has refused some of the run.
 bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
-                          const Origin& origin) {
+                          const AckToken& token) {
   const Run& run = forms.run();
   const bool at_most_once = offer.terms.qos == Qos::at_most_once;
-  const bool is_stored = !at_most_once && session.keeping;
+  const bool is_stored = !at_most_once && session.persistent;
   const bool keeps_copy = is_stored || (!at_most_once && offer.group != 0);
   const bool is_admitted = !at_most_once && overflows_.takes_whole_runs(session);
   const bool may_spill = is_admitted ? shard_.backlogs.may_spill() : is_stored;
@@ -119,7 +119,7 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
     const bool is_kept = may_spill || session.queue.has_spilled();
     if (const Room room =
             is_admitted ? Room::made
-                        : overflows_.make_room(session, size, is_kept, offer.terms.qos, origin);
+                        : overflows_.make_room(session, size, is_kept, offer.terms.qos, token);
         room != Room::made) {
       is_whole &= room != Room::refused;
       continue;
@@ -131,7 +131,7 @@ bool Outbound::offer_each(Session& session, RunForms& forms, const Offer& offer,
     const Connection* const connection = session.open_connection();
     if (is_kept && (shard_.backlogs.must_spill(session, size) ||
                     (is_copied_for_many && is_admitted && shard_.commits.is_well()))) {
-      if (at_most_once && !shard_.commits.takes(origin, size)) {
+      if (at_most_once && !shard_.commits.takes(token, size)) {
         overflows_.drop(session, DropCause::storage_unavailable);
         continue;
       }
@@ -177,7 +177,7 @@ bool Outbound::send_whole(Session& session, RunForms& forms, const Offer& offer,
       run.first_byte() != mqtt::publish_first_byte(offer.terms.qos, offer.terms.retain, false) ||
       !run.suits(connection->version) || offer.terms.subscription_id != 0 ||
       !session.queue.can_launch(connection->window, run.count) ||
-      (session.keeping && !shard_.backlogs.has_room(session, size)) ||
+      (session.persistent && !shard_.backlogs.has_room(session, size)) ||
       !takes_at_once(session, run, run.packets.size(), size)) {
     return false;
   }
@@ -203,9 +203,9 @@ bool Outbound::send_whole(Session& session, RunForms& forms, const Offer& offer,
 Delivery Outbound::delivery_of(Session& session, RunForms& forms, RunForms::Item& item,
                                const Offer& offer) {
   Delivery delivery{keep(forms.run(), item, offer), offer.terms};
-  if (session.keeping && offer.terms.qos != Qos::at_most_once) {
-    Ledger::Written own = 0;
-    shard_.ledger.enqueue(session, delivery, offer.more_ids.empty() ? item.written_as : own);
+  if (session.persistent && offer.terms.qos != Qos::at_most_once) {
+    StateLog::Written own = 0;
+    shard_.state_log.enqueue(session, delivery, offer.more_ids.empty() ? item.written_as : own);
   }
   return delivery;
 }
@@ -239,7 +239,8 @@ bool Outbound::send_next(Session& session, Connection& connection) {
   };
   if (queue.has_unsent_in_flight()) {
     if (!queue.has_window(connection.window)) return false;
-    if (session.keeping && !shard_.commits.has_passed(session.keeping->launched)) return false;
+    if (session.persistent && !shard_.commits.has_passed(session.persistent->launched))
+      return false;
     std::uint16_t packet_id = 0;
     Delivery* const again = queue.resend(packet_id);
     if (again == nullptr) return true;
@@ -283,7 +284,7 @@ void Outbound::reserve_ids(Session& session, std::size_t window) {
 
 void Outbound::resume_after_commit(Session& session) {
   const log::Ticket ticket = shard_.commits.request();
-  if (std::exchange(session.keeping->launched, ticket) == ticket ||
+  if (std::exchange(session.persistent->launched, ticket) == ticket ||
       shard_.commits.has_passed(ticket))
     return;
   shard_.commits.after([this, id = Sessions::id_of(session)] {

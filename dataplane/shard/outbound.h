@@ -36,7 +36,7 @@ class Outbound {
   Outcome take_outcome() { return std::exchange(outcome_, {}); }
   void note_gone() { outcome_.has_gone = true; }
 
-  void offer(Session& session, RunForms& forms, const Offer& offer, const Origin& origin) {
+  void offer(Session& session, RunForms& forms, const Offer& offer, const AckToken& token) {
     Connection* const connection = session.open_connection();
     const bool plain = offer.terms.qos == mqtt::Qos::at_most_once && !offer.terms.retain &&
                        offer.terms.subscription_id == 0;
@@ -48,7 +48,7 @@ class Outbound {
         return note_sent(*connection, forms.run().count);
       }
     }
-    offer_slowly(session, forms, offer, origin);
+    offer_slowly(session, forms, offer, token);
   }
 
   // Sends what the window and the output have room for, and tells those who wait for that.
@@ -80,9 +80,9 @@ class Outbound {
     stats_[Stat::publishes_sent].add(count);
   }
   bool send_whole(Session& session, RunForms& forms, const Offer& offer, bool keeps_copy);
-  void offer_slowly(Session& session, RunForms& forms, const Offer& offer, const Origin& origin);
-  bool admit(Session& session, RunForms& forms, const Offer& offer, const Origin& origin);
-  bool offer_each(Session& session, RunForms& forms, const Offer& offer, const Origin& origin);
+  void offer_slowly(Session& session, RunForms& forms, const Offer& offer, const AckToken& token);
+  bool admit(Session& session, RunForms& forms, const Offer& offer, const AckToken& token);
+  bool offer_each(Session& session, RunForms& forms, const Offer& offer, const AckToken& token);
   bool defers(Session& session, const Run& run, const RunForms::Item& item, bool may_spill);
   void note_storing(Storing storing) { outcome_.storing = std::max(outcome_.storing, storing); }
   void turn_away(const Session& session);

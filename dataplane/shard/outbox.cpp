@@ -32,7 +32,7 @@ Outbox::Ticket Outbox::change_route(RouteAddress route, matcher::Key key, bool i
 }
 
 void Outbox::hold(Channel& channel, SessionAddress publisher) {
-  shard_.holds.hold(channel.held, publisher);
+  shard_.backpressure.hold(channel.held, publisher);
 }
 
 void Outbox::mark_messages() {
@@ -58,7 +58,8 @@ std::size_t Outbox::flush() {
 
 bool Outbox::flush(Channel& channel, bool watch) {
   if (!channel.sender.flush(watch)) return false;
-  if (!channel.held.empty() && !channel.sender.congested()) shard_.holds.release(channel.held);
+  if (!channel.held.empty() && !channel.sender.congested())
+    shard_.backpressure.release(channel.held);
   return true;
 }
 

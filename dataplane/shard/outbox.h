@@ -27,7 +27,7 @@ class Outbox {
   template <typename Record, typename... Tails>
   void forward(ShardIndex to, const Record& record, Tails... tails) {
     send(to, record, tails...);
-    hold_if_congested(channel(LaneKind::messages, to), record.origin.publisher);
+    hold_if_congested(channel(LaneKind::messages, to), record.token.publisher);
   }
 
   // The change is in the trie, for every shard, once its ticket is done.

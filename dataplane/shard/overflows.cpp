@@ -22,13 +22,13 @@ Overflows::Overflows(Shard& shard)
     : shard_(shard), pool_(shard.pool), max_queue_bytes_(shard.limits.max_queue_bytes) {}
 
 Overflow Overflows::policy_of(const Session& session) const {
-  return session.permit.profile().limits.overflow.value_or(shard_.limits.overflow);
+  return session.acl.profile().limits.overflow.value_or(shard_.limits.overflow);
 }
 
 bool Overflows::is_relieved(const Session& session) const {
   const std::size_t slack = std::min(shard_.limits.max_backlog_bytes, queue_limit()) / 2;
   return (session.queue.has_spilled() || session.queued_bytes() <= queue_limit() / 2) &&
-         (!session.keeping || shard_.backlogs.has_room(session, slack));
+         (!session.persistent || shard_.backlogs.has_room(session, slack));
 }
 
 bool Overflows::evicts_from(const Session& session) const {
@@ -46,22 +46,22 @@ void Overflows::evict(Session& session) {
 bool Overflows::is_at_quota(Session& session, std::size_t size) {
   if (!shard_.backlogs.may_spill()) return session.queue.has_spilled() || !has_room(session, size);
   std::uint64_t held = Backlogs::all_bytes_of(session);
-  if (Keeping* const keeping = session.keeping.get())
-    held -= keeping->inherited_bytes = std::min(keeping->inherited_bytes, held);
+  if (PersistentState* const persistent = session.persistent.get())
+    held -= persistent->inherited_bytes = std::min(persistent->inherited_bytes, held);
   return held != 0 && held + size > shard_.limits.max_backlog_bytes;
 }
 
 // A run has one answer, so it is taken whole if there is room for a message of it.
 mqtt::Fault Overflows::admit(Session& session, const Run& run, std::size_t disk_bytes,
-                             bool is_shared, const Origin& origin) {
+                             bool is_shared, const AckToken& token) {
   const std::size_t size = run.packets.size() + run.count * Message::footprint_of(0);
-  const bool may_refuse = origin.can_be_refused();
+  const bool may_refuse = token.can_be_refused();
   const bool has_disk = may_refuse
-                            ? shard_.commits.takes(origin, disk_bytes)
-                            : origin.relay != 0 || shard_.commits.storage.has_room(disk_bytes);
-  if (session.keeping && !has_disk)
+                            ? shard_.commits.takes(token, disk_bytes)
+                            : token.transaction != 0 || shard_.commits.storage.has_room(disk_bytes);
+  if (session.persistent && !has_disk)
     return refuse(session, run, kDiskFault, DropCause::storage_unavailable);
-  if (may_refuse && session.keeping && shard_.fabric.tunnels.has_links.load()) {
+  if (may_refuse && session.persistent && shard_.fabric.tunnels.has_links.load()) {
     if (const mqtt::Fault fault = link_refusal(shard_, session, run))
       return refuse(session, run, fault, DropCause::refused);
   }
@@ -77,7 +77,7 @@ mqtt::Fault Overflows::admit(Session& session, const Run& run, std::size_t disk_
   if (session.cutoff != Session::Cutoff::none) {
     // Its group picks it until it has left, and may have no other member.
     if (!is_shared) return kNoRecipient;
-    shard_.cutoffs.hold(origin.publisher);
+    shard_.cutoffs.hold(token.publisher);
   }
   if (!shard_.backlogs.may_spill() || !shard_.backlogs.must_spill(session, size)) return {};
   if (!has_disk) return refuse(session, run, kDiskFault, DropCause::storage_unavailable);
@@ -93,22 +93,22 @@ mqtt::Fault Overflows::refuse(Session& session, const Run& run, mqtt::Fault faul
 }
 
 Overflows::Room Overflows::make_room_on_disk(Session& session, std::size_t size, mqtt::Qos qos,
-                                             const Origin& origin) {
+                                             const AckToken& token) {
   const Overflow policy = policy_of(session);
   // QoS 0 joins a backlog to keep its order, but must not be what ends a session.
-  const std::size_t most_at_most_once =
-      std::min(shard_.limits.max_backlog_bytes / 2, session.keeping ? SIZE_MAX : max_queue_bytes_);
+  const std::size_t most_at_most_once = std::min(shard_.limits.max_backlog_bytes / 2,
+                                                 session.persistent ? SIZE_MAX : max_queue_bytes_);
   const bool is_full = policy == Overflow::end_session && session.backlog &&
                        session.backlog->at_most_once_bytes + size > most_at_most_once;
   const bool must_take =
-      shard_.relays.is_repeated(origin) ||
-      (policy == Overflow::refuse && qos != mqtt::Qos::at_most_once && !origin.can_be_refused());
+      shard_.transactions.is_repeated(token) ||
+      (policy == Overflow::refuse && qos != mqtt::Qos::at_most_once && !token.can_be_refused());
   if (must_take || (!is_full && shard_.backlogs.has_room(session, size))) return Room::made;
-  return apply_policy(session, size, true, origin);
+  return apply_policy(session, size, true, token);
 }
 
 Overflows::Room Overflows::apply_policy(Session& session, std::size_t size, bool is_kept,
-                                        const Origin& origin) {
+                                        const AckToken& token) {
   switch (policy_of(session)) {
     case Overflow::end_session:  // Only QoS 0 comes here.
     case Overflow::drop_newest: break;
@@ -133,32 +133,32 @@ Overflows::Room Overflows::apply_policy(Session& session, std::size_t size, bool
       break;
     case Overflow::hold_publishers:
       // What is already on its way is taken, past the limit, while there is memory.
-      if (hold_publisher(session, origin) && size <= pool_.room()) return Room::made;
+      if (hold_publisher(session, token) && size <= pool_.room()) return Room::made;
       break;
     case Overflow::refuse:
       // The links' session is no reason to disconnect a publisher at QoS 0.
-      if (!origin.awaits_verdicts() && access::is_own_user(session.permit.user())) break;
+      if (!token.awaits_results() && access::is_own_user(session.acl.user())) break;
       drop(session, DropCause::refused);
       return Room::refused;
   }
   drop(session, DropCause::queue_full);
-  shard_.drop_reports.report(origin, DropReports::kFull);
+  shard_.drop_reports.report(token, DropReports::kFull);
   return Room::dropped;
 }
 
-bool Overflows::hold_publisher(Session& session, const Origin& origin) {
+bool Overflows::hold_publisher(Session& session, const AckToken& token) {
   if (!session.holding) {
     session.holding = std::make_unique<Session::Holding>();
     shard_.set_timer(session.holding->deadline, TimerKind::hold, Sessions::id_of(session).index,
                      shard_.now + shard_.limits.hold_timeout);
   }
   if (!session.holding->deadline.is_set()) return false;
-  shard_.holds.hold(session.holding->publishers, origin.publisher);
+  shard_.backpressure.hold(session.holding->publishers, token.publisher);
   return true;
 }
 
 void Overflows::give_up_holding(Session& session) {
-  shard_.holds.release(session.holding->publishers);
+  shard_.backpressure.release(session.holding->publishers);
   if (Connection* const connection = session.open_connection()) {
     shard_.connections.close(*connection, CloseCause::hold_timeout,
                              "the client's full queue held its publishers for too long");
@@ -166,7 +166,7 @@ void Overflows::give_up_holding(Session& session) {
 }
 
 void Overflows::stop_holding(Session& session) {
-  if (session.holding) shard_.holds.release(session.holding->publishers);
+  if (session.holding) shard_.backpressure.release(session.holding->publishers);
   session.holding.reset();
 }
 

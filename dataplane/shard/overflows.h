@@ -24,7 +24,7 @@ class Overflows {
   // Decides on a run at QoS 1 or 2, which would add `disk_bytes` if it were stored. It gives a
   // refusal, or `kNoRecipient` if the session is cut off. `is_shared`: it comes by a shared group.
   mqtt::Fault admit(Session& session, const Run& run, std::size_t disk_bytes, bool is_shared,
-                    const Origin& origin);
+                    const AckToken& token);
   // Whether all that `admit` lets in is taken. Under the other policies each message needs room.
   bool takes_whole_runs(const Session& session) const {
     return policy_of(session) == Overflow::end_session;
@@ -32,9 +32,9 @@ class Overflows {
   // Decides the fate of a message of this size, and counts it if that is a drop.
   // What `is_kept` on disk comes under the quotas of backlogs instead.
   Room make_room(Session& session, std::size_t size, bool is_kept, mqtt::Qos qos,
-                 const Origin& origin) {
-    if (is_kept) return make_room_on_disk(session, size, qos, origin);
-    return has_room(session, size) ? Room::made : apply_policy(session, size, false, origin);
+                 const AckToken& token) {
+    if (is_kept) return make_room_on_disk(session, size, qos, token);
+    return has_room(session, size) ? Room::made : apply_policy(session, size, false, token);
   }
   // Call when a queue has shrunk.
   void relieve(Session& session) {
@@ -59,9 +59,9 @@ class Overflows {
   bool is_relieved(const Session& session) const;
   bool is_at_quota(Session& session, std::size_t size);
   mqtt::Fault refuse(Session& session, const Run& run, mqtt::Fault fault, DropCause cause);
-  Room make_room_on_disk(Session& session, std::size_t size, mqtt::Qos qos, const Origin& origin);
-  Room apply_policy(Session& session, std::size_t size, bool is_kept, const Origin& origin);
-  bool hold_publisher(Session& session, const Origin& origin);
+  Room make_room_on_disk(Session& session, std::size_t size, mqtt::Qos qos, const AckToken& token);
+  Room apply_policy(Session& session, std::size_t size, bool is_kept, const AckToken& token);
+  bool hold_publisher(Session& session, const AckToken& token);
   void stop_holding(Session& session);
 
   Shard& shard_;

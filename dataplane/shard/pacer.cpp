@@ -21,7 +21,7 @@ Bytes topic_or_alias_of(const Connection& connection, const mqtt::Frame& frame) 
 std::uint64_t Pacer::shard_turn() const { return shard_.turn; }
 
 std::uint64_t Pacer::measured_steps() const {
-  return routed_steps_ + shard_.enforcement.validator().steps();
+  return routed_steps_ + shard_.validation.validator().steps();
 }
 
 std::size_t Pacer::root_bit_of(Bytes topic) {
@@ -31,7 +31,7 @@ std::size_t Pacer::root_bit_of(Bytes topic) {
 void Pacer::learn_events() {
   roots_.reset();
   steps_of_a_topic_byte_ = steps_of_a_payload_byte_ = 0;
-  for (const auto& [id, live] : shard_.enforcement.all()) {
+  for (const auto& [id, live] : shard_.validation.all()) {
     if (!live.event || live.event->enforce == catalog::Enforce::off) continue;
     const catalog::Event& event = *live.event;
     if (!event.schema && event.topic.steps_of_a_byte() == 0) continue;
@@ -47,7 +47,7 @@ void Pacer::learn_events() {
 Pacer::Cost Pacer::cost_of(const Connection& connection, const mqtt::Frame& frame) const {
   const Bytes topic = topic_or_alias_of(connection, frame);
   const Session& session = *connection.session;
-  const std::size_t rules = session.permit.publish_steps();
+  const std::size_t rules = session.acl.publish_steps();
   // An alias makes a small packet as costly as its topic is long.
   Cost cost{topic.size() > frame.packet.size() ? topic.size() : 0, steps_of_routing_};
   if (rules > kStepsOfACheapProfile) cost.certain += rules + topic.size();
@@ -93,7 +93,7 @@ bool Pacer::publish_alone(Connection& connection, const mqtt::Frame& frame) {
   const bool is_sound = mqtt::split_publish(frame, connection.version, fields);
   fields.topic = topic_or_alias_of(connection, frame);
   const bool may_be_judged = is_sound && mqtt::is_valid_text(fields.topic) &&
-                             connection.session->permit.on_publish(fields.topic).allowed;
+                             connection.session->acl.on_publish(fields.topic).allowed;
   const PayloadChecks::Readiness readiness =
       may_be_judged ? shard_.payload_checks.prepare(connection, fields) : nullptr;
   const bool goes = readiness || !may_be_judged;

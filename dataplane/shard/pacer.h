@@ -28,7 +28,7 @@ class Pacer {
   // Whether the connection's publishes must go through `admit`. Those of the others are cheap.
   bool meters(const Connection& connection) const {
     return has_costly_events_ || steps_of_routing_ != 0 || connection.inbound_aliases != nullptr ||
-           connection.session->permit.publish_steps() > kStepsOfACheapProfile;
+           connection.session->acl.publish_steps() > kStepsOfACheapProfile;
   }
   // How many bytes of whole publishes at the front may join the batch.
   std::size_t admit(Connection& connection, Bytes bytes);

@@ -126,7 +126,7 @@ Fault Packets::release(Connection& connection, const mqtt::Frame& frame) {
 // After either, the client forgets the packet id. So a persistent session must not go back on it.
 void Packets::reply(Connection& connection, PacketType type, std::uint16_t packet_id,
                     Reason reason) {
-  if (connection.session->keeping)
+  if (connection.session->persistent)
     return shard_.commits.reply_after(connection, type, packet_id, reason);
   shard_.sender.reply_ack(connection, type, packet_id, reason);
 }

@@ -78,38 +78,38 @@ void Partitions::open(Held& held) {
 }
 
 void Partitions::append(const record::Append& append, Bytes key, Bytes packets) {
-  const Origin& origin = append.origin;
+  const AckToken& token = append.token;
   if (last_ == nullptr || last_->stream->id != append.stream) {
     const auto found = streams_.find(append.stream);
-    if (found == streams_.end()) return shard_.acks.report(origin, {});
+    if (found == streams_.end()) return shard_.acks.report(token, {});
     last_ = &found->second;
   }
   const Held& held = *last_;
   Commits& commits = shard_.commits;
   const std::size_t size = sizeof append.entry + key.size() + packets.size();
   const std::uint32_t count = append.entry.count;
-  if (!commits.takes(origin, size))
-    return commits.refuse(origin, count, DropCause::storage_unavailable, kDiskFault);
+  if (!commits.takes(token, size))
+    return commits.refuse(token, count, DropCause::storage_unavailable, kDiskFault);
   if (held.space.max_bytes != 0 && refuses_for_quota(held, append)) return;
   char* const place = commits.storage.append(*held.partitions[append.partition].log, size, count);
   put(put(put(place, bytes_of(append.entry)), key), packets);
   shard_.stats[Stat::stream_messages].add(count);
-  if (origin.relay != 0) {
-    shard_.relays.write_receipt(origin, append.stream);
+  if (token.transaction != 0) {
+    shard_.transactions.write_receipt(token, append.stream);
     commits.storage.bind();
   }
   // Consumers get only what is committed.
   if (!held.stream->subscriptions.empty()) commits.storage.request_commit();
-  commits.report_after(origin, {});
-  commits.hold_if_congested(origin.publisher);
+  commits.report_after(token, {});
+  commits.hold_if_congested(token.publisher);
 }
 
 bool Partitions::refuses_for_quota(const Held& held, const record::Append& append) {
-  const Origin& origin = append.origin;
-  if (held.space.max_bytes == 0 || origin.is_storing() ||
+  const AckToken& token = append.token;
+  if (held.space.max_bytes == 0 || token.is_storing() ||
       held.space.bytes->load(std::memory_order_relaxed) < held.space.max_bytes)
     return false;
-  shard_.commits.refuse(origin, append.entry.count, DropCause::namespace_full, kNamespaceFull);
+  shard_.commits.refuse(token, append.entry.count, DropCause::namespace_full, kNamespaceFull);
   return true;
 }
 

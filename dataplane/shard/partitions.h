@@ -34,7 +34,7 @@ class Partitions {
   // In a cluster, for a partition that another node leads.
   void show_foreign(stream::StreamId id, std::uint32_t partition,
                     std::span<const std::uint64_t> figures);
-  // Whether the stream's namespace is at its limit. If so, the origin has had its verdict.
+  // Whether the stream's namespace is at its limit. If so, the token has had its result.
   bool refuses_for_quota(const record::Append& append);
   // Once a second. It visits only the streams that have grown, or have something due.
   void apply_retention();

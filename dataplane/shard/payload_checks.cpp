@@ -6,11 +6,11 @@ namespace switchyard {
 
 PayloadChecks::Readiness PayloadChecks::check_or_queue(Ticket& ticket,
                                                        const mqtt::Publish& message) {
-  const Enforcement::Live* const live = shard_.enforcement.event_of(message.topic);
+  const Validation::Live* const live = shard_.validation.event_of(message.topic);
   const std::shared_ptr<const catalog::Schema> schema = live ? live->event->schema : nullptr;
   // The event may have changed since the check was asked for.
   if (ticket && ticket->schema != schema) ticket.reset();
-  catalog::Validator& validator = shard_.enforcement.validator();
+  catalog::Validator& validator = shard_.validation.validator();
   if (!schema) return Readiness(&validator);
   const std::optional<catalog::Validator::Outcome> outcome =
       ticket ? ticket->outcome
@@ -29,10 +29,10 @@ PayloadChecks::Readiness PayloadChecks::check_or_queue(Ticket& ticket,
 }
 
 PayloadChecks::Readiness PayloadChecks::prepare(Ticket& ticket, const mqtt::Publish& message) {
-  if (steps_of_errands_ >= Pacer::kStepsATurn) return nullptr;
-  const std::uint64_t before = shard_.enforcement.validator().steps();
+  if (steps_of_tasks_ >= Pacer::kStepsATurn) return nullptr;
+  const std::uint64_t before = shard_.validation.validator().steps();
   Readiness readiness = check_or_queue(ticket, message);
-  steps_of_errands_ += shard_.enforcement.validator().steps() - before;
+  steps_of_tasks_ += shard_.validation.validator().steps() - before;
   return readiness;
 }
 

@@ -33,7 +33,7 @@ class PayloadChecks {
 
   explicit PayloadChecks(Shard& shard) : shard_(shard) {}
 
-  // For an errand. After null, leave the payload in place, and ask again in a later turn.
+  // For a task. After null, leave the payload in place, and ask again in a later turn.
   [[nodiscard]] Readiness prepare(Ticket& ticket, const mqtt::Publish& message);
   // For a client. After null, the packet must be the first that the connection holds. The
   // connection is resumed when the check is done.
@@ -42,7 +42,7 @@ class PayloadChecks {
 
   // Gives the next check to the other thread, which has one of this shard's at a time.
   std::size_t advance() {
-    const bool has_checked = std::exchange(steps_of_errands_, 0) != 0;
+    const bool has_checked = std::exchange(steps_of_tasks_, 0) != 0;
     return is_busy_ || queue_.empty() ? (has_checked ? 1 : 0) : start_next();
   }
 
@@ -53,7 +53,7 @@ class PayloadChecks {
   Shard& shard_;
   std::deque<std::weak_ptr<Check>> queue_;
   std::map<ConnectionId, Ticket> of_clients_;
-  std::uint64_t steps_of_errands_ = 0;  // In this turn.
+  std::uint64_t steps_of_tasks_ = 0;  // In this turn.
   bool is_busy_ = false;
 };
 

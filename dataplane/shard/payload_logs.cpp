@@ -15,7 +15,7 @@ durable::record::Payload PayloadLogs::add(Audience audience, const durable::reco
   log::Storage& storage = shard_.commits.storage;
   durable::Serial& growing = growing_[audience];
   if (growing == 0) {
-    growing = shard_.ledger.take_serial();
+    growing = shard_.state_log.take_serial();
     const log::Name name = durable::payload_log_name(growing);
     log::Log& log = audience.is_persistent ? storage.open(name) : storage.open_scratch(name);
     logs_[growing] = {.log = log.shared_from_this(), .audience = audience, .is_own = true};

@@ -45,23 +45,23 @@ class Peers {
   virtual void summarise_filters(FilterSummary& summary) const = 0;
 
   // On the publisher's shard. A retained message goes by `spread` alone, to every node.
-  virtual void cross(const Run& run, Routes routes, const Origin& origin) = 0;
+  virtual void cross(const Run& run, Routes routes, const AckToken& token) = 0;
   virtual void spread(const Run& run, Stamp stamp, std::optional<Routes> routes,
-                      const Origin& origin) = 0;
-  // To a group's members on another node. `origin` is owed a verdict.
+                      const AckToken& token) = 0;
+  // To a group's members on another node. `token` is owed a result.
   virtual void cross_to_group(cluster::NodeId node, const Route& group, const Run& run,
-                              const Origin& origin, cluster::NodeSet tried) = 0;
+                              const AckToken& token, cluster::NodeSet tried) = 0;
 
   // False when the connection has been refused, or waits. It is then taken anew from `received`.
   virtual bool claim(Connection& connection, const mqtt::Connect& connect,
-                     const access::Permit& permit, Bytes received) = 0;
+                     const access::AclContext& acl, Bytes received) = 0;
   // For a session that `is_moving`. True if it is not to be queued as usual.
   virtual bool diverts(Session& session, RunForms& forms, const Offer& offer) = 0;
 
   // The shard has a new directory of streams.
   virtual void note_directory() = 0;
   virtual void note_grown(std::span<const log::Name> logs) = 0;
-  // On the publisher's shard. The origin is owed a verdict.
+  // On the publisher's shard. The token is owed a result.
   virtual void append(const record::Append& append, Bytes key, Bytes packets) = 0;
   // Whether this shard leads the log's unit, and knows how much of it has been acknowledged.
   virtual bool serves(const log::Name& name) const = 0;

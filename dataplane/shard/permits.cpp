@@ -11,28 +11,30 @@ constexpr std::size_t kStepsOfASessionsProofs = 2'000'000;
 
 }  // namespace
 
-Permits::Permits(Shard& shard) : shard_(shard) {
-  install(shard.fabric.settings.rulebook, shard.fabric.settings.rulebook->has_refusing_profile());
+Authorizer::Authorizer(Shard& shard) : shard_(shard) {
+  install(shard.fabric.settings.acl_snapshot,
+          shard.fabric.settings.acl_snapshot->has_refusing_profile());
 }
 
-bool Permits::admits_anonymous(const Connection& connection) const {
+bool Authorizer::admits_anonymous(const Connection& connection) const {
   const Anonymous policy = shard_.rules_of(connection).anonymous;
   return policy == Anonymous::always ||
-         (policy == Anonymous::until_first_user && !rulebook_->has_had_users);
+         (policy == Anonymous::until_first_user && !acl_snapshot_->has_had_users);
 }
 
-void Permits::note_limits() {
+void Authorizer::note_limits() {
   may_refuse_ = shard_.limits.overflow == Overflow::refuse || has_refusing_profile_;
 }
 
-void Permits::install(std::shared_ptr<const access::Rulebook> rulebook, bool has_refusing_profile) {
+void Authorizer::install(std::shared_ptr<const access::AclSnapshot> acl_snapshot,
+                         bool has_refusing_profile) {
   has_refusing_profile_ = has_refusing_profile;
-  rulebook_ = std::move(rulebook);
+  acl_snapshot_ = std::move(acl_snapshot);
   next_session_ = 0;
   note_limits();
 }
 
-Progress Permits::advance() {
+Progress Authorizer::advance() {
   effort_ = 0;
   const bool is_done = shard_.sessions.visit_some(next_session_, [&](Session& session) {
     review(session);
@@ -41,16 +43,16 @@ Progress Permits::advance() {
   return is_done ? Progress::done : Progress::working;
 }
 
-void Permits::return_withdrawn() {
-  shard_.relays.set_paused(false);
+void Authorizer::return_withdrawn() {
+  shard_.transactions.set_paused(false);
   for (const Message& message : std::exchange(withdrawn_, {}))
     shard_.groups.take_back(message, false);
 }
 
-void Permits::review(Session& session) {
-  const std::shared_ptr<const access::User> old = session.permit.shared_user();
+void Authorizer::review(Session& session) {
+  const std::shared_ptr<const access::User> old = session.acl.shared_user();
   std::shared_ptr<const access::User> user =
-      old != nullptr ? rulebook_->users.find(old->name) : nullptr;
+      old != nullptr ? acl_snapshot_->users.find(old->name) : nullptr;
   if (user == nullptr && old != nullptr) {
     if (old->is_stored) {
       session.will.clear();
@@ -59,8 +61,8 @@ void Permits::review(Session& session) {
     }
     user = old;
   }
-  const std::shared_ptr<const access::Profile>& profile = rulebook_->profile_of(user.get());
-  const bool has_changed = user != old || profile.get() != &session.permit.profile();
+  const std::shared_ptr<const access::Profile>& profile = acl_snapshot_->profile_of(user.get());
+  const bool has_changed = user != old || profile.get() != &session.acl.profile();
   if (has_changed) grant(session, {profile, user, session.client_id.bytes()});
 
   Connection* const connection = session.open_connection();
@@ -70,50 +72,49 @@ void Permits::review(Session& session) {
                                     "its user's password has been changed");
   }
   const char* detail =
-      has_changed ? objection_to(*connection, session.permit, session.client_id.bytes()) : nullptr;
+      has_changed ? objection_to(*connection, session.acl, session.client_id.bytes()) : nullptr;
   if (user == nullptr && !admits_anonymous(*connection))
     detail = "now that there are users, anonymous clients need --allow-anonymous";
   if (detail != nullptr) shard_.connections.close(*connection, CloseCause::access_revoked, detail);
 }
 
-const char* Permits::objection_to(const Connection& connection, const access::Permit& permit,
-                                  Bytes client_id) {
-  if (permit.profile().addresses &&
-      !permit.admits_address(shard_.transport.peer_of(socket_of(connection))))
+const char* Authorizer::objection_to(const Connection& connection, const access::AclContext& acl,
+                                     Bytes client_id) {
+  if (acl.profile().addresses &&
+      !acl.admits_address(shard_.transport.peer_of(socket_of(connection))))
     return "the client's profile does not admit its address";
-  if (!permit.admits_client_id(client_id))
-    return "the client's profile does not admit its client id";
+  if (!acl.admits_client_id(client_id)) return "the client's profile does not admit its client id";
   return nullptr;
 }
 
 // A subscription that may deliver nothing stays, and works again if the rules change back.
-void Permits::grant(Session& session, access::Permit permit) {
-  session.permit = std::move(permit);
+void Authorizer::grant(Session& session, access::AclContext acl) {
+  session.acl = std::move(acl);
   shard_.throttles.configure(session);
-  session.publishes_freely = session.permit.profile().publishes_freely && !session.throttle;
+  session.publishes_freely = session.acl.profile().publishes_freely && !session.throttle;
   // A subscription without a proof is checked at each delivery instead.
   std::size_t steps = 0;
   session.subscriptions.for_each([&](IndexTable::Entry entry) {
     Route& route = shard_.routes.at(entry.key);
     RouteTable::find_subscriber(route, session)->is_proven =
         steps < kStepsOfASessionsProofs &&
-        session.permit.is_wholly_permitted(parsed_.compile(route.name()).key(), steps);
+        session.acl.is_wholly_permitted(parsed_.compile(route.name()).key(), steps);
   });
   effort_ += session.subscriptions.size() + session.queue.size() + steps / 256;
   withdraw_forbidden(session);
   shard_.consumers.reconsider(session);
 }
 
-void Permits::withdraw_forbidden(Session& session) {
+void Authorizer::withdraw_forbidden(Session& session) {
   if (session.queue.size() == 0) return;
   session.queue.withdraw_if([&](const Delivery& delivery, bool may_have_arrived) {
     if (delivery.custody == Custody::leased) return false;
     const Message& message = delivery.message;
     const Bytes packet = message.packet_at(shard_.now);
-    if (session.permit.on_read(fields_of(packet, message.version()).topic).allowed) return false;
+    if (session.acl.on_read(fields_of(packet, message.version()).topic).allowed) return false;
     const bool returns = message.group() != 0 && !may_have_arrived;
     if (returns && delivery.custody == Custody::stored) {
-      shard_.relays.set_paused(true);
+      shard_.transactions.set_paused(true);
       shard_.groups.take_back(message, true);
     } else if (returns) {
       withdrawn_.push_back(message);

@@ -35,7 +35,7 @@ std::size_t Publisher::most_run_bytes() const {
 inline bool Publisher::needs_own_answer(std::uint8_t first_byte) const {
   const Qos qos = mqtt::qos_of(first_byte);
   return (first_byte & mqtt::kRetainFlag) != 0 || qos == Qos::exactly_once ||
-         (qos == Qos::at_least_once && shard_.permits.may_refuse());
+         (qos == Qos::at_least_once && shard_.authorizer.may_refuse());
 }
 
 bool Publisher::take_plain(Connection& connection, Bytes& bytes) {
@@ -63,7 +63,7 @@ bool Publisher::take_plain(Connection& connection, Bytes& bytes) {
     if (size == kBatch || head.topic.size() >= max_levels || !mqtt::is_plain_topic(head.topic))
       break;
     // A plain topic does not start with '$', and a plain packet is not large.
-    const bool forbidden = !is_free && !session.permit.on_publish(head.topic).allowed;
+    const bool forbidden = !is_free && !session.acl.on_publish(head.topic).allowed;
     const bool alone = forbidden || needs_own_answer(static_cast<std::uint8_t>(rest[0]));
     entries_[size] = {&connection, rest.data(), head.size, 1, alone, forbidden};
     last = alone ? nullptr : &entries_[size];
@@ -78,7 +78,7 @@ bool Publisher::take_plain(Connection& connection, Bytes& bytes) {
 
 void Publisher::add(Connection& connection, Bytes packet, Bytes topic) {
   const bool forbidden =
-      is_system_topic(topic) || !connection.session->permit.on_publish(topic).allowed;
+      is_system_topic(topic) || !connection.session->acl.on_publish(topic).allowed;
   entries_[size_] = {&connection,
                      packet.data(),
                      static_cast<std::uint32_t>(packet.size()),
@@ -101,27 +101,27 @@ void Publisher::add_rewritten(Connection& connection, const mqtt::Publish& field
   add(connection, {packet, size}, fields_of({packet, size}, connection.version).topic);
 }
 
-void Publisher::begin_derived(std::size_t size, mqtt::Version version, const Origin& origin) {
+void Publisher::begin_derived(std::size_t size, mqtt::Version version, const AckToken& token) {
   flush_derived();
   rewritten_.reserve(std::max(size, 2 * kLargePacket));
-  derived_.origin = origin;
+  derived_.token = token;
   derived_.version = version;
   derived_.most_run_bytes = most_run_bytes();
 }
 
 // The event that must see each message of the run that these entries make, or null.
-inline Enforcement::Live* Publisher::judge_of(const Run& run, std::size_t first, std::size_t end) {
-  Enforcement& enforcement = shard_.enforcement;
-  if (!enforcement.any()) return nullptr;
-  Enforcement::Live* const event = enforcement.event_of(matcher_.values(first));
+inline Validation::Live* Publisher::judge_of(const Run& run, std::size_t first, std::size_t end) {
+  Validation& validation = shard_.validation;
+  if (!validation.any()) return nullptr;
+  Validation::Live* const event = validation.event_of(matcher_.values(first));
   if (event == nullptr) return nullptr;
   // A QoS 2 message may be a repeat, which was counted before.
   const bool passes = run.qos() != Qos::exactly_once &&
-                      enforcement.passes(*event, run, {&topics_[first], end - first});
+                      validation.passes(*event, run, {&topics_[first], end - first});
   return passes ? nullptr : event;
 }
 
-void Publisher::route_judged(Enforcement::Live& event, const Run& run, std::size_t entry) {
+void Publisher::route_judged(Validation::Live& event, const Run& run, std::size_t entry) {
   Connection& connection = *entries_[entry].connection;
   Session& session = *connection.session;
   const auto pass = [&](const Run& stretch) {
@@ -132,12 +132,12 @@ void Publisher::route_judged(Enforcement::Live& event, const Run& run, std::size
   if (run.qos() == Qos::exactly_once &&
       session.unreleased.find(fields_of(run.packets, run.version).packet_id) != nullptr)
     return pass(run);
-  shard_.enforcement.sift(
+  shard_.validation.sift(
       event, run, session.client_id.bytes(), pass,
       [&](const mqtt::Publish& message, mqtt::Fault fault) {
         if (run.qos() == Qos::at_most_once) return;
         // A link cannot tell the publisher either. A retained value stays at its own site.
-        if (!connection.is_v5() || (access::is_own_user(session.permit.user()) && !message.retain))
+        if (!connection.is_v5() || (access::is_own_user(session.acl.user()) && !message.retain))
           return shard_.quarantine.keep_for(session, *event.event, fault, message);
         shard_.acks.send_complaint(session, {.detail = fault.detail,
                                              .packet_id = message.packet_id,
@@ -146,34 +146,33 @@ void Publisher::route_judged(Enforcement::Live& event, const Run& run, std::size
       });
 }
 
-void Publisher::route_judged_derived(Enforcement::Live& event, std::size_t entry) {
+void Publisher::route_judged_derived(Validation::Live& event, std::size_t entry) {
   const Entry& own = entries_[entry];
   const auto pass = [&](const Run& stretch) {
-    Origin origin = derived_.origin;
-    origin.weight = stretch.count;
-    route(stretch, matcher_.values(entry), origin);
+    AckToken token = derived_.token;
+    token.weight = stretch.count;
+    route(stretch, matcher_.values(entry), token);
   };
-  shard_.enforcement.sift(
-      event, {{own.packets, own.size}, own.count, derived_.version}, {}, pass,
-      [&](const mqtt::Publish& message, mqtt::Fault fault) {
-        shard_.quarantine.keep(*event.event, fault, message, {}, derived_.origin);
-        views::Counts& counts = shard_.views.find(derived_.views[entry])->counts;
-        --counts.published;
-        ++counts[views::Skip::rejected];
-      });
+  shard_.validation.sift(event, {{own.packets, own.size}, own.count, derived_.version}, {}, pass,
+                         [&](const mqtt::Publish& message, mqtt::Fault fault) {
+                           shard_.quarantine.keep(*event.event, fault, message, {}, derived_.token);
+                           views::Counts& counts = shard_.views.find(derived_.views[entry])->counts;
+                           --counts.published;
+                           ++counts[views::Skip::rejected];
+                         });
 }
 
 void Publisher::route_derived() {
   matcher_.match({topics_.data(), size_});
-  Origin origin = derived_.origin;
+  AckToken token = derived_.token;
   for (std::size_t next = 0; next < size_;) {
     std::size_t first = next;
     const Run run = take_run(next, derived_.version);
-    if (Enforcement::Live* const event = judge_of(run, first, next)) {
+    if (Validation::Live* const event = judge_of(run, first, next)) {
       for (; first < next; ++first) route_judged_derived(*event, first);
     } else {
-      origin.weight = run.count;
-      route(run, matcher_.values(first), origin);
+      token.weight = run.count;
+      route(run, matcher_.values(first), token);
     }
     shard_.sender.flush_if_urgent();
   }
@@ -218,7 +217,7 @@ void Publisher::route_batch() {
                                               : "the client may not publish to this topic"});
     } else if (is_reference(matcher_.values(first))) {
       forbid(*connection.session, run, kReferenceFault);
-    } else if (Enforcement::Live* const event = judge_of(run, first, next)) {
+    } else if (Validation::Live* const event = judge_of(run, first, next)) {
       route_judged(*event, run, first);
     } else {
       route_taken(connection, run, first);

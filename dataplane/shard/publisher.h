@@ -32,18 +32,18 @@ class Publisher {
 
   // The rest need an empty batch.
   // Publishes an MQTT 5 packet in the broker's own name.
-  void publish(Bytes packet, const Origin& origin = {}) { publish(Run{packet}, origin); }
+  void publish(Bytes packet, const AckToken& token = {}) { publish(Run{packet}, token); }
   // Publishes one message of any version.
-  void publish(const Run& run, const Origin& origin);
+  void publish(const Run& run, const AckToken& token);
   // For reference messages. A retained one is not kept, nor given to other views.
-  void publish_derived(const Run& run, const Origin& origin);
-  // The same in a batch, whose origin stays the same until its flush. The caller writes a packet
+  void publish_derived(const Run& run, const AckToken& token);
+  // The same in a batch, whose token stays the same until its flush. The caller writes a packet
   // into the room that the first gives, and adds it with the second. A repeat has the topic and the
   // flags of the one before.
-  char* extend_derived(std::size_t size, mqtt::Version version, const Origin& origin) {
+  char* extend_derived(std::size_t size, mqtt::Version version, const AckToken& token) {
     if (size_ == 0 || size_ == kBatch || size > rewritten_.spare() || version != derived_.version)
         [[unlikely]]
-      begin_derived(size, version, origin);
+      begin_derived(size, version, token);
     return rewritten_.extend(size);
   }
   void add_derived(Bytes packet, Bytes topic, views::ViewId view, bool is_repeat = false);
@@ -51,8 +51,8 @@ class Publisher {
     if (size_ != 0) route_derived();
   }
   // For what another node has sent: only this node's subscribers get it, and with `is_for_views`
-  // the views that retain what they give. The origin and that flag stay the same until the flush.
-  void add_foreign(const Run& run, std::uint64_t serial, const Origin& origin, bool is_for_views);
+  // the views that retain what they give. The token and that flag stay the same until the flush.
+  void add_foreign(const Run& run, std::uint64_t serial, const AckToken& token, bool is_for_views);
   void flush_foreign() {
     if (size_ != 0) route_foreign();
   }
@@ -82,13 +82,13 @@ class Publisher {
   std::size_t most_run_bytes() const;
   bool needs_own_answer(std::uint8_t first_byte) const;
   void route_batch();
-  void begin_derived(std::size_t size, mqtt::Version version, const Origin& origin);
+  void begin_derived(std::size_t size, mqtt::Version version, const AckToken& token);
   void route_derived();
   Run take_run(std::size_t& next, mqtt::Version version) const;
   bool is_reference(Routes routes) const;
-  Enforcement::Live* judge_of(const Run& run, std::size_t first, std::size_t end);
-  void route_judged(Enforcement::Live& event, const Run& run, std::size_t entry);
-  void route_judged_derived(Enforcement::Live& event, std::size_t entry);
+  Validation::Live* judge_of(const Run& run, std::size_t first, std::size_t end);
+  void route_judged(Validation::Live& event, const Run& run, std::size_t entry);
+  void route_judged_derived(Validation::Live& event, std::size_t entry);
   void route_taken(Connection& connection, const Run& run, std::size_t entry);
 
   // publisher_foreign.cpp
@@ -103,10 +103,10 @@ class Publisher {
   void stage(Session& session, const Run& run, PendingAck ack);
 
   // publisher_routing.cpp
-  void retain(const Run& run, Bytes topic, Routes routes, const Origin& origin);
-  void route(const Run& run, Routes routes, const Origin& origin);
-  void route_here(const Run& run, Routes routes, const Origin& origin);
-  void send(const Run& run, Routes routes, const Origin& origin);
+  void retain(const Run& run, Bytes topic, Routes routes, const AckToken& token);
+  void route(const Run& run, Routes routes, const AckToken& token);
+  void route_here(const Run& run, Routes routes, const AckToken& token);
+  void send(const Run& run, Routes routes, const AckToken& token);
 
   Shard& shard_;
   matcher::Matcher matcher_;
@@ -115,13 +115,13 @@ class Publisher {
   std::array<Bytes, kBatch> topics_;
   Buffer rewritten_;
   struct {
-    Origin origin;
+    AckToken token;
     mqtt::Version version = mqtt::Version::v5;
     std::size_t most_run_bytes = 0;
     std::array<views::ViewId, kBatch> views{};  // Of each entry.
   } derived_;
   struct {
-    Origin origin;
+    AckToken token;
     mqtt::Version version = mqtt::Version::v5;
     bool is_for_views = false;
     std::array<std::uint64_t, kBatch> serials{};  // Of each entry.

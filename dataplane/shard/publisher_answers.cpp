@@ -8,10 +8,10 @@ using mqtt::Qos;
 // Any recipient may refuse a message at QoS 1 or 2, so its acknowledgement waits for them all.
 void Publisher::route_together(Session& session, const Run& run, Routes routes) {
   if (run.qos() == Qos::at_most_once)
-    return route(run, routes, {shard_.address_of(session), 0, Origin::Report::refusal});
-  const Origin origin = shard_.acks.open_all(session, run);
-  route(run, routes, origin);
-  shard_.acks.report(origin, kNoRecipient);
+    return route(run, routes, {shard_.address_of(session), 0, AckToken::Report::refusal});
+  const AckToken token = shard_.acks.open_all(session, run);
+  route(run, routes, token);
+  shard_.acks.report(token, kNoRecipient);
 }
 
 void Publisher::route_each(Connection& connection, const Run& run) {
@@ -25,19 +25,21 @@ void Publisher::route_each(Connection& connection, const Run& run) {
 // A persistent client's QoS 2 message waits for the disk, and what follows it stays behind it.
 void Publisher::stage(Session& session, const Run& run, PendingAck ack) {
   const bool answered = ack.qos != Qos::at_most_once;
-  const Origin origin = answered ? shard_.acks.open(session, ack)
-                                 : Origin{shard_.address_of(session), 0, Origin::Report::refusal};
+  const AckToken token = answered
+                             ? shard_.acks.open(session, ack)
+                             : AckToken{shard_.address_of(session), 0, AckToken::Report::refusal};
   if (shard_.fabric.storage_health() != log::Health::well ||
       !shard_.commits.storage.has_room(run.packets.size()))
-    return shard_.commits.refuse(origin, 1, DropCause::storage_unavailable, kDiskFault);
+    return shard_.commits.refuse(token, 1, DropCause::storage_unavailable, kDiskFault);
   if (ack.qos == Qos::exactly_once) session.unreleased.insert(ack.packet_id, 0);
-  shard_.relays.stage(session, run, origin);
+  shard_.transactions.stage(session, run, token);
 }
 
 // Its first copy may not be on disk yet, or may yet be refused.
 void Publisher::answer_repeat(Session& session, PendingAck ack) {
-  if (!session.keeping) return shard_.acks.send(session, ack);
-  const mqtt::Fault fault = session.keeping->relays_in_doubt != 0 ? kInDoubt : mqtt::Fault{};
+  if (!session.persistent) return shard_.acks.send(session, ack);
+  const mqtt::Fault fault =
+      session.persistent->transactions_in_doubt != 0 ? kInDoubt : mqtt::Fault{};
   shard_.commits.report_after(shard_.acks.open(session, ack), fault, kInDoubt);
 }
 
@@ -71,16 +73,17 @@ void Publisher::route_alone(Connection& connection, const Run& run, Bytes topic,
       return shard_.connections.close(connection, CloseCause::receive_maximum_exceeded);
     }
   }
-  if (session.staged != 0 || (session.keeping && ack.qos == Qos::exactly_once))
+  if (session.staged != 0 || (session.persistent && ack.qos == Qos::exactly_once))
     return stage(session, run, ack);
   if (ack.qos == Qos::exactly_once) session.unreleased.insert(ack.packet_id, 0);
 
   const bool answered = ack.qos != Qos::at_most_once;
-  const Origin origin = answered ? shard_.acks.open(session, ack)
-                                 : Origin{shard_.address_of(session), 0, Origin::Report::refusal};
-  route(run, routes, origin);
-  if (run.retain()) retain(run, topic, routes, origin);
-  if (answered) shard_.acks.report(origin, kNoRecipient);
+  const AckToken token = answered
+                             ? shard_.acks.open(session, ack)
+                             : AckToken{shard_.address_of(session), 0, AckToken::Report::refusal};
+  route(run, routes, token);
+  if (run.retain()) retain(run, topic, routes, token);
+  if (answered) shard_.acks.report(token, kNoRecipient);
 }
 
 }  // namespace switchyard

@@ -5,10 +5,10 @@
 
 namespace switchyard {
 
-void Publisher::add_foreign(const Run& run, std::uint64_t serial, const Origin& origin,
+void Publisher::add_foreign(const Run& run, std::uint64_t serial, const AckToken& token,
                             bool is_for_views) {
   if (run.version != foreign_.version) flush_foreign();
-  foreign_.origin = origin;
+  foreign_.token = token;
   foreign_.version = run.version;
   foreign_.is_for_views = is_for_views;
   const std::size_t most_bytes = most_run_bytes();
@@ -33,7 +33,7 @@ void Publisher::add_foreign(const Run& run, std::uint64_t serial, const Origin& 
 
 void Publisher::route_foreign() {
   matcher_.match({topics_.data(), size_});
-  Origin origin = foreign_.origin;
+  AckToken token = foreign_.token;
   for (std::size_t next = 0; next < size_;) {
     own_routes_.clear();
     for (const matcher::Value value : matcher_.values(next)) {
@@ -44,8 +44,8 @@ void Publisher::route_foreign() {
     }
     shard_.serial = foreign_.serials[next];
     const Run run = take_run(next, foreign_.version);
-    origin.weight = run.count;
-    route_here(run, own_routes_, origin);
+    token.weight = run.count;
+    route_here(run, own_routes_, token);
     shard_.sender.flush_if_urgent();
   }
   size_ = 0;

@@ -5,37 +5,37 @@
 
 namespace switchyard {
 
-void Publisher::publish(const Run& run, const Origin& origin) {
+void Publisher::publish(const Run& run, const AckToken& token) {
   const Bytes topic = fields_of(run.packets, run.version).topic;
   const Routes routes = routes_of(topic);
-  if (is_reference(routes) && shard_.relays.is_due(origin, durable::kViews)) {
-    shard_.acks.expect(origin);
-    return shard_.commits.refuse(origin, 1, DropCause::not_authorized, kReferenceFault);
+  if (is_reference(routes) && shard_.transactions.is_due(token, durable::kViews)) {
+    shard_.acks.expect(token);
+    return shard_.commits.refuse(token, 1, DropCause::not_authorized, kReferenceFault);
   }
-  route(run, routes, origin);
-  if (run.retain()) retain(run, topic, routes, origin);
+  route(run, routes, token);
+  if (run.retain()) retain(run, topic, routes, token);
 }
 
-void Publisher::publish_derived(const Run& run, const Origin& origin) {
-  route(run, routes_of(fields_of(run.packets, run.version).topic), origin);
+void Publisher::publish_derived(const Run& run, const AckToken& token) {
+  route(run, routes_of(fields_of(run.packets, run.version).topic), token);
 }
 
-void Publisher::retain(const Run& run, Bytes topic, Routes routes, const Origin& origin) {
-  shard_.retained.keep(run, topic, origin, routes,
+void Publisher::retain(const Run& run, Bytes topic, Routes routes, const AckToken& token) {
+  shard_.retained.keep(run, topic, token, routes,
                        std::ranges::any_of(routes, [](matcher::Value value) {
                          return RouteAddress(value).kind() == RouteKind::view;
                        }));
 }
 
-void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
-  shard_.sampler.count(run, origin.is_derived());
+void Publisher::route(const Run& run, Routes routes, const AckToken& token) {
+  shard_.sampler.count(run, token.is_derived());
   if (!shard_.peers) [[likely]]
-    return route_here(run, routes, origin);
+    return route_here(run, routes, token);
   shard_.serial = ++last_serial_;
-  if (!run.retain()) shard_.peers->cross(run, routes, origin);
+  if (!run.retain()) shard_.peers->cross(run, routes, token);
   // Every node works out the retained reference topics for itself.
   const bool is_for_subscribers_only =
-      run.retain() && origin.is_derived() && !shard_.peers->is_first();
+      run.retain() && token.is_derived() && !shard_.peers->is_first();
   own_routes_.clear();
   for (const matcher::Value value : routes) {
     const RouteKind kind = RouteAddress(value).kind();
@@ -43,13 +43,13 @@ void Publisher::route(const Run& run, Routes routes, const Origin& origin) {
         !(is_for_subscribers_only && (kind == RouteKind::stream || kind == RouteKind::group)))
       own_routes_.push_back(value);
   }
-  route_here(run, own_routes_, origin);
+  route_here(run, own_routes_, token);
 }
 
 // Each shard gets one record with all of its routes, so that it can merge overlapping filters.
 // A shared group is a recipient of its own, and so is a stream, however many of its filters match.
 // All views together are one, so that they share one parse.
-void Publisher::route_here(const Run& run, Routes routes, const Origin& origin) {
+void Publisher::route_here(const Run& run, Routes routes, const AckToken& token) {
   if (routes.size() > 1) {
     shard_.pacer.note_routing(run.count, routes.size());
     sorted_.assign(routes.begin(), routes.end());
@@ -68,24 +68,24 @@ void Publisher::route_here(const Run& run, Routes routes, const Origin& origin) 
       if (!joins && next.value() != head.value()) break;
     }
     if (head.kind() == RouteKind::stream) {
-      shard_.stream_line.take(run, routes.first(count), origin);
+      shard_.stream_line.take(run, routes.first(count), token);
     } else if (head.kind() == RouteKind::view) {
-      shard_.views.take(run, routes.first(count), origin);
+      shard_.views.take(run, routes.first(count), token);
     } else if (head.kind() == RouteKind::watch) {
       shard_.watches.take(run, head.number());
     } else if (head.kind() != RouteKind::exception && head.kind() != RouteKind::event) {
-      send(run, routes.first(count), origin);
+      send(run, routes.first(count), token);
     }
     routes = routes.subspan(count);
   }
 }
 
-void Publisher::send(const Run& run, Routes routes, const Origin& origin) {
-  shard_.acks.expect(origin);
+void Publisher::send(const Run& run, Routes routes, const AckToken& token) {
+  shard_.acks.expect(token);
   const ShardIndex to = RouteAddress(routes[0]).shard();
-  if (to == shard_.index) return shard_.fanout.deliver(run, routes, origin);
+  if (to == shard_.index) return shard_.fanout.deliver(run, routes, token);
   shard_.stats[Stat::publishes_forwarded].add(run.count);
-  const record::Publish publish{origin, static_cast<std::uint32_t>(routes.size()),
+  const record::Publish publish{token, static_cast<std::uint32_t>(routes.size()),
                                 static_cast<std::uint16_t>(run.count), run.version, shard_.serial};
   shard_.outbox.forward(to, publish,
                         Bytes(reinterpret_cast<const char*>(routes.data()), routes.size_bytes()),

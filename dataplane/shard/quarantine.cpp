@@ -26,31 +26,32 @@ void Quarantine::keep_for(Session& publisher, const catalog::Event& event, mqtt:
                           const mqtt::Publish& message) {
   // An earlier message of its run has been refused, so it will send this one again too.
   if (publisher.open_connection() == nullptr) return;
-  const Origin origin =
+  const AckToken token =
       shard_.acks.open(publisher, {.packet_id = message.packet_id, .qos = message.qos});
   if (const mqtt::Fault fault =
-          append(event, rejection, message, publisher.client_id.bytes(), origin))
-    return shard_.acks.report(origin, fault);
-  if (message.qos != mqtt::Qos::exactly_once) return shard_.commits.report_after(origin, {});
+          append(event, rejection, message, publisher.client_id.bytes(), token))
+    return shard_.acks.report(token, fault);
+  if (message.qos != mqtt::Qos::exactly_once) return shard_.commits.report_after(token, {});
   // MQTT-4.3.3-2: until its PUBREL, a repeat of the message must not be kept again.
   publisher.unreleased.insert(message.packet_id, 0);
-  if (publisher.keeping)
-    shard_.ledger.write(durable::record::HoldId{publisher.keeping->serial, message.packet_id});
-  shard_.commits.report_after(origin, {}, kInDoubt);
+  if (publisher.persistent)
+    shard_.state_log.write(
+        durable::record::HoldId{publisher.persistent->serial, message.packet_id});
+  shard_.commits.report_after(token, {}, kInDoubt);
 }
 
 void Quarantine::keep(const catalog::Event& event, mqtt::Fault rejection,
-                      const mqtt::Publish& message, Bytes client_id, const Origin& origin) {
+                      const mqtt::Publish& message, Bytes client_id, const AckToken& token) {
   if (message.qos == mqtt::Qos::at_most_once) return;
-  const Origin own = origin.for_one();
+  const AckToken own = token.for_one();
   shard_.acks.expect(own);
   const mqtt::Fault fault = append(event, rejection, message, client_id, own);
   if (!fault) return shard_.commits.report_after(own, {});
-  if (own.awaits_verdicts()) shard_.acks.report(own, fault);
+  if (own.awaits_results()) shard_.acks.report(own, fault);
 }
 
 mqtt::Fault Quarantine::append(const catalog::Event& event, mqtt::Fault rejection,
-                               mqtt::Publish message, Bytes client_id, const Origin& origin) {
+                               mqtt::Publish message, Bytes client_id, const AckToken& token) {
   message.duplicate = false;
   message.packet_id = 1;
   const QuarantineEntry entry{next_id(),
@@ -65,7 +66,7 @@ mqtt::Fault Quarantine::append(const catalog::Event& event, mqtt::Fault rejectio
     return {mqtt::Reason::quota_exceeded, "the catalog rejects a message too large to be kept"};
   if (shard_.fabric.total(Stat::quarantine_bytes) + size > shard_.limits.max_quarantine_bytes)
     return kQuarantineFull;
-  if (!shard_.commits.takes(origin, size)) return kDiskFault;
+  if (!shard_.commits.takes(token, size)) return kDiskFault;
 
   if (growing_ == 0 || batches_.at(growing_).bytes + size > kBatchBytes) {
     growing_ = entry.id;
@@ -75,7 +76,7 @@ mqtt::Fault Quarantine::append(const catalog::Event& event, mqtt::Fault rejectio
   entry.put_at(storage_.append(*batch.log, size, 1));
   recount(batch);
   shard_.stats[Stat::quarantined].add();
-  shard_.commits.hold_if_congested(origin.publisher);
+  shard_.commits.hold_if_congested(token.publisher);
   return {};
 }
 
@@ -99,7 +100,7 @@ void Quarantine::rewrite(durable::Serial batch, Bytes entries, std::uint32_t cou
     batches_.erase(batch);
     storage_.drop(log);
     // A drop alone is committed at leisure. With a record, a caller can wait for it.
-    return shard_.ledger.write(durable::record::End{0});
+    return shard_.state_log.write(durable::record::End{0});
   }
   log.roll();
   put(storage_.append(log, entries.size(), count), entries);

@@ -34,10 +34,10 @@ class Quarantine {
   // message cannot be kept, the client is disconnected instead.
   void keep_for(Session& publisher, const catalog::Event& event, mqtt::Fault rejection,
                 const mqtt::Publish& message);
-  // For a will, or what a view made. It acts as one more recipient of `origin`. A message at QoS 0
+  // For a will, or what a view made. It acts as one more recipient of `token`. A message at QoS 0
   // is not kept.
   void keep(const catalog::Event& event, mqtt::Fault rejection, const mqtt::Publish& message,
-            Bytes client_id, const Origin& origin);
+            Bytes client_id, const AckToken& token);
 
   const std::map<durable::Serial, Batch>& batches() const { return batches_; }
   // Later entries go to another batch.
@@ -47,7 +47,7 @@ class Quarantine {
 
  private:
   mqtt::Fault append(const catalog::Event& event, mqtt::Fault rejection, mqtt::Publish message,
-                     Bytes client_id, const Origin& origin);
+                     Bytes client_id, const AckToken& token);
   durable::Serial next_id() const;
   void recount(Batch& batch);
 

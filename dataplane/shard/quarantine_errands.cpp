@@ -6,7 +6,7 @@ namespace switchyard {
 namespace {
 
 // Reads the last committed segment of a batch, over several turns. A read that is under way keeps
-// it alive, since a shard that stops destroys its errands first.
+// it alive, since a shard that stops destroys its tasks first.
 class BatchReader : public std::enable_shared_from_this<BatchReader> {
  public:
   explicit BatchReader(durable::Serial batch) : batch_(batch) {}
@@ -74,7 +74,7 @@ void BatchReader::take(const log::Reading& reading) {
 
 }  // namespace
 
-Errand inquiry::quarantine_batches(std::vector<QuarantineBatch>& found) {
+Task query::quarantine_batches(std::vector<QuarantineBatch>& found) {
   return [&](Shard& shard) {
     for (const auto& [id, batch] : shard.quarantine.batches())
       found.push_back({id, batch.log->name().part, shard.index});
@@ -82,8 +82,7 @@ Errand inquiry::quarantine_batches(std::vector<QuarantineBatch>& found) {
   };
 }
 
-Errand inquiry::quarantined(durable::Serial batch, std::string& entries,
-                            std::optional<Error>& error) {
+Task query::quarantined(durable::Serial batch, std::string& entries, std::optional<Error>& error) {
   return [batch, &entries, &error, reader = std::make_shared<BatchReader>(batch)](Shard& shard) {
     if (const Progress progress = reader->advance(shard); progress != Progress::done)
       return progress;
@@ -96,7 +95,7 @@ Errand inquiry::quarantined(durable::Serial batch, std::string& entries,
   };
 }
 
-Errand order::remove_quarantined(durable::Serial batch, const std::set<durable::Serial>& ids,
+Task command::remove_quarantined(durable::Serial batch, const std::set<durable::Serial>& ids,
                                  std::optional<Error>& error) {
   return [batch, &ids, &error, reader = std::make_shared<BatchReader>(batch)](Shard& shard) {
     shard.quarantine.close(batch);

@@ -1,4 +1,4 @@
-// Errands that read and change a shard's quarantine. What they are given must outlive them.
+// Tasks that read and change a shard's quarantine. What they are given must outlive them.
 #pragma once
 
 #include <set>
@@ -18,20 +18,20 @@ struct QuarantineBatch {
   auto operator<=>(const QuarantineBatch&) const = default;
 };
 
-namespace inquiry {
+namespace query {
 
-Errand quarantine_batches(std::vector<QuarantineBatch>& found);
+Task quarantine_batches(std::vector<QuarantineBatch>& found);
 // The bytes of a batch's entries, which are none if it has gone.
-Errand quarantined(durable::Serial batch, std::string& entries, std::optional<Error>& error);
+Task quarantined(durable::Serial batch, std::string& entries, std::optional<Error>& error);
 
-}  // namespace inquiry
+}  // namespace query
 
-namespace order {
+namespace command {
 
 // Removes those of a batch's entries that have these ids. The change has yet to be committed.
-Errand remove_quarantined(durable::Serial batch, const std::set<durable::Serial>& ids,
-                          std::optional<Error>& error);
+Task remove_quarantined(durable::Serial batch, const std::set<durable::Serial>& ids,
+                        std::optional<Error>& error);
 
-}  // namespace order
+}  // namespace command
 
 }  // namespace switchyard

@@ -42,7 +42,7 @@ void Recent::note_departure(const Session& session) {
   ClientReport& report = next_of(departures_, departures_noted_, kDepartures);
   report.id = session.client_id.bytes();
   assign(report.username, session.username());
-  report.profile = session.permit.profile().name;
+  report.profile = session.acl.profile().name;
   report.has_session = false;
   report.last_disconnect = name_of(*session.last_close);
   report.dropped = session.dropped;

@@ -14,39 +14,43 @@
 namespace switchyard {
 
 // Who published a message, and what they must be told of its fate.
-struct Origin {
+struct AckToken {
   enum class Report : std::uint8_t {
-    nothing,        // The broker's own, or one that has been acknowledged already.
-    refusal,        // No acknowledgement waits, so a refusal disconnects the publisher.
-    verdict,        // The acknowledgement numbered `ack` waits for one verdict from each recipient.
-    storing,        // A relay that nobody can be refused for waits for the same verdicts.
-    tally,          // As `verdict`, for the tally numbered `ack`, on the shard `tallier`.
-    storing_tally,  // The same, for what comes of a message that is `storing`.
+    nothing,     // The broker's own, or one that has been acknowledged already.
+    refusal,     // No acknowledgement waits, so a refusal disconnects the publisher.
+    result,      // The acknowledgement numbered `ack` waits for one result from each recipient.
+    storing,     // A transaction that nobody can be refused for waits for the same results.
+    aggregator,  // As `result`, for the aggregator numbered `ack`, on the shard `aggregator_shard`.
+    storing_aggregator,  // The same, for what comes of a message that is `storing`.
   };
 
-  bool awaits_verdicts() const { return report >= Report::verdict; }
-  bool is_for_tally() const { return report >= Report::tally; }
+  bool awaits_results() const { return report >= Report::result; }
+  bool is_aggregated() const { return report >= Report::aggregator; }
   // If not, nobody would send it again, so a recipient takes it even past a quota.
   bool can_be_refused() const { return report != Report::nothing && !is_storing(); }
-  bool is_storing() const { return report == Report::storing || report == Report::storing_tally; }
-  ShardIndex judge() const { return is_for_tally() ? tallier : publisher.shard; }
-  bool is_derived() const { return depth != 0; }
-  bool is_for_same_answer(const Origin& other) const {
-    return publisher == other.publisher && ack == other.ack && relay == other.relay &&
-           report == other.report && tallier == other.tallier;
+  bool is_storing() const {
+    return report == Report::storing || report == Report::storing_aggregator;
   }
-  Origin for_one() const { return {publisher, ack, report, depth, tallier, 1, relay}; }
+  ShardIndex judge() const { return is_aggregated() ? aggregator_shard : publisher.shard; }
+  bool is_derived() const { return depth != 0; }
+  bool is_for_same_answer(const AckToken& other) const {
+    return publisher == other.publisher && ack == other.ack && transaction == other.transaction &&
+           report == other.report && aggregator_shard == other.aggregator_shard;
+  }
+  AckToken for_one() const {
+    return {publisher, ack, report, depth, aggregator_shard, 1, transaction};
+  }
 
   SessionAddress publisher;
   std::uint32_t ack = 0;
   Report report = Report::nothing;
   std::uint8_t depth = 0;  // How many views lie between it and what the publisher sent.
-  ShardIndex tallier = 0;
-  std::uint32_t weight = 1;  // How many messages a verdict is for.
-  std::uint64_t relay = 0;   // If it is set, the verdicts go to that relay instead.
+  ShardIndex aggregator_shard = 0;
+  std::uint32_t weight = 1;       // How many messages a result is for.
+  std::uint64_t transaction = 0;  // If it is set, the results go to that transaction instead.
 };
 
-// The verdict of one who neither takes a message nor refuses it.
+// The result of one who neither takes a message nor refuses it.
 inline constexpr mqtt::Fault kNoRecipient{mqtt::Reason::no_matching_subscribers};
 
 // See `ViewFences`. Number 0 has always passed.
@@ -60,7 +64,7 @@ namespace record {
 enum class Kind : std::uint8_t {
   // On the command lanes.
   handover,
-  verdict,
+  result,
   hold,
   barrier,
   scan_request,
@@ -103,9 +107,9 @@ struct Handover {
   Arrival arrival;
 };
 
-struct Verdict {
-  static constexpr Kind kKind = Kind::verdict;
-  Origin origin;
+struct AckResult {
+  static constexpr Kind kKind = Kind::result;
+  AckToken token;
   mqtt::Fault fault;
 };
 
@@ -133,7 +137,7 @@ struct ScanRequest {
 // Then the routes' values, and the run's packets.
 struct Publish {
   static constexpr Kind kKind = Kind::publish;
-  Origin origin;
+  AckToken token;
   std::uint32_t routes;
   std::uint16_t count;
   mqtt::Version version;
@@ -143,7 +147,7 @@ struct Publish {
 // Then the key, and the packets.
 struct Append {
   static constexpr Kind kKind = Kind::append;
-  Origin origin;
+  AckToken token;
   stream::StreamId stream;
   std::uint32_t partition;
   stream::EntryHeader entry;
@@ -158,8 +162,8 @@ struct Trim {
 // Then the author, and the packet.
 struct Retain {
   static constexpr Kind kKind = Kind::retain;
-  Origin origin;
-  Origin follower;  // Gets a verdict once its views are through with it.
+  AckToken token;
+  AckToken follower;  // Gets a result once its views are through with it.
   Stamp stamp;
   mqtt::Version version;
   std::uint16_t author_size = 0;
@@ -169,7 +173,7 @@ struct Retain {
 // Then the packet.
 struct GroupDelivery {
   static constexpr Kind kKind = Kind::group_delivery;
-  Origin origin;
+  AckToken token;
   RouteId members;
   RouteAddress owner;
   mqtt::Version version;
@@ -180,7 +184,7 @@ struct GroupDelivery {
 // Then the packet.
 struct GroupSearch {
   static constexpr Kind kKind = Kind::group_search;
-  Origin origin;
+  AckToken token;
   RouteId members;  // None on the way back to the owner.
   RouteAddress owner;
   mqtt::Version version;
@@ -192,7 +196,7 @@ struct GroupSearch {
 // To a group's owner, for a message that is to go to another member. Then the packet.
 struct GroupReturn {
   static constexpr Kind kKind = Kind::group_return;
-  Origin origin;
+  AckToken token;
   std::uint64_t group;  // The hash of its name.
   mqtt::Version version;
 };

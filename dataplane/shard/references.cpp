@@ -34,7 +34,7 @@ void References::receive(const record::Derived& derived, Bytes bytes, ShardIndex
 void References::take(const record::Derived& derived, Bytes source, Bytes ancestors,
                       const Author& author, Bytes packets, ShardIndex from) {
   Pool& pool = shard_.pool;
-  Change change{.origin = derived.origin,
+  Change change{.token = derived.token,
                 .view = derived.view,
                 .is_event = derived.is_event || derived.is_repeat};
   if (source.empty()) {
@@ -45,9 +45,9 @@ void References::take(const record::Derived& derived, Bytes source, Bytes ancest
                           author, derived.fingerprint, derived.is_event});
   }
   if (derived.fingerprint != 0) {
-    change.origin = records.open(change.provenance, derived.origin, derived.is_promised);
-  } else if (derived.origin.awaits_verdicts()) {
-    change.origin = shard_.tallies.open(derived.origin);
+    change.token = records.open(change.provenance, derived.token, derived.is_promised);
+  } else if (derived.token.awaits_results()) {
+    change.token = shard_.aggregators.open(derived.token);
   }
   while (!packets.empty()) {
     const Bytes packet = mqtt::take_frame(packets).packet;
@@ -60,7 +60,7 @@ void References::take(const record::Derived& derived, Bytes source, Bytes ancest
       line_.push(change).message = std::move(message);
     }
   }
-  line_.push({.origin = change.origin, .cost = derived.cost, .from = from});
+  line_.push({.token = change.token, .cost = derived.cost, .from = from});
 }
 
 // False if it has been refused.
@@ -68,16 +68,16 @@ bool References::admits(const Message& message, std::size_t old_bytes, const Cha
   const std::size_t size = message.footprint();
   if (size > old_bytes && !shard_.views.has_room(size - old_bytes + kReferenceBytes)) {
     if (LiveView* const live = shard_.views.find(change.view))
-      shard_.views.refuse(*live, views::Skip::no_memory, change.origin);
+      shard_.views.refuse(*live, views::Skip::no_memory, change.token);
     return false;
   }
   // A retained source is stored or refused by its own owner, and an event only here.
   const Provenance& provenance = *change.provenance;
   if (provenance.fingerprint == 0 || !provenance.is_of_event ||
-      shard_.commits.takes(change.origin, size))
+      shard_.commits.takes(change.token, size))
     return true;
-  shard_.acks.expect(change.origin);
-  shard_.commits.refuse(change.origin, 1, DropCause::storage_unavailable, kDiskFault);
+  shard_.acks.expect(change.token);
+  shard_.commits.refuse(change.token, 1, DropCause::storage_unavailable, kDiskFault);
   return false;
 }
 
@@ -119,12 +119,12 @@ void References::take_claim(Bytes topic, Message message, const Change& change) 
   if (is_first || was_first) settle(*entry, change);
 }
 
-void References::review(Bytes topic, const Origin& origin, bool has_waited) {
+void References::review(Bytes topic, const AckToken& token, bool has_waited) {
   const auto entry = references_.find(topic);
   if (entry == references_.end()) return;
-  shard_.acks.expect(origin);
-  settle(*entry, {.origin = origin, .has_waited = has_waited});
-  line_.push({.origin = origin});
+  shard_.acks.expect(token);
+  settle(*entry, {.token = token, .has_waited = has_waited});
+  line_.push({.token = token});
 }
 
 void References::restore_claim(Bytes topic, Shared provenance, Message message) {
@@ -140,11 +140,12 @@ void References::restore_shown(Bytes topic, Shared provenance, Message message) 
 
 void References::settle_restored() {
   is_restoring_ = true;
-  const Origin origin = shard_.tallies.open_for({}, [this](mqtt::Fault) { is_restoring_ = false; });
+  const AckToken token =
+      shard_.aggregators.open_for({}, [this](mqtt::Fault) { is_restoring_ = false; });
   for (auto next = references_.begin(); next != references_.end();) {
-    if (Entry& entry = *next++; !entry.second.claims.empty()) settle(entry, {.origin = origin});
+    if (Entry& entry = *next++; !entry.second.claims.empty()) settle(entry, {.token = token});
   }
-  line_.push({.origin = origin});
+  line_.push({.token = token});
 }
 
 // Puts the topic's winner in line, or its removal.
@@ -170,7 +171,7 @@ void References::settle(Entry& entry, Change change) {
   change.entry = &entry;
   change.ticket = ticket_;
   // A reference topic is the broker's own, even where a client's removal uncovers it.
-  change.origin.depth = std::max<std::uint8_t>(change.origin.depth, 1);
+  change.token.depth = std::max<std::uint8_t>(change.token.depth, 1);
   ++reference.in_line;
   line_.push(std::move(change));
 }
@@ -221,7 +222,7 @@ void References::apply(const Change& change) {
     Entry& entry = *change.entry;
     --entry.second.in_line;
     if (!shard_.retained.has_real(entry.first))
-      change.message ? show(entry, change) : remove(entry, change.origin);
+      change.message ? show(entry, change) : remove(entry, change.token);
     return erase_if_unused(entry);
   }
   if (!change.message) {
@@ -230,14 +231,14 @@ void References::apply(const Change& change) {
     } else if (change.cost != 0) {
       shard_.outbox.send(change.from, record::Taken{change.cost});
     }
-    return shard_.acks.report(change.origin, {});
+    return shard_.acks.report(change.token, {});
   }
   if (LiveView* const live = shard_.views.find(change.view)) {
-    if (shard_.view_throttles.keeps_back(*live, change.message, change.author, change.origin))
+    if (shard_.view_throttles.keeps_back(*live, change.message, change.author, change.token))
       return;
     ++live->counts.published;
   }
-  shard_.views.publish_at_owner(change.message, change.author, change.origin);
+  shard_.views.publish_at_owner(change.message, change.author, change.token);
 }
 
 void References::show(Entry& entry, const Change& change) {
@@ -248,47 +249,47 @@ void References::show(Entry& entry, const Change& change) {
                        fields_of(message.packet_at(shard_.now), message.version()).payload !=
                            shard_.retained.payload_of(topic);
   // What a restart rebuilds was published before it, unless a throttle kept it back.
-  const bool is_rebuilt = !shard_.restoration.has_rebuilt_views();
+  const bool is_rebuilt = !shard_.recovery.has_rebuilt_views();
   const bool is_published = is_news && !is_rebuilt;
   if (live != nullptr) {
     if (is_rebuilt && ViewThrottles::is_behind(*live, topic)) return;
     if (is_published && !change.has_waited &&
-        shard_.view_throttles.keeps_back(*live, message, {}, change.origin))
+        shard_.view_throttles.keeps_back(*live, message, {}, change.token))
       return;
     live->counts.published += is_published ? 1 : 0;
     live->counts[views::Skip::unchanged] += is_news ? 0 : 1;
   }
   shard_.retained.put_reference(topic, message);
   set_shown(entry.second, change.provenance);
-  if (is_published) publish(entry, message, change.origin);
-  shard_.views.update(shard_.views.ids_for(topic), message, change.origin);
+  if (is_published) publish(entry, message, change.token);
+  shard_.views.update(shard_.views.ids_for(topic), message, change.token);
 }
 
 // At the old value's QoS, so that whoever was promised that also learns of its end.
-void References::remove(Entry& entry, const Origin& origin) {
+void References::remove(Entry& entry, const AckToken& token) {
   if (!entry.second.shown) return;
   const Bytes topic = entry.first;
   const Message old = shard_.retained.put_reference(topic, {});
   const Message removal = shard_.retained.removal_of(topic, Run{old.packet_at(shard_.now)}.qos());
-  if (shard_.restoration.has_rebuilt_views()) {
+  if (shard_.recovery.has_rebuilt_views()) {
     if (LiveView* const live = shard_.views.find(entry.second.shown->view)) {
       ++live->counts.removed;
       shard_.view_throttles.note_removed(*live, topic);
     }
-    publish(entry, removal, origin);
+    publish(entry, removal, token);
   }
   set_shown(entry.second, nullptr);
-  shard_.views.update(shard_.views.ids_for(topic), removal, origin);
+  shard_.views.update(shard_.views.ids_for(topic), removal, token);
 }
 
-void References::publish(Entry& entry, const Message& message, const Origin& origin) {
+void References::publish(Entry& entry, const Message& message, const AckToken& token) {
   const Run run{message.packet_at(shard_.now), 1, message.version()};
   entry.second.is_refused = false;
-  if (run.qos() == mqtt::Qos::at_most_once) return shard_.publisher.publish_derived(run, origin);
+  if (run.qos() == mqtt::Qos::at_most_once) return shard_.publisher.publish_derived(run, token);
   ++entry.second.in_line;
-  shard_.acks.expect(origin);
-  const Origin own = shard_.tallies.open(
-      origin, [this, &entry](mqtt::Fault fault) { finish_publishing(entry, fault); });
+  shard_.acks.expect(token);
+  const AckToken own = shard_.aggregators.open(
+      token, [this, &entry](mqtt::Fault fault) { finish_publishing(entry, fault); });
   shard_.publisher.publish_derived(run, own);
   shard_.acks.report(own, {});
 }

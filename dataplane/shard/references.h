@@ -31,8 +31,8 @@ class References {
   // Null unless the topic's retained value is a reference topic's.
   std::shared_ptr<const Provenance> provenance_of(Bytes topic) const;
   // A real value has come or gone, or the reference topic's own has expired, or the value that a
-  // throttle kept back `has_waited`. `origin` gets a verdict.
-  void review(Bytes topic, const Origin& origin, bool has_waited = false);
+  // throttle kept back `has_waited`. `token` gets a result.
+  void review(Bytes topic, const AckToken& token, bool has_waited = false);
   // Call when the timer of view 0 expires.
   void repeat_refused() { repeats_due_ = refused_.size(); }
 
@@ -59,7 +59,7 @@ class References {
 
     PooledTree<Shared, Message, ByRank> claims;  // The first wins.
     Shared shown;                                // Of the value that is retained.
-    std::uint32_t in_line = 0;  // What points at it: changes, tallies and `refused_`.
+    std::uint32_t in_line = 0;  // What points at it: changes, aggregators and `refused_`.
     bool is_refused = false;    // Its last publication was.
     bool is_marked = false;
   };
@@ -70,7 +70,7 @@ class References {
     Message message;  // None removes the entry's topic.
     Shared provenance;
     Author author;  // Of an event.
-    Origin origin;
+    AckToken token;
     std::uint64_t ticket = 0;  // Of the last change to the trie.
     views::ViewId view = 0;
     std::uint32_t cost = 0;
@@ -89,8 +89,8 @@ class References {
   std::size_t work();
   void apply(const Change& change);
   void show(Entry& entry, const Change& change);
-  void remove(Entry& entry, const Origin& origin);
-  void publish(Entry& entry, const Message& message, const Origin& origin);
+  void remove(Entry& entry, const AckToken& token);
+  void publish(Entry& entry, const Message& message, const AckToken& token);
   void finish_publishing(Entry& entry, mqtt::Fault fault);
   void repeat_later(Entry& entry);
   std::size_t repeat_next();

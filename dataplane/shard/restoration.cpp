@@ -4,7 +4,7 @@
 
 namespace switchyard {
 
-void Restoration::load(durable::Share& share) {
+void Recovery::load(durable::Share& share) {
   const std::size_t used = shard_.pool.used();
   log::Storage& storage = shard_.commits.storage;
   durable::State& state = share.state;
@@ -15,8 +15,8 @@ void Restoration::load(durable::Share& share) {
   shard_.views.learn(*shard_.fabric.settings.views);
   shard_.views.change_routes();
   const catalog::Directory& events = *shard_.fabric.settings.events;
-  shard_.enforcement.learn(events, catalog::governing(events));
-  shard_.enforcement.change_routes();
+  shard_.validation.learn(events, catalog::governing(events));
+  shard_.validation.change_routes();
 
   std::set<log::Name> wanted{share.state_log};
   for (const auto& [id, extent] : share.payload_logs) wanted.insert(extent->name);
@@ -30,14 +30,14 @@ void Restoration::load(durable::Share& share) {
     if (!state.retained.contains(topic)) shard_.retained.restore(topic, {}, stamp);
   }
   for (const auto& [topic, letter] : state.retained) {
-    Message message = shard_.ledger.revive(letter->packet, letter->version, letter->expires_at);
+    Message message = shard_.state_log.revive(letter->packet, letter->version, letter->expires_at);
     const auto stamp = state.stamps.find(topic);
     if (!message.has_expired(shard_.now))
       shard_.retained.restore(
           topic, std::move(message),
           stamp != state.stamps.end() ? stamp->second : durable::record::Stamp{}, letter->author);
   }
-  shard_.relays.restore(state);
+  shard_.transactions.restore(state);
   shard_.delay_records.restore(state);
   shard_.references.records.restore(state);
   for (const log::Kind kind : {log::Kind::state, log::Kind::backlog}) {
@@ -50,36 +50,36 @@ void Restoration::load(durable::Share& share) {
   if (is_new_generation_) {
     shard_.snapshots.begin();
     // The next start counts a generation's logs, so none may stay empty.
-    shard_.ledger.write(durable::record::End{0});
+    shard_.state_log.write(durable::record::End{0});
   }
   state = {};
 }
 
-access::Permit Restoration::permit_of(const durable::StoredSession& stored, bool& is_orphan) const {
+access::AclContext Recovery::acl_of(const durable::StoredSession& stored, bool& is_orphan) const {
   using durable::record::User;
-  const access::Rulebook& rulebook = shard_.permits.rulebook();
+  const access::AclSnapshot& acl_snapshot = shard_.authorizer.acl_snapshot();
   std::shared_ptr<const access::User> user =
-      stored.head.user == User::anonymous ? nullptr : rulebook.users.find(stored.username);
+      stored.head.user == User::anonymous ? nullptr : acl_snapshot.users.find(stored.username);
   is_orphan = user == nullptr && stored.head.user == User::stored;
   if (user == nullptr && stored.head.user != User::anonymous)
     user =
         std::make_shared<access::User>(access::User{.name = stored.username, .is_stored = false});
-  return access::Permit(rulebook.profile_of(user.get()), user, stored.client_id);
+  return access::AclContext(acl_snapshot.profile_of(user.get()), user, stored.client_id);
 }
 
-void Restoration::load_session(const durable::StoredSession& stored) {
+void Recovery::load_session(const durable::StoredSession& stored) {
   bool is_orphan = false;
-  access::Permit permit = permit_of(stored, is_orphan);
+  access::AclContext acl = acl_of(stored, is_orphan);
   // Only a repair can leave two sessions with one client id. The later stays.
   const Session* const twin = shard_.sessions.find(stored.client_id);
-  if (twin != nullptr && twin->keeping->serial > stored.head.session)
-    return shard_.ledger.write(durable::record::End{stored.head.session});
+  if (twin != nullptr && twin->persistent->serial > stored.head.session)
+    return shard_.state_log.write(durable::record::End{stored.head.session});
   if (twin != nullptr) {
     shard_.sessions.expel(*shard_.sessions.find(stored.client_id), CloseCause::taken_over, "");
   }
 
-  Session& session = shard_.sessions.create(stored.client_id, std::move(permit));
-  shard_.ledger.keep(session, stored.head.session);
+  Session& session = shard_.sessions.create(stored.client_id, std::move(acl));
+  shard_.state_log.keep(session, stored.head.session);
   (is_orphan ? orphaned_ : sessions_).push_back(Sessions::id_of(session));
   session.expiry_seconds = stored.head.expiry_seconds;
   session.will_delay_seconds = stored.head.will_delay_seconds;
@@ -88,7 +88,7 @@ void Restoration::load_session(const durable::StoredSession& stored) {
   const bool was_connected = stored.head.disconnected_at == durable::kNever;
   session.disconnected_at =
       was_connected ? shard_.now : shard_.instant_of(stored.head.disconnected_at);
-  if (was_connected) shard_.ledger.write_session(session);
+  if (was_connected) shard_.state_log.write_session(session);
 
   for (const auto& [name, subscription] : stored.subscriptions) {
     const Route* const route =
@@ -103,11 +103,11 @@ void Restoration::load_session(const durable::StoredSession& stored) {
   load_queue(session, stored);
 }
 
-void Restoration::load_queue(Session& session, const durable::StoredSession& stored) {
+void Recovery::load_queue(Session& session, const durable::StoredSession& stored) {
   for (const auto& [number, queued] : stored.queue) {
-    Delivery delivery = Ledger::revive(message_of(queued.letter), queued.terms);
+    Delivery delivery = StateLog::revive(message_of(queued.letter), queued.terms);
     delivery.custody = Custody::stored;
-    delivery.number = session.keeping->last_number = queued.terms.number;
+    delivery.number = session.persistent->last_number = queued.terms.number;
     if (!delivery.message) delivery.stage = Delivery::Stage::released;
     if (delivery.message) shard_.walks.note_restored(session, delivery.message);
     if (queued.packet_id != 0 && session.queue.restore(delivery, queued.packet_id)) continue;
@@ -116,10 +116,10 @@ void Restoration::load_queue(Session& session, const durable::StoredSession& sto
 }
 
 // What one record gave to many sessions is again one copy.
-Message Restoration::message_of(const durable::SharedLetter& letter) {
+Message Recovery::message_of(const durable::SharedLetter& letter) {
   if (letter == nullptr) return {};
   const auto revive = [&] {
-    return shard_.ledger.revive(letter->packet, letter->version, letter->expires_at);
+    return shard_.state_log.revive(letter->packet, letter->version, letter->expires_at);
   };
   if (letter.use_count() == 1) return revive();
   Message& message = messages_[letter.get()];
@@ -127,7 +127,7 @@ Message Restoration::message_of(const durable::SharedLetter& letter) {
   return message;
 }
 
-bool Restoration::has_settled() {
+bool Recovery::has_settled() {
   for (; !groups_.empty(); groups_.pop_back()) {
     const Route* const members = shard_.routes.find(groups_.back());
     if (members != nullptr && !members->sharing->answered) return false;
@@ -138,7 +138,7 @@ bool Restoration::has_settled() {
 
 // The fabric counts each shard once it has settled, then each once it has rebuilt, then the
 // clearing, and then each as it serves.
-bool Restoration::has_news() const {
+bool Recovery::has_news() const {
   const std::size_t steps = shard_.fabric.start_steps();
   const std::size_t shards = shard_.fabric.shards();
   if (stage_ == Stage::gathering) return steps >= shards;
@@ -146,19 +146,19 @@ bool Restoration::has_news() const {
   return (stage_ == Stage::waiting || stage_ == Stage::clearing) && may_serve();
 }
 
-bool Restoration::has_restored() const {
+bool Recovery::has_restored() const {
   return shard_.fabric.start_steps() > 2 * std::size_t{shard_.fabric.shards()};
 }
 
-bool Restoration::may_serve() const {
+bool Recovery::may_serve() const {
   return has_restored() && (!shard_.peers || shard_.peers->is_ready());
 }
 
-bool Restoration::has_rebuilt_views() const {
+bool Recovery::has_rebuilt_views() const {
   return is_over() || shard_.fabric.start_steps() >= 2 * std::size_t{shard_.fabric.shards()};
 }
 
-std::size_t Restoration::step() {
+std::size_t Recovery::step() {
   Fabric& fabric = shard_.fabric;
   if (stage_ == Stage::settling) {
     if (!has_settled()) return 0;
@@ -183,14 +183,14 @@ std::size_t Restoration::step() {
       fabric.note_start_step();
     } else {
       // Marks alone are committed at leisure, so a record goes with them.
-      shard_.ledger.write(durable::record::End{0});
+      shard_.state_log.write(durable::record::End{0});
       shard_.commits.after([&fabric] { fabric.note_start_step(); });
     }
   }
   return 1;
 }
 
-void Restoration::begin_serving() {
+void Recovery::begin_serving() {
   stage_ = Stage::over;
 
   for (const SessionId id : std::exchange(orphaned_, {})) {
@@ -202,10 +202,10 @@ void Restoration::begin_serving() {
   for (const SessionId id : std::exchange(sessions_, {})) {
     Session* const session = shard_.sessions.find(id);
     if (session == nullptr || session->ended || session->connection != nullptr) continue;
-    shard_.permits.withdraw_forbidden(*session);
+    shard_.authorizer.withdraw_forbidden(*session);
     shard_.sessions.settle(*session);
   }
-  shard_.permits.return_withdrawn();
+  shard_.authorizer.return_withdrawn();
   shard_.consumers.end_deleted();
   shard_.connections.resume_accepting();
   shard_.fabric.note_start_step();

@@ -13,9 +13,9 @@ namespace switchyard {
 
 class Shard;
 
-class Restoration {
+class Recovery {
  public:
-  explicit Restoration(Shard& shard) : shard_(shard) {}
+  explicit Recovery(Shard& shard) : shard_(shard) {}
 
   // Once, when the shard is otherwise whole.
   void load(durable::Share& share);
@@ -25,7 +25,7 @@ class Restoration {
   // Whether all that is left is to hear from the other nodes.
   bool has_restored() const;
   // `is_orphan` says that the session's user has been deleted.
-  access::Permit permit_of(const durable::StoredSession& stored, bool& is_orphan) const;
+  access::AclContext acl_of(const durable::StoredSession& stored, bool& is_orphan) const;
 
   std::size_t advance() { return is_over() ? 0 : step(); }
   // Ask after arming the doorbell.

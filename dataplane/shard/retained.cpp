@@ -23,21 +23,21 @@ RetainedStore store_for(Shard& shard) {
 Retained::Retained(Shard& shard)
     : shard_(shard), store_(store_for(shard)), unwritten_(shard.pool, shard.fabric.settings.seed) {}
 
-void Retained::keep(const Run& run, Bytes topic, const Origin& origin,
+void Retained::keep(const Run& run, Bytes topic, const AckToken& token,
                     std::optional<std::span<const matcher::Value>> routes, bool has_views) {
   const std::optional<NodeSettings>& node = shard_.fabric.settings.node;
   const Duration lead = node ? node->stamp_lead->load(std::memory_order_relaxed) : Duration::zero();
   last_stamp_ = std::max(shard_.now + lead, last_stamp_ + Duration(1));
   const Stamp stamp{last_stamp_, shard_.number_in_cluster()};
-  if (node && !is_system_topic(topic)) shard_.peers->spread(run, stamp, routes, origin);
-  send_to_owner(run, topic, stamp, origin, has_views);
+  if (node && !is_system_topic(topic)) shard_.peers->spread(run, stamp, routes, token);
+  send_to_owner(run, topic, stamp, token, has_views);
 }
 
 // Whatever is published here from now on is newer, even if this node's clock is behind.
-void Retained::keep_foreign(const Run& run, durable::record::Stamp stamp, const Origin& origin) {
+void Retained::keep_foreign(const Run& run, durable::record::Stamp stamp, const AckToken& token) {
   const Bytes topic = fields_of(run.packets, run.version).topic;
   if (is_system_topic(topic)) return;
-  send_to_owner(run, topic, own(stamp), origin, shard_.views.any());
+  send_to_owner(run, topic, own(stamp), token, shard_.views.any());
 }
 
 Stamp Retained::own(durable::record::Stamp stamp) const {
@@ -59,13 +59,13 @@ durable::record::Stamp Retained::portable(Stamp stamp) const {
           stamp.shard};
 }
 
-void Retained::send_to_owner(const Run& run, Bytes topic, Stamp stamp, const Origin& origin,
+void Retained::send_to_owner(const Run& run, Bytes topic, Stamp stamp, const AckToken& token,
                              bool has_views) {
-  record::Retain retain{origin, {}, stamp, run.version};
-  shard_.acks.expect(origin);
+  record::Retain retain{token, {}, stamp, run.version};
+  shard_.acks.expect(token);
   const ShardIndex owner = shard_.fabric.owner_of(topic);
   // A view that is made later may need the author too.
-  const Author author = shard_.views.authors.of(origin);
+  const Author author = shard_.views.authors.of(token);
   if (has_views) retain.fence = shard_.views.fences.request(owner);
   if (owner == shard_.index) return take(retain, run.packets, author);
   if (has_views) retain.follower = shard_.views.follow(topic, {});
@@ -91,26 +91,26 @@ void Retained::take(const record::Retain& retain, Bytes packet, const Author& au
   // One that changes nothing waits too, since what it found may not be on disk yet.
   if (outcome == Outcome::changed || unwritten_.contains(topic))
     write(retain, packet, Message::expiry_of(packet, retain.version, shard_.now), author);
-  answer_publisher(retain.origin, topic, {});
+  answer_publisher(retain.token, topic, {});
 }
 
-// Nothing when the message is not taken. Then the origin has had its verdict.
+// Nothing when the message is not taken. Then the token has had its result.
 std::optional<Retained::Outcome> Retained::put(const record::Retain& retain, Bytes topic,
                                                Bytes packet, const Author& author) {
-  const Origin& origin = retain.origin;
-  if (!shard_.relays.is_due(origin, durable::kRetainedSet)) {
-    shard_.acks.report(origin, {});
+  const AckToken& token = retain.token;
+  if (!shard_.transactions.is_due(token, durable::kRetainedSet)) {
+    shard_.acks.report(token, {});
     return {};
   }
-  if (!is_system_topic(topic) && !shard_.commits.takes(origin, packet.size())) {
-    shard_.commits.refuse(origin, 1, DropCause::storage_unavailable, kDiskFault);
+  if (!is_system_topic(topic) && !shard_.commits.takes(token, packet.size())) {
+    shard_.commits.refuse(token, 1, DropCause::storage_unavailable, kDiskFault);
     return {};
   }
   const Outcome outcome = store_.put(packet, retain.version, retain.stamp, shard_.now, author);
   if (outcome == Outcome::no_memory) {
     shard_.stats[DropCause::retained_no_memory].add();
     shard_.acks.report(
-        origin, {mqtt::Reason::quota_exceeded, "the broker has no memory to retain this message"});
+        token, {mqtt::Reason::quota_exceeded, "the broker has no memory to retain this message"});
     return {};
   }
   shard_.stats[Stat::retained].set(store_.size());
@@ -129,31 +129,32 @@ void Retained::pass_to_views(const record::Retain& retain, Bytes packet, const A
                               ? Message(shard_.pool, packet, retain.version, shard_.now)
                               : store_.find(fields.topic);
   const bool writes_later = fields.qos != mqtt::Qos::at_most_once ||
-                            (retain.origin.publisher.id && unwritten_.contains(fields.topic));
-  const Origin origin = shard_.tallies.open_for(retain.origin, [this, retain, message, author,
-                                                                writes_later](mqtt::Fault fault) {
-    const Bytes kept = message.packet_at(shard_.now);
-    const mqtt::Publish value = fields_of(kept, retain.version);
-    const Bytes topic = value.topic;
-    const bool is_refused = mqtt::is_failure(fault.reason) && retain.origin.awaits_verdicts() &&
-                            retain.origin.relay == 0;
-    if (writes_later) {
-      if (!is_refused || value.payload.empty()) write(retain, kept, message.expires(), author);
-      let_next_be_written(topic);
-    }
-    shard_.acks.report(retain.follower, {});
-    answer_publisher(retain.origin, topic, retain.origin.awaits_verdicts() ? fault : mqtt::Fault{});
-  });
+                            (retain.token.publisher.id && unwritten_.contains(fields.topic));
+  const AckToken token = shard_.aggregators.open_for(
+      retain.token, [this, retain, message, author, writes_later](mqtt::Fault fault) {
+        const Bytes kept = message.packet_at(shard_.now);
+        const mqtt::Publish value = fields_of(kept, retain.version);
+        const Bytes topic = value.topic;
+        const bool is_refused = mqtt::is_failure(fault.reason) && retain.token.awaits_results() &&
+                                retain.token.transaction == 0;
+        if (writes_later) {
+          if (!is_refused || value.payload.empty()) write(retain, kept, message.expires(), author);
+          let_next_be_written(topic);
+        }
+        shard_.acks.report(retain.follower, {});
+        answer_publisher(retain.token, topic,
+                         retain.token.awaits_results() ? fault : mqtt::Fault{});
+      });
   if (!writes_later) {
     write(retain, packet, message.expires(), author);
   } else if (const auto earlier = unwritten_.find(fields.topic); earlier != unwritten_.end()) {
-    shard_.acks.expect(earlier->second.behind.emplace_back(origin));
+    shard_.acks.expect(earlier->second.behind.emplace_back(token));
   } else {
     unwritten_.add(fields.topic, shard_.pool);
   }
-  shard_.views.update(views, message, origin, retain.fence);
-  shard_.references.review(fields.topic, origin);
-  shard_.acks.report(origin, {});
+  shard_.views.update(views, message, token, retain.fence);
+  shard_.references.review(fields.topic, token);
+  shard_.acks.report(token, {});
 }
 
 void Retained::let_next_be_written(Bytes topic) {
@@ -179,12 +180,12 @@ void Retained::write(const record::Retain& retain, Bytes packet, Instant expires
 
 void Retained::write_value(Bytes packet, mqtt::Version version, Instant expires, Stamp stamp,
                            const Author& author) {
-  Ledger& ledger = shard_.ledger;
+  StateLog& state_log = shard_.state_log;
   const durable::record::Stamp stored = portable(stamp);
-  const Ledger::Written message = ledger.write_message(packet, version, expires);
-  write_author(ledger, author);
-  ledger.write(durable::record::Retain{ledger.reference_to(message)},
-               shard_.peers ? bytes_of(stored) : Bytes());
+  const StateLog::Written message = state_log.write_message(packet, version, expires);
+  write_author(state_log, author);
+  state_log.write(durable::record::Retain{state_log.reference_to(message)},
+                  shard_.peers ? bytes_of(stored) : Bytes());
 }
 
 void Retained::write_snapshot(Bytes topic, const Message& message, Stamp stamp) {
@@ -194,11 +195,11 @@ void Retained::write_snapshot(Bytes topic, const Message& message, Stamp stamp) 
               store_.author_of(topic));
 }
 
-void Retained::answer_publisher(const Origin& origin, Bytes topic, mqtt::Fault fault) {
-  if (is_system_topic(topic)) return shard_.acks.report(origin, fault);
-  shard_.relays.write_receipt(origin, durable::kRetainedSet);
-  shard_.commits.report_after(origin, fault);
-  shard_.commits.hold_if_congested(origin.publisher);
+void Retained::answer_publisher(const AckToken& token, Bytes topic, mqtt::Fault fault) {
+  if (is_system_topic(topic)) return shard_.acks.report(token, fault);
+  shard_.transactions.write_receipt(token, durable::kRetainedSet);
+  shard_.commits.report_after(token, fault);
+  shard_.commits.hold_if_congested(token.publisher);
 }
 
 Bytes Retained::payload_of(Bytes topic) const {

@@ -21,10 +21,10 @@ class Retained {
 
   // Stamps a message that was published on this shard, and sends it to its topic's owner.
   // Other nodes get it too, and with its `routes` they also give it to their subscribers.
-  void keep(const Run& run, Bytes topic, const Origin& origin,
+  void keep(const Run& run, Bytes topic, const AckToken& token,
             std::optional<std::span<const matcher::Value>> routes = {}, bool has_views = false);
   // For one that another node has stamped.
-  void keep_foreign(const Run& run, durable::record::Stamp stamp, const Origin& origin);
+  void keep_foreign(const Run& run, durable::record::Stamp stamp, const AckToken& token);
   durable::record::Stamp portable(Stamp stamp) const;
   // Without a message, it is a removal. Only a cluster needs those.
   void write_snapshot(Bytes topic, const Message& message, Stamp stamp);
@@ -61,13 +61,13 @@ class Retained {
   struct Unwritten {
     explicit Unwritten(Pool& pool) : behind(pool) {}
 
-    PooledList<Origin> behind;  // The tallies of all but the first. Each is owed a verdict.
+    PooledList<AckToken> behind;  // The aggregators of all but the first. Each is owed a result.
 
     Stamp written;  // The latest meanwhile.
   };
 
   Stamp own(durable::record::Stamp stamp) const;
-  void send_to_owner(const Run& run, Bytes topic, Stamp stamp, const Origin& origin,
+  void send_to_owner(const Run& run, Bytes topic, Stamp stamp, const AckToken& token,
                      bool has_views);
   void take(const record::Retain& retain, Bytes packet, const Author& author);
   void write_value(Bytes packet, mqtt::Version version, Instant expires, Stamp stamp,
@@ -77,7 +77,7 @@ class Retained {
   void pass_to_views(const record::Retain& retain, Bytes packet, const Author& author, Bytes views);
   void write(const record::Retain& retain, Bytes packet, Instant expires, const Author& author);
   void let_next_be_written(Bytes topic);
-  void answer_publisher(const Origin& origin, Bytes topic, mqtt::Fault fault);
+  void answer_publisher(const AckToken& token, Bytes topic, mqtt::Fault fault);
   void answer(Bytes bytes);
 
   Shard& shard_;

@@ -59,7 +59,7 @@ RetainedWalks::Step RetainedWalks::advance(Session& session, SubscribeJob& job) 
 // The walk leaves most of the queue to live messages.
 bool RetainedWalks::has_room(const Session& session) const {
   if (session.queue.has_spilled() ||
-      (session.keeping && !shard_.commits.is_well() && shard_.commits.storage.is_congested()))
+      (session.persistent && !shard_.commits.is_well() && shard_.commits.storage.is_congested()))
     return false;
   return session.open_connection() != nullptr &&
          session.queued_bytes() <= std::min(shard_.overflows.queue_limit() / 4, kMiB);
@@ -229,7 +229,7 @@ void RetainedWalks::note_live(Session& session, Bytes topic) {
     walk.abandoned = true;
     shard_.jobs.wake(session);
     constexpr const char* kWhy = "live messages left no room for the retained ones";
-    if (session.keeping && session.cutoff == Session::Cutoff::none)
+    if (session.persistent && session.cutoff == Session::Cutoff::none)
       shard_.cutoffs.begin(session, kWhy);
     if (Connection* const connection = session.open_connection())
       shard_.connections.close(*connection, CloseCause::retained_walk_overrun, kWhy);

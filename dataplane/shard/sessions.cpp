@@ -30,19 +30,19 @@ Session* Sessions::take_over(Session& session) {
   return session.ended ? nullptr : &session;
 }
 
-Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start, access::Permit permit) {
+Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start, access::AclContext acl) {
   bool was_kept = false;
   if (Session* const old = find(client_id)) {
-    was_kept = old->keeping != nullptr;
+    was_kept = old->persistent != nullptr;
     take_over(*old);
   }
   if (Session* const old = find(client_id)) {
-    if (!clean_start && old->permit.is_for_same_user(permit)) {
+    if (!clean_start && old->acl.is_for_same_user(acl)) {
       // MQTT-3.1.3-9: a client that comes back in time takes back its delayed will.
       old->will.clear();
       old->timer.cancel();
-      if (&old->permit.profile() != &permit.profile() || old->permit.user() != permit.user())
-        shard_.permits.grant(*old, std::move(permit));
+      if (&old->acl.profile() != &acl.profile() || old->acl.user() != acl.user())
+        shard_.authorizer.grant(*old, std::move(acl));
       return {old, true};
     }
     end(*old);
@@ -55,14 +55,14 @@ Sessions::Claim Sessions::claim(Bytes client_id, bool clean_start, access::Permi
       (client_id.size() > kKiB && !shard_.pool.can_spare(client_id.size()))) {
     return {nullptr, false};
   }
-  return {&create(client_id, std::move(permit)), false, was_kept};
+  return {&create(client_id, std::move(acl)), false, was_kept};
 }
 
-Session& Sessions::create(Bytes client_id, access::Permit permit) {
+Session& Sessions::create(Bytes client_id, access::AclContext acl) {
   Session& session = slab_.emplace(shard_.pool, client_id);
   by_client_id_.insert(key_of(client_id), id_of(session).index);
   shard_.stats[Stat::sessions].add();
-  shard_.permits.grant(session, std::move(permit));
+  shard_.authorizer.grant(session, std::move(acl));
   return session;
 }
 
@@ -70,8 +70,8 @@ bool Sessions::free_id(Session& session, std::uint16_t packet_id) {
   IndexTable::Entry* const entry = session.unreleased.find(packet_id);
   if (entry == nullptr) return false;
   session.unreleased.erase(*entry);
-  if (session.keeping)
-    shard_.ledger.write(durable::record::FreeId{session.keeping->serial, packet_id});
+  if (session.persistent)
+    shard_.state_log.write(durable::record::FreeId{session.persistent->serial, packet_id});
   return true;
 }
 
@@ -98,13 +98,13 @@ void Sessions::attach(Session& session, Connection& connection) {
   connection.phase = Connection::Phase::open;
   connection.session = &session;
   session.connection = &connection;
-  if (session.keeping) {
-    shard_.ledger.write_session(session);
+  if (session.persistent) {
+    shard_.state_log.write_session(session);
     // A PUBREL that is to go again may rest on a record that is not on disk yet.
     if (session.queue.has_unsent_in_flight() &&
-        !shard_.commits.has_passed(session.keeping->released))
+        !shard_.commits.has_passed(session.persistent->released))
       shard_.outbound.resume_after_commit(session);
-    session.keeping->replies_due = 0;
+    session.persistent->replies_due = 0;
   }
   shard_.stats[Stat::connects].add();
   shard_.stats[Stat::clients_connected].add();
@@ -121,7 +121,7 @@ void Sessions::detach(Session& session) {
   session.was_told_of_cutoff = false;
   session.queue.rewind();
   shard_.consumers.note_disconnected(session);
-  if (session.keeping) shard_.ledger.write_session(session);
+  if (session.persistent) shard_.state_log.write_session(session);
   for (SubscribeJob& job : session.jobs) {
     job.subacks.clear();
     job.suback_count = 0;
@@ -137,7 +137,7 @@ void Sessions::settle(Session& session) {
   };
   // The links' session holds acknowledged messages, however long the broker has been down.
   const std::uint32_t granted =
-      session.expiry_seconds != 0 && access::is_own_user(session.permit.user())
+      session.expiry_seconds != 0 && access::is_own_user(session.acl.user())
           ? mqtt::kSessionNeverExpires
           : granted_expiry(session.expiry_seconds);
   const Instant expiry = granted == mqtt::kSessionNeverExpires ? Instant::max() : after(granted);
@@ -156,16 +156,16 @@ void Sessions::settle(Session& session) {
 void Sessions::publish_will(Session& session) {
   const Buffer will = std::move(session.will);
   if (will.empty()) return;
-  if (session.keeping && !session.ended) shard_.ledger.write_session(session);
+  if (session.persistent && !session.ended) shard_.state_log.write_session(session);
   if (shard_.shutdown.has_closed_connections()) return;
   const mqtt::Publish fields = fields_of(will.bytes(), mqtt::Version::v5);
   const Bytes topic = fields.topic;
-  if (session.permit.on_publish(topic).allowed) {
-    if (shard_.enforcement.judge_and_keep(fields, session.client_id.bytes(), {})) return;
-    if (!session.keeping || !shard_.commits.is_well())
+  if (session.acl.on_publish(topic).allowed) {
+    if (shard_.validation.judge_and_keep(fields, session.client_id.bytes(), {})) return;
+    if (!session.persistent || !shard_.commits.is_well())
       return shard_.publisher.publish(will.bytes(), {shard_.address_of(session)});
-    return shard_.relays.publish({shard_.pool, will.bytes(), mqtt::Version::v5, shard_.now},
-                                 &session);
+    return shard_.transactions.publish({shard_.pool, will.bytes(), mqtt::Version::v5, shard_.now},
+                                       &session);
   }
   shard_.stats[DropCause::not_authorized].add();
   shard_.recent.note_denial(shard_.now, "will", "the client may no longer publish there", session,
@@ -182,7 +182,7 @@ void Sessions::end(Session& session) {
   session.ended = true;
   session.timer.cancel();
   shard_.subscriptions.end(session);
-  if (session.keeping) shard_.ledger.write(durable::record::End{session.keeping->serial});
+  if (session.persistent) shard_.state_log.write(durable::record::End{session.persistent->serial});
   shard_.overflows.discard(session);
   publish_will(session);
 }

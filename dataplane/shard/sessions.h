@@ -31,11 +31,11 @@ class Sessions {
 
   // Takes a client id from any connection that has it, and gives its session or a new one. Another
   // user's session is never given.
-  Claim claim(Bytes client_id, bool clean_start, access::Permit permit);
+  Claim claim(Bytes client_id, bool clean_start, access::AclContext acl);
   // Closes its connection, if it has one, for a newer one. Null if the session has ended with that.
   Session* take_over(Session& session);
   // One with a client id that no session has, whatever the limits.
-  Session& create(Bytes client_id, access::Permit permit);
+  Session& create(Bytes client_id, access::AclContext acl);
   // A publisher for the broker's own messages. It counts as ended. The caller erases it.
   Session& open_own();
   // Ends a session now, and closes its connection.

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/access/rulebook.h"
+#include "dataplane/access/acl_snapshot.h"
 #include "dataplane/catalog/directory.h"
 #include "dataplane/log/tuning.h"
 #include "dataplane/session/limits.h"
@@ -53,8 +53,8 @@ struct ShardSettings {
   std::string version;
   std::uint64_t seed = 0;             // For hash tables and assigned client ids.
   std::size_t lane_bytes = 2 * kMiB;  // Past this much unread, a lane holds its publishers.
-  std::shared_ptr<const access::Rulebook> rulebook =
-      std::make_shared<access::Rulebook>();  // The first.
+  std::shared_ptr<const access::AclSnapshot> acl_snapshot =
+      std::make_shared<access::AclSnapshot>();  // The first.
   std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
   std::shared_ptr<const views::Directory> views = std::make_shared<views::Directory>();
   std::shared_ptr<const catalog::Directory> events = std::make_shared<catalog::Directory>();

@@ -31,11 +31,11 @@ Shard::Shard(Fabric& shared, ShardIndex number, io::Transport& network, io::Disk
       timers(now),
       routes(pool, shared.settings.seed),
       commits(*this, disk, share.storage),
-      ledger(*this, share.state_log, share.storage.journal.run),
-      notes(ledger, std::move(share.state.notes)),
-      relays(*this, share.unfinished),
+      state_log(*this, share.state_log, share.storage.journal.run),
+      metadata(state_log, std::move(share.state.metadata)),
+      transactions(*this, share.unfinished),
       peers(shared.settings.node ? shared.settings.node->make_peers(*this) : nullptr) {
-  restoration.load(share);
+  recovery.load(share);
   keep_house();
 }
 
@@ -52,11 +52,11 @@ std::size_t Shard::run_once(Duration wait) {
   work += inbox.drain();
   work += commits.collect();
   work += backlog_reader.advance();
-  work += restoration.advance();
-  work += relays.advance();
+  work += recovery.advance();
+  work += transactions.advance();
   work += retained.answer_scans();
   work += expire_timers();
-  work += errands.advance();
+  work += tasks.advance();
   work += groups.advance();
   work += jobs.advance();
   work += pacer.advance();
@@ -71,7 +71,7 @@ std::size_t Shard::run_once(Duration wait) {
   work += view_queue.advance();
   work += views.advance();
   work += references.advance();
-  work += tallies.advance();
+  work += aggregators.advance();
   work += snapshots.advance();
   if (peers) work += peers->advance();
   work += commits.advance();
@@ -94,8 +94,9 @@ Duration Shard::prepare_to_sleep() {
   if (fabric.is_shutting_down())
     longest = std::min(longest, shutdown.has_begun() ? kSleepWhileStopping : Duration::zero());
   if (longest > Duration::zero() && !inbox.has_records() && !outbox.has_news() &&
-      !logins.has_news() && !errands.has_mail() && !commits.storage.has_news() &&
-      !restoration.has_news() && !relays.has_news() && !named.has_work() && !tallies.has_work())
+      !logins.has_news() && !tasks.has_mail() && !commits.storage.has_news() &&
+      !recovery.has_news() && !transactions.has_news() && !named.has_work() &&
+      !aggregators.has_work())
     return longest;
   doorbell.disarm();
   return Duration::zero();
@@ -114,7 +115,7 @@ void Shard::set_limits(const Limits& latest) {
   limits = latest;
   pool.set_budget(limits.max_memory_bytes / fabric.shards());
   sender.note_limits();
-  permits.note_limits();
+  authorizer.note_limits();
 }
 
 void Shard::set_timer(Timer& timer, TimerKind kind, std::uint32_t owner, Instant deadline) {

@@ -141,12 +141,12 @@ class Shard {
   Inbox inbox{*this};
   Notices notices{*this};
   Barriers barriers{*this};
-  Holds holds{*this};
+  Backpressure backpressure{*this};
   Shutdown shutdown{*this};
   Commits commits;
-  Ledger ledger;
-  Notes notes;
-  Relays relays;
+  StateLog state_log;
+  MetadataStore metadata;
+  TransactionalOutbox transactions;
   PayloadLogs payload_logs{*this};
   BacklogLogs backlog_logs{*this};
   BacklogReader backlog_reader{*this};
@@ -159,7 +159,7 @@ class Shard {
   NamedFetches fetches{*this};
   NamedSubscriptions named{*this};
   NamedConsumers consumers{*this};
-  Restoration restoration{*this};
+  Recovery recovery{*this};
   Connections connections{*this};
   Sender sender{*this};
   Ingress ingress{*this};
@@ -167,7 +167,7 @@ class Shard {
   PayloadChecks payload_checks{*this};
   Packets packets{*this};
   Admission admission{*this};
-  Permits permits{*this};
+  Authorizer authorizer{*this};
   Logins logins{*this};
   Throttles throttles{*this};
   Sessions sessions{*this};
@@ -177,7 +177,7 @@ class Shard {
   GroupSearch group_search{*this};
   Publisher publisher{*this};
   Sampler sampler{*this};
-  Enforcement enforcement{*this};
+  Validation validation{*this};
   Quarantine quarantine{*this};
   DropReports drop_reports{*this};
   Watches watches{*this};
@@ -188,7 +188,7 @@ class Shard {
   Outbound outbound{*this};
   Retained retained{*this};
   RetainedWalks walks{*this};
-  Tallies tallies{*this};
+  AckAggregators aggregators{*this};
   Views views{*this};
   ViewQueue view_queue{*this};
   ViewDelays view_delays{*this};
@@ -197,7 +197,7 @@ class Shard {
   References references{*this};
   SystemTopics system_topics{*this};
   Recent recent;
-  Errands errands{*this};
+  Tasks tasks{*this};
   const std::unique_ptr<Peers> peers;  // Null unless it is part of a cluster.
 
  private:

@@ -67,7 +67,7 @@ bool Shutdown::has_drained() {
     barrier_ = shard_.barriers.request();
     --barriers_left_;
   }
-  bool drained = shard_.barriers.has_passed(barrier_) && shard_.tallies.is_idle() &&
+  bool drained = shard_.barriers.has_passed(barrier_) && shard_.aggregators.is_idle() &&
                  shard_.stream_line.is_idle() && shard_.views.is_idle() &&
                  shard_.view_queue.is_idle() && shard_.references.is_idle() &&
                  (!shard_.peers || shard_.peers->is_idle());

@@ -23,10 +23,10 @@ void Snapshots::expect(std::uint64_t live_bytes) {
 }
 
 void Snapshots::begin() {
-  log::Log& log = shard_.ledger.log();
+  log::Log& log = shard_.state_log.log();
   log.roll();
   start_ = log.end().position;
-  shard_.ledger.forget_messages();
+  shard_.state_log.forget_messages();
   written_ = next_session_ = 0;
   next_topic_.clear();
   next_delay_ = next_claim_ = 0;
@@ -34,8 +34,9 @@ void Snapshots::begin() {
 }
 
 std::size_t Snapshots::advance() {
-  Ledger& ledger = shard_.ledger;
-  if (stage_ == Stage::committing || (stage_ == Stage::idle && ledger.log().bytes() < due_bytes_))
+  StateLog& state_log = shard_.state_log;
+  if (stage_ == Stage::committing ||
+      (stage_ == Stage::idle && state_log.log().bytes() < due_bytes_))
     return 0;
   // It goes on through congestion, which holds the publishers that it competes with.
   if (!shard_.commits.is_well() || !shard_.commits.has_passed(paced_by_) ||
@@ -45,15 +46,17 @@ std::size_t Snapshots::advance() {
   }
   // A steady flow of large messages must not put it off for ever.
   const Pool& pool = shard_.pool;
-  if (ledger.log().bytes() < 2 * (due_bytes_ + pool.budget()) &&
-      is_short_of_memory(pool, ledger.log()))
+  if (state_log.log().bytes() < 2 * (due_bytes_ + pool.budget()) &&
+      is_short_of_memory(pool, state_log.log()))
     return 0;
   if (stage_ == Stage::idle) begin();
-  const std::uint64_t before = ledger.log().end().position;
-  const auto has_time = [&] { return ledger.log().end().position - before < kSnapshotBytesATurn; };
+  const std::uint64_t before = state_log.log().end().position;
+  const auto has_time = [&] {
+    return state_log.log().end().position - before < kSnapshotBytesATurn;
+  };
   if (stage_ == Stage::sessions) {
     const bool is_done = shard_.sessions.visit_some(next_session_, [&](Session& session) {
-      if (session.keeping) write_session(session);
+      if (session.persistent) write_session(session);
       return has_time();
     });
     messages_.clear();
@@ -72,40 +75,41 @@ std::size_t Snapshots::advance() {
   } else {
     finish();
   }
-  written_ += ledger.log().end().position - before;
+  written_ += state_log.log().end().position - before;
   if (shard_.commits.storage.is_congested()) paced_by_ = shard_.commits.storage.request_commit();
   return 1;
 }
 
 void Snapshots::write_session(Session& session) {
-  Ledger& ledger = shard_.ledger;
-  const durable::Serial serial = session.keeping->serial;
-  ledger.write_session(session);
+  StateLog& state_log = shard_.state_log;
+  const durable::Serial serial = session.persistent->serial;
+  state_log.write_session(session);
   session.subscriptions.for_each([&](IndexTable::Entry entry) {
     Route& route = shard_.routes.at(entry.key);
-    ledger.write_subscription(route, route.subscribers()[entry.value]);
+    state_log.write_subscription(route, route.subscribers()[entry.value]);
   });
   shard_.jobs.write_snapshot(session);
   session.unreleased.for_each([&](IndexTable::Entry entry) {
-    ledger.write(durable::record::HoldId{serial, static_cast<std::uint16_t>(entry.key)});
+    state_log.write(durable::record::HoldId{serial, static_cast<std::uint16_t>(entry.key)});
   });
   session.queue.for_each([&](const Delivery& delivery, std::uint16_t packet_id) {
     if (delivery.custody != Custody::stored) return;
-    ledger.write_delivery(session, delivery, messages_[delivery.message.identity()]);
-    if (packet_id != 0) ledger.write(durable::record::Launch{serial, delivery.number, packet_id});
+    state_log.write_delivery(session, delivery, messages_[delivery.message.identity()]);
+    if (packet_id != 0)
+      state_log.write(durable::record::Launch{serial, delivery.number, packet_id});
   });
   if (session.backlog) shard_.backlog_logs.write_snapshot(*session.backlog);
   if (session.cutoff != Session::Cutoff::none) shard_.cutoffs.write(session);
 }
 
 void Snapshots::finish() {
-  shard_.relays.write_snapshot();
+  shard_.transactions.write_snapshot();
   shard_.orphans.write_snapshot();
-  for (const auto& [key, text] : shard_.notes.all())
-    shard_.ledger.write(durable::record::Note{key}, text);
+  for (const auto& [key, text] : shard_.metadata.all())
+    shard_.state_log.write(durable::record::Metadata{key}, text);
   stage_ = Stage::committing;
   shard_.commits.after([this] {
-    shard_.commits.storage.trim(shard_.ledger.log(), start_);
+    shard_.commits.storage.trim(shard_.state_log.log(), start_);
     expect(written_);
     stage_ = Stage::idle;
   });

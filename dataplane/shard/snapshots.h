@@ -37,7 +37,7 @@ class Snapshots {
   std::string next_topic_;
   std::uint64_t next_delay_ = 0;
   std::uint64_t next_claim_ = 0;
-  std::unordered_map<const void*, Ledger::Written> messages_;  // Of this turn.
+  std::unordered_map<const void*, StateLog::Written> messages_;  // Of this turn.
 };
 
 }  // namespace switchyard

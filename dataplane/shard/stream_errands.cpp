@@ -56,9 +56,9 @@ class Scan {
 
 }  // namespace
 
-namespace order {
+namespace command {
 
-Errand open_partitions(const std::shared_ptr<const stream::Directory>& directory) {
+Task open_partitions(const std::shared_ptr<const stream::Directory>& directory) {
   return [&directory](Shard& shard) {
     shard.partitions.install(directory);
     shard.named.install(directory);
@@ -67,7 +67,7 @@ Errand open_partitions(const std::shared_ptr<const stream::Directory>& directory
   };
 }
 
-Errand follow(const std::shared_ptr<const stream::Directory>& directory) {
+Task follow(const std::shared_ptr<const stream::Directory>& directory) {
   return [&directory, ticket = std::optional<Outbox::Ticket>()](Shard& shard) mutable {
     if (!ticket) {
       shard.streams.install(directory);
@@ -77,14 +77,14 @@ Errand follow(const std::shared_ptr<const stream::Directory>& directory) {
   };
 }
 
-Errand fence(stream::StreamId id) {
+Task fence(stream::StreamId id) {
   return [id](Shard& shard) {
     shard.streams.fence(id);
     return Progress::done;
   };
 }
 
-Errand settle(const stream::Stream& stream, stream::Offsets& offsets, std::string& error) {
+Task settle(const stream::Stream& stream, stream::Offsets& offsets, std::string& error) {
   return [&, barrier = std::optional<std::uint64_t>(),
           ticket = std::optional<log::Ticket>()](Shard& shard) mutable {
     log::Storage& storage = shard.commits.storage;
@@ -106,12 +106,12 @@ Errand settle(const stream::Stream& stream, stream::Offsets& offsets, std::strin
   };
 }
 
-}  // namespace order
+}  // namespace command
 
-namespace inquiry {
+namespace query {
 
-Errand offsets_at(const stream::Stream& stream, WallTime time, stream::Offsets& offsets,
-                  std::string& error) {
+Task offsets_at(const stream::Stream& stream, WallTime time, stream::Offsets& offsets,
+                std::string& error) {
   return [&, time, next = std::uint32_t{0}, scan = std::optional<Scan>()](Shard& shard) mutable {
     if (scan) {
       if (const Progress progress = scan->advance(shard, error); progress != Progress::done)
@@ -138,8 +138,8 @@ Errand offsets_at(const stream::Stream& stream, WallTime time, stream::Offsets& 
   };
 }
 
-Errand browse(stream::StreamId id, std::uint32_t partition, std::uint64_t offset, std::size_t limit,
-              std::vector<stream::Copy>& found, std::string& error) {
+Task browse(stream::StreamId id, std::uint32_t partition, std::uint64_t offset, std::size_t limit,
+            std::vector<stream::Copy>& found, std::string& error) {
   const auto take = [=, &found, bytes = std::make_shared<std::size_t>(0)](const log::Frame& frame) {
     if (frame.end().offset <= offset) return true;
     const auto has_room = [&] { return found.size() < limit && *bytes < kBrowsedBytes; };
@@ -164,5 +164,5 @@ Errand browse(stream::StreamId id, std::uint32_t partition, std::uint64_t offset
   };
 }
 
-}  // namespace inquiry
+}  // namespace query
 }  // namespace switchyard

@@ -10,12 +10,11 @@ constexpr std::size_t kStreamCopiesATurn = 8 * kMiB;
 }  // namespace
 
 void StreamLine::take(const Run& run, std::span<const matcher::Value> routes,
-                      const Origin& origin) {
+                      const AckToken& token) {
   Streams::Producer producer;
   if (const Session* const session =
-          origin.is_derived() ? nullptr : shard_.sessions.find(origin.publisher.id))
-    producer = {session->permit.user(), session->client_id.bytes(),
-                session->keeps_to_one_partition};
+          token.is_derived() ? nullptr : shard_.sessions.find(token.publisher.id))
+    producer = {session->acl.user(), session->client_id.bytes(), session->keeps_to_one_partition};
 
   const std::size_t size = run.packets.size();
   bytes_this_turn_ += routes.front() != routes.back() ? routes.size() * size : 0;
@@ -26,15 +25,16 @@ void StreamLine::take(const Run& run, std::span<const matcher::Value> routes,
   std::vector<stream::StreamId> later;
   for (std::size_t at = 0; at < routes.size(); ++at) {
     const stream::StreamId id = RouteAddress(routes[at]).id().index;
-    if ((at != 0 && routes[at] == routes[at - 1]) || !shard_.relays.is_due(origin, id)) continue;
-    shard_.acks.expect(origin);
-    must_wait ? later.push_back(id) : shard_.streams.take(run, id, producer, origin);
+    if ((at != 0 && routes[at] == routes[at - 1]) || !shard_.transactions.is_due(token, id))
+      continue;
+    shard_.acks.expect(token);
+    must_wait ? later.push_back(id) : shard_.streams.take(run, id, producer, token);
   }
   if (later.empty()) return;
-  waiting_.push_back({Buffer(shard_.pool, run.packets), run, origin, std::move(later),
+  waiting_.push_back({Buffer(shard_.pool, run.packets), run, token, std::move(later),
                       producer.user != nullptr ? std::optional(*producer.user) : std::nullopt,
                       std::string(producer.client_id), producer.keeps_to_one_partition});
-  shard_.holds.hold(held_, origin.publisher);
+  shard_.backpressure.hold(held_, token.publisher);
 }
 
 // It keeps to the disk's pace, so that few copies are in memory. A commit wakes the shard.
@@ -50,11 +50,11 @@ std::size_t StreamLine::serve() {
     shard_.streams.take(
         first.run, first.streams.back(),
         {first.user ? &*first.user : nullptr, first.client_id, first.keeps_to_one_partition},
-        first.origin);
+        first.token);
     first.streams.pop_back();
     if (first.streams.empty()) waiting_.pop_front();
   }
-  if (is_idle()) shard_.holds.release(held_);
+  if (is_idle()) shard_.backpressure.release(held_);
   return count;
 }
 

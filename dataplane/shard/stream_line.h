@@ -17,7 +17,7 @@ class StreamLine {
   explicit StreamLine(Shard& shard) : shard_(shard) {}
 
   // The routes are all of streams, and sorted.
-  void take(const Run& run, std::span<const matcher::Value> routes, const Origin& origin);
+  void take(const Run& run, std::span<const matcher::Value> routes, const AckToken& token);
 
   bool is_idle() const { return waiting_.empty(); }
   std::size_t advance() {
@@ -30,7 +30,7 @@ class StreamLine {
   struct Waiting {
     Buffer packets;
     Run run;
-    Origin origin;
+    AckToken token;
     std::vector<stream::StreamId> streams;
     std::optional<access::User> user;
     std::string client_id;

@@ -31,10 +31,10 @@ void Streams::install(std::shared_ptr<const stream::Directory> directory) {
     if (const auto live = live_.find(parked.stream); live != live_.end()) {
       send(live->second, parked.stretch);
     } else {
-      shard_.acks.report(parked.stretch.origin, {});
+      shard_.acks.report(parked.stretch.token, {});
     }
   }
-  shard_.holds.release(held_);
+  shard_.backpressure.release(held_);
 }
 
 // New filters go in before old ones go out, so that a topic which both match is never missed.
@@ -59,18 +59,18 @@ void Streams::fence(stream::StreamId id) {
 }
 
 void Streams::take(const Run& run, stream::StreamId id, const Producer& producer,
-                   const Origin& origin) {
+                   const AckToken& token) {
   const auto found = live_.find(id);
-  if (found == live_.end()) return shard_.acks.report(origin, {});
-  split(found->second, run, producer, origin);
+  if (found == live_.end()) return shard_.acks.report(token, {});
+  split(found->second, run, producer, token);
 }
 
-void Streams::split(Live& live, const Run& run, const Producer& producer, const Origin& origin) {
+void Streams::split(Live& live, const Run& run, const Producer& producer, const AckToken& token) {
   const stream::Stream& stream = *live.stream;
   const bool is_single = stream.partitions() == 1 && !live.is_fenced;
-  Stretch stretch{{{}, 0, run.version}, {}, 0, origin};
+  Stretch stretch{{{}, 0, run.version}, {}, 0, token};
   const auto flush = [&] {
-    stretch.origin.weight = stretch.run.count;
+    stretch.token.weight = stretch.run.count;
     if (stretch.run.count != 0) send(live, stretch);
     stretch.run.count = 0;
   };
@@ -90,7 +90,7 @@ void Streams::split(Live& live, const Run& run, const Producer& producer, const 
     mqtt::split_publish(frame, run.version, fields);
     if (stream.topics.has_exceptions() && stream.topics.excepts(fields.topic)) {
       flush();
-      shard_.acks.report(origin.for_one(), {});
+      shard_.acks.report(token.for_one(), {});
       continue;
     }
     const Bytes key = key_of(stream, fields, producer);
@@ -140,10 +140,10 @@ void Streams::send(const Live& live, const Stretch& stretch) {
   if (live.is_fenced) {
     parked_.push_back(
         {stream.id, Buffer(shard_.pool, stretch.run.packets), std::string(stretch.key), stretch});
-    return shard_.holds.hold(held_, stretch.origin.publisher);
+    return shard_.backpressure.hold(held_, stretch.token.publisher);
   }
   const std::uint32_t partition = stretch.choice % stream.partitions();
-  const record::Append append{stretch.origin,
+  const record::Append append{stretch.token,
                               stream.id,
                               partition,
                               {static_cast<std::uint16_t>(stretch.key.size()),

@@ -31,8 +31,8 @@ class Streams {
   // Until the next `install`, the stream's messages wait here, and their publishers are held.
   void fence(stream::StreamId id);
 
-  // The origin expects its verdict already.
-  void take(const Run& run, stream::StreamId id, const Producer& producer, const Origin& origin);
+  // The token expects its result already.
+  void take(const Run& run, stream::StreamId id, const Producer& producer, const AckToken& token);
 
  private:
   struct Live {
@@ -45,7 +45,7 @@ class Streams {
     Run run;
     Bytes key;
     std::uint32_t choice = 0;
-    Origin origin;
+    AckToken token;
   };
   struct Parked {
     stream::StreamId stream;
@@ -55,7 +55,7 @@ class Streams {
   };
 
   void change_routes(const stream::Stream* from, const stream::Stream* to);
-  void split(Live& live, const Run& run, const Producer& producer, const Origin& origin);
+  void split(Live& live, const Run& run, const Producer& producer, const AckToken& token);
   Bytes key_of(const stream::Stream& stream, const mqtt::Publish& fields, const Producer& producer);
   std::uint32_t choose(Live& live, const Producer& producer);
   void send(const Live& live, const Stretch& stretch);

@@ -75,8 +75,8 @@ bool SubscribeJobs::advance(Session& session) {
 // Returns the next job.
 SubscribeJobs::Job SubscribeJobs::finish(Session& session, Job job) {
   const auto walks = [](const SubscribeJob& each) { return !each.walk.routes.empty(); };
-  if (session.keeping && walks(*job) && std::ranges::count_if(session.jobs, walks) == 1) {
-    shard_.ledger.write(durable::record::Walked{session.keeping->serial});
+  if (session.persistent && walks(*job) && std::ranges::count_if(session.jobs, walks) == 1) {
+    shard_.state_log.write(durable::record::Walked{session.persistent->serial});
     shard_.commits.request();
   }
   return session.jobs.erase(job);
@@ -88,7 +88,7 @@ void SubscribeJobs::write_snapshot(const Session& session) {
       Route* const route = shard_.routes.find(id);
       if (const Subscriber* const subscriber =
               route != nullptr ? RouteTable::find_subscriber(*route, session) : nullptr)
-        shard_.ledger.write_subscription(*route, *subscriber, true);
+        shard_.state_log.write_subscription(*route, *subscriber, true);
     }
   }
 }

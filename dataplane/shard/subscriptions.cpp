@@ -35,7 +35,7 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   Session& session = *connection.session;
   // A persistent session's UNSUBACK waits for the disk, as a SUBACK does.
   SubscribeJob* const job =
-      list.has_options || session.keeping ? &shard_.jobs.current(session) : nullptr;
+      list.has_options || session.persistent ? &shard_.jobs.current(session) : nullptr;
 
   const matcher::Dialect dialect = shard_.rules_of(connection).wildcards;
   abandon(connection);
@@ -90,7 +90,7 @@ Fault Subscriptions::handle(Connection& connection, const mqtt::Frame& frame) {
   if (job == nullptr) {
     shard_.sender.reply(connection, ack);
   } else {
-    if (session.keeping) job->commit_ticket = session.keeping->subscribed;
+    if (session.persistent) job->commit_ticket = session.persistent->subscribed;
     job->subacks += ack;
     for (SubscribeJob::Join& join : std::span(job->joins).subspan(earlier_joins))
       join.reason_at += job->subacks.size() - reasons_.size();
@@ -114,7 +114,7 @@ RouteKind Subscriptions::parsed_kind(const Session& session) const {
   if (parsed_.is_shared()) return RouteKind::members;
   if (is_named_subscription(parsed_.name())) return RouteKind::named;
   if (parsed_.filter().is_exception()) return RouteKind::exception;
-  return session.keeping ? RouteKind::durable : RouteKind::subscribers;
+  return session.persistent ? RouteKind::durable : RouteKind::subscribers;
 }
 
 Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
@@ -140,7 +140,7 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
   if (kind == RouteKind::named) {
     if (const Fault fault = shard_.consumers.check(session, parsed_.name())) return fault;
   }
-  const access::Reach reach = session.permit.reach_of(parsed_.filter().key(), steps_);
+  const access::Reach reach = session.acl.reach_of(parsed_.filter().key(), steps_);
   if (reach == access::Reach::none && kind != RouteKind::exception) {
     const Fault refusal{Reason::not_authorized,
                         "the client may read no topic that the filter matches"};
@@ -153,7 +153,7 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
       route != nullptr ? RouteTable::find_subscriber(*route, session) : nullptr;
   const bool changes = existing == nullptr || existing->options.bits != request.options.bits ||
                        existing->subscription_id != subscription_id;
-  if (session.keeping && changes && !shard_.commits.is_well()) return kDiskFault;
+  if (session.persistent && changes && !shard_.commits.is_well()) return kDiskFault;
   if (existing != nullptr) {  // MQTT-3.8.4-3 and -4: replaced, without a gap in its messages.
     existing->options = request.options;
     existing->subscription_id = subscription_id;
@@ -176,9 +176,10 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
                      (handling == mqtt::RetainHandling::always ||
                       (handling == mqtt::RetainHandling::if_new && existing == nullptr));
   if (walks) add_to_walk(job, *route);
-  if (session.keeping && (changes || (walks && shard_.commits.is_well()))) {
-    shard_.ledger.write_subscription(*route, {&session, subscription_id, request.options}, walks);
-    session.keeping->subscribed = shard_.commits.request();
+  if (session.persistent && (changes || (walks && shard_.commits.is_well()))) {
+    shard_.state_log.write_subscription(*route, {&session, subscription_id, request.options},
+                                        walks);
+    session.persistent->subscribed = shard_.commits.request();
   }
 
   job.route_ticket = std::max(job.route_ticket, route->ticket);
@@ -215,7 +216,7 @@ Route* Subscriptions::restore(Session& session, Bytes name, std::uint32_t subscr
   if (parsed_.parse(name, matcher::Dialect::mqtt) != nullptr) return nullptr;
   Route& route = link(shard_.routes.find(parsed_kind(session), parsed_.name()),
                       {&session, subscription_id, options,
-                       session.permit.is_wholly_permitted(parsed_.filter().key())});
+                       session.acl.is_wholly_permitted(parsed_.filter().key())});
   if (is_walking && is_for_subscribers(route.kind())) {
     SubscribeJob& job = shard_.jobs.current(session);
     job.acknowledged = job.walk.is_resumed = true;
@@ -234,9 +235,9 @@ Fault Subscriptions::unsubscribe(Session& session, Bytes filter, matcher::Dialec
 }
 
 void Subscriptions::unsubscribe(Session& session, Route& route) {
-  if (session.keeping) {
-    shard_.ledger.write(durable::record::Unsubscribe{session.keeping->serial}, route.name());
-    session.keeping->subscribed = shard_.commits.request();
+  if (session.persistent) {
+    shard_.state_log.write(durable::record::Unsubscribe{session.persistent->serial}, route.name());
+    session.persistent->subscribed = shard_.commits.request();
   }
   remove(session, route);
 }

@@ -4,38 +4,40 @@
 
 namespace switchyard {
 
-Origin Tallies::add(const Origin& like, const Origin& parent, Sequel sequel) {
-  const Tally& tally = tallies_.emplace(Tally{parent, std::move(sequel)});
+AckToken AckAggregators::add(const AckToken& like, const AckToken& parent, Sequel sequel) {
+  const Aggregator& aggregator = aggregators_.emplace(Aggregator{parent, std::move(sequel)});
   return {.publisher = like.publisher,
-          .ack = Slab<Tally>::id_of(tally).index,
-          .report = like.is_storing() ? Origin::Report::storing_tally : Origin::Report::tally,
+          .ack = Slab<Aggregator>::id_of(aggregator).index,
+          .report = like.is_storing() ? AckToken::Report::storing_aggregator
+                                      : AckToken::Report::aggregator,
           .depth = like.depth,
-          .tallier = shard_.index};
+          .aggregator_shard = shard_.index};
 }
 
-void Tallies::receive(const record::Verdict& verdict) {
-  Tally& tally = tallies_.at(verdict.origin.ack);
-  // A verdict without weight is from `DropReports`.
-  if (verdict.fault || (verdict.origin.weight == 0 && !tally.fault)) tally.fault = verdict.fault;
-  tally.verdicts_due -= verdict.origin.weight;
-  if (tally.verdicts_due != 0) return;
-  if (tally.sequel) return complete_.push_back(&tally);
-  close(tally);
+void AckAggregators::receive(const record::AckResult& result) {
+  Aggregator& aggregator = aggregators_.at(result.token.ack);
+  // A result without weight is from `DropReports`.
+  if (result.fault || (result.token.weight == 0 && !aggregator.fault))
+    aggregator.fault = result.fault;
+  aggregator.results_due -= result.token.weight;
+  if (aggregator.results_due != 0) return;
+  if (aggregator.sequel) return complete_.push_back(&aggregator);
+  close(aggregator);
 }
 
-void Tallies::close(Tally& tally) {
-  const record::Verdict verdict{tally.parent, tally.fault};
-  tallies_.erase(tally);
-  if (verdict.origin.awaits_verdicts()) shard_.acks.report(verdict.origin, verdict.fault);
+void AckAggregators::close(Aggregator& aggregator) {
+  const record::AckResult result{aggregator.parent, aggregator.fault};
+  aggregators_.erase(aggregator);
+  if (result.token.awaits_results()) shard_.acks.report(result.token, result.fault);
 }
 
 // One may complete another, which then joins the end of the list.
-std::size_t Tallies::run_sequels() {
+std::size_t AckAggregators::run_sequels() {
   std::size_t count = 0;
   while (count < complete_.size()) {
-    Tally& tally = *complete_[count++];
-    tally.sequel(tally.fault);
-    close(tally);
+    Aggregator& aggregator = *complete_[count++];
+    aggregator.sequel(aggregator.fault);
+    close(aggregator);
   }
   complete_.clear();
   return count;

@@ -1,6 +1,6 @@
-// Gathers the verdicts of all that one message gives rise to, on any shard, into one. Only a
-// publisher's own shard can add to what its acknowledgement waits for; a tally lets any do so. One
-// shard's thread only.
+// Gathers the results of all that one message gives rise to, on any shard, into one. Only a
+// publisher's own shard can add to what its acknowledgement waits for; an aggregator lets any do
+// so. One shard's thread only.
 #pragma once
 
 #include <functional>
@@ -13,44 +13,46 @@ namespace switchyard {
 
 class Shard;
 
-class Tallies {
+class AckAggregators {
  public:
   using Sequel = std::function<void(mqtt::Fault)>;
 
-  explicit Tallies(Shard& shard) : shard_(shard) {}
+  explicit AckAggregators(Shard& shard) : shard_(shard) {}
 
-  // An origin like `parent`, to which the caller owes the first verdict. Once all are in, `parent`
-  // gets the verdict that it is owed.
-  Origin open(const Origin& parent) { return add(parent, parent, {}); }
+  // A token like `parent`, to which the caller owes the first result. Once all are in, `parent`
+  // gets the result that it is owed.
+  AckToken open(const AckToken& parent) { return add(parent, parent, {}); }
   // The same, but `sequel` is called instead, in `advance`.
-  Origin open_for(const Origin& like, Sequel sequel) { return add(like, {}, std::move(sequel)); }
+  AckToken open_for(const AckToken& like, Sequel sequel) {
+    return add(like, {}, std::move(sequel));
+  }
   // With both.
-  Origin open(const Origin& parent, Sequel sequel) {
+  AckToken open(const AckToken& parent, Sequel sequel) {
     return add(parent, parent, std::move(sequel));
   }
 
-  void expect(const Origin& origin) { tallies_.at(origin.ack).verdicts_due += origin.weight; }
-  void receive(const record::Verdict& verdict);
+  void expect(const AckToken& token) { aggregators_.at(token.ack).results_due += token.weight; }
+  void receive(const record::AckResult& result);
 
-  bool is_idle() const { return tallies_.size() == 0; }
+  bool is_idle() const { return aggregators_.size() == 0; }
   bool has_work() const { return !complete_.empty(); }
   std::size_t advance() { return has_work() ? run_sequels() : 0; }
 
  private:
-  struct Tally {
-    Origin parent;
+  struct Aggregator {
+    AckToken parent;
     Sequel sequel;
-    std::uint64_t verdicts_due = 1;
+    std::uint64_t results_due = 1;
     mqtt::Fault fault;
   };
 
-  Origin add(const Origin& like, const Origin& parent, Sequel sequel);
-  void close(Tally& tally);
+  AckToken add(const AckToken& like, const AckToken& parent, Sequel sequel);
+  void close(Aggregator& aggregator);
   std::size_t run_sequels();
 
   Shard& shard_;
-  Slab<Tally> tallies_;
-  std::vector<Tally*> complete_;
+  Slab<Aggregator> aggregators_;
+  std::vector<Aggregator*> complete_;
 };
 
 }  // namespace switchyard

@@ -11,7 +11,7 @@ constexpr Duration kBurst = std::chrono::seconds(1);
 }  // namespace
 
 void Throttles::configure(Session& session) {
-  const std::uint32_t rate = session.permit.profile().limits.publishes_per_second;
+  const std::uint32_t rate = session.acl.profile().limits.publishes_per_second;
   const Duration gap = rate == 0 ? Duration::zero() : (kBurst + Duration(rate - 1)) / rate;
   if (session.throttle && session.throttle->gap == gap) return;
   if (session.throttle && session.throttle->timer.is_set()) release(session);
@@ -30,7 +30,7 @@ void Throttles::charge(Session& session) {
 }
 
 void Throttles::release(Session& session) {
-  shard_.holds.receive({Sessions::id_of(session), false});
+  shard_.backpressure.receive({Sessions::id_of(session), false});
 }
 
 }  // namespace switchyard

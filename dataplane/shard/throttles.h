@@ -11,7 +11,7 @@ class Throttles {
  public:
   explicit Throttles(Shard& shard) : shard_(shard) {}
 
-  // Call when a session has a new permit.
+  // Call when a session has a new ACL context.
   void configure(Session& session);
   // Call for each publish of a session that has a throttle.
   void charge(Session& session);

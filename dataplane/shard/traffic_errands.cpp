@@ -4,30 +4,30 @@
 
 namespace switchyard {
 
-Errand order::open_watch(matcher::Key filter, std::optional<Watches::Number>& number) {
+Task command::open_watch(matcher::Key filter, std::optional<Watches::Number>& number) {
   return change_routes([filter, &number](Shard& shard) { number = shard.watches.open(filter); });
 }
 
-Errand order::renew_watch(Watches::Number number, bool& is_open) {
+Task command::renew_watch(Watches::Number number, bool& is_open) {
   return [number, &is_open](Shard& shard) {
     is_open = shard.watches.renew(number);
     return Progress::done;
   };
 }
 
-Errand order::close_watch(Watches::Number number, bool& was_open) {
+Task command::close_watch(Watches::Number number, bool& was_open) {
   return change_routes(
       [number, &was_open](Shard& shard) { was_open = shard.watches.close(number); });
 }
 
-Errand inquiry::watched(Watches::Number number, Watched& found) {
+Task query::watched(Watches::Number number, Watched& found) {
   return [number, &found](Shard& shard) {
     shard.watches.fetch(number, found);
     return Progress::done;
   };
 }
 
-Errand inquiry::samples(Bytes prefix, std::vector<catalog::SampledTopic>& found) {
+Task query::samples(Bytes prefix, std::vector<catalog::SampledTopic>& found) {
   return [prefix, &found, next = std::size_t{0}](Shard& shard) mutable {
     constexpr std::size_t kPlacesATurn = 256;
     const catalog::SampleTable& table = shard.sampler.table();
@@ -37,8 +37,8 @@ Errand inquiry::samples(Bytes prefix, std::vector<catalog::SampledTopic>& found)
   };
 }
 
-Errand inquiry::branches(Bytes prefix, Bytes start, Bytes from, std::size_t most,
-                         std::map<std::string, Branch>& found) {
+Task query::branches(Bytes prefix, Bytes start, Bytes from, std::size_t most,
+                     std::map<std::string, Branch>& found) {
   return [=, &found,
           next = std::string(prefix).append(std::max(start, from))](Shard& shard) mutable {
     const auto visit = [&](Bytes level, const Message& own, std::optional<Instant> since) {

@@ -42,21 +42,21 @@ struct RightsSource {
   std::shared_ptr<const access::Profile> profile;
 };
 
-RightsSource rights_in(const access::Rulebook& rules, const AuthorFields& author) {
+RightsSource rights_in(const access::AclSnapshot& rules, const AuthorFields& author) {
   const AuthorKind kind = author.head.kind;
   if (kind == AuthorKind::anonymous) return {nullptr, rules.profile_of(nullptr)};
   if (kind < AuthorKind::stored_user) return {};
   if (const auto& user = rules.users.find(author.username))
     return {user, rules.profile_of(user.get())};
   if (kind == AuthorKind::stored_user) return {};
-  return {nullptr, rules.profiles.find(access::Rulebook::kDefault)};
+  return {nullptr, rules.profiles.find(access::AclSnapshot::kDefault)};
 }
 
-// A session without a permit stands in for the admin API. The mesh's user passes on what clients
-// of other sites have published, and those are not known here.
+// A session without an ACL context stands in for the admin API. The mesh's user passes on what
+// clients of other sites have published, and those are not known here.
 AuthorKind author_kind_of(const Session& session) {
-  if (!session.permit) return AuthorKind::admin;
-  const access::User* const user = session.permit.user();
+  if (!session.acl) return AuthorKind::admin;
+  const access::User* const user = session.acl.user();
   if (user == nullptr) return AuthorKind::anonymous;
   if (access::is_own_user(user)) return AuthorKind::unknown;
   return user->is_stored ? AuthorKind::stored_user : AuthorKind::certified_user;
@@ -64,17 +64,17 @@ AuthorKind author_kind_of(const Session& session) {
 
 }  // namespace
 
-Author Authors::of(const Origin& origin) {
+Author Authors::of(const AckToken& token) {
   if (scoped_ != nullptr) return *scoped_;
-  const Session* const session = origin.publisher.shard == shard_.index && !origin.is_derived()
-                                     ? shard_.sessions.find(origin.publisher.id)
+  const Session* const session = token.publisher.shard == shard_.index && !token.is_derived()
+                                     ? shard_.sessions.find(token.publisher.id)
                                      : nullptr;
   return session != nullptr ? of(*session) : Author();
 }
 
 Author Authors::of(const Session& session) {
   const AuthorKind kind = author_kind_of(session);
-  const Bytes username = kind >= AuthorKind::stored_user ? session.permit.user()->name : Bytes();
+  const Bytes username = kind >= AuthorKind::stored_user ? session.acl.user()->name : Bytes();
   const Bytes client_id = session.client_id.bytes();
   if (kind == AuthorKind::unknown || username.size() + client_id.size() > kLongestNames) return {};
   const AuthorHead head{.kind = kind, .username_size = static_cast<std::uint16_t>(username.size())};
@@ -106,24 +106,24 @@ Author Authors::with_steered_level(const Author& author, std::size_t level) {
 bool Authors::may(const Author& author, Question question, Bytes topic) {
   const AuthorFields fields(author);
   if (fields.head.kind == AuthorKind::admin) return true;
-  auto [user, profile] = rights_in(shard_.permits.rulebook(), fields);
+  auto [user, profile] = rights_in(shard_.authorizer.acl_snapshot(), fields);
   if (profile == nullptr) return false;
-  const access::User* const known = permit_.user();
-  if (!permit_ || permitted_.bytes() != author.bytes() || &permit_.profile() != profile.get() ||
+  const access::User* const known = acl_.user();
+  if (!acl_ || permitted_.bytes() != author.bytes() || &acl_.profile() != profile.get() ||
       user.get() != (known != nullptr && known->is_stored ? known : nullptr)) {
     if (user == nullptr && fields.head.kind == AuthorKind::certified_user) {
       user = std::make_shared<access::User>(
           access::User{.name = std::string(fields.username), .is_stored = false});
     }
-    permit_ = {std::move(profile), std::move(user), fields.client_id};
+    acl_ = {std::move(profile), std::move(user), fields.client_id};
     permitted_ = author;
   }
-  return (permit_.*question)(topic).allowed;
+  return (acl_.*question)(topic).allowed;
 }
 
-bool Authors::has_other_rights(const Author& author, const access::Rulebook& earlier) const {
+bool Authors::has_other_rights(const Author& author, const access::AclSnapshot& earlier) const {
   const AuthorFields fields(author);
-  return rights_in(earlier, fields) != rights_in(shard_.permits.rulebook(), fields);
+  return rights_in(earlier, fields) != rights_in(shard_.authorizer.acl_snapshot(), fields);
 }
 
 }  // namespace switchyard

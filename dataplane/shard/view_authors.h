@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "dataplane/access/rulebook.h"
+#include "dataplane/access/acl_snapshot.h"
 #include "dataplane/session/author.h"
 #include "dataplane/session/session.h"
 #include "dataplane/shard/records.h"
@@ -18,7 +18,7 @@ class Authors {
   // A publisher whose user name and client id are longer than this together is not known.
   static constexpr std::size_t kLongestNames = 4 * kKiB;
 
-  // While one lives, all that is routed is by `author`, whatever session its origin names.
+  // While one lives, all that is routed is by `author`, whatever session its token names.
   class Scope {
    public:
     Scope(Authors& authors, const Author& author)
@@ -35,7 +35,7 @@ class Authors {
   explicit Authors(Shard& shard) : shard_(shard) {}
 
   // Of the message that is being routed.
-  Author of(const Origin& origin);
+  Author of(const AckToken& token);
   Author of(const Session& session);
   // Consecutive calls with equal bytes share one copy.
   Author from_bytes(Bytes bytes);
@@ -46,16 +46,16 @@ class Authors {
 
   // By the rules in force. A publisher that is not known, or whose user is gone, may not.
   bool may_publish(const Author& author, Bytes topic) {
-    return may(author, &access::Permit::on_publish, topic);
+    return may(author, &access::AclContext::on_publish, topic);
   }
   bool may_read(const Author& author, Bytes topic) {
-    return may(author, &access::Permit::on_read, topic);
+    return may(author, &access::AclContext::on_read, topic);
   }
   // Whether its user or profile differs from that in earlier rules.
-  bool has_other_rights(const Author& author, const access::Rulebook& earlier) const;
+  bool has_other_rights(const Author& author, const access::AclSnapshot& earlier) const;
 
  private:
-  using Question = access::Permit::Ruling (access::Permit::*)(Bytes) const;
+  using Question = access::AclContext::Ruling (access::AclContext::*)(Bytes) const;
 
   bool may(const Author& author, Question question, Bytes topic);
 
@@ -63,8 +63,8 @@ class Authors {
   const Author* scoped_ = nullptr;
   Author last_;
   std::string draft_;
-  Author permitted_;  // Whose `permit_` is.
-  access::Permit permit_;
+  Author permitted_;  // Whose `acl_` is.
+  access::AclContext acl_;
 };
 
 }  // namespace switchyard

@@ -14,7 +14,7 @@ std::uint64_t ancestor_hash(Bytes topic) { return hash_of(topic, 0); }
 }  // namespace
 
 void ViewClaims::open(LiveView& live, const ViewInput& input, const mqtt::Publish& source,
-                      const Origin& origin) {
+                      const AckToken& token) {
   output_.flush();
   live_ = &live;
   ancestors_.clear();
@@ -22,7 +22,7 @@ void ViewClaims::open(LiveView& live, const ViewInput& input, const mqtt::Publis
     const std::uint64_t parent = ancestor_hash(input.provenance->source);
     ancestors_.append(input.provenance->ancestors).append(bytes_of(parent));
   }
-  envelope_ = {.origin = origin,
+  envelope_ = {.token = token,
                .view = live.id,
                .source = source.topic,
                .ancestors = ancestors_,
@@ -37,16 +37,16 @@ void ViewClaims::open(LiveView& live, const ViewInput& input, const mqtt::Publis
 }
 
 bool ViewClaims::begin(LiveView& live, const ViewInput& input, const mqtt::Publish& source,
-                       const Origin& origin) {
+                       const AckToken& token) {
   source_ = live.sources.find(source.topic);
   if (source_ == live.sources.end()) {
     if (!shard_.views.has_room(kMappedBytes + source.topic.size())) {
-      shard_.views.refuse(live, views::Skip::no_memory, origin);
+      shard_.views.refuse(live, views::Skip::no_memory, token);
       return false;
     }
     source_ = live.add_source(source.topic, shard_.fabric.settings.seed);
   }
-  open(live, input, source, origin);
+  open(live, input, source, token);
   source_->second.is_of_events = !source.retain;
   preserves_ = std::exchange(source_->second.edition, live.edition) == live.edition &&
                (live.view->manner().preserves_topics || !source.retain);
@@ -54,10 +54,10 @@ bool ViewClaims::begin(LiveView& live, const ViewInput& input, const mqtt::Publi
 }
 
 bool ViewClaims::begin_removal(LiveView& live, const ViewInput& input, const mqtt::Publish& source,
-                               const Origin& origin) {
+                               const AckToken& token) {
   source_ = live.sources.find(source.topic);
   if (source_ == live.sources.end()) return false;
-  open(live, input, source, origin);
+  open(live, input, source, token);
   return true;
 }
 
@@ -90,7 +90,7 @@ void ViewClaims::claim(const mqtt::Publish& fields, mqtt::Version version) {
   auto claimed = topics.find(fields.topic);
   if (claimed == topics.end()) {
     if (!shard_.views.has_room(kMappedBytes + fields.topic.size() + fields.payload.size()))
-      return shard_.views.refuse(*live_, views::Skip::no_memory, envelope_.origin);
+      return shard_.views.refuse(*live_, views::Skip::no_memory, envelope_.token);
     claimed = topics.add(fields.topic);
   }
   ++given_;

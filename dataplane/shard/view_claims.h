@@ -19,9 +19,9 @@ class ViewClaims {
   // Each is false when there is nothing to do. What they are given must last until the pass is
   // over.
   bool begin(LiveView& live, const ViewInput& input, const mqtt::Publish& source,
-             const Origin& origin);
+             const AckToken& token);
   bool begin_removal(LiveView& live, const ViewInput& input, const mqtt::Publish& source,
-                     const Origin& origin);
+                     const AckToken& token);
   bool is_open() const { return live_ != nullptr; }
 
   void claim(const mqtt::Publish& fields, mqtt::Version version);
@@ -33,7 +33,7 @@ class ViewClaims {
   using Topics = decltype(MappedSource::topics);
 
   void open(LiveView& live, const ViewInput& input, const mqtt::Publish& source,
-            const Origin& origin);
+            const AckToken& token);
   bool is_ancestor(Bytes topic) const;
 
   Shard& shard_;

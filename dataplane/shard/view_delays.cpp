@@ -16,22 +16,22 @@ mqtt::Publish ViewDelays::fields_in(const ViewInput& input) const {
   return fields_of(input.message.packet_at(shard_.now), input.message.version());
 }
 
-void ViewDelays::add(LiveView& live, ViewInput input, const Origin& origin) {
+void ViewDelays::add(LiveView& live, ViewInput input, const AckToken& token) {
   const mqtt::Publish fields = fields_in(input);
   const std::size_t size = input.footprint();
   const bool is_full =
       live.delayed.bytes + size > shard_.pool.budget() / 8 || !shard_.views.has_room(size);
   DelayLine::Entry entry{shard_.now, std::move(input)};
   if (is_full) {
-    shard_.views.refuse(live, views::Skip::delay_full, origin);
+    shard_.views.refuse(live, views::Skip::delay_full, token);
     if (!fields.retain) return;
     if (skips_to_latest(live, fields)) return shard_.view_queue.add(std::move(entry.input));
-  } else if (origin.awaits_verdicts()) {
+  } else if (token.awaits_results()) {
     const ViewInput& kept = entry.input;
     const bool is_stored = shard_.delay_records.store(
         entry.record,
-        {live.id, false, kept.origin.depth, kept.message, kept.author, kept.provenance}, shard_.now,
-        origin);
+        {live.id, false, kept.token.depth, kept.message, kept.author, kept.provenance}, shard_.now,
+        token);
     if (!is_stored && !fields.retain) return;
   }
   append(live, std::move(entry));
@@ -59,7 +59,7 @@ void ViewDelays::restore(LiveView& live, durable::Serial record, const DelayReco
   if (is_overdue) live.delayed.pause = next_pause({});
   ViewInput input{.message = item.message,
                   .views = {shard_.pool, bytes_of(live.id)},
-                  .origin = {.depth = item.depth},
+                  .token = {.depth = item.depth},
                   .author = item.author,
                   .provenance = item.provenance,
                   .is_at_owner = true,
@@ -116,9 +116,9 @@ Instant ViewDelays::release(LiveView& live) {
     return shard_.now + kWaitForTheDisk;
 
   const auto batch = std::make_shared<Entries>(shard_.pool);
-  const Origin whole =
-      shard_.tallies.open_for({}, [this, batch, view = live.id, edition = live.edition](
-                                      mqtt::Fault) { finish_batch(view, edition, *batch); });
+  const AckToken whole =
+      shard_.aggregators.open_for({}, [this, batch, view = live.id, edition = live.edition](
+                                          mqtt::Fault) { finish_batch(view, edition, *batch); });
   // After a refusal one message goes alone, so that few are repeated to those who do take them.
   do {
     leave(live, entries.begin());
@@ -128,10 +128,10 @@ Instant ViewDelays::release(LiveView& live) {
     ViewInput input = entry.input.copy(shard_.pool);
     if (entry.record != 0) {
       shard_.acks.expect(whole);
-      input.origin = shard_.tallies.open(whole, [&entry](mqtt::Fault fault) {
+      input.token = shard_.aggregators.open(whole, [&entry](mqtt::Fault fault) {
         entry.is_refused = mqtt::is_failure(fault.reason);
       });
-      input.origin.depth = entry.input.origin.depth;
+      input.token.depth = entry.input.token.depth;
     }
     shard_.view_queue.add(std::move(input));
   } while (line.pause == Duration::zero() && !entries.empty() &&

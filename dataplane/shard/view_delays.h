@@ -14,10 +14,10 @@ class ViewDelays {
  public:
   explicit ViewDelays(Shard& shard) : shard_(shard) {}
 
-  // `input` is one message. If `origin` awaits verdicts, the message is stored or refused, and the
-  // origin gets one. When the view's share of memory is used up, an event is not taken, and a
+  // `input` is one message. If `token` awaits results, the message is stored or refused, and the
+  // token gets one. When the view's share of memory is used up, an event is not taken, and a
   // retained source skips to its latest value.
-  void add(LiveView& live, ViewInput input, const Origin& origin);
+  void add(LiveView& live, ViewInput input, const AckToken& token);
   // Whatever the memory.
   void restore(LiveView& live, durable::Serial record, const DelayRecords::Item& item,
                Instant arrived);

@@ -5,30 +5,30 @@
 
 namespace switchyard {
 
-std::vector<std::function<Errand(std::size_t)>> order::install_views(
+std::vector<std::function<Task(std::size_t)>> command::install_views(
     const views::Directory& directory) {
-  Errand learn = [&directory](Shard& shard) {
+  Task learn = [&directory](Shard& shard) {
     shard.views.learn(directory);
     return Progress::done;
   };
-  Errand route = change_routes([](Shard& shard) { shard.views.change_routes(); });
-  Errand forget = [](Shard& shard) {
+  Task route = change_routes([](Shard& shard) { shard.views.change_routes(); });
+  Task forget = [](Shard& shard) {
     shard.views.forget_removed();
     return Progress::done;
   };
   return {[=](std::size_t) { return learn; }, [=](std::size_t) { return route; },
-          [](std::size_t) { return Errand(ViewSurvey()); }, [=](std::size_t) { return forget; }};
+          [](std::size_t) { return Task(ViewSurvey()); }, [=](std::size_t) { return forget; }};
 }
 
-Errand inquiry::view_counts(std::map<views::ViewId, views::Counts>& found) {
+Task query::view_counts(std::map<views::ViewId, views::Counts>& found) {
   return [&](Shard& shard) {
     for (const auto& [id, live] : shard.views.all()) found[id] = live.counts;
     return Progress::done;
   };
 }
 
-Errand inquiry::some_view_counts(std::map<views::ViewId, views::Counts>& found,
-                                 std::span<const views::ViewId> ids) {
+Task query::some_view_counts(std::map<views::ViewId, views::Counts>& found,
+                             std::span<const views::ViewId> ids) {
   return [&found, ids](Shard& shard) {
     for (const views::ViewId id : ids) {
       if (const LiveView* const live = shard.views.find(id)) found[id] = live->counts;
@@ -37,7 +37,7 @@ Errand inquiry::some_view_counts(std::map<views::ViewId, views::Counts>& found,
   };
 }
 
-Errand inquiry::retained_payload(const std::string& topic, std::string& found) {
+Task query::retained_payload(const std::string& topic, std::string& found) {
   return [&](Shard& shard) {
     found = shard.retained.payload_of(topic);
     return Progress::done;

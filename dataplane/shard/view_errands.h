@@ -1,4 +1,4 @@
-// Errands about views, for the control plane. What they are given must outlive them.
+// Tasks about views, for the control plane. What they are given must outlive them.
 #pragma once
 
 #include <map>
@@ -10,18 +10,18 @@
 
 namespace switchyard {
 
-namespace order {
+namespace command {
 // The steps that put a directory in force. Every shard must finish one before any starts the next.
-std::vector<std::function<Errand(std::size_t)>> install_views(const views::Directory& directory);
-}  // namespace order
+std::vector<std::function<Task(std::size_t)>> install_views(const views::Directory& directory);
+}  // namespace command
 
-namespace inquiry {
-Errand view_counts(std::map<views::ViewId, views::Counts>& found);
+namespace query {
+Task view_counts(std::map<views::ViewId, views::Counts>& found);
 // Of those that the shard has.
-Errand some_view_counts(std::map<views::ViewId, views::Counts>& found,
-                        std::span<const views::ViewId> ids);
+Task some_view_counts(std::map<views::ViewId, views::Counts>& found,
+                      std::span<const views::ViewId> ids);
 // For the shard that owns the topic. Empty if it has no value.
-Errand retained_payload(const std::string& topic, std::string& found);
-}  // namespace inquiry
+Task retained_payload(const std::string& topic, std::string& found);
+}  // namespace query
 
 }  // namespace switchyard

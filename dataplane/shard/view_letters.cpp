@@ -4,14 +4,15 @@
 
 namespace switchyard {
 
-void write_author(Ledger& ledger, const Author& author) {
-  if (!author.bytes().empty()) ledger.write(durable::record::Author{1}, author.bytes());
+void write_author(StateLog& state_log, const Author& author) {
+  if (!author.bytes().empty()) state_log.write(durable::record::Author{1}, author.bytes());
 }
 
-void write_provenance(Ledger& ledger, const Provenance& provenance) {
-  write_author(ledger, provenance.author);
-  ledger.write(durable::record::Derivation{1, static_cast<std::uint16_t>(provenance.source.size())},
-               Bytes(provenance.source), Bytes(provenance.ancestors));
+void write_provenance(StateLog& state_log, const Provenance& provenance) {
+  write_author(state_log, provenance.author);
+  state_log.write(
+      durable::record::Derivation{1, static_cast<std::uint16_t>(provenance.source.size())},
+      Bytes(provenance.source), Bytes(provenance.ancestors));
 }
 
 std::shared_ptr<const Provenance> revive_provenance(Shard& shard, const durable::Letter& letter,

@@ -8,8 +8,8 @@
 namespace switchyard {
 
 // These two describe the message that was written last.
-void write_author(Ledger& ledger, const Author& author);
-void write_provenance(Ledger& ledger, const Provenance& provenance);
+void write_author(StateLog& state_log, const Author& author);
+void write_provenance(StateLog& state_log, const Provenance& provenance);
 
 // Null if the letter has none.
 std::shared_ptr<const Provenance> revive_provenance(Shard& shard, const durable::Letter& letter,

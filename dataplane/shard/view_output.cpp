@@ -16,9 +16,9 @@ void ViewOutput::set_author(Author author) {
 }
 
 void ViewOutput::publish(const mqtt::Publish& fields, mqtt::Version version, views::ViewId view,
-                         const Origin& origin) {
+                         const AckToken& token) {
   const std::size_t size = mqtt::encoded_size(fields, version);
-  char* const packet = shard_.publisher.extend_derived(size, version, origin);
+  char* const packet = shard_.publisher.extend_derived(size, version, token);
   mqtt::put_publish(packet, fields, version);
   const char* const topic = packet + size - mqtt::remaining_length(fields, version) + 2;
   shard_.publisher.add_derived({packet, size}, {topic, fields.topic.size()}, view);
@@ -26,10 +26,10 @@ void ViewOutput::publish(const mqtt::Publish& fields, mqtt::Version version, vie
 
 std::size_t ViewOutput::publish_renamed(Bytes& packets, mqtt::Version version,
                                         views::Renamer& renamer, views::ViewId view,
-                                        const Origin& origin) {
+                                        const AckToken& token) {
   Publisher& publisher = shard_.publisher;
   std::size_t count = 0;
-  const bool is_enforcing = shard_.enforcement.any();
+  const bool is_enforcing = shard_.validation.any();
   CheckSteps steps;
   Bytes rest = packets;
   for (Bytes last_source; !rest.empty(); ++count) {
@@ -49,7 +49,7 @@ std::size_t ViewOutput::publish_renamed(Bytes& packets, mqtt::Version version,
       effort_ += steps.all();
     }
 
-    char* const packet = publisher.extend_derived(size, version, origin);
+    char* const packet = publisher.extend_derived(size, version, token);
     *packet = static_cast<char>(frame.first_byte() & ~mqtt::kDuplicateFlag);
     char* const topic = mqtt::put_u16(mqtt::put_varint(packet + 1, remaining), topic_size);
     // What the two topics end with alike is copied together with the tail.
@@ -79,7 +79,7 @@ void ViewOutput::send(const Envelope& envelope, const mqtt::Publish& fields) {
 }
 
 ViewOutput::CheckSteps ViewOutput::steps_to_check(Bytes topic, std::size_t payload_size) {
-  const Enforcement::Live* const live = shard_.enforcement.event_of(topic);
+  const Validation::Live* const live = shard_.validation.event_of(topic);
   if (live == nullptr) return {};
   const catalog::Event& event = *live->event;
   return {std::min(topic.size() * event.topic.steps_of_a_byte(), catalog::Template::kMostSteps),
@@ -90,7 +90,7 @@ ViewOutput::CheckSteps ViewOutput::steps_to_check(Bytes topic, std::size_t paylo
 void ViewOutput::send_parcels() {
   for (const ShardIndex owner : filled_) {
     Parcel& parcel = parcels_[owner];
-    const record::Derived derived{envelope_.origin,
+    const record::Derived derived{envelope_.token,
                                   envelope_.fingerprint,
                                   envelope_.view,
                                   std::exchange(parcel.cost, 0),
@@ -101,7 +101,7 @@ void ViewOutput::send_parcels() {
                                   envelope_.is_repeat,
                                   envelope_.is_promised,
                                   envelope_.version};
-    shard_.acks.expect(derived.origin);
+    shard_.acks.expect(derived.token);
     if (owner == shard_.index) {
       shard_.references.take(derived, envelope_.source, envelope_.ancestors, author_,
                              parcel.packets.bytes(), owner);

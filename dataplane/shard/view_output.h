@@ -16,7 +16,7 @@ class ViewOutput {
  public:
   // What the packets of one `record::Derived` share. The text stays in place until the next flush.
   struct Envelope {
-    Origin origin;
+    AckToken token;
     views::ViewId view = 0;
     Bytes source;
     Bytes ancestors;
@@ -43,13 +43,13 @@ class ViewOutput {
   const Author& author() const { return author_; }
   void set_author(Author author);
 
-  // The origin stays the same until the next flush, and so does the source.
+  // The token stays the same until the next flush, and so does the source.
   void publish(const mqtt::Publish& fields, mqtt::Version version, views::ViewId view,
-               const Origin& origin);
+               const AckToken& token);
   // Takes events of one run from the front of `packets`, up to one that is left to the mapper.
   // Returns how many.
   std::size_t publish_renamed(Bytes& packets, mqtt::Version version, views::Renamer& renamer,
-                              views::ViewId view, const Origin& origin);
+                              views::ViewId view, const AckToken& token);
   void send(const Envelope& envelope, const mqtt::Publish& fields);
   CheckSteps steps_to_check(Bytes topic, std::size_t payload_size);
   // Of renaming since the last call, as bytes.

@@ -40,13 +40,13 @@ ViewQueue::ViewQueue(Shard& shard)
 
 bool ViewQueue::is_congested() const { return bytes_ > std::min(kMiB, shard_.pool.budget() / 64); }
 
-bool ViewQueue::has_room(std::size_t size, const Origin& origin) const {
-  return size <= shard_.pool.room() && (!origin.is_derived() || bytes_ <= shard_.pool.budget() / 8);
+bool ViewQueue::has_room(std::size_t size, const AckToken& token) const {
+  return size <= shard_.pool.room() && (!token.is_derived() || bytes_ <= shard_.pool.budget() / 8);
 }
 
 void ViewQueue::add(ViewInput input) {
   bytes_ += input.footprint();
-  if (is_congested()) shard_.holds.hold(held_, input.origin.publisher);
+  if (is_congested()) shard_.backpressure.hold(held_, input.token.publisher);
   const bool is_fenced =
       input.is_at_owner && (!fenced_.empty() || !shard_.views.fences.has_passed(input.fence));
   (is_fenced ? fenced_ : waiting_).push(std::move(input));
@@ -87,18 +87,18 @@ std::size_t ViewQueue::work() {
     pinned_ = readings_[next_reading_ - 1].live->view;
   }
   if (is_idle() && !mapper_.is_waiting()) mapper_.trim();
-  if (!held_.empty() && !is_congested()) shard_.holds.release(held_);
+  if (!held_.empty() && !is_congested()) shard_.backpressure.release(held_);
   return effort_ != 0 ? 1 : 0;
 }
 
 void ViewQueue::take_input() {
   ViewInput& input = input_.emplace(std::move(waiting_.front()));
   waiting_.pop();
-  origin_ = input.origin.awaits_verdicts() ? shard_.tallies.open(input.origin)
-                                           : Origin{input.origin.publisher};
+  token_ = input.token.awaits_results() ? shard_.aggregators.open(input.token)
+                                        : AckToken{input.token.publisher};
   const std::size_t chain = input.provenance ? input.provenance->chain() : 0;
-  origin_.depth = static_cast<std::uint8_t>(
-      std::min(std::max<std::size_t>(input.origin.depth, chain), kMostHopsOfAChange) + 1);
+  token_.depth = static_cast<std::uint8_t>(
+      std::min(std::max<std::size_t>(input.token.depth, chain), kMostHopsOfAChange) + 1);
   rest_ = input.message.packet_at(shard_.now);
   steered_level_ = Authors::steered_level(input.author);
   if (Run{rest_}.retain() && !input.is_surveyed && !input.has_waited)
@@ -133,7 +133,7 @@ void ViewQueue::finish_input() {
   bytes_ -= input_->footprint();
   input_.reset();
   ++finished_;
-  shard_.acks.report(origin_, {});
+  shard_.acks.report(token_, {});
 }
 
 // Goes on to the next view, and after the last to the next message.
@@ -159,7 +159,7 @@ bool ViewQueue::rename(Reading& reading, Bytes& packets) {
   act_for(*reading.live->view);
   const std::size_t size = packets.size();
   const std::size_t count = output.publish_renamed(packets, input_->message.version(),
-                                                   reading.renamer, reading.live->id, origin_);
+                                                   reading.renamer, reading.live->id, token_);
   effort_ += count * kEffortOfAStep + size - packets.size();
   reading.live->counts.sources += count;
   reading.live->counts.published += count;
@@ -167,8 +167,8 @@ bool ViewQueue::rename(Reading& reading, Bytes& packets) {
 }
 
 bool ViewQueue::is_too_deep(bool is_state) const {
-  if (!is_state) return origin_.depth > kLongestViewChain;
-  return origin_.depth > kMostHopsOfAChange ||
+  if (!is_state) return token_.depth > kLongestViewChain;
+  return token_.depth > kMostHopsOfAChange ||
          (input_->provenance && input_->provenance->chain() >= kLongestViewChain);
 }
 
@@ -222,12 +222,12 @@ void ViewQueue::begin(LiveView& live) {
   }
 
   if (is_gone) {
-    if (claims_.begin_removal(live, *input_, source_, origin_)) stage_ = Stage::withdrawing;
+    if (claims_.begin_removal(live, *input_, source_, token_)) stage_ = Stage::withdrawing;
     return;
   }
   act_for(*view_);
   needs_rights_ = view_->is_steerable(steered_level_);
-  if (retains && !claims_.begin(live, *input_, source_, origin_)) return;
+  if (retains && !claims_.begin(live, *input_, source_, token_)) return;
 
   // The mapper's memory is not the pool's, so it takes only what the pool could spare.
   mapper_.begin(*view_, {shard_.limits.max_topic_levels, shard_.limits.max_packet_bytes,
@@ -255,13 +255,13 @@ void ViewQueue::delay(LiveView& live, bool is_state) {
   shard_.view_delays.add(live,
                          {.message = std::move(message),
                           .views = {shard_.pool, bytes_of(live.id)},
-                          .origin = {.depth = static_cast<std::uint8_t>(origin_.depth - 1)},
+                          .token = {.depth = static_cast<std::uint8_t>(token_.depth - 1)},
                           .author = input_->author,
                           .provenance = is_state ? input_->provenance : nullptr,
                           .is_at_owner = input_->is_at_owner,
                           .has_waited = true,
                           .is_surveyed = input_->is_surveyed},
-                         is_promised ? origin_ : Origin{});
+                         is_promised ? token_ : AckToken{});
 }
 
 void ViewQueue::map() {
@@ -280,7 +280,7 @@ void ViewQueue::map() {
     is_looking_up_ = step == Step::lookup;
     if (step == Step::output) is_checking_ = !give(live);
     if (step == Step::skipped && mapper_.skip() == Skip::no_memory) {
-      shard_.views.refuse(live, Skip::no_memory, origin_);
+      shard_.views.refuse(live, Skip::no_memory, token_);
     } else if (step == Step::skipped) {
       ++live.counts[mapper_.skip()];
     }
@@ -317,10 +317,10 @@ bool ViewQueue::give(LiveView& live) {
     effort_ += steps.all();
     pass_on(live, fields, version);
   } else {
-    const std::uint64_t before = shard_.enforcement.validator().steps();
+    const std::uint64_t before = shard_.validation.validator().steps();
     const PayloadChecks::Readiness readiness = shard_.payload_checks.prepare(check_, fields);
     if (!readiness) return false;
-    effort_ += steps.of_topic + shard_.enforcement.validator().steps() - before;
+    effort_ += steps.of_topic + shard_.validation.validator().steps() - before;
     pass_on(live, fields, version);
     shard_.publisher.flush_derived();
   }
@@ -332,15 +332,15 @@ bool ViewQueue::give(LiveView& live) {
 void ViewQueue::pass_on(LiveView& live, const mqtt::Publish& fields, mqtt::Version version) {
   if (!fields.retain && !input_->is_at_owner && !view_->manner().throttle) {
     ++live.counts.published;
-    output.publish(fields, version, live.id, origin_);
-  } else if (source_.retain ? shard_.enforcement.judge(fields, {})
-                            : shard_.enforcement.judge_and_keep(fields, {}, origin_)) {
+    output.publish(fields, version, live.id, token_);
+  } else if (source_.retain ? shard_.validation.judge(fields, {})
+                            : shard_.validation.judge_and_keep(fields, {}, token_)) {
     ++live.counts[Skip::rejected];
   } else if (fields.retain) {
     effort_ += kEffortOfAClaim;
     claims_.claim(fields, version);
   } else {
-    output.send({.origin = origin_, .view = live.id, .is_event = true, .version = version}, fields);
+    output.send({.token = token_, .view = live.id, .is_event = true, .version = version}, fields);
   }
 }
 

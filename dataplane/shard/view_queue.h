@@ -20,11 +20,11 @@ class ViewQueue {
  public:
   explicit ViewQueue(Shard& shard);
 
-  // Its origin is owed a verdict. While the queue is congested, its publisher is held.
+  // Its token is owed a result. While the queue is congested, its publisher is held.
   void add(ViewInput input);
   bool is_congested() const;
   // Holds do not stop what views give to each other. So such events have a share of the memory.
-  bool has_room(std::size_t size, const Origin& origin) const;
+  bool has_room(std::size_t size, const AckToken& token) const;
 
   // Inputs that wait for a fence are not counted until it has passed.
   std::uint64_t inputs_added() const { return finished_ + waiting_.size() + (input_ ? 1 : 0); }
@@ -72,7 +72,7 @@ class ViewQueue {
   std::size_t effort_ = 0;  // In this turn.
 
   std::optional<ViewInput> input_;
-  Origin origin_;                                // For what the input gives.
+  AckToken token_;                               // For what the input gives.
   std::size_t steered_level_ = views::kNoLevel;  // Of the input's topics.
   std::vector<Reading> readings_;
   std::size_t reading_count_ = 0;

@@ -10,7 +10,7 @@ namespace switchyard::record {
 // packet.
 struct Source {
   static constexpr Kind kKind = Kind::source;
-  Origin origin;
+  AckToken token;
   std::uint32_t views;
   std::uint16_t author_size;
   mqtt::Version version;
@@ -21,7 +21,7 @@ struct Source {
 // the claim.
 struct Derived {
   static constexpr Kind kKind = Kind::derived;
-  Origin origin;
+  AckToken token;
   std::uint64_t fingerprint;  // The view's, if the claims are stored.
   views::ViewId view;
   std::uint32_t cost;  // Comes back in a `Taken`.

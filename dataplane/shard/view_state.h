@@ -48,13 +48,13 @@ struct ViewInput {
     return sizeof(ViewInput) + message.footprint() + views.size() + author.bytes().size();
   }
   ViewInput copy(Pool& pool) const {
-    return {message, {pool, views.bytes()}, origin,     author,      provenance,
+    return {message, {pool, views.bytes()}, token,      author,      provenance,
             fence,   is_at_owner,           has_waited, is_surveyed, is_repeat};
   }
 
   Message message;
   Buffer views;  // Their ids.
-  Origin origin;
+  AckToken token;
   Author author;
   std::shared_ptr<const Provenance> provenance;  // If it is a retained reference topic.
   Fence fence;                                   // It is not mapped until this has passed.
@@ -98,7 +98,7 @@ struct DelayLine {
   PooledList<Entry> unsifted;  // From before the view was replaced. They come before `entries`.
   PooledTextMap<OfTopic> retained;  // The entries of each retained source.
   std::size_t bytes = 0;
-  std::size_t released_bytes = 0;  // Of those, the batch that waits for its verdicts.
+  std::size_t released_bytes = 0;  // Of those, the batch that waits for its results.
   Duration pause{};                // After the last batch, if some of that was refused.
   Instant retry_at;
 };
@@ -113,7 +113,7 @@ struct ThrottlePeriods {
     bool has_new_value = false;  // The retained topic is behind its claim.
     std::uint8_t depth = 0;
     Message event;  // The latest that was kept back.
-    Message sent;   // The same, from the end of its period until its verdict.
+    Message sent;   // The same, from the end of its period until its result.
     Author author;  // Of either.
     // Serials in the state log, or 0.
     std::uint64_t event_record = 0;

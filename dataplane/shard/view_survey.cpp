@@ -23,7 +23,7 @@ ViewSurvey ViewSurvey::of_orphans(std::vector<views::ViewId> ids) {
 }
 
 ViewSurvey ViewSurvey::of_rights(std::vector<views::ViewId> ids,
-                                 std::shared_ptr<const access::Rulebook> earlier) {
+                                 std::shared_ptr<const access::AclSnapshot> earlier) {
   ViewSurvey survey;
   survey.purpose_ = Purpose::rights;
   survey.left_ = std::move(ids);
@@ -46,17 +46,17 @@ Progress ViewSurvey::operator()(Shard& shard) {
     return Progress::working;
 
   *is_waiting_ = true;
-  const Origin origin =
-      shard.tallies.open_for({}, [is_waiting = is_waiting_](mqtt::Fault) { *is_waiting = false; });
-  if (live != nullptr && !is_scanning_) is_scanning_ = withdraw_some(shard, *live, origin);
-  if (live == nullptr || (is_scanning_ && scan_some(shard, *live, origin))) {
+  const AckToken token = shard.aggregators.open_for(
+      {}, [is_waiting = is_waiting_](mqtt::Fault) { *is_waiting = false; });
+  if (live != nullptr && !is_scanning_) is_scanning_ = withdraw_some(shard, *live, token);
+  if (live == nullptr || (is_scanning_ && scan_some(shard, *live, token))) {
     left_.pop_back();
     is_scanning_ = false;
     next_source_.clear();
     key_ = 0;
     cursor_ = {};
   }
-  shard.acks.report(origin, {});
+  shard.acks.report(token, {});
   return Progress::working;
 }
 
@@ -71,19 +71,19 @@ bool ViewSurvey::is_left_behind(Shard& shard, const LiveView& live, Bytes topic,
                                              }));
 }
 
-bool ViewSurvey::withdraw_some(Shard& shard, const LiveView& live, const Origin& origin) {
+bool ViewSurvey::withdraw_some(Shard& shard, const LiveView& live, const AckToken& token) {
   if (purpose_ == Purpose::rights) return true;
   auto at = live.sources.lower_bound(Bytes(next_source_));
   for (std::size_t count = 0; at != live.sources.end() && count < kSourcesABatch; ++at) {
     count += 1 + at->first.size() / kKiB;
     if (is_left_behind(shard, live, at->first, at->second))
-      shard.views.survey(live, shard.retained.removal_of(at->first), origin);
+      shard.views.survey(live, shard.retained.removal_of(at->first), token);
   }
   if (at != live.sources.end()) next_source_ = at->first;
   return at == live.sources.end();
 }
 
-bool ViewSurvey::scan_some(Shard& shard, const LiveView& live, const Origin& origin) {
+bool ViewSurvey::scan_some(Shard& shard, const LiveView& live, const AckToken& token) {
   if (purpose_ == Purpose::orphans || !maps_retained(live) || key_ >= live.view->keys().size())
     return true;
   const std::vector<std::string>& keys = live.view->keys();
@@ -91,7 +91,7 @@ bool ViewSurvey::scan_some(Shard& shard, const LiveView& live, const Origin& ori
     const Bytes topic = fields_of(message.packet_at(shard.now), message.version()).topic;
     if (purpose_ == Purpose::changes ||
         shard.views.authors.has_other_rights(shard.retained.author_of(topic), *earlier_))
-      shard.views.survey(live, message, origin);
+      shard.views.survey(live, message, token);
   });
   if (cursor_.filter == 0) return false;
   cursor_ = {};

@@ -1,4 +1,4 @@
-// An errand that brings the reference topics of this shard's retained sources in line with some
+// A task that brings the reference topics of this shard's retained sources in line with some
 // views, a batch at a time. It is done when all that came of that has been published, on every
 // shard.
 #pragma once
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/access/rulebook.h"
+#include "dataplane/access/acl_snapshot.h"
 #include "dataplane/shard/view_state.h"
 
 namespace switchyard {
@@ -20,7 +20,7 @@ class ViewSurvey {
   static ViewSurvey of_orphans(std::vector<views::ViewId> ids);
   // Maps again the sources whose publishers have other rights than under `earlier`.
   static ViewSurvey of_rights(std::vector<views::ViewId> ids,
-                              std::shared_ptr<const access::Rulebook> earlier);
+                              std::shared_ptr<const access::AclSnapshot> earlier);
 
   Progress operator()(Shard& shard);
 
@@ -29,11 +29,11 @@ class ViewSurvey {
 
   bool is_left_behind(Shard& shard, const LiveView& live, Bytes topic,
                       const MappedSource& source) const;
-  bool withdraw_some(Shard& shard, const LiveView& live, const Origin& origin);
-  bool scan_some(Shard& shard, const LiveView& live, const Origin& origin);
+  bool withdraw_some(Shard& shard, const LiveView& live, const AckToken& token);
+  bool scan_some(Shard& shard, const LiveView& live, const AckToken& token);
 
   Purpose purpose_ = Purpose::changes;
-  std::shared_ptr<const access::Rulebook> earlier_;
+  std::shared_ptr<const access::AclSnapshot> earlier_;
   bool has_begun_ = false;
   std::vector<views::ViewId> left_;  // The oldest last.
   // The place in the present view: first among the sources that it had, and then in each key.

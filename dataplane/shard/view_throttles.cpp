@@ -49,7 +49,7 @@ void ViewThrottles::keep(LiveView& live, Period& period, Message event, bool has
 }
 
 bool ViewThrottles::keeps_back(LiveView& live, const Message& update, const Author& author,
-                               const Origin& origin) {
+                               const AckToken& token) {
   if (live.view == nullptr) return false;
   auto& by_topic = live.periods.by_topic;
   const std::optional<views::Throttle> throttle = throttle_of(live);
@@ -69,7 +69,7 @@ bool ViewThrottles::keeps_back(LiveView& live, const Message& update, const Auth
   // An event does not replace a retained value.
   if (period.event || (period.has_new_value && fields.retain))
     ++live.counts[views::Skip::throttled];
-  period.depth = std::max(origin.depth, period.keeps_back() ? period.depth : std::uint8_t{0});
+  period.depth = std::max(token.depth, period.keeps_back() ? period.depth : std::uint8_t{0});
   period.sent = {};
   keep(live, period, {}, period.has_new_value && !fields.retain);
   bool waits = throttle && period.updates >= throttle->updates;
@@ -81,16 +81,16 @@ bool ViewThrottles::keeps_back(LiveView& live, const Message& update, const Auth
   }
 
   const bool is_promised =
-      waits && fields.qos != mqtt::Qos::at_most_once && (fields.retain || origin.awaits_verdicts());
+      waits && fields.qos != mqtt::Qos::at_most_once && (fields.retain || token.awaits_results());
   if (waits && fields.retain) {
     keep(live, period, {}, true);
-    if (is_promised) store_value(live, fields.topic, period, origin);
+    if (is_promised) store_value(live, fields.topic, period, token);
   } else if (waits) {
     keep(live, period, update, period.has_new_value);
     period.author = author;
     if (is_promised) {
       shard_.delay_records.store(period.event_record, {live.id, true, period.depth, update, author},
-                                 period.began, origin);
+                                 period.began, token);
     }
   }
   if (!period.event) shard_.delay_records.remove(std::exchange(period.event_record, 0));
@@ -98,17 +98,18 @@ bool ViewThrottles::keeps_back(LiveView& live, const Message& update, const Auth
   return waits;
 }
 
-void ViewThrottles::store_value(LiveView& live, Bytes topic, Period& period, const Origin& origin) {
+void ViewThrottles::store_value(LiveView& live, Bytes topic, Period& period,
+                                const AckToken& token) {
   if (period.value_record != 0) {
-    shard_.acks.expect(origin);
-    return shard_.commits.report_after(origin, {});
+    shard_.acks.expect(token);
+    return shard_.commits.report_after(token, {});
   }
   const auto provenance = shard_.references.provenance_of(topic);
   const Message shown =
       provenance ? shard_.retained.store().find(topic) : shard_.retained.removal_of(topic);
   shard_.delay_records.store(period.value_record,
                              {live.id, true, period.depth, shown, {}, provenance}, period.began,
-                             origin);
+                             token);
 }
 
 bool ViewThrottles::is_behind(const LiveView& live, Bytes topic) {
@@ -122,15 +123,15 @@ void ViewThrottles::note_removed(LiveView& live, Bytes topic) {
 }
 
 void ViewThrottles::publish_value(LiveView& live, Bytes topic, Period& period) {
-  Origin origin{.depth = period.depth};
+  AckToken token{.depth = period.depth};
   if (const durable::Serial record = std::exchange(period.value_record, 0); record != 0) {
-    origin = shard_.tallies.open_for(
-        origin, [this, view = live.id, name = std::string(topic), record](mqtt::Fault fault) {
+    token = shard_.aggregators.open_for(
+        token, [this, view = live.id, name = std::string(topic), record](mqtt::Fault fault) {
           finish_value(view, name, record, fault);
         });
   }
-  shard_.references.review(topic, origin, true);
-  shard_.acks.report(origin, {});
+  shard_.references.review(topic, token, true);
+  shard_.acks.report(token, {});
 }
 
 // `References` repeats a value that is refused. Its record stays meanwhile, in case of a crash.
@@ -154,16 +155,16 @@ void ViewThrottles::publish_event(LiveView& live, Period& period, const Message&
     shard_.delay_records.remove(std::exchange(period.event_record, 0));
     return shard_.stats[DropCause::expired].add();
   }
-  Origin origin{.depth = period.depth};
+  AckToken token{.depth = period.depth};
   if (period.event_record != 0) {
     period.sent = event;
-    origin = shard_.tallies.open_for(origin, [this, view = live.id, event](mqtt::Fault fault) {
+    token = shard_.aggregators.open_for(token, [this, view = live.id, event](mqtt::Fault fault) {
       finish_event(view, event, fault);
     });
   }
   ++live.counts.published;
-  shard_.views.publish_at_owner(event, period.author, origin);
-  shard_.acks.report(origin, {});
+  shard_.views.publish_at_owner(event, period.author, token);
+  shard_.acks.report(token, {});
   shard_.sender.flush_if_urgent();
 }
 
@@ -210,7 +211,7 @@ Instant ViewThrottles::end_periods(LiveView& live) {
     if (event) publish_event(live, period, event);
   }
   if (periods.starts.empty()) return Instant::max();
-  // Without a throttle, periods are left only for the verdicts on what they have just published.
+  // Without a throttle, periods are left only for the results on what they have just published.
   return periods.starts.front().get().second.began + (throttle ? length : next_pause({}));
 }
 

@@ -19,7 +19,7 @@ class ViewThrottles {
   // Whether an update must wait for the end of its period. A retained value is read again then.
   // When the view's share of memory is used up, updates pass.
   bool keeps_back(LiveView& live, const Message& update, const Author& author,
-                  const Origin& origin);
+                  const AckToken& token);
   // Whether the topic's retained value waits for the end of a period.
   static bool is_behind(const LiveView& live, Bytes topic);
   // The topic's retained value has gone, and a restart must not put it back.
@@ -42,7 +42,7 @@ class ViewThrottles {
   Period& begin_period(LiveView& live, Bytes topic, Instant began);
   static void erase_first_period(ThrottlePeriods& periods);
   static void keep(LiveView& live, Period& period, Message event, bool has_new_value);
-  void store_value(LiveView& live, Bytes topic, Period& period, const Origin& origin);
+  void store_value(LiveView& live, Bytes topic, Period& period, const AckToken& token);
   void publish_value(LiveView& live, Bytes topic, Period& period);
   void finish_value(views::ViewId view, Bytes topic, durable::Serial record, mqtt::Fault fault);
   void publish_event(LiveView& live, Period& period, const Message& event);

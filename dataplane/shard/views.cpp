@@ -36,17 +36,17 @@ Views::Views(Shard& shard)
       shard_(shard),
       matcher_(shard.fabric.trie, shard.fabric.shards() + shard.index),
       expired_(shard.pool),
-      rules_(shard.fabric.settings.rulebook) {}
+      rules_(shard.fabric.settings.acl_snapshot) {}
 
 bool Views::has_room(std::size_t bytes) const {
   return shard_.pool.can_spare(bytes + shard_.pool.budget() / 4);
 }
 
-void Views::refuse(LiveView& live, views::Skip reason, const Origin& origin) {
+void Views::refuse(LiveView& live, views::Skip reason, const AckToken& token) {
   ++live.counts[reason];
-  if (!origin.awaits_verdicts()) return;
-  shard_.acks.expect(origin);
-  shard_.acks.report(origin, fault_for(reason));
+  if (!token.awaits_results()) return;
+  shard_.acks.expect(token);
+  shard_.acks.report(token, fault_for(reason));
 }
 
 void Views::learn(const views::Directory& directory) {
@@ -140,14 +140,14 @@ bool Views::is_any_followed(const Run& run) const {
   return false;
 }
 
-Origin Views::follow(Bytes topic, const Origin& parent, bool notes_refusal) {
+AckToken Views::follow(Bytes topic, const AckToken& parent, bool notes_refusal) {
   const std::uint32_t key = key_of(topic);
   if (IndexTable::Entry* const entry = followed_.find(key)) {
     ++entry->value;
   } else {
     followed_.insert(key, 1);
   }
-  return shard_.tallies.open(parent, [this, key, notes_refusal](mqtt::Fault fault) {
+  return shard_.aggregators.open(parent, [this, key, notes_refusal](mqtt::Fault fault) {
     if (notes_refusal && mqtt::is_failure(fault.reason) && refused_.find(key) == nullptr)
       refused_.insert(key, 0);
     IndexTable::Entry& entry = *followed_.find(key);
@@ -161,23 +161,23 @@ bool Views::take_refusal(Bytes topic) {
   return entry != nullptr;
 }
 
-void Views::take(const Run& run, Routes routes, const Origin& origin) {
-  if (run.retain() || !shard_.relays.is_due(origin, durable::kViews)) return;
+void Views::take(const Run& run, Routes routes, const AckToken& token) {
+  if (run.retain() || !shard_.transactions.is_due(token, durable::kViews)) return;
   const Bytes ids = ids_in(routes);
   if (ids.empty()) return;
-  shard_.acks.expect(origin);
+  shard_.acks.expect(token);
   const bool is_for_owner = is_publishing_at_owner_ || (needs_authors() && needs_owner(ids));
-  const Author author = needs_authors() ? authors.of(origin) : Author();
-  if (!is_for_owner && !is_any_followed(run)) return add_event(run, ids, origin, author, false);
+  const Author author = needs_authors() ? authors.of(token) : Author();
+  if (!is_for_owner && !is_any_followed(run)) return add_event(run, ids, token, author, false);
 
   for (Bytes packets = run.packets; !packets.empty();) {
     const Run one{mqtt::take_frame(packets).packet, 1, run.version};
     if (!is_for_owner && !is_any_followed(one)) {
-      add_event(one, ids, origin.for_one(), author, false);
+      add_event(one, ids, token.for_one(), author, false);
       continue;
     }
     const Bytes topic = fields_of(one.packets, one.version).topic;
-    const Origin followed = follow(topic, origin.for_one());
+    const AckToken followed = follow(topic, token.for_one());
     if (const ShardIndex owner = shard_.fabric.owner_of(topic); owner == shard_.index) {
       add_event(one, ids, followed, author, true);
     } else {
@@ -189,26 +189,26 @@ void Views::take(const Run& run, Routes routes, const Origin& origin) {
 }
 
 // It stays on the owners' road, where no later retained value can overtake it.
-void Views::publish_at_owner(const Message& event, const Author& author, const Origin& origin) {
+void Views::publish_at_owner(const Message& event, const Author& author, const AckToken& token) {
   const Authors::Scope scope(authors, author);
   is_publishing_at_owner_ = true;
-  shard_.publisher.publish_derived({event.packet_at(shard_.now), 1, event.version()}, origin);
+  shard_.publisher.publish_derived({event.packet_at(shard_.now), 1, event.version()}, token);
   is_publishing_at_owner_ = false;
 }
 
 void Views::receive(const record::Source& source, Bytes bytes) {
   add_event({bytes.substr(source.views + source.author_size), 1, source.version},
-            bytes.substr(0, source.views), source.origin,
+            bytes.substr(0, source.views), source.token,
             authors.from_bytes(bytes.substr(source.views, source.author_size)), true);
 }
 
-void Views::add_event(const Run& run, Bytes ids, const Origin& origin, Author author,
+void Views::add_event(const Run& run, Bytes ids, const AckToken& token, Author author,
                       bool is_at_owner) {
-  if (shard_.view_queue.has_room(run.packets.size(), origin)) {
-    if (!is_at_owner && !origin.is_derived()) fences.note_event();
+  if (shard_.view_queue.has_room(run.packets.size(), token)) {
+    if (!is_at_owner && !token.is_derived()) fences.note_event();
     return shard_.view_queue.add({.message = {shard_.pool, run.packets, run.version, shard_.now},
                                   .views = {shard_.pool, ids},
-                                  .origin = origin,
+                                  .token = token,
                                   .author = std::move(author),
                                   .is_at_owner = is_at_owner});
   }
@@ -216,29 +216,28 @@ void Views::add_event(const Run& run, Bytes ids, const Origin& origin, Author au
     if (LiveView* const live = find(record::take<views::ViewId>(ids)))
       live->counts[views::Skip::overloaded] += run.count;
   }
-  if (origin.awaits_verdicts()) shard_.acks.report(origin, fault_for(views::Skip::overloaded));
+  if (token.awaits_results()) shard_.acks.report(token, fault_for(views::Skip::overloaded));
 }
 
-void Views::update(Bytes ids, Message message, const Origin& origin, Fence fence) {
+void Views::update(Bytes ids, Message message, const AckToken& token, Fence fence) {
   if (ids.empty()) return;
-  add_retained({.message = std::move(message), .views = {shard_.pool, ids}, .fence = fence},
-               origin);
+  add_retained({.message = std::move(message), .views = {shard_.pool, ids}, .fence = fence}, token);
 }
 
-void Views::survey(const LiveView& live, Message message, const Origin& origin) {
+void Views::survey(const LiveView& live, Message message, const AckToken& token) {
   add_retained({.message = std::move(message),
                 .views = {shard_.pool, bytes_of(live.id)},
                 .is_surveyed = true},
-               origin);
+               token);
 }
 
 // The message is the topic's present value, or its removal.
-void Views::add_retained(ViewInput input, const Origin& origin) {
+void Views::add_retained(ViewInput input, const AckToken& token) {
   const Bytes topic = fields_of(input.message.packet_at(shard_.now), input.message.version()).topic;
-  shard_.acks.expect(origin);
+  shard_.acks.expect(token);
   // What a start rebuilds is no new message either.
-  input.is_surveyed |= !shard_.restoration.has_rebuilt_views();
-  input.origin = follow(topic, origin, !input.is_surveyed);
+  input.is_surveyed |= !shard_.recovery.has_rebuilt_views();
+  input.token = follow(topic, token, !input.is_surveyed);
   input.author = shard_.retained.author_of(topic);
   if (!shard_.retained.has_real(topic)) input.provenance = shard_.references.provenance_of(topic);
   input.is_at_owner = true;
@@ -262,7 +261,7 @@ std::size_t Views::pass_expiries() {
 
 // The first review follows the start, and each later one a change to the rules.
 std::size_t Views::review() {
-  if (!shard_.restoration.is_over()) return 0;
+  if (!shard_.recovery.is_over()) return 0;
   if (!review_) {
     const bool is_first = reviewed_rules_ == nullptr;
     std::vector<views::ViewId> ids;
@@ -273,7 +272,7 @@ std::size_t Views::review() {
     }
     review_ = is_first ? ViewSurvey::of_orphans(std::move(ids))
                        : ViewSurvey::of_rights(std::move(ids), reviewed_rules_);
-    reviewed_rules_ = is_first ? shard_.fabric.settings.rulebook : rules_;
+    reviewed_rules_ = is_first ? shard_.fabric.settings.acl_snapshot : rules_;
   }
   const Progress progress = (*review_)(shard_);
   if (progress == Progress::done) review_.reset();
@@ -282,7 +281,7 @@ std::size_t Views::review() {
 
 // Each gives up after a share of a turn, and then says that it is due at once.
 std::size_t Views::serve_due() {
-  if (!shard_.restoration.is_over() || shard_.view_queue.is_congested()) return 0;
+  if (!shard_.recovery.is_over() || shard_.view_queue.is_congested()) return 0;
   serving_.swap(due_);
   std::sort(serving_.begin(), serving_.end());
   serving_.erase(std::unique(serving_.begin(), serving_.end()), serving_.end());

@@ -48,8 +48,8 @@ class Views {
   }
   // Views stop short of the memory that real retained topics may have.
   bool has_room(std::size_t bytes) const;
-  // Counts what a view has no room for, and refuses the publisher if that awaits verdicts.
-  void refuse(LiveView& live, views::Skip reason, const Origin& origin);
+  // Counts what a view has no room for, and refuses the publisher if that awaits results.
+  void refuse(LiveView& live, views::Skip reason, const AckToken& token);
   // Whether some view may need the author even of an event that it maps at once.
   bool needs_authors() const { return needing_authors_ != 0; }
 
@@ -60,13 +60,13 @@ class Views {
   std::vector<views::ViewId> take_changed() { return std::exchange(changed_, {}); }
   void forget_removed();
   // The retained reference topics that need their publishers' rights follow new rules.
-  void note_rules(std::shared_ptr<const access::Rulebook> rules) { rules_ = std::move(rules); }
+  void note_rules(std::shared_ptr<const access::AclSnapshot> rules) { rules_ = std::move(rules); }
 
   // On the publisher's shard. `routes` are sorted, and those of views.
-  void take(const Run& run, Routes routes, const Origin& origin);
+  void take(const Run& run, Routes routes, const AckToken& token);
   void receive(const record::Source& source, Bytes bytes);
-  // The topic is followed until the origin that this gives has had its verdict.
-  Origin follow(Bytes topic, const Origin& parent, bool notes_refusal = false);
+  // The topic is followed until the token that this gives has had its result.
+  AckToken follow(Bytes topic, const AckToken& parent, bool notes_refusal = false);
 
   // Every shard's, valid until the next call, even while the publisher has a batch.
   Routes routes_of(Bytes topic);
@@ -74,14 +74,14 @@ class Views {
   Bytes ids_for(Bytes topic);
   // The work of finding topics' views since the last call, as bytes. A topic may have thousands.
   std::size_t take_effort() { return std::exchange(effort_, 0); }
-  // A retained topic has a new value, or an empty one. `origin` gets a verdict.
-  void update(Bytes ids, Message message, const Origin& origin, Fence fence = {});
+  // A retained topic has a new value, or an empty one. `token` gets a result.
+  void update(Bytes ids, Message message, const AckToken& token, Fence fence = {});
   // A real retained value has expired. Its views learn of that within a few turns.
   void note_expired(Bytes topic);
   // As `update`, for one view, though the topic has not changed.
-  void survey(const LiveView& live, Message message, const Origin& origin);
+  void survey(const LiveView& live, Message message, const AckToken& token);
   // Publishes an event that a view gave, on the shard that owns its topic.
-  void publish_at_owner(const Message& event, const Author& author, const Origin& origin);
+  void publish_at_owner(const Message& event, const Author& author, const AckToken& token);
   // Whether some of what a retained topic last gave was refused. It says so once.
   bool take_refusal(Bytes topic);
 
@@ -104,8 +104,8 @@ class Views {
   bool needs_owner(Bytes ids);
   std::uint32_t key_of(Bytes topic) const;
   bool is_any_followed(const Run& run) const;
-  void add_event(const Run& run, Bytes ids, const Origin& origin, Author author, bool is_at_owner);
-  void add_retained(ViewInput input, const Origin& origin);
+  void add_event(const Run& run, Bytes ids, const AckToken& token, Author author, bool is_at_owner);
+  void add_retained(ViewInput input, const AckToken& token);
   std::size_t pass_expiries();
   std::size_t review();
   std::size_t serve_due();
@@ -123,8 +123,8 @@ class Views {
   std::size_t effort_ = 0;
   std::size_t needing_authors_ = 0;
   bool is_publishing_at_owner_ = false;
-  std::shared_ptr<const access::Rulebook> rules_;
-  std::shared_ptr<const access::Rulebook> reviewed_rules_;  // Null until the first review.
+  std::shared_ptr<const access::AclSnapshot> rules_;
+  std::shared_ptr<const access::AclSnapshot> reviewed_rules_;  // Null until the first review.
   std::optional<ViewSurvey> review_;
   std::vector<views::ViewId> ids_;
   std::vector<views::ViewId> due_;

@@ -5,27 +5,27 @@
 namespace switchyard {
 namespace {
 
-class SessionWitness final : public Witness {
+class SessionObserver final : public DeliveryObserver {
  public:
-  SessionWitness(Shard& shard, Session& session) : shard_(shard), session_(session) {}
+  SessionObserver(Shard& shard, Session& session) : shard_(shard), session_(session) {}
 
   void launched(const Delivery& delivery, std::uint16_t packet_id) override {
     if (delivery.custody == Custody::leased) return shard_.consumers.note_launched(delivery);
-    shard_.ledger.write(durable::record::Launch{serial(), delivery.number, packet_id});
+    shard_.state_log.write(durable::record::Launch{serial(), delivery.number, packet_id});
   }
   void released(const Delivery& delivery) override {
     if (delivery.custody != Custody::stored) return;
-    shard_.ledger.write(durable::record::Release{serial(), delivery.number});
-    session_.keeping->released = shard_.commits.request();
+    shard_.state_log.write(durable::record::Release{serial(), delivery.number});
+    session_.persistent->released = shard_.commits.request();
   }
   void finished(const Delivery& delivery, Fate fate) override {
     if (delivery.custody == Custody::leased) return shard_.consumers.note_finished(delivery, fate);
-    shard_.ledger.write(durable::record::Finish{serial(), delivery.number});
+    shard_.state_log.write(durable::record::Finish{serial(), delivery.number});
     if (fate != Fate::dropped) shard_.cutoffs.note_heard(session_);
   }
 
  private:
-  durable::Serial serial() const { return session_.keeping->serial; }
+  durable::Serial serial() const { return session_.persistent->serial; }
 
   Shard& shard_;
   Session& session_;
@@ -34,8 +34,8 @@ class SessionWitness final : public Witness {
 }  // namespace
 
 void watch_queue(Shard& shard, Session& session) {
-  if (!session.queue.has_witness())
-    session.queue.set_witness(std::make_unique<SessionWitness>(shard, session));
+  if (!session.queue.has_observer())
+    session.queue.set_observer(std::make_unique<SessionObserver>(shard, session));
 }
 
 }  // namespace switchyard

@@ -8,7 +8,7 @@ namespace switchyard {
 
 class Shard;
 
-// Gives a session's queue its witness, if it has none yet.
+// Gives a session's queue its observer, if it has none yet.
 void watch_queue(Shard& shard, Session& session);
 
 }  // namespace switchyard

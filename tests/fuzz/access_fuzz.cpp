@@ -1,6 +1,6 @@
 // The input is a rule, a user name, a topic, a filter and a payload, each on a line. A pattern and
 // its key must agree, and what is said of a filter must hold for its topics.
-#include "dataplane/access/permit.h"
+#include "dataplane/access/acl_context.h"
 #include "matcher/scan.h"
 
 namespace switchyard::access {
@@ -33,11 +33,11 @@ void check_rules(Bytes input) {
       SWITCHYARD_ASSERT(error->column <= rule.size() + 1);
       return;
     }
-    const Permit permit(std::get<0>(profile), user, "id");
+    const AclContext acl(std::get<0>(profile), user, "id");
     if (!is_filter) return;
-    const Reach reach = permit.reach_of(filter.key());
+    const Reach reach = acl.reach_of(filter.key());
     if (is_topic && matcher::matches(filter.key(), topic))
-      SWITCHYARD_ASSERT(reach != (permit.on_read(topic).allowed ? Reach::none : Reach::all));
+      SWITCHYARD_ASSERT(reach != (acl.on_read(topic).allowed ? Reach::none : Reach::all));
   }
 }
 

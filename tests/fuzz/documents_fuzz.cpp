@@ -22,7 +22,7 @@ bool is_accepted(Read read) {
 }
 
 void check_rules(const Json& document) {
-  static const Rules initial{std::make_shared<access::Rulebook>(), initial_profiles()};
+  static const Rules initial{std::make_shared<access::AclSnapshot>(), initial_profiles()};
   RulesDocument read;
   if (!is_accepted([&] { read = read_rules(document); })) return;
   if (read.users) {
@@ -32,8 +32,8 @@ void check_rules(const Json& document) {
   if (!is_accepted([&] { first.replace_all(std::move(read)); })) return;
   const Rules rules = first.rules();
   Revision second(rules);
-  second.replace_all(
-      read_rules(Json::parse(Json(describe_rules(rules.profiles, rules.rulebook->users)).dump())));
+  second.replace_all(read_rules(
+      Json::parse(Json(describe_rules(rules.profiles, rules.acl_snapshot->users)).dump())));
   SWITCHYARD_ASSERT(second.difference().empty());
 }
 

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "dataplane/access/permit.h"
+#include "dataplane/access/acl_context.h"
 #include "matcher/relations.h"
 #include "matcher/scan.h"
 #include "tests/support/naive_access.h"
@@ -74,15 +74,15 @@ struct Subject {
       person.username = user->name = random.pick(kHostileNames);
       if (!random.one_in(3)) person.site = user->attributes["site"] = random.pick(kHostileNames);
     }
-    permit = {compiled("p", source), user, person.client_id};
+    acl = {compiled("p", source), user, person.client_id};
   }
 
   access::ProfileSource source;
   Person person;
-  access::Permit permit;
+  access::AclContext acl;
 };
 
-TEST(Permit, DecidesEachTopicAsTheNaiveModelDoes) {
+TEST(AclContext, DecidesEachTopicAsTheNaiveModelDoes) {
   std::size_t allowed = 0;
   std::size_t refused = 0;
   for_each_seed(1500, [&](Random& random) {
@@ -90,19 +90,18 @@ TEST(Permit, DecidesEachTopicAsTheNaiveModelDoes) {
     for (int count = 0; count < 20; ++count) {
       const std::string topic = near_topic(random);
       const bool publishes = naive_permits(subject.source.publish, topic, subject.person);
-      ASSERT_EQ(subject.permit.on_publish(topic).allowed, publishes) << topic;
-      ASSERT_EQ(subject.permit.on_read(topic).allowed,
+      ASSERT_EQ(subject.acl.on_publish(topic).allowed, publishes) << topic;
+      ASSERT_EQ(subject.acl.on_read(topic).allowed,
                 naive_permits(subject.source.subscribe, topic, subject.person))
           << topic;
-      ASSERT_TRUE(publishes || topic[0] == '$' || !subject.permit.profile().publishes_freely)
-          << topic;
+      ASSERT_TRUE(publishes || topic[0] == '$' || !subject.acl.profile().publishes_freely) << topic;
       ++(publishes ? allowed : refused);
     }
   });
   EXPECT_GT(std::min(allowed, refused), (allowed + refused) / 10);
 }
 
-TEST(Permit, RefusesJustTheFiltersThatCanDeliverNothingAndProvesNothingFalse) {
+TEST(AclContext, RefusesJustTheFiltersThatCanDeliverNothingAndProvesNothingFalse) {
   std::map<access::Reach, int> seen;
   for_each_seed(150, [&](Random& random) {
     const Subject subject(random);
@@ -124,11 +123,11 @@ TEST(Permit, RefusesJustTheFiltersThatCanDeliverNothingAndProvesNothingFalse) {
       bool all = true;
       for (const std::string& topic : topics) {
         if (topic.empty() || !matcher::matches(filter.key(), topic)) continue;
-        const bool permitted = subject.permit.on_read(topic).allowed;
+        const bool permitted = subject.acl.on_read(topic).allowed;
         some |= permitted;
         all &= permitted;
       }
-      const access::Reach reach = subject.permit.reach_of(filter.key());
+      const access::Reach reach = subject.acl.reach_of(filter.key());
       ASSERT_EQ(reach != access::Reach::none, some) << filter.key().bytes;
       ASSERT_TRUE(all || reach != access::Reach::all) << filter.key().bytes;
       ++seen[reach];

@@ -65,7 +65,7 @@ TEST(Login, TheFirstUserEndsLoopbacksWelcome) {
         EXPECT_EQ(early.connack, Reason::success);
         guard.add("ada", {});
         EXPECT_THAT(early.reasons(PacketType::disconnect), ElementsAre(kNotAuthorized));
-        guard.change([](access::Rulebook& rules) { rules.users.erase("ada"); });
+        guard.change([](access::AclSnapshot& rules) { rules.users.erase("ada"); });
         EXPECT_EQ(scene.connect().connack, Reason::not_authorized);
       });
 }
@@ -117,7 +117,7 @@ TEST(Access, ANewPasswordDisconnectsAndADeletionEndsTheSessionsWithoutTheirWills
     guard.set_user({"ada", "another", "ada"});
     EXPECT_THAT(client.reasons(PacketType::disconnect), ElementsAre(kNotAuthorized));
     EXPECT_EQ(scene.total(Stat::sessions), 2);
-    guard.change([](access::Rulebook& rules) { rules.users.erase("ada"); });
+    guard.change([](access::AclSnapshot& rules) { rules.users.erase("ada"); });
     EXPECT_EQ(scene.total(Stat::sessions), 1);
     scene.advance(61s);
     EXPECT_THAT(watcher.letters, IsEmpty());
@@ -220,7 +220,7 @@ TEST(Reload, LowerLimitsLeaveAClientWhatItWasTold) {
     Limits limits = scene.fabric().settings.limits;
     limits.max_packet_bytes = 100;
     limits.max_topic_aliases = 0;
-    run_everywhere(scene, order::set_limits(limits));
+    run_everywhere(scene, command::set_limits(limits));
     Client& late = scene.connect();
     for (Client* const client : {&early, &late})
       scene.publish(*client, {"t", std::string(200, 'x'), 0, false,

@@ -215,9 +215,9 @@ TEST(Durability, StoredMessagesObeyTheRulesOfTheNextStart) {
                publisher.publish({payload[0] == '1' ? "open" : "secret", payload, 1});
              scene.settle();
              ASSERT_NE(scene.total(Stat::backlog_bytes), 0);
-             const auto rules = std::make_shared<access::Rulebook>();
+             const auto rules = std::make_shared<access::AclSnapshot>();
              rules->profiles.set(compiled("anonymous", reader_of({"open"})));
-             scene.next_settings.rulebook = rules;
+             scene.next_settings.acl_snapshot = rules;
              survive_power_cut(scene);
              scene.reconnect(reader);
              EXPECT_THAT(reader.letters,

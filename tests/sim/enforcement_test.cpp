@@ -14,7 +14,7 @@ std::vector<std::uint64_t> event_counts(Simulator& scene, catalog::EventId id) {
   catalog::Counts sum;
   for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard) {
     std::map<catalog::EventId, catalog::Counts> found;
-    scene.run_on(shard, inquiry::event_counts(found));
+    scene.run_on(shard, query::event_counts(found));
     sum += found[id];
   }
   return {sum.checked, sum.bad_topics, sum.bad_payloads, sum.rejected};
@@ -27,7 +27,7 @@ int reason_for(Scenario& scene, Client& client, const std::string& topic,
 }
 
 // Good and bad messages share runs, and behind a persistent subscriber their answers wait.
-TEST(Enforcement, PassesExactlyTheGoodAndAnswersEachInOrderWithItsOwnReason) {
+TEST(Validation, PassesExactlyTheGoodAndAnswersEachInOrderWithItsOwnReason) {
   simulate(40, unchanged, [](Scenario& scene) {
     const bool rejects = !scene.random.one_in(4);
     const bool has_schema = scene.random.one_in(2);
@@ -78,7 +78,7 @@ TEST(Enforcement, PassesExactlyTheGoodAndAnswersEachInOrderWithItsOwnReason) {
   });
 }
 
-TEST(Enforcement, FollowsTheLongestRootThroughChangesAndARestart) {
+TEST(Validation, FollowsTheLongestRootThroughChangesAndARestart) {
   simulate([](Scenario& scene) {
     Client& client = scene.connect();
     constexpr int kUnheard = 0x10;
@@ -103,7 +103,7 @@ TEST(Enforcement, FollowsTheLongestRootThroughChangesAndARestart) {
   });
 }
 
-TEST(Enforcement, KeepsNoRejectedValueAndLetsAnyRetainedTopicBeRemoved) {
+TEST(Validation, KeepsNoRejectedValueAndLetsAnyRetainedTopicBeRemoved) {
   simulate([](Scenario& scene) {
     Client& client = scene.connect();
     scene.publish(client, state("ship/old", "x"));
@@ -118,7 +118,7 @@ TEST(Enforcement, KeepsNoRejectedValueAndLetsAnyRetainedTopicBeRemoved) {
   });
 }
 
-TEST(Enforcement, NeverRejectsTheRepeatOfAMessageThatItTook) {
+TEST(Validation, NeverRejectsTheRepeatOfAMessageThatItTook) {
   simulate([](Scenario& scene) {
     Client& reader = scene.subscriber("#");
     Client& client = scene.connect_persistent();
@@ -134,7 +134,7 @@ TEST(Enforcement, NeverRejectsTheRepeatOfAMessageThatItTook) {
   });
 }
 
-TEST(Enforcement, ChecksAWillAtConnectAndAgainWhenItIsDue) {
+TEST(Validation, ChecksAWillAtConnectAndAgainWhenItIsDue) {
   simulate([](Scenario& scene) {
     Client& reader = scene.subscriber("#");
     Client& early = scene.connect({.will = Letter{"ship/x", "{}"}});
@@ -149,7 +149,7 @@ TEST(Enforcement, ChecksAWillAtConnectAndAgainWhenItIsDue) {
   });
 }
 
-TEST(Enforcement, HoldsEveryKindOfViewToTheEvent) {
+TEST(Validation, HoldsEveryKindOfViewToTheEvent) {
   for (const char* spec : {"map ?in/ to ship/<path(1)>", "map ?in/ to ship/<scalar(/to)>",
                            "map ?in/ to ship/<path(1)> throttle to 9 updates every 1 seconds"}) {
     simulate(4, unchanged, [&](Scenario& scene) {
@@ -171,7 +171,7 @@ TEST(Enforcement, HoldsEveryKindOfViewToTheEvent) {
   }
 }
 
-TEST(Enforcement, RemembersTheLastViolationsOfEveryEvent) {
+TEST(Validation, RemembersTheLastViolationsOfEveryEvent) {
   simulate(
       2, [](ShardSettings& settings) { settings.shards = 1; },
       [](Scenario& scene) {
@@ -181,8 +181,8 @@ TEST(Enforcement, RemembersTheLastViolationsOfEveryEvent) {
           scene.publish_each(client, std::to_string(id) + "/x", numbered(0, id == 1 ? 20 : 1), 0);
         }
         std::vector<catalog::Violation> found;
-        scene.run_on(0, inquiry::violations(found));
-        ASSERT_THAT(found, SizeIs(Enforcement::kViolationsAnEvent + 69));
+        scene.run_on(0, query::violations(found));
+        ASSERT_THAT(found, SizeIs(Validation::kViolationsAnEvent + 69));
         EXPECT_EQ(std::tie(found[0].client_id, found[0].topic, found[0].payload, found[7].payload),
                   std::tuple("pump", "1/x", "19", "12"));
         EXPECT_EQ(found.back().event, 70);

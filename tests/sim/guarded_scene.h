@@ -7,9 +7,9 @@
 
 namespace switchyard::testing {
 
-inline void run_everywhere(Scenario& scene, const Errand& errand) {
+inline void run_everywhere(Scenario& scene, const Task& task) {
   for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard)
-    scene.fabric().post(shard, errand);
+    scene.fabric().post(shard, task);
   scene.settle();
 }
 
@@ -20,17 +20,17 @@ class Guard {
 
   template <typename Change>
   void change(Change change) {
-    const auto next = std::make_shared<access::Rulebook>(*rulebook_);
+    const auto next = std::make_shared<access::AclSnapshot>(*acl_snapshot_);
     change(*next);
-    rulebook_ = next;
-    run_everywhere(scene_, order::install(rulebook_, next->has_refusing_profile()));
-    run_everywhere(scene_, order::finish_install());
+    acl_snapshot_ = next;
+    run_everywhere(scene_, command::install(acl_snapshot_, next->has_refusing_profile()));
+    run_everywhere(scene_, command::finish_install());
   }
   void set_profile(const std::string& name, const access::ProfileSource& source) {
-    change([&](access::Rulebook& rules) { rules.profiles.set(compiled(name, source)); });
+    change([&](access::AclSnapshot& rules) { rules.profiles.set(compiled(name, source)); });
   }
   void set_user(const access::User& user) {
-    change([&](access::Rulebook& rules) {
+    change([&](access::AclSnapshot& rules) {
       rules.has_had_users = true;
       rules.users.set(std::make_shared<access::User>(user));
     });
@@ -65,7 +65,8 @@ class Guard {
  private:
   Scenario& scene_;
   LoginFeed logins_;
-  std::shared_ptr<const access::Rulebook> rulebook_ = std::make_shared<access::Rulebook>();
+  std::shared_ptr<const access::AclSnapshot> acl_snapshot_ =
+      std::make_shared<access::AclSnapshot>();
 };
 
 inline Client::Options lasting(std::string id = {}) {

@@ -51,7 +51,7 @@ class LinkedSite final : public links::Environment {
     const auto opened = broker.network().open();
     broker.fabric().post(
         broker.fabric().owner_of(client_id),
-        order::adopt_own_client([handle = opened.first] { return handle; }, std::move(connect)));
+        command::adopt_own_client([handle = opened.first] { return handle; }, std::move(connect)));
     return std::make_unique<WireConnection>(opened.second);
   }
 
@@ -114,13 +114,13 @@ class LinkScene {
   LinkScene(Random& source, std::size_t count, Adjust adjust) : random(source) {
     access::ProfileSource linking = access::ProfileSource::initial();
     linking.subscribe.first.allow.emplace_back(access::kLinkingTopic);
-    const auto rulebook = std::make_shared<access::Rulebook>();
-    rulebook->profiles.set(std::get<0>(access::Profile::compile("anonymous", linking)));
+    const auto acl_snapshot = std::make_shared<access::AclSnapshot>();
+    acl_snapshot->profiles.set(std::get<0>(access::Profile::compile("anonymous", linking)));
     while (sites.size() < count) {
       ShardSettings settings = usual_settings();
       settings.shards = random.between(1, 2);
       settings.seed = random.next();
-      settings.rulebook = rulebook;
+      settings.acl_snapshot = acl_snapshot;
       adjust(settings);
       sites.emplace_back(*this, settings).start();
     }
@@ -216,7 +216,7 @@ inline LinkedSite::LinkedSite(LinkScene& scene, ShardSettings settings)
   std::string folder = ::testing::TempDir() + "links-XXXXXX";
   SWITCHYARD_ASSERT(mkdtemp(folder.data()) != nullptr);
   const auto ignore = [](const std::string&) {};
-  options = {folder, [this] { return broker.next_settings.rulebook; }, ignore, ignore};
+  options = {folder, [this] { return broker.next_settings.acl_snapshot; }, ignore, ignore};
 }
 
 inline std::uint64_t LinkedSite::random() { return scene_.random.next() >> 2 | 1; }

@@ -250,13 +250,15 @@ TEST(NamedConsuming, DeletingASubscriptionEndsItsConsumersAndWhatItStored) {
     named.refuse_last(client);
     const stream::SubscriptionId id = named.id();
     Shard& owner = scene.shard(stream::owner_of(id, scene.fabric().shards()));
-    ASSERT_TRUE(!owner.notes.find(id).empty() && owner.commits.storage.find(dead_letters_of(id)));
+    ASSERT_TRUE(!owner.metadata.find(id).empty() &&
+                owner.commits.storage.find(dead_letters_of(id)));
     named.stream.subscriptions.clear();
     named.add("sub", {});
     scene.reconnect(away);
     EXPECT_THAT(client.reasons(PacketType::disconnect), ElementsAre(0x98));
     EXPECT_THAT(away.letters, IsEmpty());
-    EXPECT_TRUE(owner.notes.find(id).empty() && !owner.commits.storage.find(dead_letters_of(id)));
+    EXPECT_TRUE(owner.metadata.find(id).empty() &&
+                !owner.commits.storage.find(dead_letters_of(id)));
     EXPECT_THAT(named.consumer().payloads(), ElementsAre("a", "b"));
   });
 }

@@ -89,7 +89,7 @@ TEST(NamedDeadLetters, AtTheirLimitLeaveTheMessageUnacknowledgedUntilThereIsRoom
       EXPECT_THAT(scene.log(), Contains(HasSubstr("redrive or purge")));
 
       Client& mourner = scene.subscriber("dead", 1);
-      EXPECT_EQ(purges ? named.ask<std::uint64_t>(order::purge) : named.redrive(), 2);
+      EXPECT_EQ(purges ? named.ask<std::uint64_t>(command::purge) : named.redrive(), 2);
       EXPECT_EQ(named.gauge().exhausted.get() + named.gauge().lost.get(), 0);
       EXPECT_THAT(mourner.payloads(), ElementsAre(all[2]));
       named.restart(true);

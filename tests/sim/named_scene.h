@@ -92,26 +92,26 @@ class Named {
     scene_.advance(300ms);
     return *stream.subscriptions.at("sub")->gauge;
   }
-  // Runs one of the owner's errands to its end.
+  // Runs one of the owner's tasks to its end.
   template <typename T, typename... Parameters, typename... Arguments>
-  T ask(Errand (*make)(stream::SubscriptionId, Parameters...), Arguments... arguments) {
+  T ask(Task (*make)(stream::SubscriptionId, Parameters...), Arguments... arguments) {
     Result<T> result;
     scene_.run_on(stream::owner_of(id(), scene_.fabric().shards()),
                   make(id(), arguments..., result));
     return *result;
   }
   using Items = std::optional<std::vector<stream::Pulled>>;
-  Items pull(std::size_t most, Duration wait = {}) { return ask<Items>(order::pull, most, wait); }
+  Items pull(std::size_t most, Duration wait = {}) { return ask<Items>(command::pull, most, wait); }
   std::size_t acknowledge(const std::vector<std::uint64_t>& ids) {
-    return ask<std::size_t>(order::acknowledge, ids);
+    return ask<std::size_t>(command::acknowledge, ids);
   }
   void seek(const std::vector<std::optional<std::uint64_t>>& offsets) {
-    ask<std::monostate>(order::seek, offsets);
+    ask<std::monostate>(command::seek, offsets);
   }
   std::vector<stream::DeadLetter> dead(std::uint64_t from = 0, std::size_t limit = 1000) {
-    return ask<std::vector<stream::DeadLetter>>(order::list_dead, from, limit);
+    return ask<std::vector<stream::DeadLetter>>(command::list_dead, from, limit);
   }
-  std::uint64_t redrive() { return ask<std::uint64_t>(order::redrive); }
+  std::uint64_t redrive() { return ask<std::uint64_t>(command::redrive); }
 
   stream::Stream stream;
 

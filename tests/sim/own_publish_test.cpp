@@ -18,7 +18,7 @@ std::vector<std::string> outcomes_of(Scenario& scene, const std::vector<Letter>&
                                            Version::v5));
   }
   std::vector<PublishResult> results;
-  scene.run_on(0, order::publish(packets, check, results));
+  scene.run_on(0, command::publish(packets, check, results));
   std::vector<std::string> outcomes;
   outcomes.reserve(results.size());
   for (const PublishResult& result : results) {
@@ -83,7 +83,7 @@ TEST(OwnPublish, ARemovalOfRetainedMessagesReachesAnAbsentSubscriber) {
     ASSERT_FALSE(filter.parse("a/#", matcher::Dialect::mqtt));
     RetainedRemoval outcome;
     for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard)
-      scene.run_on(shard, order::remove_retained(filter.key(), outcome));
+      scene.run_on(shard, command::remove_retained(filter.key(), outcome));
     EXPECT_EQ(std::tie(outcome.removed, outcome.refusal), std::tuple(3, ""));
     scene.cut_power();
     ASSERT_TRUE(scene.start());

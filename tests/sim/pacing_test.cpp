@@ -27,7 +27,7 @@ std::uint64_t most_steps_in_a_turn(Scenario& scene) {
   return most_in_a_turn(scene, [&] {
     std::uint64_t steps = 0;
     for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard)
-      steps += scene.shard(shard).enforcement.validator().steps();
+      steps += scene.shard(shard).validation.validator().steps();
     return steps;
   });
 }

@@ -126,7 +126,7 @@ TEST(Stream, FindsTheFirstOffsetAtATime) {
       stream::Offsets offsets(2);
       std::string error;
       scene.run_everywhere([&](std::size_t) {
-        return inquiry::offsets_at(stream_of(scene, id), times[round], offsets, error);
+        return query::offsets_at(stream_of(scene, id), times[round], offsets, error);
       });
       EXPECT_THAT(offsets, Each(3 * round));
     }

@@ -19,13 +19,13 @@ struct Kept {
 std::vector<Kept> quarantined(Scenario& scene) {
   std::vector<QuarantineBatch> batches;
   for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard)
-    scene.run_on(shard, inquiry::quarantine_batches(batches));
+    scene.run_on(shard, query::quarantine_batches(batches));
   std::ranges::sort(batches);
   std::vector<Kept> all;
   for (const QuarantineBatch& batch : batches) {
     std::string bytes;
     std::optional<Error> error;
-    scene.run_on(batch.shard, inquiry::quarantined(batch.id, bytes, error));
+    scene.run_on(batch.shard, query::quarantined(batch.id, bytes, error));
     EXPECT_FALSE(error) << error->message;
     Bytes rest = bytes;
     for (QuarantineEntry entry; entry.take_from(rest);) {
@@ -46,7 +46,7 @@ std::vector<std::string> kept_payloads(Scenario& scene) {
 std::optional<Error> discard(Scenario& scene, const Kept& kept) {
   std::optional<Error> error;
   const std::set<durable::Serial> ids{kept.id};
-  scene.run_on(kept.batch.shard, order::remove_quarantined(kept.batch.id, ids, error));
+  scene.run_on(kept.batch.shard, command::remove_quarantined(kept.batch.id, ids, error));
   return error;
 }
 
@@ -141,7 +141,7 @@ TEST(Quarantine, ACrashDuringARemovalLosesNoOtherAndTheLastRemovalLeavesNoFile) 
       const Kept& victim = all.at(scene.random.below(all.size()));
       EXPECT_FALSE(discard(scene, victim));
       bool is_committed = false;
-      if (scene.random.one_in(2)) scene.run_on(victim.batch.shard, order::commit(is_committed));
+      if (scene.random.one_in(2)) scene.run_on(victim.batch.shard, command::commit(is_committed));
       crash_and_reshard(scene);
       const std::vector<std::string> left = kept_payloads(scene);
       if (is_committed || left != expected) std::erase(expected, victim.payload);

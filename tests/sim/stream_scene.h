@@ -71,7 +71,7 @@ inline Page browse(Simulator& scene, stream::StreamId id, std::uint32_t partitio
                    std::uint64_t offset = 0) {
   Page page;
   scene.run_on(stream_of(scene, id).shard_of(partition, scene.fabric().shards()),
-               inquiry::browse(id, partition, offset, SIZE_MAX, page.messages, page.error));
+               query::browse(id, partition, offset, SIZE_MAX, page.messages, page.error));
   return page;
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 std::map<std::string, catalog::SampledTopic> samples_on(Simulator& scene) {
   std::vector<catalog::SampledTopic> found;
-  scene.run_on(0, inquiry::samples({}, found));
+  scene.run_on(0, query::samples({}, found));
   std::map<std::string, catalog::SampledTopic> by_topic;
   for (const catalog::SampledTopic& sample : found) by_topic[sample.topic] = sample;
   return by_topic;
@@ -17,14 +17,14 @@ std::optional<Watches::Number> open_watch(Simulator& scene, Bytes text) {
   matcher::Filter filter;
   EXPECT_FALSE(filter.parse(text, matcher::Dialect::smart));
   std::optional<Watches::Number> number;
-  scene.run_on(0, order::open_watch(filter.key(), number));
+  scene.run_on(0, command::open_watch(filter.key(), number));
   return number;
 }
 
 Watched fetch_watched(Simulator& scene, Watches::Number number) {
   Watched found;
   for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard)
-    scene.run_on(shard, inquiry::watched(number, found));
+    scene.run_on(shard, query::watched(number, found));
   return found;
 }
 
@@ -84,7 +84,7 @@ TEST(Watches, AreFewAndEndUnlessTheyAreRead) {
     for (int times = 0; times < 2; ++times) {
       scene.advance(20s);
       bool is_open = false;
-      scene.run_on(0, order::renew_watch(kept, is_open));
+      scene.run_on(0, command::renew_watch(kept, is_open));
       EXPECT_TRUE(is_open);
     }
     EXPECT_THAT(scene.shard(0).publisher.routes_of("t"), IsEmpty());

@@ -48,7 +48,7 @@ class ViewModel {
     for (std::size_t shard = 0; shard < scene_.fabric().shards(); ++shard) {
       for (const auto& [id, live] : scene_.shard(shard).views.all())
         EXPECT_EQ(live.sources.size() + live.counts.topics + live.counts.waiting, 0);
-      EXPECT_TRUE(scene_.shard(shard).tallies.is_idle());
+      EXPECT_TRUE(scene_.shard(shard).aggregators.is_idle());
     }
     Client& client = scene_.connect();
     for (const std::string& topic : contested_) scene_.publish(client, state(topic, ""));

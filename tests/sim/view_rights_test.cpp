@@ -32,8 +32,8 @@ struct Office {
     send("clerk", "mail/other", retains);
   }
   void restart() {
-    scene.next_settings.rulebook =
-        std::make_shared<access::Rulebook>(scene.shard(0).permits.rulebook());
+    scene.next_settings.acl_snapshot =
+        std::make_shared<access::AclSnapshot>(scene.shard(0).authorizer.acl_snapshot());
     survive_power_cut(scene);
     scene.reconnect(reader);
   }
@@ -147,7 +147,7 @@ TEST(ViewRights, RetainedTopicsFollowTheRules) {
     office.send_of_each(true);
     office.guard.set_profile("clerk", writer_of({"plant/valve"}));
     EXPECT_THAT(office.topics_seen(), ElementsAre("plant/pump", "plant/valve"));
-    office.guard.change([](access::Rulebook& rules) { rules.users.erase("engineer"); });
+    office.guard.change([](access::AclSnapshot& rules) { rules.users.erase("engineer"); });
     EXPECT_THAT(office.topics_seen(), ElementsAre("plant/valve"));
     EXPECT_EQ(view_counts(scene, 1).sources, 8);
   });
@@ -182,7 +182,8 @@ TEST(ViewRights, TheAdminHasThemAllAndAnUnknownPublisherNone) {
           Version::v5);
       scene.run_on(0, [&](Shard& shard) {
         Session& own = shard.sessions.open_own();
-        shard.publisher.publish(packet, who == "admin" ? Origin{shard.address_of(own)} : Origin{});
+        shard.publisher.publish(packet,
+                                who == "admin" ? AckToken{shard.address_of(own)} : AckToken{});
         shard.sessions.erase(own);
         return Progress::done;
       });
@@ -195,7 +196,7 @@ TEST(ViewRights, TheAdminHasThemAllAndAnUnknownPublisherNone) {
 // Each node maps what is retained, also a node that was away.
 TEST(ViewRights, HoldOnOtherNodes) {
   simulate_cluster(4, [](ClusterScene& scene) {
-    const auto rules = std::make_shared<access::Rulebook>();
+    const auto rules = std::make_shared<access::AclSnapshot>();
     access::ProfileSource profile = writer_of({"inbox/>", "event/>", "plant/${clientId}"});
     profile.subscribe.first.allow = {"#"};
     rules->profiles.set(compiled("anonymous", profile));
@@ -206,7 +207,7 @@ TEST(ViewRights, HoldOnOtherNodes) {
     const auto restart = [&](NodeId id, const std::function<void()>& meanwhile) {
       scene[id].broker.kill();
       meanwhile();
-      scene[id].broker.next_settings.rulebook = rules;
+      scene[id].broker.next_settings.acl_snapshot = rules;
       scene[id].broker.next_settings.views = directory;
       scene.start(id);
       ASSERT_TRUE(scene.becomes_whole());

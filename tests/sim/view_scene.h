@@ -42,7 +42,7 @@ inline views::Counts view_counts(Simulator& scene, views::ViewId id) {
   views::Counts sum;
   for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard) {
     std::map<views::ViewId, views::Counts> found;
-    scene.run_on(shard, inquiry::view_counts(found));
+    scene.run_on(shard, query::view_counts(found));
     sum += found.at(id);
   }
   return sum;

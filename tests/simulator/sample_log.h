@@ -62,7 +62,7 @@ class SampleShard {
       return record(durable::record::Message{durable::kNever, kVersion}, packet) +
              record(durable::record::Enqueue{.message = 1, .qos = mqtt::Qos::at_least_once}, {});
     }
-    return record(durable::record::Note{1}, text);
+    return record(durable::record::Metadata{1}, text);
   }
 
   // Each is a frame of its own.

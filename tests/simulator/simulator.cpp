@@ -82,17 +82,17 @@ void Simulator::stop() {
   kill();
 }
 
-void Simulator::run_on(std::size_t shard, Errand errand) {
+void Simulator::run_on(std::size_t shard, Task task) {
   run_everywhere([&](std::size_t each) {
-    return each == shard ? errand : Errand([](Shard&) { return Progress::done; });
+    return each == shard ? task : Task([](Shard&) { return Progress::done; });
   });
 }
 
-void Simulator::run_everywhere(const std::function<Errand(std::size_t)>& make) {
+void Simulator::run_everywhere(const std::function<Task(std::size_t)>& make) {
   std::size_t left = fabric().shards();
   for (std::size_t shard = 0; shard < fabric().shards(); ++shard) {
-    fabric().post(shard, [&left, errand = make(shard)](Shard& there) {
-      const Progress progress = errand(there);
+    fabric().post(shard, [&left, task = make(shard)](Shard& there) {
+      const Progress progress = task(there);
       if (progress == Progress::done) --left;
       return progress;
     });
@@ -102,25 +102,25 @@ void Simulator::run_everywhere(const std::function<Errand(std::size_t)>& make) {
 
 void Simulator::install(std::shared_ptr<const stream::Directory> directory) {
   next_settings.directory = std::move(directory);
-  run_everywhere([&](std::size_t) { return order::open_partitions(next_settings.directory); });
-  run_everywhere([&](std::size_t) { return order::follow(next_settings.directory); });
+  run_everywhere([&](std::size_t) { return command::open_partitions(next_settings.directory); });
+  run_everywhere([&](std::size_t) { return command::follow(next_settings.directory); });
 }
 
 void Simulator::install(std::shared_ptr<const views::Directory> directory) {
   next_settings.views = std::move(directory);
-  for (const auto& step : order::install_views(*next_settings.views)) run_everywhere(step);
+  for (const auto& step : command::install_views(*next_settings.views)) run_everywhere(step);
 }
 
 void Simulator::install(std::shared_ptr<const catalog::Directory> directory) {
   next_settings.events = std::move(directory);
-  for (const auto& step : order::install_events(*next_settings.events)) run_everywhere(step);
+  for (const auto& step : command::install_events(*next_settings.events)) run_everywhere(step);
 }
 
 stream::Offsets Simulator::fence(const stream::Stream& stream) {
   stream::Offsets offsets(stream.partitions());
   std::string error;
-  run_everywhere([&](std::size_t) { return order::fence(stream.id); });
-  run_everywhere([&](std::size_t) { return order::settle(stream, offsets, error); });
+  run_everywhere([&](std::size_t) { return command::fence(stream.id); });
+  run_everywhere([&](std::size_t) { return command::settle(stream, offsets, error); });
   SWITCHYARD_ASSERT(error.empty());
   return offsets;
 }

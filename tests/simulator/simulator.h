@@ -53,9 +53,9 @@ class Simulator {
   // Lets time pass, settling whenever a timer falls due or a frame arrives.
   void advance(Duration duration);
 
-  // Runs errands to their end, as the control plane would. Everything else goes on meanwhile.
-  void run_on(std::size_t shard, Errand errand);
-  void run_everywhere(const std::function<Errand(std::size_t)>& make);
+  // Runs tasks to their end, as the control plane would. Everything else goes on meanwhile.
+  void run_on(std::size_t shard, Task task);
+  void run_everywhere(const std::function<Task(std::size_t)>& make);
   // The directory is also that of the next start.
   void install(std::shared_ptr<const stream::Directory> directory);
   void install(std::shared_ptr<const views::Directory> directory);

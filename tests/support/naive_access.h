@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "dataplane/access/rulebook.h"
+#include "dataplane/access/acl_snapshot.h"
 #include "tests/support/naive_filter.h"
 
 namespace switchyard::testing {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "dataplane/access/rulebook.h"
+#include "dataplane/access/acl_snapshot.h"
 
 namespace switchyard::links {
 
@@ -15,7 +15,7 @@ struct LinkOptions {
   using Log = std::function<void(const std::string& line)>;
 
   std::filesystem::path data_folder;
-  std::function<std::shared_ptr<const access::Rulebook>()> rulebook;
+  std::function<std::shared_ptr<const access::AclSnapshot>()> acl_snapshot;
   Log inform;
   Log warn;
   // In a cluster: text that all its nodes share and no other cluster has, and this node's name.

@@ -38,14 +38,15 @@ std::optional<AcceptedPeer> AcceptedPeer::decode(Bytes bytes) {
   return peer;
 }
 
-std::shared_ptr<const access::Permit> AcceptedPeer::permit_under(
-    const access::Rulebook& rulebook) const {
+std::shared_ptr<const access::AclContext> AcceptedPeer::acl_under(
+    const access::AclSnapshot& acl_snapshot) const {
   std::shared_ptr<const access::User> user;
-  if (auth != AuthMethod::none) user = rulebook.users.find(username);
+  if (auth != AuthMethod::none) user = acl_snapshot.users.find(username);
   if (user == nullptr && auth == AuthMethod::stored_user) return nullptr;
   if (user == nullptr && auth == AuthMethod::certificate)
     user = std::make_shared<access::User>(access::User{.name = username, .is_stored = false});
-  return std::make_shared<const access::Permit>(rulebook.profile_of(user.get()), user, client_id);
+  return std::make_shared<const access::AclContext>(acl_snapshot.profile_of(user.get()), user,
+                                                    client_id);
 }
 
 // The top bit keeps this id apart from those of the links that are defined here.
@@ -57,34 +58,34 @@ AcceptedEndpoint::AcceptedEndpoint(Site& site, EndpointId id, AcceptedPeer peer)
     : MeshEndpoint(site, id, fmt::format("{}@{:08x}", peer.link_name, id & UINT32_MAX), 0),
       made_(site.now),
       peer_(std::move(peer)) {
-  follow_rules(*site.context.options.rulebook());
+  follow_rules(*site.context.options.acl_snapshot());
 }
 
-void AcceptedEndpoint::follow_rules(const access::Rulebook& rulebook) {
-  const std::shared_ptr<const access::Permit> old =
-      std::exchange(permit_, peer_.permit_under(rulebook));
-  if (permit_ == nullptr) {
+void AcceptedEndpoint::follow_rules(const access::AclSnapshot& acl_snapshot) {
+  const std::shared_ptr<const access::AclContext> old =
+      std::exchange(acl_, peer_.acl_under(acl_snapshot));
+  if (acl_ == nullptr) {
     removal_reason_ = "its user has been deleted";
     return site_.routing.set_acl(id(), {AllowDenyList(), AllowDenyList()});
   }
-  site_.routing.set_acl(id(), {.permit = permit_});
+  site_.routing.set_acl(id(), {.acl = acl_});
   // A user that is known only by its certificate is made anew each time.
-  const auto stored_user = [](const access::Permit& permit) {
-    return permit.user() != nullptr && permit.user()->is_stored ? permit.user() : nullptr;
+  const auto stored_user = [](const access::AclContext& acl) {
+    return acl.user() != nullptr && acl.user()->is_stored ? acl.user() : nullptr;
   };
-  if (old == nullptr || &old->profile() != &permit_->profile() ||
-      stored_user(*old) != stored_user(*permit_))
+  if (old == nullptr || &old->profile() != &acl_->profile() ||
+      stored_user(*old) != stored_user(*acl_))
     retained_.note_rules_changed();
-  if (!peer_.needs_no_grant && !access::may_link(*permit_)) disconnect(kNeedsLinkingGrant);
+  if (!peer_.needs_no_grant && !access::may_link(*acl_)) disconnect(kNeedsLinkingGrant);
   spool_size_ = std::min<std::uint64_t>(peer_.spool_size, site_.limits.max_backlog_bytes);
 }
 
 void AcceptedEndpoint::attach(const TunnelId& tunnel, AcceptedPeer peer, const Hello& hello) {
   disconnect({});
-  if (peer.client_id != peer_.client_id) permit_.reset();
+  if (peer.client_id != peer_.client_id) acl_.reset();
   peer_ = std::move(peer);
   removal_reason_ = nullptr;
-  follow_rules(*site_.context.options.rulebook());
+  follow_rules(*site_.context.options.acl_snapshot());
   tunnel_ = tunnel;
   save_last_seen();
   append_frame(output_, FrameType::hello, Hello{.site = site_.routing.self()}.encode());

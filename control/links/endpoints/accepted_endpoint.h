@@ -24,7 +24,8 @@ struct AcceptedPeer {
   std::string encode() const;
   static std::optional<AcceptedPeer> decode(Bytes bytes);
   // Null when its user has been deleted.
-  std::shared_ptr<const access::Permit> permit_under(const access::Rulebook& rulebook) const;
+  std::shared_ptr<const access::AclContext> acl_under(
+      const access::AclSnapshot& acl_snapshot) const;
   // The id depends on the user, so that no user can reach another's spool.
   EndpointId endpoint_id_for(EndpointId link) const;
 };
@@ -42,7 +43,7 @@ class AcceptedEndpoint final : public MeshEndpoint {
   bool has_tunnel(const TunnelId& tunnel) const { return tunnel_ == tunnel; }
   // Empty bytes mean that the connection has closed.
   void on_tunnel_bytes(Bytes bytes);
-  void follow_rules(const access::Rulebook& rulebook);
+  void follow_rules(const access::AclSnapshot& acl_snapshot);
   // Why the link must be removed, or null.
   const char* removal_reason() const { return removal_reason_; }
 
@@ -58,7 +59,7 @@ class AcceptedEndpoint final : public MeshEndpoint {
 
   const Instant made_;
   AcceptedPeer peer_;
-  std::shared_ptr<const access::Permit> permit_;
+  std::shared_ptr<const access::AclContext> acl_;
   std::optional<TunnelId> tunnel_;
   const char* removal_reason_ = nullptr;
 };

@@ -37,7 +37,7 @@ class AclNarrowing {
     for (const std::string& allowed : lists.allow) {
       if (weight_ > kMostInterestWeight) return;
       std::optional<Interest> part = part_within(interest, allowed, lists);
-      if (part && apply_permit(*part)) keep(std::move(*part), path);
+      if (part && apply_acl(*part)) keep(std::move(*part), path);
     }
   }
 
@@ -54,12 +54,12 @@ class AclNarrowing {
  private:
   // A profile cannot be written as exceptions. A placeholder exception that matches no topic stands
   // in for it, and keeps this interest apart from those on a less restricted path.
-  bool apply_permit(Interest& interest) const {
+  bool apply_acl(Interest& interest) const {
     using access::Reach;
-    const access::Permit* const permit = acl_.permit.get();
-    if (permit == nullptr) return true;
-    const Reach inbound = permit->profile().publishes_freely ? Reach::all : Reach::some;
-    const Reach reach = is_outbound_ ? permit->reach_of({interest.key}) : inbound;
+    const access::AclContext* const acl = acl_.acl.get();
+    if (acl == nullptr) return true;
+    const Reach inbound = acl->profile().publishes_freely ? Reach::all : Reach::some;
+    const Reach reach = is_outbound_ ? acl->reach_of({interest.key}) : inbound;
     if (reach == Reach::some) interest.exceptions.push_back('$' + std::to_string(endpoint_) + '/');
     return reach != Reach::none;
   }
@@ -84,11 +84,11 @@ class AclNarrowing {
 }  // namespace
 
 bool LinkAcl::may_export(Bytes topic, Bytes key) const {
-  return outbound.allows_key(key) && (permit == nullptr || permit->on_read(topic).allowed);
+  return outbound.allows_key(key) && (acl == nullptr || acl->on_read(topic).allowed);
 }
 
 bool LinkAcl::may_import(Bytes topic) const {
-  return inbound.allows(topic) && (permit == nullptr || permit->on_publish(topic).allowed);
+  return inbound.allows(topic) && (acl == nullptr || acl->on_publish(topic).allowed);
 }
 
 Routing::Neighbour& Routing::change(EndpointId endpoint) {

@@ -11,7 +11,7 @@
 
 #include "control/links/routing/filters.h"
 #include "control/links/routing/interest.h"
-#include "dataplane/access/permit.h"
+#include "dataplane/access/acl_context.h"
 #include "matcher/matcher.h"
 
 namespace switchyard::links {
@@ -25,7 +25,7 @@ inline constexpr EndpointId kLocal = 0;
 struct LinkAcl {
   AllowDenyList outbound = AllowDenyList::open();
   AllowDenyList inbound = AllowDenyList::open();
-  std::shared_ptr<const access::Permit> permit;  // Of the user as whom the far site logged in.
+  std::shared_ptr<const access::AclContext> acl;  // Of the user as whom the far site logged in.
 
   bool may_export(Bytes topic) const { return may_export(topic, key_of_topic(topic)); }
   bool may_export(Bytes topic, Bytes key) const;

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "dataplane/access/acl_context.h"
 #include "dataplane/access/explain.h"
-#include "dataplane/access/permit.h"
 
 namespace switchyard::access {
 namespace {
@@ -79,19 +79,19 @@ TEST(Profile, SolacesSpellingsCountOnlyAsAWholeLevel) {
   for (const auto& [rule, topic, allowed] : rows) {
     ProfileSource source;
     source.subscribe.first.allow = {rule};
-    const Permit permit(std::get<0>(Profile::compile("p", source)),
-                        std::make_shared<User>(User{"abc"}), "dev");
-    EXPECT_EQ(permit.on_read(topic).allowed, allowed) << rule;
+    const AclContext acl(std::get<0>(Profile::compile("p", source)),
+                         std::make_shared<User>(User{"abc"}), "dev");
+    EXPECT_EQ(acl.on_read(topic).allowed, allowed) << rule;
   }
 }
 
 TEST(Profile, AStoredFilterWithAStraySpaceFailsClosed) {
   const ProfileSource source{.publish = {{{"a/>", "b/> "}, {"a/${username} /> ", " "}}}};
-  const Permit permit(std::get<0>(Profile::compile("p", source, Profile::Origin::stored)),
-                      std::make_shared<User>(User{"abc"}), "dev");
+  const AclContext acl(std::get<0>(Profile::compile("p", source, Profile::Origin::stored)),
+                       std::make_shared<User>(User{"abc"}), "dev");
   for (const char* topic : {"a/abc/x", "a/abc /> ", "b/x"})
-    EXPECT_FALSE(permit.on_publish(topic).allowed) << topic;
-  EXPECT_TRUE(permit.on_publish("a/other/x").allowed);
+    EXPECT_FALSE(acl.on_publish(topic).allowed) << topic;
+  EXPECT_TRUE(acl.on_publish("a/other/x").allowed);
 }
 
 TEST(Profile, FullListsTakeFewSteps) {
@@ -101,15 +101,15 @@ TEST(Profile, FullListsTakeFewSteps) {
       source.subscribe.first.allow.push_back("t/" + std::to_string(number) + value + "/>");
     source.subscribe.first.deny = source.subscribe.first.allow;
     source.publish.first.allow = source.subscribe.first.allow;
-    const Permit permit(std::get<0>(Profile::compile("p", source)), nullptr, "x");
+    const AclContext acl(std::get<0>(Profile::compile("p", source)), nullptr, "x");
     const std::string level = value.empty() ? "9999" : "9999x";
-    EXPECT_TRUE(permit.on_publish("t/" + level + "/a").allowed);
-    EXPECT_LT(permit.publish_steps(), 100);
+    EXPECT_TRUE(acl.on_publish("t/" + level + "/a").allowed);
+    EXPECT_LT(acl.publish_steps(), 100);
     for (const auto& [text, most] : {std::pair("t/" + level + "/#", 1000), {"#", 2'000'000}}) {
       matcher::Filter filter;
       ASSERT_FALSE(filter.parse(text, matcher::Dialect::smart));
       std::size_t steps = 0;
-      EXPECT_EQ(permit.reach_of(filter.key(), steps), Reach::none);
+      EXPECT_EQ(acl.reach_of(filter.key(), steps), Reach::none);
       EXPECT_LT(steps, most) << text;
     }
   }
@@ -131,8 +131,8 @@ TEST(Profile, ValuesThatTakeTooLongToWorkOutFailClosed) {
   const ProfileSource source{
       .publish = {{{"${hash(clientId)}/>", "t/>"}, {"t/${hash(" + encoded + ")}"}}}};
   const auto profile = std::get<0>(Profile::compile("p", source));
-  EXPECT_TRUE(Permit(profile, nullptr, std::string(1000, 'x')).on_publish("t/a").allowed);
-  const Permit long_one(profile, nullptr, std::string(65'535, 'x'));
+  EXPECT_TRUE(AclContext(profile, nullptr, std::string(1000, 'x')).on_publish("t/a").allowed);
+  const AclContext long_one(profile, nullptr, std::string(65'535, 'x'));
   EXPECT_FALSE(long_one.on_publish("t/a").allowed);
   EXPECT_TRUE(long_one.on_publish("09ab7495d3e61a76/a").allowed);
 }
@@ -155,10 +155,10 @@ TEST(NetworkRange, HoldsJustItsAddresses) {
     EXPECT_FALSE(NetworkRange::parse(bad)) << bad;
 }
 
-TEST(Rulebook, ChangingACopyLeavesTheOriginal) {
-  Rulebook first;
+TEST(AclSnapshot, ChangingACopyLeavesTheOriginal) {
+  AclSnapshot first;
   for (const char* name : {"a", "b"}) first.users.set(std::make_shared<User>(User{name, "old"}));
-  Rulebook second = first;
+  AclSnapshot second = first;
   second.users.set(std::make_shared<User>(User{"a", "new"}));
   second.users.erase("b");
   EXPECT_EQ(first.users.find("a")->password_hash, "old");
@@ -170,10 +170,10 @@ TEST(Rulebook, ChangingACopyLeavesTheOriginal) {
 TEST(Explain, NamesTheRuleThatDecided) {
   ProfileSource source{.addresses = {{"192.0.2.0/24"}}, .client_id = "${username}"};
   source.subscribe.first = {{"news/>"}, {"news/internal/>"}};
-  Rulebook rulebook;
-  rulebook.has_had_users = true;
-  rulebook.profiles.set(std::get<0>(Profile::compile("reader", source)));
-  rulebook.users.set(std::make_shared<User>(User{"ada", "", "reader"}));
+  AclSnapshot acl_snapshot;
+  acl_snapshot.has_had_users = true;
+  acl_snapshot.profiles.set(std::get<0>(Profile::compile("reader", source)));
+  acl_snapshot.users.set(std::make_shared<User>(User{"ada", "", "reader"}));
   const std::tuple<Question, bool, std::optional<std::string>> rows[] = {
       {{"ada", "ada", Action::receive, "news/a"}, true, "news/>"},
       {{"ada", "ada", Action::subscribe, "news/internal/a"}, false, "news/internal/>"},
@@ -187,7 +187,7 @@ TEST(Explain, NamesTheRuleThatDecided) {
       {{{}, "x", Action::publish, "a"}, true, "#"},
   };
   for (const auto& [question, allowed, rule] : rows) {
-    const auto answer = std::get<Explanation>(explain(rulebook, question));
+    const auto answer = std::get<Explanation>(explain(acl_snapshot, question));
     EXPECT_EQ(std::pair(answer.allowed, answer.rule), std::pair(allowed, rule)) << answer.reason;
   }
 }

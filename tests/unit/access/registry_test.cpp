@@ -32,7 +32,7 @@ class StoredRules : public ::testing::Test {
     });
   }
   const access::User* user(Bytes name) {
-    return registry_->rules()->rulebook->users.find(name).get();
+    return registry_->rules()->acl_snapshot->users.find(name).get();
   }
   void add_user(const char* name) { registry_->set_user("test", {.user = {.name = name}}); }
 
@@ -51,8 +51,8 @@ TEST_F(StoredRules, AStoreOfSchemaVersionOneOpens) {
   ASSERT_NE(pump, nullptr);
   EXPECT_TRUE(password_matches(pump->password_hash, "password"));
   EXPECT_EQ(pump->attributes.at("site"), "s1");
-  EXPECT_EQ(registry_->rules()->rulebook->profile_of(pump)->limits.publishes_per_second, 100);
-  EXPECT_TRUE(registry_->rules()->rulebook->has_had_users);
+  EXPECT_EQ(registry_->rules()->acl_snapshot->profile_of(pump)->limits.publishes_per_second, 100);
+  EXPECT_TRUE(registry_->rules()->acl_snapshot->has_had_users);
   Tokens tokens(*store_, "other");
   ASSERT_TRUE(tokens.load());
   EXPECT_EQ(tokens.identify("abc").value_or(Token()).name, "console");

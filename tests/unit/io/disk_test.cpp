@@ -114,7 +114,7 @@ TEST_P(RealDisk, DoesEachKindOfJob) {
   };
   for (const int syncs : {0, 1, 2, 3}) {
     for (const Row& row : rows) {
-      SCOPED_TRACE(testing::Message() << "row " << &row - rows << ", syncs " << syncs);
+      SCOPED_TRACE(::testing::Message() << "row " << &row - rows << ", syncs " << syncs);
       std::string bytes = row.bytes;
       const DiskJob job = run({row.kind, row.file, row.offset, bytes,
                                (syncs & 1) != 0 && row.kind != remove, (syncs & 2) != 0});

@@ -144,14 +144,14 @@ TEST_F(StoredStreams, ADocumentIsAppliedWholeOrNotAtAll) {
   EXPECT_EQ(apply(R"({"users": {"u": {"profile": "p"}}, "streams": {"a/b": {}}})"),
             Status::invalid);
   EXPECT_EQ(exported(), "{}");
-  EXPECT_EQ(rules_->rules()->rulebook->users.size(), 0);
+  EXPECT_EQ(rules_->rules()->acl_snapshot->users.size(), 0);
   // What is stored stands, even if the shards never hear of it.
   failing_step_ = "install";
   EXPECT_EQ(apply(document), Status::unavailable);
   EXPECT_EQ(steps_, (Steps{"store", "install"}));
   for (int round = 0; round < 2; ++round, restart()) {
     EXPECT_EQ(stream().partitions(), 2);
-    EXPECT_EQ(rules_->rules()->rulebook->users.size(), 1);
+    EXPECT_EQ(rules_->rules()->acl_snapshot->users.size(), 1);
   }
 }
 

@@ -98,13 +98,13 @@ class Register {
 
 // Whoever changes one keeps these true: `default` and `anonymous` exist, and so does each user's
 // profile. Never change one that has been copied.
-class Rulebook {
+class AclSnapshot {
  public:
   static constexpr Bytes kDefault = "default";
   static constexpr Bytes kAnonymous = "anonymous";
 
   // No users, and the two profiles as they are at first.
-  Rulebook();
+  AclSnapshot();
 
   const std::shared_ptr<const Profile>& profile_of(const User* user) const {
     if (is_own_user(user)) return own_profile();

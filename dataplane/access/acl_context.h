@@ -8,7 +8,7 @@ namespace switchyard::access {
 // How much of what a filter matches is permitted.
 enum class Reach : std::uint8_t { none, some, all };
 
-class Permit {
+class AclContext {
  public:
   // What decided about a topic. Without a pattern, nothing matched.
   struct Ruling {
@@ -16,16 +16,17 @@ class Permit {
     const Pattern* pattern = nullptr;
   };
 
-  Permit() = default;
+  AclContext() = default;
   // `user` is null for an anonymous client.
-  Permit(std::shared_ptr<const Profile> profile, std::shared_ptr<const User> user, Bytes client_id);
+  AclContext(std::shared_ptr<const Profile> profile, std::shared_ptr<const User> user,
+             Bytes client_id);
 
   explicit operator bool() const { return profile_ != nullptr; }
   const Profile& profile() const { return *profile_; }
   const User* user() const { return user_.get(); }
   const std::shared_ptr<const User>& shared_user() const { return user_; }
 
-  bool is_for_same_user(const Permit& other) const {
+  bool is_for_same_user(const AclContext& other) const {
     return user_ == other.user_ || (user_ && other.user_ && user_->name == other.user_->name);
   }
   bool admits_address(Bytes peer) const;

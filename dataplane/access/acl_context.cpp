@@ -1,4 +1,4 @@
-#include "dataplane/access/permit.h"
+#include "dataplane/access/acl_context.h"
 
 #include <algorithm>
 
@@ -21,8 +21,8 @@ bool fits_a_level(const std::string& value) {
 
 }  // namespace
 
-Permit::Permit(std::shared_ptr<const Profile> profile, std::shared_ptr<const User> user,
-               Bytes client_id)
+AclContext::AclContext(std::shared_ptr<const Profile> profile, std::shared_ptr<const User> user,
+                       Bytes client_id)
     : profile_(std::move(profile)), user_(std::move(user)) {
   const auto applies = [&](const Rules& rules) {
     return rules.unless_client_id_has.none() ||
@@ -46,17 +46,18 @@ Permit::Permit(std::shared_ptr<const Profile> profile, std::shared_ptr<const Use
   publish_steps_ = static_cast<std::uint32_t>(profile_->publish_steps[has_failed_value]);
 }
 
-bool Permit::admits_address(Bytes peer) const {
+bool AclContext::admits_address(Bytes peer) const {
   const auto& ranges = profile_->addresses;
   return !ranges || NetworkRange::any_contains(*ranges, peer);
 }
 
-bool Permit::admits_client_id(Bytes client_id) const {
+bool AclContext::admits_client_id(Bytes client_id) const {
   return !profile_->client_id ||
          profile_->client_id->evaluate({user_.get(), client_id}) == client_id;
 }
 
-inline Permit::Ruling Permit::rule(const Rules& rules, Bytes topic, std::size_t& steps) const {
+inline AclContext::Ruling AclContext::rule(const Rules& rules, Bytes topic,
+                                           std::size_t& steps) const {
   for (const Rules::Tier* const tier : {&rules.first, &rules.otherwise}) {
     if (const Pattern* pattern = tier->deny.match(topic, values(), steps)) return {false, pattern};
     if (const Pattern* pattern = tier->allow.match(topic, values(), steps)) return {true, pattern};
@@ -65,17 +66,17 @@ inline Permit::Ruling Permit::rule(const Rules& rules, Bytes topic, std::size_t&
   return {};
 }
 
-Permit::Ruling Permit::rule(const Rules& rules, Bytes topic) const {
+AclContext::Ruling AclContext::rule(const Rules& rules, Bytes topic) const {
   std::size_t steps = 0;
   return rule(rules, topic, steps);
 }
 
-Reach Permit::reach_of(matcher::Key filter, std::size_t& steps) const {
+Reach AclContext::reach_of(matcher::Key filter, std::size_t& steps) const {
   if (is_wholly_permitted(filter, steps)) return Reach::all;
   return is_partly_permitted(filter, steps) ? Reach::some : Reach::none;
 }
 
-bool Permit::is_wholly_permitted(matcher::Key filter, std::size_t& steps) const {
+bool AclContext::is_wholly_permitted(matcher::Key filter, std::size_t& steps) const {
   const Rules& rules = profile_->subscribe;
   const Bytes subject = PatternTrie::subject_of(filter);
   const std::size_t most_steps = steps + kStepsOfAGrant;
@@ -99,7 +100,7 @@ bool Permit::is_wholly_permitted(matcher::Key filter, std::size_t& steps) const 
   return false;
 }
 
-bool Permit::is_partly_permitted(matcher::Key filter, std::size_t& steps) const {
+bool AclContext::is_partly_permitted(matcher::Key filter, std::size_t& steps) const {
   const Rules& rules = profile_->subscribe;
   const std::size_t most_steps = steps + kStepsOfARefusal;
   const PatternList::Query query{PatternTrie::subject_of(filter), Relation::overlaps, values(),
@@ -119,8 +120,8 @@ bool Permit::is_partly_permitted(matcher::Key filter, std::size_t& steps) const 
 
 // Of the topics that an allow filter matches, the general one of each length is the least likely to
 // be denied. More levels change nothing past the deepest denial, or under one that is open-ended.
-bool Permit::permits_any_of(matcher::Key allowed, std::size_t& steps,
-                            std::size_t most_steps) const {
+bool AclContext::permits_any_of(matcher::Key allowed, std::size_t& steps,
+                                std::size_t most_steps) const {
   constexpr std::size_t kStepsOfATopic = 32;
   const std::size_t most =
       allowed.bytes.ends_with(matcher::Key::kAnyLevels) ? profile_->deepest_denial + 1 : 0;
