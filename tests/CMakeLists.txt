@@ -57,6 +57,8 @@ switchyard_tests(tcp switchyard_simulator)
 # What stands in for DPDK must compile too, though CI makes no build without DPDK.
 add_library(dpdk_absent OBJECT ../dataplane/dpdk/absent.cpp)
 target_link_libraries(dpdk_absent PRIVATE switchyard_tcp)
+# Under its own path, scripts/lint checks it as a source of the product.
+set_target_properties(dpdk_absent PROPERTIES UNITY_BUILD OFF)
 
 # The fault campaign must fail this one.
 if(NOT SWITCHYARD_SANITIZE)
