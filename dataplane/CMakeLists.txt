@@ -27,15 +27,29 @@ switchyard_folder(access switchyard_base switchyard_matcher OpenSSL::Crypto simd
 switchyard_folder(json switchyard_base simdjson::simdjson)
 switchyard_folder(views switchyard_json switchyard_matcher PkgConfig::re2)
 switchyard_folder(catalog switchyard_json switchyard_matcher PkgConfig::re2)
-switchyard_folder(session switchyard_mqtt switchyard_access)
 switchyard_folder(log switchyard_io)
 switchyard_folder(stream switchyard_log switchyard_mqtt switchyard_access)
 switchyard_folder(durable switchyard_log switchyard_mqtt)
 switchyard_folder(cluster switchyard_stream)
 # An object of its own, so that a test can link a wrong rule in its place.
 set_source_files_properties(cluster/high_water.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-switchyard_folder(shard switchyard_cluster switchyard_session switchyard_stream switchyard_durable switchyard_views
-                  switchyard_catalog)
+
+# The modules of a shard. Each may use only those above it.
+switchyard_folder(message HOT switchyard_mqtt)
+switchyard_folder(runtime HOT switchyard_cluster switchyard_views switchyard_catalog)
+switchyard_folder(session HOT switchyard_runtime switchyard_message switchyard_durable)
+switchyard_folder(persistence HOT switchyard_runtime switchyard_message switchyard_durable)
+switchyard_folder(validation HOT switchyard_persistence)
+switchyard_folder(routing HOT switchyard_validation)
+switchyard_folder(connections HOT switchyard_persistence switchyard_session)
+switchyard_folder(backlog HOT switchyard_persistence switchyard_session)
+switchyard_folder(retained HOT switchyard_routing switchyard_session)
+switchyard_folder(delivery HOT switchyard_connections switchyard_backlog switchyard_retained)
+switchyard_folder(streaming HOT switchyard_delivery)
+switchyard_folder(view_engine HOT switchyard_retained)
+switchyard_folder(protocols/mqtt HOT switchyard_delivery)
+switchyard_folder(admin switchyard_streaming switchyard_view_engine)
+switchyard_folder(shard switchyard_admin switchyard_protocols_mqtt)
 switchyard_folder(node switchyard_shard)
 switchyard_folder(api switchyard_node switchyard_uring switchyard_epoll switchyard_dpdk
                   switchyard_layers switchyard_disk)

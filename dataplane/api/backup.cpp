@@ -10,8 +10,8 @@ namespace {
 // Gives `step` each shard's storage once a turn, until it returns true.
 bool on_every_storage(Fabric& fabric, const std::function<bool(std::size_t, log::Storage&)>& step) {
   return run_everywhere(fabric, [&](std::size_t index) -> Task {
-    return [&step, index](Shard& shard) {
-      return step(index, shard.commits.storage) ? Progress::done : Progress::waiting;
+    return [&step, index](Commits& commits) {
+      return step(index, commits.storage) ? Progress::done : Progress::waiting;
     };
   });
 }

@@ -6,7 +6,7 @@
 
 #include "dataplane/io/disk.h"
 #include "dataplane/log/log.h"
-#include "dataplane/shard/fabric.h"
+#include "dataplane/runtime/fabric.h"
 
 namespace switchyard {
 

@@ -13,16 +13,16 @@
 
 #include "dataplane/api/calls.h"
 #include "dataplane/api/host.h"
-#include "dataplane/api/idle_strategy.h"
 #include "dataplane/api/listeners.h"
 #include "dataplane/api/mixed_transport.h"
+#include "dataplane/connections/certificate_review.h"
 #include "dataplane/disk/folder.h"
 #include "dataplane/disk/thread_disk.h"
 #include "dataplane/disk/uring_disk.h"
 #include "dataplane/epoll/epoll_transport.h"
 #include "dataplane/layers/layered_transport.h"
 #include "dataplane/node/errands.h"
-#include "dataplane/shard/certificate_review.h"
+#include "dataplane/shard/idle_strategy.h"
 #include "dataplane/shard/placement.h"
 #include "dataplane/uring/uring_transport.h"
 
@@ -120,7 +120,7 @@ struct Broker::Runner {
     shard.emplace(fabric, index, *transport, *disk, clock, std::move(share));
     IdleStrategy idle(*shard, settings, shares_cpu, polls_device);
     for (Duration wait{0}; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
-    shard->tasks.abandon();
+    shard->runtime.tasks.abandon();
     disk->abandon();
   }
 

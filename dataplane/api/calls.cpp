@@ -3,8 +3,8 @@
 #include <deque>
 #include <future>
 
-#include "dataplane/shard/commits.h"
-#include "dataplane/shard/orders.h"
+#include "dataplane/admin/commands.h"
+#include "dataplane/persistence/commits.h"
 
 namespace switchyard {
 namespace {
@@ -18,7 +18,7 @@ std::future<bool> send(Fabric& fabric, std::size_t shard, Task task) {
   };
   auto receipt = std::make_shared<Receipt>();
   std::future<bool> finished = receipt->promise.get_future();
-  fabric.post(shard, [receipt = std::move(receipt), task = std::move(task)](Shard& there) {
+  fabric.post(shard, [receipt = std::move(receipt), task = std::move(task)](TaskContext& there) {
     const Progress progress = task(there);
     receipt->is_done = progress == Progress::done;
     return progress;

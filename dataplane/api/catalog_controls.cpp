@@ -4,7 +4,9 @@
 
 #include "dataplane/api/calls.h"
 #include "dataplane/api/traffic_controls.h"
-#include "dataplane/shard/catalog_errands.h"
+#include "dataplane/validation/catalog_tasks.h"
+
+#include "dataplane/admin/publishing.h"
 
 namespace switchyard {
 

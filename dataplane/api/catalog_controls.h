@@ -9,8 +9,8 @@
 
 #include "dataplane/base/result.h"
 #include "dataplane/catalog/reports.h"
-#include "dataplane/shard/fabric.h"
-#include "dataplane/shard/reports.h"
+#include "dataplane/runtime/fabric.h"
+#include "dataplane/runtime/reports.h"
 
 namespace switchyard {
 

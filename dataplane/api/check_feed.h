@@ -3,7 +3,7 @@
 
 #include <stop_token>
 
-#include "dataplane/shard/fabric.h"
+#include "dataplane/runtime/fabric.h"
 
 namespace switchyard {
 

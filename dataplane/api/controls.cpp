@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "dataplane/admin/commands.h"
+#include "dataplane/admin/filter_census.h"
+#include "dataplane/admin/queries.h"
 #include "dataplane/api/calls.h"
-#include "dataplane/shard/filter_census.h"
-#include "dataplane/shard/inquiries.h"
-#include "dataplane/shard/orders.h"
+
+#include "dataplane/admin/publishing.h"
 
 namespace switchyard {
 namespace {

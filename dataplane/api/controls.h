@@ -10,8 +10,8 @@
 #include <span>
 
 #include "dataplane/access/acl_snapshot.h"
-#include "dataplane/shard/fabric.h"
-#include "dataplane/shard/reports.h"
+#include "dataplane/runtime/fabric.h"
+#include "dataplane/runtime/reports.h"
 
 namespace switchyard {
 

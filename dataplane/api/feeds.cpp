@@ -6,8 +6,8 @@ namespace switchyard {
 
 void LoginFeed::answer(const Login& login, bool is_correct) {
   fabric_.post(login.ticket.shard,
-               [connection = login.ticket.connection, is_correct](Shard& shard) {
-                 shard.logins.receive_answer(connection, is_correct);
+               [connection = login.ticket.connection, is_correct](Logins& logins) {
+                 logins.receive_answer(connection, is_correct);
                  return Progress::done;
                });
 }

@@ -1,8 +1,8 @@
 // The streams from the shards to the control plane. One control thread reads each.
 #pragma once
 
-#include "dataplane/shard/logins.h"
-#include "dataplane/shard/records.h"
+#include "dataplane/protocols/mqtt/logins.h"
+#include "dataplane/runtime/records.h"
 
 namespace switchyard {
 

@@ -2,9 +2,11 @@
 // No call waits for a shard.
 #pragma once
 
+#include "dataplane/admin/link_retained.h"
+#include "dataplane/admin/link_tasks.h"
 #include "dataplane/base/result.h"
-#include "dataplane/shard/link_errands.h"
-#include "dataplane/shard/link_retained.h"
+
+#include "dataplane/runtime/fabric.h"
 
 namespace switchyard {
 

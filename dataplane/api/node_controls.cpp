@@ -5,7 +5,7 @@
 
 #include "dataplane/api/calls.h"
 #include "dataplane/node/errands.h"
-#include "dataplane/shard/stream_errands.h"
+#include "dataplane/streaming/stream_tasks.h"
 
 namespace switchyard {
 

@@ -5,7 +5,7 @@
 #include "dataplane/api/node_line.h"
 #include "dataplane/layers/commons.h"
 #include "dataplane/node/commons.h"
-#include "dataplane/shard/fabric.h"
+#include "dataplane/runtime/fabric.h"
 
 namespace switchyard {
 

@@ -6,7 +6,11 @@
 #include <memory>
 #include <span>
 
-#include "dataplane/shard/quarantine_errands.h"
+#include "dataplane/validation/quarantine_tasks.h"
+
+#include "dataplane/validation/quarantine_entry.h"
+
+#include "dataplane/runtime/fabric.h"
 
 namespace switchyard {
 

@@ -12,7 +12,7 @@
 #include "dataplane/framing/tls_context.h"
 #include "dataplane/io/socket.h"
 #include "dataplane/log/recovery.h"
-#include "dataplane/shard/settings.h"
+#include "dataplane/runtime/settings.h"
 #include "dataplane/tcp/settings.h"
 
 namespace switchyard {

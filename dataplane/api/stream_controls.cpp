@@ -1,7 +1,7 @@
 #include "dataplane/api/stream_controls.h"
 
 #include "dataplane/api/calls.h"
-#include "dataplane/shard/stream_errands.h"
+#include "dataplane/streaming/stream_tasks.h"
 
 namespace switchyard {
 namespace {

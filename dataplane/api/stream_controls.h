@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "dataplane/base/result.h"
-#include "dataplane/shard/fabric.h"
+#include "dataplane/runtime/fabric.h"
 #include "dataplane/stream/directory.h"
 #include "dataplane/stream/entries.h"
 

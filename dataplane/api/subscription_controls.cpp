@@ -1,7 +1,7 @@
 #include "dataplane/api/subscription_controls.h"
 
 #include "dataplane/api/calls.h"
-#include "dataplane/shard/named_orders.h"
+#include "dataplane/streaming/named_tasks.h"
 
 namespace switchyard {
 namespace {

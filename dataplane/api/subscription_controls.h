@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "dataplane/base/result.h"
-#include "dataplane/shard/fabric.h"
+#include "dataplane/runtime/fabric.h"
 #include "dataplane/stream/directory.h"
 #include "dataplane/stream/reports.h"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "dataplane/admin/traffic_tasks.h"
 #include "dataplane/api/calls.h"
 #include "dataplane/base/hash.h"
-#include "dataplane/shard/traffic_errands.h"
 
 namespace switchyard {
 namespace {

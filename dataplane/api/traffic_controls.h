@@ -2,9 +2,9 @@
 // answer. An error means that the broker is stopping.
 #pragma once
 
+#include "dataplane/admin/watches.h"
 #include "dataplane/api/controls.h"
 #include "dataplane/catalog/reports.h"
-#include "dataplane/shard/watches.h"
 
 namespace switchyard {
 

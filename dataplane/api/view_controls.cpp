@@ -1,7 +1,7 @@
 #include "dataplane/api/view_controls.h"
 
 #include "dataplane/api/calls.h"
-#include "dataplane/shard/view_errands.h"
+#include "dataplane/view_engine/view_tasks.h"
 
 namespace switchyard {
 

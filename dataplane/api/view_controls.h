@@ -9,7 +9,7 @@
 #include <string>
 
 #include "dataplane/base/result.h"
-#include "dataplane/shard/fabric.h"
+#include "dataplane/runtime/fabric.h"
 #include "dataplane/views/counts.h"
 #include "dataplane/views/directory.h"
 

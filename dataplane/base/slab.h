@@ -27,6 +27,11 @@ struct Id {
   auto operator<=>(const Id&) const = default;
 };
 
+template <typename To, typename From>
+Id<To> id_cast(Id<From> id) {
+  return {id.index, id.generation};
+}
+
 template <typename T>
 class Slab {
  public:

@@ -12,20 +12,20 @@ constexpr std::size_t kMostAsideBytes = 32 * kMiB;
 }  // namespace
 
 bool Adoptions::makes_way(Bytes client_id, std::int64_t left_at) {
-  Session* const own = shard_.sessions.find(client_id);
+  Session* const own = shard_.delivery.sessions.find(client_id);
   if (own == nullptr) return true;
   if (own->connection != nullptr ||
-      (own->persistent && shard_.state_log.describe(*own).disconnected_at >= left_at))
+      (own->persistent && shard_.delivery.session_log.describe(*own).disconnected_at >= left_at))
     return false;
   agent_.departures.cancel(client_id);
   own->will.clear();
-  shard_.sessions.expel(*own, CloseCause::taken_over, "");
+  shard_.delivery.sessions.expel(*own, CloseCause::taken_over, "");
   return true;
 }
 
 void Adoptions::receive(const Caller& caller, const frame::Adopt& adopt, Bytes client_id) {
   if (moves_.size() >= kMostUnasked || contains(client_id) || agent_.claims.contains(client_id) ||
-      agent_.is_draining() || !shard_.recovery.is_over())
+      agent_.is_draining() || !shard_.persistence.recovery.is_over())
     return;
   if (makes_way(client_id, adopt.left_at)) return begin(caller.node, client_id);
   agent_.switchboard.call(caller.node, frame::Take{0, frame::Take::kDiscard}, client_id);
@@ -39,11 +39,11 @@ void Adoptions::begin(NodeId from, Bytes client_id) {
 void Adoptions::request(Entry entry, std::uint32_t step) {
   auto& [id, move] = *entry;
   const bool is_sent = agent_.switchboard.call(move.from, frame::Take{move.token, step}, id);
-  move.deadline = shard_.now + (is_sent ? kLongestAnswer : Duration::zero());
+  move.deadline = shard_.runtime.now + (is_sent ? kLongestAnswer : Duration::zero());
 }
 
 Session* Adoptions::session_of(const Move& move) const {
-  Session* const session = shard_.sessions.find(move.session);
+  Session* const session = shard_.delivery.sessions.find(move.session);
   return session != nullptr && !session->ended ? session : nullptr;
 }
 
@@ -77,24 +77,24 @@ bool Adoptions::take_head(Entry entry, Bytes records) {
   durable::State state;
   if (state.replay({.body = records}) != nullptr || state.sessions.size() != 1) return false;
   durable::StoredSession& stored = move.stored = std::move(state.sessions.begin()->second);
-  if (stored.client_id != id || shard_.sessions.find(Bytes(id)) != nullptr ||
-      !shard_.commits.is_well())
+  if (stored.client_id != id || shard_.delivery.sessions.find(Bytes(id)) != nullptr ||
+      !shard_.persistence.commits.is_well())
     return false;
   bool is_orphan = false;
-  access::AclContext acl = shard_.recovery.acl_of(stored, is_orphan);
+  access::AclContext acl = shard_.delivery.session_recovery.acl_of(stored, is_orphan);
   Session* const session =
-      is_orphan ? nullptr : shard_.sessions.claim(id, true, std::move(acl)).session;
+      is_orphan ? nullptr : shard_.delivery.sessions.claim(id, true, std::move(acl)).session;
   if (session == nullptr) return false;
 
   move.session = Sessions::id_of(*session);
   session->is_moving = true;
-  session->disconnected_at = shard_.now;
-  StateLog& state_log = shard_.state_log;
-  state_log.keep(*session, state_log.take_serial());
-  state_log.write_session(*session);
+  session->disconnected_at = shard_.runtime.now;
+  StateLog& state_log = shard_.persistence.state_log;
+  shard_.delivery.session_log.keep(*session, state_log.take_serial());
+  shard_.delivery.session_log.write_session(*session);
   if (stored.is_cut_off) {
     Cutoffs::restore(*session);
-    shard_.cutoffs.write(*session);
+    shard_.delivery.cutoffs.write(*session);
   }
   for (const std::uint16_t packet_id : stored.held_ids) {
     session->unreleased.insert(packet_id, 0);
@@ -106,17 +106,17 @@ bool Adoptions::take_head(Entry entry, Bytes records) {
 }
 
 void Adoptions::load_queue(Session& session, const durable::StoredSession& stored) {
-  StateLog& state_log = shard_.state_log;
+  StateLog& state_log = shard_.persistence.state_log;
   for (const auto& [number, queued] : stored.queue) {
     const durable::Letter* const letter = queued.letter.get();
     if (letter == nullptr && queued.packet_id == 0) continue;
-    Delivery delivery = StateLog::revive(
+    Delivery delivery = SessionLog::revive(
         letter != nullptr ? state_log.revive(letter->packet, letter->version, letter->expires_at)
                           : Message(),
         queued.terms);
     if (letter == nullptr) delivery.stage = Delivery::Stage::released;
     StateLog::Written written = 0;
-    state_log.enqueue(session, delivery, written);
+    shard_.delivery.session_log.enqueue(session, delivery, written);
     if (queued.packet_id != 0 && session.queue.restore(delivery, queued.packet_id)) {
       state_log.write(
           durable::record::Launch{session.persistent->serial, delivery.number, queued.packet_id});
@@ -131,10 +131,10 @@ bool Adoptions::take_messages(Session& session, Bytes items) {
   for (durable::record::Spilled item; !reader.is_at_end();) {
     if (!item.take_from(reader) || item.payload.log != 0) return false;
     item.terms.group = 0;
-    shard_.backlogs.add(
-        session, StateLog::revive(
-                     shard_.state_log.revive(item.packet, item.head.version, item.head.expires_at),
-                     item.terms));
+    shard_.delivery.backlogs.add(
+        session, SessionLog::revive(shard_.persistence.state_log.revive(
+                                        item.packet, item.head.version, item.head.expires_at),
+                                    item.terms));
   }
   return true;
 }
@@ -144,19 +144,20 @@ void Adoptions::subscribe(Move& move, Session& session) {
     const mqtt::SubscriptionOptions options{stored.options};
     if (options.qos() > mqtt::Qos::exactly_once) continue;
     if (const Route* const route =
-            shard_.subscriptions.restore(session, name, stored.subscription_id, options))
-      shard_.state_log.write_subscription(*route, {&session, stored.subscription_id, options});
+            shard_.delivery.subscriptions.restore(session, name, stored.subscription_id, options))
+      shard_.delivery.session_log.write_subscription(*route,
+                                                     {&session, stored.subscription_id, options});
   }
   move.stage = Move::Stage::subscribing;
-  move.route_ticket = shard_.outbox.last_route_change();
+  move.route_ticket = shard_.runtime.outbox.last_route_change();
   move.node_ticket = agent_.announcements.ticket();
 }
 
 bool Adoptions::is_subscribed(const Move& move, const Session& session) const {
-  return shard_.outbox.is_done(move.route_ticket) &&
+  return shard_.runtime.outbox.is_done(move.route_ticket) &&
          agent_.announcements.has_announced(move.node_ticket) &&
          std::ranges::all_of(session.groups, [&](std::uint32_t index) {
-           return shard_.routes.at(index).sharing->answered;
+           return shard_.delivery.routes.at(index).sharing->answered;
          });
 }
 
@@ -164,7 +165,7 @@ bool Adoptions::is_subscribed(const Move& move, const Session& session) const {
 bool Adoptions::diverts(Session& session, RunForms& forms, const Offer& offer) {
   if (offer.is_shared) return false;
   if (const auto arrived = arrived_.find(Sessions::id_of(session)); arrived != arrived_.end())
-    return arrived->second.marks.covers(shard_.serial);
+    return arrived->second.marks.covers(forms.run().serial);
   const auto entry = moves_.find(session.client_id.bytes());
   if (entry == moves_.end()) return false;
   Move& move = entry->second;
@@ -172,29 +173,31 @@ bool Adoptions::diverts(Session& session, RunForms& forms, const Offer& offer) {
     move.aside_bytes += Message::footprint_of(item.packet.size());
     if (move.aside_bytes <= kMostAsideBytes)
       move.aside.emplace_back(
-          shard_.serial, Delivery{shard_.outbound.keep(forms.run(), item, offer), offer.terms});
+          forms.run().serial,
+          Delivery{shard_.delivery.outbound.keep(forms.run(), item, offer), offer.terms});
   }
   return true;
 }
 
 void Adoptions::complete(Move& move, Session& session, Watermarks marks) {
   for (auto& [serial, delivery] : std::exchange(move.aside, {})) {
-    if (!marks.covers(serial)) shard_.backlogs.add(session, std::move(delivery));
+    if (!marks.covers(serial)) shard_.delivery.backlogs.add(session, std::move(delivery));
   }
-  arrived_[move.session] = {std::move(marks), shard_.now + 2 * Crossings::kLongestWait};
+  arrived_[move.session] = {std::move(marks), shard_.runtime.now + 2 * Crossings::kLongestWait};
   const durable::record::Session& head = move.stored.head;
   session.expiry_seconds = head.expiry_seconds;
   session.will_delay_seconds = head.will_delay_seconds;
   session.will.append(move.stored.will);
-  session.disconnected_at = std::min(shard_.now, shard_.instant_of(head.disconnected_at));
-  shard_.state_log.write_session(session);
+  session.disconnected_at =
+      std::min(shard_.runtime.now, shard_.runtime.instant_of(head.disconnected_at));
+  shard_.delivery.session_log.write_session(session);
   move.stage = Move::Stage::committing;
-  move.commit = shard_.commits.storage.request_commit();
+  move.commit = shard_.persistence.commits.storage.request_commit();
 }
 
 bool Adoptions::go_on(Entry entry) {
   Move& move = entry->second;
-  const log::Storage& storage = shard_.commits.storage;
+  const log::Storage& storage = shard_.persistence.commits.storage;
   if (move.stage == Move::Stage::committing && storage.is_committed(move.commit)) {
     end(entry, true);
     return true;
@@ -215,11 +218,11 @@ void Adoptions::end(Entry entry, bool has_come) {
   request(entry, has_come ? frame::Take::kDone : frame::Take::kAbort);
   const auto over = moves_.extract(entry);
   if (has_come) {
-    shard_.sessions.settle(*session);
+    shard_.delivery.sessions.settle(*session);
   } else if (session != nullptr) {
     session->will.clear();
     session->has_moved = true;
-    shard_.sessions.expel(*session, CloseCause::taken_over, "");
+    shard_.delivery.sessions.expel(*session, CloseCause::taken_over, "");
   }
   agent_.claims.note_move_over(over.key(), has_come);
 }
@@ -227,17 +230,18 @@ void Adoptions::end(Entry entry, bool has_come) {
 // One that is whole goes on. The old node's copy is then the older of two.
 void Adoptions::note_disconnected(NodeId node) {
   for (auto& [id, move] : moves_) {
-    if (move.from == node && move.stage != Move::Stage::committing) move.deadline = shard_.now;
+    if (move.from == node && move.stage != Move::Stage::committing)
+      move.deadline = shard_.runtime.now;
   }
 }
 
 void Adoptions::tick() {
   for (auto next = moves_.begin(); next != moves_.end();) {
-    if (const auto entry = next++; shard_.now >= entry->second.deadline) end(entry, false);
+    if (const auto entry = next++; shard_.runtime.now >= entry->second.deadline) end(entry, false);
   }
   std::erase_if(arrived_, [&](const auto& entry) {
-    if (shard_.now < entry.second.until) return false;
-    if (Session* const session = shard_.sessions.find(entry.first))
+    if (shard_.runtime.now < entry.second.until) return false;
+    if (Session* const session = shard_.delivery.sessions.find(entry.first))
       session->is_moving = agent_.departures.contains(session->client_id.bytes());
     return true;
   });

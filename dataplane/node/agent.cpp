@@ -39,7 +39,19 @@ Agent::Agent(Shard& shard, Commons& shared, std::shared_ptr<const Chart> chart)
       figures(*this, shard),
       shard_(shard),
       chart_(std::move(chart)) {
-  shard.set_timer(timer_, TimerKind::peers, 0, shard.now + kTickPeriod);
+  shard.runtime.set_timer(timer_, TimerKind::peers, 0, shard.runtime.now + kTickPeriod);
+  shard.runtime.set_timer_handler(TimerKind::peers, [this](std::uint32_t) { on_timer(); });
+  shard.runtime.inbox.set_handler(record::Kind::peers,
+                                  [this](Bytes bytes, ShardIndex) { receive(bytes); });
+  shard.runtime.hooks.add({.is_drained = [this] { return is_idle(); }});
+  shard.persistence.recovery.hooks.add({.may_serve = [this] { return is_ready(); }});
+  shard.persistence.commits.add_observer(
+      [this](std::span<const log::Name> grown) { note_grown(grown); });
+  shard.network.connections.set_protocol(ProtocolKind::peer, *this);
+  shard.routing.forwarding = this;
+  shard.streaming.replication = this;
+  shard.delivery.ownership = this;
+  shard.runtime.tasks.context.add(*this);
 }
 
 std::string Agent::name_of(NodeId node) const {
@@ -48,7 +60,7 @@ std::string Agent::name_of(NodeId node) const {
 
 // Without its lease, that holds only while every live node says that it cannot reach etcd either.
 bool Agent::may_lead() const {
-  if (shard_.clock.now() < commons.lease_until.load(std::memory_order_relaxed)) return true;
+  if (shard_.runtime.clock.now() < commons.lease_until.load(std::memory_order_relaxed)) return true;
   for (const NodeId node : others()) {
     if (switchboard.may_reach_etcd(node)) return false;
   }
@@ -147,7 +159,7 @@ void Agent::receive(Bytes record) {
 }
 
 void Agent::on_timer() {
-  shard_.set_timer(timer_, TimerKind::peers, 0, shard_.now + kTickPeriod);
+  shard_.runtime.set_timer(timer_, TimerKind::peers, 0, shard_.runtime.now + kTickPeriod);
   if (!started_at_) return;
   switchboard.tick();
   interests.tick();
@@ -161,7 +173,7 @@ void Agent::on_timer() {
   replicas.tick();
   scrubber.tick();
   fetches.review();
-  shard_.consumers.retry_moved();
+  shard_.streaming.consumers.retry_moved();
   figures.tick();
 }
 
@@ -177,27 +189,27 @@ std::size_t Agent::advance() {
 }
 
 std::size_t Agent::start() {
-  if (!shard_.recovery.has_restored()) return 0;
+  if (!shard_.persistence.recovery.has_restored()) return 0;
   if (!started_at_) {
-    started_at_ = shard_.now;
+    started_at_ = shard_.runtime.now;
     switchboard.note_chart(others());
   }
   if (!has_heard_from_all()) return 0;
   is_counted_ready_ = true;
   commons.ready_shards.fetch_add(1);
-  for (ShardIndex shard = 0; shard < shard_.fabric.shards(); ++shard)
-    shard_.fabric.port(shard).doorbell.ring();
+  for (ShardIndex shard = 0; shard < shard_.runtime.fabric.shards(); ++shard)
+    shard_.runtime.fabric.port(shard).doorbell.ring();
   return 1;
 }
 
 // A client's first message must find the other nodes' routes, and its first SUBSCRIBE their
 // retained messages.
 bool Agent::has_heard_from_all() const {
-  const bool is_patient = shard_.now - *started_at_ < Switchboard::kPatience;
+  const bool is_patient = shard_.runtime.now - *started_at_ < Switchboard::kPatience;
   for (const NodeId node : switchboard.awaited()) {
     if (!announcements.is_known_to(node)) return false;
-    for (std::uint32_t shard = shard_.index; shard < chart_->members[node].shards;
-         shard += shard_.fabric.shards()) {
+    for (std::uint32_t shard = shard_.runtime.index; shard < chart_->members[node].shards;
+         shard += shard_.runtime.fabric.shards()) {
       const std::uint32_t source = source_of({node, static_cast<ShardIndex>(shard)});
       if (!interests.is_ready(source) && (is_patient || switchboard.hosts(source))) return false;
     }
@@ -207,7 +219,7 @@ bool Agent::has_heard_from_all() const {
 
 // A session may leave again so soon that it is still offered what it had on its last node.
 bool Agent::diverts(Session& session, RunForms& forms, const Offer& offer) {
-  departures.note_offered(session, offer);
+  departures.note_offered(session, forms.run(), offer);
   return adoptions.diverts(session, forms, offer);
 }
 

@@ -21,7 +21,11 @@
 namespace switchyard::node {
 
 // The members are public for the duties, which work together through them.
-class Agent final : public Peers {
+class Agent final : public Peers,
+                    public Protocol,
+                    public Forwarding,
+                    public Replication,
+                    public SessionOwnership {
  public:
   Agent(Shard& shard, Commons& shared, std::shared_ptr<const Chart> chart);
 
@@ -42,13 +46,12 @@ class Agent final : public Peers {
 
   void receive(Connection& trunk, Bytes bytes) override { switchboard.receive(trunk, bytes); }
   void receive_end(Connection& trunk) override { switchboard.receive_end(trunk); }
-  void receive(Bytes record) override;
-  void on_timer() override;
+  void receive(Bytes record);
+  void on_timer();
   std::size_t advance() override;
   std::size_t flush() override { return replicas.advance(); }
-  std::size_t trunks() const override { return switchboard.size(); }
-  bool is_ready() const override { return commons.ready_shards.load() == shard_.fabric.shards(); }
-  bool is_idle() const override { return crossings.is_idle() && producers.is_idle(); }
+  bool is_ready() const { return commons.ready_shards.load() == shard_.runtime.fabric.shards(); }
+  bool is_idle() const { return crossings.is_idle() && producers.is_idle(); }
   bool is_first() const override { return (chart_->live | NodeSet::of(self)).first() == self; }
   bool is_draining() const override { return chart_->draining.contains(self); }
   bool misses_a_node() const override {
@@ -64,15 +67,16 @@ class Agent final : public Peers {
   }
 
   void summarise_filters(FilterSummary& summary) const override { interests.summarise(summary); }
-  void cross(const Run& run, Routes routes, const AckToken& token) override {
-    crossings.cross(run, routes, token);
+  void forward(const Run& run, Routes routes, const Publisher& publisher,
+               const AckToken& token) override {
+    crossings.cross(run, routes, publisher, token);
   }
-  void spread(const Run& run, Stamp stamp, std::optional<Routes> routes,
-              const AckToken& token) override {
-    crossings.spread(run, stamp, routes, token);
+  void forward_retained(const Run& run, Stamp stamp, Routes routes, const Publisher& publisher,
+                        const AckToken& token) override {
+    crossings.spread(run, stamp, routes, publisher, token);
   }
-  void cross_to_group(NodeId node, const Route& group, const Run& run, const AckToken& token,
-                      NodeSet tried) override {
+  void forward_to_group(NodeId node, const Route& group, const Run& run, const AckToken& token,
+                        NodeSet tried) override {
     crossings.cross_to_group(node, group, run, token, tried);
   }
 
@@ -83,7 +87,7 @@ class Agent final : public Peers {
   bool diverts(Session& session, RunForms& forms, const Offer& offer) override;
 
   void note_directory() override;
-  void note_grown(std::span<const log::Name> logs) override;
+  void note_grown(std::span<const log::Name> logs);
   void append(const record::Append& append, Bytes key, Bytes packets) override {
     producers.append(append, key, packets);
   }

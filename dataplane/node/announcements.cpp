@@ -26,7 +26,7 @@ void Announcements::announce(const Route& route, bool is_open) {
 }
 
 bool Announcements::has_announced(std::uint64_t ticket) const {
-  if (ticket == 0 || !shard_.recovery.has_restored()) return true;
+  if (ticket == 0 || !shard_.persistence.recovery.has_restored()) return true;
   for (const NodeId node : agent_.switchboard.awaited()) {
     if (audiences_[node].synced >= ticket) continue;
     has_work_ |= ticket > wanted_;
@@ -62,10 +62,11 @@ std::size_t Announcements::advance() {
     has_work_ = true;
     if (trunk.unsent_bytes() > kRecountAhead) continue;
     ++work;
-    const bool is_over = shard_.routes.visit_some(*audience.recount, [&](const Route& route) {
-      tell(trunk, route, true);
-      return trunk.unsent_bytes() <= kRecountAhead;
-    });
+    const bool is_over =
+        shard_.delivery.routes.visit_some(*audience.recount, [&](const Route& route) {
+          tell(trunk, route, true);
+          return trunk.unsent_bytes() <= kRecountAhead;
+        });
     if (!is_over) continue;
     audience.recount.reset();
     trunk.send(frame::Sync{audience.asked = ticket_, 1});

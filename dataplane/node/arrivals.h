@@ -10,12 +10,14 @@ namespace switchyard::node {
 
 class Arrivals {
  public:
-  Arrivals(Agent& agent, Shard& shard) : agent_(agent), shard_(shard) {}
+  Arrivals(Agent& agent, Shard& shard) : agent_(agent), shard_(shard), batch_(shard.runtime.pool) {}
 
   void welcome(const Greeting& guest, const Caller& caller);
   void receive(const Greeting& guest, Bytes whole);
   // On a group's owner. `token` is owed a result.
   void distribute(Bytes whole, const AckToken& token, NodeSet also_tried = {});
+  // Call before the frames move, and before any other request takes effect.
+  void route_pending() { route_batch({PublishSource::peer}, false); }
   void tick();
   void advance();
 
@@ -28,7 +30,7 @@ class Arrivals {
 
   // It outlasts a trunk, so that what is sent again is known.
   struct Source {
-    Session* publisher = nullptr;  // It stands for all of that shard's.
+    PublisherAddress publisher;  // It stands for all of that shard's.
     Caller caller;
     std::uint64_t incarnation = 0;
     std::uint64_t last = 0;
@@ -39,11 +41,18 @@ class Arrivals {
     bool is_due = false;
   };
 
+  // The token stays the same until the batch is routed.
+  void add(const Run& run, const AckToken& token, const Publisher& publisher, bool is_for_views);
+  void route_batch(const Publisher& publisher, bool is_for_views);
   void make_due(Source& source);
   bool report(Source& source);
 
   Agent& agent_;
   Shard& shard_;
+  PublishBatch batch_;
+  std::array<std::uint64_t, PublishBatch::kMostEntries> serials_{};
+  AckToken token_;
+  std::vector<matcher::Value> own_routes_;
   std::unordered_map<std::uint32_t, Source> sources_;
   std::vector<Source*> due_;
 };

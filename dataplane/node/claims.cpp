@@ -26,7 +26,7 @@ bool Claims::claim(Connection& connection, const mqtt::Connect& connect,
 }
 
 Connection* Claims::connection_of(const Claim& claim) const {
-  Connection* const connection = shard_.connections.all().find(claim.connection);
+  Connection* const connection = shard_.network.connections.all().find(claim.connection);
   return connection != nullptr && connection->is_live() ? connection : nullptr;
 }
 
@@ -79,9 +79,10 @@ void Claims::review(Entry entry) {
   Connection* const connection = connection_of(claim);
   if (connection == nullptr) return erase(entry);
   if (claim.is_bound) {
-    shard_.admission.deny(*connection, entry->first,
-                          claim.user ? std::optional<Bytes>(claim.user->name) : std::nullopt,
-                          CloseCause::not_authorized, Admission::kBoundToAnother);
+    shard_.mqtt_protocol.admission.deny(
+        *connection, entry->first,
+        claim.user ? std::optional<Bytes>(claim.user->name) : std::nullopt,
+        CloseCause::not_authorized, Admission::kBoundToAnother);
     return erase(entry);
   }
   claim.stage = Claim::Stage::resting;
@@ -114,12 +115,13 @@ void Claims::admit(Entry entry) {
   erase(entry);
   if (connection == nullptr) return;
   connection->is_claimed = true;
-  shard_.logins.resume(*connection, user != nullptr ? user->password_hash : std::string());
+  shard_.mqtt_protocol.ingress.resume_login(*connection,
+                                            user != nullptr ? user->password_hash : std::string());
 }
 
 void Claims::refuse(const Claim& claim, const char* detail) {
   if (Connection* const connection = connection_of(claim))
-    shard_.connections.close(*connection, CloseCause::session_unavailable, detail);
+    shard_.network.connections.close(*connection, CloseCause::session_unavailable, detail);
 }
 
 void Claims::erase(Entry entry) {
@@ -158,23 +160,25 @@ void Claims::give_up_id(const Caller& caller, const frame::Claim& claim, Bytes c
                         std::optional<Bytes> username) {
   Switchboard& switchboard = agent_.switchboard;
   const Claimed is_free{claim.token, Claimed::kFree};
-  Session* session = shard_.sessions.find(client_id);
+  Session* session = shard_.delivery.sessions.find(client_id);
   if (session == nullptr) return switchboard.answer(caller, is_free);
   const bool is_same_user = session->username() == username;
   if (!is_same_user && session->acl.profile().client_id)
     return switchboard.answer(caller, Claimed{claim.token, Claimed::kBoundToAnother});
 
   const bool was_kept = session->persistent != nullptr;
-  session = shard_.sessions.take_over(*session);
+  session = shard_.delivery.sessions.take_over(*session);
   if (session != nullptr && session->persistent && is_same_user && claim.clean_start == 0)
     return switchboard.answer(
         caller, Claimed{claim.token,
                         Departures::can_leave(*session) ? Claimed::kHasSession : Claimed::kBusy,
-                        shard_.state_log.describe(*session).disconnected_at});
-  if (session != nullptr) shard_.sessions.expel(*session, CloseCause::taken_over, "");
+                        shard_.delivery.session_log.describe(*session).disconnected_at});
+  if (session != nullptr) shard_.delivery.sessions.expel(*session, CloseCause::taken_over, "");
   // Else a crash here could bring back a session that its client has started anew.
-  if (!was_kept || !shard_.commits.is_well()) return switchboard.answer(caller, is_free);
-  shard_.commits.after([&switchboard, caller, is_free] { switchboard.answer(caller, is_free); });
+  if (!was_kept || !shard_.persistence.commits.is_well())
+    return switchboard.answer(caller, is_free);
+  shard_.persistence.commits.after(
+      [&switchboard, caller, is_free] { switchboard.answer(caller, is_free); });
 }
 
 }  // namespace switchyard::node

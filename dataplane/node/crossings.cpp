@@ -16,7 +16,7 @@ constexpr mqtt::Fault kNodeUnreachable{mqtt::Reason::quota_exceeded,
 }  // namespace
 
 Crossings::Crossings(Agent& agent, Shard& shard) : agent_(agent), shard_(shard) {
-  while (ways_.size() <= cluster::kLastNode) ways_.emplace_back(shard.pool);
+  while (ways_.size() <= cluster::kLastNode) ways_.emplace_back(shard.runtime.pool);
 }
 
 Crossings::Audience Crossings::audience_of(Routes routes) const {
@@ -25,12 +25,13 @@ Crossings::Audience Crossings::audience_of(Routes routes) const {
     const RouteAddress route(value);
     if (is_for_a_node(route.kind())) audience.all.add(route.node());
     if (route.kind() == RouteKind::durable_node) audience.durable.add(route.node());
-    audience.has_retaining_view |= shard_.views.retains(route);
+    audience.has_retaining_view |= shard_.view_engine.views.retains(route);
   }
   return audience;
 }
 
-void Crossings::cross(const Run& run, Routes routes, const AckToken& token) {
+void Crossings::cross(const Run& run, Routes routes, const Publisher& publisher,
+                      const AckToken& token) {
   Audience audience = audience_of(routes);
   // Every node keeps the reference topics of such a view.
   if (audience.has_retaining_view) audience.all = audience.all | agent_.switchboard.awaited();
@@ -41,30 +42,31 @@ void Crossings::cross(const Run& run, Routes routes, const AckToken& token) {
                         Cross::kIsLive | (audience.has_retaining_view ? Cross::kIsForViews : 0))};
   for (const NodeId node : audience.all) {
     const bool is_durable = audience.durable.contains(node);
-    send_to(node, cross, run, token,
+    send_to(node, cross, run, publisher, token,
             run.qos() != mqtt::Qos::at_most_once || is_durable || audience.has_retaining_view ||
-                shard_.authorizer.may_refuse(),
+                shard_.delivery.authorizer.may_refuse(),
             is_durable);
   }
 }
 
 Cross Crossings::stamped(Stamp stamp) const {
-  const durable::record::Stamp portable = shard_.retained.portable(stamp);
+  const durable::record::Stamp portable = shard_.retaining.retained.portable(stamp);
   return {.detail = portable.nanoseconds, .stamper = portable.stamper, .flags = Cross::kIsRetained};
 }
 
 // A node that is left out gets the value once its trunk is up again.
-void Crossings::spread(const Run& run, Stamp stamp, std::optional<Routes> routes,
+void Crossings::spread(const Run& run, Stamp stamp, Routes routes, const Publisher& publisher,
                        const AckToken& token) {
-  const Audience audience = audience_of(routes.value_or(Routes()));
+  const Audience audience = audience_of(routes);
   Cross cross = stamped(stamp);
-  if (routes) cross.flags |= Cross::kIsLive;
+  cross.flags |= Cross::kIsLive;
   for (const NodeId node : audience.all | agent_.switchboard.connected())
-    send_to(node, cross, run, token, true, audience.durable.contains(node));
+    send_to(node, cross, run, publisher, token, true, audience.durable.contains(node));
 }
 
 void Crossings::send_value(NodeId node, const Run& run, Stamp stamp) {
-  const Author author = shard_.retained.author_of(fields_of(run.packets, run.version).topic);
+  const Author author =
+      shard_.view_engine.views.author_of(fields_of(run.packets, run.version).topic);
   send(node, stamped(stamp), author.bytes(), run, {}, false);
 }
 
@@ -74,15 +76,16 @@ void Crossings::cross_to_group(NodeId node, const Route& group, const Run& run,
   const bool waits = run.qos() != mqtt::Qos::at_most_once &&
                      agent_.switchboard.awaited(kLongestWait).contains(node);
   if (!agent_.switchboard.reaches(node) && !waits && !tried.contains(node))
-    return shard_.groups.distribute_here(run, group.name(), token, tried | NodeSet::of(node));
+    return shard_.delivery.groups.distribute_here(run, group.name(), token,
+                                                  tried | NodeSet::of(node));
   send(node, {.detail = tried.bits(), .flags = Cross::kIsForGroup}, group.name(), run, token, true);
 }
 
-void Crossings::send_to(NodeId node, Cross cross, const Run& run, const AckToken& token,
-                        bool wants_result, bool must_arrive) {
-  if (wants_result) shard_.acks.expect(token);
+void Crossings::send_to(NodeId node, Cross cross, const Run& run, const Publisher& publisher,
+                        const AckToken& token, bool wants_result, bool must_arrive) {
+  if (wants_result) shard_.runtime.acks.expect(token);
   const bool is_mapped = (cross.flags & (Cross::kIsRetained | Cross::kIsForViews)) != 0;
-  const Author author = is_mapped ? shard_.views.authors.of(token) : Author();
+  const Author author = is_mapped ? shard_.routing.authors.of(publisher) : Author();
   send(node, cross, author.bytes(), run,
        wants_result ? token : AckToken{.publisher = token.publisher, .depth = token.depth},
        must_arrive);
@@ -92,7 +95,7 @@ void Crossings::send(NodeId node, Cross cross, Bytes name, const Run& run, const
                      bool must_arrive) {
   Way& way = ways_[node];
   cross.number = way.first + way.entries.size();
-  cross.serial = shard_.serial;
+  cross.serial = run.serial;
   cross.name_size = static_cast<std::uint16_t>(name.size());
   cross.count = static_cast<std::uint8_t>(run.count);
   cross.version = run.version;
@@ -106,23 +109,23 @@ void Crossings::send(NodeId node, Cross cross, Bytes name, const Run& run, const
   const bool waits =
       is_connected || (entry.is_kept && agent_.switchboard.awaited(kLongestWait).contains(node));
   if (!waits || name.size() > UINT16_MAX ||
-      (way.bytes > kWindowBytes && entry.size > shard_.pool.room()))
+      (way.bytes > kWindowBytes && entry.size > shard_.runtime.pool.room()))
     return fail(node, entry);
   if (is_connected) agent_.switchboard.to(node).send(cross, name, run.packets);
   if (entry.is_kept) put(put(put(way.kept.extend(entry.size), head.bytes()), name), run.packets);
   way.entries.push(entry);
   way.bytes += entry.size;
-  shard_.stats[Stat::sent_to_nodes].add(run.count);
-  if (way.bytes > kWindowBytes) shard_.backpressure.hold(way.held, token.publisher);
+  shard_.runtime.stats[Stat::sent_to_nodes].add(run.count);
+  if (way.bytes > kWindowBytes) shard_.runtime.backpressure.hold(way.held, token.publisher);
 }
 
 // The sessions of a dead node get nothing, so there is no point in the publisher's trying again.
 void Crossings::fail(NodeId node, const Entry& entry) {
-  shard_.stats[DropCause::node_unreachable].add(entry.count);
+  shard_.runtime.stats[DropCause::node_unreachable].add(entry.count);
   if (entry.token.awaits_results())
-    shard_.acks.report(entry.token, entry.must_arrive && agent_.chart().live.contains(node)
-                                        ? kNodeUnreachable
-                                        : mqtt::Fault{});
+    shard_.runtime.acks.report(entry.token, entry.must_arrive && agent_.chart().live.contains(node)
+                                                ? kNodeUnreachable
+                                                : mqtt::Fault{});
 }
 
 void Crossings::receive(NodeId node, const frame::Settled& settled) {
@@ -134,9 +137,9 @@ void Crossings::receive(NodeId node, const frame::Settled& settled) {
     way.bytes -= entry.size;
     if (entry.is_kept) way.kept.consume(entry.size);
     if (entry.token.awaits_results())
-      shard_.acks.report(entry.token, is_refused ? kRefusedThere : mqtt::Fault{});
+      shard_.runtime.acks.report(entry.token, is_refused ? kRefusedThere : mqtt::Fault{});
   }
-  if (!way.held.empty() && has_room(node)) shard_.backpressure.release(way.held);
+  if (!way.held.empty() && has_room(node)) shard_.runtime.backpressure.release(way.held);
 }
 
 // What was not kept, and lies behind the last that was, will never be settled.
@@ -148,7 +151,7 @@ void Crossings::note_connected(NodeId node) {
   }
   for (; !way.entries.empty() && !way.entries.front().is_kept; ++way.first) way.entries.pop();
   agent_.switchboard.to(node).send_frames(way.kept.bytes());
-  if (has_room(node)) shard_.backpressure.release(way.held);
+  if (has_room(node)) shard_.runtime.backpressure.release(way.held);
 }
 
 // A message for a group goes to other members, if there are any.
@@ -169,7 +172,7 @@ void Crossings::give_up(NodeId node) {
       agent_.arrivals.distribute(whole, entry.token, NodeSet::of(node));
     }
   }
-  shard_.backpressure.release(way.held);
+  shard_.runtime.backpressure.release(way.held);
 }
 
 void Crossings::tick() {

@@ -8,8 +8,6 @@ namespace switchyard::node {
 
 class Crossings {
  public:
-  using Routes = Peers::Routes;
-
   // Past this much that a node has not dealt with, its publishers are held.
   static constexpr std::size_t kWindowBytes = 4 * kMiB;
   // How long messages wait for a node that is alive and cannot be reached.
@@ -17,8 +15,9 @@ class Crossings {
 
   Crossings(Agent& agent, Shard& shard);
 
-  void cross(const Run& run, Routes routes, const AckToken& token);
-  void spread(const Run& run, Stamp stamp, std::optional<Routes> routes, const AckToken& token);
+  void cross(const Run& run, Routes routes, const Publisher& publisher, const AckToken& token);
+  void spread(const Run& run, Stamp stamp, Routes routes, const Publisher& publisher,
+              const AckToken& token);
   void cross_to_group(NodeId node, const Route& group, const Run& run, const AckToken& token,
                       NodeSet tried);
   // A retained value that the node may lack. Nobody hears of it.
@@ -57,8 +56,8 @@ class Crossings {
 
   Audience audience_of(Routes routes) const;
   frame::Cross stamped(Stamp stamp) const;
-  void send_to(NodeId node, frame::Cross cross, const Run& run, const AckToken& token,
-               bool wants_result, bool must_arrive);
+  void send_to(NodeId node, frame::Cross cross, const Run& run, const Publisher& publisher,
+               const AckToken& token, bool wants_result, bool must_arrive);
   void send(NodeId node, frame::Cross cross, Bytes name, const Run& run, const AckToken& token,
             bool must_arrive);
   void fail(NodeId node, const Entry& entry);

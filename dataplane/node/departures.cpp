@@ -23,10 +23,10 @@ void add_record(std::string& records, const Record& record, Tails... tails) {
 void add_delivery(std::string& records, Shard& shard, const Session& session, Delivery& delivery) {
   if (delivery.message) {
     delivery.message.set_group(0);
-    add_record(records, shard.state_log.describe(delivery.message),
-               delivery.message.packet_at(shard.now));
+    add_record(records, shard.persistence.state_log.describe(delivery.message),
+               delivery.message.packet_at(shard.runtime.now));
   }
-  durable::record::Enqueue terms = StateLog::describe(session, delivery);
+  durable::record::Enqueue terms = SessionLog::describe(session, delivery);
   terms.message = delivery.message ? 1 : 0;
   add_record(records, terms);
 }
@@ -46,7 +46,7 @@ bool Departures::can_leave(const Session& session) {
 }
 
 Session* Departures::session_of(const Departure& departure) const {
-  Session* const session = shard_.sessions.find(departure.session);
+  Session* const session = shard_.delivery.sessions.find(departure.session);
   return session != nullptr && !session->ended ? session : nullptr;
 }
 
@@ -69,16 +69,16 @@ void Departures::receive(const Caller& caller, const Take& take, Bytes client_id
 }
 
 void Departures::discard(Bytes client_id, bool has_moved) {
-  Session* const session = shard_.sessions.find(client_id);
+  Session* const session = shard_.delivery.sessions.find(client_id);
   if (session == nullptr || session->connection != nullptr || agent_.adoptions.contains(client_id))
     return;
   session->will.clear();
   session->has_moved = has_moved;
-  shard_.sessions.expel(*session, CloseCause::taken_over, "");
+  shard_.delivery.sessions.expel(*session, CloseCause::taken_over, "");
 }
 
 void Departures::begin(const Caller& caller, std::uint32_t token, Bytes client_id) {
-  Session* const session = shard_.sessions.find(client_id);
+  Session* const session = shard_.delivery.sessions.find(client_id);
   if (session == nullptr || !can_leave(*session) || contains(client_id) ||
       agent_.adoptions.contains(client_id))
     return agent_.switchboard.answer(caller, Taken{token, Taken::kFailure});
@@ -92,13 +92,13 @@ void Departures::begin(const Caller& caller, std::uint32_t token, Bytes client_i
 std::string Departures::describe(Session& session) {
   namespace stored = durable::record;
   std::string records;
-  const stored::Session head = shard_.state_log.describe(session);
+  const stored::Session head = shard_.delivery.session_log.describe(session);
   const durable::Serial serial = head.session;
   add_record(records, head, session.client_id.bytes(),
              session.username().value_or(Bytes()).substr(0, head.username_size),
              session.will.bytes());
   session.subscriptions.for_each([&](IndexTable::Entry entry) {
-    Route& route = shard_.routes.at(entry.key);
+    Route& route = shard_.delivery.routes.at(entry.key);
     const Subscriber& subscriber = route.subscribers()[entry.value];
     add_record(records,
                stored::Subscribe{serial, subscriber.subscription_id, subscriber.options.bits},
@@ -117,43 +117,43 @@ std::string Departures::describe(Session& session) {
 }
 
 void Departures::answer(Departure& departure, std::uint32_t holds, Bytes tail) {
-  departure.deadline = shard_.now + kLongestStep;
+  departure.deadline = shard_.runtime.now + kLongestStep;
   agent_.switchboard.answer(departure.caller, Taken{departure.token, holds}, tail);
 }
 
-void Departures::note_offered(const Session& session, const Offer& offer) {
+void Departures::note_offered(const Session& session, const Run& run, const Offer& offer) {
   const auto entry = departures_.find(session.client_id.bytes());
   if (entry != departures_.end() && !entry->second.is_sealed && !offer.is_shared)
-    entry->second.marks.raise(shard_.serial);
+    entry->second.marks.raise(run.serial);
 }
 
 // The new node's routes are in force everywhere. What was published before that is still to come.
 void Departures::begin_flush(Departure& departure, Session& session) {
   while (!session.groups.empty()) {
-    Route& members = shard_.routes.at(session.groups.back());
+    Route& members = shard_.delivery.routes.at(session.groups.back());
     const Subscriber& member = *RouteTable::find_subscriber(members, session);
     departure.shares.push_back(
         {std::string(members.name()), member.subscription_id, member.options});
-    shard_.subscriptions.remove(session, members);
+    shard_.delivery.subscriptions.remove(session, members);
   }
   departure.flush = ++last_flush_;
   departure.unflushed = agent_.switchboard.awaited() | NodeSet::of(agent_.self);
   for (const NodeId node : departure.unflushed) {
-    if (!agent_.switchboard.call(node, frame::Flush{departure.flush, shard_.index, 0}))
-      departure.deadline = shard_.now;
+    if (!agent_.switchboard.call(node, frame::Flush{departure.flush, shard_.runtime.index, 0}))
+      departure.deadline = shard_.runtime.now;
   }
 }
 
 void Departures::receive(const Caller& caller, const frame::Flush& flush) {
   if (flush.asker != 0) {
     agent_.switchboard.call(static_cast<NodeId>(flush.asker),
-                            frame::Flushed{flush.token, flush.shard, shard_.fabric.shards(),
-                                           shard_.publisher.last_serial()});
+                            frame::Flushed{flush.token, flush.shard, shard_.runtime.fabric.shards(),
+                                           shard_.routing.router.last_serial()});
     return;
   }
   const frame::Head passed(frame::Flush{flush.token, flush.shard, caller.node}, 0);
-  for (ShardIndex shard = 0; shard < shard_.fabric.shards(); ++shard)
-    shard_.outbox.send(shard, Passed{Purpose::request, caller}, passed.bytes());
+  for (ShardIndex shard = 0; shard < shard_.runtime.fabric.shards(); ++shard)
+    shard_.runtime.outbox.send(shard, Passed{Purpose::request, caller}, passed.bytes());
 }
 
 void Departures::receive(const Caller& caller, const frame::Flushed& flushed) {
@@ -205,8 +205,9 @@ void Departures::send_backlog(Entry entry, Session& session, std::uint64_t end) 
   Departure& departure = entry->second;
   const Backlog& backlog = *session.backlog;
   departure.owes_answer = departure.cursor->position >= backlog.log->committed().position;
-  if (departure.owes_answer) return static_cast<void>(shard_.commits.storage.request_commit());
-  shard_.backlog_reader.read(
+  if (departure.owes_answer)
+    return static_cast<void>(shard_.persistence.commits.storage.request_commit());
+  shard_.backlog.backlog_reader.read(
       backlog, {*departure.cursor, kBacklogPiece, end},
       [this, id = entry->first, token = departure.token](BacklogReader::Batch& batch) {
         const auto still = departures_.find(id);
@@ -215,8 +216,8 @@ void Departures::send_backlog(Entry entry, Session& session, std::uint64_t end) 
         std::string items;
         for (const BacklogReader::Item& item : batch.items) {
           if (!item.message) continue;
-          add_record(items, shard_.state_log.describe(item.message),
-                     item.message.packet_at(shard_.now));
+          add_record(items, shard_.persistence.state_log.describe(item.message),
+                     item.message.packet_at(shard_.runtime.now));
           add_record(items, item.terms);
         }
         still->second.cursor = batch.next;
@@ -236,10 +237,10 @@ void Departures::cancel(Bytes client_id) {
     session->is_moving = agent_.adoptions.remembers(*session);
     session->persistent->is_leaving = false;
     for (const Share& share : entry->second.shares) {
-      if (const Route* const route = shard_.subscriptions.restore(
+      if (const Route* const route = shard_.delivery.subscriptions.restore(
               *session, share.name, share.subscription_id, share.options))
-        shard_.state_log.write_subscription(*route,
-                                            {session, share.subscription_id, share.options});
+        shard_.delivery.session_log.write_subscription(
+            *route, {session, share.subscription_id, share.options});
     }
   }
   departures_.erase(entry);
@@ -254,7 +255,7 @@ void Departures::note_gone(const Caller& caller) {
 void Departures::tick() {
   for (auto next = departures_.begin(); next != departures_.end();) {
     const auto entry = next++;
-    if (shard_.now >= entry->second.deadline || session_of(entry->second) == nullptr) {
+    if (shard_.runtime.now >= entry->second.deadline || session_of(entry->second) == nullptr) {
       fail(entry);
     } else if (std::exchange(entry->second.owes_answer, false)) {
       send_more(entry);

@@ -16,7 +16,7 @@ class Departures {
   bool contains(Bytes client_id) const { return departures_.contains(client_id); }
   // The session stays here.
   void cancel(Bytes client_id);
-  void note_offered(const Session& session, const Offer& offer);
+  void note_offered(const Session& session, const Run& run, const Offer& offer);
 
   void receive(const Caller& caller, const frame::Take& take, Bytes client_id);
   void receive(const Caller& caller, const frame::Flush& flush);

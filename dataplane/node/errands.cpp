@@ -6,11 +6,7 @@
 
 namespace switchyard::node {
 
-namespace {
-
-Agent& agent_of(Shard& shard) { return static_cast<Agent&>(*shard.peers); }
-
-}  // namespace
+namespace {}  // namespace
 
 NodeSettings settings_for(Commons& commons, std::shared_ptr<const Chart> chart,
                           const Clock& clock) {
@@ -37,56 +33,57 @@ Result<> check_lineages(const std::map<std::uint64_t, std::string>& metadata) {
 }
 
 Task install(std::shared_ptr<const Chart> chart) {
-  return [chart = std::move(chart)](Shard& shard) {
-    agent_of(shard).install(chart);
+  return [chart = std::move(chart)](Agent& agent) {
+    agent.install(chart);
     return Progress::done;
   };
 }
 
 // What other nodes send must find the retained messages and the routes as they were stored.
 Task admit(io::Handle handle, Greeting greeting) {
-  return [handle, greeting](Shard& shard) {
-    if (shard.recovery.has_restored()) {
-      agent_of(shard).switchboard.admit(handle, greeting);
+  return [handle, greeting](io::Transport& transport, Recovery& recovery, Agent& agent) {
+    if (recovery.has_restored()) {
+      agent.switchboard.admit(handle, greeting);
     } else {
-      shard.transport.discard(handle);
+      transport.discard(handle);
     }
     return Progress::done;
   };
 }
 
 Task note_failed_dial(NodeId node) {
-  return [node](Shard& shard) {
-    agent_of(shard).switchboard.note_failed_dial(node);
+  return [node](Agent& agent) {
+    agent.switchboard.note_failed_dial(node);
     return Progress::done;
   };
 }
 
 Task refresh_figures() {
-  return [token = std::optional<std::uint32_t>(), deadline = Instant()](Shard& shard) mutable {
-    Figures& figures = agent_of(shard).figures;
+  return [token = std::optional<std::uint32_t>(), deadline = Instant()](Runtime& runtime,
+                                                                        Agent& agent) mutable {
+    Figures& figures = agent.figures;
     if (!token) {
       token = figures.poll();
-      deadline = shard.now + std::chrono::seconds(1);
+      deadline = runtime.now + std::chrono::seconds(1);
     }
-    return figures.has_answers(*token) || shard.now >= deadline ? Progress::done
-                                                                : Progress::waiting;
+    return figures.has_answers(*token) || runtime.now >= deadline ? Progress::done
+                                                                  : Progress::waiting;
   };
 }
 
 Task drain_stream(stream::StreamId id, std::string& error) {
-  return [id, &error, deadline = std::optional<Instant>()](Shard& shard) mutable {
-    if (!deadline) deadline = shard.now + std::chrono::seconds(5);
-    if (agent_of(shard).producers.is_idle(id)) return Progress::done;
-    if (shard.now < *deadline) return Progress::waiting;
+  return [id, &error, deadline = std::optional<Instant>()](Runtime& runtime, Agent& agent) mutable {
+    if (!deadline) deadline = runtime.now + std::chrono::seconds(5);
+    if (agent.producers.is_idle(id)) return Progress::done;
+    if (runtime.now < *deadline) return Progress::waiting;
     error = "a partition of the stream takes no messages at present";
     return Progress::done;
   };
 }
 
 Task connected_nodes(NodeSet& nodes) {
-  return [&nodes](Shard& shard) {
-    nodes = agent_of(shard).switchboard.connected();
+  return [&nodes](Agent& agent) {
+    nodes = agent.switchboard.connected();
     return Progress::done;
   };
 }

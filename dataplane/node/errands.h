@@ -3,7 +3,7 @@
 
 #include "dataplane/io/transport.h"
 #include "dataplane/node/commons.h"
-#include "dataplane/shard/fabric.h"
+#include "dataplane/runtime/fabric.h"
 
 namespace switchyard::node {
 

@@ -24,7 +24,8 @@ void Fetches::send(const record::Fetch& asked) {
       leader, frame::Fetch{unit_of(asked), ++last_token_, fetch.from.offset,
                            fetch.from.frame_position, fetch.from.frame_offset, asked.subscription,
                            asked.stream, fetch.bytes, static_cast<std::uint32_t>(fetch.purpose)});
-  asked_[last_token_] = {asked, leader, shard_.now + (is_sent ? kLongestFetch : Duration::zero())};
+  asked_[last_token_] = {asked, leader,
+                         shard_.runtime.now + (is_sent ? kLongestFetch : Duration::zero())};
 }
 
 void Fetches::receive(const Caller& caller, const frame::Fetch& fetch) {
@@ -39,8 +40,9 @@ void Fetches::receive(const Caller& caller, const frame::Fetch& fetch) {
                             fetch.stream,
                             caller,
                             fetch.token};
-  if (!shard_.named.exists(fetch.subscription)) return send({asked, {.exists = false}}, {});
-  shard_.fetches.receive(asked);
+  if (!shard_.streaming.named.exists(fetch.subscription))
+    return send({asked, {.exists = false}}, {});
+  shard_.streaming.fetches.receive(asked);
 }
 
 void Fetches::send(const record::Fetched& fetched, Bytes tail) {
@@ -67,7 +69,8 @@ const char* Fetches::receive(NodeId node, const frame::Fetched& fetched, Bytes t
   }
   reading.frames = frames_;
   asked_.erase(found);
-  shard_.named.take_reading(asked, reading, {fetched.end, fetched.growths, fetched.exists != 0});
+  shard_.streaming.named.take_reading(asked, reading,
+                                      {fetched.end, fetched.growths, fetched.exists != 0});
   return nullptr;
 }
 
@@ -79,11 +82,11 @@ void Fetches::review() {
   for (auto next = asked_.begin(); next != asked_.end();) {
     const auto entry = next++;
     const Asked asked = entry->second;
-    if (shard_.now < asked.deadline && agent_.switchboard.reaches(asked.leader) &&
+    if (shard_.runtime.now < asked.deadline && agent_.switchboard.reaches(asked.leader) &&
         agent_.chart().leader_of(unit_of(asked.fetch)) == asked.leader)
       continue;
     asked_.erase(entry);
-    shard_.named.take_reading(asked.fetch, {}, {.exists = false});
+    shard_.streaming.named.take_reading(asked.fetch, {}, {.exists = false});
   }
 }
 

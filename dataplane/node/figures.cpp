@@ -20,9 +20,10 @@ void add_figure(std::string& tail, Unit unit, const Gauge& gauge,
 
 std::uint32_t Figures::poll() {
   ++last_token_;
-  next_poll_ = shard_.now + std::chrono::seconds(1);
+  next_poll_ = shard_.runtime.now + std::chrono::seconds(1);
   for (const NodeId node : agent_.switchboard.connected())
-    agent_.switchboard.call(node, frame::Poll{last_token_, shard_.index, shard_.fabric.shards()});
+    agent_.switchboard.call(
+        node, frame::Poll{last_token_, shard_.runtime.index, shard_.runtime.fabric.shards()});
   return last_token_;
 }
 
@@ -34,12 +35,13 @@ bool Figures::has_answers(std::uint32_t token) const {
 }
 
 void Figures::tick() {
-  if (shard_.now >= next_poll_ && !shard_.named.directory().streams.empty()) poll();
+  if (shard_.runtime.now >= next_poll_ && !shard_.streaming.named.directory().streams.empty())
+    poll();
 }
 
 void Figures::receive(const Caller& caller, const frame::Poll& poll) {
   std::string tail;
-  for (const auto& [id, stream] : shard_.named.directory().streams) {
+  for (const auto& [id, stream] : shard_.streaming.named.directory().streams) {
     for (std::uint32_t part = (poll.shard + poll.shards - id % poll.shards) % poll.shards;
          part < stream->partitions(); part += poll.shards)
       add_figure(tail, {id, part}, *stream->gauges[part], stream::kPartitionFigures);
@@ -56,12 +58,13 @@ void Figures::receive(NodeId node, const frame::Figures& figures, Bytes tail) {
   answered_[node] = figures.token;
   while (!tail.empty()) {
     const auto [unit, values] = record::take<frame::Figure>(tail);
-    if (unit.slot() % shard_.fabric.shards() != shard_.index ||
+    if (unit.slot() % shard_.runtime.fabric.shards() != shard_.runtime.index ||
         agent_.chart().leader_of(unit) != node)
       continue;
     if (!unit.is_subscription()) {
-      shard_.partitions.show_foreign(unit.id, unit.part, values);
-    } else if (const stream::Subscription* const subscription = shard_.named.find(unit.id)) {
+      shard_.streaming.partitions.show_foreign(unit.id, unit.part, values);
+    } else if (const stream::Subscription* const subscription =
+                   shard_.streaming.named.find(unit.id)) {
       for (std::size_t index = 0; index < values.size(); ++index)
         (*subscription->gauge.*stream::kSubscriptionFigures[index]).set(values[index]);
     }

@@ -21,7 +21,7 @@ bool Follower::make_fit() {
 
 // The leader's lineage is on disk before any of its frames, which may be written apart from it.
 bool Follower::advance() {
-  log::Storage& storage = replica_.shard.commits.storage;
+  log::Storage& storage = replica_.shard.persistence.commits.storage;
   if (stage_ == Stage::cutting) {
     if (!make_fit()) return true;
     replica_.lineage = lineage_;
@@ -49,7 +49,7 @@ void Follower::report() {
 
 // The start of a segment is not copied, since its first frame says all about it.
 bool Follower::append(std::uint64_t position, Bytes bytes) {
-  Commits& commits = replica_.shard.commits;
+  Commits& commits = replica_.shard.persistence.commits;
   if (!bytes.empty() && !commits.takes({}, bytes.size())) return false;
   while (!bytes.empty()) {
     std::size_t size = sizeof(log::Preamble);
@@ -78,13 +78,14 @@ void Follower::receive(const frame::Copy& copy, Bytes tail) {
   log::Log& log = replica_.log;
   if (copy.high_water.position > log.limit.position)
     log.limit = copy.high_water.position < log.end().position ? copy.high_water : log.end();
-  if (copy.start > log.start().position) replica_.shard.commits.storage.trim(log, copy.start);
+  if (copy.start > log.start().position)
+    replica_.shard.persistence.commits.storage.trim(log, copy.start);
 }
 
 void Follower::receive(const frame::Place& place, Bytes text) {
   if (stage_ != Stage::copying || !replica_.unit.is_subscription()) return;
-  replica_.shard.metadata.set(replica_.unit.id, text);
-  ticket_ = replica_.shard.commits.storage.request_commit();
+  replica_.shard.persistence.metadata.set(replica_.unit.id, text);
+  ticket_ = replica_.shard.persistence.commits.storage.request_commit();
   edition_ = place.edition;
 }
 

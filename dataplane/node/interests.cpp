@@ -1,14 +1,16 @@
 #include "dataplane/node/interests.h"
 
 #include "dataplane/node/agent.h"
-#include "dataplane/shard/filter_summary.h"
+#include "dataplane/routing/filter_summary.h"
 
 namespace switchyard::node {
 
 const char* Interests::receive(const Greeting& guest, const Caller& caller, Bytes request) {
   using namespace frame;
-  Source& source = sources_.try_emplace(source_of(guest), shard_.pool, shard_.fabric.settings.seed)
-                       .first->second;
+  Source& source =
+      sources_
+          .try_emplace(source_of(guest), shard_.runtime.pool, shard_.runtime.fabric.settings.seed)
+          .first->second;
   source.greeting = guest;
   switch (type_of(request)) {
     case Type::want: return take_want(source, body_of<Want>(request), tail_of<Want>(request));
@@ -24,7 +26,7 @@ const char* Interests::receive(const Greeting& guest, const Caller& caller, Byte
 
 void Interests::change_route(const Source& source, Bytes entry, bool insert) {
   const auto kind = static_cast<RouteKind>(entry[0]);
-  shard_.outbox.change_route(
+  shard_.runtime.outbox.change_route(
       RouteAddress::of_node(kind, source.greeting.node, source.greeting.shard), {entry.substr(1)},
       insert);
 }
@@ -72,13 +74,14 @@ const char* Interests::take_members(Source& source, const MemberCounts& counts, 
 }
 
 void Interests::tell_owner(Source& source, const MemberCounts& counts, Bytes name) {
-  const ShardIndex owner = shard_.fabric.owner_of(name);
+  const ShardIndex owner = shard_.runtime.fabric.owner_of(name);
   source.owners_told.insert(owner);
-  shard_.outbox.send(owner,
-                     record::Membership{RouteAddress::of_node(RouteKind::node, source.greeting.node,
-                                                              source.greeting.shard),
-                                        counts},
-                     name);
+  shard_.runtime.outbox.send(
+      owner,
+      record::Membership{
+          RouteAddress::of_node(RouteKind::node, source.greeting.node, source.greeting.shard),
+          counts},
+      name);
 }
 
 void Interests::forget_uncounted(Source& source) {
@@ -94,15 +97,15 @@ void Interests::forget_uncounted(Source& source) {
 
 void Interests::take_sync(Source& source, const Caller& caller, const frame::Sync& sync) {
   if (sync.ends_recount != 0) forget_uncounted(source);
-  const AckToken token = shard_.aggregators.open_for(
+  const AckToken token = shard_.runtime.aggregators.open_for(
       {}, [this, caller, sync, number = source_of(source.greeting)](mqtt::Fault) {
         if (const auto still = sources_.find(number); still != sources_.end())
           still->second.is_in_force |= sync.ends_recount != 0;
         agent_.switchboard.answer(caller, frame::Synced{sync.ticket});
       });
   for (const ShardIndex owner : std::exchange(source.owners_told, {})) {
-    shard_.acks.expect(token);
-    shard_.outbox.send(owner, Owed{Purpose::probe, token});
+    shard_.runtime.acks.expect(token);
+    shard_.runtime.outbox.send(owner, Owed{Purpose::probe, token});
   }
   receive_probe(token);
 }
@@ -141,8 +144,8 @@ void Interests::tick() {
 
 std::size_t Interests::advance() {
   std::size_t work = 0;
-  for (; !probes_.empty() && shard_.outbox.is_done(probes_.front().first); ++work) {
-    shard_.acks.report(probes_.front().second, {});
+  for (; !probes_.empty() && shard_.runtime.outbox.is_done(probes_.front().first); ++work) {
+    shard_.runtime.acks.report(probes_.front().second, {});
     probes_.pop_front();
   }
   return work;

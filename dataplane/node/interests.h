@@ -16,7 +16,7 @@ class Interests {
   // Returns what is wrong with the request, or null.
   const char* receive(const Greeting& guest, const Caller& caller, Bytes request);
   void receive_probe(const AckToken& token) {
-    probes_.emplace_back(shard_.outbox.last_route_change(), token);
+    probes_.emplace_back(shard_.runtime.outbox.last_route_change(), token);
   }
   bool is_ready(std::uint32_t source) const;
   void summarise(FilterSummary& summary) const;

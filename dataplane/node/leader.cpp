@@ -13,8 +13,8 @@ Leader::Leader(Agent& agent, Replica& replica)
       replica_(replica),
       epoch_(replica.assignment.epoch),
       epoch_start_(replica.log.end()),
-      waiters_(shard_.pool),
-      last_connected_(shard_.now),
+      waiters_(shard_.runtime.pool),
+      last_connected_(shard_.runtime.now),
       edition_(std::uint64_t{epoch_} << 32 | 1),
       last_edition_(edition_) {
   log::Log& log = replica.log;
@@ -22,7 +22,7 @@ Leader::Leader(Agent& agent, Replica& replica)
   log.epoch = epoch_;
   replica.lineage.begin(epoch_, log.start(), log.end());
   replica.store_lineage();
-  opening_ = shard_.commits.storage.request_commit();
+  opening_ = shard_.persistence.commits.storage.request_commit();
   note_assignment();
 }
 
@@ -31,7 +31,7 @@ void Leader::step_down() {
   if (is_established_) agent_.replicas.note_serving(replica_.unit, is_established_ = false);
 }
 
-bool Leader::is_open() const { return shard_.commits.storage.is_committed(opening_); }
+bool Leader::is_open() const { return shard_.persistence.commits.storage.is_committed(opening_); }
 bool Leader::has_quorum() const {
   return replica_.assignment.in_sync.size() >= replica_.assignment.min_in_sync;
 }
@@ -45,7 +45,7 @@ void Leader::receive(const Caller& caller, const frame::Append& append, Bytes en
   const std::optional<std::uint64_t> last = replica_.batches.last_of(append.producer);
   const bool is_repeat = last && append.number <= *last;
   const bool is_next = append.number == append.oldest || last == append.number - 1;
-  Commits& commits = shard_.commits;
+  Commits& commits = shard_.persistence.commits;
   const bool has_room = commits.takes({}, entries.size());
   if (!is_open() || !has_quorum() || !(is_repeat || (is_next && has_room))) {
     const bool is_hopeless = !commits.is_well() && bound_to().empty();
@@ -57,7 +57,7 @@ void Leader::receive(const Caller& caller, const frame::Append& append, Bytes en
     put(commits.storage.append(replica_.log, entries.size(), append.count), entries);
     commits.storage.request_commit();
     replica_.batches.note({append.producer, append.number});
-    shard_.stats[Stat::stream_messages].add(append.count);
+    shard_.runtime.stats[Stat::stream_messages].add(append.count);
   }
   waiters_.push({replica_.log.end().position, caller, append.number});
 }
@@ -83,8 +83,8 @@ void Leader::update() {
       (mark->position > log.limit.position || !is_established_)) {
     log.limit = *mark;
     if (!std::exchange(is_established_, true)) agent_.replicas.note_serving(replica_.unit, true);
-    shard_.partitions.note_grown({&log.name(), 1});
-    shard_.fetches.note_grown({&log.name(), 1});
+    shard_.streaming.partitions.note_grown({&log.name(), 1});
+    shard_.streaming.fetches.note_grown({&log.name(), 1});
   }
   if (!is_established_) return;
   put_places_in_force();
@@ -106,8 +106,8 @@ void Leader::acknowledge() {
     }
   }
   if (!std::exchange(has_acknowledged_, true))
-    shard_.notices.insist(fmt::format("acknowledging for {} in epoch {}",
-                                      agent_.replicas.describe(replica_.unit), epoch_));
+    shard_.runtime.notices.insist(fmt::format("acknowledging for {} in epoch {}",
+                                              agent_.replicas.describe(replica_.unit), epoch_));
   for (const Waiter& answer : answers_)
     agent_.switchboard.answer(
         answer.caller, frame::Appended{replica_.unit, answer.number, frame::Appended::kStored, 0});
@@ -116,21 +116,21 @@ void Leader::acknowledge() {
 void Leader::store_place(std::string text) {
   if (places_.size() > 1) places_.pop_back();
   places_.push_back({++last_edition_, replica_.log.end().position, std::move(text)});
-  shard_.commits.storage.request_commit();
+  shard_.persistence.commits.storage.request_commit();
   put_places_in_force();
 }
 
 void Leader::put_places_in_force() {
   for (; !places_.empty() && places_.front().position <= replica_.log.limit.position;
        places_.pop_front()) {
-    shard_.metadata.set(replica_.unit.id, places_.front().text);
+    shard_.persistence.metadata.set(replica_.unit.id, places_.front().text);
     edition_ = places_.front().edition;
-    place_ticket_ = shard_.commits.storage.request_commit();
+    place_ticket_ = shard_.persistence.commits.storage.request_commit();
   }
 }
 
 bool Leader::has_stored_place(std::uint64_t edition) const {
-  return edition_ >= edition && shard_.commits.storage.is_committed(place_ticket_) &&
+  return edition_ >= edition && shard_.persistence.commits.storage.is_committed(place_ticket_) &&
          has_quorum() && agent_.may_lead() &&
          std::ranges::all_of(followers_, [&](const Pupil& follower) {
            return follower.confirmed_edition >= edition || !bound_to().contains(follower.node);

@@ -25,8 +25,8 @@ void Leader::note_assignment() {
   std::erase_if(followers_, [&](const Pupil& follower) { return !others.contains(follower.node); });
   for (const NodeId node : others) {
     if (find(node) == nullptr)
-      begin_round(followers_.emplace_back(
-          Pupil{.node = node, .caught_up_at = shard_.now, .goal_set_at = shard_.now}));
+      begin_round(followers_.emplace_back(Pupil{
+          .node = node, .caught_up_at = shard_.runtime.now, .goal_set_at = shard_.runtime.now}));
   }
 }
 
@@ -45,7 +45,7 @@ void Leader::begin_round(Pupil& follower) {
 
 // It is repeated until the follower has heard of this epoch, and has cut its log to fit.
 void Leader::invite(Pupil& follower) {
-  follower.rests_until = shard_.now + kBetweenInvitations;
+  follower.rests_until = shard_.runtime.now + kBetweenInvitations;
   agent_.switchboard.call(
       follower.node, frame::Lead{replica_.unit, {epoch_, follower.round}, replica_.log.start()},
       replica_.lineage.encode());
@@ -63,7 +63,7 @@ void Leader::receive(NodeId node, const frame::Following& following) {
                : position >= follower->confirmed->position && position <= follower->next.position;
   if (following.is_lost != 0 || !fits) {
     begin_round(*follower);
-    follower->rests_until = shard_.now + kBetweenInvitations;
+    follower->rests_until = shard_.runtime.now + kBetweenInvitations;
     return;
   }
   follower->confirmed = following.end;
@@ -77,8 +77,8 @@ void Leader::receive(NodeId node, const frame::Following& following) {
 // side by side. True while there is more that only another turn will send.
 bool Leader::feed(Pupil& follower) {
   Switchboard& switchboard = agent_.switchboard;
-  if (!switchboard.connected().contains(follower.node) || shard_.now < follower.rests_until ||
-      follower.is_reading)
+  if (!switchboard.connected().contains(follower.node) ||
+      shard_.runtime.now < follower.rests_until || follower.is_reading)
     return false;
   if (!follower.confirmed) {
     invite(follower);
@@ -86,7 +86,7 @@ bool Leader::feed(Pupil& follower) {
   }
   if (replica_.unit.is_subscription() && std::exchange(follower.edition, edition_) != edition_)
     switchboard.call(follower.node, frame::Place{replica_.unit, {epoch_, follower.round}, edition_},
-                     shard_.metadata.find(replica_.unit.id));
+                     shard_.persistence.metadata.find(replica_.unit.id));
 
   const log::Log& log = replica_.log;
   const std::uint64_t next = follower.next.position;
@@ -113,7 +113,7 @@ void Leader::send_copy(Pupil& follower, std::uint64_t position, Bytes bytes,
         std::exchange(follower.batch_changes, replica_.batches.changes()), scratch_);
   follower.next = next;
   follower.bounds = {log.start().position, log.limit.position};
-  shard_.stats[Stat::replicated_bytes].add(bytes.size());
+  shard_.runtime.stats[Stat::replicated_bytes].add(bytes.size());
   agent_.switchboard.call(follower.node,
                           frame::Copy{replica_.unit,
                                       {epoch_, follower.round},
@@ -136,8 +136,8 @@ void Leader::read_for(Pupil& follower) {
     leader.agent_.replicas.wake(leader.replica_.unit);
     if (reading.frames.empty()) {
       leader.begin_round(*still);
-      still->rests_until =
-          leader.shard_.now + (reading.damage.empty() ? kBetweenInvitations : kRestAfterBadRead);
+      still->rests_until = leader.shard_.runtime.now +
+                           (reading.damage.empty() ? kBetweenInvitations : kRestAfterBadRead);
       return;
     }
     const log::Frame& first = reading.frames.front();
@@ -146,8 +146,8 @@ void Leader::read_for(Pupil& follower) {
                      {first.body.data() - sizeof first.header, last.data() + last.size()},
                      reading.frames.back().end());
   };
-  shard_.commits.storage.read(replica_.log, follower.next, kCatchUpPiece, on_read,
-                              log::Reads::Reach::committed);
+  shard_.persistence.commits.storage.read(replica_.log, follower.next, kCatchUpPiece, on_read,
+                                          log::Reads::Reach::committed);
 }
 
 // A follower that has everything is still told where the log begins, and what has been

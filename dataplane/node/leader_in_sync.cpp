@@ -13,22 +13,23 @@ constexpr Duration kLongestAbsence = std::chrono::milliseconds(1500);
 bool Leader::is_lagging(Pupil& follower) {
   if (follower.confirmed && follower.confirmed->position >= follower.goal &&
       follower.confirmed_edition >= follower.goal_edition) {
-    follower.caught_up_at = std::exchange(follower.goal_set_at, shard_.now);
+    follower.caught_up_at = std::exchange(follower.goal_set_at, shard_.runtime.now);
     follower.goal = replica_.log.committed().position;
     follower.goal_edition = replica_.unit.is_subscription() ? edition_ : 0;
   }
   if (agent_.switchboard.connected().contains(follower.node))
-    return shard_.now - follower.caught_up_at > kLongestLag;
-  return shard_.now - follower.caught_up_at > kLongestAbsence ||
+    return shard_.runtime.now - follower.caught_up_at > kLongestLag;
+  return shard_.runtime.now - follower.caught_up_at > kLongestAbsence ||
          !agent_.chart().live.contains(follower.node);
 }
 
 // For a leader whose disk is in trouble, or that reaches no follower while they reach etcd.
 NodeId Leader::find_heir() const {
   const NodeSet heirs = replica_.assignment.in_sync & agent_.others();
-  if (shard_.now - last_connected_ > kLongestLag) return heirs.first();
+  if (shard_.runtime.now - last_connected_ > kLongestLag) return heirs.first();
   for (const Pupil& follower : followers_) {
-    if (!shard_.commits.is_well() && heirs.contains(follower.node) && follower.confirmed)
+    if (!shard_.persistence.commits.is_well() && heirs.contains(follower.node) &&
+        follower.confirmed)
       return follower.node;
   }
   return cluster::kNoNode;
@@ -41,7 +42,8 @@ void Leader::review_in_sync() {
   const NodeSet before = wanted.in_sync;
   const std::uint64_t needed = std::max(replica_.log.limit.position, epoch_start_.position);
   for (Pupil& follower : followers_) {
-    if (agent_.switchboard.connected().contains(follower.node)) last_connected_ = shard_.now;
+    if (agent_.switchboard.connected().contains(follower.node))
+      last_connected_ = shard_.runtime.now;
     if (is_lagging(follower)) {
       wanted.in_sync.remove(follower.node);
     } else if (follower.confirmed && follower.confirmed->position >= needed &&

@@ -17,11 +17,11 @@ constexpr mqtt::Fault kNoLeader{
 Producers::Producers(Agent& agent, Shard& shard)
     : agent_(agent),
       shard_(shard),
-      id_(hash_of(bytes_of(shard.number_in_cluster()), agent.commons.incarnation)) {}
+      id_(hash_of(bytes_of(shard.runtime.number_in_cluster()), agent.commons.incarnation)) {}
 
 Producers::Producer& Producers::producer_of(Unit unit) {
   if (last_ != nullptr && last_->unit == unit) return *last_;
-  const auto [found, is_new] = producers_.try_emplace(unit, shard_.pool, unit);
+  const auto [found, is_new] = producers_.try_emplace(unit, shard_.runtime.pool, unit);
   if (is_new) start_over(found->second);
   return *(last_ = &found->second);
 }
@@ -29,14 +29,15 @@ Producers::Producer& Producers::producer_of(Unit unit) {
 void Producers::append(const record::Append& append, Bytes key, Bytes packets) {
   const AckToken& token = append.token;
   const std::size_t size = sizeof append.entry + key.size() + packets.size();
-  if (shard_.named.directory().find(append.stream) == nullptr) return shard_.acks.report(token, {});
-  if (shard_.partitions.refuses_for_quota(append)) return;
+  if (shard_.streaming.named.directory().find(append.stream) == nullptr)
+    return shard_.runtime.acks.report(token, {});
+  if (shard_.streaming.partitions.refuses_for_quota(append)) return;
   Producer& producer = producer_of({append.stream, append.partition});
-  if (token.transaction == 0 && size > shard_.pool.room() + kKiB)
-    return shard_.commits.refuse(
+  if (token.transaction == 0 && size > shard_.runtime.pool.room() + kKiB)
+    return shard_.persistence.commits.refuse(
         token, append.entry.count, DropCause::partition_unavailable,
         {mqtt::Reason::quota_exceeded, "the broker has no memory for a stream's messages"});
-  if (producer.entries.empty()) producer.waits_since = shard_.now;
+  if (producer.entries.empty()) producer.waits_since = shard_.runtime.now;
   put(put(put(producer.entries.extend(size), bytes_of(append.entry)), key), packets);
   Batch& open = producer.open;
   open.size += static_cast<std::uint32_t>(size);
@@ -53,8 +54,8 @@ void Producers::append(const record::Append& append, Bytes key, Bytes packets) {
   }
   if (open.size >= kBatchBytes) seal(producer);
   list(producer);
-  if (producer.entries.size() > kWindowBytes || !shard_.pool.can_spare(0))
-    shard_.backpressure.hold(producer.held, token.publisher);
+  if (producer.entries.size() > kWindowBytes || !shard_.runtime.pool.can_spare(0))
+    shard_.runtime.backpressure.hold(producer.held, token.publisher);
 }
 
 void Producers::list(Producer& producer) {
@@ -75,7 +76,8 @@ void Producers::start_over(Producer& producer) {
 }
 
 void Producers::send(Producer& producer) {
-  if (shard_.now < producer.rests_until || !agent_.switchboard.reaches(producer.leader)) return;
+  if (shard_.runtime.now < producer.rests_until || !agent_.switchboard.reaches(producer.leader))
+    return;
   seal(producer);
   for (; producer.sent < producer.batches.size(); ++producer.sent) {
     const Batch& batch = producer.batches[producer.sent];
@@ -107,17 +109,17 @@ void Producers::settle_oldest(Producer& producer, mqtt::Fault fault) {
   for (std::uint32_t left = batch.waiters; left > 0; --left) {
     const AckToken token = producer.waiters.front();
     producer.waiters.pop();
-    shard_.acks.report(token, fault);
+    shard_.runtime.acks.report(token, fault);
   }
 }
 
 void Producers::settle_all(Producer& producer, mqtt::Fault fault, std::optional<DropCause> cause) {
   seal(producer);
   for (std::size_t left = producer.batches.size(); left > 0; --left) {
-    if (cause) shard_.stats[*cause].add(producer.batches.front().count);
+    if (cause) shard_.runtime.stats[*cause].add(producer.batches.front().count);
     settle_oldest(producer, fault);
   }
-  shard_.backpressure.release(producer.held);
+  shard_.runtime.backpressure.release(producer.held);
   start_over(producer);
 }
 
@@ -127,18 +129,18 @@ void Producers::receive(NodeId node, const frame::Appended& appended) {
   Producer& producer = found->second;
   if (appended.outcome == frame::Appended::kStored) {
     while (!producer.batches.empty() && producer.oldest <= appended.through) {
-      producer.waits_since = shard_.now;
+      producer.waits_since = shard_.runtime.now;
       settle_oldest(producer, {});
     }
     if (!producer.held.empty() &&
         (producer.entries.empty() ||
-         (producer.entries.size() <= kWindowBytes / 2 && shard_.pool.can_spare(0))))
-      shard_.backpressure.release(producer.held);
+         (producer.entries.size() <= kWindowBytes / 2 && shard_.runtime.pool.can_spare(0))))
+      shard_.runtime.backpressure.release(producer.held);
   } else if (node == producer.leader && appended.attempt == producer.attempt) {
     start_over(producer);
-    producer.rests_until = shard_.now + kRestAfterRefusal;
+    producer.rests_until = shard_.runtime.now + kRestAfterRefusal;
     if (appended.outcome == frame::Appended::kNoRoom)
-      producer.waits_since = shard_.now - kLongestWait;
+      producer.waits_since = shard_.runtime.now - kLongestWait;
   }
 }
 
@@ -149,21 +151,23 @@ void Producers::give_up(Producer& producer) {
   for (std::size_t index = 0; index < producer.waiters.size(); ++index) {
     const AckToken& token = producer.waiters[index];
     has_relay |= token.transaction != 0;
-    const Session* const publisher =
-        token.publisher.shard == shard_.index ? shard_.sessions.find(token.publisher.id) : nullptr;
+    const Session* const publisher = token.publisher.shard == shard_.runtime.index
+                                         ? shard_.delivery.sessions.find(token.publisher)
+                                         : nullptr;
     if (Connection* const connection = publisher != nullptr && !publisher->acks_are_stale
                                            ? publisher->open_connection()
                                            : nullptr)
-      shard_.connections.close(*connection, CloseCause::partition_unavailable, kNoLeader.detail);
+      shard_.network.connections.close(*connection, CloseCause::partition_unavailable,
+                                       kNoLeader.detail);
   }
-  producer.waits_since = shard_.now;
+  producer.waits_since = shard_.runtime.now;
   if (!has_relay) settle_all(producer, kNoLeader, DropCause::partition_unavailable);
 }
 
 void Producers::tick() {
   for (auto& [unit, producer] : producers_) {
     if (producer.entries.empty()) continue;
-    if (shard_.now - producer.waits_since >= kLongestWait) give_up(producer);
+    if (shard_.runtime.now - producer.waits_since >= kLongestWait) give_up(producer);
     list(producer);
   }
 }
@@ -180,7 +184,7 @@ void Producers::note_change(NodeId reconnected) {
 
 void Producers::note_directory() {
   const auto is_gone = [&](const Producer& producer) {
-    return shard_.named.directory().find(producer.unit.id) == nullptr;
+    return shard_.streaming.named.directory().find(producer.unit.id) == nullptr;
   };
   for (auto& [unit, producer] : producers_) {
     if (is_gone(producer)) settle_all(producer, {}, {});

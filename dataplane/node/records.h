@@ -2,7 +2,7 @@
 // purpose.
 #pragma once
 
-#include "dataplane/shard/named_records.h"
+#include "dataplane/streaming/records.h"
 
 namespace switchyard::node {
 

@@ -13,23 +13,25 @@ constexpr std::size_t kValuesATurn = 1024;
 void Repairs::note_death(NodeId dead) {
   for (const NodeId node : agent_.switchboard.connected() - NodeSet::of(dead)) {
     const bool is_walking = walks_.contains(node);
-    walks_[node] = is_walking ? Walk{} : Walk{{}, dead, shard_.now - std::chrono::minutes(5)};
+    walks_[node] =
+        is_walking ? Walk{} : Walk{{}, dead, shard_.runtime.now - std::chrono::minutes(5)};
   }
 }
 
 // True at the end.
 bool Repairs::step(NodeId node, Walk& walk) {
   std::size_t count = 0;
-  return shard_.retained.store().visit_some(walk.from, [&](Bytes topic, const Message& message,
-                                                           Stamp stamp) {
-    if (walk.stamper == cluster::kNoNode ||
-        (stamp.shard >> 10 == walk.stamper && stamp.clock >= walk.since)) {
-      const bool is_value = message && !message.has_expired(shard_.now);
-      const Message value = is_value ? message : shard_.retained.removal_of(topic);
-      agent_.crossings.send_value(node, {value.packet_at(shard_.now), 1, value.version()}, stamp);
-    }
-    return ++count < kValuesATurn && agent_.crossings.has_room(node);
-  });
+  return shard_.retaining.retained.store().visit_some(
+      walk.from, [&](Bytes topic, const Message& message, Stamp stamp) {
+        if (walk.stamper == cluster::kNoNode ||
+            (stamp.shard >> 10 == walk.stamper && stamp.clock >= walk.since)) {
+          const bool is_value = message && !message.has_expired(shard_.runtime.now);
+          const Message value = is_value ? message : shard_.retaining.retained.removal_of(topic);
+          agent_.crossings.send_value(
+              node, {value.packet_at(shard_.runtime.now), 1, value.version()}, stamp);
+        }
+        return ++count < kValuesATurn && agent_.crossings.has_room(node);
+      });
 }
 
 std::size_t Repairs::advance() {

@@ -54,20 +54,22 @@ struct Replica {
   Replica(Shard& its_shard, Unit its_unit)
       : shard(its_shard),
         unit(its_unit),
-        log(shard.commits.storage.open(unit.log())),
-        lineage(cluster::Lineage::decode(shard.metadata.find(note_key_of(unit)))
+        log(shard.persistence.commits.storage.open(unit.log())),
+        lineage(cluster::Lineage::decode(shard.persistence.metadata.find(note_key_of(unit)))
                     .value_or(cluster::Lineage())) {
     forget_positions();
   }
 
-  void store_lineage() const { shard.metadata.set(note_key_of(unit), lineage.encode()); }
+  void store_lineage() const {
+    shard.persistence.metadata.set(note_key_of(unit), lineage.encode());
+  }
   void cut(const log::Point& end) {
-    shard.commits.storage.cut(log, end);
+    shard.persistence.commits.storage.cut(log, end);
     forget_positions();
   }
   // The log must have no segments.
   void begin_at(const log::Point& start) {
-    shard.commits.storage.begin_at(log, start);
+    shard.persistence.commits.storage.begin_at(log, start);
     forget_positions();
   }
   void forget_positions() {

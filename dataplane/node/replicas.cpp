@@ -37,29 +37,29 @@ void Replicas::wake(Part& part) {
 }
 
 std::string Replicas::describe(Unit unit) const {
-  if (const stream::Stream* const stream = shard_.named.directory().find(unit.id))
+  if (const stream::Stream* const stream = shard_.streaming.named.directory().find(unit.id))
     return fmt::format("partition {} of {}", unit.part, quoted(stream->space + '/' + stream->name));
-  const stream::Subscription* const subscription = shard_.named.find(unit.id);
+  const stream::Subscription* const subscription = shard_.streaming.named.find(unit.id);
   return "subscription " + quoted(subscription != nullptr ? subscription->name : std::string());
 }
 
 // The logs of what has gone have been dropped already, so its parts must not touch them.
 void Replicas::note_directory() {
-  const stream::Directory& directory = shard_.named.directory();
+  const stream::Directory& directory = shard_.streaming.named.directory();
   const auto is_gone = [&](Unit unit) {
-    return unit.is_subscription() ? !shard_.named.exists(unit.id)
+    return unit.is_subscription() ? !shard_.streaming.named.exists(unit.id)
                                   : directory.find(unit.id) == nullptr;
   };
   std::erase_if(awake_, [&](const Part* part) { return is_gone(part->replica.unit); });
   std::erase_if(parts_, [&](const auto& entry) { return is_gone(entry.first); });
   std::vector<std::uint64_t> leftovers;
-  for (const auto& [key, text] : shard_.metadata.all()) {
+  for (const auto& [key, text] : shard_.persistence.metadata.all()) {
     if (Replica::is_note_key(key) && is_gone(Replica::unit_of_note(key))) leftovers.push_back(key);
   }
-  for (const std::uint64_t key : leftovers) shard_.metadata.set(key, {});
+  for (const std::uint64_t key : leftovers) shard_.persistence.metadata.set(key, {});
 
   const auto add = [&](Unit unit) {
-    if (unit.slot() % shard_.fabric.shards() == shard_.index)
+    if (unit.slot() % shard_.runtime.fabric.shards() == shard_.runtime.index)
       wake(parts_.try_emplace(unit, shard_, unit).first->second);
   };
   for (const auto& [id, stream] : directory.streams) {
@@ -92,10 +92,10 @@ void Replicas::drop_roles(Part& part) {
 // True while it waits for the disk.
 bool Replicas::take_up_part(Part& part) {
   const Assignment& assignment = part.replica.assignment;
-  if (assignment.version == 0 || !shard_.recovery.has_restored()) return false;
+  if (assignment.version == 0 || !shard_.persistence.recovery.has_restored()) return false;
   if (part.replica.is_damaged && has_withdrawn(part)) {
-    shard_.notices.insist("rebuilding the damaged replica of " + describe(part.replica.unit) +
-                          " from the others");
+    shard_.runtime.notices.insist("rebuilding the damaged replica of " +
+                                  describe(part.replica.unit) + " from the others");
     part.replica.is_damaged = false;
     part.withdrew_in.reset();
     part.is_emptying = true;
@@ -151,25 +151,26 @@ bool Replicas::make_empty(Part& part) {
 
 void Replicas::note_damaged(Replica& replica) {
   if (!std::exchange(replica.is_damaged, true))
-    shard_.notices.insist("this node's replica of " + describe(replica.unit) + " is damaged");
+    shard_.runtime.notices.insist("this node's replica of " + describe(replica.unit) +
+                                  " is damaged");
   wake(replica.unit);
 }
 
 bool Replicas::propose(Unit unit, const Assignment& assignment, Instant& next) {
-  if (shard_.now < next || !agent_.commons.reaches_etcd.load(std::memory_order_relaxed))
+  if (shard_.runtime.now < next || !agent_.commons.reaches_etcd.load(std::memory_order_relaxed))
     return false;
-  next = shard_.now + kBetweenProposals;
+  next = shard_.runtime.now + kBetweenProposals;
   agent_.commons.wish(Proposal{unit, assignment});
   return true;
 }
 
 void Replicas::note_serving(Unit unit, bool is_serving) {
   if (!unit.is_subscription())
-    return shard_.named.directory().find(unit.id)->gauges[unit.part]->is_own.set(is_serving ? 1
-                                                                                            : 0);
-  shard_.named.reconsider(unit.id);
-  if (NamedOwner* const owner = shard_.named.wake(unit.id)) owner->store();
-  shard_.named.find(unit.id)->gauge->is_own.set(is_serving ? 1 : 0);
+    return shard_.streaming.named.directory().find(unit.id)->gauges[unit.part]->is_own.set(
+        is_serving ? 1 : 0);
+  shard_.streaming.named.reconsider(unit.id);
+  if (NamedOwner* const owner = shard_.streaming.named.wake(unit.id)) owner->store();
+  shard_.streaming.named.find(unit.id)->gauge->is_own.set(is_serving ? 1 : 0);
 }
 
 void Replicas::note_trunk_changed(NodeId node) {
@@ -190,7 +191,8 @@ Follower* Replicas::follower_for(const Caller& caller, Unit unit, frame::Term te
 void Replicas::take_lead(const Caller& caller, const frame::Lead& lead, Bytes lineage) {
   Part* const part = find(lead.unit);
   if (part == nullptr || part->leader || part->withdrew_in || part->is_emptying ||
-      !shard_.commits.is_well() || follower_for(caller, lead.unit, lead.term) != nullptr)
+      !shard_.persistence.commits.is_well() ||
+      follower_for(caller, lead.unit, lead.term) != nullptr)
     return;
   const Assignment& assignment = part->replica.assignment;
   if (assignment.epoch != lead.term.epoch || assignment.leader != caller.node ||

@@ -25,7 +25,7 @@ void Scrubber::suspect(Replica& replica) {
 }
 
 void Scrubber::tick() {
-  if (is_reading_ || shard_.now < rests_until_) return;
+  if (is_reading_ || shard_.runtime.now < rests_until_) return;
   while (Replica* const replica = agent_.replicas.first_from(unit_)) {
     unit_ = replica->unit;
     const log::Log& log = replica->log;
@@ -39,12 +39,12 @@ void Scrubber::tick() {
     end_.reset();
   }
   unit_ = {};
-  rests_until_ = shard_.now + kBetweenScrubs;
+  rests_until_ = shard_.runtime.now + kBetweenScrubs;
 }
 
 void Scrubber::read(Replica& replica) {
   is_reading_ = true;
-  shard_.commits.storage.read(
+  shard_.persistence.commits.storage.read(
       replica.log, replica.scrubbed, kScrubbedATick,
       [this, unit = replica.unit, from = replica.scrubbed](const log::Reading& reading) {
         take(unit, from, reading);

@@ -10,7 +10,7 @@ Seats::Seats(Agent& agent, Shard& shard)
     : agent_(agent),
       shard_(shard),
       last_number_(static_cast<std::uint32_t>(
-          hash_of(bytes_of(shard.number_in_cluster()), agent.commons.incarnation))) {}
+          hash_of(bytes_of(shard.runtime.number_in_cluster()), agent.commons.incarnation))) {}
 
 NodeId Seats::owner_of(stream::SubscriptionId id) const {
   return agent_.chart().leader_of(Unit::of_subscription(id));
@@ -24,7 +24,7 @@ void Seats::send(const record::Join& join) {
       join.credit.slots,
       static_cast<std::uint32_t>(std::min<std::size_t>(join.credit.bytes, UINT32_MAX))};
   if (!agent_.switchboard.call(owner_of(join.subscription), request))
-    shard_.consumers.receive(record::Standing{seat, {}, Is::moved});
+    shard_.streaming.consumers.receive(record::Standing{seat, {}, Is::moved});
 }
 
 void Seats::send(const record::Leave& leave) {
@@ -42,33 +42,35 @@ void Seats::send(const record::Settle& settle) {
 void Seats::receive(const frame::Standing& standing) {
   const frame::Seat& seat = standing.seat;
   const auto is = static_cast<Is>(std::min(standing.is, static_cast<std::uint32_t>(Is::moved)));
-  shard_.consumers.receive(
-      record::Standing{{{seat.index, seat.generation}, seat.visit, shard_.index},
+  shard_.streaming.consumers.receive(
+      record::Standing{{{seat.index, seat.generation}, seat.visit, shard_.runtime.index},
                        {standing.subscription, standing.consumer},
                        is});
 }
 
 void Seats::receive(const frame::Lease& lease, Bytes packet) {
   const frame::Seat& seat = lease.seat;
-  shard_.consumers.receive(record::Lease{{{seat.index, seat.generation}, seat.visit, shard_.index},
-                                         {lease.subscription, lease.consumer},
-                                         {lease.ticket},
-                                         lease.offset,
-                                         lease.time,
-                                         lease.attempt,
-                                         static_cast<std::uint16_t>(lease.partition),
-                                         static_cast<mqtt::Version>(lease.version)},
-                           packet);
+  shard_.streaming.consumers.receive(
+      record::Lease{{{seat.index, seat.generation}, seat.visit, shard_.runtime.index},
+                    {lease.subscription, lease.consumer},
+                    {lease.ticket},
+                    lease.offset,
+                    lease.time,
+                    lease.attempt,
+                    static_cast<std::uint16_t>(lease.partition),
+                    static_cast<mqtt::Version>(lease.version)},
+      packet);
 }
 
 void Seats::note_chart(const Chart& before) {
-  shard_.consumers.note_moved([&](stream::SubscriptionId id) {
+  shard_.streaming.consumers.note_moved([&](stream::SubscriptionId id) {
     return before.leader_of(Unit::of_subscription(id)) != owner_of(id);
   });
 }
 
 void Seats::note_disconnected(NodeId node) {
-  shard_.consumers.note_moved([&](stream::SubscriptionId id) { return owner_of(id) == node; });
+  shard_.streaming.consumers.note_moved(
+      [&](stream::SubscriptionId id) { return owner_of(id) == node; });
 }
 
 void Seats::tell(const Caller& caller, const frame::Standing& standing, Is is) {
@@ -79,16 +81,17 @@ void Seats::tell(const Caller& caller, const frame::Standing& standing, Is is) {
 
 // One that this shard serves and that has no owner cannot run at all.
 void Seats::receive(const Caller& caller, const frame::Join& join) {
-  NamedOwner* const owner = shard_.named.wake(join.subscription);
+  NamedOwner* const owner = shard_.streaming.named.wake(join.subscription);
   if (owner == nullptr)
     return tell(caller, {join.subscription, join.seat},
                 agent_.serves(dead_letters_of(join.subscription)) ? Is::unknown : Is::moved);
   while (proxies_.contains(++last_number_)) {
   }
-  const Entry entry = proxies_
-                          .emplace(last_number_, Proxy{caller, join.seat, join.subscription,
-                                                       decltype(Proxy::tickets)(shard_.pool)})
-                          .first;
+  const Entry entry =
+      proxies_
+          .emplace(last_number_, Proxy{caller, join.seat, join.subscription,
+                                       decltype(Proxy::tickets)(shard_.runtime.pool)})
+          .first;
   const std::optional<stream::ConsumerId> consumer =
       owner->join({{{last_number_}}, join.subscription, {join.slots, join.bytes}});
   if (consumer) {
@@ -124,7 +127,7 @@ Seats::Entry Seats::find(const Caller& caller, stream::SubscriptionId id, std::u
 
 void Seats::leave(Proxy& proxy) {
   if (!std::exchange(proxy.has_left, true))
-    shard_.named.receive(record::Leave{{proxy.subscription, proxy.consumer}});
+    shard_.streaming.named.receive(record::Leave{{proxy.subscription, proxy.consumer}});
 }
 
 void Seats::receive(const Caller& caller, const frame::Leave& request) {
@@ -144,7 +147,7 @@ void Seats::receive(const Caller& caller, const frame::Settle& settle) {
                            {ticket->first, ticket->second},
                            static_cast<stream::Outcome>(settle.outcome)};
   proxy.tickets.erase(ticket);
-  shard_.named.receive(own);
+  shard_.streaming.named.receive(own);
   if (proxy.has_left && proxy.tickets.empty()) proxies_.erase(entry);
 }
 
@@ -164,7 +167,7 @@ void Seats::note_gone(const Caller& caller) {
     if (proxy.caller != caller) continue;
     leave(proxy);
     for (const auto& [id, bytes] : proxy.tickets)
-      shard_.named.receive(record::Settle{
+      shard_.streaming.named.receive(record::Settle{
           {proxy.subscription, proxy.consumer}, {id, bytes}, stream::Outcome::unsent});
     proxies_.erase(entry);
   }

@@ -20,7 +20,7 @@ bool Switchboard::reaches(NodeId node) const {
 NodeSet Switchboard::awaited(Duration patience) const {
   NodeSet nodes = connected_;
   for (const NodeId node : agent_.others() - connected_) {
-    if (shard_.now - peers_[node].down_since < patience) nodes.add(node);
+    if (shard_.runtime.now - peers_[node].down_since < patience) nodes.add(node);
   }
   return nodes;
 }
@@ -28,14 +28,14 @@ NodeSet Switchboard::awaited(Duration patience) const {
 ShardIndex Switchboard::home_of(Bytes request) const {
   using namespace frame;
   const auto slot = [&](std::uint32_t number) {
-    return static_cast<ShardIndex>(number % shard_.fabric.shards());
+    return static_cast<ShardIndex>(number % shard_.runtime.fabric.shards());
   };
   switch (type_of(request)) {
     case Type::claim:
-      return shard_.fabric.owner_of(
+      return shard_.runtime.fabric.owner_of(
           tail_of<Claim>(request).substr(0, body_of<Claim>(request).id_size));
-    case Type::take: return shard_.fabric.owner_of(tail_of<Take>(request));
-    case Type::adopt: return shard_.fabric.owner_of(tail_of<Adopt>(request));
+    case Type::take: return shard_.runtime.fabric.owner_of(tail_of<Take>(request));
+    case Type::adopt: return shard_.runtime.fabric.owner_of(tail_of<Adopt>(request));
     case Type::flushed: return slot(body_of<Flushed>(request).shard);
     // Each of these starts with its unit.
     case Type::append:
@@ -47,12 +47,12 @@ ShardIndex Switchboard::home_of(Bytes request) const {
     case Type::join:
     case Type::leave:
     case Type::settle: return slot(body_of<std::uint32_t>(request));
-    default: return shard_.index;
+    default: return shard_.runtime.index;
   }
 }
 
 Caller Switchboard::caller_of(const Guest& guest) const {
-  return {Slab<Guest>::id_of(guest), shard_.index, guest.far_end.node};
+  return {Slab<Guest>::id_of(guest), shard_.runtime.index, guest.far_end.node};
 }
 
 void Switchboard::admit(io::Handle handle, const Greeting& greeting) {
@@ -64,7 +64,8 @@ void Switchboard::admit(io::Handle handle, const Greeting& greeting) {
     trunks_[id_of(trunk.connection())] = &trunk;
     peer.reaches_etcd = true;
     connected_.add(node);
-    if (shard_.index == 0) shard_.notices.insist("connected to node " + agent_.name_of(node));
+    if (shard_.runtime.index == 0)
+      shard_.runtime.notices.insist("connected to node " + agent_.name_of(node));
     return agent_.note_connected(node);
   }
   if (const auto old = by_source_.find(source_of(greeting)); old != by_source_.end())
@@ -75,19 +76,19 @@ void Switchboard::admit(io::Handle handle, const Greeting& greeting) {
 }
 
 void Switchboard::note_failed_dial(NodeId node) {
-  peers_[node].next_dial = shard_.now + kBetweenDials;
+  peers_[node].next_dial = shard_.runtime.now + kBetweenDials;
 }
 
 void Switchboard::receive(Connection& connection, Bytes bytes) {
   Trunk& trunk = *trunks_.at(id_of(connection));
-  shard_.publisher.flush();
+
   trunk.receive(
       bytes,
       [&](Bytes each) {
         trunk.far_end.was_dialled_here ? take_answer(trunk.far_end.node, each)
                                        : take_request(static_cast<Guest&>(trunk), each);
       },
-      [&] { shard_.publisher.flush_foreign(); });
+      [&] { agent_.arrivals.route_pending(); });
   if (trunk.fault != nullptr) close(trunk, trunk.fault);
 }
 
@@ -98,10 +99,10 @@ void Switchboard::receive_end(Connection& connection) {
 void Switchboard::take_request(Guest& guest, Bytes request) {
   if (frame::type_of(request) == frame::Type::cross)
     return agent_.arrivals.receive(guest.far_end, request);
-  shard_.publisher.flush_foreign();
+  agent_.arrivals.route_pending();
   const Caller caller = caller_of(guest);
-  if (const ShardIndex home = home_of(request); home != shard_.index)
-    return shard_.outbox.send(home, Passed{Purpose::request, caller}, request);
+  if (const ShardIndex home = home_of(request); home != shard_.runtime.index)
+    return shard_.runtime.outbox.send(home, Passed{Purpose::request, caller}, request);
   if (frame::type_of(request) > frame::Type::ready) return agent_.take_request(caller, request);
   guest.fault = agent_.interests.receive(guest.far_end, caller, request);
 }
@@ -126,49 +127,51 @@ void Switchboard::receive(const Passed& passed, Bytes frame) {
 
 void Switchboard::close(Trunk& trunk, const char* cause) {
   const Greeting far_end = trunk.far_end;
-  shard_.stats[Stat::trunks_lost].add();
-  if (trunk.fault != nullptr || (shard_.index == 0 && far_end.was_dialled_here))
-    shard_.notices.post([&] {
+  shard_.runtime.stats[Stat::trunks_lost].add();
+  if (trunk.fault != nullptr || (shard_.runtime.index == 0 && far_end.was_dialled_here))
+    shard_.runtime.notices.post([&] {
       return fmt::format("lost a connection with node {}: {}", agent_.name_of(far_end.node), cause);
     });
   trunks_.erase(id_of(trunk.connection()));
-  shard_.connections.close_trunk(trunk.connection());
+  shard_.network.connections.close_peer(trunk.connection());
   if (far_end.was_dialled_here) {
     Peer& peer = peers_[far_end.node];
     peer.trunk.reset();
-    peer.down_since = peer.next_dial = shard_.now;
+    peer.down_since = peer.next_dial = shard_.runtime.now;
     connected_.remove(far_end.node);
     return agent_.note_disconnected(far_end.node);
   }
   auto& guest = static_cast<Guest&>(trunk);
-  for (ShardIndex shard = 0; shard < shard_.fabric.shards(); ++shard)
-    shard_.outbox.send(shard, Passed{Purpose::gone, caller_of(guest)});
+  for (ShardIndex shard = 0; shard < shard_.runtime.fabric.shards(); ++shard)
+    shard_.runtime.outbox.send(shard, Passed{Purpose::gone, caller_of(guest)});
   by_source_.erase(source_of(far_end));
   guests_.erase(guest);
 }
 
 void Switchboard::note_chart(NodeSet newly_live) {
-  for (const NodeId node : newly_live) peers_[node].down_since = shard_.now;
+  for (const NodeId node : newly_live) peers_[node].down_since = shard_.runtime.now;
   dial();
 }
 
 void Switchboard::dial() {
-  if (!shard_.recovery.has_restored() || shard_.shutdown.has_closed_connections()) return;
+  if (!shard_.persistence.recovery.has_restored() ||
+      shard_.runtime.phase >= Runtime::Phase::closing)
+    return;
   for (const NodeId node : agent_.others() - connected_) {
-    if (shard_.now < peers_[node].next_dial) continue;
+    if (shard_.runtime.now < peers_[node].next_dial) continue;
     peers_[node].next_dial = Instant::max();
-    agent_.commons.wish(DialWish{node, shard_.index});
+    agent_.commons.wish(DialWish{node, shard_.runtime.index});
   }
 }
 
 void Switchboard::tick() {
-  const bool beats = shard_.now >= next_beat_;
-  if (beats) next_beat_ = shard_.now + kBeatPeriod;
+  const bool beats = shard_.runtime.now >= next_beat_;
+  if (beats) next_beat_ = shard_.runtime.now + kBeatPeriod;
   for (auto next = trunks_.begin(); next != trunks_.end();) {
     Trunk& trunk = *next++->second;
     if (trunk.connection().send_failed) {
       close(trunk, "a send has failed");
-    } else if (shard_.now - trunk.last_heard > kLongestSilence) {
+    } else if (shard_.runtime.now - trunk.last_heard > kLongestSilence) {
       close(trunk, "it has been silent for 3 seconds");
     } else if (trunk.far_end.was_dialled_here &&
                !agent_.chart().known.contains(trunk.far_end.node)) {

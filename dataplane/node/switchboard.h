@@ -48,18 +48,19 @@ class Switchboard {
       to(node).send(body, tails...);
     } else {
       const frame::Head head(body, (Bytes(tails).size() + ... + 0));
-      shard_.outbox.send(home_of(head.bytes()), Passed{Purpose::request, {{}, shard_.index, node}},
-                         head.bytes(), Bytes(tails)...);
+      shard_.runtime.outbox.send(home_of(head.bytes()),
+                                 Passed{Purpose::request, {{}, shard_.runtime.index, node}},
+                                 head.bytes(), Bytes(tails)...);
     }
     return true;
   }
   // It is lost if the caller's trunk has ended.
   template <typename Body, typename... Tails>
   void answer(const Caller& caller, const Body& body, Tails... tails) {
-    if (!caller.guest || caller.shard != shard_.index) {
+    if (!caller.guest || caller.shard != shard_.runtime.index) {
       const frame::Head head(body, (Bytes(tails).size() + ... + 0));
-      shard_.outbox.send(caller.shard, Passed{Purpose::answer, caller}, head.bytes(),
-                         Bytes(tails)...);
+      shard_.runtime.outbox.send(caller.shard, Passed{Purpose::answer, caller}, head.bytes(),
+                                 Bytes(tails)...);
     } else if (Guest* const guest = guests_.find(caller.guest)) {
       guest->send(body, tails...);
     }

@@ -12,9 +12,9 @@ class Trunk {
  public:
   Trunk(Shard& shard, io::Handle handle, const Greeting& greeting)
       : far_end(greeting),
-        last_heard(shard.now),
+        last_heard(shard.runtime.now),
         shard_(shard),
-        connection_(shard.connections.open_trunk(handle)) {}
+        connection_(shard.network.connections.open_peer(handle)) {}
 
   Connection& connection() const { return connection_; }
   std::size_t unsent_bytes() const { return connection_.output.size(); }
@@ -26,18 +26,18 @@ class Trunk {
     [[maybe_unused]] char* to =
         put(connection_.output.extend(head.bytes().size() + tail_size), head.bytes());
     ((to = put(to, tails)), ...);
-    shard_.sender.touch(connection_);
+    shard_.network.sender.touch(connection_);
   }
   void send_frames(Bytes frames) {
     if (frames.empty()) return;
     connection_.output.append(frames);
-    shard_.sender.touch(connection_);
+    shard_.network.sender.touch(connection_);
   }
 
   // `take` gets each frame, which stays in place until `let_go` is called.
   template <typename Take, typename LetGo>
   void receive(Bytes bytes, Take take, LetGo let_go) {
-    last_heard = shard_.now;
+    last_heard = shard_.runtime.now;
     Buffer& partial = connection_.partial;
     while (!partial.empty() && !bytes.empty() && fault == nullptr) {
       const Bytes more = bytes.substr(0, wanted_by(partial.bytes()) - partial.size());

@@ -5,7 +5,10 @@
 #include <memory>
 
 #include "dataplane/base/buffer.h"
+#include "dataplane/base/slab.h"
 #include "dataplane/base/timer_wheel.h"
+#include "dataplane/io/transport.h"
+#include "dataplane/runtime/settings.h"
 #include "dataplane/session/aliases.h"
 #include "dataplane/session/output.h"
 
@@ -18,7 +21,8 @@ struct Arrival {
   std::uint16_t listener = 0;
   bool over_limit = false;  // Kept only so that its CONNECT can be refused with a reason.
   bool is_home : 1 = false;
-  bool is_own : 1 = false;  // The mesh links' client, inside this process.
+  bool is_own : 1 = false;  // The links' client, inside this process.
+  ProtocolKind protocol : 2 = ProtocolKind::mqtt;
 };
 
 struct Connection {
@@ -28,7 +32,7 @@ struct Connection {
     ending,     // Its cause is settled; its session lets go at the end of the turn.
     lingering,  // Sends what is left, and waits for the peer to close.
     closed,     // Its slot is freed at the end of the turn.
-    trunk,      // It leads to another node, and belongs to `Peers`.
+    peer,       // It leads to another node.
   };
 
   explicit Connection(Pool& pool) : output(pool), partial(pool), held(pool) {}
@@ -66,6 +70,8 @@ struct Connection {
   bool awaits_login = false;  // Its password is being checked, and `held` has all that it sent.
   bool awaits_nodes = false;  // As well, but it is the other nodes that are being asked.
   bool is_claimed = false;    // They have answered.
+  bool has_more_filters =
+      false;  // Its first held packet is a SUBSCRIBE or UNSUBSCRIBE, partly done.
   bool wants_reason_strings = true;
   bool reading = false;
   bool awaits_room = false;
@@ -74,5 +80,15 @@ struct Connection {
   bool sending_finished = false;
   bool peer_ended = false;
 };
+
+using ConnectionId = Id<Connection>;
+
+inline ConnectionId id_of(const Connection& connection) {
+  return Slab<Connection>::id_of(connection);
+}
+
+inline io::SocketId socket_of(const Connection& connection) {
+  return io::SocketId{id_of(connection).index};
+}
 
 }  // namespace switchyard

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "dataplane/base/ring.h"
-#include "dataplane/session/message.h"
+#include "dataplane/message/message.h"
 
 namespace switchyard {
 

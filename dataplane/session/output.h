@@ -8,7 +8,7 @@
 #include <span>
 
 #include "dataplane/base/pool.h"
-#include "dataplane/session/message.h"
+#include "dataplane/message/message.h"
 
 namespace switchyard {
 

@@ -12,73 +12,6 @@
 
 namespace switchyard {
 
-enum class RouteKind : std::uint8_t {
-  subscribers,
-  durable,       // The same for persistent sessions, so an acknowledgement waits for their disk.
-  exception,     // Takes topics out of its subscribers' other routes.
-  group,         // A shared group, on the shard that owns it and picks among its members' shards.
-  stream,        // Only in the trie, with a stream's id for its index.
-  view,          // Only in the trie, with a view's id for its low bits.
-  event,         // The same, for a root that the catalog governs.
-  watch,         // The same, for a watch.
-  node,          // The same, for another node's subscribers: the node, and above it their shard.
-  durable_node,  // The same for persistent sessions.
-  members,       // A shared group's members on this shard.
-  named,         // The consumers of a named subscription on this shard.
-};
-
-inline bool is_in_trie(RouteKind kind) { return kind < RouteKind::members; }
-// They only look at messages.
-inline bool is_onlooker(RouteKind kind) {
-  return kind == RouteKind::event || kind == RouteKind::watch;
-}
-inline bool is_for_a_node(RouteKind kind) {
-  return kind == RouteKind::node || kind == RouteKind::durable_node;
-}
-inline bool is_for_subscribers(RouteKind kind) { return kind <= RouteKind::durable; }
-
-// A route as the trie holds it, and as any shard may name it.
-class RouteAddress {
- public:
-  static constexpr std::size_t kMaxShards = 1024;
-
-  RouteAddress() = default;
-  explicit RouteAddress(matcher::Value value) : value_(value) {}
-  RouteAddress(ShardIndex shard, RouteKind kind, RouteId id)
-      : value_(matcher::Value{shard} << kShardShift |
-               static_cast<matcher::Value>(kind) << kKindShift |
-               matcher::Value{id.generation} << kSlabIndexBits | id.index) {}
-
-  // For the kinds that belong to no shard.
-  static RouteAddress numbered(RouteKind kind, std::uint32_t number) {
-    return RouteAddress(RouteAddress(0, kind, {}).value() | number);
-  }
-  static RouteAddress of_node(RouteKind kind, std::uint8_t node, ShardIndex its_shard) {
-    return numbered(kind, std::uint32_t{its_shard} << 8 | node);
-  }
-  std::uint8_t node() const { return static_cast<std::uint8_t>(value_); }
-  std::uint32_t number() const { return static_cast<std::uint32_t>(value_); }
-
-  // Sorting values groups them by shard, and within a shard by kind.
-  matcher::Value value() const { return value_; }
-  ShardIndex shard() const { return static_cast<ShardIndex>(value_ >> kShardShift); }
-  RouteKind kind() const { return static_cast<RouteKind>(bits(kKindShift, kKindBits)); }
-  RouteId id() const {
-    return {bits(0, kSlabIndexBits), bits(kSlabIndexBits, kSlabGenerationBits)};
-  }
-
- private:
-  static constexpr unsigned kKindBits = 4;
-  static constexpr unsigned kKindShift = kSlabIndexBits + kSlabGenerationBits;
-  static constexpr unsigned kShardShift = kKindShift + kKindBits;
-
-  std::uint32_t bits(unsigned shift, unsigned count) const {
-    return static_cast<std::uint32_t>(value_ >> shift) & ((1U << count) - 1);
-  }
-
-  matcher::Value value_ = 0;
-};
-
 struct Subscriber {
   bool may_read(Bytes topic) const { return is_proven || session->acl.on_read(topic).allowed; }
 
@@ -155,5 +88,11 @@ class Route {
   std::uint32_t count_ = 0;
   RouteKind kind_;
 };
+
+inline RouteAddress address_of(const Route& route, ShardIndex shard) {
+  return {shard, route.kind(), Slab<Route>::id_of(route)};
+}
+
+inline std::uint64_t recipient_of(const Route& shared) { return shared.sharing->id; }
 
 }  // namespace switchyard

@@ -10,28 +10,17 @@
 #include "dataplane/access/acl_context.h"
 #include "dataplane/base/index_table.h"
 #include "dataplane/base/slab.h"
+#include "dataplane/runtime/ack_token.h"
+#include "dataplane/runtime/causes.h"
 #include "dataplane/session/backlog.h"
-#include "dataplane/session/causes.h"
 #include "dataplane/session/connection.h"
 #include "dataplane/session/delivery_queue.h"
-#include "dataplane/session/keeping.h"
+#include "dataplane/session/persistent_state.h"
 #include "dataplane/session/subscribe_job.h"
 
 namespace switchyard {
 
-using ShardIndex = std::uint16_t;
 using SessionId = Id<Session>;
-
-// A session, as any shard may name it.
-struct SessionAddress {
-  SessionId id;
-  ShardIndex shard = 0;
-
-  auto operator<=>(const SessionAddress&) const = default;
-};
-
-// The publishers that wait for one queue or lane to drain.
-using HeldPublishers = std::set<SessionAddress>;
 
 // A PUBACK or PUBREC that waits for word from other shards, or behind one that does.
 struct PendingAck {
@@ -128,5 +117,9 @@ struct Session {
   Instant disconnected_at;
   Timer timer;
 };
+
+inline PublisherAddress address_of(const Session& session, ShardIndex shard) {
+  return {id_cast<void>(Slab<Session>::id_of(session)), shard, PublisherKind::mqtt};
+}
 
 }  // namespace switchyard

@@ -3,11 +3,11 @@
 
 #include <cstdint>
 #include <string>
-
 #include <vector>
 
 #include "dataplane/base/index_table.h"
-#include "dataplane/session/message.h"
+#include "dataplane/message/message.h"
+#include "dataplane/runtime/route_address.h"
 
 namespace switchyard {
 

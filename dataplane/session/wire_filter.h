@@ -32,4 +32,8 @@ class WireFilter {
   bool looks_smart_ = false;
 };
 
+inline constexpr Bytes kNamedPrefix = "$sub/";
+
+inline bool is_named_subscription(Bytes filter) { return filter.starts_with(kNamedPrefix); }
+
 }  // namespace switchyard

@@ -1,8 +1,8 @@
 #include "dataplane/shard/frame_checks.h"
 
 #include "dataplane/durable/records.h"
-#include "dataplane/shard/quarantine_entry.h"
 #include "dataplane/stream/letters.h"
+#include "dataplane/validation/quarantine_entry.h"
 
 namespace switchyard {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dataplane/durable/estate.h"
-#include "dataplane/shard/fabric.h"
+#include "dataplane/runtime/fabric.h"
 
 namespace switchyard {
 

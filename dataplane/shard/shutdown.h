@@ -6,28 +6,29 @@
 #include <cstdint>
 
 #include "dataplane/base/time.h"
+#include "dataplane/io/transport.h"
 
 namespace switchyard {
 
-class Shard;
+class Commits;
+class Connections;
+class Runtime;
 
 class Shutdown {
  public:
-  explicit Shutdown(Shard& shard) : shard_(shard) {}
-
-  bool has_begun() const { return stage_ != Stage::running; }
-  bool has_closed_connections() const { return stage_ >= Stage::closing; }
+  Shutdown(Runtime& runtime, io::Transport& transport, Commits& commits, Connections& connections)
+      : runtime_(runtime), transport_(transport), commits_(commits), connections_(connections) {}
 
   std::size_t advance();
 
  private:
-  enum class Stage : std::uint8_t { running, draining, closing, storing, finished };
-
   bool has_drained();
   bool has_stored();
 
-  Shard& shard_;
-  Stage stage_ = Stage::running;
+  Runtime& runtime_;
+  io::Transport& transport_;
+  Commits& commits_;
+  Connections& connections_;
   Instant deadline_;
   std::uint64_t barrier_ = 0;
   int barriers_left_ = 3;

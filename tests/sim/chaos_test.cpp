@@ -276,7 +276,7 @@ TEST(Chaos, AMessagePublishedAfterSubackArrivesAndChurnLeavesNothingBehind) {
         0);
     // A shard takes its last few lane blocks back when it next wakes.
     for (std::size_t index = 0; index < scene.fabric().shards(); ++index)
-      scene.shard(index).doorbell.ring();
+      scene.shard(index).runtime.doorbell.ring();
     scene.settle();
     EXPECT_LE(scene.total(Stat::memory_bytes), idle_bytes);
   });

@@ -33,7 +33,8 @@ class ClusterScene : public Nodes, public OneStream {
     const NodeId leader = chart()->leader_of(unit);
     if (leader == cluster::kNoNode || !(*this)[leader].is_active()) return false;
     Simulator& broker = (*this)[leader].broker;
-    return broker.shard(unit.slot() % broker.fabric().shards()).peers->serves(unit.log());
+    return broker.shard(unit.slot() % broker.fabric().shards())
+        .streaming.replication->serves(unit.log());
   }
 
   Client& connect(NodeId id, Client::Options options = {}) {
@@ -71,11 +72,11 @@ class ClusterScene : public Nodes, public OneStream {
       is_reading = false;
     };
     broker.run_on(unit.slot() % broker.fabric().shards(), [&](Shard& shard) {
-      log::Log& log = *shard.commits.storage.find(unit.log());
+      log::Log& log = *shard.persistence.commits.storage.find(unit.log());
       if (is_reading) return Progress::waiting;
       if (next.value_or(log.start()).position >= log.visible().position) return Progress::done;
       is_reading = true;
-      shard.commits.storage.read(log, next.value_or(log.start()), kMiB, take);
+      shard.persistence.commits.storage.read(log, next.value_or(log.start()), kMiB, take);
       return Progress::working;
     });
     return all;

@@ -1,5 +1,5 @@
 // The catalog's events, as publishers and subscribers meet them.
-#include "dataplane/shard/catalog_errands.h"
+#include "dataplane/validation/catalog_tasks.h"
 #include "tests/sim/catalog_scene.h"
 
 namespace switchyard::testing {
@@ -99,7 +99,7 @@ TEST(Validation, FollowsTheLongestRootThroughChangesAndARestart) {
     EXPECT_EQ(reason_for(scene, client, "ship/v2/a"), kBadTopic);
     put_event(scene, 2, "");
     EXPECT_EQ(reason_for(scene, client, "ship/v2/a"), kUnheard);
-    EXPECT_THAT(scene.shard(0).publisher.routes_of("ship/v2/a"), IsEmpty());
+    EXPECT_THAT(scene.shard(0).runtime.routes_of("ship/v2/a"), IsEmpty());
   });
 }
 

@@ -1,7 +1,7 @@
 // A scene with users and profiles, in which the test plays the control plane.
 #pragma once
 
-#include "dataplane/shard/orders.h"
+#include "dataplane/admin/commands.h"
 #include "tests/sim/scenario.h"
 #include "tests/support/naive_access.h"
 

@@ -14,7 +14,7 @@ TEST(NamedConsuming, EachSubscriptionKeepsItsOwnCopyWhileNobodyIsConnected) {
     named.send(numbered(3, 5));
     EXPECT_EQ(named.gauge().backlog.get(), 5);
     const auto stored = std::chrono::milliseconds(named.gauge().oldest_unacknowledged_ms.get());
-    EXPECT_GT(scene.shard(0).wall_of(scene.now()) - WallTime(stored), 2s);
+    EXPECT_GT(scene.shard(0).runtime.wall_of(scene.now()) - WallTime(stored), 2s);
     EXPECT_EQ(named.consumer().payloads(), numbered(0, 5));
     EXPECT_EQ(scene.subscriber("$sub/s/t/early", 1).payloads(), numbered(0, 5));
     EXPECT_EQ(scene.subscriber("$sub/s/t/late", 1).payloads(), numbered(3, 5));
@@ -250,15 +250,15 @@ TEST(NamedConsuming, DeletingASubscriptionEndsItsConsumersAndWhatItStored) {
     named.refuse_last(client);
     const stream::SubscriptionId id = named.id();
     Shard& owner = scene.shard(stream::owner_of(id, scene.fabric().shards()));
-    ASSERT_TRUE(!owner.metadata.find(id).empty() &&
-                owner.commits.storage.find(dead_letters_of(id)));
+    ASSERT_TRUE(!owner.persistence.metadata.find(id).empty() &&
+                owner.persistence.commits.storage.find(dead_letters_of(id)));
     named.stream.subscriptions.clear();
     named.add("sub", {});
     scene.reconnect(away);
     EXPECT_THAT(client.reasons(PacketType::disconnect), ElementsAre(0x98));
     EXPECT_THAT(away.letters, IsEmpty());
-    EXPECT_TRUE(owner.metadata.find(id).empty() &&
-                !owner.commits.storage.find(dead_letters_of(id)));
+    EXPECT_TRUE(owner.persistence.metadata.find(id).empty() &&
+                !owner.persistence.commits.storage.find(dead_letters_of(id)));
     EXPECT_THAT(named.consumer().payloads(), ElementsAre("a", "b"));
   });
 }

@@ -208,7 +208,8 @@ TEST(NamedPlace, OneOfANewerFormatIsLeftAlone) {
   simulate(1, unchanged, [](Scenario& scene) {
     Named named(scene, {});
     run_everywhere(scene, [&](Shard& shard) {
-      if (shard.index == shard.named.owner_of(named.id())) shard.metadata.set(named.id(), "\x03");
+      if (shard.runtime.index == shard.streaming.named.owner_of(named.id()))
+        shard.persistence.metadata.set(named.id(), "\x03");
       return Progress::done;
     });
     scene.advance(1s);
@@ -227,10 +228,10 @@ TEST(NamedPlace, AFrameThatIsNotTheLogsIsForgotten) {
         scene.advance(2s);
         scene.run_on(0, [&](Shard& shard) {
           const log::Log& log =
-              *shard.commits.storage.find({named.stream.id, 0, log::Kind::partition});
-          shard.metadata.set(named.id(),
-                             stream::Place{.heads = {{0, log.end().position, 0}}}.encode());
-          shard.commits.storage.request_commit();
+              *shard.persistence.commits.storage.find({named.stream.id, 0, log::Kind::partition});
+          shard.persistence.metadata.set(
+              named.id(), stream::Place{.heads = {{0, log.end().position, 0}}}.encode());
+          shard.persistence.commits.storage.request_commit();
           return Progress::done;
         });
         scene.settle();

@@ -2,7 +2,7 @@
 // the control plane.
 #pragma once
 
-#include "dataplane/shard/named_orders.h"
+#include "dataplane/streaming/named_tasks.h"
 #include "tests/sim/guarded_scene.h"
 #include "tests/sim/stream_scene.h"
 

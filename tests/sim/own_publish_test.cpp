@@ -1,6 +1,8 @@
 // What the control plane publishes in the broker's own name, and what it is told of each message.
-#include "dataplane/shard/orders.h"
+#include "dataplane/admin/commands.h"
 #include "tests/sim/catalog_scene.h"
+
+#include "dataplane/admin/publishing.h"
 
 namespace switchyard::testing {
 namespace {

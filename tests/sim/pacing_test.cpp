@@ -27,7 +27,7 @@ std::uint64_t most_steps_in_a_turn(Scenario& scene) {
   return most_in_a_turn(scene, [&] {
     std::uint64_t steps = 0;
     for (std::size_t shard = 0; shard < scene.fabric().shards(); ++shard)
-      steps += scene.shard(shard).validation.validator().steps();
+      steps += scene.shard(shard).validating.validation.validator().steps();
     return steps;
   });
 }
@@ -48,7 +48,7 @@ TEST(Pacing, ABurstOfCostlyPayloadsTakesManyTurnsAndKeepsItsOrder) {
       publisher.publish({"e/1", passed.emplace_back("[" + number + "]"), 1});
       reasons.insert(reasons.end(), {0x99, 0});
     }
-    EXPECT_LE(most_steps_in_a_turn(scene), Pacer::kStepsATurn + Pacer::kStepsOfABatch);
+    EXPECT_LE(most_steps_in_a_turn(scene), kStepsATurn + kStepsOfABatch);
     EXPECT_EQ(publisher.reasons(PacketType::puback), reasons);
     EXPECT_EQ(reader.payloads(), passed);
   });
@@ -85,8 +85,8 @@ TEST(Pacing, ACheckThatOutlivesItsSchemaOrItsClientChangesNothing) {
     if (is_replaced)
       scene.run_everywhere([&](std::size_t) {
         return [&](Shard& shard) {
-          if (Session* const session = shard.sessions.find(publisher.options.id))
-            shard.sessions.expel(*session, CloseCause::administrative_action, "a test");
+          if (Session* const session = shard.delivery.sessions.find(publisher.options.id))
+            shard.delivery.sessions.expel(*session, CloseCause::administrative_action, "a test");
           return Progress::done;
         };
       });

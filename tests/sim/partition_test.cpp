@@ -119,7 +119,7 @@ TEST(Stream, FindsTheFirstOffsetAtATime) {
     std::vector<WallTime> times;
     for (int round = 0; round < 6; ++round) {
       scene.advance(50ms);
-      times.push_back(scene.shard(0).wall_of(scene.now()) - 20ms);
+      times.push_back(scene.shard(0).runtime.wall_of(scene.now()) - 20ms);
       if (round < 5) scene.publish_each(publisher, "t", numbered(0, 6, 1000), 1);
     }
     for (std::size_t round = 0; round < times.size(); ++round) {

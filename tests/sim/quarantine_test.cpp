@@ -1,7 +1,9 @@
 // The messages that the catalog rejects and the broker keeps.
-#include "dataplane/shard/orders.h"
-#include "dataplane/shard/quarantine_errands.h"
+#include "dataplane/admin/commands.h"
+#include "dataplane/validation/quarantine_tasks.h"
 #include "tests/sim/catalog_scene.h"
+
+#include "dataplane/validation/quarantine_entry.h"
 
 namespace switchyard::testing {
 namespace {

@@ -1,7 +1,7 @@
 // Streams for the simulator's tests, defined as the control plane would, and restarts.
 #pragma once
 
-#include "dataplane/shard/stream_errands.h"
+#include "dataplane/streaming/stream_tasks.h"
 #include "tests/sim/scenario.h"
 
 namespace switchyard::testing {

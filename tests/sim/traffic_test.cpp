@@ -1,5 +1,5 @@
 // Sampling and watches.
-#include "dataplane/shard/traffic_errands.h"
+#include "dataplane/admin/traffic_tasks.h"
 #include "tests/sim/scenario.h"
 
 namespace switchyard::testing {
@@ -87,7 +87,7 @@ TEST(Watches, AreFewAndEndUnlessTheyAreRead) {
       scene.run_on(0, command::renew_watch(kept, is_open));
       EXPECT_TRUE(is_open);
     }
-    EXPECT_THAT(scene.shard(0).publisher.routes_of("t"), IsEmpty());
+    EXPECT_THAT(scene.shard(0).runtime.routes_of("t"), IsEmpty());
     const Watches::Number fresh = open_watch(scene, "t").value_or(0);
     scene.publish(client, {"t", "new"});
     EXPECT_THAT(fetch_watched(scene, fresh).messages, SizeIs(1));

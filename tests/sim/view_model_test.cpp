@@ -46,9 +46,9 @@ class ViewModel {
     scene_.advance(kLongestWait);
     EXPECT_THAT(retained_in(scene_), IsEmpty());
     for (std::size_t shard = 0; shard < scene_.fabric().shards(); ++shard) {
-      for (const auto& [id, live] : scene_.shard(shard).views.all())
+      for (const auto& [id, live] : scene_.shard(shard).view_engine.views.all())
         EXPECT_EQ(live.sources.size() + live.counts.topics + live.counts.waiting, 0);
-      EXPECT_TRUE(scene_.shard(shard).aggregators.is_idle());
+      EXPECT_TRUE(scene_.shard(shard).runtime.aggregators.is_idle());
     }
     Client& client = scene_.connect();
     for (const std::string& topic : contested_) scene_.publish(client, state(topic, ""));
@@ -136,7 +136,7 @@ class ViewModel {
     return values;
   }
   const Retained& holding(Bytes topic) {
-    return scene_.shard(scene_.fabric().owner_of(topic)).retained;
+    return scene_.shard(scene_.fabric().owner_of(topic)).retaining.retained;
   }
 
   // Layer by layer. Views and sources come in the order of their rank, and the first stays.

@@ -187,7 +187,7 @@ TEST(ViewLoad, OthersAreServedDuringTheLargestExpansion) {
           Client& publisher = scene.connect();
           Client& bystander = scene.subscriber("chat");
           put_view(scene, 1, "map in to out/<expand()>");
-          const views::Counts& counts = scene.shard(0).views.find(1)->counts;
+          const views::Counts& counts = scene.shard(0).view_engine.views.find(1)->counts;
           publisher.publish({"in", counting_array(100'001), 1, retains});
           std::uint64_t most_in_a_step = 0;
           std::size_t sent = 0;
@@ -215,10 +215,10 @@ TEST(ViewLoad, ANewViewGoesOverManySourcesInManyTurns) {
     for (const std::string& name : numbered(0, 5000))
       publisher.publish({"in/" + name, name, 0, true});
     scene.settle();
-    const std::uint64_t turn = scene.shard(0).turn;
+    const std::uint64_t turn = scene.shard(0).runtime.turn;
     put_view(scene, 1, "map ?in/ to out/<path(1)>");
     EXPECT_EQ(scene.total(Stat::retained), 10'000);
-    EXPECT_GT(scene.shard(0).turn - turn, 10);
+    EXPECT_GT(scene.shard(0).runtime.turn - turn, 10);
     put_view(scene, 1, "");
     EXPECT_EQ(scene.total(Stat::retained), 5000);
   });

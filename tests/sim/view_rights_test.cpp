@@ -33,7 +33,7 @@ struct Office {
   }
   void restart() {
     scene.next_settings.acl_snapshot =
-        std::make_shared<access::AclSnapshot>(scene.shard(0).authorizer.acl_snapshot());
+        std::make_shared<access::AclSnapshot>(scene.shard(0).delivery.authorizer.acl_snapshot());
     survive_power_cut(scene);
     scene.reconnect(reader);
   }
@@ -181,10 +181,9 @@ TEST(ViewRights, TheAdminHasThemAllAndAnUnknownPublisherNone) {
           {.topic = "inbox/" + who, .payload = addressed_to("plant/" + who), .retain = retains},
           Version::v5);
       scene.run_on(0, [&](Shard& shard) {
-        Session& own = shard.sessions.open_own();
-        shard.publisher.publish(packet,
-                                who == "admin" ? AckToken{shard.address_of(own)} : AckToken{});
-        shard.sessions.erase(own);
+        shard.routing.router.publish(
+            {packet}, {who == "admin" ? PublishSource::rest : PublishSource::broker}, {});
+
         return Progress::done;
       });
     }

@@ -2,7 +2,7 @@
 // them.
 #pragma once
 
-#include "dataplane/shard/view_errands.h"
+#include "dataplane/view_engine/view_tasks.h"
 #include "tests/sim/stream_scene.h"
 #include "tests/support/view_steps.h"
 

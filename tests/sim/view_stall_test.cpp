@@ -114,7 +114,7 @@ TEST(ViewStalls, WhatADeletedViewKeptBackIsDroppedOverSeveralTurns) {
       const std::uint64_t waiting = view_counts(scene, 1).waiting;
       std::set<std::uint64_t> totals;
       scene.fabric().post(0, [&](Shard& shard) {
-        totals.insert(shard.stats[DropCause::view_removed].get());
+        totals.insert(shard.runtime.stats[DropCause::view_removed].get());
         return totals.contains(waiting) ? Progress::done : Progress::waiting;
       });
       put_view(scene, 1, "");

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "dataplane/shard/fabric.h"
+#include "dataplane/runtime/fabric.h"
 #include "dataplane/tcp/tcp_transport.h"
 #include "tests/simulator/dialer.h"
 

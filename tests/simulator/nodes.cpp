@@ -115,11 +115,11 @@ void Nodes::tell(Node& node) {
   node.told = agreement.revision();
   const auto left = std::make_shared<std::size_t>(fabric.shards());
   for (std::size_t shard = 0; shard < fabric.shards(); ++shard) {
-    fabric.post(shard,
-                [&node, left, told = node.told, install = node::install(chart())](Shard& there) {
-                  if (--*left == 0) node.installed = told;
-                  return install(there);
-                });
+    fabric.post(shard, [&node, left, told = node.told,
+                        install = node::install(chart())](TaskContext& there) {
+      if (--*left == 0) node.installed = told;
+      return install(there);
+    });
   }
 }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "dataplane/api/check_feed.h"
-#include "dataplane/shard/catalog_errands.h"
 #include "dataplane/shard/placement.h"
-#include "dataplane/shard/stream_errands.h"
-#include "dataplane/shard/view_errands.h"
+#include "dataplane/streaming/stream_tasks.h"
+#include "dataplane/validation/catalog_tasks.h"
+#include "dataplane/view_engine/view_tasks.h"
 #include "tests/simulator/lan.h"
 
 namespace switchyard::testing {
@@ -83,15 +83,14 @@ void Simulator::stop() {
 }
 
 void Simulator::run_on(std::size_t shard, Task task) {
-  run_everywhere([&](std::size_t each) {
-    return each == shard ? task : Task([](Shard&) { return Progress::done; });
-  });
+  run_everywhere(
+      [&](std::size_t each) { return each == shard ? task : Task([] { return Progress::done; }); });
 }
 
 void Simulator::run_everywhere(const std::function<Task(std::size_t)>& make) {
   std::size_t left = fabric().shards();
   for (std::size_t shard = 0; shard < fabric().shards(); ++shard) {
-    fabric().post(shard, [&left, task = make(shard)](Shard& there) {
+    fabric().post(shard, [&left, task = make(shard)](TaskContext& there) {
       const Progress progress = task(there);
       if (progress == Progress::done) --left;
       return progress;
@@ -141,11 +140,11 @@ Client& Simulator::add_client(Client::Options options) {
 
 bool Simulator::is_runnable(const Runner& runner) const {
   const bool has_events =
-      broker_->lan
-          ? clock_.now() >=
-                broker_->lan->ethernet.queue(Ethernet::server, runner.shard.index).next_event()
-          : runner.transport.has_events();
-  return runner.wait == Duration::zero() || !runner.shard.doorbell.is_armed() ||
+      broker_->lan ? clock_.now() >=
+                         broker_->lan->ethernet.queue(Ethernet::server, runner.shard.runtime.index)
+                             .next_event()
+                   : runner.transport.has_events();
+  return runner.wait == Duration::zero() || !runner.shard.runtime.doorbell.is_armed() ||
          clock_.now() >= runner.wakes_at || has_events || runner.disk.has_finished_jobs();
 }
 
@@ -154,7 +153,7 @@ void Simulator::run(Runner& runner) {
   runner.wait = {work == 0 ? runner.shard.prepare_to_sleep() : Duration::zero()};
   if (broker_->lan)
     runner.wait =
-        std::min(runner.wait, broker_->lan->transports[runner.shard.index].longest_wait());
+        std::min(runner.wait, broker_->lan->transports[runner.shard.runtime.index].longest_wait());
   runner.wakes_at = clock_.now() + runner.wait;
   broker_->notice_feed.drain([&](Bytes line) { log_.emplace_back(line); });
 }

@@ -38,11 +38,6 @@ struct Validator::State {
   json::Json payload;
   schemas::Checker checker;
   std::string path;
-  struct {
-    const Schema* schema = nullptr;
-    Bytes payload;
-    Outcome outcome;
-  } remembered;
 };
 
 Validator::Validator(std::size_t reader) : state_(std::make_unique<State>()) {
@@ -53,18 +48,8 @@ Validator::Validator(std::size_t reader) : state_(std::make_unique<State>()) {
 
 Validator::~Validator() = default;
 
-void Validator::remember(const Schema& schema, Bytes payload, const Outcome& outcome) {
-  state_->remembered = {&schema, payload, outcome};
-}
-
-void Validator::forget() { state_->remembered.schema = nullptr; }
-
 bool Validator::accepts(const Schema& schema, Bytes payload, ReasonString& reason) {
-  const auto& remembered = state_->remembered;
-  if (remembered.schema != &schema || remembered.payload != payload)
-    return run(schema, payload, SIZE_MAX, reason).value_or(false);
-  reason << remembered.outcome.reason.text();
-  return remembered.outcome.is_valid;
+  return run(schema, payload, SIZE_MAX, reason).value_or(false);
 }
 
 Validator::Outcome Validator::check(const Schema& schema, Bytes payload) {

@@ -55,10 +55,6 @@ class Validator {
   // Nothing if it takes more than about so many steps to tell.
   std::optional<Outcome> check_within(const Schema& schema, Bytes payload, std::size_t steps);
 
-  // Until `forget`, `accepts` gives this outcome for this payload. It must stay in place till then.
-  void remember(const Schema& schema, Bytes payload, const Outcome& outcome);
-  void forget();
-
   // The work of all its checks so far.
   std::uint64_t steps() const { return steps_; }
 

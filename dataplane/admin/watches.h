@@ -1,0 +1,70 @@
+// Copies of live messages, kept until the control plane fetches them. A watch never holds or
+// refuses a publisher: what does not fit is counted as missed. One shard's thread only.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "dataplane/base/buffer.h"
+#include "dataplane/message/run.h"
+#include "dataplane/runtime/reports.h"
+#include "matcher/filter.h"
+
+namespace switchyard {
+
+class Runtime;
+
+class Watches {
+ public:
+  using Number = std::uint32_t;
+
+  static constexpr std::size_t kMost = 16;
+  static constexpr Duration kLife = std::chrono::seconds(30);  // After the last fetch.
+  // On each shard, between two fetches.
+  static constexpr std::size_t kMostMessages = 500;
+  static constexpr std::size_t kMostBytes = 256 * kKiB;
+  static constexpr std::size_t kLongestPayload = 4 * kKiB;  // A longer one is cut.
+
+  explicit Watches(Runtime& runtime) : runtime_(runtime) {}
+
+  // On the first shard, which keeps the routes.
+  std::optional<Number> open(matcher::Key filter);
+  bool renew(Number number);
+  bool close(Number number);
+
+  void take(const Run& run, Number number);
+  void fetch(Number number, Watched& found);
+  void expire();
+
+ private:
+  struct Lease {
+    Number number = 0;  // Zero while it is free.
+    std::string key;
+    Instant ends;
+  };
+  // It is followed by the topic and the payload.
+  struct Head {
+    WallTime time;
+    std::uint32_t payload_bytes;
+    std::uint16_t topic_size;
+    std::uint8_t first_byte;
+  };
+  struct Tray {
+    Tray(Pool& pool, Number whose, Instant now) : copies(pool), number(whose), began(now) {}
+
+    Buffer copies;
+    Number number;
+    Instant began;
+    std::size_t count = 0;
+    std::uint64_t missed = 0;
+  };
+
+  Runtime& runtime_;
+  // A watch's place in each is its number modulo `kMost`.
+  std::array<Lease, kMost> leases_;
+  std::array<std::optional<Tray>, kMost> trays_;
+  Number last_ = 0;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,12 @@
+// Disconnects the clients whose certificates a reload has made unacceptable.
+#pragma once
+
+#include "dataplane/runtime/task.h"
+
+namespace switchyard::command {
+
+// For after the listeners have been replaced. It covers the clients that have had their CONNACK.
+// The others are reviewed as they log in.
+Task review_certificates();
+
+}  // namespace switchyard::command

@@ -1,0 +1,96 @@
+// The life of a connection, from accept or handover to close. One shard's thread only.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dataplane/connections/protocol.h"
+#include "dataplane/runtime/records.h"
+#include "dataplane/session/session.h"
+
+namespace switchyard {
+
+class Runtime;
+class Sender;
+
+namespace record {
+
+// Then all that the connection has sent, starting with its first packet.
+struct Handover {
+  static constexpr Kind kKind = Kind::handover;
+  io::Handle handle;
+  Arrival arrival;
+};
+
+}  // namespace record
+
+class Connections {
+ public:
+  // How many connections past the limit are kept long enough to be told why they are refused.
+  static constexpr std::size_t kSpare = 32;
+
+  Connections(Runtime& runtime, io::Transport& transport, Sender& sender)
+      : runtime_(runtime), transport_(transport), sender_(sender) {}
+
+  void set_protocol(ProtocolKind kind, Protocol& protocol) {
+    protocols_[static_cast<std::size_t>(kind)] = &protocol;
+  }
+  Protocol& protocol_of(const Connection& connection) const {
+    return *protocols_[static_cast<std::size_t>(connection.arrival.protocol)];
+  }
+  bool has_clients() const { return slab_.size() > peers_; }
+
+  Slab<Connection>& all() { return slab_; }
+
+  std::size_t handle(std::span<const io::Event> events);
+  void receive(const record::Handover& handover, Bytes bytes);
+  void hand_over(Connection& connection, ShardIndex home, Bytes bytes);
+
+  // Those to other nodes do not count against the limit. Closing one is safe at any point in a
+  // turn.
+  Connection& open_peer(io::Handle handle);
+  void close_peer(Connection& peer);
+
+  // Safe at any point in a turn: it tells the client, and leaves the rest to `finish_ending`.
+  void close(Connection& connection, CloseCause cause, const char* detail = "");
+  std::size_t finish_ending();
+  // Closes a lingering connection if nothing is left to send or to wait for.
+  void linger(Connection& connection);
+  std::size_t free_closed();
+
+  // Reads from a connection only while what it sends can be kept within bounds.
+  void update_reading(Connection& connection);
+  // Call when something that a client's held packets may wait for has changed.
+  void resume(Session& session) {
+    Connection* const connection = session.open_connection();
+    if (connection == nullptr || (connection->held.empty() && !connection->peer_ended)) return;
+    if (!std::exchange(connection->resuming, true)) resuming_.push_back(id_of(*connection));
+  }
+  std::size_t resume_held();
+  void update_timer(Connection& connection);
+  void on_timer(std::uint32_t index);
+  void resume_accepting();
+
+ private:
+  void accept(const io::Event& event);
+  Connection& open(io::Handle handle, Arrival arrival);
+  void log_close(Connection& connection, CloseCause cause, const char* detail);
+  void release(Connection& connection);
+  void retire(Connection& connection);
+  Instant keep_alive_deadline(const Connection& connection) const;
+  Instant hold_deadline(const Connection& connection) const;
+
+  Runtime& runtime_;
+  io::Transport& transport_;
+  Sender& sender_;
+  Slab<Connection> slab_;
+  std::array<Protocol*, static_cast<std::size_t>(ProtocolKind::count)> protocols_{};
+  std::size_t peers_ = 0;
+  std::vector<ConnectionId> resuming_;
+  std::vector<ConnectionId> replaying_;
+  std::vector<Connection*> ending_;
+  std::vector<Connection*> closed_;
+  Timer accept_timer_;
+};
+
+}  // namespace switchyard

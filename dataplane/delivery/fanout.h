@@ -1,0 +1,62 @@
+// Works out which of this shard's subscribers get a run, and on what terms. One shard's thread.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dataplane/delivery/outbound.h"
+#include "dataplane/session/route_table.h"
+
+namespace switchyard {
+
+class Commits;
+class Groups;
+class Runtime;
+class Sender;
+
+class Fanout {
+ public:
+  Fanout(Runtime& runtime, Commits& commits, Sender& sender, RouteTable& routes, Groups& groups,
+         Outbound& outbound);
+
+  // `routes` are this shard's, sorted: one group, or subscribers and then exceptions. Gives the
+  // token its result.
+  void deliver(const Run& run, Routes routes, const AckToken& token);
+  // To the member of a shared group that has been picked, and may read it. It may hand the message
+  // back to `group`, unless that is 0. False if it was refused.
+  bool deliver_to_member(const Run& run, durable::Recipient group, const Subscriber& member,
+                         const AckToken& token);
+
+ private:
+  using Outcome = Outbound::Outcome;
+
+  // One client's overlapping subscriptions, as one.
+  struct Merged {
+    Session* session;
+    Terms terms;
+    bool excepted;
+    bool is_proven;
+    std::string more_ids;  // Subscription identifiers after the first, as properties.
+  };
+
+  void deliver_to_route(Route& route, const AckToken& token, Outcome& outcome);
+  void deliver_merged(Routes routes, const AckToken& token, Outcome& outcome);
+  void merge(const Subscriber& subscriber, RouteKind kind);
+  void offer_permitted(Session& session, Offer offer, const AckToken& token, Outcome& outcome);
+  bool wants(const Subscriber& subscriber, const AckToken& token) const;
+  bool finish(const Outcome& outcome, const AckToken& token);
+  void report(const Outcome& outcome, const AckToken& token);
+
+  Runtime& runtime_;
+  Commits& commits_;
+  Sender& sender_;
+  RouteTable& routes_;
+  Groups& groups_;
+  Outbound& outbound_;
+  RunForms forms_;
+  RunForms part_forms_;
+  std::vector<Merged> merged_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,33 @@
+// Finds a member of a shared group who may read a message, once the one whose turn it was may not.
+// The search goes round the members' shards by way of the group's owner: once for a member who is
+// online, and then for any. One shard's thread only.
+#pragma once
+
+#include "dataplane/delivery/group_records.h"
+#include "dataplane/routing/forwarding.h"
+#include "dataplane/session/route_table.h"
+
+namespace switchyard {
+
+class Groups;
+class Runtime;
+
+class GroupSearch {
+ public:
+  GroupSearch(Runtime& runtime, Forwarding* const& forwarding, RouteTable& routes, Groups& groups)
+      : runtime_(runtime), forwarding_(forwarding), routes_(routes), groups_(groups) {}
+
+  void begin(const record::GroupDelivery& delivery, Bytes packet);
+  void receive(const record::GroupSearch& search, Bytes packet);
+
+ private:
+  bool try_here(const record::GroupSearch& search, Bytes packet);
+  void pass_on(record::GroupSearch search, Bytes packet);
+
+  Runtime& runtime_;
+  Forwarding* const& forwarding_;
+  RouteTable& routes_;
+  Groups& groups_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,111 @@
+#include "dataplane/delivery/session_log.h"
+
+namespace switchyard {
+
+namespace stored = durable::record;
+
+class SessionLog::Observer final : public DeliveryObserver {
+ public:
+  Observer(SessionLog& log, Session& session) : log_(log), session_(session) {}
+
+  void launched(const Delivery& delivery, std::uint16_t packet_id) override {
+    if (delivery.custody == Custody::leased) return log_.stream_consumers_->note_launched(delivery);
+    log_.state_log_.write(durable::record::Launch{serial(), delivery.number, packet_id});
+  }
+  void released(const Delivery& delivery) override {
+    if (delivery.custody != Custody::stored) return;
+    log_.state_log_.write(durable::record::Release{serial(), delivery.number});
+    session_.persistent->released = log_.commits_.request();
+  }
+  void finished(const Delivery& delivery, Fate fate) override {
+    if (delivery.custody == Custody::leased)
+      return log_.stream_consumers_->note_finished(delivery, fate);
+    log_.state_log_.write(durable::record::Finish{serial(), delivery.number});
+    if (fate != Fate::dropped) log_.cutoffs_.note_heard(session_);
+  }
+
+ private:
+  durable::Serial serial() const { return session_.persistent->serial; }
+
+  SessionLog& log_;
+  Session& session_;
+};
+
+void SessionLog::observe(Session& session) {
+  if (!session.queue.has_observer())
+    session.queue.set_observer(std::make_unique<Observer>(*this, session));
+}
+
+void SessionLog::keep(Session& session, durable::Serial serial) {
+  SWITCHYARD_ASSERT(!session.persistent);
+  session.persistent = std::make_unique<PersistentState>(PersistentState{serial});
+  observe(session);
+}
+
+void SessionLog::write_session(const Session& session) {
+  const stored::Session head = describe(session);
+  state_log_.write(head, session.client_id.bytes(),
+                   session.username().value_or(Bytes()).substr(0, head.username_size),
+                   session.will.bytes());
+}
+
+stored::Session SessionLog::describe(const Session& session) const {
+  const access::User* const user = session.acl.user();
+  const Bytes name = session.username().value_or(Bytes()).substr(0, UINT16_MAX);
+  return {session.persistent->serial,
+          state_log_.stored_time(session.connection != nullptr ? Instant::max()
+                                                               : session.disconnected_at),
+          session.expiry_seconds,
+          session.will_delay_seconds,
+          static_cast<std::uint16_t>(session.client_id.size()),
+          static_cast<std::uint16_t>(name.size()),
+          user == nullptr   ? stored::User::anonymous
+          : user->is_stored ? stored::User::stored
+                            : stored::User::certified};
+}
+
+void SessionLog::write_subscription(const Route& route, const Subscriber& subscriber,
+                                    bool is_walking) {
+  std::uint8_t options = subscriber.options.bits;
+  if (is_walking) options |= stored::Subscribe::kWalking;
+  state_log_.write(stored::Subscribe{subscriber.session->persistent->serial,
+                                     subscriber.subscription_id, options},
+                   route.name());
+}
+
+void SessionLog::enqueue(Session& session, Delivery& delivery, Written& message) {
+  delivery.custody = Custody::stored;
+  delivery.number = ++session.persistent->last_number;
+  write_delivery(session, delivery, message);
+}
+
+void SessionLog::write_delivery(const Session& session, const Delivery& delivery,
+                                Written& message) {
+  if (message == 0 && delivery.message) message = state_log_.write_message_once(delivery.message);
+  stored::Enqueue enqueue = describe(session, delivery);
+  enqueue.message = state_log_.reference_to(message);
+  state_log_.write(enqueue);
+}
+
+stored::Enqueue SessionLog::describe(const Session& session, Terms terms, durable::Recipient group,
+                                     std::uint32_t number) {
+  return {session.persistent ? session.persistent->serial : 0,
+          number,
+          1,
+          group,
+          terms.subscription_id,
+          terms.qos,
+          terms.retain ? std::uint8_t{1} : std::uint8_t{0}};
+}
+
+stored::Enqueue SessionLog::describe(const Session& session, const Delivery& delivery) {
+  return describe(session, delivery.terms, delivery.message ? delivery.message.group() : 0,
+                  delivery.number);
+}
+
+Delivery SessionLog::revive(Message message, const stored::Enqueue& terms) {
+  if (message) message.set_group(terms.group);
+  return {std::move(message), {terms.subscription_id, terms.qos, terms.retain != 0}};
+}
+
+}  // namespace switchyard

@@ -1,0 +1,148 @@
+#include "dataplane/delivery/session_recovery.h"
+
+#include "dataplane/backlog/backlog_logs.h"
+#include "dataplane/delivery/authorizer.h"
+#include "dataplane/delivery/backlogs.h"
+#include "dataplane/delivery/cutoffs.h"
+#include "dataplane/delivery/orphans.h"
+#include "dataplane/delivery/retained_walks.h"
+#include "dataplane/delivery/sessions.h"
+#include "dataplane/delivery/subscribe_jobs.h"
+#include "dataplane/delivery/subscriptions.h"
+
+namespace switchyard {
+
+void SessionRecovery::restore(const durable::State& state) {
+  for (const auto& [serial, session] : state.sessions)
+    session.client_id.empty() ? orphans_.restore(session) : load_session(session);
+  messages_ = {};
+}
+
+access::AclContext SessionRecovery::acl_of(const durable::StoredSession& stored,
+                                           bool& is_orphan) const {
+  using durable::record::User;
+  const access::AclSnapshot& acl_snapshot = authorizer_.acl_snapshot();
+  std::shared_ptr<const access::User> user =
+      stored.head.user == User::anonymous ? nullptr : acl_snapshot.users.find(stored.username);
+  is_orphan = user == nullptr && stored.head.user == User::stored;
+  if (user == nullptr && stored.head.user != User::anonymous)
+    user =
+        std::make_shared<access::User>(access::User{.name = stored.username, .is_stored = false});
+  return access::AclContext(acl_snapshot.profile_of(user.get()), user, stored.client_id);
+}
+
+void SessionRecovery::load_session(const durable::StoredSession& stored) {
+  bool is_orphan = false;
+  access::AclContext acl = acl_of(stored, is_orphan);
+  // Only a repair can leave two sessions with one client id. The later stays.
+  const Session* const twin = sessions_.find(stored.client_id);
+  if (twin != nullptr && twin->persistent->serial > stored.head.session)
+    return state_log_.write(durable::record::End{stored.head.session});
+  if (twin != nullptr) {
+    sessions_.expel(*sessions_.find(stored.client_id), CloseCause::taken_over, "");
+  }
+
+  Session& session = sessions_.create(stored.client_id, std::move(acl));
+  session_log_.keep(session, stored.head.session);
+  (is_orphan ? without_user_ : restored_).push_back(Sessions::id_of(session));
+  session.expiry_seconds = stored.head.expiry_seconds;
+  session.will_delay_seconds = stored.head.will_delay_seconds;
+  session.will.append(stored.will);
+  // The time of a crash is not known, so a client that it cut off is given the benefit.
+  const bool was_connected = stored.head.disconnected_at == durable::kNever;
+  session.disconnected_at =
+      was_connected ? runtime_.now : runtime_.instant_of(stored.head.disconnected_at);
+  if (was_connected) session_log_.write_session(session);
+
+  for (const auto& [name, subscription] : stored.subscriptions) {
+    const Route* const route =
+        subscriptions_.restore(session, name, subscription.subscription_id, {subscription.options},
+                               stored.walking.contains(name));
+    if (route != nullptr && route->kind() == RouteKind::members)
+      unanswered_groups_.push_back(RouteTable::id_of(*route));
+  }
+  for (const std::uint16_t packet_id : stored.held_ids) session.unreleased.insert(packet_id, 0);
+  if (stored.is_cut_off) Cutoffs::restore(session);
+  backlogs_.restore(session, stored);
+  load_queue(session, stored);
+}
+
+void SessionRecovery::load_queue(Session& session, const durable::StoredSession& stored) {
+  for (const auto& [number, queued] : stored.queue) {
+    Delivery delivery = SessionLog::revive(message_of(queued.letter), queued.terms);
+    delivery.custody = Custody::stored;
+    delivery.number = session.persistent->last_number = queued.terms.number;
+    if (!delivery.message) delivery.stage = Delivery::Stage::released;
+    if (delivery.message) walks_.note_restored(session, delivery.message);
+    if (queued.packet_id != 0 && session.queue.restore(delivery, queued.packet_id)) continue;
+    if (delivery.message) session.queue.add_waiting(std::move(delivery));
+  }
+}
+
+// What one record gave to many sessions is again one copy.
+Message SessionRecovery::message_of(const durable::SharedLetter& letter) {
+  if (letter == nullptr) return {};
+  const auto revive = [&] {
+    return state_log_.revive(letter->packet, letter->version, letter->expires_at);
+  };
+  if (letter.use_count() == 1) return revive();
+  Message& message = messages_[letter.get()];
+  if (!message) message = revive();
+  return message;
+}
+
+bool SessionRecovery::has_settled() {
+  for (; !unanswered_groups_.empty(); unanswered_groups_.pop_back()) {
+    const Route* const members = routes_.find(unanswered_groups_.back());
+    if (members != nullptr && !members->sharing->answered) return false;
+  }
+  return true;
+}
+
+void SessionRecovery::begin_serving() {
+  for (const SessionId id : std::exchange(without_user_, {})) {
+    Session* const session = sessions_.find(id);
+    if (session == nullptr || session->ended) continue;
+    session->will.clear();
+    sessions_.expel(*session, CloseCause::access_revoked, "");
+  }
+  for (const SessionId id : std::exchange(restored_, {})) {
+    Session* const session = sessions_.find(id);
+    if (session == nullptr || session->ended || session->connection != nullptr) continue;
+    authorizer_.withdraw_forbidden(*session);
+    sessions_.settle(*session);
+  }
+  authorizer_.return_withdrawn();
+}
+
+bool SessionRecovery::write_some(std::uint32_t& next, const std::function<bool()>& has_time) {
+  WrittenMessages written;
+  return sessions_.visit_some(next, [&](Session& session) {
+    if (session.persistent) write_session(session, written);
+    return has_time();
+  });
+}
+
+void SessionRecovery::write_session(Session& session, WrittenMessages& written) {
+  StateLog& state_log = state_log_;
+  const durable::Serial serial = session.persistent->serial;
+  session_log_.write_session(session);
+  session.subscriptions.for_each([&](IndexTable::Entry entry) {
+    Route& route = routes_.at(entry.key);
+    session_log_.write_subscription(route, route.subscribers()[entry.value]);
+  });
+  jobs_.write_snapshot(session);
+  session.unreleased.for_each([&](IndexTable::Entry entry) {
+    state_log.write(durable::record::HoldId{serial, static_cast<std::uint16_t>(entry.key)});
+  });
+  session.queue.for_each([&](const Delivery& delivery, std::uint16_t packet_id) {
+    if (delivery.custody != Custody::stored) return;
+    session_log_.write_delivery(session, delivery, written[delivery.message.identity()]);
+    if (packet_id != 0)
+      state_log.write(durable::record::Launch{serial, delivery.number, packet_id});
+  });
+  if (session.backlog) backlog_logs_.write_snapshot(*session.backlog);
+  if (session.cutoff != Session::Cutoff::none) cutoffs_.write(session);
+}
+
+}  // namespace switchyard

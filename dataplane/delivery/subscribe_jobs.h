@@ -1,0 +1,89 @@
+// Sends each SUBACK once its subscriptions are in force on every shard, and then sees its retained
+// walk to the end. One shard's thread only.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "dataplane/delivery/session_log.h"
+#include "dataplane/routing/forwarding.h"
+#include "dataplane/session/route_table.h"
+
+namespace switchyard {
+
+class Backlogs;
+class Commits;
+class Connections;
+class Outbound;
+class RetainedWalks;
+class Runtime;
+class Sender;
+class Sessions;
+class StateLog;
+
+class SubscribeJobs {
+ public:
+  SubscribeJobs(Runtime& runtime, Commits& commits, StateLog& state_log,
+                Forwarding* const& forwarding, Connections& connections, Sender& sender,
+                StreamConsumers* const& stream_consumers, RouteTable& routes,
+                SessionLog& session_log, Backlogs& backlogs, Sessions& sessions,
+                RetainedWalks& walks, Outbound& outbound)
+      : runtime_(runtime),
+        commits_(commits),
+        state_log_(state_log),
+        forwarding_(forwarding),
+        connections_(connections),
+        sender_(sender),
+        stream_consumers_(stream_consumers),
+        routes_(routes),
+        session_log_(session_log),
+        backlogs_(backlogs),
+        sessions_(sessions),
+        walks_(walks),
+        outbound_(outbound) {}
+
+  bool has_room(const Session& session) const;
+  // The job that a SUBSCRIBE received now belongs to.
+  SubscribeJob& current(Session& session);
+  void cancel_all(Session& session);
+  // Writes which subscriptions of a persistent session are still owed their retained messages.
+  void write_snapshot(const Session& session);
+  // Queues the messages that were kept back for a SUBACK.
+  void release_deferred(Session& session);
+
+  // Has the session's jobs looked at, in this turn or the next.
+  void wake(Session& session);
+  std::size_t advance();
+
+ private:
+  using Job = decltype(Session::jobs)::iterator;
+
+  static constexpr std::size_t kMostASession = 8;
+
+  bool awaits_more_filters(const Session& session) const;
+  bool can_join_last(const Session& session) const;
+  bool advance(Session& session);
+  Job finish(Session& session, Job job);
+  bool is_in_force(Session& session, SubscribeJob& job);
+  void acknowledge(Session& session, SubscribeJob& job);
+
+  Runtime& runtime_;
+  Commits& commits_;
+  StateLog& state_log_;
+  Forwarding* const& forwarding_;
+  Connections& connections_;
+  Sender& sender_;
+  StreamConsumers* const& stream_consumers_;
+  RouteTable& routes_;
+  SessionLog& session_log_;
+  Backlogs& backlogs_;
+  Sessions& sessions_;
+  RetainedWalks& walks_;
+  Outbound& outbound_;
+  std::uint64_t jobs_made_ = 0;
+  std::size_t work_ = 0;
+  std::vector<SessionId> awake_;
+  std::vector<SessionId> advancing_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,29 @@
+#include "dataplane/persistence/module.h"
+
+#include "dataplane/runtime/runtime.h"
+
+namespace switchyard {
+
+PersistenceModule::PersistenceModule(Runtime& runtime, io::Disk& disk, durable::Share& share,
+                                     log::FrameCheck check)
+    : commits(runtime, disk, std::move(share.storage), check),
+      state_log(runtime, commits.storage, share.state_log, commits.storage.run()),
+      metadata(state_log, std::move(share.state.metadata)),
+      receipts(runtime, state_log),
+      snapshots(runtime, commits, state_log),
+      recovery(runtime, commits, state_log, snapshots) {
+  runtime.tasks.context.add(commits, recovery);
+
+  runtime.hooks.add({
+      .each_second = [this] { commits.storage.sync_if_idle(); },
+      .has_news = [this] { return commits.storage.has_news() || recovery.has_news(); },
+  });
+  recovery.hooks.add({.restore = [this](durable::Share& stored) { receipts.restore(stored); }});
+  snapshots.add_writer([this](const Snapshots::HasTime&) {
+    receipts.write_snapshot();
+    metadata.write_snapshot();
+    return true;
+  });
+}
+
+}  // namespace switchyard

@@ -1,0 +1,75 @@
+// Decodes one packet of a connected client, and gives it to the duty that it is for. One shard's
+// thread only.
+#pragma once
+
+#include "dataplane/base/ring.h"
+#include "dataplane/mqtt/decode.h"
+#include "dataplane/session/recent.h"
+
+namespace switchyard {
+
+class ClientPublishes;
+class Commits;
+class Connections;
+class Runtime;
+class Sender;
+class Sessions;
+class SubscribePackets;
+class Throttles;
+
+class Packets {
+ public:
+  Packets(Runtime& runtime, Commits& commits, Connections& connections, Sender& sender,
+          Recent& recent, Throttles& throttles, Sessions& sessions,
+          SubscribePackets& subscribe_packets, ClientPublishes& client_publishes)
+      : runtime_(runtime),
+        commits_(commits),
+        connections_(connections),
+        sender_(sender),
+        recent_(recent),
+        throttles_(throttles),
+        sessions_(sessions),
+        subscribe_packets_(subscribe_packets),
+        client_publishes_(client_publishes),
+        replies_(runtime.pool) {}
+
+  // A bad packet closes the connection.
+  void handle(Connection& connection, const mqtt::Frame& frame);
+
+  // Handles the expected PUBACKs at the front of `bytes`, which come in their thousands. False for
+  // none.
+  bool take_pubacks(Session& session, Bytes& bytes);
+
+ private:
+  // A persistent session's PUBREL or PUBCOMP, while it waits for a commit.
+  struct Reply {
+    ConnectionId connection;
+    mqtt::PacketType type;
+    mqtt::Reason reason;
+    std::uint16_t packet_id;
+  };
+
+  mqtt::Fault dispatch(Connection& connection, const mqtt::Frame& frame);
+  mqtt::Fault publish(Connection& connection, const mqtt::Frame& frame);
+  mqtt::Fault resolve_alias(Connection& connection, std::uint32_t alias, mqtt::Publish& fields);
+  mqtt::Fault acknowledge(Connection& connection, const mqtt::Frame& frame);
+  mqtt::Fault release(Connection& connection, const mqtt::Frame& frame);
+  void reply(Connection& connection, mqtt::PacketType type, std::uint16_t packet_id,
+             mqtt::Reason reason);
+  void send_first_reply(bool is_stored);
+  bool take_tunnel_packet(Connection& connection, const mqtt::Frame& frame);
+  mqtt::Fault disconnect(Connection& connection, const mqtt::Frame& frame);
+
+  Runtime& runtime_;
+  Commits& commits_;
+  Connections& connections_;
+  Sender& sender_;
+  Recent& recent_;
+  Throttles& throttles_;
+  Sessions& sessions_;
+  SubscribePackets& subscribe_packets_;
+  ClientPublishes& client_publishes_;
+  Ring<Reply> replies_;
+};
+
+}  // namespace switchyard

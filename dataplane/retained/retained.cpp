@@ -1,0 +1,306 @@
+#include "dataplane/retained/retained.h"
+
+#include <algorithm>
+
+#include "dataplane/persistence/commits.h"
+#include "dataplane/persistence/receipts.h"
+#include "dataplane/persistence/state_log.h"
+#include "dataplane/routing/authors.h"
+#include "dataplane/runtime/runtime.h"
+
+namespace switchyard {
+
+namespace {
+
+// It counts from when every node was last in reach.
+constexpr Duration kRemovalLifeInACluster = std::chrono::days(7);
+
+RetainedStore store_for(Runtime& runtime) {
+  const ShardSettings& settings = runtime.fabric.settings;
+  if (settings.node) return {runtime.pool, settings.seed, kRemovalLifeInACluster};
+  return {runtime.pool, settings.seed};
+}
+
+}  // namespace
+
+Retained::Retained(Runtime& runtime, Commits& commits, StateLog& state_log, Receipts& receipts,
+                   Forwarding* const& forwarding, Authors& authors)
+    : runtime_(runtime),
+      commits_(commits),
+      state_log_(state_log),
+      receipts_(receipts),
+      forwarding_(forwarding),
+      authors_(authors),
+      store_(store_for(runtime)),
+      unwritten_(runtime.pool, runtime.fabric.settings.seed) {}
+
+void Retained::keep(const Run& run, Routes routes, const Publisher& publisher,
+                    const AckToken& token) {
+  const Bytes topic = fields_of(run.packets, run.version).topic;
+  const std::optional<NodeSettings>& node = runtime_.fabric.settings.node;
+  const Duration lead = node ? node->stamp_lead->load(std::memory_order_relaxed) : Duration::zero();
+  last_stamp_ = std::max(runtime_.now + lead, last_stamp_ + Duration(1));
+  const Stamp stamp{last_stamp_, runtime_.number_in_cluster()};
+  if (node && !is_system_topic(topic))
+    forwarding_->forward_retained(run, stamp, routes, publisher, token);
+  const bool has_views = std::ranges::any_of(
+      routes, [](matcher::Value value) { return RouteAddress(value).kind() == RouteKind::view; });
+  // A view that is made later may need the author too.
+  send_to_owner(run, topic, stamp, authors_.of(publisher), token, has_views);
+}
+
+// Whatever is published here from now on is newer, even if this node's clock is behind.
+void Retained::keep_foreign(const Run& run, durable::record::Stamp stamp, const Author& author,
+                            const AckToken& token) {
+  const Bytes topic = fields_of(run.packets, run.version).topic;
+  if (is_system_topic(topic)) return;
+  send_to_owner(run, topic, own(stamp), author, token, true);
+}
+
+Stamp Retained::own(durable::record::Stamp stamp) const {
+  const std::optional<NodeSettings>& node = runtime_.fabric.settings.node;
+  if (stamp.nanoseconds == 0 || stamp.nanoseconds >= log::kFurthestPosition || !node) return {};
+  const Instant clock(Duration(stamp.nanoseconds) - node->wall_lead);
+  std::atomic<Duration>& lead = *node->stamp_lead;
+  const Duration needed = clock + Duration(1) - runtime_.now;
+  for (Duration known = lead.load(std::memory_order_relaxed);
+       known < needed && !lead.compare_exchange_weak(known, needed, std::memory_order_relaxed);) {
+  }
+  return {clock, stamp.stamper};
+}
+
+durable::record::Stamp Retained::portable(Stamp stamp) const {
+  const std::optional<NodeSettings>& node = runtime_.fabric.settings.node;
+  if (stamp == Stamp{} || !node) return {};
+  return {static_cast<std::uint64_t>((stamp.clock.time_since_epoch() + node->wall_lead).count()),
+          stamp.shard};
+}
+
+void Retained::send_to_owner(const Run& run, Bytes topic, Stamp stamp, const Author& author,
+                             const AckToken& token, bool has_views) {
+  record::Retain retain{token, {}, stamp, run.version};
+  runtime_.acks.expect(token);
+  const ShardIndex owner = runtime_.fabric.owner_of(topic);
+  if (has_views && observer_ != nullptr) observer_->note_sending(topic, owner, retain);
+  if (owner == runtime_.index) return take(retain, run.packets, author);
+  retain.author_size = static_cast<std::uint16_t>(author.bytes().size());
+  runtime_.outbox.forward(owner, retain, author.bytes(), run.packets);
+}
+
+void Retained::receive(const record::Retain& retain, Bytes bytes) {
+  take(retain, bytes.substr(retain.author_size),
+       authors_.from_bytes(bytes.substr(0, retain.author_size)));
+}
+
+void Retained::take(const record::Retain& retain, Bytes packet, const Author& author) {
+  const Bytes topic = fields_of(packet, retain.version).topic;
+  const std::optional<Outcome> outcome = put(retain, topic, packet, author);
+  if (outcome == Outcome::changed && observer_ != nullptr) {
+    if (const std::optional<Bytes> interest = observer_->interest_in(topic))
+      return pass_to_views(retain, packet, author, *interest);
+  }
+  runtime_.acks.report(retain.follower, {});
+  if (!outcome) return;
+  // One that changes nothing waits too, since what it found may not be on disk yet.
+  if (outcome == Outcome::changed || unwritten_.contains(topic))
+    write(retain, packet, Message::expiry_of(packet, retain.version, runtime_.now), author);
+  answer_publisher(retain.token, topic, {});
+}
+
+// Nothing when the message is not taken. Then the token has had its result.
+std::optional<Retained::Outcome> Retained::put(const record::Retain& retain, Bytes topic,
+                                               Bytes packet, const Author& author) {
+  const AckToken& token = retain.token;
+  if (!receipts_.is_due(token, durable::kRetainedSet)) {
+    runtime_.acks.report(token, {});
+    return {};
+  }
+  if (!is_system_topic(topic) && !commits_.takes(token, packet.size())) {
+    commits_.refuse(token, 1, DropCause::storage_unavailable, kDiskFault);
+    return {};
+  }
+  const Outcome outcome = store_.put(packet, retain.version, retain.stamp, runtime_.now, author);
+  if (outcome == Outcome::no_memory) {
+    runtime_.stats[DropCause::retained_no_memory].add();
+    runtime_.acks.report(
+        token, {mqtt::Reason::quota_exceeded, "the broker has no memory to retain this message"});
+    return {};
+  }
+  runtime_.stats[Stat::retained].set(store_.size());
+  if (outcome == Outcome::changed) runtime_.fabric.tunnels.note_retained(runtime_.index, topic);
+  return outcome;
+}
+
+// A restart rebuilds reference topics without publishing them, and a repeat of the source would
+// then change nothing. So a source that is to be acknowledged goes to disk only after all that it
+// gives, and so does a client's next value, which may rely on that. For the same reason a value is
+// not written if its publisher is refused.
+void Retained::pass_to_views(const record::Retain& retain, Bytes packet, const Author& author,
+                             Bytes interest) {
+  const mqtt::Publish fields = fields_of(packet, retain.version);
+  const Message message = fields.payload.empty()
+                              ? Message(runtime_.pool, packet, retain.version, runtime_.now)
+                              : store_.find(fields.topic);
+  const bool writes_later = fields.qos != mqtt::Qos::at_most_once ||
+                            (retain.token.publisher.id && unwritten_.contains(fields.topic));
+  const AckToken token = runtime_.aggregators.open_for(
+      retain.token, [this, retain, message, author, writes_later](mqtt::Fault fault) {
+        const Bytes kept = message.packet_at(runtime_.now);
+        const mqtt::Publish value = fields_of(kept, retain.version);
+        const Bytes topic = value.topic;
+        const bool is_refused = mqtt::is_failure(fault.reason) && retain.token.awaits_results() &&
+                                retain.token.transaction == 0;
+        if (writes_later) {
+          if (!is_refused || value.payload.empty()) write(retain, kept, message.expires(), author);
+          let_next_be_written(topic);
+        }
+        runtime_.acks.report(retain.follower, {});
+        answer_publisher(retain.token, topic,
+                         retain.token.awaits_results() ? fault : mqtt::Fault{});
+      });
+  if (!writes_later) {
+    write(retain, packet, message.expires(), author);
+  } else if (const auto earlier = unwritten_.find(fields.topic); earlier != unwritten_.end()) {
+    runtime_.acks.expect(earlier->second.behind.emplace_back(token));
+  } else {
+    unwritten_.add(fields.topic, runtime_.pool);
+  }
+  observer_->note_changed(interest, message, token, retain.fence);
+  runtime_.acks.report(token, {});
+}
+
+void Retained::let_next_be_written(Bytes topic) {
+  const auto at = unwritten_.find(topic);
+  if (at->second.behind.empty()) {
+    unwritten_.erase(at);
+    return;
+  }
+  runtime_.acks.report(at->second.behind.front(), {});
+  at->second.behind.pop_front();
+}
+
+void Retained::write(const record::Retain& retain, Bytes packet, Instant expires,
+                     const Author& author) {
+  const Bytes topic = fields_of(packet, retain.version).topic;
+  if (is_system_topic(topic)) return;
+  if (const auto at = unwritten_.find(topic); at != unwritten_.end()) {
+    if (retain.stamp < at->second.written) return;
+    at->second.written = retain.stamp;
+  }
+  write_value(packet, retain.version, expires, retain.stamp, author);
+}
+
+void Retained::write_value(Bytes packet, mqtt::Version version, Instant expires, Stamp stamp,
+                           const Author& author) {
+  StateLog& state_log = state_log_;
+  const durable::record::Stamp stored = portable(stamp);
+  const StateLog::Written message = state_log.write_message(packet, version, expires);
+  state_log.write_author(author);
+  state_log.write(durable::record::Retain{state_log.reference_to(message)},
+                  forwarding_ ? bytes_of(stored) : Bytes());
+}
+
+// Only a cluster needs the removals.
+bool Retained::write_some(std::string& next, const std::function<bool()>& has_time) {
+  return store_.visit_some(next, [&](Bytes topic, const Message& message, Stamp stamp) {
+    if (!message && !forwarding_) return has_time();
+    const Message value = message ? message : removal_of(topic);
+    write_value(value.packet_at(runtime_.now), value.version(), value.expires(), stamp,
+                store_.author_of(topic));
+    return has_time();
+  });
+}
+
+void Retained::answer_publisher(const AckToken& token, Bytes topic, mqtt::Fault fault) {
+  if (is_system_topic(topic)) return runtime_.acks.report(token, fault);
+  receipts_.write(token, durable::kRetainedSet);
+  commits_.report_after(token, fault);
+  commits_.hold_if_congested(token.publisher);
+}
+
+Bytes Retained::payload_of(Bytes topic) const {
+  const Message message = store_.find(topic);
+  if (!message || message.has_expired(runtime_.now)) return {};
+  return fields_of(message.packet_at(runtime_.now), message.version()).payload;
+}
+
+Message Retained::put_reference(Bytes topic, Message message) {
+  runtime_.fabric.tunnels.note_retained(runtime_.index, topic);
+  Message old = store_.put_reference(topic, std::move(message), runtime_.now);
+  runtime_.stats[Stat::retained].set(store_.size());
+  return old;
+}
+
+Message Retained::removal_of(Bytes topic, mqtt::Qos qos) {
+  const mqtt::Publish fields{.topic = topic, .qos = qos, .retain = true, .packet_id = 1};
+  Buffer packet(runtime_.pool);
+  char* const to = packet.extend(mqtt::encoded_size(fields, mqtt::Version::v5));
+  SWITCHYARD_ASSERT(to != nullptr);
+  mqtt::put_publish(to, fields, mqtt::Version::v5);
+  return {runtime_.pool, packet.bytes(), mqtt::Version::v5, runtime_.now};
+}
+
+void Retained::restore(const durable::State& state) {
+  for (const auto& [topic, stamp] : state.stamps) {
+    if (!state.retained.contains(topic)) store_.restore(topic, {}, own(stamp));
+  }
+  for (const auto& [topic, letter] : state.retained) {
+    Message message = state_log_.revive(letter->packet, letter->version, letter->expires_at);
+    if (message.has_expired(runtime_.now)) continue;
+    const auto stamp = state.stamps.find(topic);
+    store_.restore(topic, std::move(message),
+                   stamp != state.stamps.end() ? own(stamp->second) : Stamp{},
+                   authors_.from_bytes(letter->author));
+  }
+  runtime_.stats[Stat::retained].set(store_.size());
+}
+
+std::size_t Retained::answer_scans() {
+  const std::size_t count = scans_.size();
+  for (const auto& [request, from] : scans_) answer(request, from);
+  scans_.clear();
+  return count;
+}
+
+void Retained::answer(Bytes bytes, ShardIndex from) {
+  const auto request = record::take<record::ScanRequest>(bytes);
+  ScanCursor cursor{request.filter, std::string(bytes.substr(0, request.topic_size))};
+  keys_.clear();
+  for (bytes.remove_prefix(request.topic_size); !bytes.empty();)
+    keys_.push_back(record::take_key(bytes));
+
+  store_.scan(keys_, cursor, request.budget_bytes, runtime_.now,
+              [&](std::uint32_t filter, const Message& message) {
+                const record::RetainedValue value{request.subscriber, request.job, filter,
+                                                  message.version()};
+                runtime_.outbox.send(from, value, message.packet_at(runtime_.now));
+              });
+  runtime_.outbox.send(
+      from, record::ScanReply{request.subscriber, request.job, cursor.filter, cursor.next_bytes},
+      Bytes(cursor.from));
+}
+
+void Retained::scan(matcher::Key filter, ScanCursor& cursor,
+                    const std::function<void(const mqtt::Publish&)>& found) {
+  scan_messages(filter, cursor, [&](const Message& message) {
+    found(fields_of(message.packet_at(runtime_.now), message.version()));
+  });
+}
+
+void Retained::scan_messages(matcher::Key filter, ScanCursor& cursor,
+                             const std::function<void(const Message&)>& found) {
+  store_.scan({&filter, 1}, cursor, SIZE_MAX, runtime_.now,
+              [&](std::uint32_t, const Message& message) { found(message); });
+}
+
+void Retained::sweep() {
+  // A node that is away must learn of each removal when it returns, or it brings the value back.
+  if (forwarding_ && forwarding_->misses_a_node()) store_.renew_removals(runtime_.now);
+  store_.sweep(runtime_.now, [&](Bytes topic, bool is_reference) {
+    if (!is_reference) runtime_.stats[DropCause::expired].add();
+    if (observer_ != nullptr) observer_->note_expired(topic, is_reference);
+  });
+  runtime_.stats[Stat::retained].set(store_.size());
+}
+
+}  // namespace switchyard

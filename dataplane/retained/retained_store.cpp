@@ -1,0 +1,190 @@
+#include "dataplane/retained/retained_store.h"
+
+#include <algorithm>
+
+#include "dataplane/message/run.h"
+
+namespace switchyard {
+namespace {
+
+constexpr std::size_t kStepsAScan = 1024;
+constexpr std::size_t kStepsASweep = 4096;
+
+// Past this, a removal is forgotten at once, so that removals cannot crowd out values.
+constexpr std::size_t kMostRemovalBytes = 16 * kMiB;
+
+// What a topic costs in the two indexes.
+std::size_t index_bytes(Bytes topic) { return 160 + topic.size(); }
+
+}  // namespace
+
+RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp,
+                                          Instant now, Author author) {
+  const mqtt::Publish fields = fields_of(packet, version);
+  const auto known = by_topic_.find(fields.topic);
+  Entry* entry = known == by_topic_.end() ? nullptr : known->second;
+  if (entry != nullptr && stamp <= entry->stamp &&
+      (entry->stamp != Stamp{} || has_real(fields.topic)))
+    return Outcome::unchanged;
+
+  const std::size_t index_size = index_bytes(fields.topic);
+  const bool removes = fields.payload.empty();
+  if (removes && entry != nullptr && entry->is_reference) {
+    entry->stamp = stamp;
+    return Outcome::unchanged;
+  }
+  const Outcome outcome =
+      removes && (entry == nullptr || !entry->message) ? Outcome::unchanged : Outcome::changed;
+  if (removes && removal_bytes_ + index_size > std::min(kMostRemovalBytes, pool_.budget() / 32)) {
+    if (entry != nullptr) erase(entries_.find(fields.topic));
+    return outcome;
+  }
+  if (!removes && !is_system_topic(fields.topic)) {
+    // New topics stop an eighth of the memory sooner, so that known ones can still grow.
+    const std::size_t footprint = Message::footprint_of(packet.size());
+    const std::size_t old = entry != nullptr ? entry->message.footprint() : 0;
+    const bool fits = old == 0 ? pool_.can_spare(footprint + index_size + pool_.budget() / 8)
+                               : footprint <= old || pool_.can_spare(footprint - old);
+    if (!fits) return Outcome::no_memory;
+  }
+
+  if (entry == nullptr) entry = &add(fields.topic);
+  entry->stamp = stamp;
+  entry->is_reference = false;
+  entry->author = removes ? Author() : std::move(author);
+  set(fields.topic, *entry, removes ? Message() : Message(pool_, packet, version, now));
+  return outcome;
+}
+
+Message RetainedStore::put_reference(Bytes topic, Message message, Instant now) {
+  const auto known = by_topic_.find(topic);
+  Entry& entry = known != by_topic_.end() ? *known->second : add(topic);
+  Message old = entry.message;
+  entry.is_reference = static_cast<bool>(message);
+  set(topic, entry, std::move(message));
+  if (!entry.message && is_forgotten(entry, now)) erase(entries_.find(topic));
+  return old;
+}
+
+Message RetainedStore::find(Bytes topic) const {
+  const auto known = by_topic_.find(topic);
+  return known != by_topic_.end() ? known->second->message : Message();
+}
+
+Author RetainedStore::author_of(Bytes topic) const {
+  const auto known = by_topic_.find(topic);
+  return known != by_topic_.end() ? known->second->author : Author();
+}
+
+bool RetainedStore::has_real(Bytes topic) const {
+  const auto known = by_topic_.find(topic);
+  return known != by_topic_.end() && known->second->message && !known->second->is_reference;
+}
+
+RetainedStore::Entry& RetainedStore::add(Bytes topic) {
+  auto& [kept, entry] = *entries_.try_emplace(std::string(topic)).first;
+  by_topic_.emplace(kept, &entry);
+  index_memory_.set(index_memory_.bytes() + index_bytes(topic));
+  removal_bytes_ += index_bytes(topic);
+  return entry;
+}
+
+bool RetainedStore::visit_some(std::string& from, const VisitValue& visit) const {
+  auto at = entries_.lower_bound(from);
+  for (bool wants_more = true; wants_more && at != entries_.end(); ++at) {
+    const auto& [topic, entry] = *at;
+    const bool has_value = entry.message && !entry.is_reference;
+    wants_more = is_system_topic(topic) || (!has_value && entry.stamp == Stamp{}) ||
+                 visit(topic, has_value ? entry.message : Message(), entry.stamp);
+  }
+  if (at != entries_.end()) from = at->first;
+  return at == entries_.end();
+}
+
+bool RetainedStore::visit_branches(Bytes prefix, std::string& from, Instant now,
+                                   const VisitBranch& visit) const {
+  auto at = entries_.lower_bound(from);
+  for (std::size_t steps = 0; at != entries_.end() && at->first.starts_with(prefix); ++steps) {
+    const auto& [topic, entry] = *at++;
+    if (steps == kStepsAScan / 4) {
+      from = topic;
+      return false;
+    }
+    if (!entry.message || entry.message.has_expired(now)) continue;
+    const std::size_t end = std::min(topic.find('/', prefix.size()), topic.size());
+    const Bytes level = Bytes(topic).substr(prefix.size(), end - prefix.size());
+    if (end == topic.size()) {
+      const bool is_dated = !entry.is_reference && entry.stamp != Stamp{};
+      if (!visit(level, entry.message, is_dated ? std::optional(entry.stamp.clock) : std::nullopt))
+        break;
+    } else {
+      if (!visit(level, {}, std::nullopt)) break;
+      // The least byte that sorts after a slash.
+      at = entries_.lower_bound(from.assign(topic, 0, end) += '\x01');
+    }
+  }
+  return true;
+}
+
+void RetainedStore::set(Bytes topic, Entry& entry, Message message) {
+  const int gained = (message ? 1 : 0) - (entry.message ? 1 : 0);
+  if (!is_system_topic(topic)) size_ += gained;
+  removal_bytes_ -= gained * index_bytes(topic);
+  entry.message = std::move(message);
+}
+
+RetainedStore::Entries::iterator RetainedStore::erase(Entries::iterator place) {
+  set(place->first, place->second, {});
+  removal_bytes_ -= index_bytes(place->first);
+  index_memory_.set(index_memory_.bytes() - index_bytes(place->first));
+  by_topic_.erase(place->first);
+  return entries_.erase(place);
+}
+
+void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
+                         std::size_t budget_bytes, Instant now,
+                         const std::function<void(std::uint32_t, const Message&)>& found) const {
+  std::size_t steps = 0;
+  std::size_t bytes = 0;
+  std::string target;
+  for (; cursor.filter < keys.size(); ++cursor.filter, cursor.from.clear()) {
+    for (auto at = entries_.lower_bound(cursor.from); at != entries_.end();) {
+      if (++steps > kStepsAScan) {
+        cursor.from = at->first;
+        return;
+      }
+      switch (matcher::examine(keys[cursor.filter], at->first, target)) {
+        case matcher::Verdict::match:
+          if (const Message& message = at->second.message; message && !message.has_expired(now)) {
+            bytes += message.footprint();
+            if (bytes > budget_bytes) {
+              cursor.from = at->first;
+              cursor.next_bytes = static_cast<std::uint32_t>(message.footprint());
+              return;
+            }
+            found(cursor.filter, message);
+          }
+          [[fallthrough]];
+        case matcher::Verdict::next: ++at; break;
+        case matcher::Verdict::seek: at = entries_.lower_bound(target); break;
+        case matcher::Verdict::done: at = entries_.end(); break;
+      }
+    }
+  }
+}
+
+void RetainedStore::sweep(Instant now, const std::function<void(Bytes, bool)>& expired) {
+  auto at = entries_.lower_bound(sweep_from_);
+  for (std::size_t steps = 0; steps < kStepsASweep && at != entries_.end(); ++steps) {
+    Entry& entry = at->second;
+    const bool gone = entry.message ? entry.message.has_expired(now) : is_forgotten(entry, now);
+    if (gone && entry.message) {
+      if (!entry.is_reference) set(at->first, entry, {});
+      expired(at->first, entry.is_reference);
+    }
+    at = gone && !entry.is_reference ? erase(at) : std::next(at);
+  }
+  sweep_from_ = at == entries_.end() ? std::string() : at->first;
+}
+
+}  // namespace switchyard

@@ -1,0 +1,103 @@
+// The retained messages whose topics one shard owns. That shard's thread only.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+
+#include "dataplane/base/pooled.h"
+#include "dataplane/message/author.h"
+#include "dataplane/message/retained_stamp.h"
+#include "dataplane/session/subscribe_job.h"
+#include "matcher/scan.h"
+
+namespace switchyard {
+
+class RetainedStore {
+ public:
+  // A removal is remembered for `removal_life`, in case an older value is still on its way.
+  RetainedStore(Pool& pool, std::uint64_t seed, Duration removal_life = std::chrono::seconds(10))
+      : pool_(pool),
+        removal_life_(removal_life),
+        index_memory_(pool),
+        by_topic_(0, TextHasher{seed}) {}
+
+  // How many topics have a value, those under $SYS apart.
+  std::size_t size() const { return size_; }
+
+  enum class Outcome : std::uint8_t { changed, unchanged, no_memory };
+
+  // Keeps a PUBLISH, or removes its topic's value when the payload is empty. A reference topic's
+  // value gives way to a real one, but not to a removal.
+  Outcome put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now, Author author = {});
+  // Sets or removes the value of a topic that has no real one, whatever the memory. Gives the old.
+  Message put_reference(Bytes topic, Message message, Instant now);
+  // It may have expired.
+  Message find(Bytes topic) const;
+  bool has_real(Bytes topic) const;
+  // Of a real value.
+  Author author_of(Bytes topic) const;
+  // Keeps a value from before a restart, whatever the memory.
+  void restore(Bytes topic, Message message, Stamp stamp = {}, Author author = {}) {
+    Entry& entry = add(topic);
+    entry.stamp = stamp;
+    entry.author = std::move(author);
+    set(topic, entry, std::move(message));
+  }
+  // Gives `visit` the real values and the removals from the topic `from` on, $SYS apart, while it
+  // returns true. Then `from` is the next. True at the end.
+  using VisitValue = std::function<bool(Bytes topic, const Message&, Stamp)>;
+  bool visit_some(std::string& from, const VisitValue& visit) const;
+
+  // Gives `visit` the levels that follow `prefix`, from the topic `from` on: each once with its own
+  // value and since when it has that, if it is known, and once without if there are values below
+  // it. True when there are no more, or `visit` has returned false. Otherwise `from` is the next.
+  using VisitBranch = std::function<bool(Bytes, const Message&, std::optional<Instant>)>;
+  bool visit_branches(Bytes prefix, std::string& from, Instant now, const VisitBranch& visit) const;
+
+  // Gives `found` the values that match each key in turn, with the key's place, until the next
+  // would pass `budget_bytes` or it has run long enough. `cursor.filter` ends at `keys.size()`.
+  void scan(std::span<const matcher::Key> keys, ScanCursor& cursor, std::size_t budget_bytes,
+            Instant now, const std::function<void(std::uint32_t, const Message&)>& found) const;
+
+  // Frees some of what has expired or was removed, going on from where it last stopped. `expired`
+  // is told of each value, and must not change the store. It is left to remove a reference topic's.
+  void sweep(Instant now, const std::function<void(Bytes topic, bool is_reference)>& expired);
+
+  // Every removal is remembered for `removal_life` from now.
+  void renew_removals(Instant now) { removals_renewed_ = now; }
+
+ private:
+  // One without a message records a removal, until no older value can still be on its way.
+  struct Entry {
+    Message message;
+    Author author;
+    Stamp stamp;  // Of the last real value or removal.
+    bool is_reference = false;
+  };
+
+  using Entries = std::map<std::string, Entry, matcher::LevelOrder>;
+
+  bool is_forgotten(const Entry& removal, Instant now) const {
+    return now > std::max(removal.stamp.clock, removals_renewed_) + removal_life_;
+  }
+  Entry& add(Bytes topic);
+  void set(Bytes topic, Entry& entry, Message message);
+  Entries::iterator erase(Entries::iterator place);
+
+  Pool& pool_;
+  const Duration removal_life_;
+  Instant removals_renewed_ = Instant::min();
+  Charge index_memory_;
+  Entries entries_;
+  std::unordered_map<Bytes, Entry*, TextHasher> by_topic_;
+  std::size_t size_ = 0;
+  std::size_t removal_bytes_ = 0;
+  std::string sweep_from_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,44 @@
+// What a shard needs of a cluster to get messages to the subscribers of other nodes. A broker that
+// stands alone has none. One shard's thread only.
+#pragma once
+
+#include "dataplane/cluster/chart.h"
+#include "dataplane/message/retained_stamp.h"
+#include "dataplane/message/run.h"
+#include "dataplane/routing/publisher.h"
+#include "dataplane/session/route.h"
+
+namespace switchyard {
+
+class FilterSummary;
+
+class Forwarding {
+ public:
+  // Whether this is the first of the live nodes. It does what every node could, and only one
+  // should.
+  virtual bool is_first() const = 0;
+  // Whether some node that has not been removed has no connection from this shard.
+  virtual bool misses_a_node() const = 0;
+
+  // A route of subscribers has opened or closed, or the members of a group that this shard owns
+  // have changed. All so far is in force on every node once the ticket has been announced.
+  virtual void announce(const Route& route, bool is_open) = 0;
+  virtual std::uint64_t ticket() const = 0;
+  virtual bool has_announced(std::uint64_t ticket) const = 0;
+  // Those that other nodes have announced to this shard, as keys.
+  virtual void summarise_filters(FilterSummary& summary) const = 0;
+
+  // On the publisher's shard. A retained message goes by the second alone, to every node.
+  virtual void forward(const Run& run, Routes routes, const Publisher& publisher,
+                       const AckToken& token) = 0;
+  virtual void forward_retained(const Run& run, Stamp stamp, Routes routes,
+                                const Publisher& publisher, const AckToken& token) = 0;
+  // To a group's members on another node. `token` is owed a result.
+  virtual void forward_to_group(cluster::NodeId node, const Route& group, const Run& run,
+                                const AckToken& token, cluster::NodeSet tried) = 0;
+
+ protected:
+  ~Forwarding() = default;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,46 @@
+#include "dataplane/runtime/ack_aggregators.h"
+
+namespace switchyard {
+
+AckToken AckAggregators::add(const AckToken& like, const AckToken& parent, Sequel sequel) {
+  const Aggregator& aggregator = aggregators_.emplace(Aggregator{parent, std::move(sequel)});
+  return {.publisher = like.publisher,
+          .ack = Slab<Aggregator>::id_of(aggregator).index,
+          .report = like.is_storing() ? AckToken::Report::storing_aggregator
+                                      : AckToken::Report::aggregator,
+          .depth = like.depth,
+          .aggregator_shard = index_};
+}
+
+void AckAggregators::receive(const record::AckResult& result) {
+  Aggregator& aggregator = aggregators_.at(result.token.ack);
+  SWITCHYARD_ASSERT(aggregator.results_due >= result.token.weight);
+  const mqtt::Fault fault =
+      result.fault.reason == kNoRecipient.reason ? mqtt::Fault{} : result.fault;
+  // A result without weight is from `Acks::report_drop`.
+  if (fault || (result.token.weight == 0 && !aggregator.fault)) aggregator.fault = fault;
+  aggregator.results_due -= result.token.weight;
+  if (aggregator.results_due != 0) return;
+  if (aggregator.sequel) return complete_.push_back(&aggregator);
+  close(aggregator);
+}
+
+void AckAggregators::close(Aggregator& aggregator) {
+  const record::AckResult result{aggregator.parent, aggregator.fault};
+  aggregators_.erase(aggregator);
+  if (result.token.awaits_results()) acks_.report(result.token, result.fault);
+}
+
+// One may complete another, which then joins the end of the list.
+std::size_t AckAggregators::run_sequels() {
+  std::size_t count = 0;
+  while (count < complete_.size()) {
+    Aggregator& aggregator = *complete_[count++];
+    aggregator.sequel(aggregator.fault);
+    close(aggregator);
+  }
+  complete_.clear();
+  return count;
+}
+
+}  // namespace switchyard

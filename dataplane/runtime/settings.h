@@ -1,0 +1,71 @@
+// What every shard is told at the start. Read-only from then on; any thread.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataplane/access/acl_snapshot.h"
+#include "dataplane/catalog/directory.h"
+#include "dataplane/log/tuning.h"
+#include "dataplane/runtime/limits.h"
+#include "dataplane/stream/directory.h"
+#include "dataplane/views/directory.h"
+#include "matcher/filter.h"
+
+namespace switchyard {
+
+// When a listener admits clients that have no user.
+enum class Anonymous : std::uint8_t { never, until_first_user, always };
+
+// Whether acknowledgements wait for the disk, or the disk follows within a second.
+enum class Fsync : std::uint8_t { always, interval };
+
+// What a connection speaks. See `Protocol`.
+enum class ProtocolKind : std::uint8_t { mqtt, peer, count };
+
+struct ListenerRules {
+  matcher::Dialect wildcards = matcher::Dialect::mqtt;
+  Anonymous anonymous = Anonymous::never;
+  ProtocolKind protocol = ProtocolKind::mqtt;
+};
+
+class Peers;
+class Shard;
+
+// What a node of a cluster has besides.
+struct NodeSettings {
+  std::uint8_t id = 0;
+  // Of the wall clock over the steady one, as of the start. Stamps travel and are stored with it.
+  Duration wall_lead{};
+  // How far the stamps of other nodes have been ahead of the clock. Relaxed: it only grows, and
+  // what is ordered by it is ordered by lanes and sockets too.
+  std::shared_ptr<std::atomic<Duration>> stamp_lead = std::make_shared<std::atomic<Duration>>();
+  std::function<std::unique_ptr<Peers>(Shard&)> make_peers;
+};
+
+struct ShardSettings {
+  static constexpr std::size_t kSampledTopics = 8192;
+
+  std::size_t shards = 1;
+  Limits limits;  // With the connection and memory limits worked out.
+  std::vector<ListenerRules> listeners;
+  std::string version;
+  std::uint64_t seed = 0;             // For hash tables and assigned client ids.
+  std::size_t lane_bytes = 2 * kMiB;  // Past this much unread, a lane holds its publishers.
+  std::shared_ptr<const access::AclSnapshot> acl_snapshot =
+      std::make_shared<access::AclSnapshot>();  // The first.
+  std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
+  std::shared_ptr<const views::Directory> views = std::make_shared<views::Directory>();
+  std::shared_ptr<const catalog::Directory> events = std::make_shared<catalog::Directory>();
+  std::size_t sampled_topics = kSampledTopics;  // On each shard. 0 turns sampling off.
+  Fsync fsync = Fsync::always;
+  Duration longest_gathering = std::chrono::milliseconds(2);  // See `Sender::may_gather`.
+  log::Tuning storage;
+  std::optional<NodeSettings> node;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,34 @@
+// What a shard remembers for operators: its last denials, and how its last clients left. One
+// shard's thread only.
+#pragma once
+
+#include "dataplane/runtime/reports.h"
+#include "dataplane/session/session.h"
+
+namespace switchyard {
+
+class Recent {
+ public:
+  static constexpr std::size_t kDenials = 256;
+  static constexpr std::size_t kDepartures = 1024;
+  static constexpr std::size_t kLongestText = 256;
+
+  // These reuse the memory of what they replace.
+  void note_denial(Instant at, const char* action, const char* reason, Bytes client_id,
+                   std::optional<Bytes> username, Bytes subject);
+  void note_denial(Instant at, const char* action, const char* reason, const Session& session,
+                   Bytes subject);
+  void note_departure(const Session& session);
+
+  // The oldest first.
+  std::vector<Denial> denials() const;
+  std::optional<ClientReport> departure_of(Bytes client_id) const;
+
+ private:
+  std::vector<Denial> denials_;
+  std::size_t denials_noted_ = 0;
+  std::vector<ClientReport> departures_;
+  std::size_t departures_noted_ = 0;
+};
+
+}  // namespace switchyard

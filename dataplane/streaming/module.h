@@ -1,0 +1,32 @@
+// Streams, their partitions, and the named subscriptions that read them. One shard's thread only.
+#pragma once
+
+#include "dataplane/streaming/named_consumers.h"
+#include "dataplane/streaming/named_fetches.h"
+#include "dataplane/streaming/named_subscriptions.h"
+#include "dataplane/streaming/partitions.h"
+#include "dataplane/streaming/stream_line.h"
+#include "dataplane/streaming/streams.h"
+
+namespace switchyard {
+
+struct ConnectionModule;
+struct DeliveryModule;
+struct PersistenceModule;
+struct RoutingModule;
+class Runtime;
+
+struct StreamingModule {
+  StreamingModule(Runtime& runtime, PersistenceModule& persistence, RoutingModule& routing,
+                  ConnectionModule& network, DeliveryModule& delivery);
+
+  Replication* replication = nullptr;  // Set by a cluster.
+  Partitions partitions;
+  Streams streams;
+  StreamLine stream_line;
+  NamedFetches fetches;
+  NamedSubscriptions named;
+  NamedConsumers consumers;
+};
+
+}  // namespace switchyard

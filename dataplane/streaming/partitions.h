@@ -1,0 +1,79 @@
+// The partitions that this shard has: appends to them, shows their figures, and removes what has
+// outlived its retention. One shard's thread only.
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "dataplane/log/log.h"
+#include "dataplane/stream/directory.h"
+#include "dataplane/streaming/replication.h"
+
+namespace switchyard {
+
+class Commits;
+class Receipts;
+class Runtime;
+
+inline log::Name log_of(stream::StreamId id, std::uint32_t partition) {
+  return {id, partition, log::Kind::partition};
+}
+
+class Partitions {
+ public:
+  Partitions(Runtime& runtime, Commits& commits, Receipts& receipts,
+             Replication* const& replication)
+      : runtime_(runtime), commits_(commits), receipts_(receipts), replication_(replication) {}
+
+  // Opens the logs of new partitions, and drops those of streams that have gone.
+  void install(std::shared_ptr<const stream::Directory> directory);
+
+  void append(const record::Append& append, Bytes key, Bytes packets);
+  void receive(const record::Append& record, Bytes tail) {
+    append(record, tail.substr(0, record.entry.key_size), tail.substr(record.entry.key_size));
+  }
+  void receive(record::Trim trim);
+
+  void note_grown(std::span<const log::Name> logs);
+  // In a cluster, for a partition that another node leads.
+  void show_foreign(stream::StreamId id, std::uint32_t partition,
+                    std::span<const std::uint64_t> figures);
+  // Whether the stream's namespace is at its limit. If so, the token has had its result.
+  bool refuses_for_quota(const record::Append& append);
+  // Once a second. It visits only the streams that have grown, or have something due.
+  void apply_retention();
+
+ private:
+  struct Partition {
+    log::Log* log = nullptr;  // Null if another shard has it.
+    std::uint64_t last_segment = UINT64_MAX;
+    WallTime segment_began;
+  };
+  struct Held {
+    std::shared_ptr<const stream::Stream> stream;
+    stream::Space space;
+    std::vector<Partition> partitions;
+    WallTime review_due = WallTime::max();  // Of its retention.
+  };
+
+  bool is_in_charge(const Held& held, std::uint32_t partition) const;
+  bool refuses_for_quota(const Held& held, const record::Append& append);
+  void open(Held& held);
+  void close(stream::StreamId id);
+  void set_review(Held& held, WallTime due);
+  WallTime next_review_of(const Held& held) const;
+  void show(Held& held, std::uint32_t partition);
+  void trim_by_age(Held& held, std::uint32_t partition);
+  void trim_by_size(Held& held);
+
+  Runtime& runtime_;
+  Commits& commits_;
+  Receipts& receipts_;
+  Replication* const& replication_;
+  std::unordered_map<stream::StreamId, Held> streams_;
+  const Held* last_ = nullptr;  // That was appended to.
+  std::shared_ptr<const stream::Directory> directory_;
+  std::set<std::pair<WallTime, stream::StreamId>> reviews_;
+};
+
+}  // namespace switchyard

@@ -1,0 +1,55 @@
+#include "dataplane/view_engine/view_tasks.h"
+
+#include "dataplane/runtime/tasks.h"
+#include "dataplane/view_engine/views.h"
+
+namespace switchyard {
+
+std::vector<std::function<Task(std::size_t)>> command::install_views(
+    const views::Directory& directory) {
+  Task learn = [&directory](Views& views) {
+    views.learn(directory);
+    return Progress::done;
+  };
+  Task route = until_routed([](Views& views) {
+    views.change_routes();
+    return Progress::done;
+  });
+  Task forget = [](Views& views) {
+    views.forget_removed();
+    return Progress::done;
+  };
+  return {[=](std::size_t) { return learn; }, [=](std::size_t) { return route; },
+          [](std::size_t) {
+            return Task([survey = ViewSurvey()](ViewSurveys& view_surveys) mutable {
+              return view_surveys.advance(survey);
+            });
+          },
+          [=](std::size_t) { return forget; }};
+}
+
+Task query::view_counts(std::map<views::ViewId, views::Counts>& found) {
+  return [&](Views& views) {
+    for (const auto& [id, live] : views.all()) found[id] = live.counts;
+    return Progress::done;
+  };
+}
+
+Task query::some_view_counts(std::map<views::ViewId, views::Counts>& found,
+                             std::span<const views::ViewId> ids) {
+  return [&found, ids](Views& views) {
+    for (const views::ViewId id : ids) {
+      if (const LiveView* const live = views.find(id)) found[id] = live->counts;
+    }
+    return Progress::done;
+  };
+}
+
+Task query::retained_payload(const std::string& topic, std::string& found) {
+  return [&](Retained& retained) {
+    found = retained.payload_of(topic);
+    return Progress::done;
+  };
+}
+
+}  // namespace switchyard
