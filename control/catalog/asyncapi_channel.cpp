@@ -6,8 +6,7 @@
 
 #include "control/catalog/documents.h"
 #include "control/catalog/portable_schema.h"
-#include "control/catalog/trees.h"
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 #include "dataplane/catalog/schema_vocabulary.h"
 
 namespace switchyard {
@@ -209,7 +208,7 @@ class ChannelReader {
     } catch (const Refusal& refusal) {
       text->refuse(refusal.what());
     }
-    if (sorted_text(portable_schema(exact)) == sorted_text(payload)) return exact;
+    if (portable_schema(exact).dump_sorted() == payload.dump_sorted()) return exact;
     note(*text, "the payload has been edited since the export, so this is passed over");
     return payload;
   }

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include "control/catalog/documents.h"
-#include "control/catalog/trees.h"
 #include "control/catalog/yaml.h"
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 
@@ -40,7 +39,6 @@ std::vector<AsyncApiDocument::Channel> AsyncApiDocument::channels() {
 }
 
 bool looks_like_asyncapi(Bytes text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   const std::size_t start = text.find_first_not_of(" \t\r\n");
   if (start != Bytes::npos && text[start] == '{' && text.find("\"asyncapi\"") != Bytes::npos)
     return true;

@@ -5,7 +5,6 @@
 #include "control/catalog/asyncapi_document.h"
 #include "control/catalog/portable_schema.h"
 #include "control/catalog/subschemas.h"
-#include "control/catalog/trees.h"
 
 namespace switchyard {
 namespace {
@@ -77,11 +76,11 @@ Json describe_channel(const EventDefinition& event, Json::Object& schemas) {
 }  // namespace
 
 // The application that it describes is the broker, which sends each event to its subscribers.
-Json export_asyncapi(const EventBook& book, const std::string& version) {
+Json export_asyncapi(const EventSnapshot& snapshot, const std::string& version) {
   Json::Object channels;
   Json::Object operations;
   Json::Object schemas;
-  for (const auto& entry : book.entries) {
+  for (const auto& entry : snapshot.entries) {
     const std::string& name = entry.second->name;
     channels.push_back({name, describe_channel(*entry.second, schemas)});
     operations.push_back(

@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include "control/catalog/asyncapi_channel.h"
-#include "control/catalog/trees.h"
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 namespace {
 
 class Importer {
  public:
-  Importer(AsyncApiDocument& document, const EventBook& present, const ImportOptions& options,
+  Importer(AsyncApiDocument& document, const EventSnapshot& present, const ImportOptions& options,
            std::size_t readers)
       : document_(document),
         present_(present),
@@ -51,7 +50,8 @@ class Importer {
       return note(channel.body.path() + ": it has no address, so it is no event");
     const Bytes root = Bytes(*channel.address).substr(0, channel.address->find("/{"));
     ChannelDraft draft = read_channel(channel, document_, bundler_);
-    const EventBook::Entry* const before = draft.is_exported ? nullptr : present_.with_root(root);
+    const EventSnapshot::Entry* const before =
+        draft.is_exported ? nullptr : present_.with_root(root);
     const std::string name = before != nullptr   ? before->name
                              : draft.is_exported ? channel.key
                                                  : free_name(channel.key, root);
@@ -107,7 +107,7 @@ class Importer {
   }
 
   AsyncApiDocument& document_;
-  const EventBook& present_;
+  const EventSnapshot& present_;
   const ImportOptions& options_;
   const std::size_t readers_;
   SchemaBundler bundler_;
@@ -120,7 +120,7 @@ class Importer {
 
 }  // namespace
 
-ImportedEvents import_asyncapi(AsyncApiDocument& document, const EventBook& present,
+ImportedEvents import_asyncapi(AsyncApiDocument& document, const EventSnapshot& present,
                                const ImportOptions& options, std::size_t readers) {
   return Importer(document, present, options, readers).run();
 }

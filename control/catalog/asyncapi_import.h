@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/catalog/asyncapi_document.h"
-#include "control/catalog/book.h"
+#include "control/catalog/snapshot.h"
 
 namespace switchyard {
 
@@ -23,7 +23,7 @@ struct ImportedEvents {
 
 // A channel whose root is in `present` keeps that event's name, owner and mode, unless the channel
 // comes from an export. `readers` is the number of shards.
-ImportedEvents import_asyncapi(AsyncApiDocument& document, const EventBook& present,
+ImportedEvents import_asyncapi(AsyncApiDocument& document, const EventSnapshot& present,
                                const ImportOptions& options, std::size_t readers);
 
 }  // namespace switchyard

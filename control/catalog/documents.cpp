@@ -6,9 +6,8 @@
 #include <cctype>
 
 #include "control/catalog/search.h"
-#include "control/catalog/trees.h"
+#include "control/common/encodings.h"
 #include "control/rules/documents.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard {
 namespace {
@@ -117,7 +116,7 @@ Json::Object EventDefinition::fields() const {
 }
 
 bool EventDefinition::says_the_same_as(const EventDefinition& other) const {
-  return bytes == other.bytes && sorted_text(fields()) == sorted_text(other.fields());
+  return bytes == other.bytes && Json(fields()).dump_sorted() == Json(other.fields()).dump_sorted();
 }
 
 EventDefinition read_event(const std::string& name, const Field& body, std::size_t readers) {

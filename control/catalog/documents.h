@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 #include "dataplane/catalog/directory.h"
 
 namespace switchyard {

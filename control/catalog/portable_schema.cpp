@@ -5,7 +5,6 @@
 
 #include "control/catalog/references.h"
 #include "control/catalog/subschemas.h"
-#include "control/catalog/trees.h"
 #include "dataplane/catalog/schema_vocabulary.h"
 
 namespace switchyard {
@@ -18,7 +17,7 @@ bool is_one_of(Bytes name, std::initializer_list<Bytes> names) {
 bool has_no_repeats(const Json::Array& items) {
   std::set<std::string> seen;
   return std::all_of(items.begin(), items.end(),
-                     [&](const Json& item) { return seen.insert(sorted_text(item)).second; });
+                     [&](const Json& item) { return seen.insert(item.dump_sorted()).second; });
 }
 
 bool is_portable(const Json& subschema, Bytes keyword, const Json& value) {

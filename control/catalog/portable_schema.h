@@ -2,7 +2,7 @@
 // document. Any thread.
 #pragma once
 
-#include "control/rules/json.h"
+#include "control/common/json.h"
 
 namespace switchyard {
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 #include "dataplane/base/bytes.h"
 
 namespace switchyard {

@@ -1,15 +1,14 @@
 #include "control/catalog/registry.h"
 
-#include "control/catalog/stored.h"
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 
-Result<> EventRegistry::load() { return start_from(read_event_book(store(), shards_)); }
+Result<> EventRegistry::load() { return start_from(read_event_snapshot(store_, shards_)); }
 
 void EventRegistry::follow(std::span<const Store::Write> writes) {
   if (touches(writes, {kEventKind}))
-    follow_with([&](EventBook& book) { follow_writes(book, writes, shards_); });
+    follow_with([&](EventSnapshot& snapshot) { follow_writes(snapshot, writes, shards_); });
 }
 
 EventRegistry::Outcome EventRegistry::set(const std::string& actor, const std::string& name,
@@ -37,36 +36,35 @@ void EventRegistry::remove(const std::string& actor, const std::string& name) {
 
 EventRegistry::Imported EventRegistry::import_document(const std::string& actor, Bytes text,
                                                        const ImportOptions& options,
-                                                       Manner manner) {
+                                                       ChangeOptions change_options) {
   AsyncApiDocument document(text);
   Imported imported;
   const auto edit = [&](EventRevision& revision) {
     auto [events, notes] = import_asyncapi(document, revision.so_far(), options, shards_);
     imported = {.unchanged = events.size(), .notes = std::move(notes)};
-    revision.set(std::move(events), manner.on_break);
+    revision.set(std::move(events), change_options.on_break);
   };
   imported.difference =
-      change({.actor = actor, .action = "catalog.import"}, edit, manner.is_dry_run).difference;
+      change({.actor = actor, .action = "catalog.import"}, edit, change_options.is_dry_run)
+          .difference;
   imported.unchanged -= imported.difference.added.size() + imported.difference.changed.size();
   return imported;
 }
 
 EventRegistry::Applied EventRegistry::apply(const std::string& actor, const Json& document,
                                             ViewRegistry& views, StreamRegistry& streams,
-                                            Registry& rules, Manner manner) {
-  ViewRegistry::Applied others;
-  const auto apply_the_rest = [&](const Registry::Commit& together) {
-    others = views.apply(actor, document, streams, rules, manner.is_dry_run, together);
-  };
-  Outcome events{.book = book()};
-  if (std::optional<std::vector<EventDefinition>> given = read_events(document, shards_)) {
-    events = change_with(
-        [&](EventRevision& revision) { revision.replace_all(std::move(*given), manner.on_break); },
-        manner.is_dry_run, {}, apply_the_rest);
-  } else {
-    apply_the_rest({});
+                                            AccessRegistry& rules, ChangeOptions change_options) {
+  Transaction transaction(store_, {.actor = actor, .action = "config.apply"},
+                          change_options.is_dry_run);
+  Outcome events{.snapshot = snapshot()};
+  if (auto given = read_events(document, shards_)) {
+    events = stage(transaction, [&](EventRevision& revision) {
+      revision.replace_all(std::move(*given), change_options.on_break);
+    });
   }
-  return {std::move(others), std::move(events)};
+  Applied applied{views.apply(transaction, document, streams, rules), std::move(events)};
+  transaction.commit();
+  return applied;
 }
 
 }  // namespace switchyard

@@ -1,27 +1,26 @@
-// Holds the events, and makes each change first durable and then effective. A change that is
-// refused throws a Refusal, and leaves everything as it was. Any thread but a shard's.
+// The registry of the catalog's events. Any thread but a shard's.
 #pragma once
 
 #include "control/catalog/asyncapi_import.h"
-#include "control/catalog/revision.h"
+#include "control/catalog/stored.h"
 #include "control/views/registry.h"
 
 namespace switchyard {
 
-class EventRegistry : public Keeper<EventBook, EventRevision> {
+class EventRegistry : public Registry<EventSnapshot, EventRevision> {
  public:
-  struct Manner {
+  struct ChangeOptions {
     bool is_dry_run = false;
     OnBreak on_break = OnBreak::refuse;
   };
 
-  EventRegistry(Store& store, std::size_t shards) : Keeper(store), shards_(shards) {}
+  EventRegistry(Store& store, std::size_t shards) : Registry(store), shards_(shards) {}
 
   Result<> load();
-  // Puts in force what another node has committed.
+  // Installs a change that another node has saved.
   void follow(std::span<const Store::Write> writes);
 
-  // `actor` is for the audit trail. What changes nothing is neither recorded nor installed.
+  // `actor` is for the audit trail.
   Outcome set(const std::string& actor, const std::string& name, const Field& body,
               OnBreak on_break);
   // As `set`, but a name that is taken is a conflict.
@@ -30,12 +29,12 @@ class EventRegistry : public Keeper<EventBook, EventRevision> {
 
   // Sets an event for each channel of an AsyncAPI document in one transaction, and removes none.
   struct Imported {
-    Difference::Names difference;
+    ChangedNames difference;
     std::size_t unchanged = 0;
     std::vector<std::string> notes;
   };
   Imported import_document(const std::string& actor, Bytes text, const ImportOptions& options,
-                           Manner manner);
+                           ChangeOptions change_options);
 
   // Applies a whole document of rules in one transaction. Its events, if it has that section,
   // replace these; the rest is as in ViewRegistry.
@@ -43,7 +42,7 @@ class EventRegistry : public Keeper<EventBook, EventRevision> {
     Outcome events;
   };
   Applied apply(const std::string& actor, const Json& document, ViewRegistry& views,
-                StreamRegistry& streams, Registry& rules, Manner manner);
+                StreamRegistry& streams, AccessRegistry& rules, ChangeOptions change_options);
 
  private:
   const std::size_t shards_;

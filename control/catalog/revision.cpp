@@ -5,7 +5,7 @@
 #include <set>
 
 #include "control/catalog/versions.h"
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 #include "dataplane/catalog/compatibility.h"
 
 namespace switchyard {
@@ -30,8 +30,8 @@ Refusal refusal_of_break(const EventDefinition& event, const catalog::Break& fou
 void EventRevision::set(std::vector<EventDefinition> events, OnBreak on_break) {
   std::vector<EventDefinition> changes;
   for (EventDefinition& event : events) {
-    const auto found = book_->entries.find(event.name);
-    if (found == book_->entries.end()) {
+    const auto found = snapshot_->entries.find(event.name);
+    if (found == snapshot_->entries.end()) {
       difference_.added.push_back(event.name);
     } else if (found->second->says_the_same_as(event)) {
       continue;
@@ -42,13 +42,13 @@ void EventRevision::set(std::vector<EventDefinition> events, OnBreak on_break) {
     changes.push_back(std::move(event));
   }
   for (EventDefinition& event : changes) put(std::move(event), on_break);
-  check_count(book_->entries.size(), kMostEvents, "events");
-  check_catalog_size(book_->bytes);
+  check_count(snapshot_->entries.size(), kMostEvents, "events");
+  check_catalog_size(snapshot_->bytes);
 }
 
 void EventRevision::replace_all(std::vector<EventDefinition> events, OnBreak on_break) {
   std::set<Bytes> unnamed;
-  for (const auto& entry : book_->entries) unnamed.insert(entry.first);
+  for (const auto& entry : snapshot_->entries) unnamed.insert(entry.first);
   for (const EventDefinition& event : events) unnamed.erase(event.name);
   for (const Bytes name : unnamed) remove(std::string(name));
   set(std::move(events), on_break);
@@ -60,16 +60,17 @@ void EventRevision::remove(const std::string& name) {
 }
 
 void EventRevision::take_out(Bytes name) {
-  const Bytes root = book_->at(name).root();
-  taken_out_.emplace(root, book_->entries.at(name));
-  book_->erase(name);
+  const Bytes root = snapshot_->at(name).root();
+  taken_out_.emplace(root, snapshot_->entries.at(name));
+  snapshot_->erase(name);
 }
 
 // Consumers know a root and not a name. So an event that is renamed is held to the old schema, and
 // one that moves to a new root is not.
 void EventRevision::put(EventDefinition event, OnBreak on_break) {
   const auto found = taken_out_.find(event.root());
-  const EventBook::Entry* const before = found != taken_out_.end() ? found->second.get() : nullptr;
+  const EventSnapshot::Entry* const before =
+      found != taken_out_.end() ? found->second.get() : nullptr;
   if (before != nullptr && before->schema != event.schema) {
     if (const auto broken =
             catalog::first_break(before->compiled->schema.get(), event.compiled->schema.get())) {
@@ -78,13 +79,15 @@ void EventRevision::put(EventDefinition event, OnBreak on_break) {
     }
   }
   const bool keeps_its_id = before != nullptr && before->name == event.name;
-  book_->put(std::move(event), keeps_its_id ? before->id : ++book_->last_id);
+  snapshot_->put(std::move(event), keeps_its_id ? before->id : ++snapshot_->last_id);
 }
 
-void EventRevision::summarize_into(std::vector<std::string>& parts) const {
+std::vector<std::string> EventRevision::summary() const {
+  std::vector<std::string> parts;
   difference_.count_into(parts, "event");
   if (forced_ != 0)
     parts.push_back(fmt::format("forced {} breaking schema{}", forced_, forced_ > 1 ? "s" : ""));
+  return parts;
 }
 
 }  // namespace switchyard

@@ -4,8 +4,7 @@
 
 #include "control/catalog/documents.h"
 #include "control/catalog/subschemas.h"
-#include "control/catalog/trees.h"
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 namespace {

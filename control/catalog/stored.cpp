@@ -1,7 +1,5 @@
 #include "control/catalog/stored.h"
 
-#include "control/rules/registry.h"
-
 namespace switchyard {
 
 std::vector<Store::Write> writes_of(const EventRevision& revision) {
@@ -13,27 +11,29 @@ std::vector<Store::Write> writes_of(const EventRevision& revision) {
 }
 
 // Nothing on the disk refers to an event's id, so each start gives new ones.
-Result<std::shared_ptr<const EventBook>> read_event_book(Store& store, std::size_t readers) {
-  const auto book = std::make_shared<EventBook>();
+Result<std::shared_ptr<const EventSnapshot>> read_event_snapshot(Store& store,
+                                                                 std::size_t readers) {
+  const auto snapshot = std::make_shared<EventSnapshot>();
   const Result<> read =
       read_entries(store, kEventKind, [&](const std::string& name, const Field& entry) {
-        book->put(read_event(name, entry.at("definition"), readers), ++book->last_id);
+        snapshot->put(read_event(name, entry.at("definition"), readers), ++snapshot->last_id);
       });
   if (!read) return read.error();
-  return std::shared_ptr<const EventBook>(book);
+  return std::shared_ptr<const EventSnapshot>(snapshot);
 }
 
 // One that is replaced keeps its id, and so its counters.
-void follow_writes(EventBook& book, std::span<const Store::Write> writes, std::size_t readers) {
+void follow_writes(EventSnapshot& snapshot, std::span<const Store::Write> writes,
+                   std::size_t readers) {
   std::map<std::string, catalog::EventId> ids;
   for (const Store::Write& write : writes) {
-    if (write.kind != kEventKind || !book.entries.contains(write.name)) continue;
-    ids[write.name] = book.at(write.name).id;
-    book.erase(write.name);
+    if (write.kind != kEventKind || !snapshot.entries.contains(write.name)) continue;
+    ids[write.name] = snapshot.at(write.name).id;
+    snapshot.erase(write.name);
   }
   take_written(writes, kEventKind, [&](const std::string& name, const Field& entry) {
-    book.put(read_event(name, entry.at("definition"), readers),
-             ids.contains(name) ? ids[name] : ++book.last_id);
+    snapshot.put(read_event(name, entry.at("definition"), readers),
+                 ids.contains(name) ? ids[name] : ++snapshot.last_id);
   });
 }
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 
 namespace switchyard {
 

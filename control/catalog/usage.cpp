@@ -6,17 +6,17 @@
 
 namespace switchyard {
 
-std::map<catalog::EventId, double> rates_of_events(const EventBook& book,
+std::map<catalog::EventId, double> rates_of_events(const EventSnapshot& snapshot,
                                                    std::span<const catalog::SampledTopic> samples) {
   std::map<catalog::EventId, double> rates;
   for (const catalog::SampledTopic& sample : samples) {
-    if (const auto* const event = book.owner_of(sample.topic)) rates[event->id] += sample.rate;
+    if (const auto* const event = snapshot.owner_of(sample.topic)) rates[event->id] += sample.rate;
   }
   return rates;
 }
 
-Audiences::Audiences(std::span<const EventBook::Entry* const> events) {
-  for (const EventBook::Entry* const event : events) {
+Audiences::Audiences(std::span<const EventSnapshot::Entry* const> events) {
+  for (const EventSnapshot::Entry* const event : events) {
     const Bytes text = event->topic().text();
     std::string key;
     for (std::size_t at = 0, end = 0; at <= text.size(); at = end + 1) {

@@ -5,13 +5,13 @@
 #include <set>
 #include <span>
 
-#include "control/catalog/book.h"
+#include "control/catalog/snapshot.h"
 #include "dataplane/catalog/reports.h"
 
 namespace switchyard {
 
 // Messages a second. A topic counts for the longest root that it is under.
-std::map<catalog::EventId, double> rates_of_events(const EventBook& book,
+std::map<catalog::EventId, double> rates_of_events(const EventSnapshot& snapshot,
                                                    std::span<const catalog::SampledTopic> samples);
 
 // Counts the subscribers whose filters overlap the templates of some events. A filter is given as
@@ -19,7 +19,7 @@ std::map<catalog::EventId, double> rates_of_events(const EventBook& book,
 class Audiences {
  public:
   // They must outlive this.
-  explicit Audiences(std::span<const EventBook::Entry* const> events);
+  explicit Audiences(std::span<const EventSnapshot::Entry* const> events);
 
   // The levels of their templates that are not variables. No other text can tell two apart.
   const std::set<Bytes>& words() const { return words_; }

@@ -51,18 +51,18 @@ std::string next_version_of(Bytes root) {
   return fmt::format("{}{}{}{}", parts.before, parts.version[0], parts.numbers[0] + 1, parts.after);
 }
 
-std::vector<const EventBook::Entry*> family_of(const EventBook::Entry& event,
-                                               const EventBook& book) {
+std::vector<const EventSnapshot::Entry*> family_of(const EventSnapshot::Entry& event,
+                                                   const EventSnapshot& snapshot) {
   const VersionedRoot own(event.root());
   if (own.version.empty()) return {&event};
-  std::multimap<std::vector<std::uint64_t>, const EventBook::Entry*> by_age;
-  for (auto at = book.roots.lower_bound(own.before);
-       at != book.roots.end() && at->first.starts_with(own.before); ++at) {
+  std::multimap<std::vector<std::uint64_t>, const EventSnapshot::Entry*> by_age;
+  for (auto at = snapshot.roots.lower_bound(own.before);
+       at != snapshot.roots.end() && at->first.starts_with(own.before); ++at) {
     const VersionedRoot other(at->first);
     if (!other.version.empty() && other.before == own.before && other.after == own.after)
       by_age.emplace(other.numbers, at->second);
   }
-  std::vector<const EventBook::Entry*> family;
+  std::vector<const EventSnapshot::Entry*> family;
   for (const auto& member : by_age) family.push_back(member.second);
   return family;
 }

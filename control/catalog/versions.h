@@ -2,7 +2,7 @@
 // thread.
 #pragma once
 
-#include "control/catalog/book.h"
+#include "control/catalog/snapshot.h"
 
 namespace switchyard {
 
@@ -11,7 +11,7 @@ Bytes version_of(Bytes root);
 // The root that a breaking change should have.
 std::string next_version_of(Bytes root);
 // The oldest first. The event is one of them.
-std::vector<const EventBook::Entry*> family_of(const EventBook::Entry& event,
-                                               const EventBook& book);
+std::vector<const EventSnapshot::Entry*> family_of(const EventSnapshot::Entry& event,
+                                                   const EventSnapshot& snapshot);
 
 }  // namespace switchyard

@@ -11,9 +11,9 @@
 #include <map>
 #include <set>
 
-#include "control/catalog/trees.h"
-#include "control/rules/encodings.h"
-#include "control/rules/refusal.h"
+#include "control/common/encodings.h"
+#include "control/common/refusal.h"
+#include "control/common/text_file.h"
 
 namespace switchyard {
 namespace {
@@ -198,9 +198,9 @@ class YamlBuilder final : public YAML::EventHandler {
 
 // The library gives no event from a [...] or {...} that might be a key until it has scanned all of
 // it, and meanwhile keeps over 200 bytes for each token. This lets it scan only so far ahead.
-class RationedText final : public std::streambuf {
+class LimitedInput final : public std::streambuf {
  public:
-  RationedText(std::string text, const YamlBuilder& builder)
+  LimitedInput(std::string text, const YamlBuilder& builder)
       : text_(std::move(text)), builder_(builder) {}
 
  private:
@@ -252,9 +252,9 @@ const char* invisible_cause(Bytes text) {
 }  // namespace
 
 Json parse_yaml_or_json(Bytes text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (text.find('\0') != Bytes::npos || !is_utf8(text))
-    throw Refusal(Status::invalid, "it is not text in UTF-8");
+  Result<Bytes> decoded = decode_text(text);
+  if (!decoded) throw Refusal(Status::invalid, "line " + decoded.error().message);
+  text = *decoded;
   const std::size_t start = text.find_first_not_of(" \t\r\n");
   if (start != Bytes::npos && text[start] == '{') return Json::parse(text);
   if (text.size() > kLargestYaml) {
@@ -262,8 +262,8 @@ Json parse_yaml_or_json(Bytes text) {
                   fmt::format("YAML may have {} MiB; convert it to JSON", kLargestYaml / kMiB));
   }
   YamlBuilder builder;
-  RationedText rationed(with_line_feeds(text), builder);
-  std::istream stream(&rationed);
+  LimitedInput limited(with_line_feeds(text), builder);
+  std::istream stream(&limited);
   try {
     YAML::Parser parser(stream);
     // After some faults, such as a stray comma, the library finds empty documents for ever.

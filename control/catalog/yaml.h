@@ -1,7 +1,7 @@
 // YAML 1.2, read into the same values as JSON. Any thread but a shard's.
 #pragma once
 
-#include "control/rules/json.h"
+#include "control/common/json.h"
 #include "dataplane/base/bytes.h"
 
 namespace switchyard {

@@ -55,7 +55,7 @@ int exit_code_of(const Result<>& outcome) {
 // A bad value is refused here, as a mistake of usage. It is read again over the file's.
 void add_setting(CLI::App& app, const Setting& setting, Overrides& overrides) {
   const auto store = [&](const std::string& text) {
-    Draft trial;
+    ConfigDraft trial;
     or_refuse(setting.flag, setting.value.apply(trial, text));
     overrides.values[setting.key] = text;
   };

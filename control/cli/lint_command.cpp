@@ -7,9 +7,9 @@
 #include <cstdio>
 
 #include "control/catalog/asyncapi_document.h"
+#include "control/common/text_file.h"
 #include "control/lint/documents.h"
 #include "control/remote/table.h"
-#include "dataplane/api/whole_file.h"
 
 namespace switchyard {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::size_t kLargestLintedFileMiB = 32;
 constexpr std::size_t kMostTopicsInAFile = 1'000'000;
 
 Result<Subjects> read_subjects(const std::string& path) {
-  Result<std::string> text = read_whole_input(path, kLargestLintedFileMiB);
+  Result<std::string> text = read_text_file(path, kLargestLintedFileMiB);
   if (!text) return text.error();
   if (!looks_like_asyncapi(*text)) {
     Result<Subjects> list = lint::read_list(*text, kMostTopicsInAFile);

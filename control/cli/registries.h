@@ -25,7 +25,7 @@ struct Registries {
   StreamRegistry streams;
   ViewRegistry views;
   EventRegistry events;
-  Registry access;
+  AccessRegistry access;
   mesh::LinkRegistry links;
   Tokens tokens;
   bool took_initial_rules = false;

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "control/common/encodings.h"
+#include "control/common/whole_file.h"
 #include "control/placement/planner.h"
-#include "control/rules/encodings.h"
 #include "control/rules/passwords.h"
 #include "control/store/data_folder.h"
-#include "dataplane/api/whole_file.h"
 
 namespace switchyard::cluster {
 

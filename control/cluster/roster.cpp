@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard::cluster {
 

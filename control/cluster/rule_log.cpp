@@ -4,8 +4,8 @@
 
 #include <thread>
 
+#include "control/common/encodings.h"
 #include "control/config/values.h"
-#include "control/rules/encodings.h"
 #include "control/rules/passwords.h"
 
 namespace switchyard::cluster {

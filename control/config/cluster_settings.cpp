@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "dataplane/api/whole_file.h"
+#include "control/common/text_file.h"
+#include "control/common/whole_file.h"
 
 namespace switchyard {
 namespace {
@@ -14,10 +15,7 @@ constexpr std::size_t kShortestSecret = 32;
 Result<std::string> read_secret(const std::string& path) {
   Result<std::string> text = read_whole_file(path, 1);
   if (!text) return Error{"--cluster-secret-file: " + text.error().message};
-  std::string secret = std::move(*text);
-  constexpr const char* kSpace = " \t\r\n";
-  if (secret.starts_with("\xEF\xBB\xBF")) secret.erase(0, 3);
-  secret.erase(secret.find_last_not_of(kSpace) + 1).erase(0, secret.find_first_not_of(kSpace));
+  std::string secret(secret_in(*text));
   if (secret.size() >= kShortestSecret) return secret;
   return Error{fmt::format(
       "the secret in {} is shorter than {} characters; make one with `openssl rand -hex 32`", path,

@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "control/common/whole_file.h"
 #include "dataplane/api/listeners.h"
-#include "dataplane/api/whole_file.h"
 
 namespace switchyard {
 

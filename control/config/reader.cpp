@@ -62,9 +62,9 @@ const char* flaw_of(const framing::TlsSettings& tls) {
   return tls.revocation_list.empty() ? nullptr : R"("revocation_list" needs "client_ca")";
 }
 
-class Reader {
+class ConfigReader {
  public:
-  Reader(const std::filesystem::path& path, const Overrides& overrides)
+  ConfigReader(const std::filesystem::path& path, const Overrides& overrides)
       : path_(path), overrides_(overrides) {}
 
   Result<Config> read(std::string_view text) {
@@ -257,7 +257,7 @@ class Reader {
 
   const std::filesystem::path& path_;
   const Overrides& overrides_;
-  Draft draft_;
+  ConfigDraft draft_;
   const TomlNode* listeners_ = nullptr;
   std::map<std::string, std::size_t> lines_;  // Of the settings that were given. 0: by a flag.
 };
@@ -266,7 +266,7 @@ class Reader {
 
 Result<Config> parse_config(std::string_view text, const std::filesystem::path& path,
                             const Overrides& overrides) {
-  Result<Config> config = Reader(path, overrides).read(text);
+  Result<Config> config = ConfigReader(path, overrides).read(text);
   if (!config) return as_one_line(config.error());
   return config;
 }

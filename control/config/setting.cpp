@@ -15,26 +15,27 @@ using Settings = std::vector<Setting>;
 
 // A place is a function that finds a setting's field in a draft.
 template <typename Part, typename Field>
-auto in(Part& (*part)(Draft&), Field Part::*field) {
-  return [=](Draft& draft) -> Field& { return part(draft).*field; };
+auto in(Part& (*part)(ConfigDraft&), Field Part::*field) {
+  return [=](ConfigDraft& draft) -> Field& { return part(draft).*field; };
 }
-Config& node(Draft& draft) { return draft.config; }
-BrokerSettings& broker(Draft& draft) { return draft.config.broker; }
-IdleSettings& idle(Draft& draft) { return draft.config.broker.idle; }
-Limits& limits(Draft& draft) { return draft.config.broker.limits; }
-BypassSettings& bypass(Draft& draft) { return draft.bypass; }
-tcp::Attachment& attachment(Draft& draft) { return draft.bypass.attachment; }
-ListenerSettings& defaults(Draft& draft) { return draft.defaults; }
-ListenerSettings& listener(Draft& draft) { return draft.listener(); }
-TlsSettings& tls(Draft& draft) {
+Config& node(ConfigDraft& draft) { return draft.config; }
+BrokerSettings& broker(ConfigDraft& draft) { return draft.config.broker; }
+IdleSettings& idle(ConfigDraft& draft) { return draft.config.broker.idle; }
+Limits& limits(ConfigDraft& draft) { return draft.config.broker.limits; }
+BypassSettings& bypass(ConfigDraft& draft) { return draft.bypass; }
+tcp::Attachment& attachment(ConfigDraft& draft) { return draft.bypass.attachment; }
+ListenerSettings& defaults(ConfigDraft& draft) { return draft.defaults; }
+ListenerSettings& listener(ConfigDraft& draft) { return draft.listener(); }
+TlsSettings& tls(ConfigDraft& draft) {
   std::optional<TlsSettings>& settings = draft.listener().tls;
   return settings ? *settings : settings.emplace();
 }
 
 template <typename Place, typename Parse>
-Value parsed(Place place, Parse parse, ValueKind kind, const std::string& type_name,
-             const std::string& default_text = {}) {
-  return {kind, type_name, default_text, [=](Draft& draft, std::string_view text) -> Result<> {
+SettingValue parsed(Place place, Parse parse, ValueKind kind, const std::string& type_name,
+                    const std::string& default_text = {}) {
+  return {kind, type_name, default_text,
+          [=](ConfigDraft& draft, std::string_view text) -> Result<> {
             auto value = parse(text);
             if (!value) return value.error();
             place(draft) = std::move(*value);
@@ -54,7 +55,7 @@ auto within(Result<Type> (*parse)(std::string_view), Type least, Type most, cons
 }
 
 template <typename Type, typename Place>
-Value choice(Place place, std::vector<std::pair<std::string, Type>> choices) {
+SettingValue choice(Place place, std::vector<std::pair<std::string, Type>> choices) {
   std::string names;
   for (const auto& each : choices) names += (names.empty() ? "" : "|") + each.first;
   const auto parse = [=](std::string_view text) -> Result<Type> {
@@ -67,8 +68,8 @@ Value choice(Place place, std::vector<std::pair<std::string, Type>> choices) {
 }
 
 template <typename Place>
-Value count(Place place, std::uint64_t least, std::uint64_t most) {
-  Draft fresh;
+SettingValue count(Place place, std::uint64_t least, std::uint64_t most) {
+  ConfigDraft fresh;
   using Number = std::remove_reference_t<decltype(place(fresh))>;
   const auto parse = [=](std::string_view text) -> Result<Number> {
     Result<std::uint64_t> number = parse_count(text, least, most);
@@ -80,7 +81,7 @@ Value count(Place place, std::uint64_t least, std::uint64_t most) {
 }
 
 template <typename Place>
-Value boolean(Place place, const char* default_text = "false") {
+SettingValue boolean(Place place, const char* default_text = "false") {
   return parsed(
       place, [](std::string_view text) { return Result<bool>(text == "true"); }, ValueKind::boolean,
       "", default_text);
@@ -93,36 +94,36 @@ Result<std::string> parse_text(std::string_view text) {
 }
 
 template <typename Place>
-Value path(Place place, const char* default_text = "") {
+SettingValue path(Place place, const char* default_text = "") {
   return parsed(place, parse_text, ValueKind::path, "PATH", default_text);
 }
 
 template <typename Place>
-Value size(Place place, std::size_t least, std::size_t most, const char* range,
-           const char* default_text) {
+SettingValue size(Place place, std::size_t least, std::size_t most, const char* range,
+                  const char* default_text) {
   return parsed(place, within(parse_size, least, most, range), ValueKind::quantity, "SIZE",
                 default_text);
 }
 
 template <typename Place>
-Value timeout(Place place, const char* default_text) {
+SettingValue timeout(Place place, const char* default_text) {
   return parsed(place, within<Duration>(parse_duration, 1ms, 24h, "from 1ms to 1d"),
                 ValueKind::quantity, "DURATION", default_text);
 }
 
-Value wildcards(ListenerSettings& (*part)(Draft&)) {
+SettingValue wildcards(ListenerSettings& (*part)(ConfigDraft&)) {
   return choice<matcher::Dialect>(
       in(part, &ListenerSettings::wildcards),
       {{"mqtt", matcher::Dialect::mqtt}, {"smart", matcher::Dialect::smart}});
 }
 
-Value backend() {
-  Value value =
+SettingValue backend() {
+  SettingValue value =
       choice<Backend>(in(broker, &BrokerSettings::backend), {{"auto", Backend::automatic},
                                                              {"uring", Backend::uring},
                                                              {"epoll", Backend::epoll},
                                                              {"dpdk", Backend::automatic}});
-  value.apply = [for_kernel = value.apply](Draft& draft, std::string_view text) {
+  value.apply = [for_kernel = value.apply](ConfigDraft& draft, std::string_view text) {
     draft.uses_dpdk = text == "dpdk";
     return for_kernel(draft, text);
   };
@@ -130,7 +131,7 @@ Value backend() {
 }
 
 template <typename Seconds>
-Value seconds(Seconds Limits::*field, Duration most, const char* range) {
+SettingValue seconds(Seconds Limits::*field, Duration most, const char* range) {
   const auto parse = [=](std::string_view text) -> Result<Seconds> {
     Result<Duration> time = within<Duration>(parse_duration, 1s, most, range)(text);
     if (!time) return time.error();
@@ -200,12 +201,12 @@ Settings node_settings() {
   };
 }
 
-ClusterSettings& cluster_of(Draft& draft) { return draft.config.cluster; }
-TlsSettings& cluster_tls(Draft& draft) { return draft.config.cluster.tls; }
-TlsSettings& etcd_tls(Draft& draft) { return draft.config.cluster.etcd_tls; }
+ClusterSettings& cluster_of(ConfigDraft& draft) { return draft.config.cluster; }
+TlsSettings& cluster_tls(ConfigDraft& draft) { return draft.config.cluster.tls; }
+TlsSettings& etcd_tls(ConfigDraft& draft) { return draft.config.cluster.etcd_tls; }
 
 void add_cluster(Settings& settings) {
-  const auto add = [&](const char* name, const char* flag, Value value, const char* help) {
+  const auto add = [&](const char* name, const char* flag, SettingValue value, const char* help) {
     settings.push_back({fmt::format("cluster.{}", name), flag, std::move(value), help});
   };
   const auto endpoint = [](io::Endpoint ClusterSettings::*field) {
@@ -240,7 +241,7 @@ void add_cluster(Settings& settings) {
 }
 
 void add_limits(Settings& settings) {
-  const auto add = [&](const char* name, Value value, const char* help) {
+  const auto add = [&](const char* name, SettingValue value, const char* help) {
     std::string flag = fmt::format("--{}", name);
     std::replace(flag.begin(), flag.end(), '_', '-');
     settings.push_back({fmt::format("limits.{}", name), flag, std::move(value), help, true});
@@ -295,7 +296,7 @@ void add_limits(Settings& settings) {
 }
 
 void add_listener(Settings& settings) {
-  const auto add = [&](const char* name, Value value, bool reloads) {
+  const auto add = [&](const char* name, SettingValue value, bool reloads) {
     settings.push_back(
         {fmt::format("{}.{}", kListenerTable, name), "", std::move(value), "", reloads});
   };

@@ -10,7 +10,7 @@
 namespace switchyard {
 
 // A configuration while it is being read.
-struct Draft {
+struct ConfigDraft {
   Config config;
   ListenerSettings defaults;  // What every listener starts from.
   bool uses_dpdk = false;
@@ -30,17 +30,17 @@ enum class ValueKind : std::uint8_t {
 };
 
 // How a setting's text is read, and where it goes.
-struct Value {
+struct SettingValue {
   ValueKind kind;
   std::string type_name;
   std::string default_text;
-  std::function<Result<>(Draft&, std::string_view)> apply;
+  std::function<Result<>(ConfigDraft&, std::string_view)> apply;
 };
 
 struct Setting {
   std::string key;   // With its table: "limits.overflow", "listener.tls.key".
   std::string flag;  // Empty: it has none.
-  Value value;
+  SettingValue value;
   std::string help;
   bool reloads = false;
 };

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "control/common/text_file.h"
+
 namespace switchyard {
 namespace {
 
@@ -17,8 +19,6 @@ constexpr std::size_t kMostDotsInALine = 1024;
 constexpr std::size_t kMostDotsBeforeBrackets = 2048;
 
 Result<> screen(std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    return Error{"1: the file is UTF-16; save it as UTF-8"};
   std::size_t line = 1;
   std::size_t dots = 0;
   std::size_t dots_counted = 0;
@@ -62,10 +62,12 @@ TomlNode convert(const toml::node& node, std::string_view key) {
 
 }  // namespace
 
-Result<TomlNode> parse_toml(std::string_view text) {
-  if (Result<> sound = screen(text); !sound) return sound.error();
+Result<TomlNode> parse_toml(std::string_view bytes) {
+  Result<Bytes> text = decode_text(bytes);
+  if (!text) return text.error();
+  if (Result<> sound = screen(*text); !sound) return sound.error();
   try {
-    return convert(toml::parse(text), {});
+    return convert(toml::parse(*text), {});
   } catch (const toml::parse_error& error) {
     return Error{fmt::format("{}: {}", error.source().begin.line, error.description())};
   }

@@ -20,6 +20,6 @@ struct TomlNode {
 };
 
 // An error is "LINE: what is wrong".
-Result<TomlNode> parse_toml(std::string_view text);
+Result<TomlNode> parse_toml(std::string_view bytes);
 
 }  // namespace switchyard

@@ -9,7 +9,7 @@
 namespace switchyard {
 namespace {
 
-struct Unit {
+struct UnitSuffix {
   std::string_view name;
   std::uint64_t factor;
 };
@@ -24,10 +24,11 @@ std::optional<std::uint64_t> take_number(std::string_view& text) {
 }
 
 // Leaves room to add the result to a clock, or to double it.
-std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
+std::optional<std::uint64_t> parse_quantity(std::string_view text,
+                                            std::span<const UnitSuffix> units) {
   const std::optional<std::uint64_t> number = take_number(text);
   if (text.starts_with(' ')) text.remove_prefix(1);
-  for (const Unit& unit : units) {
+  for (const UnitSuffix& unit : units) {
     if (number && text == unit.name && *number <= (std::uint64_t{1} << 60) / unit.factor)
       return *number * unit.factor;
   }
@@ -44,7 +45,7 @@ Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, st
 }
 
 Result<std::size_t> parse_size(std::string_view text) {
-  constexpr Unit kUnits[] = {
+  constexpr UnitSuffix kUnits[] = {
       {"", 1},      {"B", 1},     {"KiB", kKiB},     {"MiB", kMiB},        {"GiB", kKiB * kMiB},
       {"kB", 1000}, {"KB", 1000}, {"MB", 1'000'000}, {"GB", 1'000'000'000}};
   if (const auto bytes = parse_quantity(text, kUnits)) return *bytes;
@@ -53,8 +54,9 @@ Result<std::size_t> parse_size(std::string_view text) {
 
 Result<Duration> parse_duration(std::string_view text) {
   constexpr std::uint64_t kSecond = 1'000'000'000;
-  constexpr Unit kUnits[] = {{"us", 1000},        {"ms", kSecond / 1000}, {"s", kSecond},
-                             {"m", 60 * kSecond}, {"h", 3600 * kSecond},  {"d", 86400 * kSecond}};
+  constexpr UnitSuffix kUnits[] = {{"us", 1000},          {"ms", kSecond / 1000},
+                                   {"s", kSecond},        {"m", 60 * kSecond},
+                                   {"h", 3600 * kSecond}, {"d", 86400 * kSecond}};
   if (const auto nanoseconds = parse_quantity(text, kUnits)) return Duration(*nanoseconds);
   return Error{fmt::format("\"{}\" is not a duration, such as 500ms, 10s, 5m, 2h or 7d", text)};
 }

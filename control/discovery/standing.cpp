@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "control/common/encodings.h"
 #include "control/discovery/adoption.h"
 #include "control/lint/words.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard::discovery {
 
-Standing standing_of(const Discovered& found, const EventBook& book) {
-  const EventBook::Entry* const owner = book.owner_of(found.text);
+Standing standing_of(const Discovered& found, const EventSnapshot& snapshot) {
+  const EventSnapshot::Entry* const owner = snapshot.owner_of(found.text);
   if (owner != nullptr && has_shape(found.text, owner->topic().text()))
     return {.event = owner->name};
   Result<catalog::Template> compiled = catalog::Template::compile(found.text, {}, 1);
@@ -19,11 +19,11 @@ Standing standing_of(const Discovered& found, const EventBook& book) {
   }
   if (compiled->variables().size() != found.variables.size())
     return {.obstacle = "a level of its topics is in braces, and would be read as a variable"};
-  if (const EventBook::Entry* const other = book.with_root(compiled->root())) {
+  if (const EventSnapshot::Entry* const other = snapshot.with_root(compiled->root())) {
     return {.obstacle = fmt::format("the event {} has its root, with another template",
                                     in_quotes(other->name))};
   }
-  return {.suggested_name = free_name(compiled->root(), book)};
+  return {.suggested_name = free_name(compiled->root(), snapshot)};
 }
 
 void take_names(Discovered& found, Bytes event) {
@@ -38,10 +38,10 @@ void take_names(Discovered& found, Bytes event) {
   found.text = lint::join(levels, '/');
 }
 
-std::string free_name(Bytes root, const EventBook& book) {
+std::string free_name(Bytes root, const EventSnapshot& snapshot) {
   const std::string stem = name_from(root);
   std::string name = stem;
-  for (std::size_t tries = 2; book.entries.contains(name); ++tries)
+  for (std::size_t tries = 2; snapshot.entries.contains(name); ++tries)
     name = fmt::format("{}-{}", stem, tries);
   return name;
 }

@@ -1,7 +1,7 @@
 // What the catalog makes of a discovered template. Any thread.
 #pragma once
 
-#include "control/catalog/book.h"
+#include "control/catalog/snapshot.h"
 #include "control/discovery/fold.h"
 
 namespace switchyard::discovery {
@@ -13,12 +13,12 @@ struct Standing {
   std::optional<std::string> suggested_name;  // For adopting it.
 };
 
-Standing standing_of(const Discovered& found, const EventBook& book);
+Standing standing_of(const Discovered& found, const EventSnapshot& snapshot);
 
 // Gives its variables the names that they have in `event`, the template that describes it.
 void take_names(Discovered& found, Bytes event);
 
 // A name like the root, that no event has.
-std::string free_name(Bytes root, const EventBook& book);
+std::string free_name(Bytes root, const EventSnapshot& snapshot);
 
 }  // namespace switchyard::discovery

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 #include "control/rules/passwords.h"
 #include "matcher/filter.h"
 
 namespace switchyard::import {
 namespace {
 
-Result<AclEntry> parse_entry(const Line& line, std::string_view rest) {
+Result<AclEntry> parse_entry(const SourceLine& line, std::string_view rest) {
   using Access = AclEntry::Access;
   constexpr std::pair<std::string_view, Access> kWords[] = {{"read", Access::read},
                                                             {"write", Access::write},
@@ -37,9 +37,9 @@ Result<AclEntry> parse_entry(const Line& line, std::string_view rest) {
 }  // namespace
 
 // No error quotes a line, which may hold a password.
-Result<Passwords> parse_passwords(std::span<const Line> lines, Remarks& remarks) {
+Result<Passwords> parse_passwords(std::span<const SourceLine> lines, Remarks& remarks) {
   Passwords passwords;
-  for (const Line& line : lines) {
+  for (const SourceLine& line : lines) {
     const std::string_view text = line.text;
     const std::size_t colon = text.find(':');
     if (colon == std::string_view::npos || colon == 0) return line.error("expected USER:HASH");
@@ -56,10 +56,10 @@ Result<Passwords> parse_passwords(std::span<const Line> lines, Remarks& remarks)
   return passwords;
 }
 
-Result<Acl> parse_acl(std::span<const Line> lines) {
+Result<Acl> parse_acl(std::span<const SourceLine> lines) {
   Acl acl;
   std::vector<AclEntry>* section = &acl.anonymous;
-  for (const Line& line : lines) {
+  for (const SourceLine& line : lines) {
     std::string_view rest = line.text;
     const std::string_view word = take_word(rest);
     if (word == "user") {

@@ -24,7 +24,7 @@ struct Acl {
   std::vector<AclEntry> patterns;
 };
 
-Result<Passwords> parse_passwords(std::span<const Line> lines, Remarks& remarks);
-Result<Acl> parse_acl(std::span<const Line> lines);
+Result<Passwords> parse_passwords(std::span<const SourceLine> lines, Remarks& remarks);
+Result<Acl> parse_acl(std::span<const SourceLine> lines);
 
 }  // namespace switchyard::import

@@ -3,16 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <map>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
+#include "control/common/json.h"
 #include "dataplane/access/profile.h"
 #include "matcher/spaces.h"
 
 namespace switchyard::import {
 namespace {
 
-using Json = nlohmann::json;
+using JsonByName = std::map<std::string, Json>;
 
 // As literal text of a smart filter in a profile, its '/', '+' and '#' apart.
 std::string escaped(std::string_view text) {
@@ -37,14 +38,14 @@ bool mentions(const AclEntry& entry, std::string_view mark) {
 }
 
 // Whom a profile is for, as far as Mosquitto's patterns care.
-struct Holder {
+struct ProfileSubject {
   bool is_anonymous = false;
   std::string name;  // Empty for any ordinary one.
   bool is_of_2_1 = false;
 };
 
 // Nothing when the pattern does not apply.
-std::optional<std::string> pattern_for(const AclEntry& entry, const Holder& holder) {
+std::optional<std::string> pattern_for(const AclEntry& entry, const ProfileSubject& holder) {
   if (holder.name.find_first_of("+#") != std::string::npos) return {};
   if (holder.is_anonymous && mentions(entry, "%u")) return {};
   // A substituted value stays inside its level, and cannot begin a '$' topic. Such a name is known
@@ -83,7 +84,7 @@ void add_filter(Json& profile, const char* tier, const AclEntry& entry, const st
     const bool is_void = other == Access::read && entry.access != Access::deny &&
                          (filter.starts_with("$SYS") || filter.starts_with("$share"));
     if (entry.access != other && !is_void)
-      profile[Json::json_pointer(fmt::format("/{}{}{}", section, tier, list))].push_back(rule);
+      profile.at_path(fmt::format("/{}{}{}", section, tier, list)).push_back(rule);
   }
 }
 
@@ -93,16 +94,16 @@ bool denies_by_client_id(const Acl& acl) {
   });
 }
 
-Json profile_for(const Acl& acl, std::span<const AclEntry> own, const Holder& holder) {
-  Json profile = Json::object();
+Json profile_for(const Acl& acl, std::span<const AclEntry> own, const ProfileSubject& holder) {
+  Json profile = Json::Object();
   for (const AclEntry& entry : own) add_filter(profile, "", entry, escaped(entry.filter));
   for (const AclEntry& entry : acl.patterns) {
     if (const std::optional<std::string> filter = pattern_for(entry, holder))
       add_filter(profile, "/otherwise", entry, *filter);
   }
   // A denial that Mosquitto would spread over several levels must not fall away.
-  for (Json& section : profile) {
-    if (section.contains("otherwise"))
+  for (auto& [name, section] : *profile.as<Json::Object>()) {
+    if (member_of(section, "otherwise") != nullptr)
       section["otherwise"]["unless_client_id_has"] = denies_by_client_id(acl) ? "+#/" : "+#";
   }
   return profile;
@@ -130,21 +131,27 @@ Result<> check_sizes(const Acl& acl) {
 }
 
 // Users with the same lines share a profile.
-void assign_profiles(const Acl& acl, bool is_of_2_1, Json& users, Json& profiles) {
+void assign_profiles(const Acl& acl, bool is_of_2_1, JsonByName& users, JsonByName& profiles) {
   profiles["anonymous"] =
       profile_for(acl, acl.anonymous, {.is_anonymous = true, .is_of_2_1 = is_of_2_1});
   profiles["default"] = profile_for(acl, {}, {.is_of_2_1 = is_of_2_1});
-  std::map<std::string, std::string> names{{profiles["default"].dump(), "default"}};
-  for (const auto& user : users.items()) {
-    const auto own = acl.users.find(user.key());
+  std::map<std::string, std::string> names{{profiles["default"].dump_sorted(), "default"}};
+  for (auto& [name, user] : users) {
+    const auto own = acl.users.find(name);
     Json profile =
         profile_for(acl, own != acl.users.end() ? own->second : std::span<const AclEntry>(),
-                    {.name = user.key(), .is_of_2_1 = is_of_2_1});
+                    {.name = name, .is_of_2_1 = is_of_2_1});
     const auto [named, is_new] =
-        names.try_emplace(profile.dump(), fmt::format("mosquitto-{}", names.size()));
+        names.try_emplace(profile.dump_sorted(), fmt::format("mosquitto-{}", names.size()));
     if (is_new) profiles[named->second] = std::move(profile);
-    user.value()["profile"] = named->second;
+    user["profile"] = named->second;
   }
+}
+
+Json::Object object_of(const JsonByName& values) {
+  Json::Object members;
+  for (const auto& [name, value] : values) members.push_back({name, value});
+  return members;
 }
 
 void remark_on_patterns(const Acl& acl, const Policy& policy, Remarks& remarks) {
@@ -166,12 +173,12 @@ void remark_on_patterns(const Acl& acl, const Policy& policy, Remarks& remarks) 
 Result<std::string> equal_rules(const std::optional<Passwords>& passwords,
                                 const std::optional<Acl>& acl, const Policy& policy,
                                 Remarks& remarks) {
-  Json users = Json::object();
-  Json profiles = Json::object();
+  JsonByName users;
+  JsonByName profiles;
   for (const auto& [name, hash] : passwords.value_or(Passwords()))
     users[name]["password_hash"] = hash;
   if (policy.admits_nobody) {
-    profiles["default"]["connect"]["allow"] = Json::array();
+    profiles["default"]["connect"]["allow"] = Json::Array();
     profiles["anonymous"] = profiles["default"];
   } else if (!acl) {
     remarks.emplace_back(
@@ -186,7 +193,7 @@ Result<std::string> equal_rules(const std::optional<Passwords>& passwords,
     for (const auto& [name, entries] : acl->users) {
       if (users.contains(name)) continue;
       if (policy.has_certified_names) {
-        users[name] = Json::object();
+        users[name] = Json::Object();
       } else if (!entries.empty()) {
         remarks.push_back(fmt::format("{}: {} has no password, so these lines are left out",
                                       entries[0].place, in_quotes(name)));
@@ -197,11 +204,13 @@ Result<std::string> equal_rules(const std::optional<Passwords>& passwords,
       remarks.emplace_back(
           "with no password_file, nothing proves a user name: every client is anonymous");
     assign_profiles(*acl, policy.is_of_2_1, users, profiles);
-    for (Json& profile : profiles) {
+    for (auto& [name, profile] : profiles) {
       if (policy.hides_system_topics) profile["subscribe"]["deny"].push_back("$SYS/#");
     }
   }
-  return Json{{"version", 1}, {"profiles", profiles}, {"users", users}}.dump(2) + "\n";
+  const Json document =
+      Json::Object{{"version", 1}, {"profiles", object_of(profiles)}, {"users", object_of(users)}};
+  return document.dump_sorted(2) + "\n";
 }
 
 }  // namespace switchyard::import

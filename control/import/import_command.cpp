@@ -15,8 +15,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // As in Mosquitto: its files that end in .conf, by name whatever the case, and no deeper.
-Result<> include_folder(const Line& line, const fs::path& folder, std::vector<Line>& all,
-                        Remarks& remarks) {
+Result<> include_folder(const SourceLine& line, const fs::path& folder,
+                        std::vector<SourceLine>& all, Remarks& remarks) {
   std::error_code failure;
   std::map<std::pair<std::string, std::string>, fs::path> files;
   for (const fs::path& path : fs::directory_iterator(folder, failure)) {
@@ -28,9 +28,9 @@ Result<> include_folder(const Line& line, const fs::path& folder, std::vector<Li
   if (failure)
     return line.error(system_error("cannot read " + folder.string(), failure.value()).message);
   for (const auto& [order, path] : files) {
-    Result<std::vector<Line>> lines = read_lines(path);
+    Result<std::vector<SourceLine>> lines = read_lines(path);
     if (!lines) return lines.error();
-    for (Line& each : *lines) {
+    for (SourceLine& each : *lines) {
       if (std::string_view text = each.text; take_word(text) == "include_dir") {
         remarks.push_back(each.place + ": Mosquitto ignores include_dir in an included file");
       } else {
@@ -42,10 +42,10 @@ Result<> include_folder(const Line& line, const fs::path& folder, std::vector<Li
 }
 
 Result<> read_conf(const fs::path& file, MosquittoConf& conf, Remarks& remarks) {
-  Result<std::vector<Line>> lines = read_lines(file);
+  Result<std::vector<SourceLine>> lines = read_lines(file);
   if (!lines) return lines.error();
-  std::vector<Line> all;
-  for (const Line& line : *lines) {
+  std::vector<SourceLine> all;
+  for (const SourceLine& line : *lines) {
     std::string_view rest = line.text;
     if (take_word(rest) != "include_dir" || rest.empty()) {
       all.push_back(line);
@@ -59,9 +59,10 @@ Result<> read_conf(const fs::path& file, MosquittoConf& conf, Remarks& remarks) 
 
 // `named` is the line that names the file, if one does.
 template <typename Parsed, typename Parse>
-Result<> read_named(const std::optional<Line>& named, std::optional<Parsed>& parsed, Parse parse) {
+Result<> read_named(const std::optional<SourceLine>& named, std::optional<Parsed>& parsed,
+                    Parse parse) {
   if (!named) return {};
-  Result<std::vector<Line>> lines = read_lines(named->text);
+  Result<std::vector<SourceLine>> lines = read_lines(named->text);
   if (!lines) return named->error(lines.error().message);
   Result<Parsed> result = parse(*lines);
   if (!result) return result.error();

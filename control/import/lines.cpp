@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <charconv>
 
-#include "control/rules/encodings.h"
-#include "dataplane/api/whole_file.h"
+#include "control/common/encodings.h"
+#include "control/common/text_file.h"
+#include "control/common/whole_file.h"
 
 namespace switchyard::import {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r\v\f";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::size_t kLargestFileMiB = 256;
 
 }  // namespace
@@ -55,26 +55,26 @@ std::string toml_string(std::string_view text) {
   return quoted + '"';
 }
 
-Result<std::vector<Line>> lines_of(const std::string& name, std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    return Error{name + ":1: the file is UTF-16: save it as UTF-8"};
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+Result<std::vector<SourceLine>> lines_of(const std::string& name, std::string_view text) {
+  // Mosquitto takes comments in any encoding, so only the other lines are checked.
+  Result<Bytes> unmarked = without_byte_order_mark(text);
+  if (!unmarked) return Error{name + ":1: " + unmarked.error().message};
+  text = *unmarked;
   // A file from an old Mac ends its lines with a carriage return alone.
   const char ending = text.find('\n') == std::string_view::npos ? '\r' : '\n';
-  std::vector<Line> lines;
+  std::vector<SourceLine> lines;
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::size_t size = std::min(text.find(ending), text.size());
     const std::string_view content = trimmed(text.substr(0, size));
     text.remove_prefix(std::min(size + 1, text.size()));
     if (content.empty() || content[0] == '#') continue;
     lines.push_back({fmt::format("{}:{}", name, number), std::string(content)});
-    if (!is_utf8(content) || content.find('\0') != std::string_view::npos)
-      return lines.back().error("this line is not UTF-8 text");
+    if (!is_utf8_text(content)) return lines.back().error("this line is not UTF-8 text");
   }
   return lines;
 }
 
-Result<std::vector<Line>> read_lines(const std::filesystem::path& path) {
+Result<std::vector<SourceLine>> read_lines(const std::filesystem::path& path) {
   Result<std::string> text = read_whole_file(path, kLargestFileMiB);
   if (!text) return text.error();
   return lines_of(path.string(), *text);

@@ -10,7 +10,7 @@
 
 namespace switchyard::import {
 
-struct Line {
+struct SourceLine {
   Error error(const std::string& message) const { return {place + ": " + message}; }
 
   std::string place;  // FILE:NUMBER
@@ -21,8 +21,8 @@ struct Line {
 using Remarks = std::vector<std::string>;
 
 // Leaves out a byte-order mark, comments and blank lines.
-Result<std::vector<Line>> lines_of(const std::string& name, std::string_view text);
-Result<std::vector<Line>> read_lines(const std::filesystem::path& path);
+Result<std::vector<SourceLine>> lines_of(const std::string& name, std::string_view text);
+Result<std::vector<SourceLine>> read_lines(const std::filesystem::path& path);
 
 // Removes the first word from `text`, with the white space behind it.
 std::string_view take_word(std::string_view& text);

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "control/common/encodings.h"
 #include "control/import/other_settings.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard::import {
 namespace {
@@ -40,7 +40,7 @@ constexpr std::pair<std::string_view, std::string_view> kTlsFiles[] = {
     {"crlfile", "revocation_list"}};
 
 // The value is never repeated, since a bridge's may be a password.
-std::string remark_on(const Line& line, std::string_view key, std::string_view why) {
+std::string remark_on(const SourceLine& line, std::string_view key, std::string_view why) {
   return fmt::format("{}: {} {}", line.place, in_quotes(key), why);
 }
 
@@ -52,23 +52,24 @@ std::filesystem::path MosquittoConf::resolve(std::string_view path) const {
   return std::filesystem::absolute(is_here ? std::filesystem::path(path) : folder_ / path, ignored);
 }
 
-void MosquittoConf::leave_out(const Line& line, std::string_view key, std::string_view why) {
+void MosquittoConf::leave_out(const SourceLine& line, std::string_view key, std::string_view why) {
   remarks_.push_back(remark_on(line, key, why));
 }
 
-void MosquittoConf::close_listener(Listener& listener, const Line& line, std::string_view key,
+void MosquittoConf::close_listener(Listener& listener, const SourceLine& line, std::string_view key,
                                    std::string_view why) {
   listener.is_left_out = true;
   closed_listeners.push_back(remark_on(line, key, why));
 }
 
-void MosquittoConf::close_broker(const Line& line, std::string_view key, std::string_view why) {
+void MosquittoConf::close_broker(const SourceLine& line, std::string_view key,
+                                 std::string_view why) {
   policy.admits_nobody = true;
   closed_broker.push_back(remark_on(line, key, why));
 }
 
-Result<> MosquittoConf::read(std::span<const Line> lines) {
-  for (const Line& line : lines) {
+Result<> MosquittoConf::read(std::span<const SourceLine> lines) {
+  for (const SourceLine& line : lines) {
     std::string_view value = line.text;
     const std::string_view key = take_word(value);
     if (key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") !=
@@ -83,7 +84,7 @@ Result<> MosquittoConf::read(std::span<const Line> lines) {
   return finish_listeners();
 }
 
-Result<> MosquittoConf::read_setting(const Line& line, std::string_view key,
+Result<> MosquittoConf::read_setting(const SourceLine& line, std::string_view key,
                                      std::string_view value) {
   policy.is_of_2_1 |= is_new_in_2_1(key);
   if (is_among(key, {"password_file", "acl_file"}))
@@ -111,7 +112,7 @@ Result<> MosquittoConf::read_setting(const Line& line, std::string_view key,
   return read_limit(line, key, value);
 }
 
-Result<> MosquittoConf::read_switch(const Line& line, std::string_view key,
+Result<> MosquittoConf::read_switch(const SourceLine& line, std::string_view key,
                                     std::string_view value) {
   if (!is_among(value, {"true", "false", "1", "0"})) return line.error("expected true or false");
   const bool on = is_among(value, {"true", "1"});
@@ -134,7 +135,8 @@ Result<> MosquittoConf::read_switch(const Line& line, std::string_view key,
 }
 
 // Where several settings make one limit, the least wins.
-Result<> MosquittoConf::read_limit(const Line& line, std::string_view key, std::string_view value) {
+Result<> MosquittoConf::read_limit(const SourceLine& line, std::string_view key,
+                                   std::string_view value) {
   const auto* const limit = std::ranges::find(kLimitKeys, key, &LimitKey::theirs);
   if (limit == std::end(kLimitKeys)) {
     read_other(line, key, value);
@@ -156,7 +158,7 @@ Result<> MosquittoConf::read_limit(const Line& line, std::string_view key, std::
   return {};
 }
 
-Result<> MosquittoConf::read_expiry(const Line& line, std::string_view value) {
+Result<> MosquittoConf::read_expiry(const SourceLine& line, std::string_view value) {
   constexpr std::string_view kUnits = "shdwmy";
   constexpr std::uint64_t kDay = 86'400;
   constexpr std::uint64_t kSeconds[] = {1, 3600, kDay, 7 * kDay, 30 * kDay, 365 * kDay};
@@ -169,7 +171,8 @@ Result<> MosquittoConf::read_expiry(const Line& line, std::string_view value) {
   return {};
 }
 
-void MosquittoConf::read_other(const Line& line, std::string_view key, std::string_view value) {
+void MosquittoConf::read_other(const SourceLine& line, std::string_view key,
+                               std::string_view value) {
   if (key == "sys_interval" && number_in(value).value_or(0) == 0) {
     policy.hides_system_topics = true;
     return;

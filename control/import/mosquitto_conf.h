@@ -18,13 +18,13 @@ class MosquittoConf {
       : folder_(std::move(folder)), remarks_(remarks) {}
 
   // The lines of the files that `include_dir` names must be in place already.
-  Result<> read(std::span<const Line> lines);
+  Result<> read(std::span<const SourceLine> lines);
   std::filesystem::path resolve(std::string_view path) const;
 
   std::string as_toml() const;
 
-  std::optional<Line> password_file;  // With the path as its text.
-  std::optional<Line> acl_file;
+  std::optional<SourceLine> password_file;  // With the path as its text.
+  std::optional<SourceLine> acl_file;
   Policy policy;
   // The lines for which a listener is left out, and those for which nobody is admitted.
   Remarks closed_listeners;
@@ -40,49 +40,50 @@ class MosquittoConf {
     std::map<std::string, std::string> tls;  // Keys of [listener.tls], with their values in TOML.
     std::string domain;                      // "ipv4", "ipv6" or nothing.
     bool is_on_loopback = false;
-    std::optional<Line> ciphers;
-    std::optional<Line> subject_as_username;
+    std::optional<SourceLine> ciphers;
+    std::optional<SourceLine> subject_as_username;
     bool has_password_file = false;
     bool has_acl_file = false;
     bool is_left_out = false;
   };
 
   struct Plugin {
-    Line line;  // With the path of its library as its text.
+    SourceLine line;  // With the path of its library as its text.
     std::string key;
     std::string name;  // By which `plugin_use` knows it.
     bool is_global = false;
     std::set<std::size_t> listeners;
-    std::map<std::string, Line> options;  // With the value as its text.
+    std::map<std::string, SourceLine> options;  // With the value as its text.
   };
 
   // In mosquitto_conf.cpp.
-  Result<> read_setting(const Line& line, std::string_view key, std::string_view value);
-  Result<> read_switch(const Line& line, std::string_view key, std::string_view value);
-  Result<> read_limit(const Line& line, std::string_view key, std::string_view value);
-  Result<> read_expiry(const Line& line, std::string_view value);
-  void read_other(const Line& line, std::string_view key, std::string_view value);
-  void leave_out(const Line& line, std::string_view key, std::string_view why);
-  void close_listener(Listener& listener, const Line& line, std::string_view key,
+  Result<> read_setting(const SourceLine& line, std::string_view key, std::string_view value);
+  Result<> read_switch(const SourceLine& line, std::string_view key, std::string_view value);
+  Result<> read_limit(const SourceLine& line, std::string_view key, std::string_view value);
+  Result<> read_expiry(const SourceLine& line, std::string_view value);
+  void read_other(const SourceLine& line, std::string_view key, std::string_view value);
+  void leave_out(const SourceLine& line, std::string_view key, std::string_view why);
+  void close_listener(Listener& listener, const SourceLine& line, std::string_view key,
                       std::string_view why);
-  void close_broker(const Line& line, std::string_view key, std::string_view why);
+  void close_broker(const SourceLine& line, std::string_view key, std::string_view why);
 
   // In mosquitto_listeners.cpp.
-  std::size_t current_index(const Line& line);
-  Listener& current(const Line& line) { return listeners_[current_index(line)]; }
-  Result<> read_listener(const Line& line, std::string_view value);
-  Result<> read_default_address(const Line& line, std::string_view key, std::string_view value);
-  Result<> read_transport(const Line& line, std::string_view key, std::string_view value);
+  std::size_t current_index(const SourceLine& line);
+  Listener& current(const SourceLine& line) { return listeners_[current_index(line)]; }
+  Result<> read_listener(const SourceLine& line, std::string_view value);
+  Result<> read_default_address(const SourceLine& line, std::string_view key,
+                                std::string_view value);
+  Result<> read_transport(const SourceLine& line, std::string_view key, std::string_view value);
   Result<> finish_listeners();
   void finish_address(Listener& listener);
   void finish_tls(Listener& listener);
   void finish_logins(Listener& listener);
 
   // In mosquitto_plugins.cpp.
-  Result<> read_plugin(const Line& line, std::string_view key, std::string_view value);
+  Result<> read_plugin(const SourceLine& line, std::string_view key, std::string_view value);
   Result<> finish_plugin(const Plugin& plugin);
   // For every listener, if `listener` is null.
-  Result<> add_access_file(const Line& line, std::string_view key, std::string_view path,
+  Result<> add_access_file(const SourceLine& line, std::string_view key, std::string_view path,
                            Listener* listener);
 
   const std::filesystem::path folder_;

@@ -6,13 +6,13 @@
 namespace switchyard::import {
 namespace {
 
-std::string file_of(const Line& line) { return line.place.substr(0, line.place.rfind(':')); }
+std::string file_of(const SourceLine& line) { return line.place.substr(0, line.place.rfind(':')); }
 
 }  // namespace
 
 // As in Mosquitto, each file begins at the default listener, and an included one does not move that
 // of the main file.
-std::size_t MosquittoConf::current_index(const Line& line) {
+std::size_t MosquittoConf::current_index(const SourceLine& line) {
   const std::optional<std::size_t> index = current_.try_emplace(file_of(line), 0).first->second;
   if (!index) {
     std::string_view text = line.text;
@@ -24,7 +24,7 @@ std::size_t MosquittoConf::current_index(const Line& line) {
   return index.value_or(0);
 }
 
-Result<> MosquittoConf::read_listener(const Line& line, std::string_view value) {
+Result<> MosquittoConf::read_listener(const SourceLine& line, std::string_view value) {
   const std::optional<std::uint64_t> port = number_in(take_word(value));
   if (!port || *port > UINT16_MAX) return line.error("expected a port from 1 to 65535");
   current_[file_of(line)] = listeners_.size();
@@ -34,7 +34,7 @@ Result<> MosquittoConf::read_listener(const Line& line, std::string_view value) 
   return {};
 }
 
-Result<> MosquittoConf::read_default_address(const Line& line, std::string_view key,
+Result<> MosquittoConf::read_default_address(const SourceLine& line, std::string_view key,
                                              std::string_view value) {
   std::optional<std::size_t>& index = current_.try_emplace(file_of(line), 0).first->second;
   if (index != std::size_t{0}) index.reset();
@@ -47,7 +47,7 @@ Result<> MosquittoConf::read_default_address(const Line& line, std::string_view 
   return {};
 }
 
-Result<> MosquittoConf::read_transport(const Line& line, std::string_view key,
+Result<> MosquittoConf::read_transport(const SourceLine& line, std::string_view key,
                                        std::string_view value) {
   Listener& listener = current(line);
   if (key == "protocol") {
@@ -137,7 +137,7 @@ void MosquittoConf::finish_logins(Listener& listener) {
   const bool gains_users = password_file && !has_global_password_file_ &&
                            !listener.has_password_file &&
                            !listener.tls.contains("username_from_certificate");
-  const Line line{listener.place};
+  const SourceLine line{listener.place};
   // Where anonymous clients are admitted without a password file, any name is believed.
   if (gains_users && listener.allow_anonymous == false) {
     close_listener(listener, line, "listener",
@@ -150,7 +150,7 @@ void MosquittoConf::finish_logins(Listener& listener) {
 void MosquittoConf::finish_address(Listener& listener) {
   const bool is_ipv6_address = listener.host.find(':') != std::string::npos;
   const bool wants_ipv6 = listener.domain.empty() ? is_ipv6_address : listener.domain == "ipv6";
-  const Line line{listener.place};
+  const SourceLine line{listener.place};
   if (listener.is_on_loopback) {
     if (wants_ipv6 || !listener.host.starts_with("127.") ||
         listener.host.find_first_not_of("0123456789.") != std::string::npos)

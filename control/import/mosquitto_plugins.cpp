@@ -7,10 +7,10 @@
 
 namespace switchyard::import {
 
-Result<> MosquittoConf::add_access_file(const Line& line, std::string_view key,
+Result<> MosquittoConf::add_access_file(const SourceLine& line, std::string_view key,
                                         std::string_view path, Listener* listener) {
   const bool is_acl = key == "acl_file";
-  std::optional<Line>& file = is_acl ? acl_file : password_file;
+  std::optional<SourceLine>& file = is_acl ? acl_file : password_file;
   const std::string resolved = resolve(path).string();
   if (file && file->text != resolved)
     return line.error(
@@ -24,12 +24,14 @@ Result<> MosquittoConf::add_access_file(const Line& line, std::string_view key,
   return {};
 }
 
-Result<> MosquittoConf::read_plugin(const Line& line, std::string_view key,
+Result<> MosquittoConf::read_plugin(const SourceLine& line, std::string_view key,
                                     std::string_view value) {
   if (const std::size_t mark = key.find("_opt_"); mark != std::string_view::npos) {
     if (plugins_.empty()) return line.error("this option has no plugin before it");
     const std::string option(key.substr(mark + 5));
-    if (!plugins_.back().options.try_emplace(option, Line{line.place, std::string(value)}).second &&
+    if (!plugins_.back()
+             .options.try_emplace(option, SourceLine{line.place, std::string(value)})
+             .second &&
         is_among(option, {"acl_file", "password_file"}))
       return line.error("the plugin has this option already");
   } else if (key == "plugin_use") {
@@ -61,7 +63,7 @@ Result<> MosquittoConf::finish_plugin(const Plugin& plugin) {
     const auto option = plugin.options.find(key);
     if (library != "mosquitto_" + key || option == plugin.options.end()) continue;
     policy.is_of_2_1 = true;
-    const Line& line = option->second;
+    const SourceLine& line = option->second;
     Result<> added = plugin.is_global ? add_access_file(line, key, line.text, nullptr) : Result<>();
     for (const std::size_t index : plugin.listeners) {
       if (added) added = add_access_file(line, key, line.text, &listeners_[index]);

@@ -2,30 +2,20 @@
 
 #include <fmt/core.h>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
+#include "control/common/text_file.h"
 
 namespace switchyard::lint {
-namespace {
 
-// Removes the first line from `text`, and gives it without the white space around it.
-std::string_view take_line(std::string_view& text) {
-  std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(line.size());
-  text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
-  // Files that were joined have one on a later line.
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t")));
-  return line.substr(0, line.find_last_not_of(" \t") + 1);
-}
-
-}  // namespace
-
-Result<std::vector<Subject>> read_list(std::string_view text, std::size_t most) {
+Result<std::vector<Subject>> read_list(std::string_view bytes, std::size_t most) {
+  Result<Bytes> text = decode_text(bytes);
+  if (!text) return text.error();
   std::vector<Subject> subjects;
-  for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = take_line(text);
-    if (!is_utf8(line) || line.find('\0') != line.npos)
-      return Error{fmt::format("{}: this is not text in UTF-8; save the file as that", number)};
+  for (std::size_t number = 1; !text->empty(); ++number) {
+    // Files that were joined have a byte-order mark on a later line.
+    Bytes line = *without_byte_order_mark(take_line(*text));
+    line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t")));
+    line = line.substr(0, line.find_last_not_of(" \t") + 1);
     if (line.empty() || line.starts_with("# ")) continue;
     if (line.size() > kLongestSubject)
       return Error{fmt::format("{}: a topic has at most {} bytes", number, kLongestSubject)};

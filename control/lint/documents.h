@@ -1,8 +1,8 @@
 // Lint's input and output as files and as JSON. Any thread.
 #pragma once
 
+#include "control/common/field.h"
 #include "control/lint/lint.h"
-#include "control/rules/field.h"
 
 namespace switchyard::lint {
 
@@ -10,7 +10,7 @@ inline constexpr std::size_t kLongestSubject = 65'535;
 
 // One a line. White space around it, a byte-order mark, blank lines and "# comments" are left out.
 // An error starts with the number of the line and a colon.
-Result<std::vector<Subject>> read_list(std::string_view text, std::size_t most);
+Result<std::vector<Subject>> read_list(std::string_view bytes, std::size_t most);
 
 struct Request {
   std::vector<Subject> subjects;

@@ -3,31 +3,45 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <map>
 
+#include "control/common/field.h"
 #include "control/remote/table.h"
 
 namespace switchyard::remote {
 namespace {
 
-using Json = nlohmann::json;
-
 constexpr std::size_t kMostNamesShown = 20;
 
+const Json::Array& array_at(const Json& value, std::string_view name) {
+  const Field field = Field(value).at(name);
+  if (field.value().as<Json::Array>() == nullptr) field.refuse("it must be an array");
+  return *field.value().as<Json::Array>();
+}
+
+std::map<std::string, const Json*> members_by_name(const Json& value) {
+  std::map<std::string, const Json*> sorted;
+  for (const auto& [name, member] : Field(value).members()) sorted[name] = &member;
+  return sorted;
+}
+
 std::string cell_of(const Json& value) {
-  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-  return value.empty() || text.empty() ? "-" : text;
+  if (const auto* const text = value.as<std::string>()) return text->empty() ? "-" : *text;
+  const std::string text = value.dump_sorted();
+  return text == "null" || text == "[]" || text == "{}" ? "-" : text;
 }
 
 Json value_in(const Json& item, const std::string& column) {
+  if (const Json* const whole = member_of(item, column)) return *whole;
   const std::size_t mark = column.find_first_of("|.");
-  const std::string first = column.substr(0, mark);
-  if (mark == std::string::npos || item.contains(column)) return item.value(column, Json());
-  if (column[mark] == '.') return value_in(item.at(first), column.substr(mark + 1));
-  return value_in(item, item.contains(first) ? first : column.substr(mark + 1));
+  if (mark == std::string::npos) return {};
+  const Json* const first = member_of(item, column.substr(0, mark));
+  if (column[mark] == '|' && first != nullptr) return *first;
+  const Json* const rest = column[mark] == '|' ? &item : first;
+  return rest != nullptr ? value_in(*rest, column.substr(mark + 1)) : Json();
 }
 
-std::string table_of_items(const Json& items, const std::vector<std::string>& columns) {
+std::string table_of_items(const Json::Array& items, const std::vector<std::string>& columns) {
   std::vector<Row> rows(1);
   for (std::string heading : columns) {
     heading.resize(std::min(heading.find('|'), heading.size()));
@@ -46,33 +60,40 @@ std::string table_of_items(const Json& items, const std::vector<std::string>& co
 std::vector<std::string> columns_of(const Verb& verb, const Json& first) {
   std::vector<std::string> columns = verb.columns;
   if (columns.empty()) {
-    for (const auto& member : first.items()) columns.push_back(member.key());
+    for (const auto& member : members_by_name(first)) columns.push_back(member.first);
   } else {
-    std::ranges::copy_if(verb.optional_columns, std::back_inserter(columns),
-                         [&](const std::string& name) { return first.contains(name); });
+    std::ranges::copy_if(
+        verb.optional_columns, std::back_inserter(columns),
+        [&](const std::string& name) { return member_of(first, name) != nullptr; });
   }
   return columns;
 }
 
+double number_of(const Json& value) {
+  const auto* const number = value.as<double>();
+  return number != nullptr ? *number : static_cast<double>(Field(value).number(0, INT64_MAX));
+}
+
 // The bound of the bucket that holds this share of the counts. The last bucket has none.
-std::string quantile_of(const Json& counts, const Json& bounds, double share) {
+std::string quantile_of(const Json::Array& counts, const Json::Array& bounds, double share) {
   double total = 0;
-  for (const Json& count : counts) total += count.get<double>();
+  for (const Json& count : counts) total += number_of(count);
   if (total == 0) return "-";
   double seen = 0;
   for (std::size_t index = 0; index < bounds.size(); ++index) {
-    seen += counts.at(index).get<double>();
-    if (seen >= share * total)
-      return fmt::format("under {:.0f}us", bounds[index].get<double>() * 1e6);
+    seen += number_of(counts.at(index));
+    if (seen >= share * total) return fmt::format("under {:.0f}us", number_of(bounds[index]) * 1e6);
   }
   return "over the last bound";
 }
 
 void add_latency(const Json& latency, std::vector<Row>& rows) {
-  const Json& bounds = latency.at("bounds_seconds");
+  const Json::Array& bounds = array_at(latency, "bounds_seconds");
   for (const std::string name : {"commit", "turn"}) {
-    rows.push_back({"latency." + name + ".median", quantile_of(latency.at(name), bounds, 0.5)});
-    rows.push_back({"latency." + name + ".p99", quantile_of(latency.at(name), bounds, 0.99)});
+    rows.push_back(
+        {"latency." + name + ".median", quantile_of(array_at(latency, name), bounds, 0.5)});
+    rows.push_back(
+        {"latency." + name + ".p99", quantile_of(array_at(latency, name), bounds, 0.99)});
   }
 }
 
@@ -80,21 +101,24 @@ void add_latency(const Json& latency, std::vector<Row>& rows) {
 // stays in one piece.
 void add_fields(const Verb& verb, const std::string& path, const Json& value,
                 std::vector<Row>& rows, std::string& tables) {
-  if (value.empty() || value.is_primitive() || path == "schema") {
+  const auto* const items = value.as<Json::Array>();
+  const auto* const members = value.as<Json::Object>();
+  if (((items == nullptr || items->empty()) && (members == nullptr || members->empty())) ||
+      path == "schema") {
     rows.push_back({path, cell_of(value)});
   } else if (path == "latency") {
     add_latency(value, rows);
-  } else if (value.is_object()) {
-    for (const auto& [name, member] : value.items())
-      add_fields(verb, (path.empty() ? "" : path + '.').append(name), member, rows, tables);
-  } else if (value[0].is_object()) {
-    tables += '\n' + table_of_items(value, columns_of(verb, value[0]));
+  } else if (members != nullptr) {
+    for (const auto& [name, member] : members_by_name(value))
+      add_fields(verb, (path.empty() ? "" : path + '.').append(name), *member, rows, tables);
+  } else if (items->front().as<Json::Object>() != nullptr) {
+    tables += '\n' + table_of_items(*items, columns_of(verb, items->front()));
   } else {
-    const std::size_t shown = std::min(value.size(), kMostNamesShown);
+    const std::size_t shown = std::min(items->size(), kMostNamesShown);
     for (std::size_t index = 0; index < shown; ++index)
-      rows.push_back({index == 0 ? path : "", cell_of(value[index])});
-    if (shown < value.size())
-      rows.push_back({"", fmt::format("(and {} more: see --json)", value.size() - shown)});
+      rows.push_back({index == 0 ? path : "", cell_of((*items)[index])});
+    if (shown < items->size())
+      rows.push_back({"", fmt::format("(and {} more: see --json)", items->size() - shown)});
   }
 }
 
@@ -102,9 +126,9 @@ void add_fields(const Verb& verb, const std::string& path, const Json& value,
 
 std::string show(const Verb& verb, const Json& answer, bool wants_json) {
   if (answer.is_null()) return wants_json ? "{}\n" : "";
-  if (wants_json || verb.output == Verb::Output::json) return answer.dump(2) + '\n';
+  if (wants_json || verb.output == Verb::Output::json) return answer.dump_sorted(2) + '\n';
   if (verb.output == Verb::Output::list || verb.output == Verb::Output::items)
-    return table_of_items(answer.at("items"), verb.columns);
+    return table_of_items(array_at(answer, "items"), verb.columns);
   std::vector<Row> rows;
   std::string tables;
   add_fields(verb, "", answer, rows, tables);

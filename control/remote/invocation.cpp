@@ -6,34 +6,30 @@
 #include <charconv>
 #include <iostream>
 #include <map>
-#include <nlohmann/json.hpp>
-#include <set>
 
+#include "control/common/encodings.h"
+#include "control/common/field.h"
+#include "control/common/text_file.h"
 #include "control/remote/answers.h"
 #include "control/remote/table.h"
 #include "dataplane/api/base64.h"
-#include "dataplane/api/client.h"
 
 namespace switchyard::remote {
 namespace {
 
-using Json = nlohmann::json;
-
 constexpr int kNotFound = 404;
-constexpr int kDeepestFile = 128;
 
 struct Request {
   std::string path;
   std::string query;  // Each parameter is followed by `&`.
-  Json body = Json::object();
+  Json body = Json::Object();
   std::optional<std::string> document;
   bool merges = true;
 };
 
 template <typename T>
 T or_throw(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().message);
-  return std::move(*result);
+  return or_refuse(std::move(result), Status::failed);
 }
 
 std::string percent_encoded(std::string_view text) {
@@ -55,9 +51,10 @@ std::string input_line() {
 // Without a byte-order mark, CRs at the ends of lines, or the last line's end.
 std::string text_of_file(const std::string& path) {
   const std::string bytes = or_throw(read_input(path));
-  if (!mqtt::is_valid_text(bytes)) throw std::runtime_error(path + " is not text in UTF-8");
+  Result<Bytes> decoded = decode_text(bytes);
+  if (!decoded) throw std::runtime_error(path + " is not text in UTF-8");
   std::string text;
-  for (const char byte : bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0)) {
+  for (const char byte : *decoded) {
     if (byte == '\n' && text.ends_with('\r')) text.pop_back();
     text += byte;
   }
@@ -66,23 +63,17 @@ std::string text_of_file(const std::string& path) {
 
 Json json_of_file(const std::string& path) {
   const std::string text = text_of_file(path);
-  std::vector<std::set<std::string>> names;  // Of each object that is open.
-  const auto check = [&](int depth, Json::parse_event_t event, Json& value) {
-    // Writing a value out again recurses, and the broker takes no deeper one.
-    if (depth > kDeepestFile) throw std::runtime_error(path + " is nested too deep");
-    if (event == Json::parse_event_t::object_start) names.emplace_back();
-    if (event == Json::parse_event_t::object_end) names.pop_back();
-    if (event == Json::parse_event_t::key && !names.back().insert(value.get<std::string>()).second)
-      throw std::runtime_error(fmt::format("{}: the name {} is given twice", path, value.dump()));
-    return true;
-  };
   try {
-    return Json::parse(text, check);
-  } catch (const Json::exception& failure) {
-    const std::string_view why = failure.what();
-    throw std::runtime_error(
-        fmt::format("{} is not JSON: {}", path, why.substr(why.find("] ") + 2)));
+    return Json::parse(text);
+  } catch (const Refusal& refusal) {
+    throw std::runtime_error(path + ": " + refusal.what());
   }
+}
+
+// Writing JSON would replace the bad bytes silently.
+std::string as_utf8(std::string text) {
+  if (!is_utf8(text)) throw std::runtime_error("an argument is not UTF-8");
+  return text;
 }
 
 void set_in_body(Json& field, const Argument& argument, const std::string& value) {
@@ -97,21 +88,20 @@ void set_in_body(Json& field, const Argument& argument, const std::string& value
   };
   const std::size_t equals = value.find('=');
   if (argument.has_names() && equals == std::string::npos) refuse("NAME=VALUE");
+  const auto name = [&] { return as_utf8(value.substr(0, equals)); };
   switch (argument.use) {
     case Use::file_text: field = text_of_file(value); break;
     case Use::file_json: field = json_of_file(value); break;
     case Use::bytes: field = to_base64(value); break;
     case Use::file_bytes: field = to_base64(or_throw(read_input(value))); break;
     case Use::body_switch: field = true; break;
-    case Use::input_line: field = input_line(); break;
-    case Use::members: field[value.substr(0, equals)] = value.substr(equals + 1); break;
-    case Use::pairs:
-      field.push_back(Json::array({value.substr(0, equals), value.substr(equals + 1)}));
-      break;
+    case Use::input_line: field = as_utf8(input_line()); break;
+    case Use::members: field[name()] = as_utf8(value.substr(equals + 1)); break;
+    case Use::pairs: field.push_back(Json::Array{name(), as_utf8(value.substr(equals + 1))}); break;
     case Use::number: field = number_of(value); break;
-    case Use::numbers: field[value.substr(0, equals)] = number_of(value.substr(equals + 1)); break;
-    case Use::texts: field.push_back(value); break;
-    default: field = value;
+    case Use::numbers: field[name()] = number_of(value.substr(equals + 1)); break;
+    case Use::texts: field.push_back(as_utf8(value)); break;
+    default: field = as_utf8(value);
   }
 }
 
@@ -154,7 +144,7 @@ Request make_request(const Verb& verb, const Invocation& invocation) {
         throw std::runtime_error(
             fmt::format("give {} or {}, not both", first->name, argument.name));
       } else {
-        set_in_body(request.body[Json::json_pointer(argument.key)], argument, value);
+        set_in_body(request.body.at_path(argument.key), argument, value);
       }
     }
   }
@@ -167,57 +157,68 @@ Request make_request(const Verb& verb, const Invocation& invocation) {
 // Null for an answer without a body.
 Json accept(const Reply& reply) {
   const bool is_success = reply.status / 100 == 2;
-  if (is_success && reply.body.empty()) return nullptr;
-  Json answer = Json::parse(reply.body, nullptr, false);
-  if (is_success && answer.is_object()) return answer;
-  if (!is_success && answer.contains("detail") && answer["detail"].is_string())
-    throw std::runtime_error(answer["detail"].get<std::string>());
+  if (is_success && reply.body.empty()) return {};
+  Json answer;
+  try {
+    answer = Json::parse(reply.body, SIZE_MAX);
+  } catch (const Refusal&) {
+    answer = Json();  // Some other server's, which the last error names.
+  }
+  if (is_success && answer.as<Json::Object>() != nullptr) return answer;
+  if (const std::string* const detail = text_in(answer, "detail"))
+    throw std::runtime_error(*detail);
   throw std::runtime_error(
       fmt::format("the answer, of status {}, is not a broker's (see --admin)", reply.status));
+}
+
+// Objects are merged member by member, and any other value replaces the one before.
+void merge_into(Json& target, const Json& patch) {
+  if (const auto* const members = patch.as<Json::Object>()) {
+    for (const auto& [name, value] : *members) merge_into(target[name], value);
+  } else {
+    target = patch;
+  }
 }
 
 void keep_stored_fields(Connection& connection, const Verb& verb, Request& request) {
   const Reply reply = or_throw(connection.send("GET", request.path));
   if (reply.status == kNotFound) return;
   const Json stored = accept(reply);
-  Json body = Json::object();
+  Json body = Json::Object();
   for (const std::string& name : verb.kept) {
-    if (stored.contains(name)) body[name] = stored[name];
+    if (const Json* const value = member_of(stored, name)) body[name] = *value;
   }
-  // A value from a file is whole, and is not merged with the one before.
-  Json whole = Json::object();
-  for (const Argument& argument : verb.arguments) {
-    if (argument.use == Use::file_json && request.body.contains(argument.key.substr(1)))
-      whole[argument.key.substr(1)] = request.body[argument.key.substr(1)];
+  for (const auto& [name, value] : *request.body.as<Json::Object>()) {
+    // A value from a file is whole, and is not merged with the one before.
+    const bool is_whole =
+        std::ranges::any_of(verb.arguments, [key = '/' + name](const Argument& each) {
+          return each.use == Use::file_json && each.key == key;
+        });
+    if (is_whole) {
+      body[name] = value;
+    } else {
+      merge_into(body[name], value);
+    }
   }
-  body.merge_patch(request.body);
-  body.update(whole);
   request.body = std::move(body);
 }
 
 std::string body_of(const Verb& verb, Request& request) {
   if (request.document) return std::move(*request.document);
-  if (verb.method != "PUT" && verb.method != "POST") return {};
-  try {
-    return request.body.dump();
-  } catch (const Json::type_error&) {
-    throw std::runtime_error("an argument is not UTF-8");
-  }
+  return verb.method == "PUT" || verb.method == "POST" ? request.body.dump_sorted() : "";
 }
 
 Json fetch_every_page(Connection& connection, const Request& request) {
   const std::string target = request.path + '?' + request.query + "limit=10000";
-  Json items = Json::array();
+  Json whole = Json::Object{{"items", Json::Array()}, {"next"}};
   for (std::string cursor;;) {
-    Json page = accept(or_throw(connection.send("GET", target + cursor)));
-    for (Json& item : page.at("items")) items.push_back(std::move(item));
-    if (page.at("next").is_null()) break;
-    cursor = "&cursor=" + percent_encoded(page["next"].get<std::string>());
+    const Json page = accept(or_throw(connection.send("GET", target + cursor)));
+    for (const Field& item : Field(page).at("items").items(SIZE_MAX))
+      whole["items"].push_back(item.value());
+    const std::string* const next = text_in(page, "next");
+    if (next == nullptr) return whole;
+    cursor = "&cursor=" + percent_encoded(*next);
   }
-  Json whole;
-  whole["items"] = std::move(items);
-  whole["next"] = nullptr;
-  return whole;
 }
 
 std::string run(const Verb& verb, const Invocation& invocation) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 #include "control/rules/passwords.h"
 
 namespace switchyard {
@@ -172,10 +172,8 @@ Json::Object describe(const access::ProfileSource& source) {
 
 UserDraft read_user(const std::string& name, const Field& body) {
   // MQTT-3.1.3-12: no client could give any other name.
-  if (name.empty() || name.size() > UINT16_MAX || !is_utf8(name) ||
-      name.find('\0') != std::string::npos) {
+  if (name.empty() || name.size() > UINT16_MAX || !is_utf8_text(name))
     body.refuse("a user name is 1 to 65,535 bytes of UTF-8, without NUL");
-  }
   body.allow_only({"name", "password", "password_hash", "has_password", "profile", "attributes"});
   check_echoed(body, "name", name);
   UserDraft draft{.user = {.name = name}, .profile_field = body.path_to("profile")};
@@ -227,16 +225,12 @@ RulesDocument read_rules(const Json& document) {
   return rules;
 }
 
-Json::Object describe_rules(const Profiles& profiles, const access::Register<access::User>& users) {
+Json::Object describe_rules(const Profiles& profiles, const NamedSet<access::User>& users) {
   Json::Object profile_members;
   for (const auto& [name, profile] : profiles)
     profile_members.push_back({name, Json::parse(profile->text)});
-  std::vector<const access::User*> sorted;
-  users.for_each([&](const auto& user) { sorted.push_back(user.get()); });
-  std::sort(sorted.begin(), sorted.end(),
-            [](const auto* left, const auto* right) { return left->name < right->name; });
   Json::Object user_members;
-  for (const access::User* user : sorted) user_members.push_back({user->name, describe(*user)});
+  users.for_each([&](const auto& user) { user_members.push_back({user->name, describe(*user)}); });
 
   Json::Object document;
   document.push_back({"version", kDocumentVersion});

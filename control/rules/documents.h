@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 #include "dataplane/access/rulebook.h"
 
 namespace switchyard {
@@ -43,6 +43,6 @@ Json::Object describe(const access::User& user);
 // It passes over the sections that `read_streams`, `read_views` and `read_events` read.
 RulesDocument read_rules(const Json& document);
 // Without a secret, so that applying it keeps the stored ones.
-Json::Object describe_rules(const Profiles& profiles, const access::Register<access::User>& users);
+Json::Object describe_rules(const Profiles& profiles, const NamedSet<access::User>& users);
 
 }  // namespace switchyard

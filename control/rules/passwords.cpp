@@ -22,7 +22,7 @@ constexpr std::uint64_t kMostPassesTimesKiB = 1024 * kKiB;
 constexpr std::uint32_t kMostMemoryKiB = 256 * kKiB;
 constexpr std::uint32_t kMostLanes = 16;
 
-struct Recipe {
+struct ParsedHash {
   enum class Scheme : std::uint8_t { sha512, pbkdf2, argon2id };
 
   Scheme scheme = Scheme::argon2id;
@@ -50,16 +50,16 @@ std::uint32_t number_after(std::string_view prefix, std::string_view text) {
   return std::from_chars(text.data() + prefix.size(), end, number).ptr == end ? number : 0;
 }
 
-Result<> read_argon2_costs(std::string_view version, std::string_view text, Recipe& recipe) {
+Result<> read_argon2_costs(std::string_view version, std::string_view text, ParsedHash& stored) {
   const std::vector<std::string_view> costs = split(text, ',');
   if (version != "v=19" || costs.size() != 3)
     return Error{"an Argon2id hash is $argon2id$v=19$m=KIB,t=PASSES,p=LANES$SALT$HASH"};
-  recipe.memory_kib = number_after("m=", costs[0]);
-  recipe.iterations = number_after("t=", costs[1]);
-  recipe.lanes = number_after("p=", costs[2]);
-  if (recipe.lanes == 0 || recipe.lanes > kMostLanes || recipe.iterations == 0 ||
-      recipe.memory_kib < 8 * recipe.lanes || recipe.memory_kib > kMostMemoryKiB ||
-      std::uint64_t{recipe.memory_kib} * recipe.iterations > kMostPassesTimesKiB) {
+  stored.memory_kib = number_after("m=", costs[0]);
+  stored.iterations = number_after("t=", costs[1]);
+  stored.lanes = number_after("p=", costs[2]);
+  if (stored.lanes == 0 || stored.lanes > kMostLanes || stored.iterations == 0 ||
+      stored.memory_kib < 8 * stored.lanes || stored.memory_kib > kMostMemoryKiB ||
+      std::uint64_t{stored.memory_kib} * stored.iterations > kMostPassesTimesKiB) {
     return Error{
         fmt::format("Argon2id needs p from 1 to {}, m from 8p to {}, and m times t from 8 to {}",
                     kMostLanes, kMostMemoryKiB, kMostPassesTimesKiB)};
@@ -67,34 +67,34 @@ Result<> read_argon2_costs(std::string_view version, std::string_view text, Reci
   return {};
 }
 
-Result<Recipe> parse(std::string_view hash) {
+Result<ParsedHash> parse(std::string_view hash) {
   const Error shape{"a hash is $6$SALT$HASH, $7$ITERATIONS$SALT$HASH or $argon2id$..."};
   if (!hash.starts_with('$') || hash.size() > kLongestHash) return shape;
   const std::vector<std::string_view> parts = split(hash.substr(1), '$');
-  Recipe recipe;
+  ParsedHash stored;
   if (parts[0] == "6" && parts.size() == 3) {
-    recipe.scheme = Recipe::Scheme::sha512;
+    stored.scheme = ParsedHash::Scheme::sha512;
   } else if (parts[0] == "7" && parts.size() == 4) {
-    recipe.scheme = Recipe::Scheme::pbkdf2;
-    recipe.iterations = number_after("", parts[1]);
-    if (recipe.iterations == 0 || recipe.iterations > kMostIterations)
+    stored.scheme = ParsedHash::Scheme::pbkdf2;
+    stored.iterations = number_after("", parts[1]);
+    if (stored.iterations == 0 || stored.iterations > kMostIterations)
       return Error{fmt::format("a $7$ hash needs from 1 to {} iterations", kMostIterations)};
   } else if (parts[0] == "argon2id" && parts.size() == 5) {
-    if (const Result<> read = read_argon2_costs(parts[1], parts[2], recipe); !read)
+    if (const Result<> read = read_argon2_costs(parts[1], parts[2], stored); !read)
       return read.error();
   } else {
     return shape;
   }
 
-  recipe.salt = from_base64(parts[parts.size() - 2]).value_or("");
-  recipe.digest = from_base64(parts.back()).value_or("");
-  if (recipe.scheme == Recipe::Scheme::argon2id) {
-    if (recipe.salt.size() < ARGON2_MIN_SALT_LENGTH || recipe.digest.size() < 16)
+  stored.salt = from_base64(parts[parts.size() - 2]).value_or("");
+  stored.digest = from_base64(parts.back()).value_or("");
+  if (stored.scheme == ParsedHash::Scheme::argon2id) {
+    if (stored.salt.size() < ARGON2_MIN_SALT_LENGTH || stored.digest.size() < 16)
       return Error{"the salt must be base64 of 8 bytes or more, and the hash of 16 or more"};
-  } else if (recipe.salt.empty() || recipe.digest.size() != kSha512Size) {
+  } else if (stored.salt.empty() || stored.digest.size() != kSha512Size) {
     return Error{"the salt must be base64, and the hash base64 of 64 bytes, as Mosquitto's are"};
   }
-  return recipe;
+  return stored;
 }
 
 std::uint8_t* bytes_in(std::string& text) { return reinterpret_cast<std::uint8_t*>(text.data()); }
@@ -114,28 +114,28 @@ bool run_argon2(argon2_context context, HashMemory& memory) {
 }
 
 // Nothing when memory is short.
-std::optional<std::string> derive(Recipe recipe, std::string password, HashMemory& memory) {
-  std::string digest(recipe.digest.size(), '\0');
+std::optional<std::string> derive(ParsedHash stored, std::string password, HashMemory& memory) {
+  std::string digest(stored.digest.size(), '\0');
   bool done = false;
-  if (recipe.scheme == Recipe::Scheme::sha512) {
-    password += recipe.salt;
+  if (stored.scheme == ParsedHash::Scheme::sha512) {
+    password += stored.salt;
     done = EVP_Digest(password.data(), password.size(), bytes_in(digest), nullptr, EVP_sha512(),
                       nullptr) == 1;
-  } else if (recipe.scheme == Recipe::Scheme::pbkdf2) {
+  } else if (stored.scheme == ParsedHash::Scheme::pbkdf2) {
     done =
-        PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()), bytes_in(recipe.salt),
-                          static_cast<int>(recipe.salt.size()), static_cast<int>(recipe.iterations),
+        PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()), bytes_in(stored.salt),
+                          static_cast<int>(stored.salt.size()), static_cast<int>(stored.iterations),
                           EVP_sha512(), static_cast<int>(digest.size()), bytes_in(digest)) == 1;
   } else {
     argon2_context context{.out = bytes_in(digest),
                            .outlen = static_cast<std::uint32_t>(digest.size()),
                            .pwd = bytes_in(password),
                            .pwdlen = static_cast<std::uint32_t>(password.size()),
-                           .salt = bytes_in(recipe.salt),
-                           .saltlen = static_cast<std::uint32_t>(recipe.salt.size()),
-                           .t_cost = recipe.iterations,
-                           .m_cost = recipe.memory_kib,
-                           .lanes = recipe.lanes,
+                           .salt = bytes_in(stored.salt),
+                           .saltlen = static_cast<std::uint32_t>(stored.salt.size()),
+                           .t_cost = stored.iterations,
+                           .m_cost = stored.memory_kib,
+                           .lanes = stored.lanes,
                            .threads = 1,  // The simpler calls start a thread for each lane.
                            .version = ARGON2_VERSION_13};
     done = run_argon2(context, memory);
@@ -152,17 +152,17 @@ std::string unpadded_base64(std::string_view bytes) {
 }  // namespace
 
 Result<std::string> hash_password(std::string_view password) {
-  Recipe recipe;
-  recipe.salt = random_bytes(recipe.salt.size());
+  ParsedHash stored;
+  stored.salt = random_bytes(stored.salt.size());
   HashMemory memory;
-  const std::optional<std::string> digest = derive(recipe, std::string(password), memory);
+  const std::optional<std::string> digest = derive(stored, std::string(password), memory);
   if (!digest) return Error{"there is not enough memory to hash a password"};
-  return fmt::format("$argon2id$v=19$m={},t={},p={}${}${}", recipe.memory_kib, recipe.iterations,
-                     recipe.lanes, unpadded_base64(recipe.salt), unpadded_base64(*digest));
+  return fmt::format("$argon2id$v=19$m={},t={},p={}${}${}", stored.memory_kib, stored.iterations,
+                     stored.lanes, unpadded_base64(stored.salt), unpadded_base64(*digest));
 }
 
 Result<> check_password_hash(std::string_view hash) {
-  if (const Result<Recipe> recipe = parse(hash); !recipe) return recipe.error();
+  if (const Result<ParsedHash> stored = parse(hash); !stored) return stored.error();
   return {};
 }
 
@@ -172,10 +172,10 @@ bool password_matches(std::string_view hash, std::string_view password) {
 }
 
 bool password_matches(std::string_view hash, std::string_view password, HashMemory& memory) {
-  Result<Recipe> parsed = parse(hash);
-  const Recipe recipe = parsed ? *parsed : Recipe();
-  const std::optional<std::string> digest = derive(recipe, std::string(password), memory);
-  return digest && CRYPTO_memcmp(digest->data(), recipe.digest.data(), digest->size()) == 0 &&
+  Result<ParsedHash> parsed = parse(hash);
+  const ParsedHash stored = parsed ? *parsed : ParsedHash();
+  const std::optional<std::string> digest = derive(stored, std::string(password), memory);
+  return digest && CRYPTO_memcmp(digest->data(), stored.digest.data(), digest->size()) == 0 &&
          parsed;
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 namespace {
@@ -31,28 +31,11 @@ bool is_built_in(std::string_view profile) {
 
 }  // namespace
 
-void Difference::Names::count_into(std::vector<std::string>& parts, const char* noun) const {
-  for (const auto& [verb, size] :
-       {std::pair("added", added.size()), std::pair("changed", changed.size()),
-        std::pair("removed", removed.size())}) {
-    if (size != 0)
-      parts.push_back(fmt::format("{} {} {}{}", verb, size, noun, size > 1 ? "s" : ""));
-  }
-}
-
-void Difference::Names::write_into(
-    std::vector<Store::Write>& writes, std::string_view kind,
-    const std::function<Json(const std::string& name)>& entry_of) const {
-  for (const auto* const names : {&added, &changed}) {
-    for (const std::string& name : *names) writes.push_back({kind, name, entry_of(name).dump()});
-  }
-  for (const std::string& name : removed) writes.push_back({kind, name, std::nullopt});
-}
-
-Revision::Revision(const Rules& base)
+AccessRevision::AccessRevision(const AccessSnapshot& base)
     : rulebook_(std::make_shared<access::Rulebook>(*base.rulebook)), profiles_(base.profiles) {}
 
-void Revision::set_profile(const std::string& name, std::shared_ptr<const ProfileEntry> profile) {
+void AccessRevision::set_profile(const std::string& name,
+                                 std::shared_ptr<const ProfileEntry> profile) {
   std::shared_ptr<const ProfileEntry>& entry = profiles_[name];
   if (entry != nullptr && entry->text == profile->text) return;
   (entry != nullptr ? difference_.profiles.changed : difference_.profiles.added).push_back(name);
@@ -61,7 +44,7 @@ void Revision::set_profile(const std::string& name, std::shared_ptr<const Profil
   writes_.push_back({stored::kProfile, name, entry->text});
 }
 
-void Revision::remove_profile(const std::string& name) {
+void AccessRevision::remove_profile(const std::string& name) {
   if (!profiles_.contains(name))
     throw Refusal(Status::not_found, "there is no profile " + in_quotes(name));
   if (is_built_in(name))
@@ -70,7 +53,7 @@ void Revision::remove_profile(const std::string& name) {
   require_profiles_of_users();
 }
 
-void Revision::require_profiles_of_users() const {
+void AccessRevision::require_profiles_of_users() const {
   rulebook_->users.for_each([&](const auto& user) {
     if (profiles_.contains(user->profile)) return;
     throw Refusal(Status::conflict, fmt::format("the profile {} is in use, as by the user {}",
@@ -78,14 +61,14 @@ void Revision::require_profiles_of_users() const {
   });
 }
 
-void Revision::erase_profile(const std::string& name) {
+void AccessRevision::erase_profile(const std::string& name) {
   profiles_.erase(name);
   rulebook_->profiles.erase(name);
   difference_.profiles.removed.push_back(name);
   writes_.push_back({stored::kProfile, name, std::nullopt});
 }
 
-void Revision::set_user(UserDraft draft) {
+void AccessRevision::set_user(UserDraft draft) {
   SWITCHYARD_ASSERT(!draft.password);
   access::User& user = draft.user;
   if (!profiles_.contains(user.profile)) {
@@ -107,7 +90,7 @@ void Revision::set_user(UserDraft draft) {
   rulebook_->users.set(std::make_shared<const access::User>(std::move(user)));
 }
 
-void Revision::remove_user(const std::string& name) {
+void AccessRevision::remove_user(const std::string& name) {
   if (rulebook_->users.find(name) == nullptr)
     throw Refusal(Status::not_found, "there is no user " + in_quotes(name));
   rulebook_->users.erase(name);
@@ -115,13 +98,13 @@ void Revision::remove_user(const std::string& name) {
   writes_.push_back({stored::kUser, name, std::nullopt});
 }
 
-void Revision::replace_all(RulesDocument document) {
+void AccessRevision::replace_all(RulesDocument document) {
   if (document.profiles) replace_profiles(*document.profiles);
   if (document.users) replace_users(std::move(*document.users));
   if (!difference_.profiles.removed.empty()) require_profiles_of_users();
 }
 
-void Revision::replace_profiles(const Profiles& profiles) {
+void AccessRevision::replace_profiles(const Profiles& profiles) {
   std::vector<std::string> gone;
   for (const auto& entry : profiles_) {
     if (!profiles.contains(entry.first) && !is_built_in(entry.first)) gone.push_back(entry.first);
@@ -130,24 +113,23 @@ void Revision::replace_profiles(const Profiles& profiles) {
   for (const auto& [name, profile] : profiles) set_profile(name, profile);
 }
 
-void Revision::replace_users(std::vector<UserDraft> users) {
+void AccessRevision::replace_users(std::vector<UserDraft> users) {
   std::unordered_set<std::string_view> kept(users.size());
   for (const UserDraft& draft : users) kept.insert(draft.user.name);
   std::vector<std::string> gone;
   rulebook_->users.for_each([&](const auto& user) {
     if (!kept.contains(user->name)) gone.push_back(user->name);
   });
-  std::sort(gone.begin(), gone.end());
   for (const std::string& name : gone) remove_user(name);
   for (UserDraft& draft : users) set_user(std::move(draft));
 }
 
-std::string Revision::summary() const {
+std::vector<std::string> AccessRevision::summary() const {
   std::vector<std::string> parts;
   difference_.profiles.count_into(parts, "profile");
   difference_.users.count_into(parts, "user");
   if (difference_.users.changed.size() == 1) parts.push_back("new " + last_user_change_);
-  return fmt::format("{}", fmt::join(parts, "; "));
+  return parts;
 }
 
 }  // namespace switchyard

@@ -1,52 +1,40 @@
-// The rules as they stand, and a change to them that is being put together. A change that would
-// break the rulebook's invariants throws a Refusal. One thread.
+// A snapshot of the users and profiles, and an edited copy of one. An edit that would leave a user
+// without a profile, or remove a built-in one, throws a Refusal. One thread.
 #pragma once
 
 #include "control/rules/documents.h"
-#include "control/store/store.h"
+#include "control/store/entries.h"
 
 namespace switchyard {
 
-// The kinds of the store's entries, and the names of its facts.
+// The kinds of the store's entries, and the name of a fact.
 namespace stored {
 inline constexpr std::string_view kUser = "user";
 inline constexpr std::string_view kProfile = "profile";
 inline constexpr std::string_view kToken = "token";
-inline constexpr std::string_view kFact = "fact";
 inline constexpr const char* kHasHadUsers = "has_had_users";
-inline constexpr const char* kHasChanged = "has_changed";
-inline constexpr const char* kLastStreamId = "last_stream_id";
 }  // namespace stored
 
 // Immutable once it is shared.
-struct Rules {
+struct AccessSnapshot {
   std::shared_ptr<const access::Rulebook> rulebook;
   Profiles profiles;
 };
 
-struct Difference {
-  struct Names {
-    std::vector<std::string> added;
-    std::vector<std::string> changed;
-    std::vector<std::string> removed;
+inline auto installed_part(const std::shared_ptr<const AccessSnapshot>& rules) {
+  return rules->rulebook;
+}
 
-    bool empty() const { return added.empty() && changed.empty() && removed.empty(); }
-    // Adds phrases such as "added 2 users".
-    void count_into(std::vector<std::string>& parts, const char* noun) const;
-    // Adds what makes the store follow. `entry_of` gives the value for a name that is not removed.
-    void write_into(std::vector<Store::Write>& writes, std::string_view kind,
-                    const std::function<Json(const std::string& name)>& entry_of) const;
-  };
-
-  Names profiles;
-  Names users;
+struct AccessDifference {
+  ChangedNames profiles;
+  ChangedNames users;
 
   bool empty() const { return profiles.empty() && users.empty(); }
 };
 
-class Revision {
+class AccessRevision {
  public:
-  explicit Revision(const Rules& base);
+  explicit AccessRevision(const AccessSnapshot& base);
 
   void set_profile(const std::string& name, std::shared_ptr<const ProfileEntry> profile);
   void remove_profile(const std::string& name);
@@ -56,11 +44,17 @@ class Revision {
   // Of the sections that the document has.
   void replace_all(RulesDocument document);
 
-  const Difference& difference() const { return difference_; }
+  const AccessDifference& difference() const { return difference_; }
   // For the audit trail.
-  std::string summary() const;
-  std::vector<Store::Write>& writes() { return writes_; }
-  Rules rules() const { return {rulebook_, profiles_}; }
+  std::vector<std::string> summary() const;
+  std::shared_ptr<const AccessSnapshot> snapshot() const {
+    return std::make_shared<AccessSnapshot>(AccessSnapshot{rulebook_, profiles_});
+  }
+  // It moves them out, since a large document has a million.
+  friend std::vector<Store::Write> writes_of(AccessRevision& revision) {
+    revision.writes_.push_back({stored::kFact, stored::kHasChanged, "true"});
+    return std::move(revision.writes_);
+  }
 
  private:
   void replace_profiles(const Profiles& profiles);
@@ -70,7 +64,7 @@ class Revision {
 
   std::shared_ptr<access::Rulebook> rulebook_;
   Profiles profiles_;
-  Difference difference_;
+  AccessDifference difference_;
   std::string last_user_change_;
   std::vector<Store::Write> writes_;
 };

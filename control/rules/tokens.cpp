@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <openssl/sha.h>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 #include "control/rules/passwords.h"
 #include "control/rules/revision.h"
 

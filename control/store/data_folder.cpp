@@ -9,7 +9,8 @@
 #include <array>
 #include <cerrno>
 
-#include "dataplane/api/whole_file.h"
+#include "control/common/text_file.h"
+#include "control/common/whole_file.h"
 
 namespace switchyard {
 namespace {
@@ -22,19 +23,10 @@ Result<> create_token(const std::filesystem::path& path) {
 }
 
 Result<std::string> read_token(const std::filesystem::path& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   Result<std::string> content = read_whole_file(path, 1);
   if (!content) return content;
-  std::string text = std::move(*content);
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  constexpr const char* kSpace = " \t\r\n";
-  text.erase(text.find_last_not_of(kSpace) + 1).erase(0, text.find_first_not_of(kSpace));
-  if (text.empty() ||
-      !std::all_of(text.begin(), text.end(), [](char byte) { return byte > ' ' && byte <= '~'; })) {
-    return Error{path.string() +
-                 " must hold one word of ASCII; delete it to have a new token made"};
-  }
-  return text;
+  if (std::optional<std::string> token = token_in(*content)) return *token;
+  return Error{path.string() + " must hold one word of ASCII; delete it to have a new token made"};
 }
 
 std::string cannot_use(const std::filesystem::path& path) {

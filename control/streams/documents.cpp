@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "control/common/encodings.h"
 #include "control/rules/documents.h"
-#include "control/rules/encodings.h"
 #include "control/streams/phrases.h"
 #include "control/streams/quantities.h"
 
@@ -101,26 +101,26 @@ auto read_section(const Field& rules, const char* name, std::size_t most, Read r
 
 }  // namespace
 
-std::string Place::text() const {
+std::string StreamPosition::text() const {
   return kind == Kind::time ? time_text(time) : kind == Kind::latest ? "latest" : "earliest";
 }
 
-Place read_place(const Field& field) {
+StreamPosition read_position(const Field& field) {
   const std::string& text = field.text();
-  if (text == "earliest") return {Place::Kind::earliest};
-  if (text == "latest") return {Place::Kind::latest};
+  if (text == "earliest") return {StreamPosition::Kind::earliest};
+  if (text == "latest") return {StreamPosition::Kind::latest};
   const std::optional<WallTime> time = parse_time(text);
   if (!time) {
     field.refuse(in_quotes(text) +
                  " is not earliest, latest or a time with its zone, such as 2030-01-31T08:00:00Z");
   }
-  return {Place::Kind::time, *time};
+  return {StreamPosition::Kind::time, *time};
 }
 
-SpaceDraft read_space(const std::string& path, const Field& body) {
+NamespaceDraft read_space(const std::string& path, const Field& body) {
   body.allow_only({"name", "max_bytes", "max_streams", "stream_count", "stored_bytes"});
   check_path(path, body, {"name"});
-  SpaceDraft draft{.field = prefix_of(body)};
+  NamespaceDraft draft{.field = prefix_of(body)};
   if (const auto bytes = body.find("max_bytes")) draft.max_bytes = read_size(*bytes);
   if (const auto streams = body.find("max_streams")) streams->number(0, kMostStreams);
   draft.definition = {path,
@@ -196,7 +196,7 @@ SubscriptionDraft read_subscription(const std::string& path, const Field& body) 
   subscription.name = last_name_of(path);
   if (const auto type = body.find("type"))
     subscription.type = static_cast<stream::SubscriptionType>(type->choice(kTypeNames));
-  if (const auto start = body.find("start")) draft.start = read_place(*start);
+  if (const auto start = body.find("start")) draft.start = read_position(*start);
   const Json no_topics = Json::Array();
   const Field topics = body.find("topics").value_or(Field(no_topics));
   subscription.topics = read_subscription_topics(topics);

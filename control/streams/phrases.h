@@ -2,7 +2,7 @@
 // What is wrong throws a Refusal with the column. Any thread.
 #pragma once
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 #include "dataplane/stream/directory.h"
 
 namespace switchyard {

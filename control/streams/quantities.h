@@ -1,7 +1,7 @@
 // Sizes, durations and times, as documents write them. Reading throws a Refusal. Any thread.
 #pragma once
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 
 namespace switchyard {
 

@@ -4,77 +4,77 @@
 
 #include <set>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 namespace {
 
-Definition with_start(Definition definition, const Place& start) {
+StreamDefinition with_start(StreamDefinition definition, const StreamPosition& start) {
   definition.fields.insert(definition.fields.begin() + 1, {"start", start.text()});
   return definition;
 }
 
 }  // namespace
 
-StreamRevision::StreamRevision(const StreamBook& base, Locate locate)
-    : base_(base), locate_(std::move(locate)), book_(std::make_shared<StreamBook>(base)) {}
+StreamRevision::StreamRevision(const StreamSnapshot& base)
+    : base_(base), snapshot_(std::make_shared<StreamSnapshot>(base)) {}
 
-bool StreamRevision::define(Definition definition, Difference::Names& names) {
-  const Definition* const before = book_->definitions.find(definition.name).get();
+bool StreamRevision::define(StreamDefinition definition, ChangedNames& names) {
+  const StreamDefinition* const before = snapshot_->definitions.find(definition.name).get();
   if (before != nullptr && Json(before->fields).dump() == Json(definition.fields).dump())
     return false;
   (before != nullptr ? names.changed : names.added).push_back(definition.name);
-  book_->definitions.set(std::make_shared<const Definition>(std::move(definition)));
+  snapshot_->definitions.set(std::make_shared<const StreamDefinition>(std::move(definition)));
   return true;
 }
 
-void StreamRevision::undefine(const std::string& path, Difference::Names& names) {
-  book_->definitions.erase(path);
+void StreamRevision::undefine(const std::string& path, ChangedNames& names) {
+  snapshot_->definitions.erase(path);
   names.removed.push_back(path);
 }
 
 std::uint32_t StreamRevision::take_id() {
-  check_count(book_->directory.last_id + 1, stream::kLastId,
+  check_count(snapshot_->directory.last_id + 1, stream::kLastId,
               "streams and subscriptions in a data folder's life");
-  return ++book_->directory.last_id;
+  return ++snapshot_->directory.last_id;
 }
 
 stream::Stream& StreamRevision::own(stream::StreamId id) {
-  if (!own_.contains(id)) adopt(*book_->directory.find(id));
+  if (!own_.contains(id)) adopt(*snapshot_->directory.find(id));
   return *own_.at(id);
 }
 
 void StreamRevision::adopt(stream::Stream stream) {
   const auto mine = std::make_shared<stream::Stream>(std::move(stream));
   own_[mine->id] = mine.get();
-  book_->directory.put(mine);
+  snapshot_->directory.put(mine);
 }
 
 void StreamRevision::put(stream::Stream stream, std::uint32_t partitions) {
-  for (; stream.partitions() < partitions; ++book_->partitions)
+  for (; stream.partitions() < partitions; ++snapshot_->partitions)
     stream.gauges.push_back(std::make_shared<stream::PartitionGauge>());
   adopt(std::move(stream));
 }
 
 void StreamRevision::put(const std::string& path, stream::Subscription subscription) {
-  auto& place = own(book_->stream_at(parent_of(path)).id).subscriptions[subscription.name];
-  if (place == nullptr) ++book_->subscriptions;
+  auto& place = own(snapshot_->stream_at(parent_of(path)).id).subscriptions[subscription.name];
+  if (place == nullptr) ++snapshot_->subscriptions;
   place = std::make_shared<const stream::Subscription>(std::move(subscription));
 }
 
-void StreamRevision::set_space(SpaceDraft draft) {
-  book_->directory.limit_space(draft.definition.name, draft.max_bytes);
+void StreamRevision::set_space(NamespaceDraft draft) {
+  snapshot_->directory.limit_space(draft.definition.name, draft.max_bytes);
   define(std::move(draft.definition), difference_.spaces);
 }
 
 void StreamRevision::remove_space(const std::string& path) {
-  book_->space_at(path);
-  if (const auto streams = book_->streams_in(path); !streams.empty()) {
+  snapshot_->space_at(path);
+  if (const auto streams = snapshot_->streams_in(path); !streams.empty()) {
     throw Refusal(Status::conflict,
                   fmt::format("the namespace {} has streams, such as {}; delete them first",
                               in_quotes(path), in_quotes(streams[0]->name)));
   }
-  book_->directory.spaces.erase(path);
+  snapshot_->directory.spaces.erase(path);
   undefine(path, difference_.spaces);
 }
 
@@ -86,7 +86,7 @@ void StreamRevision::set_stream(StreamDraft draft) {
     stream.id = take_id();
     return put(std::move(stream), draft.partitions);
   }
-  const stream::Stream& before = book_->stream_at(path);
+  const stream::Stream& before = snapshot_->stream_at(path);
   if (draft.partitions < before.partitions()) {
     throw Refusal(Status::conflict,
                   fmt::format("the stream has {}, and that cannot be lowered", before.partitions()),
@@ -103,33 +103,34 @@ void StreamRevision::set_stream(StreamDraft draft) {
 void StreamRevision::remove_stream(const std::string& path) {
   const stream::Stream& stream = base_.stream_at(path);
   for (const auto& entry : stream.subscriptions) remove_subscription(path + '/' + entry.first);
-  book_->partitions -= stream.partitions();
+  snapshot_->partitions -= stream.partitions();
   own_.erase(stream.id);
-  book_->directory.streams.erase(stream.id);
-  book_->directory.ids.erase(path);
-  if (book_->definitions.find(stream.space) == nullptr && !book_->has_streams_in(stream.space))
-    book_->directory.spaces.erase(stream.space);
+  snapshot_->directory.streams.erase(stream.id);
+  snapshot_->directory.ids.erase(path);
+  if (snapshot_->definitions.find(stream.space) == nullptr &&
+      !snapshot_->has_streams_in(stream.space))
+    snapshot_->directory.spaces.erase(stream.space);
   undefine(path, difference_.streams);
 }
 
 void StreamRevision::set_subscription(SubscriptionDraft draft) {
   const std::string path = draft.definition.name;
   stream::Subscription& subscription = draft.subscription;
-  const stream::StreamId stream_id = book_->stream_at(parent_of(path)).id;
-  Place start = draft.start.value_or(Place());
-  if (book_->definitions.find(path) == nullptr) {
+  const stream::StreamId stream_id = snapshot_->stream_at(parent_of(path)).id;
+  StreamPosition start = draft.start.value_or(StreamPosition());
+  if (snapshot_->definitions.find(path) == nullptr) {
     subscription.id = take_id();
-    if (const stream::Stream* const stream = base_.directory.find(stream_id))
+    if (const stream::Stream* const stream = base_.directory.find(stream_id); stream && locate_)
       subscription.start = locate_(*stream, start);
   } else {
-    const stream::Subscription& before = book_->subscription_at(path);
+    const stream::Subscription& before = snapshot_->subscription_at(path);
     if (subscription.type != before.type) {
       throw Refusal(Status::conflict,
                     fmt::format("the subscription is {}; for another type, delete it first",
-                                book_->field_of(path, "type").dump()),
+                                snapshot_->field_of(path, "type").dump()),
                     draft.field + "type");
     }
-    start = read_place(Field(book_->field_of(path, "start")));
+    start = read_position(Field(snapshot_->field_of(path, "start")));
     if (draft.start.value_or(start) != start) {
       throw Refusal(Status::conflict,
                     fmt::format("the subscription started at {}; seek moves it", start.text()),
@@ -144,18 +145,18 @@ void StreamRevision::set_subscription(SubscriptionDraft draft) {
 }
 
 void StreamRevision::remove_subscription(const std::string& path) {
-  const std::string name = book_->subscription_at(path).name;
-  own(book_->stream_at(parent_of(path)).id).subscriptions.erase(name);
-  --book_->subscriptions;
+  const std::string name = snapshot_->subscription_at(path).name;
+  own(snapshot_->stream_at(parent_of(path)).id).subscriptions.erase(name);
+  --snapshot_->subscriptions;
   undefine(path, difference_.subscriptions);
 }
 
 void StreamRevision::merge(StreamsDocument document) {
-  for (SpaceDraft& draft : document.spaces) set_space(std::move(draft));
+  for (NamespaceDraft& draft : document.spaces) set_space(std::move(draft));
   for (StreamDraft& draft : document.streams) set_stream(std::move(draft));
   for (SubscriptionDraft& draft : document.subscriptions) {
     if (const Bytes stream = parent_of(draft.definition.name);
-        !book_->directory.ids.contains(stream)) {
+        !snapshot_->directory.ids.contains(stream)) {
       throw Refusal(Status::invalid, "there is no stream " + in_quotes(stream),
                     draft.field + "stream");
     }
@@ -164,10 +165,10 @@ void StreamRevision::merge(StreamsDocument document) {
 }
 
 void StreamRevision::check_limits() const {
-  check_count(book_->directory.streams.size(), kMostStreams, "streams");
-  check_count(book_->directory.spaces.size(), kMostNamespaces, "namespaces");
-  check_count(book_->partitions, kMostPartitionsInAll, "partitions in all");
-  check_count(book_->subscriptions, kMostSubscriptionsInAll, "subscriptions in all");
+  check_count(snapshot_->directory.streams.size(), kMostStreams, "streams");
+  check_count(snapshot_->directory.spaces.size(), kMostNamespaces, "namespaces");
+  check_count(snapshot_->partitions, kMostPartitionsInAll, "partitions in all");
+  check_count(snapshot_->subscriptions, kMostSubscriptionsInAll, "subscriptions in all");
   std::set<Bytes> spaces(difference_.spaces.added.begin(), difference_.spaces.added.end());
   spaces.insert(difference_.spaces.changed.begin(), difference_.spaces.changed.end());
   for (const auto& [id, stream] : own_) {
@@ -176,9 +177,10 @@ void StreamRevision::check_limits() const {
     spaces.insert(stream->space);
   }
   for (const Bytes space : spaces) {
-    const auto* const most = book_->field_of(space, "max_streams").as<std::int64_t>();
+    const auto* const most = snapshot_->field_of(space, "max_streams").as<std::int64_t>();
     if (most == nullptr) continue;
-    if (const std::size_t count = book_->streams_in(space).size(); std::cmp_greater(count, *most)) {
+    if (const std::size_t count = snapshot_->streams_in(space).size();
+        std::cmp_greater(count, *most)) {
       throw Refusal(Status::conflict,
                     fmt::format("the namespace {} would have {} streams, and its max_streams is {}",
                                 in_quotes(space), count, *most));
@@ -194,7 +196,7 @@ void StreamRevision::restore_stream(StreamDraft draft, stream::StreamId id,
                                     std::vector<stream::Offsets> growths) {
   draft.stream.id = id;
   draft.stream.growths = std::move(growths);
-  if (const stream::Stream* const before = book_->directory.find(id)) {
+  if (const stream::Stream* const before = snapshot_->directory.find(id)) {
     draft.stream.gauges = before->gauges;
     draft.stream.subscriptions = before->subscriptions;
   }
@@ -207,20 +209,20 @@ void StreamRevision::restore_subscription(SubscriptionDraft draft, stream::Subsc
   const std::string path = draft.definition.name;
   draft.subscription.id = id;
   draft.subscription.start = std::move(start);
-  if (book_->definitions.find(path) != nullptr)
-    draft.subscription.gauge = book_->subscription_at(path).gauge;
-  define(with_start(std::move(draft.definition), draft.start.value_or(Place())),
+  if (snapshot_->definitions.find(path) != nullptr)
+    draft.subscription.gauge = snapshot_->subscription_at(path).gauge;
+  define(with_start(std::move(draft.definition), draft.start.value_or(StreamPosition())),
          difference_.subscriptions);
   put(path, std::move(draft.subscription));
 }
 
 void StreamRevision::forget_space(const std::string& path) {
-  if (!book_->has_streams_in(path)) return remove_space(path);
-  book_->directory.limit_space(path, 0);
+  if (!snapshot_->has_streams_in(path)) return remove_space(path);
+  snapshot_->directory.limit_space(path, 0);
   undefine(path, difference_.spaces);
 }
 
-std::string StreamRevision::summary() const {
+std::vector<std::string> StreamRevision::summary() const {
   std::vector<std::string> parts;
   difference_.spaces.count_into(parts, "namespace");
   difference_.streams.count_into(parts, "stream");
@@ -229,7 +231,7 @@ std::string StreamRevision::summary() const {
     parts.push_back(fmt::format("from {} to {} partitions", growing_[0]->partitions(),
                                 own_.at(growing_[0]->id)->partitions()));
   }
-  return fmt::format("{}", fmt::join(parts, "; "));
+  return parts;
 }
 
 }  // namespace switchyard

@@ -1,29 +1,33 @@
-// A change to the streams that is being put together. One that cannot be made throws a Refusal.
-// One thread.
+// An edited copy of the streams' snapshot. An edit that cannot be made throws a Refusal. One
+// thread.
 #pragma once
 
-#include "control/rules/revision.h"
-#include "control/streams/book.h"
+#include <map>
+
+#include "control/store/entries.h"
+#include "control/streams/snapshot.h"
 
 namespace switchyard {
 
 // By path.
 struct StreamDifference {
-  Difference::Names spaces;
-  Difference::Names streams;
-  Difference::Names subscriptions;
+  ChangedNames spaces;
+  ChangedNames streams;
+  ChangedNames subscriptions;
 
   bool empty() const { return spaces.empty() && streams.empty() && subscriptions.empty(); }
 };
 
 class StreamRevision {
  public:
-  using Locate = std::function<stream::Offsets(const stream::Stream&, const Place&)>;
+  using Locate = std::function<stream::Offsets(const stream::Stream&, const StreamPosition&)>;
 
-  // `locate` is given only streams of `base`, which must outlast this.
-  StreamRevision(const StreamBook& base, Locate locate);
+  // `base` must outlast the last edit and `record_growth`.
+  explicit StreamRevision(const StreamSnapshot& base);
+  // `locate` finds where a new subscription to a stream of `base` starts. Without it, that is at 0.
+  void locate_with(Locate locate) { locate_ = std::move(locate); }
 
-  void set_space(SpaceDraft draft);
+  void set_space(NamespaceDraft draft);
   void remove_space(const std::string& path);
   void set_stream(StreamDraft draft);
   void remove_stream(const std::string& path);
@@ -44,26 +48,26 @@ class StreamRevision {
                             stream::Offsets start);
   // Its streams, if it has any, still imply it.
   void forget_space(const std::string& path);
-  void restore_last_id(std::uint32_t id) { book_->directory.last_id = id; }
+  void restore_last_id(std::uint32_t id) { snapshot_->directory.last_id = id; }
 
   const StreamDifference& difference() const { return difference_; }
   // For the audit trail.
-  std::string summary() const;
-  std::shared_ptr<const StreamBook> book() const { return book_; }
+  std::vector<std::string> summary() const;
+  std::shared_ptr<const StreamSnapshot> snapshot() const { return snapshot_; }
 
  private:
   // False when it is the same as before.
-  bool define(Definition definition, Difference::Names& names);
-  void undefine(const std::string& path, Difference::Names& names);
+  bool define(StreamDefinition definition, ChangedNames& names);
+  void undefine(const std::string& path, ChangedNames& names);
   std::uint32_t take_id();
   stream::Stream& own(stream::StreamId id);
   void adopt(stream::Stream stream);
   void put(stream::Stream stream, std::uint32_t partitions);
   void put(const std::string& path, stream::Subscription subscription);
 
-  const StreamBook& base_;
+  const StreamSnapshot& base_;
   Locate locate_;
-  std::shared_ptr<StreamBook> book_;
+  std::shared_ptr<StreamSnapshot> snapshot_;
   std::map<stream::StreamId, stream::Stream*> own_;  // Those that `base_` does not share.
   std::vector<const stream::Stream*> growing_;
   StreamDifference difference_;

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "control/rules/registry.h"
-
 namespace switchyard {
 namespace {
 
@@ -23,31 +21,31 @@ stream::Offsets read_offsets(const Field& list) {
 }
 
 // What each keeps for life, beside its definition.
-Json::Object history_of_space(const StreamBook& /*book*/, Bytes /*path*/) { return {}; }
+Json::Object history_of_space(const StreamSnapshot& /*snapshot*/, Bytes /*path*/) { return {}; }
 
-Json::Object history_of_stream(const StreamBook& book, Bytes path) {
-  const stream::Stream& stream = book.stream_at(path);
+Json::Object history_of_stream(const StreamSnapshot& snapshot, Bytes path) {
+  const stream::Stream& stream = snapshot.stream_at(path);
   Json::Array growths;
   for (const stream::Offsets& growth : stream.growths) growths.push_back(describe_offsets(growth));
   return {{"id", stream.id}, {"growths", std::move(growths)}};
 }
 
-Json::Object history_of_subscription(const StreamBook& book, Bytes path) {
-  const stream::Subscription& subscription = book.subscription_at(path);
+Json::Object history_of_subscription(const StreamSnapshot& snapshot, Bytes path) {
+  const stream::Subscription& subscription = snapshot.subscription_at(path);
   return {{"id", subscription.id}, {"offsets", describe_offsets(subscription.start)}};
 }
 
 }  // namespace
 
 std::vector<Store::Write> writes_of(const StreamRevision& revision) {
-  const std::shared_ptr<const StreamBook> book = revision.book();
+  const std::shared_ptr<const StreamSnapshot> snapshot = revision.snapshot();
   std::vector<Store::Write> writes = {
       {stored::kFact, stored::kHasChanged, "true"},
-      {stored::kFact, stored::kLastStreamId, std::to_string(book->directory.last_id)}};
-  const auto add = [&](std::string_view kind, const Difference::Names& names, auto history_of) {
+      {stored::kFact, stored::kLastStreamId, std::to_string(snapshot->directory.last_id)}};
+  const auto add = [&](std::string_view kind, const ChangedNames& names, auto history_of) {
     names.write_into(writes, kind, [&](const std::string& path) {
-      Json::Object entry = history_of(*book, path);
-      entry.push_back({"definition", book->definitions.find(path)->fields});
+      Json::Object entry = history_of(*snapshot, path);
+      entry.push_back({"definition", snapshot->definitions.find(path)->fields});
       return entry;
     });
   };
@@ -65,12 +63,12 @@ void restore_each_kind(StreamRevision& revision, Read read) {
   std::set<std::uint32_t> ids;
   // Two that shared an id would share their files.
   const auto id_of = [&](const Field& entry) {
-    const auto id =
-        static_cast<std::uint32_t>(entry.at("id").number(1, revision.book()->directory.last_id));
+    const auto id = static_cast<std::uint32_t>(
+        entry.at("id").number(1, revision.snapshot()->directory.last_id));
     if (!ids.insert(id).second) entry.at("id").refuse("another has it too");
     return id;
   };
-  const std::pair<std::string_view, TakeEntry> kinds[] = {
+  const std::pair<std::string_view, EntryReader> kinds[] = {
       {stored::kFact,
        [&](const std::string& name, const Field& value) {
          if (name == stored::kLastStreamId)
@@ -102,24 +100,24 @@ bool replaces(const Store::Write& write, std::uint32_t id) {
 
 }  // namespace
 
-Result<std::shared_ptr<const StreamBook>> read_stream_book(Store& store) {
-  const StreamBook empty;
-  StreamRevision revision(empty, {});
+Result<std::shared_ptr<const StreamSnapshot>> read_stream_snapshot(Store& store) {
+  const StreamSnapshot empty;
+  StreamRevision revision(empty);
   Result<> outcome;
-  restore_each_kind(revision, [&](std::string_view kind, const TakeEntry& take) {
+  restore_each_kind(revision, [&](std::string_view kind, const EntryReader& take) {
     if (outcome) outcome = read_entries(store, kind, take);
   });
   if (!outcome) return outcome.error();
-  return revision.book();
+  return revision.snapshot();
 }
 
-std::shared_ptr<const StreamBook> follow_writes(const StreamBook& base,
-                                                std::span<const Store::Write> writes) {
+std::shared_ptr<const StreamSnapshot> follow_writes(const StreamSnapshot& base,
+                                                    std::span<const Store::Write> writes) {
   if (!touches(writes, {kSpaceKind, kStreamKind, kSubscriptionKind})) return nullptr;
-  StreamRevision revision(base, {});
+  StreamRevision revision(base);
   const auto for_each_defined = [&](std::string_view kind, auto visit) {
     for (const Store::Write& write : writes) {
-      if (write.kind == kind && revision.book()->definitions.find(write.name) != nullptr)
+      if (write.kind == kind && revision.snapshot()->definitions.find(write.name) != nullptr)
         visit(write);
     }
   };
@@ -130,13 +128,13 @@ std::shared_ptr<const StreamBook> follow_writes(const StreamBook& base,
     if (replaces(write, base.subscription_at(write.name).id))
       revision.remove_subscription(write.name);
   });
-  restore_each_kind(revision, [&](std::string_view kind, const TakeEntry& take) {
+  restore_each_kind(revision, [&](std::string_view kind, const EntryReader& take) {
     take_written(writes, kind, take);
   });
   for_each_defined(kSpaceKind, [&](const Store::Write& write) {
     if (!write.value) revision.forget_space(write.name);
   });
-  return revision.book();
+  return revision.snapshot();
 }
 
 }  // namespace switchyard

@@ -5,13 +5,13 @@
 
 namespace switchyard {
 
-// What makes the store hold the revision's book.
+// The writes that save a revision.
 std::vector<Store::Write> writes_of(const StreamRevision& revision);
 
-Result<std::shared_ptr<const StreamBook>> read_stream_book(Store& store);
-// The book as the store holds it after them, or null if they do not concern it. It throws a
+Result<std::shared_ptr<const StreamSnapshot>> read_stream_snapshot(Store& store);
+// `base` with another node's writes applied, or null if none of them concerns streams. It throws a
 // Refusal.
-std::shared_ptr<const StreamBook> follow_writes(const StreamBook& base,
-                                                std::span<const Store::Write> writes);
+std::shared_ptr<const StreamSnapshot> follow_writes(const StreamSnapshot& base,
+                                                    std::span<const Store::Write> writes);
 
 }  // namespace switchyard

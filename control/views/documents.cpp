@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "control/common/encodings.h"
 #include "control/rules/documents.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard {
 namespace {

@@ -1,7 +1,7 @@
 // Views, as JSON. Reading compiles them, and throws a Refusal. Any thread but a shard's.
 #pragma once
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 #include "dataplane/views/directory.h"
 
 namespace switchyard {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "dataplane/api/client.h"
+#include "dataplane/api/settings.h"
 #include "dataplane/views/counts.h"
 #include "dataplane/views/view.h"
 

@@ -1,14 +1,12 @@
 #include "control/views/registry.h"
 
-#include "control/views/stored.h"
-
 namespace switchyard {
 
-Result<> ViewRegistry::load() { return start_from(read_view_book(store(), shards_)); }
+Result<> ViewRegistry::load() { return start_from(read_view_snapshot(store_, shards_)); }
 
 void ViewRegistry::follow(std::span<const Store::Write> writes) {
   if (touches(writes, {kViewKind}))
-    follow_with([&](ViewBook& book) { follow_writes(book, writes, shards_); });
+    follow_with([&](ViewSnapshot& snapshot) { follow_writes(snapshot, writes, shards_); });
 }
 
 ViewRegistry::Outcome ViewRegistry::set(const std::string& actor, const std::string& name,
@@ -25,18 +23,12 @@ void ViewRegistry::remove(const std::string& actor, const std::string& name) {
 
 // The views are installed last, so that the document's own streams and profiles apply to what they
 // publish, and no stream is fenced meanwhile.
-ViewRegistry::Applied ViewRegistry::apply(const std::string& actor, const Json& document,
-                                          StreamRegistry& streams, Registry& rules, bool is_dry_run,
-                                          const Registry::Commit& commit) {
-  std::optional<std::vector<ViewDefinition>> given = read_views(document, shards_);
-  if (!given) return {streams.apply(actor, document, rules, is_dry_run, commit), {{}, book()}};
-  StreamRegistry::Applied others;
-  Outcome views = change_with(
-      [&](ViewRevision& revision) { revision.replace_all(std::move(*given)); }, is_dry_run, commit,
-      [&](const Registry::Commit& together) {
-        others = streams.apply(actor, document, rules, is_dry_run, together);
-      });
-  return {std::move(others), std::move(views)};
+ViewRegistry::Applied ViewRegistry::apply(Transaction& transaction, const Json& document,
+                                          StreamRegistry& streams, AccessRegistry& rules) {
+  Outcome views{.snapshot = snapshot()};
+  if (auto given = read_views(document, shards_))
+    views = stage(transaction, [&](ViewRevision& next) { next.replace_all(std::move(*given)); });
+  return {streams.apply(transaction, document, rules), std::move(views)};
 }
 
 }  // namespace switchyard

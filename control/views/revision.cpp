@@ -6,25 +6,25 @@
 namespace switchyard {
 
 void ViewRevision::set(ViewDefinition view) {
-  if (!book_->entries.contains(view.name)) return append(std::move(view));
-  const ViewBook::Entry& before = book_->at(view.name);
+  if (!snapshot_->entries.contains(view.name)) return append(std::move(view));
+  const ViewSnapshot::Entry& before = snapshot_->at(view.name);
   if (before.spec == view.spec && before.within == view.within) return;
   difference_.changed.push_back(view.name);
-  book_->put(std::move(view), before.id);
+  snapshot_->put(std::move(view), before.id);
 }
 
 void ViewRevision::append(ViewDefinition view) {
-  check_count(std::size_t{book_->last_id} + 1, std::numeric_limits<views::ViewId>::max(),
+  check_count(std::size_t{snapshot_->last_id} + 1, std::numeric_limits<views::ViewId>::max(),
               "views in a data folder's life");
-  (book_->entries.contains(view.name) ? difference_.changed : difference_.added)
+  (snapshot_->entries.contains(view.name) ? difference_.changed : difference_.added)
       .push_back(view.name);
-  book_->put(std::move(view), ++book_->last_id);
-  check_count(book_->entries.size(), kMostViews, "views");
+  snapshot_->put(std::move(view), ++snapshot_->last_id);
+  check_count(snapshot_->entries.size(), kMostViews, "views");
 }
 
 void ViewRevision::remove(const std::string& name) {
-  difference_.removed.push_back(book_->at(name).name);
-  book_->erase(name);
+  difference_.removed.push_back(snapshot_->at(name).name);
+  snapshot_->erase(name);
 }
 
 // An id is a rank, and a new one is the highest. So views keep theirs up to the first that is new
@@ -32,18 +32,18 @@ void ViewRevision::remove(const std::string& name) {
 void ViewRevision::replace_all(std::vector<ViewDefinition> all) {
   std::set<Bytes> named;
   for (const ViewDefinition& view : all) named.insert(view.name);
-  for (const ViewBook::Entry* const view : book_->ranked()) {
+  for (const ViewSnapshot::Entry* const view : snapshot_->ranked()) {
     if (!named.contains(view->name)) remove(std::string(view->name));
   }
   views::ViewId previous = 0;
   for (ViewDefinition& view : all) {
-    const auto found = book_->entries.find(view.name);
-    if (found != book_->entries.end() && found->second->id > previous) {
+    const auto found = snapshot_->entries.find(view.name);
+    if (found != snapshot_->entries.end() && found->second->id > previous) {
       previous = found->second->id;
       set(std::move(view));
     } else {
       append(std::move(view));
-      previous = book_->last_id;
+      previous = snapshot_->last_id;
     }
   }
 }

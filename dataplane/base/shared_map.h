@@ -1,13 +1,16 @@
-// An ordered map for snapshots. A copy shares its entries with the original, in leaves of a few
-// dozen, and a change makes only its own leaf anew. So a copy and a comparison each take a step a
-// leaf. Any thread may read or copy one that nobody is changing.
+// The copy-on-write map that all snapshots use. It is ordered. A copy shares its entries with the
+// original, in leaves of a few dozen, and a change copies only its own leaf. So a copy and a
+// comparison each take one step for each leaf. Any thread may read or copy one that nobody is
+// changing.
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <vector>
 
 #include "dataplane/base/assert.h"
+#include "dataplane/base/bytes.h"
 
 namespace switchyard {
 
@@ -19,7 +22,39 @@ class SharedMap {
 
  private:
   using Leaf = std::vector<std::shared_ptr<const Entry>>;  // Never empty.
-  using Leaves = std::vector<std::shared_ptr<const Leaf>>;
+
+  // Once it has been copied, its leaf never changes. Until then, the leaf changes in place.
+  class LeafPointer {
+   public:
+    explicit LeafPointer(Leaf leaf) : node_(std::make_shared<Node>()) {
+      node_->leaf = std::move(leaf);
+    }
+    LeafPointer(const LeafPointer& other) : node_(other.node_) {
+      // Relaxed: whoever changes a map has already synchronised with those who copied it.
+      node_->is_shared.store(true, std::memory_order_relaxed);
+    }
+    LeafPointer(LeafPointer&&) noexcept = default;
+    LeafPointer& operator=(LeafPointer other) noexcept {
+      node_.swap(other.node_);
+      return *this;
+    }
+
+    const Leaf& operator*() const { return node_->leaf; }
+    const Leaf* operator->() const { return &node_->leaf; }
+    bool operator==(const LeafPointer&) const = default;
+    Leaf& to_change() {
+      if (node_->is_shared.load(std::memory_order_relaxed)) *this = LeafPointer(node_->leaf);
+      return node_->leaf;
+    }
+
+   private:
+    struct Node {
+      std::atomic<bool> is_shared{false};
+      Leaf leaf;
+    };
+    std::shared_ptr<Node> node_;
+  };
+  using Leaves = std::vector<LeafPointer>;
 
  public:
   class Iterator {
@@ -73,7 +108,7 @@ class SharedMap {
     Iterator place = lower_bound(entry->first);
     if (place != end() && place->first == entry->first)
       return change_leaf(place, [&](Leaf&, auto slot) { *slot = std::move(entry); });
-    if (size_++ == 0) return leaves_.push_back(std::make_shared<const Leaf>(1, std::move(entry)));
+    if (size_++ == 0) return leaves_.push_back(LeafPointer(Leaf{std::move(entry)}));
     if (place == end()) place = {leaves_.end() - 1, leaves_.back()->size()};
     change_leaf(place, [&](Leaf& leaf, auto slot) { leaf.insert(slot, std::move(entry)); });
   }
@@ -126,25 +161,53 @@ class SharedMap {
 
   template <typename Change>
   void change_leaf(const Iterator& place, Change change) {
-    auto at = leaves_.begin() + (place.leaf_ - leaves_.cbegin());
-    Leaf leaf;
-    leaf.reserve((*at)->size() + 1);
-    leaf.assign((*at)->begin(), (*at)->end());
+    const auto at = leaves_.begin() + (place.leaf_ - leaves_.cbegin());
+    Leaf& leaf = at->to_change();
     change(leaf, leaf.begin() + static_cast<std::ptrdiff_t>(place.slot_));
     if (leaf.empty()) {
       leaves_.erase(at);
-      return;
-    }
-    if (leaf.size() > kMostInALeaf) {
+    } else if (leaf.size() > kMostInALeaf) {
       const auto middle = leaf.begin() + kMostInALeaf / 2;
-      at = leaves_.insert(at, std::make_shared<const Leaf>(leaf.begin(), middle)) + 1;
-      leaf = Leaf(middle, leaf.end());
+      leaves_.insert(at, LeafPointer(Leaf(leaf.begin(), middle)));
+      leaf.erase(leaf.begin(), middle);
     }
-    *at = std::make_shared<const Leaf>(std::move(leaf));
   }
 
   Leaves leaves_;
   std::size_t size_ = 0;
+};
+
+// A SharedMap of immutable objects, by their `name`.
+template <typename T>
+class NamedSet {
+ public:
+  using Pointer = std::shared_ptr<const T>;
+
+  std::size_t size() const { return map_.size(); }
+  // Null when there is none.
+  const Pointer& find(Bytes name) const {
+    static const Pointer none;
+    const auto found = map_.find(name);
+    return found != map_.end() ? found->second : none;
+  }
+  // In the order of their names.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& entry : map_) visit(entry.second);
+  }
+  // The first `limit` whose names come after `cursor`.
+  std::vector<const T*> first_after(Bytes cursor, std::size_t limit) const {
+    std::vector<const T*> found;
+    for (auto at = map_.upper_bound(cursor); at != map_.end() && found.size() < limit; ++at)
+      found.push_back(at->second.get());
+    return found;
+  }
+
+  void set(const Pointer& object) { map_.set(object->name, object); }
+  void erase(Bytes name) { map_.erase(name); }
+
+ private:
+  SharedMap<Bytes, Pointer> map_;  // A key points into its object.
 };
 
 }  // namespace switchyard

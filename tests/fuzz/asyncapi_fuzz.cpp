@@ -6,21 +6,21 @@
 namespace switchyard {
 namespace {
 
-EventRevision imported_into(const EventBook& book, Bytes text) {
+EventRevision imported_into(const EventSnapshot& snapshot, Bytes text) {
   AsyncApiDocument document(text);
-  EventRevision revision(book);
-  revision.set(import_asyncapi(document, book, {}, 1).events, OnBreak::refuse);
+  EventRevision revision(snapshot);
+  revision.set(import_asyncapi(document, snapshot, {}, 1).events, OnBreak::refuse);
   return revision;
 }
 
 void check_document(const std::string& text) {
-  std::shared_ptr<const EventBook> book;
+  std::shared_ptr<const EventSnapshot> snapshot;
   try {
-    book = imported_into(EventBook(), text).book();
+    snapshot = imported_into(EventSnapshot(), text).snapshot();
   } catch (const Refusal&) {
     return;
   }
-  const EventRevision again = imported_into(*book, export_asyncapi(*book, "1").dump());
+  const EventRevision again = imported_into(*snapshot, export_asyncapi(*snapshot, "1").dump());
   SWITCHYARD_ASSERT(again.difference().added.empty() && again.difference().changed.empty());
 }
 

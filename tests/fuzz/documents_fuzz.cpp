@@ -1,7 +1,7 @@
 // The control plane's parsers. Whatever one accepts must read the same once it has been written.
+#include "control/common/encodings.h"
 #include "control/rest/messages.h"
 #include "control/rest/target.h"
-#include "control/rules/encodings.h"
 #include "control/rules/passwords.h"
 #include "control/rules/revision.h"
 #include "control/streams/revision.h"
@@ -22,32 +22,31 @@ bool is_accepted(Read read) {
 }
 
 void check_rules(const Json& document) {
-  static const Rules initial{std::make_shared<access::Rulebook>(), initial_profiles()};
+  static const AccessSnapshot initial{std::make_shared<access::Rulebook>(), initial_profiles()};
   RulesDocument read;
   if (!is_accepted([&] { read = read_rules(document); })) return;
   if (read.users) {
     for (UserDraft& draft : *read.users) draft.password.reset();  // Hashing is too slow to fuzz.
   }
-  Revision first(initial);
+  AccessRevision first(initial);
   if (!is_accepted([&] { first.replace_all(std::move(read)); })) return;
-  const Rules rules = first.rules();
-  Revision second(rules);
+  const AccessSnapshot rules = *first.snapshot();
+  AccessRevision second(rules);
   second.replace_all(
       read_rules(Json::parse(Json(describe_rules(rules.profiles, rules.rulebook->users)).dump())));
   SWITCHYARD_ASSERT(second.difference().empty());
 }
 
 void check_streams(const Json& document) {
-  static const StreamBook none;
-  const auto nowhere = [](const stream::Stream&, const Place&) { return stream::Offsets(); };
-  StreamRevision first(none, nowhere);
+  static const StreamSnapshot none;
+  StreamRevision first(none);
   const auto merge = [&] {
     first.merge(read_streams(document));
     first.check_limits();
   };
   if (!is_accepted(merge)) return;
-  StreamRevision second(*first.book(), nowhere);
-  second.merge(read_streams(Json::parse(Json(describe_streams(*first.book())).dump())));
+  StreamRevision second(*first.snapshot());
+  second.merge(read_streams(Json::parse(Json(describe_streams(*first.snapshot())).dump())));
   SWITCHYARD_ASSERT(second.difference().empty());
 }
 

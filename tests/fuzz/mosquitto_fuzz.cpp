@@ -12,7 +12,7 @@ bool is_sound(const Result<T>& result) {
 }
 
 void check_file(std::string_view text) {
-  Result<std::vector<Line>> lines = lines_of("file", text);
+  Result<std::vector<SourceLine>> lines = lines_of("file", text);
   if (!is_sound(lines)) return;
   Remarks remarks;
   MosquittoConf conf("/", remarks);

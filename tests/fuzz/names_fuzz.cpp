@@ -29,7 +29,7 @@ void check_fold(std::span<const lint::Subject> subjects) {
   for (const discovery::Discovered& found : discovery::fold(samples)) {
     folded += found.topics;
     SWITCHYARD_ASSERT(discovery::weigh(found.text, samples).topics >= found.topics);
-    const discovery::Standing standing = discovery::standing_of(found, EventBook());
+    const discovery::Standing standing = discovery::standing_of(found, EventSnapshot());
     SWITCHYARD_ASSERT(standing.obstacle.has_value() != standing.suggested_name.has_value());
   }
   SWITCHYARD_ASSERT(folded == samples.size());

@@ -94,6 +94,23 @@ TEST(SharedMapModel, AgreesWithAMapLeavesCopiesAloneAndTellsWhatChanged) {
   });
 }
 
+TEST(NamedSet, FindsReplacesAndPagesInOrder) {
+  struct Named {
+    std::string name;
+    int version;
+  };
+  NamedSet<Named> set;
+  for (const char* name : {"c", "a", "d", "b"}) set.set(std::make_shared<Named>(Named{name, 1}));
+  const NamedSet<Named> before = set;
+  set.set(std::make_shared<Named>(Named{"b", 2}));
+  set.erase("c");
+  EXPECT_EQ(set.find("c"), nullptr);
+  EXPECT_EQ(set.find("b")->version, 2);
+  EXPECT_EQ(before.find("b")->version, 1);
+  EXPECT_EQ(set.first_after("a", 5), (std::vector{set.find("b").get(), set.find("d").get()}));
+  EXPECT_EQ(set.first_after("", 1), std::vector{set.find("a").get()});
+}
+
 TEST(RingModel, AgreesWithADequeAndHoldsNothingWhenEmpty) {
   for_each_seed(20, [](Random& random) {
     Pool pool(kMiB);

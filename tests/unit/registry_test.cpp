@@ -26,20 +26,22 @@ class StoredRules : public ::testing::Test {
   Result<> start(const std::string& initial_rules = "") {
     registry_ = nullptr;
     store_ = std::move(*open_sqlite_store(path_));
-    registry_ = std::make_unique<Registry>(*store_);
+    registry_ = std::make_unique<AccessRegistry>(*store_);
     return registry_->load(initial_rules, [&](const std::string& actor, const Json& document) {
-      registry_->apply(actor, read_rules(document), false);
+      Transaction transaction(*store_, {.actor = actor, .action = "config.apply"});
+      registry_->apply(transaction, read_rules(document));
+      transaction.commit();
     });
   }
   const access::User* user(Bytes name) {
-    return registry_->rules()->rulebook->users.find(name).get();
+    return registry_->snapshot()->rulebook->users.find(name).get();
   }
   void add_user(const char* name) { registry_->set_user("test", {.user = {.name = name}}); }
 
   ScratchFolder folder_;
   std::string path_ = folder_ / "control.db";
   std::unique_ptr<Store> store_;
-  std::unique_ptr<Registry> registry_;
+  std::unique_ptr<AccessRegistry> registry_;
 };
 
 TEST_F(StoredRules, AStoreOfSchemaVersionOneOpens) {
@@ -51,8 +53,8 @@ TEST_F(StoredRules, AStoreOfSchemaVersionOneOpens) {
   ASSERT_NE(pump, nullptr);
   EXPECT_TRUE(password_matches(pump->password_hash, "password"));
   EXPECT_EQ(pump->attributes.at("site"), "s1");
-  EXPECT_EQ(registry_->rules()->rulebook->profile_of(pump)->limits.publishes_per_second, 100);
-  EXPECT_TRUE(registry_->rules()->rulebook->has_had_users);
+  EXPECT_EQ(registry_->snapshot()->rulebook->profile_of(pump)->limits.publishes_per_second, 100);
+  EXPECT_TRUE(registry_->snapshot()->rulebook->has_had_users);
   Tokens tokens(*store_, "other");
   ASSERT_TRUE(tokens.load());
   EXPECT_EQ(tokens.identify("abc").value_or(Token()).name, "console");

@@ -14,7 +14,7 @@ class StoredStreams : public ::testing::Test, public WatchedStore {
 
   void restart() {
     streams_ = std::make_unique<StreamRegistry>(*this);
-    rules_ = std::make_unique<Registry>(*this);
+    rules_ = std::make_unique<AccessRegistry>(*this);
     ASSERT_TRUE(streams_->load());
     ASSERT_TRUE(rules_->load({}, {}));
     const auto offsets_of = [this](const char* step) {
@@ -32,7 +32,9 @@ class StoredStreams : public ::testing::Test, public WatchedStore {
   Status apply(const std::string& document, bool is_dry_run = false) {
     steps_.clear();
     try {
-      streams_->apply("test", Json::parse(document), *rules_, is_dry_run);
+      Transaction transaction(*this, {.actor = "test", .action = "config.apply"}, is_dry_run);
+      streams_->apply(transaction, Json::parse(document), *rules_);
+      transaction.commit();
       return Status::ok;
     } catch (const Refusal& refusal) {
       return refusal.status;
@@ -54,12 +56,12 @@ class StoredStreams : public ::testing::Test, public WatchedStore {
   void remove_stream() {
     streams_->change({}, [](StreamRevision& revision) { revision.remove_stream("a/b"); });
   }
-  stream::Stream stream() { return streams_->book()->stream_at("a/b"); }
-  stream::Subscription subscription() { return streams_->book()->subscription_at("a/b/c"); }
-  std::string exported() { return Json(describe_streams(*streams_->book())).dump(); }
+  stream::Stream stream() { return streams_->snapshot()->stream_at("a/b"); }
+  stream::Subscription subscription() { return streams_->snapshot()->subscription_at("a/b/c"); }
+  std::string exported() { return Json(describe_streams(*streams_->snapshot())).dump(); }
 
   std::unique_ptr<StreamRegistry> streams_;
-  std::unique_ptr<Registry> rules_;
+  std::unique_ptr<AccessRegistry> rules_;
   std::shared_ptr<const stream::Directory> installed_;
 };
 
@@ -118,7 +120,7 @@ TEST_F(StoredStreams, AStreamTakesItsSubscriptionsAlongAndNoIdIsUsedAgain) {
   set_subscription("{}");
   remove_stream();
   EXPECT_TRUE(installed_->spaces.empty());
-  EXPECT_EQ(streams_->book()->partitions + streams_->book()->subscriptions, 0);
+  EXPECT_EQ(streams_->snapshot()->partitions + streams_->snapshot()->subscriptions, 0);
   restart();
   EXPECT_EQ(exported(), "{}");
   set_stream("{}");
@@ -144,14 +146,14 @@ TEST_F(StoredStreams, ADocumentIsAppliedWholeOrNotAtAll) {
   EXPECT_EQ(apply(R"({"users": {"u": {"profile": "p"}}, "streams": {"a/b": {}}})"),
             Status::invalid);
   EXPECT_EQ(exported(), "{}");
-  EXPECT_EQ(rules_->rules()->rulebook->users.size(), 0);
+  EXPECT_EQ(rules_->snapshot()->rulebook->users.size(), 0);
   // What is stored stands, even if the shards never hear of it.
   failing_step_ = "install";
   EXPECT_EQ(apply(document), Status::unavailable);
   EXPECT_EQ(steps_, (Steps{"store", "install"}));
   for (int round = 0; round < 2; ++round, restart()) {
     EXPECT_EQ(stream().partitions(), 2);
-    EXPECT_EQ(rules_->rules()->rulebook->users.size(), 1);
+    EXPECT_EQ(rules_->snapshot()->rulebook->users.size(), 1);
   }
 }
 

@@ -15,7 +15,7 @@ class StoredViews : public ::testing::Test, public WatchedStore {
   void restart() {
     views_ = std::make_unique<ViewRegistry>(*this, 2);
     streams_ = std::make_unique<StreamRegistry>(*this);
-    rules_ = std::make_unique<Registry>(*this);
+    rules_ = std::make_unique<AccessRegistry>(*this);
     ASSERT_TRUE(views_->load() && streams_->load() && rules_->load({}, {}));
     views_->install_with([this](const auto& directory) {
       installed_ = directory;
@@ -43,19 +43,23 @@ class StoredViews : public ::testing::Test, public WatchedStore {
     for (const std::string& name : names)
       all.emplace_back(Json::Object{{"name", name}, {"spec", "map a to b"}});
     const Json document = Json::parse(fmt::format(R"({{{}"views":{}}})", others, Json(all).dump()));
-    return attempt([&] { views_->apply("test", document, *streams_, *rules_, is_dry_run); });
+    return attempt([&] {
+      Transaction transaction(*this, {.actor = "test", .action = "config.apply"}, is_dry_run);
+      views_->apply(transaction, document, *streams_, *rules_);
+      transaction.commit();
+    });
   }
   // Each name and its id, in the order of precedence.
   std::string ranks() {
     std::string text;
-    for (const auto* const view : views_->book()->ranked())
+    for (const auto* const view : views_->snapshot()->ranked())
       text += view->name + std::to_string(view->id);
     return text;
   }
 
   std::unique_ptr<ViewRegistry> views_;
   std::unique_ptr<StreamRegistry> streams_;
-  std::unique_ptr<Registry> rules_;
+  std::unique_ptr<AccessRegistry> rules_;
   std::shared_ptr<const views::Directory> installed_;
 };
 
@@ -125,6 +129,13 @@ TEST_F(StoredViews, ADocumentIsAppliedWholeOrNotAtAllAndItsViewsComeLast) {
   EXPECT_EQ(apply({"a"}, others), Status::unavailable);
   EXPECT_EQ(steps_, (Steps{"store", "streams", "rules", "views"}));
   for (int round = 0; round < 2; ++round, restart()) EXPECT_EQ(ranks(), "a1");
+}
+
+TEST_F(StoredViews, ADocumentHasOneAuditRecordThatTellsOfEachPart) {
+  ASSERT_EQ(apply({"a"}, R"("users": {"u": {}}, "streams": {"a/b": {}},)"), Status::ok);
+  const std::vector<AuditRecord> records = *store_->audit(INT64_MAX, 10);
+  ASSERT_EQ(records.size(), 1);
+  EXPECT_EQ(records[0].detail, "added 1 user; added 1 stream; added 1 view");
 }
 
 TEST_F(StoredViews, TheLimitHolds) {

@@ -1,4 +1,4 @@
-#include "dataplane/api/whole_file.h"
+#include "control/common/whole_file.h"
 
 #include <gtest/gtest.h>
 

@@ -1,19 +1,19 @@
-#include "control/views/book.h"
+#include "control/views/snapshot.h"
 
 #include <algorithm>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 
-const ViewBook::Entry& ViewBook::at(std::string_view name) const {
+const ViewSnapshot::Entry& ViewSnapshot::at(std::string_view name) const {
   const auto found = entries.find(name);
   if (found == entries.end())
     throw Refusal(Status::not_found, "there is no view " + in_quotes(name));
   return *found->second;
 }
 
-std::vector<const ViewBook::Entry*> ViewBook::ranked() const {
+std::vector<const ViewSnapshot::Entry*> ViewSnapshot::ranked() const {
   std::vector<const Entry*> all;
   all.reserve(entries.size());
   for (const auto& named : entries) all.push_back(named.second.get());
@@ -22,23 +22,23 @@ std::vector<const ViewBook::Entry*> ViewBook::ranked() const {
   return all;
 }
 
-void ViewBook::put(ViewDefinition definition, views::ViewId id) {
+void ViewSnapshot::put(ViewDefinition definition, views::ViewId id) {
   erase(definition.name);
   const auto entry = std::make_shared<const Entry>(Entry{std::move(definition), id});
   entries.set(entry->name, entry);
   directory.set(id, entry->compiled);
 }
 
-void ViewBook::erase(std::string_view name) {
+void ViewSnapshot::erase(std::string_view name) {
   const auto found = entries.find(name);
   if (found == entries.end()) return;
   directory.erase(found->second->id);
   entries.erase(name);
 }
 
-Json::Array describe_views(const ViewBook& book) {
+Json::Array describe_views(const ViewSnapshot& snapshot) {
   Json::Array items;
-  for (const ViewBook::Entry* const view : book.ranked()) {
+  for (const ViewSnapshot::Entry* const view : snapshot.ranked()) {
     Json::Object item = view->fields();
     item.insert(item.begin(), {"name", view->name});
     items.emplace_back(std::move(item));

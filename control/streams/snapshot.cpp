@@ -1,9 +1,9 @@
-#include "control/streams/book.h"
+#include "control/streams/snapshot.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 namespace {
@@ -19,20 +19,20 @@ const auto& entry_at(const Map& map, std::string_view key, const std::string& no
 
 }  // namespace
 
-const stream::Space& StreamBook::space_at(std::string_view path) const {
+const stream::Space& StreamSnapshot::space_at(std::string_view path) const {
   return entry_at(directory.spaces, path, "namespace", path);
 }
 
-const stream::Stream& StreamBook::stream_at(std::string_view path) const {
+const stream::Stream& StreamSnapshot::stream_at(std::string_view path) const {
   return *directory.streams.at(entry_at(directory.ids, path, "stream", path));
 }
 
-const stream::Subscription& StreamBook::subscription_at(std::string_view path) const {
+const stream::Subscription& StreamSnapshot::subscription_at(std::string_view path) const {
   return *entry_at(stream_at(parent_of(path)).subscriptions, last_name_of(path), "subscription",
                    path);
 }
 
-std::vector<const stream::Stream*> StreamBook::streams_in(std::string_view space) const {
+std::vector<const stream::Stream*> StreamSnapshot::streams_in(std::string_view space) const {
   const std::string prefix = std::string(space) + '/';
   std::vector<const stream::Stream*> streams;
   for (auto at = directory.ids.lower_bound(prefix);
@@ -42,13 +42,13 @@ std::vector<const stream::Stream*> StreamBook::streams_in(std::string_view space
   return streams;
 }
 
-bool StreamBook::has_streams_in(std::string_view space) const {
+bool StreamSnapshot::has_streams_in(std::string_view space) const {
   const std::string prefix = std::string(space) + '/';
   const auto first = directory.ids.lower_bound(prefix);
   return first != directory.ids.end() && first->first.starts_with(prefix);
 }
 
-const Json& StreamBook::field_of(std::string_view path, std::string_view name) const {
+const Json& StreamSnapshot::field_of(std::string_view path, std::string_view name) const {
   static const Json null;
   if (const auto& definition = definitions.find(path)) {
     for (const Json::Member& field : definition->fields) {
@@ -58,19 +58,13 @@ const Json& StreamBook::field_of(std::string_view path, std::string_view name) c
   return null;
 }
 
-Json::Object describe_streams(const StreamBook& book) {
+Json::Object describe_streams(const StreamSnapshot& snapshot) {
   Json::Object sections = {{"namespaces"}, {"streams"}, {"subscriptions"}};
-  std::map<Bytes, const Definition*> by_depth[3];
-  book.definitions.for_each([&](const auto& definition) {
-    const Bytes path = definition->name;
-    by_depth[std::count(path.begin(), path.end(), '/')].emplace(path, definition.get());
+  snapshot.definitions.for_each([&](const auto& definition) {
+    Json& section = sections[std::ranges::count(definition->name, '/')].value;
+    if (section.is_null()) section = Json::Object();
+    section.as<Json::Object>()->push_back({definition->name, definition->fields});
   });
-  for (std::size_t depth = 0; depth < sections.size(); ++depth) {
-    Json::Object members;
-    for (const auto& entry : by_depth[depth])
-      members.push_back({entry.second->name, entry.second->fields});
-    if (!members.empty()) sections[depth].value = std::move(members);
-  }
   std::erase_if(sections, [](const Json::Member& section) { return section.value.is_null(); });
   return sections;
 }

@@ -2,11 +2,12 @@
 // a document as a rule, and caught once for each request.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <string>
 
-#include "dataplane/api/settings.h"
+#include "dataplane/base/result.h"
 
 namespace switchyard {
 

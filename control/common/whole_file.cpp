@@ -1,4 +1,4 @@
-#include "dataplane/api/whole_file.h"
+#include "control/common/whole_file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "control/rules/json.h"
+#include "control/common/json.h"
 
 #include <fmt/core.h>
 
@@ -6,17 +6,20 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "control/rules/encodings.h"
-#include "control/rules/refusal.h"
+#include "control/common/encodings.h"
+#include "control/common/refusal.h"
+#include "control/common/text_file.h"
+#include "dataplane/base/taking.h"
 
 namespace switchyard {
 namespace {
 
 void write_text(std::string& out, std::string_view text) {
+  const bool is_valid = is_utf8(text);
   out += '"';
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text[0]);
-    const std::size_t size = byte < 0x80 ? 1 : utf8_character_size(text);
+    const std::size_t size = is_valid ? 1 : utf8_character_size(text);
     if (size == 0) {
       out += "\xEF\xBF\xBD";
     } else if (byte < ' ') {
@@ -39,12 +42,31 @@ void write_text(std::string& out, std::string_view text) {
                                              before.size() - line_start + 1));
 }
 
+// The library's own value keeps the members of an object sorted.
+nlohmann::json library_value(const Json& value) {
+  if (const auto* const text = value.as<std::string>()) return *text;
+  if (const auto* const whole = value.as<std::int64_t>()) return *whole;
+  if (const auto* const large = value.as<std::uint64_t>()) return *large;
+  if (const auto* const number = value.as<double>()) return *number;
+  if (const auto* const flag = value.as<bool>()) return *flag;
+  nlohmann::json result;
+  if (const auto* const items = value.as<Json::Array>()) {
+    result = nlohmann::json::array();
+    for (const Json& item : *items) result.push_back(library_value(item));
+  } else if (const auto* const members = value.as<Json::Object>()) {
+    result = nlohmann::json::object();
+    for (const auto& [name, member] : *members) result[name] = library_value(member);
+  }
+  return result;
+}
+
 }  // namespace
 
 // Takes the parser's events, so that a limit stops it before the rest is read.
 class JsonBuilder {
  public:
-  explicit JsonBuilder(std::string_view text) : text_(text) {}
+  JsonBuilder(std::string_view text, std::size_t most_values)
+      : text_(text), most_values_(most_values) {}
 
   Json take() { return std::move(root_); }
 
@@ -87,8 +109,8 @@ class JsonBuilder {
 
  private:
   bool add(Json value) {
-    if (++values_ > Json::kMostValues)
-      throw Refusal(Status::too_large, fmt::format("it has over {} values", Json::kMostValues));
+    if (++values_ > most_values_)
+      throw Refusal(Status::too_large, fmt::format("it has over {} values", most_values_));
     if (open_.empty()) {
       root_ = std::move(value);
     } else if (auto* const items = std::get_if<Json::Array>(&open_.back().value_)) {
@@ -111,18 +133,18 @@ class JsonBuilder {
   }
 
   std::string_view text_;
+  std::size_t most_values_;
   std::vector<Json> open_;
   Json root_;
   std::size_t values_ = 0;
 };
 
-Json Json::parse(std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    throw Refusal(Status::invalid, "this is UTF-16: save it as UTF-8");
+Json Json::parse(std::string_view text, std::size_t most_values) {
+  text = or_refuse(without_byte_order_mark(text), Status::invalid);
   // The library would take a NUL for the end, and ignore what follows.
   if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos)
     refuse_syntax(text, nul);
-  JsonBuilder builder(text);
+  JsonBuilder builder(text, most_values);
   nlohmann::json::sax_parse(text.begin(), text.end(), &builder);
   return builder.take();
 }
@@ -147,6 +169,28 @@ Json::Json(const std::optional<std::string>& text) {
 }
 Json::Json(Array items) : value_(std::move(items)) {}
 Json::Json(Object members) : value_(std::move(members)) {}
+
+Json& Json::operator[](std::string_view name) {
+  Object& members = as<Object>() != nullptr ? *as<Object>() : value_.emplace<Object>();
+  const auto found = std::ranges::find(members, name, &Member::name);
+  return (found != members.end() ? *found : members.emplace_back(Member{std::string(name)})).value;
+}
+
+Json& Json::at_path(std::string_view path) {
+  take_prefix(path, "/");
+  Json* value = this;
+  while (!path.empty()) value = &(*value)[take_until(path, "/")];
+  return *value;
+}
+
+void Json::push_back(Json item) {
+  (as<Array>() != nullptr ? *as<Array>() : value_.emplace<Array>()).push_back(std::move(item));
+}
+
+std::string Json::dump_sorted(std::optional<int> indent) const {
+  return library_value(*this).dump(indent.value_or(-1), ' ', false,
+                                   nlohmann::json::error_handler_t::replace);
+}
 
 std::string Json::dump() const {
   std::string out;
@@ -184,6 +228,32 @@ void Json::write(std::string& out) const {
   } else {
     out += "null";
   }
+}
+
+const Json* member_of(const Json& value, std::string_view name) {
+  if (const auto* const members = value.as<Json::Object>()) {
+    for (const Json::Member& member : *members) {
+      if (member.name == name) return &member.value;
+    }
+  }
+  return nullptr;
+}
+
+const std::string* text_in(const Json& value, std::string_view name) {
+  const Json* const member = member_of(value, name);
+  return member != nullptr ? member->as<std::string>() : nullptr;
+}
+
+std::size_t depth_of(const Json& value) {
+  std::size_t deepest = 0;
+  if (const auto* const items = value.as<Json::Array>()) {
+    for (const Json& item : *items) deepest = std::max(deepest, depth_of(item));
+  } else if (const auto* const members = value.as<Json::Object>()) {
+    for (const Json::Member& member : *members) deepest = std::max(deepest, depth_of(member.value));
+  } else {
+    return 0;
+  }
+  return deepest + 1;
 }
 
 }  // namespace switchyard

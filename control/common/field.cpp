@@ -1,10 +1,10 @@
-#include "control/rules/field.h"
+#include "control/common/field.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 #include "matcher/spaces.h"
 
 namespace switchyard {

@@ -3,14 +3,13 @@
 #pragma once
 
 #include "control/streams/documents.h"
-#include "dataplane/access/rulebook.h"
 
 namespace switchyard {
 
-struct StreamBook {
+struct StreamSnapshot {
   stream::Directory directory;
   // A namespace that only its streams imply has none.
-  access::Register<Definition> definitions;
+  NamedSet<StreamDefinition> definitions;
   std::size_t partitions = 0;
   std::size_t subscriptions = 0;
 
@@ -27,7 +26,7 @@ struct StreamBook {
 };
 
 // The sections that are not empty, for a document of rules.
-Json::Object describe_streams(const StreamBook& book);
+Json::Object describe_streams(const StreamSnapshot& snapshot);
 
 // One figure of each partition.
 stream::Offsets read_gauges(const stream::Stream& stream, Counter stream::PartitionGauge::*which);

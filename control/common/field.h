@@ -5,8 +5,8 @@
 #include <initializer_list>
 #include <span>
 
-#include "control/rules/json.h"
-#include "control/rules/refusal.h"
+#include "control/common/json.h"
+#include "control/common/refusal.h"
 
 namespace switchyard {
 

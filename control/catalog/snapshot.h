@@ -3,17 +3,18 @@
 #pragma once
 
 #include "control/catalog/documents.h"
+#include "dataplane/base/shared_map.h"
 
 namespace switchyard {
 
-struct EventBook {
+struct EventSnapshot {
   struct Entry : EventDefinition {
     catalog::EventId id = 0;
   };
 
   // A key points into its entry.
-  std::map<Bytes, std::shared_ptr<const Entry>> entries;
-  std::map<Bytes, const Entry*> roots;
+  SharedMap<Bytes, std::shared_ptr<const Entry>> entries;
+  SharedMap<Bytes, const Entry*> roots;
   catalog::Directory directory;
   catalog::EventId last_id = 0;
   std::size_t bytes = 0;
@@ -31,6 +32,6 @@ struct EventBook {
 };
 
 // For a document of rules.
-Json::Object describe_events(const EventBook& book);
+Json::Object describe_events(const EventSnapshot& snapshot);
 
 }  // namespace switchyard

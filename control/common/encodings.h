@@ -13,6 +13,8 @@ std::optional<std::string> from_hex(std::string_view text);
 // The size of the well-formed UTF-8 character that `text` starts with, or 0.
 std::size_t utf8_character_size(std::string_view text);
 bool is_utf8(std::string_view text);
+// UTF-8 without a NUL.
+bool is_utf8_text(std::string_view text);
 
 // Someone's text, for a message: in quotes, on one line, and cut short if it is long.
 std::string in_quotes(std::string_view text);

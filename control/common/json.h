@@ -1,5 +1,5 @@
-// A JSON value. The parsing library stays behind it, since its header is slow to compile. Any
-// thread.
+// The control plane's one JSON value. The parsing library stays behind it, since its header is slow
+// to compile. Any thread.
 #pragma once
 
 #include <concepts>
@@ -23,7 +23,7 @@ class Json {
 
   // Throws a Refusal, which quotes none of the values: one may be a password. A byte-order mark is
   // passed over, and a name that is given twice is refused.
-  static Json parse(std::string_view text);
+  static Json parse(std::string_view text, std::size_t most_values = kMostValues);
 
   Json();
   Json(const Json& other);
@@ -48,10 +48,25 @@ class Json {
   const T* as() const {
     return std::get_if<T>(&value_);
   }
+  template <typename T>
+  T* as() {
+    return std::get_if<T>(&value_);
+  }
   bool is_null() const { return value_.index() == 0; }
+
+  // The member of that name, added as null if it is missing. A value of another type becomes an
+  // empty object first. The search is linear.
+  Json& operator[](std::string_view name);
+  // The same, along a path such as "/retry/max".
+  Json& at_path(std::string_view path);
+  // A value of another type becomes an empty array first.
+  void push_back(Json item);
 
   // Bytes that are not UTF-8 come out as U+FFFD.
   std::string dump() const;
+  // With the members in the order of their names, so that equal values have equal text. With an
+  // `indent`, each value has a line.
+  std::string dump_sorted(std::optional<int> indent = {}) const;
 
  private:
   friend class JsonBuilder;
@@ -68,5 +83,12 @@ struct Json::Member {
   std::string name;
   Json value;
 };
+
+// Null when the value is not an object, or has no such member.
+const Json* member_of(const Json& value, std::string_view name);
+// The same, and also null when the member is not a string.
+const std::string* text_in(const Json& value, std::string_view name);
+// A scalar's is 0.
+std::size_t depth_of(const Json& value);
 
 }  // namespace switchyard

@@ -1,6 +1,9 @@
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
+
+#include <simdjson.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstdint>
 
@@ -29,25 +32,14 @@ std::optional<std::string> from_hex(std::string_view text) {
 }
 
 std::size_t utf8_character_size(std::string_view text) {
-  constexpr std::uint32_t kLeastOfSize[] = {0, 0, 0x80, 0x800, 0x10000};
   if (text.empty()) return 0;
-  const auto first = static_cast<std::uint8_t>(text[0]);
-  if (first < 0x80) return 1;
-  const std::size_t size = first >= 0xF0 ? 4 : first >= 0xE0 ? 3 : 2;
-  if (first < 0xC0 || first > 0xF4 || text.size() < size) return 0;
-  std::uint32_t code = first & 0x7FU >> size;
-  for (const char byte : text.substr(1, size - 1)) {
-    if ((byte & 0xC0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3F);
-  }
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code < kLeastOfSize[size] || code > 0x10FFFF || is_surrogate ? 0 : size;
+  const std::size_t size = std::countl_one(static_cast<std::uint8_t>(text[0]));
+  return size == 0 ? 1 : is_utf8(text.substr(0, size)) ? size : 0;
 }
 
-bool is_utf8(std::string_view text) {
-  while (const std::size_t size = utf8_character_size(text)) text.remove_prefix(size);
-  return text.empty();
-}
+bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
+
+bool is_utf8_text(std::string_view text) { return is_utf8(text) && text.find('\0') == text.npos; }
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 128;

@@ -1,23 +1,23 @@
-#include "control/catalog/book.h"
+#include "control/catalog/snapshot.h"
 
 #include <fmt/core.h>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 
-const EventBook::Entry& EventBook::at(Bytes name) const {
+const EventSnapshot::Entry& EventSnapshot::at(Bytes name) const {
   const auto found = entries.find(name);
   if (found != entries.end()) return *found->second;
   throw Refusal(Status::not_found, "there is no event " + in_quotes(name));
 }
 
-const EventBook::Entry* EventBook::with_root(Bytes root) const {
+const EventSnapshot::Entry* EventSnapshot::with_root(Bytes root) const {
   const auto found = roots.find(root);
   return found != roots.end() ? found->second : nullptr;
 }
 
-const EventBook::Entry* EventBook::owner_of(Bytes topic) const {
+const EventSnapshot::Entry* EventSnapshot::owner_of(Bytes topic) const {
   for (std::size_t end = topic.size(); end != Bytes::npos; end = topic.rfind('/')) {
     topic = topic.substr(0, end);
     if (const Entry* const event = with_root(topic)) return event;
@@ -25,7 +25,7 @@ const EventBook::Entry* EventBook::owner_of(Bytes topic) const {
   return nullptr;
 }
 
-void EventBook::put(EventDefinition definition, catalog::EventId id) {
+void EventSnapshot::put(EventDefinition definition, catalog::EventId id) {
   if (const Entry* const other = with_root(definition.root())) {
     throw Refusal(Status::conflict,
                   fmt::format("the event {} has the root {} already, and a root has one template",
@@ -33,24 +33,25 @@ void EventBook::put(EventDefinition definition, catalog::EventId id) {
                   definition.place.empty() ? "template" : definition.place);
   }
   const auto entry = std::make_shared<const Entry>(Entry{std::move(definition), id});
-  const bool is_new = entries.emplace(entry->name, entry).second;
-  SWITCHYARD_ASSERT(is_new);
-  roots.emplace(entry->root(), entry.get());
+  SWITCHYARD_ASSERT(!entries.contains(entry->name));
+  entries.set(entry->name, entry);
+  roots.set(entry->root(), entry.get());
   directory.emplace(id, entry->compiled);
   bytes += entry->bytes;
 }
 
-void EventBook::erase(Bytes name) {
+void EventSnapshot::erase(Bytes name) {
   const Entry& event = at(name);
   bytes -= event.bytes;
   directory.erase(event.id);
   roots.erase(event.root());
-  entries.erase(entries.find(name));
+  entries.erase(name);
 }
 
-Json::Object describe_events(const EventBook& book) {
+Json::Object describe_events(const EventSnapshot& snapshot) {
   Json::Object members;
-  for (const auto& [name, event] : book.entries) members.push_back({event->name, event->fields()});
+  for (const auto& [name, event] : snapshot.entries)
+    members.push_back({event->name, event->fields()});
   return members;
 }
 

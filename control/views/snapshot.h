@@ -6,7 +6,7 @@
 
 namespace switchyard {
 
-struct ViewBook {
+struct ViewSnapshot {
   struct Entry : ViewDefinition {
     views::ViewId id = 0;
   };
@@ -27,6 +27,6 @@ struct ViewBook {
 };
 
 // For a document of rules. It is an array, since tools reorder the members of an object.
-Json::Array describe_views(const ViewBook& book);
+Json::Array describe_views(const ViewSnapshot& snapshot);
 
 }  // namespace switchyard
