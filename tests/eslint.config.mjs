@@ -4,6 +4,7 @@ import hooks from "eslint-plugin-react-hooks";
 import typescript from "typescript-eslint";
 
 export default typescript.config(
+  { ignores: ["control/console/generated"] },
   js.configs.recommended,
   {
     files: ["**/*.js", "**/*.mjs"],

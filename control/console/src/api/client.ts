@@ -2,6 +2,7 @@
 import { parseJson } from "./json";
 import { session, signOut } from "./session";
 import { Store } from "./store";
+import type { Problem as ProblemBody } from "./types";
 
 const PATIENCE_MS = 20_000;
 const UNREACHABLE = 0;
@@ -86,10 +87,7 @@ function problemOf(response: Response, text: string) {
   // Any other type is from a proxy in front.
   if (response.headers.get("Content-Type") !== "application/problem+json")
     return new Problem(response.status, `The answer was ${response.status} ${response.statusText}`);
-  const body = JSON.parse(text) as { detail: string } & Pick<
-    Problem,
-    "field" | "column" | "pointer"
-  >;
+  const body = JSON.parse(text) as ProblemBody;
   return new Problem(response.status, body.detail, body.field, body.column, body.pointer);
 }
 

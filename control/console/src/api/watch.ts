@@ -1,6 +1,6 @@
 // Live messages, through /v1/watches.
 import { find, request } from "./client";
-import type { Watched } from "./types";
+import type { Watch as OpenedWatch, Watched } from "./types";
 
 export class Watch {
   private id?: string;
@@ -14,7 +14,7 @@ export class Watch {
     const taken = hadBegun ? await find<Watched>(`watches/${this.id}`) : null;
     if (taken) return { ...taken, hasLapsed: false };
     const body = { filter: this.filter };
-    this.id = (await request<{ id: string }>("POST", "watches", { body })).id;
+    this.id = (await request<OpenedWatch>("POST", "watches", { body })).id;
     if (this.hasEnded) this.end();
     return { messages: [], missed: 0, hasLapsed: hadBegun };
   }

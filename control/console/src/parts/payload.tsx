@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 
-import type { Message, Payload } from "../api/types";
+import type { AnyMessage, Payload } from "../api/types";
 import { showDialog } from "./dialog";
 import { bytes, words } from "./format";
 import { Facts } from "./layout";
@@ -105,7 +105,7 @@ export function PayloadBlock({ of }: { of: Payload }) {
   );
 }
 
-function propertiesOf({ properties = {} }: Message) {
+function propertiesOf({ properties = {} }: AnyMessage) {
   const facts = Object.entries(properties).map(([name, value]) => [
     words(name).replace(/^./, (first) => first.toUpperCase()),
     Array.isArray(value) ? (
@@ -115,13 +115,13 @@ function propertiesOf({ properties = {} }: Message) {
         </div>
       ))
     ) : (
-      <Name text={String(value)} />
+      <Name text={typeof value === "string" ? value : JSON.stringify(value)} />
     ),
   ]);
   return Object.fromEntries(facts) as Record<string, ComponentChildren>;
 }
 
-export function showMessage(message: Message, more: Record<string, ComponentChildren> = {}) {
+export function showMessage(message: AnyMessage, more: Record<string, ComponentChildren> = {}) {
   const facts = {
     Time: message.time && <Time at={message.time} />,
     ...more,

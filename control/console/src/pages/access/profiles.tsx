@@ -1,7 +1,7 @@
 // The profiles, each edited as the JSON that the API takes.
 import { change, path, requireUnused } from "../../api/client";
 import { ONCE, useGet, usePages } from "../../api/poll";
-import type { Profile, TopicRules } from "../../api/types";
+import type { NamedProfile, TopicRules } from "../../api/types";
 import { DeleteButton } from "../../parts/deletion";
 import { notify } from "../../parts/dialog";
 import { trimProfile } from "../../parts/filters";
@@ -18,7 +18,7 @@ const EXAMPLE = {
   subscribe: { allow: ["commands/${username}/>"] },
 };
 
-function ProfileForm({ profile }: { profile?: Profile }) {
+function ProfileForm({ profile }: { profile?: NamedProfile }) {
   async function save(values: Values) {
     const name = profile?.name ?? values("name");
     if (!profile) await requireUnused(path`profiles/${name}`);
@@ -54,7 +54,7 @@ function ProfileForm({ profile }: { profile?: Profile }) {
 function ProfilePanel({ name }: { name: string }) {
   return (
     <Panel title={name} closed={linkHere({ name: null })}>
-      <Loaded from={useGet<Profile>(path`profiles/${name}`, ONCE)}>
+      <Loaded from={useGet<NamedProfile>(path`profiles/${name}`, ONCE)}>
         {(profile) => <ProfileForm profile={profile} />}
       </Loaded>
     </Panel>
@@ -89,7 +89,7 @@ export function Profiles() {
       <Card title="Profiles" actions={create} isFlush>
         <PagedTable
           label="Profiles"
-          pages={usePages<Profile>("profiles", 50, 10_000)}
+          pages={usePages<NamedProfile>("profiles", 50, 10_000)}
           keyOf={({ name }) => name}
           link={({ name }) => linkHere({ name, new: null })}
           chosen={query.name}

@@ -1,7 +1,7 @@
 // The users who may connect.
 import { change, find, path, requireUnused } from "../../api/client";
 import { ONCE, useGet, usePages, usePoll, useSettled } from "../../api/poll";
-import type { List, Profile, User } from "../../api/types";
+import type { List, NamedProfile, User } from "../../api/types";
 import { DeleteButton } from "../../parts/deletion";
 import { notify } from "../../parts/dialog";
 import { AdminButton, Field, Form, jsonIn, Search, type Values } from "../../parts/form";
@@ -12,7 +12,7 @@ import { PagedTable } from "../../parts/table";
 import { Name } from "../../parts/text";
 
 function UserForm({ user, isFirst }: { user?: User; isFirst?: boolean }) {
-  const listed = useGet<List<Profile>>("profiles?limit=1000", ONCE).data?.items ?? [];
+  const listed = useGet<List<NamedProfile>>("profiles?limit=1000", ONCE).data?.items ?? [];
   const profile = user?.profile ?? "default";
   const attributes = user?.attributes ?? {};
 

@@ -1,7 +1,7 @@
 // The templates that live traffic follows, and adopting one into the catalog.
 import { change } from "../../api/client";
 import { usePages } from "../../api/poll";
-import type { CatalogEvent, Discovered } from "../../api/types";
+import type { Event as CatalogEvent, Discovered } from "../../api/types";
 import { ask } from "../../parts/dialog";
 import { AdminButton, Field } from "../../parts/form";
 import { compact, count, rate } from "../../parts/format";

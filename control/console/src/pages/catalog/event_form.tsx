@@ -1,7 +1,7 @@
 // The dialog that makes or changes an event.
 import { asProblem, change, path, requireUnused } from "../../api/client";
 import { Store, useStore } from "../../api/store";
-import type { CatalogEvent } from "../../api/types";
+import type { Event as CatalogEvent } from "../../api/types";
 import { ask } from "../../parts/dialog";
 import { Check, Field, jsonIn, type Values } from "../../parts/form";
 import { go, linkTo } from "../../parts/location";

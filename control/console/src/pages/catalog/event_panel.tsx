@@ -1,7 +1,7 @@
 // One event: its contract, its traffic, and the versions that run beside it.
 import { path } from "../../api/client";
 import { useGet } from "../../api/poll";
-import type { CatalogEvent, EventVersion, ValueSpace } from "../../api/types";
+import type { Event as CatalogEvent, EventVersion, ValueSpace } from "../../api/types";
 import { DeleteButton } from "../../parts/deletion";
 import { AdminButton } from "../../parts/form";
 import { count, NONE, rate, sum } from "../../parts/format";
@@ -18,7 +18,7 @@ function Values({ of: space = {} }: { of?: ValueSpace }) {
   return (
     <>
       {space.enum ? (
-        <Names texts={space.enum} most={12} />
+        <Names texts={space.enum.map(String)} most={12} />
       ) : space.pattern ? (
         <Name text={space.pattern} />
       ) : (
@@ -26,7 +26,7 @@ function Values({ of: space = {} }: { of?: ValueSpace }) {
       )}
       {space.null !== undefined && (
         <>
-          , or <Name text={space.null} /> for none
+          , or <Name text={String(space.null)} /> for none
         </>
       )}
     </>
@@ -58,7 +58,7 @@ function Versions({ of: versions, chosen }: { of: EventVersion[]; chosen: string
 }
 
 function Contract({ event }: { event: CatalogEvent }) {
-  const { name, template, description, owner, levels = {}, schema, traffic } = event;
+  const { name, template, description, owner, levels, schema, traffic } = event;
   const variables = variablesOf(template);
   const facts = {
     Template: <Template text={template} />,

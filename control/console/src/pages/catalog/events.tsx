@@ -1,7 +1,7 @@
 // The catalog's events, searched by the broker.
 import { asProblem, get, withQuery } from "../../api/client";
 import { usePages, useSettled } from "../../api/poll";
-import type { CatalogEvent } from "../../api/types";
+import type { Event as CatalogEvent } from "../../api/types";
 import { notify } from "../../parts/dialog";
 import { AdminButton, Search } from "../../parts/form";
 import { rate } from "../../parts/format";
@@ -66,7 +66,7 @@ export function Events() {
               kind: "wide",
               cell: (event) => <Template text={event.template} />,
             },
-            hasRoom && { title: "Owner", cell: ({ owner }) => visible(owner ?? "") },
+            hasRoom && { title: "Owner", cell: ({ owner }) => visible(owner) },
             { title: "Enforce", cell: ({ enforce }) => <Enforced as={enforce} /> },
             { title: "Rate", kind: "number", cell: ({ traffic }) => rate(traffic.rate) },
             hasRoom && {

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 
 import { asProblem, get, request } from "../../api/client";
 import { ONCE, usePoll, useSettled } from "../../api/poll";
-import type { Finding, List } from "../../api/types";
+import type { Finding, Findings, List } from "../../api/types";
 import { notify } from "../../parts/dialog";
 import { Field } from "../../parts/form";
 import { count, plural } from "../../parts/format";
@@ -69,7 +69,7 @@ export function Lint() {
   const body = { topics, profile };
   const answer = usePoll(
     topics.length > 0 ? JSON.stringify(body) : null,
-    (signal) => request<{ findings: Finding[] }>("POST", "lint", { body, signal }),
+    (signal) => request<Findings>("POST", "lint", { body, signal }),
     ONCE,
   );
   const fillFrom = (route: string) => () =>

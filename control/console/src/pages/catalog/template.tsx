@@ -1,5 +1,5 @@
 // A topic template, with its variables set apart, and how it is enforced.
-import type { Enforcement } from "../../api/types";
+import type { Enforce } from "../../api/types";
 import { Badge, visible } from "../../parts/text";
 
 const isVariable = (level: string) => /^\{.*\}$/.test(level);
@@ -25,6 +25,6 @@ export const ENFORCEMENTS = {
   reject: "Reject: refuse what breaks it",
 };
 
-export function Enforced({ as }: { as: Enforcement }) {
+export function Enforced({ as }: { as: Enforce }) {
   return <Badge tone={({ off: "plain", warn: "info", reject: "good" } as const)[as]}>{as}</Badge>;
 }

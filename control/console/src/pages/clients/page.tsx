@@ -17,7 +17,8 @@ function Totals() {
   const totals = useStore(broker).readings.at(-1)?.status.totals;
   return (
     <span class="faint">
-      {totals && `${count(totals.clients)} connected · ${plural(totals.sessions, "session")}`}
+      {totals &&
+        `${count(totals.clients ?? 0)} connected · ${plural(totals.sessions ?? 0, "session")}`}
     </span>
   );
 }

@@ -3,7 +3,7 @@ import { change, path, requireUnused } from "../../api/client";
 import { ask } from "../../parts/dialog";
 import { trimFilter } from "../../parts/filters";
 import { Field, type Values } from "../../parts/form";
-import type { DialledLink } from "./types";
+import type { Link } from "../../api/types";
 
 const MODES = { mesh: "Mesh: another Switchyard", bridge: "Bridge: any MQTT broker" };
 
@@ -16,7 +16,8 @@ function filtersIn(values: Values, name: string) {
 }
 
 function FiltersField({ name, label, link }: FiltersProps) {
-  const { allow = [], deny = [] } = link?.[name] ?? {};
+  const allow = link?.[name]?.allow ?? [];
+  const deny = link?.[name]?.deny ?? [];
   return (
     <Field
       label={label}
@@ -31,11 +32,11 @@ function FiltersField({ name, label, link }: FiltersProps) {
 interface FiltersProps {
   name: "export" | "import";
   label: string;
-  link?: DialledLink;
+  link?: Link;
 }
 
 /** What the dialog has no field for stays as it is. */
-export function askToSet(link?: DialledLink) {
+export function askToSet(link?: Link) {
   ask({
     title: link ? `Change the link ${link.name}` : "New link",
     body: (

@@ -10,7 +10,7 @@ import { Empty, Loaded, Note } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
 import { Badge, Count, Name, Names, Time } from "../../parts/text";
 import { askToSet } from "./form";
-import type { Link } from "./types";
+import type { Link } from "../../api/types";
 
 const TONES = { up: "good", down: "bad", standby: "plain" } as const;
 
@@ -46,17 +46,17 @@ function Details({ link }: { link: Link }) {
           "Far end": farEndOf(link),
           Mode: link.mode,
           User: <Name text={link.username} />,
-          Export: own && <Names texts={own.export.allow} />,
-          "Export denied": own && <Names texts={own.export.deny} />,
-          Import: own && <Names texts={own.import.allow} />,
-          "Import denied": own && <Names texts={own.import.deny} />,
+          Export: own && <Names texts={own.export?.allow ?? []} />,
+          "Export denied": own && <Names texts={own.export?.deny ?? []} />,
+          Import: own && <Names texts={own.import?.allow ?? []} />,
+          "Import denied": own && <Names texts={own.import?.deny ?? []} />,
           Connections: count(status.connects),
           "Filters wanted there": count(status.wanted),
           Sent: count(status.sent),
           Received: count(status.received),
           "Copies discarded": count(status.duplicates),
           Spooled: `${count(status.spooled)}, ${bytes(status.spooled_bytes)}`,
-          "Spool size": own && bytes(own.spool_size),
+          "Spool size": own && bytes(Number(own.spool_size)),
           ...Object.fromEntries(drops),
         }}
       />

@@ -1,6 +1,7 @@
 // The nodes of the cluster, and what an operator can do to each.
 import { change, path } from "../../api/client";
 import { usePages } from "../../api/poll";
+import type { Node as ClusterNode } from "../../api/types";
 import { ask } from "../../parts/dialog";
 import { AdminButton } from "../../parts/form";
 import { count } from "../../parts/format";
@@ -8,21 +9,6 @@ import { Page } from "../../parts/layout";
 import { Empty } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
 import { Badge, Count, Name } from "../../parts/text";
-
-interface ClusterNode {
-  name: string;
-  address: string;
-  state: "up" | "down" | "draining" | "drained";
-  draining: boolean;
-  self: boolean;
-  connected: boolean;
-  runs_links: boolean;
-  shards: number;
-  leads: number;
-  replicas: number;
-  out_of_sync: number;
-  clients: number | null;
-}
 
 const TONES = { up: "good", down: "bad", draining: "warn", drained: "plain" } as const;
 

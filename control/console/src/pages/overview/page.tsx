@@ -35,7 +35,7 @@ const OVERLOADED = 0.85;
 
 type Measure = (interval: Interval) => number | null;
 
-const totalRate = (name: keyof Status["totals"]) => (interval: Interval) =>
+const totalRate = (name: string) => (interval: Interval) =>
   interval.rate((status) => status.totals[name]);
 const shardRate = (shard: number, name: keyof Shard) => (interval: Interval) =>
   interval.rate((status) => status.shards[shard]?.[name]);
@@ -142,9 +142,9 @@ function Dashboard({
           "Messages in": rate(now && totalRate("messages_received")(now)),
           "Messages out": rate(now && totalRate("messages_sent")(now)),
           Dropped: rate(now && dropRate(now)),
-          Connected: count(totals.clients),
-          Subscriptions: count(totals.subscriptions),
-          Retained: count(totals.retained),
+          Connected: count(totals.clients ?? 0),
+          Subscriptions: count(totals.subscriptions ?? 0),
+          Retained: count(totals.retained ?? 0),
           "In streams": bytes(status.storage.stream_bytes),
         }}
       />

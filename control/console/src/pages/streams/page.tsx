@@ -15,7 +15,10 @@ import { Subscriptions } from "./subscriptions";
 const nameOf = (stream: Stream) => `${stream.namespace}/${stream.name}`;
 
 function retentionOf({ retention: { max_age: age, max_bytes: size } }: Stream) {
-  return [age && apiDuration(age), size && bytes(size)].filter(Boolean).join(" or ") || "No limit";
+  return (
+    [age && apiDuration(age), size && bytes(Number(size))].filter(Boolean).join(" or ") ||
+    "No limit"
+  );
 }
 
 function Chosen({ name }: { name: string }) {

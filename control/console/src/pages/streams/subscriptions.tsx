@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 
 import { change, path, Problem } from "../../api/client";
 import { useGet, usePages } from "../../api/poll";
-import type { NamedSubscription, StoredMessage, Stream } from "../../api/types";
+import type { NamedSubscription, Redriven, StoredMessage, Stream } from "../../api/types";
 import { ask } from "../../parts/dialog";
 import { AdminButton, Field, type Values } from "../../parts/form";
 import { apiDuration, count, NONE, plural, words } from "../../parts/format";
@@ -64,7 +64,7 @@ function askToRedrive(route: string, { name, dead }: NamedSubscription) {
     body: <p>They are delivered again to {name} alone, from attempt 1.</p>,
     verb: "Redrive",
     act: async () => {
-      const { redriven } = await change<{ redriven: number }>("POST", `${route}/redrive`);
+      const { redriven } = await change<Redriven>("POST", `${route}/redrive`);
       return `Redrove ${plural(redriven, "message")}`;
     },
   });
@@ -98,10 +98,11 @@ function settingsOf({ topics, filter, ack_deadline, retry, dead_letter }: NamedS
     Topics: topics.length > 0 ? <Names texts={topics} /> : "All",
     Filter: <Name text={filter} />,
     "Ack deadline": apiDuration(ack_deadline),
-    Retry: `After ${apiDuration(retry.min)}, up to ${apiDuration(retry.max)}`,
+    Retry: `After ${apiDuration(retry.min ?? "")}, up to ${apiDuration(retry.max ?? "")}`,
     "Gives up": dead_letter ? (
       <>
-        After {plural(dead_letter.max_attempts, "attempt")}, to <Name text={dead_letter.topic} />
+        After {plural(dead_letter.max_attempts ?? 0, "attempt")}, to{" "}
+        <Name text={dead_letter.topic} />
       </>
     ) : (
       "Never"

@@ -1,7 +1,7 @@
 // One topic: its rate, its last value, and who would receive it.
 import { change, get, withQuery } from "../../api/client";
 import { useGet, usePoll } from "../../api/poll";
-import type { List, Message, Subscription, TopicNode } from "../../api/types";
+import type { Branch as TopicNode, List, Message, Removed, Subscription } from "../../api/types";
 import { filterOf } from "../../api/watch";
 import { ask } from "../../parts/dialog";
 import { AdminButton } from "../../parts/form";
@@ -45,7 +45,7 @@ function askToClear(topic: string) {
     verb: "Delete",
     isDestructive: true,
     act: async () => {
-      const { removed } = await change<{ removed: number }>("DELETE", retainedRoute(topic));
+      const { removed } = await change<Removed>("DELETE", retainedRoute(topic));
       return removed > 0 ? "Deleted the retained value" : "Nothing was deleted: a view may own it";
     },
   });

@@ -1,6 +1,6 @@
 // The part of the topic tree that is open, as a flat list of rows.
 import { get, withQuery } from "../../api/client";
-import type { List, TopicNode } from "../../api/types";
+import type { List, Branch as TopicNode } from "../../api/types";
 
 export const LEVEL_PAGE = 100;
 /** Each costs a request at every refresh. */

@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 
 import { asProblem, type Problem } from "../../api/client";
 import { repeat } from "../../api/poll";
-import type { Message } from "../../api/types";
+import type { AnyMessage } from "../../api/types";
 import { Watch } from "../../api/watch";
 import { Field } from "../../parts/form";
 import { count, plural } from "../../parts/format";
@@ -18,7 +18,7 @@ const KEPT = 200;
 const PERIOD_MS = 500;
 
 interface Feed {
-  messages: (Message & { number: number })[];
+  messages: (AnyMessage & { number: number })[];
   received: number;
   missed: number;
   isLive?: boolean;

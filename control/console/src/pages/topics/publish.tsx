@@ -2,12 +2,13 @@
 import { useEffect, useState } from "preact/hooks";
 
 import { change } from "../../api/client";
+import type { Published } from "../../api/types";
 import { notify } from "../../parts/dialog";
 import { AdminButton, Check, Field, Form, type Values } from "../../parts/form";
 import { Card } from "../../parts/layout";
 
 async function publish(values: Values) {
-  const { undelivered } = await change<{ undelivered?: { detail: string }[] }>("POST", "publish", {
+  const { undelivered } = await change<Published>("POST", "publish", {
     topic: values("topic"),
     payload: values("payload"),
     qos: Number(values("qos")),

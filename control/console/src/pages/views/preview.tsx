@@ -1,7 +1,7 @@
 // What a specification makes of a message, asked again whenever either changes.
 import { type Problem, request } from "../../api/client";
 import { ONCE, usePoll, useSettled } from "../../api/poll";
-import type { Counts, Preview } from "../../api/types";
+import type { Preview } from "../../api/types";
 import { trimFilter } from "../../parts/filters";
 import { count, plural, words } from "../../parts/format";
 import { Card } from "../../parts/layout";
@@ -20,7 +20,7 @@ export interface Draft {
   payload: string;
 }
 
-export function Skips({ of }: { of: Counts }) {
+export function Skips({ of }: { of: Preview["skipped"] }) {
   return (
     <Table
       label="Skipped"

@@ -1,6 +1,6 @@
 // Finds a real message that a view selects, to preview it with.
 import { get, request, withQuery } from "../../api/client";
-import type { List, Message, Preview } from "../../api/types";
+import type { List, AnyMessage, Preview } from "../../api/types";
 import { Watch } from "../../api/watch";
 
 const CANDIDATES = 10;
@@ -20,7 +20,7 @@ function filterCovering(spec: string) {
   return [...(pattern < 0 ? levels : levels.slice(0, pattern)), "#"].join("/");
 }
 
-async function firstSelected(spec: string, messages: Message[], signal: AbortSignal) {
+async function firstSelected(spec: string, messages: AnyMessage[], signal: AbortSignal) {
   const whole = messages.filter(
     ({ payload, payload_bytes: size = 0 }) => payload && new Blob([payload]).size >= size,
   );
@@ -37,7 +37,7 @@ async function firstSelected(spec: string, messages: Message[], signal: AbortSig
 export async function findSample(spec: string, signal: AbortSignal) {
   const filter = filterCovering(spec);
   const route = withQuery("retained", { filter, limit: CANDIDATES });
-  let found = await firstSelected(spec, (await get<List<Message>>(route, signal)).items, signal);
+  let found = await firstSelected(spec, (await get<List<AnyMessage>>(route, signal)).items, signal);
   const watch = new Watch(filter);
   try {
     for (let turn = 0; turn <= LISTENS && !found && !signal.aborted; ++turn) {
