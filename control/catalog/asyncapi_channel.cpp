@@ -7,7 +7,7 @@
 #include "control/catalog/documents.h"
 #include "control/catalog/portable_schema.h"
 #include "control/common/encodings.h"
-#include "dataplane/catalog/schema_vocabulary.h"
+#include "dataplane/catalog/schema/vocabulary.h"
 
 namespace switchyard {
 namespace {

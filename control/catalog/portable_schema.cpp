@@ -5,7 +5,7 @@
 
 #include "control/catalog/references.h"
 #include "control/catalog/subschemas.h"
-#include "dataplane/catalog/schema_vocabulary.h"
+#include "dataplane/catalog/schema/vocabulary.h"
 
 namespace switchyard {
 namespace {

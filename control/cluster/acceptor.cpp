@@ -1,0 +1,134 @@
+#include "control/cluster/acceptor.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "control/rules/encodings.h"
+
+namespace switchyard::cluster {
+
+namespace {
+
+std::string describe_refusal(const Refusal& refusal) {
+  return Json(Json::Object{{"refusal", refusal.what()},
+                           {"status", static_cast<int>(refusal.status)}})
+      .dump();
+}
+
+}  // namespace
+
+void Acceptor::start(NodeControls controls, Answer answer) {
+  controls_.emplace(controls);
+  answer_ = std::move(answer);
+  worker_.start("acceptor", warn_, [this] { return accept_one(); });
+}
+
+void Acceptor::stop() {
+  worker_.stop();
+  handlers_.clear();
+}
+
+// Until the shards take peer connections, the other nodes wait in the kernel's queue.
+Duration Acceptor::accept_one() {
+  if (!controls_->takes_trunks()) return std::chrono::milliseconds(5);
+  pollfd watched[] = {{socket_.descriptor.get(), POLLIN, 0}, {credentials_.stop, POLLIN, 0}};
+  poll(watched, std::size(watched), -1);
+  Descriptor socket(watched[1].revents == 0
+                        ? accept4(socket_.descriptor.get(), nullptr, nullptr, SOCK_CLOEXEC)
+                        : -1);
+  if (!socket) return std::chrono::milliseconds(20);
+  handlers_.remove_if([](const std::future<void>& each) {
+    return each.wait_for(Duration::zero()) == std::future_status::ready;
+  });
+  if (handlers_.size() >= kMostConnections) {
+    note_refused(io::peer_of(socket.get()), "too many others are being attended to");
+  } else {
+    handlers_.push_back(std::async(std::launch::async, &Acceptor::handle, this, std::move(socket)));
+  }
+  return {};
+}
+
+void Acceptor::handle(Descriptor socket) {
+  const std::string peer = io::peer_of(socket.get());
+  try {
+    NodeLine line =
+        or_refuse(NodeLine::accept(std::move(socket), credentials_.contexts.accepting,
+                                   {SteadyClock().now() + kTimeToGreet, credentials_.stop}),
+                  Status::unauthorized);
+    const std::string text = or_refuse(line.receive(kLargestGreeting), Status::unauthorized);
+    if (text == kProbe) return static_cast<void>(line.send(kProbe));
+    const std::optional<node::Greeting> greeting = exchange_hello(line, text);
+    greeting ? controls_->admit(std::move(line), *greeting) : answer_call(line);
+  } catch (const Refusal& refusal) {
+    note_refused(peer, refusal.what());
+  }
+}
+
+// Returns nothing if the connection is for an RPC, and not for a shard.
+std::optional<node::Greeting> Acceptor::exchange_hello(NodeLine& line, Bytes text) {
+  std::optional<node::Greeting> greeting;
+  try {
+    const Json json = Json::parse(text);
+    const Field hello(json);
+    if (const std::uint64_t protocol = hello.at("protocol").number(0, INT64_MAX);
+        protocol != frame::kProtocolVersion)
+      throw Refusal(Status::conflict,
+                    fmt::format("one node speaks version {} of the protocol, and the other {}",
+                                protocol, frame::kProtocolVersion));
+    if (hello.at("cluster").text() != credentials_.cluster)
+      throw Refusal(Status::conflict, "the two nodes are of different clusters");
+    const auto from = static_cast<NodeId>(hello.at("from").number(1, kLastNode));
+    if (hello.at("to").number(1, kLastNode) != credentials_.self || from == credentials_.self)
+      throw Refusal(Status::conflict, "another node has that address");
+    if (line.has_certificate()) check_name(line, from);
+    if (const std::optional<Field> shard = hello.find("shard"))
+      greeting = {from, static_cast<std::uint16_t>(shard->number(0, 1023)),
+                  hello.at("incarnation").number(0, INT64_MAX)};
+  } catch (const Refusal& refusal) {
+    static_cast<void>(line.send(describe_refusal(refusal)));
+    throw;
+  }
+  or_refuse(line.send(Json(Json::Object{{"incarnation", credentials_.incarnation}}).dump()),
+            Status::unavailable);
+  return greeting;
+}
+
+void Acceptor::check_name(const NodeLine& line, NodeId claimed) const {
+  // The watch may not yet have brought the record of a node that has just joined.
+  const Instant deadline = SteadyClock().now() + kTimeToGreet / 2;
+  std::shared_ptr<const Picture> picture = observer_.picture();
+  while (!picture->chart.known.contains(claimed)) {
+    if (!observer_.await(picture->revision + 1, deadline - SteadyClock().now()))
+      throw Refusal(Status::unauthorized, fmt::format("there is no node number {}", claimed));
+    picture = observer_.picture();
+  }
+  if (const std::string& name = picture->chart.members[claimed].name; !line.may_be_node(name))
+    throw Refusal(Status::unauthorized,
+                  "the caller's certificate does not name the node " + in_quotes(name));
+}
+
+void Acceptor::answer_call(NodeLine& line) {
+  constexpr Duration kMessageTimeout = std::chrono::seconds(10);
+  line.patience.deadline = SteadyClock().now() + kMessageTimeout;
+  Result<std::string> request = line.receive(kLargestCall);
+  if (!request) return;
+  std::string answer;
+  try {
+    answer = answer_(Field(Json::parse(*request))).dump();
+  } catch (const Refusal& refusal) {
+    answer = describe_refusal(refusal);
+  }
+  line.patience.deadline = SteadyClock().now() + kMessageTimeout;
+  static_cast<void>(line.send(answer));
+}
+
+void Acceptor::note_refused(const std::string& peer, const std::string& cause) {
+  ++refused_;
+  const Instant now = SteadyClock().now();
+  if (Instant next = next_warning_.load();
+      now >= next && next_warning_.compare_exchange_strong(next, now + std::chrono::seconds(5)))
+    warn_(fmt::format("refused a node's connection from {}: {}", peer, cause));
+}
+
+}  // namespace switchyard::cluster
