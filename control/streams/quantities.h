@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/common/field.h"
+#include "dataplane/base/time.h"
 
 namespace switchyard {
 
