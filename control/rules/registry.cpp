@@ -8,31 +8,31 @@ namespace switchyard {
 namespace {
 
 // In the order in which they must be read.
-std::array<std::pair<std::string_view, EntryReader>, 3> readers_of_rules(access::Rulebook& rulebook,
-                                                                         Profiles& profiles) {
+std::array<std::pair<std::string_view, EntryReader>, 3> readers_of_rules(
+    access::AclSnapshot& acl_snapshot, Profiles& profiles) {
   return {{{stored::kProfile,
             [&](const std::string& name, const Field& body) {
-              rulebook.profiles.set((profiles[name] = read_profile(name, body))->compiled);
+              acl_snapshot.profiles.set((profiles[name] = read_profile(name, body))->compiled);
             }},
            {stored::kUser,
             [&](const std::string& name, const Field& body) {
               access::User user = read_user(name, body).user;
               if (!profiles.contains(user.profile)) body.refuse("its profile is missing");
-              rulebook.users.set(std::make_shared<const access::User>(std::move(user)));
+              acl_snapshot.users.set(std::make_shared<const access::User>(std::move(user)));
             }},
            {stored::kFact, [&](const std::string& name, const Field& value) {
-              if (name == stored::kHasHadUsers) rulebook.has_had_users = value.flag();
+              if (name == stored::kHasHadUsers) acl_snapshot.has_had_users = value.flag();
             }}}};
 }
 
-Result<std::shared_ptr<const AccessSnapshot>> read_access_snapshot(Store& store) {
-  const auto rulebook = std::make_shared<access::Rulebook>();
+Result<std::shared_ptr<const AccessRules>> read_access_rules(Store& store) {
+  const auto acl_snapshot = std::make_shared<access::AclSnapshot>();
   Profiles profiles = initial_profiles();
-  for (const auto& entry : profiles) rulebook->profiles.set(entry.second->compiled);
-  for (const auto& [kind, take] : readers_of_rules(*rulebook, profiles)) {
+  for (const auto& entry : profiles) acl_snapshot->profiles.set(entry.second->compiled);
+  for (const auto& [kind, take] : readers_of_rules(*acl_snapshot, profiles)) {
     if (Result<> read = read_entries(store, kind, take); !read) return read.error();
   }
-  return std::make_shared<const AccessSnapshot>(AccessSnapshot{rulebook, std::move(profiles)});
+  return std::make_shared<const AccessRules>(AccessRules{acl_snapshot, std::move(profiles)});
 }
 
 Result<> apply_initial_rules(const std::filesystem::path& path,
@@ -52,7 +52,7 @@ Result<> apply_initial_rules(const std::filesystem::path& path,
 
 Result<> AccessRegistry::load(const std::filesystem::path& initial_rules,
                               const Apply& apply_whole) {
-  if (Result<> read = start_from(read_access_snapshot(store_)); !read) return read;
+  if (Result<> read = start_from(read_access_rules(store_)); !read) return read;
   bool has_changed = false;
   Result<> read = store_.read(stored::kFact, [&](std::string_view name, std::string_view) {
     has_changed = has_changed || name == stored::kHasChanged;
@@ -63,15 +63,15 @@ Result<> AccessRegistry::load(const std::filesystem::path& initial_rules,
 
 void AccessRegistry::follow(std::span<const Store::Write> writes) {
   if (!touches(writes, {stored::kUser, stored::kProfile})) return;
-  follow_with([&](AccessSnapshot& next) {
-    const auto rulebook = std::make_shared<access::Rulebook>(*next.rulebook);
-    next.rulebook = rulebook;
+  follow_with([&](AccessRules& next) {
+    const auto acl_snapshot = std::make_shared<access::AclSnapshot>(*next.acl_snapshot);
+    next.acl_snapshot = acl_snapshot;
     for (const Store::Write& write : writes) {
-      if (!write.value && write.kind == stored::kUser) rulebook->users.erase(write.name);
+      if (!write.value && write.kind == stored::kUser) acl_snapshot->users.erase(write.name);
       if (!write.value && write.kind == stored::kProfile && next.profiles.erase(write.name) != 0)
-        rulebook->profiles.erase(write.name);
+        acl_snapshot->profiles.erase(write.name);
     }
-    for (const auto& [kind, take] : readers_of_rules(*rulebook, next.profiles))
+    for (const auto& [kind, take] : readers_of_rules(*acl_snapshot, next.profiles))
       take_written(writes, kind, take);
   });
 }
@@ -80,7 +80,7 @@ void AccessRegistry::follow(std::span<const Store::Write> writes) {
 // meanwhile, the one kept here is still a hash of the password that was asked for.
 void AccessRegistry::hash_password_of(UserDraft& draft) const {
   if (!draft.password) return;
-  const auto user = snapshot()->rulebook->users.find(draft.user.name);
+  const auto user = snapshot()->acl_snapshot->users.find(draft.user.name);
   // A new salt would disconnect the user for nothing.
   const bool is_same = user != nullptr && password_matches(user->password_hash, *draft.password);
   draft.user.password_hash =

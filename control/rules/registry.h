@@ -8,7 +8,7 @@
 
 namespace switchyard {
 
-class AccessRegistry : public Registry<AccessSnapshot, AccessRevision> {
+class AccessRegistry : public Registry<AccessRules, AccessRevision> {
  public:
   using Apply = std::function<void(const std::string& actor, const Json& document)>;
 

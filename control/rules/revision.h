@@ -16,13 +16,13 @@ inline constexpr const char* kHasHadUsers = "has_had_users";
 }  // namespace stored
 
 // Immutable once it is shared.
-struct AccessSnapshot {
-  std::shared_ptr<const access::Rulebook> rulebook;
+struct AccessRules {
+  std::shared_ptr<const access::AclSnapshot> acl_snapshot;
   Profiles profiles;
 };
 
-inline auto installed_part(const std::shared_ptr<const AccessSnapshot>& rules) {
-  return rules->rulebook;
+inline auto installed_part(const std::shared_ptr<const AccessRules>& rules) {
+  return rules->acl_snapshot;
 }
 
 struct AccessDifference {
@@ -34,7 +34,7 @@ struct AccessDifference {
 
 class AccessRevision {
  public:
-  explicit AccessRevision(const AccessSnapshot& base);
+  explicit AccessRevision(const AccessRules& base);
 
   void set_profile(const std::string& name, std::shared_ptr<const ProfileEntry> profile);
   void remove_profile(const std::string& name);
@@ -47,8 +47,8 @@ class AccessRevision {
   const AccessDifference& difference() const { return difference_; }
   // For the audit trail.
   std::vector<std::string> summary() const;
-  std::shared_ptr<const AccessSnapshot> snapshot() const {
-    return std::make_shared<AccessSnapshot>(AccessSnapshot{rulebook_, profiles_});
+  std::shared_ptr<const AccessRules> snapshot() const {
+    return std::make_shared<AccessRules>(AccessRules{acl_snapshot_, profiles_});
   }
   // It moves them out, since a large document has a million.
   friend std::vector<Store::Write> writes_of(AccessRevision& revision) {
@@ -62,7 +62,7 @@ class AccessRevision {
   void erase_profile(const std::string& name);
   void require_profiles_of_users() const;
 
-  std::shared_ptr<access::Rulebook> rulebook_;
+  std::shared_ptr<access::AclSnapshot> acl_snapshot_;
   Profiles profiles_;
   AccessDifference difference_;
   std::string last_user_change_;

@@ -22,7 +22,7 @@ bool is_accepted(Read read) {
 }
 
 void check_rules(const Json& document) {
-  static const AccessSnapshot initial{std::make_shared<access::Rulebook>(), initial_profiles()};
+  static const AccessRules initial{std::make_shared<access::AclSnapshot>(), initial_profiles()};
   RulesDocument read;
   if (!is_accepted([&] { read = read_rules(document); })) return;
   if (read.users) {
@@ -30,10 +30,10 @@ void check_rules(const Json& document) {
   }
   AccessRevision first(initial);
   if (!is_accepted([&] { first.replace_all(std::move(read)); })) return;
-  const AccessSnapshot rules = *first.snapshot();
+  const AccessRules rules = *first.snapshot();
   AccessRevision second(rules);
-  second.replace_all(
-      read_rules(Json::parse(Json(describe_rules(rules.profiles, rules.rulebook->users)).dump())));
+  second.replace_all(read_rules(
+      Json::parse(Json(describe_rules(rules.profiles, rules.acl_snapshot->users)).dump())));
   SWITCHYARD_ASSERT(second.difference().empty());
 }
 
