@@ -1,8 +1,9 @@
 switchyard_folder(routes switchyard_api)
-switchyard_folder(config switchyard_api tomlplusplus::tomlplusplus)
-switchyard_folder(store switchyard_api SQLite::SQLite3)
-switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto
+switchyard_folder(common switchyard_base switchyard_matcher simdjson::simdjson
                   nlohmann_json::nlohmann_json)
+switchyard_folder(config switchyard_api switchyard_common tomlplusplus::tomlplusplus)
+switchyard_folder(store switchyard_api switchyard_common SQLite::SQLite3)
+switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto)
 switchyard_folder(streams switchyard_rules)
 # The dataplane has targets named views, catalog and cluster.
 file(GLOB view_sources CONFIGURE_DEPENDS views/*.cpp)
@@ -21,8 +22,8 @@ add_subdirectory(console)
 switchyard_folder(rest switchyard_console switchyard_discovery switchyard_storage
                   switchyard_membership switchyard_links PkgConfig::httplib OpenSSL::SSL)
 switchyard_folder(import switchyard_rules)
-switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11
-                  nlohmann_json::nlohmann_json)
+switchyard_folder(remote switchyard_api switchyard_common PkgConfig::httplib OpenSSL::SSL
+                  CLI11::CLI11)
 switchyard_folder(demo switchyard_remote)
 switchyard_folder(doctor switchyard_membership switchyard_remote)
 switchyard_folder(cli switchyard_demo switchyard_doctor switchyard_routes switchyard_config

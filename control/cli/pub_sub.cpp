@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "dataplane/api/whole_file.h"
+#include "control/common/whole_file.h"
 #include "matcher/filter.h"
 
 namespace switchyard {

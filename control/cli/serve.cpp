@@ -134,7 +134,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
              options.initial_rules.string());
   }
   if (cluster != nullptr) options.broker.affiliation = cluster->affiliation();
-  options.broker.acl_snapshot = rules.access.rules()->acl_snapshot;
+  options.broker.acl_snapshot = rules.access.snapshot()->acl_snapshot;
   options.broker.directory = rules.streams.directory();
   options.broker.views = rules.views.directory();
   options.broker.events = rules.events.directory();
@@ -166,7 +166,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   rules.events.install_with(std::bind_front(&CatalogControls::install, broker.catalog_controls()));
   links::LinkService links(rules.links, broker.link_controls(),
                            {.data_folder = options.data_folder,
-                            .acl_snapshot = [&] { return rules.access.rules()->acl_snapshot; },
+                            .acl_snapshot = [&] { return rules.access.snapshot()->acl_snapshot; },
                             .inform = [&](const std::string& line) { log.info("{}", line); },
                             .warn = warn,
                             .site = cluster != nullptr ? cluster->id() : "",

@@ -2,7 +2,7 @@
 
 #include <sys/eventfd.h>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 #include "control/rules/passwords.h"
 
 namespace switchyard::cluster {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <future>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard::cluster {
 

@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "control/cluster/etcd_trouble.h"
+#include "control/common/field.h"
 #include "control/config/cluster_settings.h"
-#include "control/rules/field.h"
 
 namespace switchyard::cluster {
 

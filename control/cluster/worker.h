@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "control/rules/refusal.h"
+#include "control/common/refusal.h"
 
 namespace switchyard::cluster {
 

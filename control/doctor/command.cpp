@@ -7,10 +7,10 @@
 #include <set>
 
 #include "control/cluster/etcd_checks.h"
+#include "control/common/json.h"
 #include "control/config/cpu_plan.h"
 #include "control/doctor/checks.h"
 #include "control/remote/table.h"
-#include "control/rules/json.h"
 
 namespace switchyard::doctor {
 namespace {

@@ -27,10 +27,11 @@ bool is_link_name(const std::string& name) {
 
 }  // namespace
 
-EndpointLoop::EndpointLoop(LinkContext& context, const LinkBook& book) : site_(context) {
+EndpointLoop::EndpointLoop(LinkContext& context, const LinkSnapshot& snapshot) : site_(context) {
   site_.endpoints[kLocal] = std::make_unique<MqttEndpoint>(site_);
   const auto is_defined = [&](EndpointId id) {
-    return std::ranges::any_of(book.links, [&](const auto& each) { return each.second->id == id; });
+    return std::ranges::any_of(snapshot.links,
+                               [&](const auto& each) { return each.second->id == id; });
   };
   for (const EndpointId id : site_.db.endpoints()) {
     if (auto peer = AcceptedPeer::decode(site_.db.metadata(id, MetaKind::peer)[""])) {
@@ -42,7 +43,7 @@ EndpointLoop::EndpointLoop(LinkContext& context, const LinkBook& book) : site_(c
       site_.db.erase_endpoint(id);
     }
   }
-  configure(book);
+  configure(snapshot);
   context.controls.set_has_links(true);
 }
 
@@ -60,9 +61,9 @@ Instant EndpointLoop::next_allowed_run(Instant began) const {
 }
 
 // A link that has changed gets a new endpoint, which keeps the old spool.
-void EndpointLoop::configure(const LinkBook& book) {
+void EndpointLoop::configure(const LinkSnapshot& snapshot) {
   std::map<EndpointId, std::shared_ptr<const Link>> links;
-  for (const auto& [name, link] : book.links) links[link->id] = link;
+  for (const auto& [name, link] : snapshot.links) links[link->id] = link;
   for (const auto& [id, link] : links_) {
     const auto next = links.find(id);
     if (next == links.end() || next->second != link) remove(id, next == links.end());
@@ -80,9 +81,9 @@ void EndpointLoop::configure(const LinkBook& book) {
     }
     site_.endpoints[id] = std::move(endpoint);
   }
-  if (!std::exchange(site_.is_active, book.is_active)) site_.watch.request_scan();
+  if (!std::exchange(site_.is_active, snapshot.is_active)) site_.watch.request_scan();
   for (const auto& [id, endpoint] : site_.endpoints) {
-    if (id != kLocal && !book.is_active) close_gracefully(endpoint->close(false));
+    if (id != kLocal && !snapshot.is_active) close_gracefully(endpoint->close(false));
   }
   refresh_routing();
   configured_refresh_ = site_.refreshes;

@@ -10,12 +10,12 @@ namespace switchyard::links {
 
 class EndpointLoop {
  public:
-  EndpointLoop(LinkContext& context, const LinkBook& book);
+  EndpointLoop(LinkContext& context, const LinkSnapshot& snapshot);
   EndpointLoop(const EndpointLoop&) = delete;
   EndpointLoop& operator=(const EndpointLoop&) = delete;
   ~EndpointLoop();
 
-  void configure(const LinkBook& book);
+  void configure(const LinkSnapshot& snapshot);
   // Removes a link that dialled in. False when there is none of that name.
   bool forget(const std::string& name);
 

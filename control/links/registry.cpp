@@ -1,7 +1,6 @@
 #include "control/links/registry.h"
 
-#include "control/rules/encodings.h"
-#include "control/rules/registry.h"
+#include "control/common/encodings.h"
 
 namespace switchyard::links {
 namespace {
@@ -11,10 +10,10 @@ std::string entry_of(const Link& link) {
 }
 
 // A link that is as it was keeps its address, and so its connection.
-void take_entry(LinkBook& book, const std::string& name, const Field& entry) {
+void take_entry(LinkSnapshot& snapshot, const std::string& name, const Field& entry) {
   Link link = read_link(name, entry.at("definition"), nullptr);
   link.id = entry.at("id").number(1, INT64_MAX);
-  std::shared_ptr<const Link>& kept = book.links[name];
+  std::shared_ptr<const Link>& kept = snapshot.links[name];
   if (kept == nullptr || entry_of(*kept) != entry_of(link))
     kept = std::make_shared<const Link>(std::move(link));
 }
@@ -22,8 +21,8 @@ void take_entry(LinkBook& book, const std::string& name, const Field& entry) {
 }  // namespace
 
 Result<> LinkRegistry::load() {
-  const auto turn = book_.hold();
-  LinkBook loaded{.is_active = book()->is_active};
+  const auto lock = hold();
+  LinkSnapshot loaded{.is_active = snapshot()->is_active};
   Result<> read = read_entries(store_, kKind, [&](const std::string& name, const Field& entry) {
     take_entry(loaded, name, entry);
   });
@@ -31,55 +30,50 @@ Result<> LinkRegistry::load() {
   return read;
 }
 
-void LinkRegistry::install_with(Install install) {
-  const auto turn = book_.hold();
-  install_ = std::move(install);
-  if (install_) install_(book());
+void LinkRegistry::install_with(OnChange on_change) {
+  const auto lock = hold();
+  if (on_change) on_change(snapshot());
+  install_ = [on_change = std::move(on_change)](const Pointer& next) {
+    if (on_change) on_change(next);
+    return Result<>();
+  };
 }
 
-void LinkRegistry::put_in_force(LinkBook changed) {
-  book_.set(std::make_shared<const LinkBook>(std::move(changed)));
-  if (install_) install_(book());
+void LinkRegistry::put_in_force(LinkSnapshot changed) {
+  static_cast<void>(activate(std::make_shared<const LinkSnapshot>(std::move(changed))));
 }
 
 LinkRegistry::Outcome LinkRegistry::set(const std::string& actor, const std::string& name,
                                         const Field& body) {
-  const auto turn = book_.begin_change();
-  LinkBook changed = *book();
-  std::shared_ptr<const Link>& place = changed.links[name];
-  const std::shared_ptr<const Link> before = place;
-  Link link = read_link(name, body, before.get());
-  check_count(changed.links.size(), kMostLinks, "links");
-  link.id = before != nullptr && before->mode == link.mode ? before->id : random_id();
-  const std::string entry = entry_of(link);
-  if (before != nullptr && entry_of(*before) == entry) return {before};
-
-  const Store::Write writes[] = {{stored::kFact, stored::kHasChanged, "true"},
-                                 {kKind, name, entry}};
-  const std::string detail = (before != nullptr ? "changed, to " : "added, to ") + link.url;
-  or_refuse(store_.commit(
-                writes, {.actor = actor, .action = "link.set", .subject = name, .detail = detail}),
-            Status::failed);
-  Outcome outcome{std::make_shared<const Link>(std::move(link)), before == nullptr};
-  place = outcome.link;
-  put_in_force(std::move(changed));
-  return outcome;
+  std::shared_ptr<const Link> before;
+  const auto edit = [&](LinkRevision& revision) {
+    std::shared_ptr<const Link>& place = revision.next->links[name];
+    before = place;
+    Link link = read_link(name, body, before.get());
+    check_count(revision.next->links.size(), kMostLinks, "links");
+    link.id = before != nullptr && before->mode == link.mode ? before->id : random_id();
+    const std::string entry = entry_of(link);
+    if (before != nullptr && entry_of(*before) == entry) return;
+    revision.writes = {{stored::kFact, stored::kHasChanged, "true"}, {kKind, name, entry}};
+    revision.detail = (before != nullptr ? "changed, to " : "added, to ") + link.url;
+    place = std::make_shared<const Link>(std::move(link));
+  };
+  const Pointer after =
+      change({.actor = actor, .action = "link.set", .subject = name}, edit).snapshot;
+  return {after->links.at(name), before == nullptr};
 }
 
 void LinkRegistry::remove(const std::string& actor, const std::string& name) {
-  const auto turn = book_.begin_change();
-  LinkBook changed = *book();
-  if (changed.links.erase(name) == 0)
-    throw Refusal(Status::not_found, "there is no link " + in_quotes(name));
-  const Store::Write writes[] = {{kKind, name, std::nullopt}};
-  or_refuse(store_.commit(writes, {.actor = actor, .action = "link.delete", .subject = name}),
-            Status::failed);
-  put_in_force(std::move(changed));
+  change({.actor = actor, .action = "link.delete", .subject = name}, [&](LinkRevision& revision) {
+    if (revision.next->links.erase(name) == 0)
+      throw Refusal(Status::not_found, "there is no link " + in_quotes(name));
+    revision.writes = {{kKind, name, std::nullopt}};
+  });
 }
 
 Result<> LinkRegistry::follow(std::span<const Store::Write> writes) {
-  const auto turn = book_.hold();
-  LinkBook changed = *book();
+  const auto lock = hold();
+  LinkSnapshot changed = *snapshot();
   for (const Store::Write& write : writes) {
     if (write.kind != kKind) continue;
     if (!write.value) {
@@ -92,13 +86,13 @@ Result<> LinkRegistry::follow(std::span<const Store::Write> writes) {
       return Error{"the link " + in_quotes(write.name) + ": " + refusal.what()};
     }
   }
-  if (changed.links != book()->links) put_in_force(std::move(changed));
+  if (changed.links != snapshot()->links) put_in_force(std::move(changed));
   return {};
 }
 
 void LinkRegistry::set_active(bool is_active) {
-  const auto turn = book_.hold();
-  if (book()->is_active != is_active) put_in_force({book()->links, is_active});
+  const auto lock = hold();
+  if (snapshot()->is_active != is_active) put_in_force({snapshot()->links, is_active});
 }
 
 }  // namespace switchyard::links

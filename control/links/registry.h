@@ -1,35 +1,48 @@
-// Holds the links' definitions, and makes each change first durable and then effective. A change
-// that is refused throws a Refusal, and leaves everything as it was. It commits only in `set` and
-// `remove`. Any thread but a shard's and the links' own.
+// The registry of links. It commits only in `set` and `remove`. Any thread but a shard's and the
+// links' own.
 #pragma once
 
 #include <functional>
 
 #include "control/links/config/definition.h"
-#include "control/rules/current.h"
-#include "control/store/store.h"
+#include "control/store/registry.h"
 
 namespace switchyard::links {
 
-struct LinkBook {
+struct LinkSnapshot {
   std::map<std::string, std::shared_ptr<const Link>, std::less<>> links;
   bool is_active = true;
 };
 
-class LinkRegistry {
+inline auto installed_part(const std::shared_ptr<const LinkSnapshot>& whole) { return whole; }
+
+// A copy in which one link is set or removed.
+struct LinkRevision {
+  explicit LinkRevision(const LinkSnapshot& base) : next(std::make_shared<LinkSnapshot>(base)) {}
+
+  const std::vector<Store::Write>& difference() const { return writes; }
+  std::vector<std::string> summary() const { return {detail}; }
+  std::shared_ptr<const LinkSnapshot> snapshot() const { return next; }
+  friend std::vector<Store::Write> writes_of(const LinkRevision& revision) {
+    return revision.writes;
+  }
+
+  std::shared_ptr<LinkSnapshot> next;
+  std::vector<Store::Write> writes;
+  std::string detail;
+};
+
+class LinkRegistry : public Registry<LinkSnapshot, LinkRevision> {
  public:
   static constexpr std::string_view kKind = "link";  // Of its entries in the store.
 
-  using Install = std::function<void(std::shared_ptr<const LinkBook>)>;
+  using OnChange = std::function<void(std::shared_ptr<const LinkSnapshot>)>;
 
-  explicit LinkRegistry(Store& store) : store_(store) {}
+  explicit LinkRegistry(Store& store) : Registry(store) {}
 
   Result<> load();
-  // It gets the present book at once. From then on, each change returns only when it has.
-  void install_with(Install install);
-  void close() { book_.close(); }
-
-  std::shared_ptr<const LinkBook> book() const { return book_.get(); }
+  // It gets the present snapshot at once. From then on, each change returns only when it has.
+  void install_with(OnChange on_change);
 
   struct Outcome {
     std::shared_ptr<const Link> link;
@@ -47,11 +60,7 @@ class LinkRegistry {
   void set_active(bool is_active);
 
  private:
-  void put_in_force(LinkBook changed);
-
-  Store& store_;
-  Install install_;
-  Current<LinkBook> book_;
+  void put_in_force(LinkSnapshot changed);
 };
 
 }  // namespace switchyard::links

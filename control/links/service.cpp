@@ -59,12 +59,12 @@ Result<> LinkService::start() {
   } catch (const std::runtime_error& failure) {
     return Error{failure.what()};
   }
-  commands_.book = registry_.book();
+  commands_.snapshot = registry_.snapshot();
   is_running_ = true;
   context_->controls.set_open(true);
   thread_ = std::thread([this] { run(); });
-  registry_.install_with([this](std::shared_ptr<const LinkBook> book) {
-    submit([&](Commands& commands) { commands.book = std::move(book); });
+  registry_.install_with([this](std::shared_ptr<const LinkSnapshot> snapshot) {
+    submit([&](Commands& commands) { commands.snapshot = std::move(snapshot); });
   });
   return {};
 }
@@ -100,7 +100,7 @@ void LinkService::await_in_force(const std::string& name) {
   const auto await = [&](bool LinkReport::*fact, Duration longest) {
     const auto holds = [&] {
       const auto found = reports_->find(name);
-      return found == reports_->end() || found->second.*fact || !commands_.book->is_active;
+      return found == reports_->end() || found->second.*fact || !commands_.snapshot->is_active;
     };
     progress_.wait_until(lock, began + longest, [&] { return holds() || !is_running_; });
     return holds();
@@ -193,12 +193,12 @@ void LinkService::run() {
 }
 
 Duration LinkService::take_turn(const Commands& commands, bool are_new) {
-  const LinkBook& book = *commands.book;
+  const LinkSnapshot& snapshot = *commands.snapshot;
   // A backup does not wait for the next attempt, since there may be room again by now.
   if (commands.is_pinned && !context_->is_pinned) next_attempt_ = {};
   const bool is_backing_off = loop_ == nullptr && SteadyClock().now() < next_attempt_;
   std::vector<TunnelPiece> pieces = context_->controls.take_pieces();
-  if (!book.is_active || is_backing_off) {
+  if (!snapshot.is_active || is_backing_off) {
     for (const TunnelPiece& piece : std::exchange(pieces, {})) {
       refuse_tunnel(context_->controls, piece.from,
                     is_backing_off ? "this site cannot write its spool"
@@ -207,15 +207,16 @@ Duration LinkService::take_turn(const Commands& commands, bool are_new) {
   }
   if (is_backing_off) return kRetryDelay;
   if (loop_ == nullptr) {
-    const bool is_needed = has_file_ || !pieces.empty() || (book.is_active && !book.links.empty());
+    const bool is_needed =
+        has_file_ || !pieces.empty() || (snapshot.is_active && !snapshot.links.empty());
     // A session without links.db, as after a restore, would fill up and refuse publishers.
     if (std::exchange(may_have_session_, false) && !is_needed)
       context_->controls.end_own_session(context_->options.client_id());
     if (!is_needed || commands.must_stop) return std::chrono::hours(1);
     has_file_ = true;
-    loop_ = std::make_unique<EndpointLoop>(*context_, book);
+    loop_ = std::make_unique<EndpointLoop>(*context_, snapshot);
   } else if (are_new) {
-    loop_->configure(book);
+    loop_->configure(snapshot);
   }
   for (const std::string& name : commands.forgotten) loop_->forget(name);
   const Duration rest = loop_->run_once(pieces);
@@ -253,7 +254,7 @@ void LinkService::publish_reports(std::uint64_t applied) {
     for (LinkReport& report : loop_->reports()) all[report.name] = report;
   } else if (!failure_.empty()) {
     all = *reports();
-    for (const auto& [name, link] : registry_.book()->links) all[name].name = name;
+    for (const auto& [name, link] : registry_.snapshot()->links) all[name].name = name;
     for (auto& [name, report] : all) {
       report.is_up = report.is_in_force = false;
       report.error = failure_;

@@ -62,7 +62,7 @@ class LinkService {
  private:
   // What other threads ask of the links' thread.
   struct Commands {
-    std::shared_ptr<const LinkBook> book;
+    std::shared_ptr<const LinkSnapshot> snapshot;
     std::vector<std::string> forgotten;
     bool is_pinned = false;
     bool is_paused = false;

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "control/common/encodings.h"
 #include "control/lint/tenses.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard::lint {
 namespace {

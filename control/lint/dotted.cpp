@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "control/common/encodings.h"
 #include "control/lint/profiles.h"
 #include "control/lint/tenses.h"
 #include "control/lint/words.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard::lint {
 namespace {

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "control/common/text_file.h"
+#include "control/common/whole_file.h"
 #include "dataplane/api/taking.h"
-#include "dataplane/api/whole_file.h"
 
 namespace switchyard::remote {
 namespace {
@@ -29,15 +30,9 @@ Result<FoundToken> find_token(const Access& access) {
                                                          : access.token_file;
   Result<std::string> text = uses_variable ? std::string(variable) : read_input(source);
   if (!text) return Error{text.error().message + kTokenAdvice};
-  std::string_view token = *text;
-  constexpr std::string_view kSpace = " \t\r\n";
-  take_prefix(token, "\xEF\xBB\xBF");
-  token = token.substr(0, token.find_last_not_of(kSpace) + 1);
-  token.remove_prefix(std::min(token.size(), token.find_first_not_of(kSpace)));
-  const auto is_visible = [](char byte) { return byte > ' ' && byte <= '~'; };
-  if (token.empty() || !std::all_of(token.begin(), token.end(), is_visible))
-    return Error{source + " must hold a token: one word of ASCII"};
-  return FoundToken{std::string(token), source};
+  const std::optional<std::string> token = token_in(*text);
+  if (!token) return Error{source + " must hold a token: one word of ASCII"};
+  return FoundToken{*token, source};
 }
 
 std::string cause_of(httplib::Error error) {

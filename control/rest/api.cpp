@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <strings.h>
 
+#include "control/common/encodings.h"
 #include "control/console/files.h"
 #include "control/rest/passing.h"
 #include "control/rest/reach.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard {
 namespace {

@@ -1,8 +1,8 @@
 // The routes for clients and their subscriptions.
 #include "control/cluster/cluster.h"
+#include "control/common/encodings.h"
 #include "control/rest/messages.h"
 #include "control/rest/route.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard {
 namespace {

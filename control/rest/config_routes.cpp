@@ -7,17 +7,17 @@ namespace switchyard {
 namespace {
 
 HttpAnswer export_config(const Call& call) {
-  const auto rules = call.services.registry.rules();
+  const auto rules = call.services.registry.snapshot();
   Json::Object document = describe_rules(rules->profiles, rules->acl_snapshot->users);
-  for (Json::Member& section : describe_streams(*call.book()))
+  for (Json::Member& section : describe_streams(*call.snapshot()))
     document.push_back(std::move(section));
   // Even when it is empty, since a document without it leaves that section alone.
-  document.push_back({"views", describe_views(*call.services.views.book())});
-  document.push_back({"events", describe_events(*call.services.events.book())});
+  document.push_back({"views", describe_views(*call.services.views.snapshot())});
+  document.push_back({"events", describe_events(*call.services.events.snapshot())});
   return json_answer(std::move(document));
 }
 
-Json::Object describe_names(const Difference::Names& names) {
+Json::Object describe_names(const ChangedNames& names) {
   return {{"added", Json::Array(names.added.begin(), names.added.end())},
           {"changed", Json::Array(names.changed.begin(), names.changed.end())},
           {"removed", Json::Array(names.removed.begin(), names.removed.end())}};
@@ -38,21 +38,21 @@ Json::Array kept_in(const char* section, const Json& has, const Json& document) 
   return kept;
 }
 
-Json::Array kept_views(const ViewBook& book, const Json& document) {
+Json::Array kept_views(const ViewSnapshot& snapshot, const Json& document) {
   Json::Array kept;
   if (Field(document).find("views")) return kept;
-  for (const ViewBook::Entry* const view : book.ranked()) kept.emplace_back(view->name);
+  for (const ViewSnapshot::Entry* const view : snapshot.ranked()) kept.emplace_back(view->name);
   return kept;
 }
 
-Json::Array kept_events(const EventBook& book, const Json& document) {
+Json::Array kept_events(const EventSnapshot& snapshot, const Json& document) {
   Json::Array kept;
   if (Field(document).find("events")) return kept;
-  for (const auto& entry : book.entries) kept.emplace_back(entry.first);
+  for (const auto& entry : snapshot.entries) kept.emplace_back(entry.first);
   return kept;
 }
 
-void add_section(Json::Object& answer, const char* section, const Difference::Names& names,
+void add_section(Json::Object& answer, const char* section, const ChangedNames& names,
                  Json::Array kept) {
   if (names.empty() && kept.empty()) return;
   Json::Object part = describe_names(names);
@@ -64,7 +64,7 @@ HttpAnswer apply_config(const Call& call) {
   const Services& services = call.services;
   const EventRegistry::Applied applied = services.events.apply(
       call.actor, call.body, services.views, services.streams, services.registry, call.manner());
-  const Difference& rules = applied.rules;
+  const AccessDifference& rules = applied.rules;
   const StreamRegistry::Outcome& streams = applied.streams;
   Json::Object answer = {
       {"dry_run", call.manner().is_dry_run},
@@ -72,7 +72,7 @@ HttpAnswer apply_config(const Call& call) {
                       !applied.views.difference.empty() || !applied.events.difference.empty()},
       {"profiles", describe_names(rules.profiles)},
       {"users", describe_names(rules.users)}};
-  const Json has = describe_streams(*streams.book);
+  const Json has = describe_streams(*streams.snapshot);
   for (const auto& [section, names] :
        {std::pair("namespaces", &streams.difference.spaces),
         std::pair("streams", &streams.difference.streams),
@@ -80,9 +80,9 @@ HttpAnswer apply_config(const Call& call) {
     add_section(answer, section, *names, kept_in(section, has, call.body));
   }
   add_section(answer, "views", applied.views.difference,
-              kept_views(*applied.views.book, call.body));
+              kept_views(*applied.views.snapshot, call.body));
   add_section(answer, "events", applied.events.difference,
-              kept_events(*applied.events.book, call.body));
+              kept_events(*applied.events.snapshot, call.body));
   return json_answer(std::move(answer));
 }
 

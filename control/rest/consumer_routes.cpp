@@ -40,12 +40,12 @@ class Seat {
 // The subscription that a call names, and what keeps it alive.
 struct Consumed {
   explicit Consumed(const Call& call)
-      : book(call.book()),
-        subscription(book->subscription_at(call.subject)),
-        stream(book->stream_at(parent_of(call.subject))),
+      : snapshot(call.snapshot()),
+        subscription(snapshot->subscription_at(call.subject)),
+        stream(snapshot->stream_at(parent_of(call.subject))),
         controls(call.services.broker.subscription_controls()) {}
 
-  std::shared_ptr<const StreamBook> book;
+  std::shared_ptr<const StreamSnapshot> snapshot;
   const stream::Subscription& subscription;
   const stream::Stream& stream;
   SubscriptionControls controls;
@@ -81,7 +81,7 @@ HttpAnswer seek(const Call& call) {
   if (offsets) {
     targets = read_targets(*offsets, consumed.stream);
   } else {
-    const Place place = read_place(body.at("to"));
+    const StreamPosition place = read_position(body.at("to"));
     const stream::Offsets found = call.services.streams.locate(consumed.stream, place);
     targets.assign(found.begin(), found.end());
     detail = "to " + place.text();

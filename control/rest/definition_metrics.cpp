@@ -119,19 +119,19 @@ void add_streams(MetricsPage& page, const Services& services) {
 }
 
 void add_views(MetricsPage& page, const Services& services) {
-  const std::shared_ptr<const ViewBook> book = services.views.book();
+  const std::shared_ptr<const ViewSnapshot> snapshot = services.views.snapshot();
   page.begin("views", "Topic views.");
-  page.add("", book->entries.size());
-  if (book->entries.empty()) return;
+  page.add("", snapshot->entries.size());
+  if (snapshot->entries.empty()) return;
   auto counted = services.broker.view_controls().counts();
   if (!counted) return;  // The broker is stopping, and the rest is still of use.
   for (const auto& metric : kViewMetrics) {
     page.begin(metric.name, metric.help);
-    for (const auto& [name, view] : book->entries)
+    for (const auto& [name, view] : snapshot->entries)
       page.add(fmt::format("view=\"{}\"", name), (*counted)[view->id].*metric.stat);
   }
   page.begin("view_skipped_total", "What gave no reference message. Zeros are left out.");
-  for (const auto& [name, view] : book->entries) {
+  for (const auto& [name, view] : snapshot->entries) {
     const views::Counts& counts = (*counted)[view->id];
     for (std::uint8_t index = 0; views::Skip{index} != views::Skip::count; ++index) {
       if (const views::Skip skip{index}; counts[skip] != 0)
@@ -141,15 +141,15 @@ void add_views(MetricsPage& page, const Services& services) {
 }
 
 void add_events(MetricsPage& page, const Services& services) {
-  const std::shared_ptr<const EventBook> book = services.events.book();
+  const std::shared_ptr<const EventSnapshot> snapshot = services.events.snapshot();
   page.begin("events", "Events in the catalog.");
-  page.add("", book->entries.size());
-  if (book->entries.empty()) return;
+  page.add("", snapshot->entries.size());
+  if (snapshot->entries.empty()) return;
   auto counted = services.broker.catalog_controls().counts();
   if (!counted) return;
   for (const auto& metric : kEventMetrics) {
     page.begin(metric.name, metric.help);
-    for (const auto& [id, event] : book->directory) {
+    for (const auto& [id, event] : snapshot->directory) {
       if (event->enforce != catalog::Enforce::off)
         page.add(fmt::format("event=\"{}\"", event->name), (*counted)[id].*metric.stat);
     }
@@ -159,7 +159,7 @@ void add_events(MetricsPage& page, const Services& services) {
 // A link's name is checked, whichever site gave it, so it needs no escaping as a label.
 void add_links(MetricsPage& page, links::LinkService& links) {
   page.begin("links", "Links that are defined here.");
-  page.add("", links.registry().book()->links.size());
+  page.add("", links.registry().snapshot()->links.size());
   const std::shared_ptr<const links::LinkService::Reports> reports = links.reports();
   for (const auto& metric : kLinkMetrics) {
     page.begin(metric.name, metric.help);

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
+#include "control/common/encodings.h"
 #include "control/discovery/adoption.h"
 #include "control/discovery/fold.h"
 #include "control/discovery/standing.h"
 #include "control/lint/documents.h"
 #include "control/rest/events.h"
 #include "control/rest/messages.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard {
 namespace {
@@ -36,9 +36,9 @@ Json::Array findings_of(const discovery::Discovered& found) {
   return lint::describe(lint::check(std::span(&subject, 1), {}));
 }
 
-Json describe_discovered(discovery::Discovered found, const EventBook& book) {
-  const discovery::Standing standing = discovery::standing_of(found, book);
-  if (standing.event) discovery::take_names(found, book.at(*standing.event).topic().text());
+Json describe_discovered(discovery::Discovered found, const EventSnapshot& snapshot) {
+  const discovery::Standing standing = discovery::standing_of(found, snapshot);
+  if (standing.event) discovery::take_names(found, snapshot.at(*standing.event).topic().text());
   const auto texts = [](const auto& all) { return Json::Array(all.begin(), all.end()); };
   Json::Array variables;
   for (const discovery::Variable& variable : found.variables) {
@@ -63,12 +63,12 @@ Json describe_discovered(discovery::Discovered found, const EventBook& book) {
 HttpAnswer list_discovered(const Call& call) {
   const Slice slice = call.slice();
   const std::vector<discovery::Discovered> all = discovery::fold(live_samples(call));
-  const auto book = call.services.events.book();
+  const auto snapshot = call.services.events.snapshot();
   // A topic is never empty, so neither is a filter.
   auto at = std::ranges::upper_bound(all, slice.cursor, {}, &discovery::Discovered::filter);
   Json::Array items;
   for (; at != all.end() && items.size() < slice.limit; ++at)
-    items.push_back(describe_discovered(*at, *book));
+    items.push_back(describe_discovered(*at, *snapshot));
   return page_answer(std::move(items),
                      at != all.end() ? std::optional(std::prev(at)->filter) : std::nullopt);
 }
@@ -93,9 +93,9 @@ HttpAnswer adopt_template(const Call& call) {
   event.push_back({"levels", std::move(levels)});
   const std::optional<Field> given = body.find("name");
   const std::string name =
-      given ? given->text() : discovery::free_name(draft.root(), *call.services.events.book());
+      given ? given->text() : discovery::free_name(draft.root(), *call.services.events.snapshot());
   const Json whole = std::move(event);
-  return event_answer(call, *call.services.events.create(call.actor, name, Field(whole)).book,
+  return event_answer(call, *call.services.events.create(call.actor, name, Field(whole)).snapshot,
                       name);
 }
 

@@ -8,13 +8,13 @@ namespace switchyard {
 namespace {
 
 HttpAnswer list_events(const Call& call) {
-  const auto book = call.services.events.book();
+  const auto snapshot = call.services.events.snapshot();
   const EventSearch search(call.query.find("q").value_or(""));
   const Slice slice = call.slice();
-  std::vector<const EventBook::Entry*> page;
+  std::vector<const EventSnapshot::Entry*> page;
   std::optional<std::string> next;
-  for (auto at = book->entries.upper_bound(slice.cursor); at != book->entries.end() && !next;
-       ++at) {
+  for (auto at = snapshot->entries.upper_bound(slice.cursor);
+       at != snapshot->entries.end() && !next; ++at) {
     if (!search.finds(*at->second)) continue;
     if (page.size() < slice.limit) {
       page.push_back(at->second.get());
@@ -22,17 +22,17 @@ HttpAnswer list_events(const Call& call) {
       next = page.back()->name;
     }
   }
-  return page_answer(describe_with_figures(call, *book, page), next);
+  return page_answer(describe_with_figures(call, *snapshot, page), next);
 }
 
 HttpAnswer get_event(const Call& call) {
-  return event_answer(call, *call.services.events.book(), call.subject);
+  return event_answer(call, *call.services.events.snapshot(), call.subject);
 }
 
 HttpAnswer put_event(const Call& call) {
-  const auto [difference, book] =
+  const auto [difference, snapshot] =
       call.services.events.set(call.actor, call.subject, Field(call.body), call.manner().on_break);
-  return event_answer(call, *book, call.subject, status_of_put(!difference.added.empty()));
+  return event_answer(call, *snapshot, call.subject, status_of_put(!difference.added.empty()));
 }
 
 HttpAnswer delete_event(const Call& call) {
@@ -57,25 +57,26 @@ Json describe_violation(const catalog::Violation& violation, const std::string& 
 
 // The cursor is a position, so violations that come between two pages make some appear twice.
 HttpAnswer list_violations(const Call& call) {
-  const auto book = call.services.events.book();
+  const auto snapshot = call.services.events.snapshot();
   const std::optional<std::string> only = call.query.find("event");
-  const catalog::EventId wanted = only ? book->at(*only).id : 0;
+  const catalog::EventId wanted = only ? snapshot->at(*only).id : 0;
   std::vector<catalog::Violation> all =
       from_shards(call.services.broker.catalog_controls().violations());
   std::erase_if(all, [&](const catalog::Violation& violation) {
-    return only ? violation.event != wanted : !book->directory.contains(violation.event);
+    return only ? violation.event != wanted : !snapshot->directory.contains(violation.event);
   });
   const std::size_t limit = call.slice().limit;
   std::size_t at = call.numeric_cursor().value_or(0);
   Json::Array items;
   for (; at < all.size() && items.size() < limit; ++at)
-    items.push_back(describe_violation(all[at], book->directory.at(all[at].event)->name));
+    items.push_back(describe_violation(all[at], snapshot->directory.at(all[at].event)->name));
   return page_answer(std::move(items),
                      at < all.size() ? std::optional(std::to_string(at)) : std::nullopt);
 }
 
 HttpAnswer get_asyncapi(const Call& call) {
-  return json_answer(export_asyncapi(*call.services.events.book(), call.services.broker.version()));
+  return json_answer(
+      export_asyncapi(*call.services.events.snapshot(), call.services.broker.version()));
 }
 
 HttpAnswer post_asyncapi(const Call& call) {

@@ -9,22 +9,22 @@ namespace {
 
 class EventFigures {
  public:
-  EventFigures(const Call& call, const EventBook& book,
-               const std::vector<const EventBook::Entry*>& events)
+  EventFigures(const Call& call, const EventSnapshot& snapshot,
+               const std::vector<const EventSnapshot::Entry*>& events)
       : audiences_(events) {
     CatalogControls shards = call.services.broker.catalog_controls();
     counts_ = from_shards(shards.counts());
-    if (shards.is_sampling()) rates_ = rates_of_events(book, from_shards(shards.samples()));
+    if (shards.is_sampling()) rates_ = rates_of_events(snapshot, from_shards(shards.samples()));
     for (const auto& [filter, count] : from_shards(call.controls().filters(audiences_.words())))
       audiences_.add_subscriptions(filter, count);
-    const auto streams = call.book();
+    const auto streams = call.snapshot();
     for (const auto& stream : streams->directory.streams)
       audiences_.add_reader(stream.second->topics.keys());
-    const auto views = call.services.views.book();
+    const auto views = call.services.views.snapshot();
     for (const auto& view : views->directory) audiences_.add_reader(view.second->keys());
   }
 
-  Json::Object describe(const EventBook::Entry& event) {
+  Json::Object describe(const EventSnapshot::Entry& event) {
     Json::Object object = event.fields();
     object.insert(object.begin(), {"name", event.name});
     const catalog::Counts& counts = counts_[event.id];
@@ -39,7 +39,7 @@ class EventFigures {
     return object;
   }
 
-  Json describe_as_version(const EventBook::Entry& event) {
+  Json describe_as_version(const EventSnapshot::Entry& event) {
     return Json::Object{{"name", event.name},
                         {"version", version(event)},
                         {"template", event.topic().text()},
@@ -53,7 +53,7 @@ class EventFigures {
     const Bytes level = version_of(event.root());
     return level.empty() ? Json() : Json(level);
   }
-  Json rate(const EventBook::Entry& event) {
+  Json rate(const EventSnapshot::Entry& event) {
     return rates_ ? describe_rate((*rates_)[event.id]) : Json();
   }
 
@@ -64,21 +64,23 @@ class EventFigures {
 
 }  // namespace
 
-Json::Array describe_with_figures(const Call& call, const EventBook& book,
-                                  const std::vector<const EventBook::Entry*>& events) {
+Json::Array describe_with_figures(const Call& call, const EventSnapshot& snapshot,
+                                  const std::vector<const EventSnapshot::Entry*>& events) {
   Json::Array items;
   if (events.empty()) return items;
-  EventFigures figures(call, book, events);
-  for (const EventBook::Entry* const event : events) items.emplace_back(figures.describe(*event));
+  EventFigures figures(call, snapshot, events);
+  for (const EventSnapshot::Entry* const event : events)
+    items.emplace_back(figures.describe(*event));
   return items;
 }
 
-HttpAnswer event_answer(const Call& call, const EventBook& book, Bytes name, Status status) {
-  const EventBook::Entry& event = book.at(name);
-  const std::vector<const EventBook::Entry*> family = family_of(event, book);
-  EventFigures figures(call, book, family);
+HttpAnswer event_answer(const Call& call, const EventSnapshot& snapshot, Bytes name,
+                        Status status) {
+  const EventSnapshot::Entry& event = snapshot.at(name);
+  const std::vector<const EventSnapshot::Entry*> family = family_of(event, snapshot);
+  EventFigures figures(call, snapshot, family);
   Json::Array versions;
-  for (const EventBook::Entry* const each : family)
+  for (const EventSnapshot::Entry* const each : family)
     versions.push_back(figures.describe_as_version(*each));
   Json::Object object = figures.describe(event);
   object.push_back({"versions", std::move(versions)});

@@ -6,10 +6,10 @@
 namespace switchyard {
 
 // Asks the shards once for all of them.
-Json::Array describe_with_figures(const Call& call, const EventBook& book,
-                                  const std::vector<const EventBook::Entry*>& events);
+Json::Array describe_with_figures(const Call& call, const EventSnapshot& snapshot,
+                                  const std::vector<const EventSnapshot::Entry*>& events);
 // One event, and its versions.
-HttpAnswer event_answer(const Call& call, const EventBook& book, Bytes name,
+HttpAnswer event_answer(const Call& call, const EventSnapshot& snapshot, Bytes name,
                         Status status = Status::ok);
 
 }  // namespace switchyard

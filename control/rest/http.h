@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "control/rules/json.h"
-#include "control/rules/refusal.h"
+#include "control/common/json.h"
+#include "control/common/refusal.h"
 
 namespace switchyard {
 

@@ -1,7 +1,7 @@
 // The routes for mesh links and bridges.
+#include "control/common/encodings.h"
 #include "control/links/service.h"
 #include "control/rest/route.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard {
 namespace {
@@ -10,11 +10,12 @@ namespace {
 class LinkList {
  public:
   explicit LinkList(const Call& call)
-      : book_(call.services.links.registry().book()), reports_(call.services.links.reports()) {
+      : snapshot_(call.services.links.registry().snapshot()),
+        reports_(call.services.links.reports()) {
     for (const auto& [name, report] : *reports_) {
       if (report.is_accepted) entries_[name] = nullptr;
     }
-    for (const auto& [name, link] : book_->links) entries_[name] = link.get();
+    for (const auto& [name, link] : snapshot_->links) entries_[name] = link.get();
   }
 
   Listing<std::string> page(const Slice& slice) const { return page_of_keys(entries_, slice); }
@@ -50,7 +51,7 @@ class LinkList {
       if (const std::uint64_t count = report.counts.dropped[cause]; count != 0)
         dropped.push_back({std::string(links::kDropNames[cause]), count});
     }
-    const char* const idle = book_->is_active ? "down" : "standby";
+    const char* const idle = snapshot_->is_active ? "down" : "standby";
     return Json::Object{{"state", report.is_up ? "up" : idle},
                         {"since", report.since ? Json(time_text(*report.since)) : Json()},
                         {"error", report.error.empty() ? Json() : Json(report.error)},
@@ -65,7 +66,7 @@ class LinkList {
                         {"dropped", std::move(dropped)}};
   }
 
-  const std::shared_ptr<const links::LinkBook> book_;
+  const std::shared_ptr<const links::LinkSnapshot> snapshot_;
   const std::shared_ptr<const links::LinkService::Reports> reports_;
   std::map<std::string, const links::Link*> entries_;  // Null for one that dialled in.
 };

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "control/common/encodings.h"
 #include "control/config/values.h"
-#include "control/rules/encodings.h"
 #include "control/streams/quantities.h"
 #include "dataplane/api/base64.h"
 

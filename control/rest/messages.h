@@ -2,7 +2,7 @@
 // thread.
 #pragma once
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 #include "dataplane/api/client.h"
 #include "dataplane/api/controls.h"
 #include "dataplane/stream/entries.h"

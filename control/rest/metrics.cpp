@@ -158,7 +158,7 @@ void add_control_plane(MetricsPage& page, const Services& services, const Reques
   page.begin("admin_requests_total", "Requests answered on the admin port.");
   for (const std::size_t digit : {2, 4, 5})
     page.add(fmt::format("code=\"{}xx\"", digit), requests[digit].load(std::memory_order_relaxed));
-  const std::shared_ptr<const Rules> rules = services.registry.rules();
+  const std::shared_ptr<const AccessRules> rules = services.registry.snapshot();
   page.begin("users", "Users.");
   page.add("", rules->acl_snapshot->users.size());
   page.begin("profiles", "Profiles, with the two that are built in.");

@@ -7,14 +7,14 @@ namespace {
 
 Json describe_storage(const Call& call) {
   const Broker& broker = call.services.broker;
-  const auto book = call.book();
+  const auto snapshot = call.snapshot();
   std::uint64_t bytes = 0;
-  for (const auto& entry : book->directory.streams) bytes += stored_bytes(*entry.second);
+  for (const auto& entry : snapshot->directory.streams) bytes += stored_bytes(*entry.second);
   return Json::Object{{"health", health_name(broker.storage_health())},
                       {"fsync", call.services.fsync == Fsync::always ? "always" : "interval"},
-                      {"streams", book->directory.streams.size()},
-                      {"partitions", book->partitions},
-                      {"subscriptions", book->subscriptions},
+                      {"streams", snapshot->directory.streams.size()},
+                      {"partitions", snapshot->partitions},
+                      {"subscriptions", snapshot->subscriptions},
                       {"stream_bytes", bytes},
                       {"backlog_bytes", broker.total(Stat::backlog_bytes)}};
 }
@@ -71,7 +71,7 @@ HttpAnswer get_status(const Call& call) {
       {"io", broker.backend_name()},
       {"uptime", std::to_string(uptime / std::chrono::seconds(1)) + 's'},
       {"uptime_seconds", seconds_of(uptime)},
-      {"users", call.services.registry.rules()->acl_snapshot->users.size()},
+      {"users", call.services.registry.snapshot()->acl_snapshot->users.size()},
       {"token", Json::Object{{"name", call.actor},
                              {"role", kRoleNames[static_cast<std::size_t>(call.role)]}}},
       {"storage", describe_storage(call)},

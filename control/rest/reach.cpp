@@ -2,8 +2,8 @@
 
 #include <thread>
 
+#include "control/common/encodings.h"
 #include "control/rest/passing.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard {
 namespace {
@@ -80,15 +80,15 @@ NodeId await_leader(const Call& call, cluster::Unit unit, const Counter& is_own)
 }
 
 NodeId leader_of_partition(const Call& call) {
-  const std::shared_ptr<const StreamBook> book = call.book();
-  const stream::Stream& stream = book->stream_at(call.subject);
+  const std::shared_ptr<const StreamSnapshot> snapshot = call.snapshot();
+  const stream::Stream& stream = snapshot->stream_at(call.subject);
   const std::uint32_t partition = call.partition_of(stream);
   return await_leader(call, {stream.id, partition}, stream.gauges[partition]->is_own);
 }
 
 NodeId leader_of_subscription(const Call& call) {
-  const std::shared_ptr<const StreamBook> book = call.book();
-  const stream::Subscription& subscription = book->subscription_at(call.subject);
+  const std::shared_ptr<const StreamSnapshot> snapshot = call.snapshot();
+  const stream::Subscription& subscription = snapshot->subscription_at(call.subject);
   return await_leader(call, cluster::Unit::of_subscription(subscription.id),
                       subscription.gauge->is_own);
 }

@@ -7,7 +7,7 @@
 #include <functional>
 #include <mutex>
 
-#include "control/rules/refusal.h"
+#include "control/common/refusal.h"
 
 namespace switchyard {
 

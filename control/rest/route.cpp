@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "control/common/encodings.h"
 #include "control/config/values.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard {
 namespace {
@@ -47,7 +47,7 @@ std::uint32_t Call::partition_of(const stream::Stream& stream) const {
   return static_cast<std::uint32_t>(number("partition", 0, stream.partitions() - 1).value_or(0));
 }
 
-EventRegistry::Manner Call::manner() const {
+EventRegistry::ChangeOptions Call::manner() const {
   return {query.flag("dry_run").value_or(false),
           query.flag("force").value_or(false) ? OnBreak::force : OnBreak::refuse};
 }

@@ -29,7 +29,7 @@ class LinkService;
 struct Services {
   Broker& broker;
   Store& store;
-  Registry& registry;
+  AccessRegistry& registry;
   StreamRegistry& streams;
   ViewRegistry& views;
   EventRegistry& events;
@@ -66,8 +66,8 @@ struct Call {
   // From ?partition=, or else the first.
   std::uint32_t partition_of(const stream::Stream& stream) const;
   // From ?dry_run= and ?force=.
-  EventRegistry::Manner manner() const;
-  std::shared_ptr<const StreamBook> book() const { return services.streams.book(); }
+  EventRegistry::ChangeOptions manner() const;
+  std::shared_ptr<const StreamSnapshot> snapshot() const { return services.streams.snapshot(); }
   StreamRegistry::Outcome change_streams(const char* action,
                                          const StreamRegistry::Edit& edit) const;
   // For a change that the store does not otherwise see.

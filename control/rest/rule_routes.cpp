@@ -1,6 +1,6 @@
 // The routes for users, profiles and tokens.
+#include "control/common/encodings.h"
 #include "control/rest/route.h"
-#include "control/rules/encodings.h"
 #include "dataplane/access/explain.h"
 
 namespace switchyard {
@@ -19,7 +19,7 @@ Json describe_user(const access::User& user) {
 
 HttpAnswer list_users(const Call& call) {
   const Slice slice = call.slice();
-  const auto acl_snapshot = call.services.registry.rules()->acl_snapshot;
+  const auto acl_snapshot = call.services.registry.snapshot()->acl_snapshot;
   Listing<const access::User*> page{acl_snapshot->users.first_after(slice.cursor, slice.limit + 1)};
   if (page.items.size() > slice.limit) {
     page.items.pop_back();
@@ -29,7 +29,7 @@ HttpAnswer list_users(const Call& call) {
 }
 
 HttpAnswer get_user(const Call& call) {
-  const auto user = call.services.registry.rules()->acl_snapshot->users.find(call.subject);
+  const auto user = call.services.registry.snapshot()->acl_snapshot->users.find(call.subject);
   if (user == nullptr) throw missing("user", call);
   return json_answer(describe_user(*user));
 }
@@ -53,14 +53,14 @@ Json describe_profile(const ProfileEntry& profile) {
 }
 
 HttpAnswer list_profiles(const Call& call) {
-  const auto rules = call.services.registry.rules();
+  const auto rules = call.services.registry.snapshot();
   return list_answer(page_of_keys(rules->profiles, call.slice()), [&](Bytes name) {
     return describe_profile(*rules->profiles.find(name)->second);
   });
 }
 
 HttpAnswer get_profile(const Call& call) {
-  const auto rules = call.services.registry.rules();
+  const auto rules = call.services.registry.snapshot();
   const auto found = rules->profiles.find(call.subject);
   if (found == rules->profiles.end()) throw missing("profile", call);
   return json_answer(describe_profile(*found->second));
@@ -126,7 +126,7 @@ access::Question read_question(const Field& body) {
 }
 
 HttpAnswer explain(const Call& call) {
-  const auto rules = call.services.registry.rules();
+  const auto rules = call.services.registry.snapshot();
   const auto parsed = access::explain(*rules->acl_snapshot, read_question(Field(call.body)));
   if (const auto* const error = std::get_if<access::RuleError>(&parsed))
     throw Refusal(Status::invalid, error->message, error->field, error->column);

@@ -6,34 +6,34 @@
 namespace switchyard {
 namespace {
 
-Json describe_space(const StreamBook& book, const std::string& name) {
-  const std::vector<const stream::Stream*> streams = book.streams_in(name);
+Json describe_space(const StreamSnapshot& snapshot, const std::string& name) {
+  const std::vector<const stream::Stream*> streams = snapshot.streams_in(name);
   std::uint64_t bytes = 0;
   for (const stream::Stream* const stream : streams) bytes += stored_bytes(*stream);
   return Json::Object{{"name", name},
-                      {"max_bytes", book.field_of(name, "max_bytes")},
-                      {"max_streams", book.field_of(name, "max_streams")},
+                      {"max_bytes", snapshot.field_of(name, "max_bytes")},
+                      {"max_streams", snapshot.field_of(name, "max_streams")},
                       {"stream_count", streams.size()},
                       {"stored_bytes", bytes}};
 }
 
 HttpAnswer list_spaces(const Call& call) {
-  const auto book = call.book();
-  return list_answer(page_of_keys(book->directory.spaces, call.slice()),
-                     [&](const std::string& name) { return describe_space(*book, name); });
+  const auto snapshot = call.snapshot();
+  return list_answer(page_of_keys(snapshot->directory.spaces, call.slice()),
+                     [&](const std::string& name) { return describe_space(*snapshot, name); });
 }
 
 HttpAnswer get_space(const Call& call) {
-  const auto book = call.book();
-  book->space_at(call.subject);
-  return json_answer(describe_space(*book, call.subject));
+  const auto snapshot = call.snapshot();
+  snapshot->space_at(call.subject);
+  return json_answer(describe_space(*snapshot, call.subject));
 }
 
 HttpAnswer put_space(const Call& call) {
-  SpaceDraft draft = read_space(call.subject, Field(call.body));
-  const auto [difference, book] = call.change_streams(
+  NamespaceDraft draft = read_space(call.subject, Field(call.body));
+  const auto [difference, snapshot] = call.change_streams(
       "namespace.set", [&](StreamRevision& revision) { revision.set_space(std::move(draft)); });
-  return json_answer(describe_space(*book, call.subject),
+  return json_answer(describe_space(*snapshot, call.subject),
                      status_of_put(!difference.spaces.added.empty()));
 }
 
@@ -43,8 +43,8 @@ HttpAnswer delete_space(const Call& call) {
   return {};
 }
 
-Json describe_stream(const Call& call, const StreamBook& book, const std::string& path) {
-  const stream::Stream& stream = book.stream_at(path);
+Json describe_stream(const Call& call, const StreamSnapshot& snapshot, const std::string& path) {
+  const stream::Stream& stream = snapshot.stream_at(path);
   const auto picture =
       call.services.cluster != nullptr ? call.services.cluster->picture() : nullptr;
   Json::Array partitions;
@@ -69,7 +69,7 @@ Json describe_stream(const Call& call, const StreamBook& book, const std::string
     if (picture) add_placement(status, picture->chart, unit);
     partitions.emplace_back(std::move(status));
   }
-  Json::Object object = book.definitions.find(path)->fields;
+  Json::Object object = snapshot.definitions.find(path)->fields;
   object.insert(object.begin(), {{"namespace", stream.space}, {"name", stream.name}});
   if (picture) add_replication(object, picture->chart, stream);
   object.insert(object.end(), {{"stored_messages", messages},
@@ -81,22 +81,23 @@ Json describe_stream(const Call& call, const StreamBook& book, const std::string
 
 // Of one namespace, if the route names one.
 HttpAnswer list_streams(const Call& call) {
-  const auto book = call.book();
-  if (!call.subject.empty()) book->space_at(call.subject);
+  const auto snapshot = call.snapshot();
+  if (!call.subject.empty()) snapshot->space_at(call.subject);
   const std::string prefix = call.subject.empty() ? "" : call.subject + '/';
-  return list_answer(page_of_keys(book->directory.ids, call.slice(), prefix),
-                     [&](const std::string& path) { return describe_stream(call, *book, path); });
+  return list_answer(
+      page_of_keys(snapshot->directory.ids, call.slice(), prefix),
+      [&](const std::string& path) { return describe_stream(call, *snapshot, path); });
 }
 
 HttpAnswer get_stream(const Call& call) {
-  return json_answer(describe_stream(call, *call.book(), call.subject));
+  return json_answer(describe_stream(call, *call.snapshot(), call.subject));
 }
 
 HttpAnswer put_stream(const Call& call) {
   StreamDraft draft = read_stream(call.subject, Field(call.body));
-  const auto [difference, book] = call.change_streams(
+  const auto [difference, snapshot] = call.change_streams(
       "stream.set", [&](StreamRevision& revision) { revision.set_stream(std::move(draft)); });
-  return json_answer(describe_stream(call, *book, call.subject),
+  return json_answer(describe_stream(call, *snapshot, call.subject),
                      status_of_put(!difference.streams.added.empty()));
 }
 
@@ -107,8 +108,8 @@ HttpAnswer delete_stream(const Call& call) {
 }
 
 HttpAnswer browse_stream(const Call& call) {
-  const auto book = call.book();
-  const stream::Stream& stream = book->stream_at(call.subject);
+  const auto snapshot = call.snapshot();
+  const stream::Stream& stream = snapshot->stream_at(call.subject);
   const std::uint32_t partition = call.partition_of(stream);
   const std::uint64_t offset = call.number("offset", 0, INT64_MAX).value_or(0);
   const std::vector<stream::Copy> messages =

@@ -5,13 +5,13 @@
 namespace switchyard {
 namespace {
 
-Json describe_named(const Call& call, const StreamBook& book, const std::string& path) {
-  const stream::Subscription& subscription = book.subscription_at(path);
-  const stream::Stream& stream = book.stream_at(parent_of(path));
+Json describe_named(const Call& call, const StreamSnapshot& snapshot, const std::string& path) {
+  const stream::Subscription& subscription = snapshot.subscription_at(path);
+  const stream::Stream& stream = snapshot.stream_at(parent_of(path));
   const stream::SubscriptionGauge& gauge = *subscription.gauge;
   const std::chrono::milliseconds age = oldest_unacknowledged_age(subscription);
   const bool is_here = call.services.cluster == nullptr || gauge.is_own.get() != 0;
-  Json::Object object = book.definitions.find(path)->fields;
+  Json::Object object = snapshot.definitions.find(path)->fields;
   object.insert(
       object.begin(),
       {{"namespace", stream.space}, {"stream", stream.name}, {"name", subscription.name}});
@@ -38,23 +38,23 @@ Json describe_named(const Call& call, const StreamBook& book, const std::string&
 }
 
 HttpAnswer list_named(const Call& call) {
-  const auto book = call.book();
-  return list_answer(page_of_keys(book->stream_at(call.subject).subscriptions, call.slice()),
+  const auto snapshot = call.snapshot();
+  return list_answer(page_of_keys(snapshot->stream_at(call.subject).subscriptions, call.slice()),
                      [&](const std::string& name) {
-                       return describe_named(call, *book, call.subject + '/' + name);
+                       return describe_named(call, *snapshot, call.subject + '/' + name);
                      });
 }
 
 HttpAnswer get_named(const Call& call) {
-  return json_answer(describe_named(call, *call.book(), call.subject));
+  return json_answer(describe_named(call, *call.snapshot(), call.subject));
 }
 
 HttpAnswer put_named(const Call& call) {
   SubscriptionDraft draft = read_subscription(call.subject, Field(call.body));
-  const auto [difference, book] = call.change_streams(
+  const auto [difference, snapshot] = call.change_streams(
       "subscription.set",
       [&](StreamRevision& revision) { revision.set_subscription(std::move(draft)); });
-  return json_answer(describe_named(call, *book, call.subject),
+  return json_answer(describe_named(call, *snapshot, call.subject),
                      status_of_put(!difference.subscriptions.added.empty()));
 }
 

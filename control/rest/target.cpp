@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "control/rules/encodings.h"
-#include "control/rules/refusal.h"
+#include "control/common/encodings.h"
+#include "control/common/refusal.h"
 #include "dataplane/api/taking.h"
 
 namespace switchyard {

@@ -3,9 +3,9 @@
 
 #include <charconv>
 
+#include "control/common/encodings.h"
 #include "control/rest/messages.h"
 #include "control/rest/route.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard {
 namespace {

@@ -33,7 +33,7 @@ Json with_warning(Json::Object object, const views::View& view) {
 }
 
 // The shards may not have heard of it yet.
-Json describe_view(const ViewBook::Entry& view, const ViewCounts& all) {
+Json describe_view(const ViewSnapshot::Entry& view, const ViewCounts& all) {
   const auto found = all.find(view.id);
   const views::Counts counts = found != all.end() ? found->second : views::Counts();
   return with_warning({{"name", view.name},
@@ -50,25 +50,25 @@ Json describe_view(const ViewBook::Entry& view, const ViewCounts& all) {
 }
 
 HttpAnswer list_views(const Call& call) {
-  const auto book = call.services.views.book();
-  const Listing<std::string> page = page_of_keys(book->entries, call.slice());
+  const auto snapshot = call.services.views.snapshot();
+  const Listing<std::string> page = page_of_keys(snapshot->entries, call.slice());
   std::vector<views::ViewId> ids;
   ids.reserve(page.items.size());
-  for (const std::string& name : page.items) ids.push_back(book->at(name).id);
+  for (const std::string& name : page.items) ids.push_back(snapshot->at(name).id);
   const ViewCounts counts = count_views(call, ids);
-  return list_answer(page, [&](Bytes name) { return describe_view(book->at(name), counts); });
+  return list_answer(page, [&](Bytes name) { return describe_view(snapshot->at(name), counts); });
 }
 
 HttpAnswer get_view(const Call& call) {
-  const auto book = call.services.views.book();
-  const ViewBook::Entry& view = book->at(call.subject);
+  const auto snapshot = call.services.views.snapshot();
+  const ViewSnapshot::Entry& view = snapshot->at(call.subject);
   return json_answer(describe_view(view, count_views(call, {view.id})));
 }
 
 HttpAnswer put_view(const Call& call) {
-  const auto [difference, book] =
+  const auto [difference, snapshot] =
       call.services.views.set(call.actor, call.subject, Field(call.body));
-  const ViewBook::Entry& view = book->at(call.subject);
+  const ViewSnapshot::Entry& view = snapshot->at(call.subject);
   return json_answer(describe_view(view, count_views(call, {view.id})),
                      status_of_put(!difference.added.empty()));
 }

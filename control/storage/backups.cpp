@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 
+#include "control/common/refusal.h"
 #include "control/links/spool/spool_db.h"
-#include "control/rules/refusal.h"
 #include "control/storage/failure.h"
 
 namespace switchyard::storage {

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <thread>
 
+#include "control/common/json.h"
 #include "control/links/service.h"
-#include "control/rules/json.h"
 #include "control/storage/copy.h"
 #include "control/streams/registry.h"
 #include "dataplane/api/broker.h"

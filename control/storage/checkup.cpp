@@ -24,13 +24,13 @@ void add_damage(Checkup& checkup, const fs::path& file, std::string cause) {
 
 void read_definitions(const fs::path& path, Checkup& checkup) {
   const std::unique_ptr<Store> store = must(view_sqlite_store(path));
-  if (const auto read = read_view_book(*store, 1); !read)
+  if (const auto read = read_view_snapshot(*store, 1); !read)
     add_damage(checkup, path, read.error().message);
-  if (const auto read = read_event_book(*store, 1); !read)
+  if (const auto read = read_event_snapshot(*store, 1); !read)
     add_damage(checkup, path, read.error().message);
-  Result<std::shared_ptr<const StreamBook>> book = read_stream_book(*store);
-  if (!book) return add_damage(checkup, path, book.error().message);
-  const stream::Directory& directory = (*book)->directory;
+  Result<std::shared_ptr<const StreamSnapshot>> snapshot = read_stream_snapshot(*store);
+  if (!snapshot) return add_damage(checkup, path, snapshot.error().message);
+  const stream::Directory& directory = (*snapshot)->directory;
   checkup.last_id = directory.last_id;
   for (const auto& [name, id] : directory.ids) {
     checkup.names[id] = name;

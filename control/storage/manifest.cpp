@@ -4,11 +4,11 @@
 
 #include <charconv>
 
+#include "control/common/field.h"
+#include "control/common/whole_file.h"
 #include "control/links/spool/spool_db.h"
-#include "control/rules/field.h"
 #include "control/storage/failure.h"
 #include "control/store/data_folder.h"
-#include "dataplane/api/whole_file.h"
 
 namespace switchyard::storage {
 namespace {

@@ -1,7 +1,7 @@
 // A checkup for people, and as JSON. Any thread.
 #pragma once
 
-#include "control/rules/json.h"
+#include "control/common/json.h"
 #include "control/storage/checkup.h"
 
 namespace switchyard::storage {

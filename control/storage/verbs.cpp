@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 #include "control/storage/copy.h"
 #include "control/storage/failure.h"
 #include "control/storage/report.h"

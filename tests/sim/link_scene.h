@@ -6,8 +6,8 @@
 
 #include <filesystem>
 
+#include "control/common/field.h"
 #include "control/links/endpoint_loop.h"
-#include "control/rules/field.h"
 #include "tests/sim/scenario.h"
 
 namespace switchyard::testing {
@@ -98,7 +98,7 @@ class LinkedSite final : public links::Environment {
 
  private:
   LinkScene& scene_;
-  links::LinkBook book_;
+  links::LinkSnapshot book_;
   std::optional<links::LinkContext> context_;
   std::optional<links::EndpointLoop> loop_;
   bool has_file_ = false;

@@ -54,6 +54,7 @@ const std::map<std::string, Folders>& rules() {
         "dataplane/framing", "dataplane/layers", "dataplane/log", "dataplane/stream",
         "dataplane/disk", "dataplane/durable", "dataplane/views", "dataplane/catalog",
         "dataplane/cluster", "dataplane/node"}},
+      {"control/common", {"matcher", "dataplane/base"}},
       {"control/console", {}},
       {"control/config", {"dataplane/api"}},
       {"control/routes", {"dataplane/api", "matcher"}},
@@ -63,11 +64,13 @@ const std::map<std::string, Folders>& rules() {
       {"control/import",
        {"dataplane/api", "dataplane/access", "matcher", "control/config", "control/rules"}},
       {"control/streams",
-       {"dataplane/access", "dataplane/stream", "matcher", "control/config", "control/rules"}},
-      {"control/views", {"dataplane/api", "dataplane/views", "control/rules", "control/streams"}},
+       {"dataplane/base", "dataplane/access", "dataplane/stream", "matcher", "control/config",
+        "control/store", "control/rules"}},
+      {"control/views",
+       {"dataplane/api", "dataplane/views", "control/store", "control/rules", "control/streams"}},
       {"control/catalog",
        {"matcher", "dataplane/base", "dataplane/catalog", "dataplane/catalog/schema",
-        "control/rules", "control/views"}},
+        "control/store", "control/rules", "control/views"}},
       {"control/links/routing",
        {"matcher", "dataplane/base", "dataplane/mqtt", "dataplane/access", "dataplane/api",
         "control/rules"}},
@@ -128,6 +131,7 @@ std::vector<std::string> breaches(const std::string& folder, std::istream&& sour
                          line.find('.') != std::string::npos && line != "#include <sys/mman.h>";
     const std::string included =
         line.starts_with(kOwn) ? fs::path(line.substr(kOwn.size())).parent_path().string() : folder;
+    if (included == "control/common" && folder.starts_with("control/")) continue;
     if (foreign || (included != folder && !rules().at(folder).contains(included)))
       found.push_back(line);
   }

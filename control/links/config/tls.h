@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
 
 struct ssl_ctx_st;
 

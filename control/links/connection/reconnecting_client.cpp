@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "control/common/encodings.h"
 #include "control/links/routing/envelope.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard::links {
 namespace {

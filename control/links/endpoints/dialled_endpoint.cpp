@@ -1,7 +1,7 @@
 #include "control/links/endpoints/dialled_endpoint.h"
 
+#include "control/common/encodings.h"
 #include "control/links/endpoints/site.h"
-#include "control/rules/encodings.h"
 
 namespace switchyard::links {
 

@@ -1,6 +1,6 @@
 #include "control/links/endpoints/session_filters.h"
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard::links {
 

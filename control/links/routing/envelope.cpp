@@ -1,6 +1,6 @@
 #include "control/links/routing/envelope.h"
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 #include "dataplane/base/hash.h"
 
 namespace switchyard::links {

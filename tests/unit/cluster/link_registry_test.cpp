@@ -27,7 +27,7 @@ TEST_F(LinkRegistryTest, StoresAChangeBeforeItIsInForce) {
   EXPECT_EQ(steps_, (Steps{"store", "install"}));
   failing_step_ = "store";
   EXPECT_THROW(set(R"({"url": "mqtt://b"})"), Refusal);
-  EXPECT_EQ(registry_.book()->links.at("oslo")->url, "mqtt://a");
+  EXPECT_EQ(registry_.snapshot()->links.at("oslo")->url, "mqtt://a");
 }
 
 TEST_F(LinkRegistryTest, ALinkKeepsItsSpoolUntilItsModeChanges) {
@@ -49,16 +49,16 @@ TEST_F(LinkRegistryTest, FollowsAnotherNodeWithoutCommitting) {
   ASSERT_TRUE(registry_.follow(writes));
   ASSERT_TRUE(registry_.follow(writes));
   EXPECT_EQ(steps_, (Steps{"install", "install"}));
-  EXPECT_FALSE(registry_.book()->is_active);
-  EXPECT_EQ(registry_.book()->links.at("oslo")->id, id);
-  EXPECT_EQ(registry_.book()->links.at("oslo")->password, "p");
+  EXPECT_FALSE(registry_.snapshot()->is_active);
+  EXPECT_EQ(registry_.snapshot()->links.at("oslo")->id, id);
+  EXPECT_EQ(registry_.snapshot()->links.at("oslo")->password, "p");
 
   writes = {{LinkRegistry::kKind, "oslo", std::nullopt}, {LinkRegistry::kKind, "bad", "{}"}};
   EXPECT_FALSE(registry_.follow(writes));
-  EXPECT_EQ(registry_.book()->links.size(), 1);
+  EXPECT_EQ(registry_.snapshot()->links.size(), 1);
   writes.pop_back();
   EXPECT_TRUE(registry_.follow(writes));
-  EXPECT_TRUE(registry_.book()->links.empty());
+  EXPECT_TRUE(registry_.snapshot()->links.empty());
 }
 
 }  // namespace
