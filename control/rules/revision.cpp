@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "control/rules/encodings.h"
+#include "control/common/encodings.h"
 
 namespace switchyard {
 namespace {
@@ -31,29 +31,12 @@ bool is_built_in(std::string_view profile) {
 
 }  // namespace
 
-void Difference::Names::count_into(std::vector<std::string>& parts, const char* noun) const {
-  for (const auto& [verb, size] :
-       {std::pair("added", added.size()), std::pair("changed", changed.size()),
-        std::pair("removed", removed.size())}) {
-    if (size != 0)
-      parts.push_back(fmt::format("{} {} {}{}", verb, size, noun, size > 1 ? "s" : ""));
-  }
-}
-
-void Difference::Names::write_into(
-    std::vector<Store::Write>& writes, std::string_view kind,
-    const std::function<Json(const std::string& name)>& entry_of) const {
-  for (const auto* const names : {&added, &changed}) {
-    for (const std::string& name : *names) writes.push_back({kind, name, entry_of(name).dump()});
-  }
-  for (const std::string& name : removed) writes.push_back({kind, name, std::nullopt});
-}
-
-Revision::Revision(const Rules& base)
+AccessRevision::AccessRevision(const AccessRules& base)
     : acl_snapshot_(std::make_shared<access::AclSnapshot>(*base.acl_snapshot)),
       profiles_(base.profiles) {}
 
-void Revision::set_profile(const std::string& name, std::shared_ptr<const ProfileEntry> profile) {
+void AccessRevision::set_profile(const std::string& name,
+                                 std::shared_ptr<const ProfileEntry> profile) {
   std::shared_ptr<const ProfileEntry>& entry = profiles_[name];
   if (entry != nullptr && entry->text == profile->text) return;
   (entry != nullptr ? difference_.profiles.changed : difference_.profiles.added).push_back(name);
@@ -62,7 +45,7 @@ void Revision::set_profile(const std::string& name, std::shared_ptr<const Profil
   writes_.push_back({stored::kProfile, name, entry->text});
 }
 
-void Revision::remove_profile(const std::string& name) {
+void AccessRevision::remove_profile(const std::string& name) {
   if (!profiles_.contains(name))
     throw Refusal(Status::not_found, "there is no profile " + in_quotes(name));
   if (is_built_in(name))
@@ -71,7 +54,7 @@ void Revision::remove_profile(const std::string& name) {
   require_profiles_of_users();
 }
 
-void Revision::require_profiles_of_users() const {
+void AccessRevision::require_profiles_of_users() const {
   acl_snapshot_->users.for_each([&](const auto& user) {
     if (profiles_.contains(user->profile)) return;
     throw Refusal(Status::conflict, fmt::format("the profile {} is in use, as by the user {}",
@@ -79,14 +62,14 @@ void Revision::require_profiles_of_users() const {
   });
 }
 
-void Revision::erase_profile(const std::string& name) {
+void AccessRevision::erase_profile(const std::string& name) {
   profiles_.erase(name);
   acl_snapshot_->profiles.erase(name);
   difference_.profiles.removed.push_back(name);
   writes_.push_back({stored::kProfile, name, std::nullopt});
 }
 
-void Revision::set_user(UserDraft draft) {
+void AccessRevision::set_user(UserDraft draft) {
   SWITCHYARD_ASSERT(!draft.password);
   access::User& user = draft.user;
   if (!profiles_.contains(user.profile)) {
@@ -108,7 +91,7 @@ void Revision::set_user(UserDraft draft) {
   acl_snapshot_->users.set(std::make_shared<const access::User>(std::move(user)));
 }
 
-void Revision::remove_user(const std::string& name) {
+void AccessRevision::remove_user(const std::string& name) {
   if (acl_snapshot_->users.find(name) == nullptr)
     throw Refusal(Status::not_found, "there is no user " + in_quotes(name));
   acl_snapshot_->users.erase(name);
@@ -116,13 +99,13 @@ void Revision::remove_user(const std::string& name) {
   writes_.push_back({stored::kUser, name, std::nullopt});
 }
 
-void Revision::replace_all(RulesDocument document) {
+void AccessRevision::replace_all(RulesDocument document) {
   if (document.profiles) replace_profiles(*document.profiles);
   if (document.users) replace_users(std::move(*document.users));
   if (!difference_.profiles.removed.empty()) require_profiles_of_users();
 }
 
-void Revision::replace_profiles(const Profiles& profiles) {
+void AccessRevision::replace_profiles(const Profiles& profiles) {
   std::vector<std::string> gone;
   for (const auto& entry : profiles_) {
     if (!profiles.contains(entry.first) && !is_built_in(entry.first)) gone.push_back(entry.first);
@@ -131,24 +114,23 @@ void Revision::replace_profiles(const Profiles& profiles) {
   for (const auto& [name, profile] : profiles) set_profile(name, profile);
 }
 
-void Revision::replace_users(std::vector<UserDraft> users) {
+void AccessRevision::replace_users(std::vector<UserDraft> users) {
   std::unordered_set<std::string_view> kept(users.size());
   for (const UserDraft& draft : users) kept.insert(draft.user.name);
   std::vector<std::string> gone;
   acl_snapshot_->users.for_each([&](const auto& user) {
     if (!kept.contains(user->name)) gone.push_back(user->name);
   });
-  std::sort(gone.begin(), gone.end());
   for (const std::string& name : gone) remove_user(name);
   for (UserDraft& draft : users) set_user(std::move(draft));
 }
 
-std::string Revision::summary() const {
+std::vector<std::string> AccessRevision::summary() const {
   std::vector<std::string> parts;
   difference_.profiles.count_into(parts, "profile");
   difference_.users.count_into(parts, "user");
   if (difference_.users.changed.size() == 1) parts.push_back("new " + last_user_change_);
-  return fmt::format("{}", fmt::join(parts, "; "));
+  return parts;
 }
 
 }  // namespace switchyard

@@ -1,7 +1,8 @@
 // Sizes, durations and times, as documents write them. Reading throws a Refusal. Any thread.
 #pragma once
 
-#include "control/rules/field.h"
+#include "control/common/field.h"
+#include "dataplane/base/time.h"
 
 namespace switchyard {
 
