@@ -10,7 +10,7 @@
 #include "control/cli/rule_source.h"
 #include "control/config/cpu_plan.h"
 #include "control/mesh/mesh.h"
-#include "control/rest/admin_server.h"
+#include "control/net/http_server.h"
 #include "control/rest/api.h"
 #include "control/routes/route_writer.h"
 #include "control/storage/backups.h"
@@ -67,10 +67,10 @@ Result<> attach_streams(Registries& rules, Broker& broker, cluster::Cluster* clu
 }
 
 // All of the fresh settings take effect, or none.
-Result<> reload(Result<ServeOptions> fresh, Broker& broker, AdminServer& admin) {
+Result<> reload(Result<ServeOptions> fresh, Broker& broker, net::HttpServer& admin) {
   if (!fresh) return fresh.error();
-  Result<AdminCertificate> certificate =
-      load_admin_certificate(fresh->admin_certificate, fresh->admin_key);
+  Result<net::ServerCertificate> certificate =
+      net::load_admin_certificate(fresh->admin_certificate, fresh->admin_key);
   if (!certificate) return certificate.error();
   if ((*certificate != nullptr) != admin.speaks_tls())
     return Error{"turning TLS on or off on the admin port needs a restart"};
@@ -79,8 +79,8 @@ Result<> reload(Result<ServeOptions> fresh, Broker& broker, AdminServer& admin) 
   return {};
 }
 
-void announce(spdlog::logger& log, Broker& broker, const AdminServer& admin, const CpuPlan& plan,
-              bool has_users) {
+void announce(spdlog::logger& log, Broker& broker, const net::HttpServer& admin,
+              const CpuPlan& plan, bool has_users) {
   if (!broker.fallback_reason().empty()) log.warn("using epoll: {}", broker.fallback_reason());
   log.info("switchyard {} on {}, with {} shard{} on CPU {}", broker.version(),
            broker.backend_name(), broker.shards(), broker.shards() == 1 ? "" : "s",
@@ -117,11 +117,12 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   options.broker.shard_cpus = plan->shards;
   Result<DataFolder> folder = DataFolder::open(options.data_folder);
   if (!folder) return folder.error();
-  Result<AdminCertificate> certificate =
-      load_admin_certificate(options.admin_certificate, options.admin_key);
+  Result<net::ServerCertificate> certificate =
+      net::load_admin_certificate(options.admin_certificate, options.admin_key);
   if (!certificate) return certificate.error();
-  Result<std::unique_ptr<AdminServer>> listening = AdminServer::listen(options.admin, *certificate);
-  if (!listening) return listening.error();
+  Result<io::ListeningSocket> socket = io::listen_on(options.admin);
+  if (!socket) return Error{socket.error().message + " (the admin port: see --admin)"};
+  net::HttpServer admin(std::move(*socket), *certificate, 2 * most_queued_requests());
 
   const auto warn = [&](const std::string& line) { log.warn("{}", line); };
   Result<RuleSource> source = RuleSource::open(options, plan->shards.size(), warn);
@@ -142,7 +143,6 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   options.broker.log_folder = options.data_folder / DataFolder::kLog;
   Result<std::unique_ptr<Broker>> started = Broker::start(options.broker);
   if (!started) return started.error();
-  AdminServer& admin = **listening;
   Broker& broker = **started;
 
   std::jthread route_writer([&] {
@@ -172,14 +172,17 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
                     .site = cluster != nullptr ? cluster->id() : "",
                     .node = options.cluster.node});
   storage::Backups backups(options.data_folder, broker, rules.streams, links);
-  Api api({broker, source->store(), rules.access, rules.streams, rules.views, rules.events, links,
-           rules.tokens, logins, backups, cluster, options.broker.fsync});
+  Api api({{broker, rules.access, rules.streams, rules.views, rules.events, links, logins, cluster},
+           source->store(),
+           rules.tokens,
+           backups,
+           options.broker.fsync});
   for (const std::string& remark : broker.recovery_remarks()) log.warn("{}", remark);
   Result<> serving = attach_streams(rules, broker, cluster, api);
   if (serving) serving = broker.await_serving();
   if (serving) serving = links.start();
   if (serving) {
-    admin.serve([&](const HttpRequest& request) { return api.answer(request); });
+    admin.serve(api.http_handlers());
     if (cluster != nullptr) log.info("node {} on {}", cluster->name(), cluster->address());
     announce(log, broker, admin, *plan,
              options.companion || options.broker.rulebook->users.size() != 0);

@@ -1,8 +1,6 @@
 #include "control/cluster/etcd.h"
 
 #include <fmt/core.h>
-#include <httplib.h>
-#include <openssl/x509v3.h>
 
 #include "dataplane/api/base64.h"
 
@@ -42,17 +40,37 @@ std::string evidence_of(const std::string& url, std::string cause) {
   return fmt::format("{}: {}", url, cause.substr(0, 200));
 }
 
-bool answer_has(const httplib::Result& result, std::string_view text) {
-  return result && result->body.find(text) != std::string::npos;
+bool is_ok(const net::ClientReply& reply) {
+  return reply.failure == net::ClientFailure::none && reply.status == 200;
 }
 
-std::string cause_in(const httplib::Result& result) {
-  if (result) return fmt::format("it answered {}: {}", result->status, result->body);
-  if (result.error() == httplib::Error::SSLServerVerification)
-    return "its certificate is not trusted (see --etcd-ca)";
-  if (result.error() == httplib::Error::Read) return "no answer came";
-  return result.error() == httplib::Error::Connection ? "cannot connect"
-                                                      : httplib::to_string(result.error());
+bool answer_has(const net::ClientReply& reply, std::string_view text) {
+  return reply.body.find(text) != std::string::npos;
+}
+
+std::string cause_in(const net::ClientReply& reply) {
+  using enum net::ClientFailure;
+  switch (reply.failure) {
+    case none: return fmt::format("it answered {}: {}", reply.status, reply.body);
+    case connect_timeout: return "connecting timed out";
+    case handshake: return "the TLS handshake failed";
+    case bad_ca_file: return "cannot load --etcd-ca";
+    case bad_own_certificate: return "cannot load --etcd-certificate and --etcd-key";
+    case untrusted: return "its certificate is not trusted (see --etcd-ca)";
+    case no_answer: return "no answer came";
+    default: return "cannot connect";
+  }
+}
+
+EtcdRefusal refusal_for(const std::string& url, const net::ClientReply& reply) {
+  using namespace etcd_trouble;
+  if (answer_has(reply, "database space exceeded")) return {kNoSpace, url};
+  if (reply.status == 404) return {kGatewayOff, url};
+  // The gateway is a client of its own etcd, to which it shows the server's certificate. An error
+  // that has come through the gateway starts with "etcdserver".
+  if (reply.server_lacks_client_auth && reply.status == 503 && !answer_has(reply, "etcdserver"))
+    return {kNoClientAuth, url};
+  return {kUnreachable, evidence_of(url, cause_in(reply))};
 }
 
 }  // namespace
@@ -64,87 +82,27 @@ EtcdRefusal::EtcdRefusal(const EtcdTrouble& kind, std::string seen)
       trouble(&kind),
       evidence(std::move(seen)) {}
 
-struct Etcd::Client {
-  // The gateway is a client of its own etcd, to which it shows the server's certificate.
-  static void note_certificate(const SSL* connection, int event, int /*result*/) {
-    X509* const certificate = SSL_get0_peer_certificate(connection);
-    if ((event & SSL_CB_HANDSHAKE_DONE) == 0 || certificate == nullptr) return;
-    static_cast<Client*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(connection)))->lacks_client_auth =
-        (X509_get_extended_key_usage(certificate) & XKU_SSL_CLIENT) == 0;
-  }
-
-  // The gateway ends an error with a trailer, at which httplib fails and would discard the answer.
-  httplib::Result post(const char* path, const std::string& body) const {
-    httplib::Request request;
-    request.method = "POST";
-    request.path = path;
-    request.body = body;
-    request.set_header("Content-Type", "application/json");
-    auto response = std::make_unique<httplib::Response>();
-    httplib::Error error = httplib::Error::Success;
-    if (!http->send(request, *response, error) && response->status < 400) response.reset();
-    return {std::move(response), error};
-  }
-
-  EtcdRefusal refusal_for(const httplib::Result& result) const {
-    using namespace etcd_trouble;
-    if (answer_has(result, "database space exceeded")) return {kNoSpace, url};
-    if (result && result->status == 404) return {kGatewayOff, url};
-    // An error that has come through the gateway starts with "etcdserver".
-    if (lacks_client_auth && result && result->status == 503 && !answer_has(result, "etcdserver"))
-      return {kNoClientAuth, url};
-    return {kUnreachable, evidence_of(url, cause_in(result))};
-  }
-
-  std::string url;
-  std::unique_ptr<httplib::ClientImpl> http;
-  bool lacks_client_auth = false;
-};
-
-std::unique_ptr<Etcd::Client> Etcd::connect(std::size_t member,
-                                            std::chrono::milliseconds timeout) const {
-  const std::string& url = settings_.etcd[member];
-  const io::Endpoint endpoint = *io::parse_endpoint(url.substr(url.find("//") + 2));
-  auto client = std::make_unique<Client>();
-  client->url = url;
-  if (url.starts_with("https")) {
-    const framing::TlsSettings& tls = settings_.etcd_tls;
-    auto secure = std::make_unique<httplib::SSLClient>(endpoint.host, endpoint.port,
-                                                       tls.certificate, tls.key);
-    if (!secure->is_valid())
-      throw EtcdRefusal(etcd_trouble::kUnreachable,
-                        evidence_of(url, "cannot load --etcd-certificate and --etcd-key"));
-    SSL_CTX_set_app_data(secure->ssl_context(), client.get());
-    SSL_CTX_set_info_callback(secure->ssl_context(), Client::note_certificate);
-    client->http = std::move(secure);
-    if (!tls.client_ca.empty()) client->http->set_ca_cert_path(tls.client_ca);
-  } else {
-    client->http = std::make_unique<httplib::ClientImpl>(endpoint.host, endpoint.port);
-  }
-  client->http->set_tcp_nodelay(true);
-  client->http->set_connection_timeout(std::min(timeout, 1000ms));
-  client->http->set_read_timeout(timeout);
-  client->http->set_write_timeout(timeout);
-  return client;
+net::ClientRequest Etcd::post(std::size_t member, const char* path, std::string_view body,
+                              std::chrono::milliseconds timeout) const {
+  return {urls()[member], "POST", path, body, "", std::min(timeout, 1000ms), timeout, true};
 }
 
-// A change that may have reached one member is not sent to another, which would call it a conflict.
+// A change that may have reached a member is not sent again, since etcd would call that a conflict.
 Json Etcd::call(const char* path, const Json& request, std::chrono::milliseconds timeout,
                 bool may_repeat) {
   const std::string body = request.dump();
   for (std::size_t tried = 1;; ++tried) {
     std::size_t member = member_.load();
-    const std::unique_ptr<Client> client = connect(member, timeout);
-    const httplib::Result result = client->post(path, body);
-    if (result && result->status == 200) {
-      Json answer = Json::parse(result->body);
+    net::ClientRequest attempt = post(member, path, body, timeout);
+    attempt.may_repeat = may_repeat;
+    const net::ClientReply reply = http_.send(attempt);
+    if (is_ok(reply)) {
+      Json answer = Json::parse(reply.body);
       if (!Field(answer).find("error")) return answer;
     }
-    member_.compare_exchange_strong(member, (member + 1) % settings_.etcd.size());
-    const bool was_unsent = !result && (result.error() == httplib::Error::Connection ||
-                                        result.error() == httplib::Error::ConnectionTimeout);
-    if (tried == settings_.etcd.size() || !(may_repeat || was_unsent))
-      throw client->refusal_for(result);
+    const std::string& url = urls()[member];
+    member_.compare_exchange_strong(member, (member + 1) % urls().size());
+    if (tried == urls().size() || (reply.was_sent && !may_repeat)) throw refusal_for(url, reply);
   }
 }
 
@@ -252,18 +210,13 @@ void Etcd::revoke(std::int64_t lease) {
 Etcd::WatchEnd Etcd::watch(const std::string& prefix, std::int64_t after,
                            const std::function<void(std::vector<Entry>)>& take) {
   const std::size_t member = member_.load();
-  const std::unique_ptr<Client> client = connect(member, 3s);
   Json::Object range = range_of(prefix);
   range.push_back({"start_revision", after + 1});
-  httplib::Request request;
-  request.method = "POST";
-  request.path = "/v3/watch";
-  request.body = Json(Json::Object{{"create_request", std::move(range)}}).dump();
+  const std::string body = Json(Json::Object{{"create_request", std::move(range)}}).dump();
+  net::ClientRequest request = post(member, "/v3/watch", body, 3s);
 
-  std::string unread;
   bool was_created = false;
   bool was_cancelled = false;
-  std::exception_ptr failure;
   const auto take_line = [&](Bytes line) {
     const Json answer = Json::parse(line);
     const Field result = Field(answer).at("result");
@@ -274,45 +227,25 @@ Etcd::WatchEnd Etcd::watch(const std::string& prefix, std::int64_t after,
       entries.push_back(read_entry(event.at("kv"), event.find("type").has_value()));
     if (!entries.empty()) take(std::move(entries));
   };
-  request.content_receiver = [&](const char* data, std::size_t size, std::uint64_t, std::uint64_t) {
-    std::size_t from = unread.size();
-    unread.append(data, size);
-    try {
-      for (std::size_t end = 0;
-           (end = unread.find('\n', std::exchange(from, 0))) != std::string::npos;
-           unread.erase(0, end + 1))
-        take_line(Bytes(unread).substr(0, end));
-    } catch (const Refusal&) {
-      failure = std::current_exception();
-    }
-    const std::lock_guard lock(watch_mutex_);
-    return !failure && !was_cancelled && !has_stopped_;
+  std::size_t searched = 0;
+  request.on_data = [&](std::string& unread) {
+    for (std::size_t end = 0;
+         (end = unread.find('\n', std::exchange(searched, 0))) != std::string::npos;
+         unread.erase(0, end + 1))
+      take_line(Bytes(unread).substr(0, end));
+    searched = unread.size();
+    return !was_cancelled;
   };
-
-  const auto watch_with = [&](Client* watcher) {
-    const std::lock_guard lock(watch_mutex_);
-    watcher_ = has_stopped_ ? nullptr : watcher;
-    return !has_stopped_;
-  };
-  if (!watch_with(client.get())) return WatchEnd::quiet;
-  const httplib::Result result = client->http->send(request);
-  watch_with(nullptr);
-  if (failure) std::rethrow_exception(failure);
-  if (!was_created) throw client->refusal_for(result);
+  const net::ClientReply reply = watcher_.send(request);
+  if (!was_created && !watcher_.is_cancelled()) throw refusal_for(urls()[member], reply);
   return was_cancelled ? WatchEnd::compacted : WatchEnd::quiet;
 }
 
-void Etcd::stop_watching() {
-  const std::lock_guard lock(watch_mutex_);
-  has_stopped_ = true;
-  if (watcher_ != nullptr) watcher_->http->stop();
-}
-
 Etcd::MemberStatus Etcd::status_of(std::size_t member) const {
-  const std::unique_ptr<Client> client = connect(member, kTimeForACheck);
-  const httplib::Result result = client->post("/v3/maintenance/status", "{}");
-  if (!result || result->status != 200) throw client->refusal_for(result);
-  const Json json = Json::parse(result->body);
+  const net::ClientReply reply =
+      http_.send(post(member, "/v3/maintenance/status", "{}", kTimeForACheck));
+  if (!is_ok(reply)) throw refusal_for(urls()[member], reply);
+  const Json json = Json::parse(reply.body);
   const Field answer(json, "etcd's status");
   return {answer.at("version").text(), number_in(answer.at("header"), "revision"),
           std::ranges::any_of(items_in(answer, "errors"), [](const Field& error) {
@@ -321,20 +254,22 @@ Etcd::MemberStatus Etcd::status_of(std::size_t member) const {
 }
 
 bool Etcd::keeps_revision(std::size_t member, std::int64_t revision) const {
-  const std::unique_ptr<Client> client = connect(member, kTimeForACheck);
   const Json request =
       Json::Object{{"key", to_base64(settings_.etcd_prefix + "none")}, {"revision", revision}};
-  const httplib::Result result = client->post("/v3/kv/range", request.dump());
-  if (result && result->status == 200) return true;
-  if (answer_has(result, "has been compacted")) return false;
-  throw client->refusal_for(result);
+  const net::ClientReply reply =
+      http_.send(post(member, "/v3/kv/range", request.dump(), kTimeForACheck));
+  if (is_ok(reply)) return true;
+  if (answer_has(reply, "has been compacted")) return false;
+  throw refusal_for(urls()[member], reply);
 }
 
 std::vector<std::string> Etcd::command_line_of(std::size_t member) const {
-  const httplib::Result result = connect(member, kTimeForACheck)->http->Get("/debug/vars");
+  net::ClientRequest request = post(member, "/debug/vars", "", kTimeForACheck);
+  request.method = "GET";
+  const net::ClientReply reply = http_.send(request);
   std::vector<std::string> words;
-  if (!result || result->status != 200) return words;
-  const Json json = Json::parse(result->body);
+  if (!is_ok(reply)) return words;
+  const Json json = Json::parse(reply.body);
   for (const Field& word : items_in(Field(json), "cmdline")) words.push_back(word.text());
   return words;
 }

@@ -4,10 +4,10 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 
 #include "control/cluster/etcd_trouble.h"
 #include "control/config/cluster_settings.h"
+#include "control/net/http_client.h"
 #include "control/rules/field.h"
 
 namespace switchyard::cluster {
@@ -70,7 +70,7 @@ class Etcd {
   WatchEnd watch(const std::string& prefix, std::int64_t after,
                  const std::function<void(std::vector<Entry>)>& take);
   // Ends it, and any later one.
-  void stop_watching();
+  void stop_watching() { watcher_.cancel(); }
 
   // These ask one member, by its place among the URLs.
   const std::vector<std::string>& urls() const { return settings_.etcd; }
@@ -81,9 +81,8 @@ class Etcd {
   std::vector<std::string> command_line_of(std::size_t member) const;
 
  private:
-  struct Client;
-
-  std::unique_ptr<Client> connect(std::size_t member, std::chrono::milliseconds timeout) const;
+  net::ClientRequest post(std::size_t member, const char* path, std::string_view body,
+                          std::chrono::milliseconds timeout) const;
   Json call(const char* path, const Json& request, std::chrono::milliseconds timeout,
             bool may_repeat);
   Json::Object range_of(const std::string& prefix) const;
@@ -92,9 +91,10 @@ class Etcd {
 
   const ClusterSettings settings_;
   std::atomic<std::size_t> member_{0};  // The one that last answered.
-  std::mutex watch_mutex_;
-  Client* watcher_ = nullptr;
-  bool has_stopped_ = false;
+  const net::ClientTls tls_{settings_.etcd_tls.client_ca, settings_.etcd_tls.certificate,
+                            settings_.etcd_tls.key};
+  mutable net::HttpClient http_{tls_};
+  net::HttpClient watcher_{tls_};  // Apart, since each watch ends by closing its connection.
 };
 
 }  // namespace switchyard::cluster

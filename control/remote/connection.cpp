@@ -1,9 +1,6 @@
 #include "control/remote/connection.h"
 
-#include <httplib.h>
-
 #include <algorithm>
-#include <csignal>
 
 #include "dataplane/api/taking.h"
 #include "dataplane/api/whole_file.h"
@@ -40,17 +37,15 @@ Result<FoundToken> find_token(const Access& access) {
   return FoundToken{std::string(token), source};
 }
 
-std::string cause_of(httplib::Error error) {
-  switch (error) {
-    case httplib::Error::Connection: return "cannot connect; is the broker running? (see --admin)";
-    case httplib::Error::ConnectionTimeout: return "connecting timed out (see --admin)";
-    case httplib::Error::Read:
-    case httplib::Error::Write: return "no whole answer came; if it speaks TLS, use https://";
-    case httplib::Error::SSLConnection: return "the TLS handshake failed; does it speak TLS?";
-    case httplib::Error::SSLLoadingCerts: return "cannot load the certificates of --ca-file";
-    case httplib::Error::SSLServerVerification:
-      return "its certificate is not trusted, or is for another name (see --ca-file)";
-    default: return httplib::to_string(error);
+const char* cause_of(net::ClientFailure failure) {
+  using enum net::ClientFailure;
+  switch (failure) {
+    case connect_timeout: return "connecting timed out (see --admin)";
+    case no_answer: return "no whole answer came; if it speaks TLS, use https://";
+    case handshake: return "the TLS handshake failed; does it speak TLS?";
+    case bad_ca_file: return "cannot load the certificates of --ca-file";
+    case untrusted: return "its certificate is not trusted, or is for another name (see --ca-file)";
+    default: return "cannot connect; is the broker running? (see --admin)";
   }
 }
 
@@ -64,8 +59,6 @@ std::string usual_data_folder() {
              ? kPackaged
              : kHere;
 }
-
-Connection::~Connection() = default;
 
 Result<std::unique_ptr<Connection>> Connection::open(const Access& access) {
   std::string_view address = access.admin;
@@ -81,42 +74,24 @@ Result<std::unique_ptr<Connection>> Connection::open(const Access& access) {
   Result<FoundToken> token = find_token(access);
   if (!token) return token.error();
 
-  std::unique_ptr<Connection> connection(new Connection());
+  std::unique_ptr<Connection> connection(new Connection(access.ca_file));
   connection->address_ = access.admin;
   connection->token_ = std::move(token->text);
   connection->token_source_ = std::move(token->source);
-  auto& client = connection->client_;
-  if (is_tls) {
-    client = std::make_unique<httplib::SSLClient>(endpoint->host, endpoint->port);
-    client->enable_server_certificate_verification(true);
-    if (!access.ca_file.empty()) client->set_ca_cert_path(access.ca_file);
-  } else {
-    client = std::make_unique<httplib::ClientImpl>(endpoint->host, endpoint->port);
-  }
-  client->set_url_encode(false);
-  client->set_tcp_nodelay(true);
-  client->set_connection_timeout(10s);
-  client->set_write_timeout(1min);
-  client->set_read_timeout(10min);  // A document may have a thousand passwords to hash.
+  connection->origin_ = (is_tls ? "https://" : "http://") + endpoint->text();
   return connection;
 }
 
 Result<Reply> Connection::send(const std::string& method, const std::string& target,
-                               std::string body) {
-  httplib::Request request;
-  request.method = method;
-  request.path = target;
-  request.set_header("Authorization", "Bearer " + token_);
-  if (!body.empty()) request.set_header("Content-Type", "application/json");
-  request.body = std::move(body);
-  // Only for now: printing into a closed pipe should still end the program.
-  const auto before = std::signal(SIGPIPE, SIG_IGN);
-  httplib::Result result = client_->send(request);
-  std::signal(SIGPIPE, before);
-  if (!result) return switchyard::Error{address_ + ": " + cause_of(result.error())};
-  if (result->status == kUnauthorized)
-    return switchyard::Error{address_ + " refuses the token in " + token_source_ + kTokenAdvice};
-  return Reply{result->status, std::move(result->body)};
+                               std::string_view body) {
+  // A document may have a thousand passwords to hash, so an answer can take minutes.
+  net::ClientReply reply =
+      client_.send({origin_, method, target, body, token_, 10s, 10min, method == "GET"});
+  if (reply.failure != net::ClientFailure::none)
+    return Error{address_ + ": " + cause_of(reply.failure)};
+  if (reply.status == kUnauthorized)
+    return Error{address_ + " refuses the token in " + token_source_ + kTokenAdvice};
+  return Reply{reply.status, std::move(reply.body)};
 }
 
 Result<std::string> read_input(const std::string& path) {

@@ -4,11 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "control/net/http_client.h"
 #include "dataplane/api/settings.h"
-
-namespace httplib {
-class ClientImpl;
-}
 
 namespace switchyard::remote {
 
@@ -31,18 +28,19 @@ struct Reply {
 class Connection {
  public:
   static Result<std::unique_ptr<Connection>> open(const Access& access);
-  ~Connection();
 
   // `target` is percent-encoded already. Any status but that of a wrong token is a reply.
-  Result<Reply> send(const std::string& method, const std::string& target, std::string body = {});
+  Result<Reply> send(const std::string& method, const std::string& target,
+                     std::string_view body = {});
 
  private:
-  Connection() = default;
+  explicit Connection(const std::string& ca_file) : client_({ca_file}) {}
 
-  std::string address_;
+  std::string address_;  // As the user gave it.
+  std::string origin_;
   std::string token_;
   std::string token_source_;
-  std::unique_ptr<httplib::ClientImpl> client_;
+  net::HttpClient client_;
 };
 
 // The whole of a file, or of standard input for "-".

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <strings.h>
 
+#include <future>
+
 #include "control/console/files.h"
-#include "control/rest/passing.h"
-#include "control/rest/reach.h"
+#include "control/rest/cluster_routing.h"
+#include "control/rest/forwarding.h"
 #include "control/rules/encodings.h"
 
 namespace switchyard {
@@ -50,32 +52,11 @@ HttpAnswer answer_console(std::string_view method, std::string_view path) {
   return answer;
 }
 
-// The two queues share the descriptors that clients leave.
-std::size_t length_of_a_queue() {
-  return std::max(Broker::descriptors_for_requests() / 2, RequestQueue::kMostAtWork);
-}
-
-}  // namespace
-
-Api::Api(const Services& services)
-    : services_(services),
-      publishes_(length_of_a_queue(), "publishes"),
-      other_requests_(length_of_a_queue(), "requests") {}
-
-HttpAnswer Api::answer(const HttpRequest& request) {
-  HttpAnswer answer = try_to_answer(request, nullptr);
-  requests_[static_cast<std::size_t>(answer.status) / 100].fetch_add(1, std::memory_order_relaxed);
-  return answer;
-}
-
-Json Api::answer_node(const Field& passed) {
-  const auto [request, token] = read_passed(passed);
-  return describe_passed(try_to_answer(request, &token));
-}
-
-HttpAnswer Api::try_to_answer(const HttpRequest& request, const Token* vouched_for) {
+// What `step` gives, or the problem that it throws.
+template <typename Step>
+auto or_problem(Step&& step) -> decltype(step()) {
   try {
-    return dispatch(request, vouched_for);
+    return step();
   } catch (const Refusal& refusal) {
     return problem_answer(refusal);
   } catch (const std::exception& failure) {
@@ -83,13 +64,24 @@ HttpAnswer Api::try_to_answer(const HttpRequest& request, const Token* vouched_f
   }
 }
 
-HttpAnswer Api::dispatch(const HttpRequest& request, const Token* vouched_for) {
-  const std::string_view method = request.method == "HEAD" ? "GET" : request.method.c_str();
-  const std::string_view path = Bytes(request.target).substr(0, request.target.find('?'));
-  if (!path.starts_with("/v1")) return answer_open(method, path);
+HttpAnswer problem_of(const net::HttpError& error) {
+  return problem_answer({static_cast<Status>(error.status), error.detail});
+}
 
-  const Token token = vouched_for != nullptr ? *vouched_for : authenticate(request.authorization);
-  const std::vector<std::string> segments = parse_path(path);
+net::HttpResponse to_response(HttpAnswer answer) {
+  if (!answer.content_type.empty())
+    answer.headers.emplace_back("Content-Type", answer.content_type);
+  answer.headers.emplace_back("Cache-Control",
+                              answer.is_immutable ? "max-age=31536000, immutable" : "no-store");
+  answer.headers.emplace_back("X-Content-Type-Options", "nosniff");
+  return {static_cast<int>(answer.status), std::move(answer.body), std::move(answer.headers)};
+}
+
+// Finds the route, and gives `start` it and the call, which still lacks its body.
+template <typename Start>
+auto dispatch(const Services& services, std::string_view method, const std::string& target,
+              const Token& token, Start start) -> std::invoke_result_t<Start, ApiRoute, Call> {
+  const std::vector<std::string> segments = parse_path(target);
   std::vector<std::string_view> other_methods;
   for (const ApiRoute& route : all_routes()) {
     std::optional<std::string> subject = match(route, segments);
@@ -100,24 +92,94 @@ HttpAnswer Api::dispatch(const HttpRequest& request, const Token* vouched_for) {
     }
     if (token.role < route.needs)
       throw Refusal(Status::forbidden, "the token " + in_quotes(token.name) + " may only read");
-    // Both outlast the parsed body.
-    std::optional<RequestQueue::Turn> turn;
-    std::optional<BodyBudget::Share> share;
-    Call call{services_, token.name, std::move(*subject), Query(request.target),
-              {},        token.role, request.target,      vouched_for != nullptr};
+    Call call{services, token.name, std::move(*subject), Query(target), {}, token.role, target};
     call.query.allow_only(route.all_parameters());
-    std::string text = route.body.empty() ? "" : request.read_body(route.largest_body);
-    // The node that passed it on holds both, and two nodes must not wait for each other.
-    if (vouched_for == nullptr) {
-      turn.emplace(route.path == "/v1/publish" ? publishes_ : other_requests_, text.size(),
-                   request.leave_seat);
-      share.emplace(bodies_, text.size());
-    }
-    if (!route.body.empty()) call.body = Json::parse(std::string(std::move(text)));
-    return services_.cluster != nullptr ? run_in_cluster(route, call) : route.handle(call);
+    return start(route, std::move(call));
   }
   if (!other_methods.empty()) return refuse_method(other_methods);
   throw Refusal(Status::not_found, "there is no such route; /v1/openapi.json lists them");
+}
+
+}  // namespace
+
+net::HttpHandlers Api::http_handlers() {
+  return {std::bind_front(&Api::begin, this),
+          [](const net::HttpError& error) { return to_response(problem_of(error)); }};
+}
+
+// The body is read only once the token and the route are known to be good.
+void Api::begin(const Exchange& exchange) {
+  const auto start = [&](const ApiRoute& route, const Call& call) -> std::optional<HttpAnswer> {
+    const auto take_body = [this, exchange, &route, call](net::HttpBody body) {
+      if (body.error) return respond(exchange, problem_of(*body.error));
+      enqueue(exchange, route, call, std::move(body.text));
+    };
+    route.body.empty() ? take_body({}) : exchange->read_body(route.largest_body, take_body);
+    return {};
+  };
+  std::optional<HttpAnswer> at_once = or_problem([&]() -> std::optional<HttpAnswer> {
+    const net::HttpHead& head = exchange->head();
+    const std::string_view method = head.method == "HEAD" ? "GET" : head.method.c_str();
+    const std::string_view path = Bytes(head.target).substr(0, head.target.find('?'));
+    if (!path.starts_with("/v1")) return answer_open(method, path);
+    return dispatch(services_, method, head.target, authenticate(head.authorization), start);
+  });
+  if (at_once) respond(exchange, std::move(*at_once));
+}
+
+void Api::enqueue(const Exchange& exchange, const ApiRoute& route, Call call, std::string body) {
+  net::RequestQueue& queue = route.path == "/v1/publish" ? publishes_ : other_requests_;
+  const std::size_t size = body.size();
+  exchange->defer();
+  const Result<> queued = queue.submit(
+      size,
+      [this, exchange, &route, &queue, call = std::move(call), body = std::move(body)]() mutable {
+        complete(exchange, queue, or_problem([&] {
+                   const net::BodyBudget::Share share(bodies_, body.size());
+                   return run(route, std::move(call), std::move(body));
+                 }));
+      });
+  if (!queued) respond(exchange, problem_answer({Status::unavailable, queued.error().message}));
+}
+
+void Api::complete(const Exchange& exchange, net::RequestQueue& queue, HttpAnswer answer) {
+  if (!answer.deferred) {
+    queue.finish();
+    return respond(exchange, std::move(answer));
+  }
+  answer.deferred([this, exchange, &queue](HttpAnswer::Producer produce) {
+    queue.resume([this, exchange, &queue, produce = std::move(produce)] {
+      complete(exchange, queue, or_problem(produce));
+    });
+  });
+}
+
+void Api::respond(const Exchange& exchange, HttpAnswer answer) {
+  requests_[static_cast<std::size_t>(answer.status) / 100].fetch_add(1, std::memory_order_relaxed);
+  exchange->respond(to_response(std::move(answer)));
+}
+
+HttpAnswer Api::run(const ApiRoute& route, Call call, std::string body) const {
+  if (!route.body.empty()) call.body = Json::parse(std::string(std::move(body)));
+  return services_.cluster != nullptr ? run_in_cluster(route, call) : route.handle(call);
+}
+
+// It takes no place in a queue or in the budget: the node that forwarded it holds both, and two
+// nodes must not wait for each other.
+Json Api::answer_node(const Field& forwarded) {
+  ForwardedRequest request = read_forwarded(forwarded);
+  const auto start = [&](const ApiRoute& route, Call call) {
+    call.is_forwarded = true;
+    HttpAnswer answer = run(route, std::move(call), std::move(request.body));
+    if (!answer.deferred) return answer;
+    const auto resumed = std::make_shared<std::promise<HttpAnswer::Producer>>();
+    std::future<HttpAnswer::Producer> producer = resumed->get_future();
+    answer.deferred(
+        [resumed](HttpAnswer::Producer produce) { resumed->set_value(std::move(produce)); });
+    return producer.get()();
+  };
+  return describe_forwarded_answer(or_problem(
+      [&] { return dispatch(services_, request.method, request.target, request.token, start); }));
 }
 
 HttpAnswer Api::answer_open(std::string_view method, std::string_view path) {

@@ -89,7 +89,7 @@ HttpAnswer list_audit(const Call& call) {
 std::vector<ApiRoute> audit_routes() {
   // clang-format off
   return {
-      {"GET", "/v1/audit", Role::read, reach::kHere, "Changes and recent denials", list_audit,
+      {"GET", "/v1/audit", Role::read, scope::kHere, "Changes and recent denials", list_audit,
        "AuditEntry[]", {"kind"}},
   };
   // clang-format on

@@ -21,10 +21,10 @@ HttpAnswer get_backup(const Call& call) { return json_answer(call.services.backu
 std::vector<ApiRoute> backup_routes() {
   // clang-format off
   return {
-      {"POST", "/v1/backup", Role::admin, reach::kHere,
+      {"POST", "/v1/backup", Role::admin, scope::kHere,
        "Start a backup into a folder on the broker's machine", start_backup, "Backup", {},
        "BackupRequest"},
-      {"GET", "/v1/backup", Role::admin, reach::kHere, "How far the last backup has come",
+      {"GET", "/v1/backup", Role::admin, scope::kHere, "How far the last backup has come",
        get_backup, "Backup"},
   };
   // clang-format on

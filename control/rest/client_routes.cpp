@@ -119,18 +119,18 @@ std::vector<ApiRoute> client_routes() {
   constexpr std::string_view kSubscriptions = "/v1/clients/{id}/subscriptions";
   // clang-format off
   return {
-      {"GET", "/v1/clients", Role::read, reach::kEveryNode, "Search the sessions", list_clients,
+      {"GET", "/v1/clients", Role::read, scope::kEveryNode, "Search the sessions", list_clients,
        "Client[]", {"search", "username", "connected"}},
-      {"GET", "/v1/clients/{id}", Role::read, reach::kClient, "One client", get_client, "Client"},
-      {"DELETE", "/v1/clients/{id}", Role::admin, reach::kClient, "Disconnect a client",
+      {"GET", "/v1/clients/{id}", Role::read, scope::kClient, "One client", get_client, "Client"},
+      {"DELETE", "/v1/clients/{id}", Role::admin, scope::kClient, "Disconnect a client",
        disconnect_client, "", {"purge"}},
-      {"GET", kSubscriptions, Role::read, reach::kClient, "A client's subscriptions",
+      {"GET", kSubscriptions, Role::read, scope::kClient, "A client's subscriptions",
        list_subscriptions, "Subscription[]"},
-      {"POST", kSubscriptions, Role::admin, reach::kClient, "Subscribe on a client's behalf",
+      {"POST", kSubscriptions, Role::admin, scope::kClient, "Subscribe on a client's behalf",
        subscribe, "", {}, "NewSubscription", 128 * kKiB},
-      {"DELETE", kSubscriptions, Role::admin, reach::kClient, "Unsubscribe on a client's behalf",
+      {"DELETE", kSubscriptions, Role::admin, scope::kClient, "Unsubscribe on a client's behalf",
        unsubscribe, "", {"filter"}},
-      {"GET", "/v1/subscriptions", Role::read, reach::kEveryNode, "Who would receive a topic",
+      {"GET", "/v1/subscriptions", Role::read, scope::kEveryNode, "Who would receive a topic",
        list_receivers, "Subscription[]", {"topic"}},
   };
   // clang-format on

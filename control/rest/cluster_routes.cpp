@@ -103,14 +103,14 @@ HttpAnswer remove_node(const Call& call) {
 std::vector<ApiRoute> cluster_routes() {
   // clang-format off
   return {
-      {"GET", "/v1/nodes", Role::read, reach::kHere, "The nodes of the cluster", list_nodes,
+      {"GET", "/v1/nodes", Role::read, scope::kHere, "The nodes of the cluster", list_nodes,
        "Node[]"},
-      {"GET", "/v1/nodes/{name}", Role::read, reach::kHere, "One node", get_node, "Node"},
-      {"DELETE", "/v1/nodes/{name}", Role::admin, reach::kHere, "Remove a node that has stopped",
+      {"GET", "/v1/nodes/{name}", Role::read, scope::kHere, "One node", get_node, "Node"},
+      {"DELETE", "/v1/nodes/{name}", Role::admin, scope::kHere, "Remove a node that has stopped",
        remove_node, "", {"force"}},
-      {"POST", "/v1/nodes/{name}/drain", Role::admin, reach::kHere,
+      {"POST", "/v1/nodes/{name}/drain", Role::admin, scope::kHere,
        "Move a node's replicas, clients and sessions to the others", set_draining<true>, "Node"},
-      {"POST", "/v1/nodes/{name}/resume", Role::admin, reach::kHere, "End a drain",
+      {"POST", "/v1/nodes/{name}/resume", Role::admin, scope::kHere, "End a drain",
        set_draining<false>, "Node"},
   };
   // clang-format on

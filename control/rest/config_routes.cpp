@@ -91,9 +91,9 @@ HttpAnswer apply_config(const Call& call) {
 std::vector<ApiRoute> config_routes() {
   // clang-format off
   return {
-      {"GET", "/v1/config", Role::read, reach::kHere, "Export the rules, without secrets",
+      {"GET", "/v1/config", Role::read, scope::kHere, "Export the rules, without secrets",
        export_config, "Rules"},
-      {"PUT", "/v1/config", Role::admin, reach::kRules,
+      {"PUT", "/v1/config", Role::admin, scope::kRules,
        "Replace the sections that are given, and set the streams that are named, at once",
        apply_config, "Difference", {"dry_run", "force"}, "Rules", 256 * kMiB},
   };

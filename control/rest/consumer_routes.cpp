@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "control/config/values.h"
-#include "control/rest/admin_server.h"
 #include "control/rest/messages.h"
 #include "control/rest/route.h"
 
@@ -15,27 +14,8 @@ constexpr std::size_t kUsualPull = 100;
 constexpr std::size_t kLargestPull = 1000;
 constexpr Duration kLongestWait = std::chrono::seconds(30);
 constexpr std::size_t kMostAckIds = 10'000;
-// Each holds one of the server's threads.
-constexpr std::size_t kMostWaitingPulls = AdminServer::kMostConnections / 2;
-
-// Leave for one pull to wait, if there is any left.
-class Seat {
- public:
-  Seat(std::atomic<std::size_t>& taken, bool is_wanted) : taken_(taken) {
-    for (std::size_t seen = taken_.load(); is_wanted && !is_mine_ && seen < kMostWaitingPulls;)
-      is_mine_ = taken_.compare_exchange_weak(seen, seen + 1);
-  }
-  Seat(const Seat&) = delete;
-  ~Seat() {
-    if (is_mine_) taken_.fetch_sub(1);
-  }
-
-  explicit operator bool() const { return is_mine_; }
-
- private:
-  std::atomic<std::size_t>& taken_;
-  bool is_mine_ = false;
-};
+// Unlike a pull from this node's own client, each holds a thread on both nodes.
+constexpr std::size_t kMostForwardedPulls = 16;
 
 // The subscription that a call names, and what keeps it alive.
 struct Consumed {
@@ -114,32 +94,46 @@ std::optional<std::uint64_t> read_ack_id(const Field& field, stream::Subscriptio
   return take(0, 8) == id ? std::optional(ack_id) : std::nullopt;
 }
 
+HttpAnswer answer_pulled(stream::SubscriptionId id, const std::vector<stream::Pulled>& pulled) {
+  Json::Array items;
+  for (const stream::Pulled& each : pulled) {
+    Json::Object item = describe_stored(each.message);
+    item.push_back({"attempt", each.attempt});
+    item.push_back({"ack_id", ack_id_text(id, each.ack_id)});
+    items.emplace_back(std::move(item));
+  }
+  return json_answer(Json::Object{{"items", std::move(items)}});
+}
+
 HttpAnswer pull(const Call& call) {
-  Consumed consumed(call);
+  const stream::SubscriptionId id = Consumed(call).subscription.id;
   const Field body(call.body);
   body.allow_only({"max", "wait"});
   const std::optional<Field> max = body.find("max");
   const std::size_t most = max ? max->number(1, kLargestPull) : kUsualPull;
   const std::optional<Field> given = body.find("wait");
   const Duration wait = given ? read_duration(*given, {}, kLongestWait) : Duration();
-  // One that gets no seat may still take what is there.
-  const Seat seat(*call.services.waiting_pulls, wait != Duration());
-  const auto pulled =
-      from_shards(consumed.controls.pull(consumed.subscription.id, most, seat ? wait : Duration()));
-  if (!pulled)
-    throw Refusal(Status::conflict, "the subscription is exclusive, and has another consumer");
-  if (pulled->empty() && !seat && wait != Duration()) {
-    throw Refusal(Status::too_many,
-                  fmt::format("there is no message, and {} other pulls wait", kMostWaitingPulls));
-  }
-  Json::Array items;
-  for (const stream::Pulled& each : *pulled) {
-    Json::Object item = describe_stored(each.message);
-    item.push_back({"attempt", each.attempt});
-    item.push_back({"ack_id", ack_id_text(consumed.subscription.id, each.ack_id)});
-    items.emplace_back(std::move(item));
-  }
-  return json_answer(Json::Object{{"items", std::move(items)}});
+  // Half of the queue is left to other requests. A pull past the limit may take what is there.
+  const std::size_t limit = call.is_forwarded ? kMostForwardedPulls : most_queued_requests() / 2;
+  std::atomic<std::size_t>& waiting = (*call.services.waiting_pulls)[call.is_forwarded ? 1 : 0];
+  bool waits = false;
+  for (std::size_t seen = waiting; wait != Duration() && !waits && seen < limit;)
+    waits = waiting.compare_exchange_weak(seen, seen + 1);
+  const auto finish = [=, &waiting](SubscriptionControls::PullResult& result) {
+    if (waits) --waiting;
+    const auto pulled = from_shards(std::move(result));
+    if (!pulled)
+      throw Refusal(Status::conflict, "the subscription is exclusive, and has another consumer");
+    if (pulled->empty() && !waits && wait != Duration())
+      throw Refusal(Status::too_many,
+                    fmt::format("there is no message, and {} other pulls wait", limit));
+    return answer_pulled(id, *pulled);
+  };
+  return {.deferred = [=, &broker = call.services.broker](const HttpAnswer::Resume& resume) {
+    broker.subscription_controls().pull(id, most, waits ? wait : Duration(), [=](auto result) {
+      resume(std::bind_front(finish, std::move(result)));
+    });
+  }};
 }
 
 HttpAnswer acknowledge(const Call& call) {
@@ -193,19 +187,19 @@ std::vector<ApiRoute> consumer_routes() {
   // clang-format off
   return {
       {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/seek", Role::admin,
-       reach::kSubscriptionFigures, "Replay or skip", seek, "Sought", {}, "Seek"},
+       scope::kSubscriptionFigures, "Replay or skip", seek, "Sought", {}, "Seek"},
       {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/pull", Role::admin,
-       reach::kSubscription, "Take messages, which come again unless they are acknowledged", pull,
+       scope::kSubscription, "Take messages, which come again unless they are acknowledged", pull,
        "Pulled", {}, "Pull"},
       {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/ack", Role::admin,
-       reach::kSubscription, "Acknowledge messages that were pulled", acknowledge, "Acknowledged",
+       scope::kSubscription, "Acknowledge messages that were pulled", acknowledge, "Acknowledged",
        {}, "Ack", kMiB},
       {"GET", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/dead", Role::read,
-       reach::kSubscriptionFigures, "The dead letters, oldest first", list_dead, "DeadLetter[]"},
+       scope::kSubscriptionFigures, "The dead letters, oldest first", list_dead, "DeadLetter[]"},
       {"POST", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/redrive", Role::admin,
-       reach::kSubscription, "Deliver the dead letters again", redrive, "Redriven"},
+       scope::kSubscription, "Deliver the dead letters again", redrive, "Redriven"},
       {"DELETE", "/v1/streams/{namespace}/{name}/subscriptions/{sub}/dead", Role::admin,
-       reach::kSubscription, "Delete the dead letters", purge, "Purged"},
+       scope::kSubscription, "Delete the dead letters", purge, "Purged"},
   };
   // clang-format on
 }

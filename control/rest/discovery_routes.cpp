@@ -7,7 +7,7 @@
 #include "control/discovery/fold.h"
 #include "control/discovery/standing.h"
 #include "control/lint/documents.h"
-#include "control/rest/events.h"
+#include "control/rest/event_json.h"
 #include "control/rest/messages.h"
 #include "control/rules/encodings.h"
 
@@ -104,12 +104,12 @@ HttpAnswer adopt_template(const Call& call) {
 std::vector<ApiRoute> discovery_routes() {
   // clang-format off
   return {
-      {"POST", "/v1/lint", Role::read, reach::kHere,
+      {"POST", "/v1/lint", Role::read, scope::kHere,
        "Check topics and templates against a convention", lint_topics, "Findings", {},
        "LintRequest", 4 * kMiB},
-      {"GET", "/v1/discovery", Role::read, reach::kHere,
+      {"GET", "/v1/discovery", Role::read, scope::kHere,
        "The templates that sampled traffic follows", list_discovered, "Discovered[]"},
-      {"POST", "/v1/discovery:adopt", Role::admin, reach::kRules,
+      {"POST", "/v1/discovery:adopt", Role::admin, scope::kRules,
        "Make an event of a discovered template", adopt_template, "Event", {}, "Adoption"},
   };
   // clang-format on

@@ -1,7 +1,7 @@
 // The routes for the event catalog: events, their violations, and AsyncAPI.
 #include "control/catalog/asyncapi_export.h"
 #include "control/catalog/search.h"
-#include "control/rest/events.h"
+#include "control/rest/event_json.h"
 #include "control/rest/messages.h"
 
 namespace switchyard {
@@ -101,19 +101,19 @@ std::vector<ApiRoute> event_routes() {
   constexpr std::string_view kEvent = "/v1/events/{name}";
   // clang-format off
   return {
-      {"GET", "/v1/events", Role::read, reach::kHere, "The events, or those that a search finds",
+      {"GET", "/v1/events", Role::read, scope::kHere, "The events, or those that a search finds",
        list_events, "Event[]", {"q"}},
-      {"GET", kEvent, Role::read, reach::kHere, "One event, its traffic and its versions",
+      {"GET", kEvent, Role::read, scope::kHere, "One event, its traffic and its versions",
        get_event, "Event"},
-      {"PUT", kEvent, Role::admin, reach::kRules, "Create or replace an event", put_event, "Event",
+      {"PUT", kEvent, Role::admin, scope::kRules, "Create or replace an event", put_event, "Event",
        {"force"}, "NewEvent", 4 * kLargestEvent},
-      {"DELETE", kEvent, Role::admin, reach::kRules, "Delete an event", delete_event},
-      {"GET", "/v1/violations", Role::read, reach::kHere,
+      {"DELETE", kEvent, Role::admin, scope::kRules, "Delete an event", delete_event},
+      {"GET", "/v1/violations", Role::read, scope::kHere,
        "Recent messages that broke an event, the newest first", list_violations, "Violation[]",
        {"event"}},
-      {"GET", "/v1/asyncapi", Role::read, reach::kHere, "Export the catalog as AsyncAPI 3.0",
+      {"GET", "/v1/asyncapi", Role::read, scope::kHere, "Export the catalog as AsyncAPI 3.0",
        get_asyncapi, "AsyncApi"},
-      {"POST", "/v1/asyncapi", Role::admin, reach::kRules,
+      {"POST", "/v1/asyncapi", Role::admin, scope::kRules,
        "Import the channels of AsyncAPI 2 or 3, all at once", post_asyncapi, "Imported",
        {"dry_run", "force"}, "ImportRequest", 256 * kMiB},
   };

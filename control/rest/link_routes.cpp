@@ -100,12 +100,12 @@ std::vector<ApiRoute> link_routes() {
   constexpr std::string_view kLink = "/v1/links/{name}";
   // clang-format off
   return {
-      {"GET", "/v1/links", Role::read, reach::kLinks, "The links to and from other sites",
+      {"GET", "/v1/links", Role::read, scope::kLinks, "The links to and from other sites",
        list_links, "Link[]"},
-      {"GET", kLink, Role::read, reach::kLinks, "One link, and how it is doing", get_link, "Link"},
-      {"PUT", kLink, Role::admin, reach::kLinkRules, "Create or replace a link", put_link, "Link",
+      {"GET", kLink, Role::read, scope::kLinks, "One link, and how it is doing", get_link, "Link"},
+      {"PUT", kLink, Role::admin, scope::kLinkRules, "Create or replace a link", put_link, "Link",
        {}, "NewLink", 256 * kKiB},
-      {"DELETE", kLink, Role::admin, reach::kLinkRules, "Delete a link, and its spool",
+      {"DELETE", kLink, Role::admin, scope::kLinkRules, "Delete a link, and its spool",
        delete_link},
   };
   // clang-format on

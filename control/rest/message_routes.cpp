@@ -66,11 +66,11 @@ HttpAnswer remove_retained(const Call& call) {
 std::vector<ApiRoute> message_routes() {
   // clang-format off
   return {
-      {"POST", "/v1/publish", Role::admin, reach::kHere, "Publish a message, or an array of them",
+      {"POST", "/v1/publish", Role::admin, scope::kHere, "Publish a message, or an array of them",
        publish, "Published", {}, "Messages", 32 * kMiB},
-      {"GET", "/v1/retained", Role::read, reach::kHere, "The retained messages that match",
+      {"GET", "/v1/retained", Role::read, scope::kHere, "The retained messages that match",
        list_retained, "Message[]", {"filter"}},
-      {"DELETE", "/v1/retained", Role::admin, reach::kHere,
+      {"DELETE", "/v1/retained", Role::admin, scope::kHere,
        "Remove the retained messages that match", remove_retained, "Removed", {"filter"}},
   };
   // clang-format on

@@ -90,9 +90,9 @@ HttpAnswer get_openapi(const Call& call) {
 std::vector<ApiRoute> node_routes() {
   // clang-format off
   return {
-      {"GET", "/v1/status", Role::read, reach::kHere,
+      {"GET", "/v1/status", Role::read, scope::kHere,
        "The version, the back end, storage and each shard's load", get_status, "Status"},
-      {"GET", "/v1/openapi.json", Role::read, reach::kHere, "This document", get_openapi,
+      {"GET", "/v1/openapi.json", Role::read, scope::kHere, "This document", get_openapi,
        "OpenApi"},
   };
   // clang-format on

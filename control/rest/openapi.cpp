@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "control/openapi/components.h"
+
 namespace switchyard {
 namespace {
 

@@ -196,19 +196,19 @@ std::vector<ApiRoute> quarantine_routes() {
   constexpr std::string_view kEntry = "/v1/quarantine/{message}";
   // clang-format off
   return {
-      {"GET", "/v1/quarantine", Role::read, reach::kHere,
+      {"GET", "/v1/quarantine", Role::read, scope::kHere,
        "The rejected messages that are kept, with the start of each payload", list_quarantined,
        "Quarantined[]", {"event"}},
-      {"DELETE", "/v1/quarantine", Role::admin, reach::kHere,
+      {"DELETE", "/v1/quarantine", Role::admin, scope::kHere,
        "Discard all that one event rejected. The event must be given.", discard_of_event, "Removed",
        {"event"}},
-      {"POST", "/v1/quarantine:release", Role::admin, reach::kHere,
+      {"POST", "/v1/quarantine:release", Role::admin, scope::kHere,
        "Publish all that one event rejected. The event must be given.", release_of_event,
        "Released", {"event", "force"}},
-      {"GET", kEntry, Role::read, reach::kHere, "One rejected message, whole", get_quarantined,
+      {"GET", kEntry, Role::read, scope::kHere, "One rejected message, whole", get_quarantined,
        "Quarantined"},
-      {"DELETE", kEntry, Role::admin, reach::kHere, "Discard a rejected message", discard_one},
-      {"POST", "/v1/quarantine/{message}/release", Role::admin, reach::kHere,
+      {"DELETE", kEntry, Role::admin, scope::kHere, "Discard a rejected message", discard_one},
+      {"POST", "/v1/quarantine/{message}/release", Role::admin, scope::kHere,
        "Publish a rejected message to its topic", release_one, "Released", {"force"}},
   };
   // clang-format on

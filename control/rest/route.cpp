@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "control/config/values.h"
+#include "control/net/request_queue.h"
 #include "control/rules/encodings.h"
 
 namespace switchyard {
@@ -72,6 +73,13 @@ std::vector<std::string_view> ApiRoute::all_parameters() const {
   return names;
 }
 
+// The two queues share the descriptors that clients leave.
+std::size_t most_queued_requests() {
+  static const std::size_t most =
+      std::max(Broker::descriptors_for_requests() / 2, net::RequestQueue::kMostAtWork);
+  return most;
+}
+
 const std::vector<ApiRoute>& all_routes() {
   static const std::vector<ApiRoute> routes = [] {
     std::vector<ApiRoute> joined;
@@ -92,12 +100,6 @@ HttpAnswer page_answer(Json::Array items, const std::optional<std::string>& next
   page.push_back({"items", std::move(items)});
   page.push_back({"next", next ? Json(to_hex(*next)) : Json()});
   return json_answer(std::move(page));
-}
-
-const char* health_name(log::Health health) {
-  return health == log::Health::well   ? "ok"
-         : health == log::Health::full ? "disk_full"
-                                       : "disk_failed";
 }
 
 }  // namespace switchyard

@@ -3,45 +3,27 @@
 // Refusal.
 #pragma once
 
-#include "control/catalog/registry.h"
-#include "control/rest/http.h"
+#include "control/metrics/metrics.h"
+#include "control/rest/answer.h"
 #include "control/rest/target.h"
-#include "control/rules/login_checker.h"
-#include "control/rules/registry.h"
 #include "control/rules/tokens.h"
 #include "control/streams/quantities.h"
-#include "control/streams/registry.h"
-#include "control/views/registry.h"
-#include "dataplane/api/broker.h"
 
 namespace switchyard {
 
 namespace storage {
 class Backups;
 }
-namespace cluster {
-class Cluster;
-}
-namespace mesh {
-class Mesh;
-}
 
-struct Services {
-  Broker& broker;
+struct Services : MetricSources {
   Store& store;
-  Registry& registry;
-  StreamRegistry& streams;
-  ViewRegistry& views;
-  EventRegistry& events;
-  mesh::Mesh& links;
   Tokens& tokens;
-  const LoginChecker& logins;
   storage::Backups& backups;
-  cluster::Cluster* cluster;  // Null for a broker that stands alone.
   Fsync fsync;
   Instant started = SteadyClock().now();
-  std::shared_ptr<std::atomic<std::size_t>> waiting_pulls =
-      std::make_shared<std::atomic<std::size_t>>(0);
+  // How many pulls wait for a message: those of this node's clients, and those forwarded to it.
+  std::shared_ptr<std::array<std::atomic<std::size_t>, 2>> waiting_pulls =
+      std::make_shared<std::array<std::atomic<std::size_t>, 2>>();
   std::shared_ptr<std::mutex> quarantine_turn = std::make_shared<std::mutex>();
 };
 
@@ -53,7 +35,7 @@ struct Call {
   Json body;
   Role role = Role::read;     // The token's.
   std::string target;         // As the request had it.
-  bool is_passed_on = false;  // By another node, so it goes no further.
+  bool is_forwarded = false;  // By another node, so it goes no further.
 
   Controls& controls() const { return services.broker.controls(); }
   // From ?limit= and ?cursor=.
@@ -74,8 +56,8 @@ struct Call {
   void audit(const char* action, const std::string& what, const std::string& detail) const;
 };
 
-// How a cluster runs a route.
-struct Reach {
+// Which nodes of a cluster run a route, and how.
+struct Scope {
   enum class Node : std::uint8_t {
     own,
     every,  // Their pages are merged.
@@ -90,25 +72,25 @@ struct Reach {
   bool changes_rules = false;  // It runs again if another node's change gets to etcd first.
 };
 
-namespace reach {
-inline constexpr Reach kHere;
-inline constexpr Reach kFigures{.needs_figures = true};
-inline constexpr Reach kRules{.changes_rules = true};
-inline constexpr Reach kEveryNode{.node = Reach::Node::every};
-inline constexpr Reach kClient{.node = Reach::Node::of_client};
-inline constexpr Reach kPartitionFigures{.node = Reach::Node::of_partition, .needs_figures = true};
-inline constexpr Reach kSubscription{.node = Reach::Node::of_subscription};
-inline constexpr Reach kSubscriptionFigures{.node = Reach::Node::of_subscription,
+namespace scope {
+inline constexpr Scope kHere;
+inline constexpr Scope kFigures{.needs_figures = true};
+inline constexpr Scope kRules{.changes_rules = true};
+inline constexpr Scope kEveryNode{.node = Scope::Node::every};
+inline constexpr Scope kClient{.node = Scope::Node::of_client};
+inline constexpr Scope kPartitionFigures{.node = Scope::Node::of_partition, .needs_figures = true};
+inline constexpr Scope kSubscription{.node = Scope::Node::of_subscription};
+inline constexpr Scope kSubscriptionFigures{.node = Scope::Node::of_subscription,
                                             .needs_figures = true};
-inline constexpr Reach kLinks{.node = Reach::Node::of_links};
-inline constexpr Reach kLinkRules{.node = Reach::Node::of_links, .changes_rules = true};
-}  // namespace reach
+inline constexpr Scope kLinks{.node = Scope::Node::of_links};
+inline constexpr Scope kLinkRules{.node = Scope::Node::of_links, .changes_rules = true};
+}  // namespace scope
 
 struct ApiRoute {
   std::string_view method;
   std::string_view path;  // Perhaps with {placeholders}.
   Role needs;
-  Reach reach;
+  Scope scope;
   std::string_view summary;
   HttpAnswer (*handle)(const Call& call);
   // Names in openapi.json's components.
@@ -122,6 +104,9 @@ struct ApiRoute {
 };
 
 inline constexpr std::size_t kLongestPage = 10'000;
+
+// How many publishes may be under way, and as many other requests.
+std::size_t most_queued_requests();
 
 const std::vector<ApiRoute>& all_routes();
 std::vector<ApiRoute> node_routes();
@@ -174,8 +159,5 @@ Listing<std::string> page_of_keys(const Map& map, const Slice& slice,
 }
 
 inline Status status_of_put(bool is_new) { return is_new ? Status::created : Status::ok; }
-
-// As /healthz and /v1/status give it.
-const char* health_name(log::Health health);
 
 }  // namespace switchyard

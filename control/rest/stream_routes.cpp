@@ -1,6 +1,6 @@
 // The routes for namespaces and streams.
 #include "control/rest/messages.h"
-#include "control/rest/placements.h"
+#include "control/rest/placement_json.h"
 #include "control/rest/route.h"
 
 namespace switchyard {
@@ -129,23 +129,23 @@ std::vector<ApiRoute> stream_routes() {
   constexpr std::string_view kStream = "/v1/streams/{namespace}/{name}";
   // clang-format off
   return {
-      {"GET", "/v1/namespaces", Role::read, reach::kFigures, "The namespaces", list_spaces,
+      {"GET", "/v1/namespaces", Role::read, scope::kFigures, "The namespaces", list_spaces,
        "Namespace[]"},
-      {"GET", kSpace, Role::read, reach::kFigures, "One namespace", get_space, "Namespace"},
-      {"PUT", kSpace, Role::admin, reach::kRules, "Set a namespace's limits", put_space,
+      {"GET", kSpace, Role::read, scope::kFigures, "One namespace", get_space, "Namespace"},
+      {"PUT", kSpace, Role::admin, scope::kRules, "Set a namespace's limits", put_space,
        "Namespace", {}, "NewNamespace"},
-      {"DELETE", kSpace, Role::admin, reach::kRules, "Delete a namespace that has no stream",
+      {"DELETE", kSpace, Role::admin, scope::kRules, "Delete a namespace that has no stream",
        delete_space},
-      {"GET", "/v1/streams", Role::read, reach::kFigures, "The streams", list_streams, "Stream[]"},
-      {"GET", "/v1/streams/{namespace}", Role::read, reach::kFigures, "A namespace's streams",
+      {"GET", "/v1/streams", Role::read, scope::kFigures, "The streams", list_streams, "Stream[]"},
+      {"GET", "/v1/streams/{namespace}", Role::read, scope::kFigures, "A namespace's streams",
        list_streams, "Stream[]"},
-      {"GET", kStream, Role::read, reach::kFigures, "One stream, and its partitions", get_stream,
+      {"GET", kStream, Role::read, scope::kFigures, "One stream, and its partitions", get_stream,
        "Stream"},
-      {"PUT", kStream, Role::admin, reach::kRules, "Create a stream, or replace its settings",
+      {"PUT", kStream, Role::admin, scope::kRules, "Create a stream, or replace its settings",
        put_stream, "Stream", {}, "NewStream", kMiB},
-      {"DELETE", kStream, Role::admin, reach::kRules,
+      {"DELETE", kStream, Role::admin, scope::kRules,
        "Delete a stream, its messages and its subscriptions", delete_stream},
-      {"GET", "/v1/streams/{namespace}/{name}/messages", Role::read, reach::kPartitionFigures,
+      {"GET", "/v1/streams/{namespace}/{name}/messages", Role::read, scope::kPartitionFigures,
        "Browse a partition without consuming", browse_stream, "StoredMessage[]",
        {"partition", "offset"}},
   };

@@ -1,5 +1,5 @@
 // The routes that define named subscriptions.
-#include "control/rest/placements.h"
+#include "control/rest/placement_json.h"
 #include "control/rest/route.h"
 
 namespace switchyard {
@@ -71,13 +71,13 @@ std::vector<ApiRoute> subscription_routes() {
   constexpr std::string_view kOne = "/v1/streams/{namespace}/{name}/subscriptions/{sub}";
   // clang-format off
   return {
-      {"GET", "/v1/streams/{namespace}/{name}/subscriptions", Role::read, reach::kFigures,
+      {"GET", "/v1/streams/{namespace}/{name}/subscriptions", Role::read, scope::kFigures,
        "A stream's subscriptions", list_named, "NamedSubscription[]"},
-      {"GET", kOne, Role::read, reach::kFigures, "One subscription, and its backlog", get_named,
+      {"GET", kOne, Role::read, scope::kFigures, "One subscription, and its backlog", get_named,
        "NamedSubscription"},
-      {"PUT", kOne, Role::admin, reach::kRules, "Create a subscription, or replace its settings",
+      {"PUT", kOne, Role::admin, scope::kRules, "Create a subscription, or replace its settings",
        put_named, "NamedSubscription", {}, "NewNamedSubscription", kMiB},
-      {"DELETE", kOne, Role::admin, reach::kRules,
+      {"DELETE", kOne, Role::admin, scope::kRules,
        "Delete a subscription, its place and its dead letters", delete_named},
   };
   // clang-format on

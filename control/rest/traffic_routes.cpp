@@ -81,15 +81,15 @@ HttpAnswer close_watch(const Call& call) {
 std::vector<ApiRoute> traffic_routes() {
   // clang-format off
   return {
-      {"GET", "/v1/topics", Role::read, reach::kHere,
+      {"GET", "/v1/topics", Role::read, scope::kHere,
        "One level of the tree of live and retained topics", list_branches, "Branch[]",
        {"under", "prefix"}},
-      {"POST", "/v1/watches", Role::read, reach::kHere,
+      {"POST", "/v1/watches", Role::read, scope::kHere,
        "Begin to keep copies of the messages that match", open_watch, "Watch", {}, "NewWatch",
        128 * kKiB},
-      {"GET", "/v1/watches/{watch}", Role::read, reach::kHere,
+      {"GET", "/v1/watches/{watch}", Role::read, scope::kHere,
        "Take the copies that came since the last time", read_watch, "Watched"},
-      {"DELETE", "/v1/watches/{watch}", Role::read, reach::kHere, "End a watch", close_watch},
+      {"DELETE", "/v1/watches/{watch}", Role::read, scope::kHere, "End a watch", close_watch},
   };
   // clang-format on
 }

@@ -104,13 +104,13 @@ std::vector<ApiRoute> view_routes() {
   constexpr std::string_view kView = "/v1/views/{name}";
   // clang-format off
   return {
-      {"GET", "/v1/views", Role::read, reach::kHere, "The views", list_views, "View[]"},
-      {"GET", kView, Role::read, reach::kHere, "One view, and its counters", get_view, "View"},
-      {"PUT", kView, Role::admin, reach::kRules, "Create or replace a view", put_view, "View", {},
+      {"GET", "/v1/views", Role::read, scope::kHere, "The views", list_views, "View[]"},
+      {"GET", kView, Role::read, scope::kHere, "One view, and its counters", get_view, "View"},
+      {"PUT", kView, Role::admin, scope::kRules, "Create or replace a view", put_view, "View", {},
        "NewView", 256 * kKiB},
-      {"DELETE", kView, Role::admin, reach::kRules, "Delete a view, and its reference topics",
+      {"DELETE", kView, Role::admin, scope::kRules, "Delete a view, and its reference topics",
        delete_view},
-      {"POST", "/v1/views:preview", Role::read, reach::kHere, "What a view would make of a message",
+      {"POST", "/v1/views:preview", Role::read, scope::kHere, "What a view would make of a message",
        preview_view, "Preview", {}, "PreviewRequest", 32 * kMiB},
   };
   // clang-format on

@@ -2,6 +2,9 @@
 import contextlib
 import json
 import re
+import select
+import socket
+import socketserver
 import threading
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -78,6 +81,47 @@ def changing_all_the_while(node):
         finally:
             stop.set()
         running.result()
+
+
+@contextlib.contextmanager
+def recording_proxy(etcd):
+    """Nodes reach etcd through it. Gives a list of what has been sent on each connection."""
+    connections = []
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            connections.append(sent := bytearray())
+            with socket.create_connection(etcd.address.split(":")) as upstream, \
+                    contextlib.suppress(ConnectionError):
+                other = {self.request: upstream, upstream: self.request}
+                while data := (ready := select.select(other, [], [])[0][0]).recv(65536):
+                    if ready is self.request:
+                        sent += data
+                    other[ready].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever).start()
+        etcd.url = f"http://127.0.0.1:{server.server_address[1]}"
+        try:
+            yield connections
+        finally:
+            server.shutdown()
+
+
+def test_calls_to_etcd_reuse_their_connections(own_cluster):
+    cluster = own_cluster()
+    with recording_proxy(cluster.etcd) as connections:
+        a, = cluster.start("a")
+        for number in range(50):
+            a.api.put(f"namespaces/n{number}", {})
+        wait_until(lambda: b"".join(connections).count(b"/v3/lease/keepalive"), (6).__le__,
+                   "six renewals of the lease")
+        cluster.stop("a")
+    calls = [sent for sent in connections if b"/v3/watch" not in sent]
+    assert b"".join(calls).count(b"/v3/kv/txn") >= 50
+    assert len(calls) < 10
+    assert max(sent.count(b"/v3/lease/keepalive") for sent in calls) > 1
 
 
 def test_a_snapshot_is_written_once_while_another_node_keeps_changing_the_rules(own_cluster):

@@ -1,7 +1,6 @@
 """Named subscriptions, consumed over MQTT and over HTTP."""
 
 import concurrent.futures
-import json
 
 import pytest
 
@@ -211,22 +210,6 @@ def test_what_is_pulled_comes_again_unless_it_is_acknowledged(any_broker):
     for action, body, field in [("pull", {"max": 0}, "max"), ("pull", {"wait": "31s"}, "wait"),
                                 ("ack", {"ack_ids": ["7"]}, "ack_ids[0]")]:
         assert subscription.post(action, expect=400, **body)["field"] == field
-
-
-def test_waiting_pulls_leave_room_for_other_requests(any_broker):
-    subscription = Stream(any_broker).subscription()
-
-    def pull():
-        try:
-            return len(subscription.post("pull", max=1, wait="30s")["items"])
-        except AssertionError as failure:
-            return json.loads(str(failure).splitlines()[0])["status"]
-
-    with concurrent.futures.ThreadPoolExecutor(20) as pool:
-        pulls = [pool.submit(pull) for _ in range(20)]
-        wait_until(lambda: sum(each.done() for each in pulls), (4).__eq__, "the refusals")
-        subscription.admin.post("publish", [{"topic": "plant/flow"}] * 16)
-        assert sorted(each.result() for each in pulls) == [1] * 16 + [429] * 4
 
 
 def test_a_waiting_pull_ends_with_its_subscription_or_the_broker(any_broker):

@@ -33,6 +33,7 @@ def connect(broker):
 def answer_to(broker, request):
     with connect(broker) as connection, connection.makefile("rb") as answer:
         connection.sendall(request.encode())
+        connection.shutdown(socket.SHUT_WR)
         return answer.read().decode()
 
 

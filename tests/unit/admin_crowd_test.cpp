@@ -1,49 +1,52 @@
 // The admin port when every connection is taken.
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <latch>
 
-#include "control/rest/admin_server.h"
-#include "control/rest/request_queue.h"
+#include "control/net/http_server.h"
+#include "control/net/request_queue.h"
 
-namespace switchyard {
+namespace switchyard::net {
 namespace {
 
 class AdminCrowd : public ::testing::Test {
  protected:
-  static constexpr std::size_t kSeats = AdminServer::kMostConnections;
+  static constexpr std::size_t kSeats = HttpServer::kMostActive;
   static constexpr std::size_t kQueued = 3 * kSeats;
+  static constexpr std::size_t kInactive = 2 * kQueued;
 
   // Once it has begun, a request for /work stays in its handler until `may_finish_`.
-  AdminCrowd() : server_(std::move(*AdminServer::listen({"127.0.0.1", 0}, nullptr))) {
-    server_->serve([this](const HttpRequest& request) {
-      if (request.target != "/" && request.target != "/queued") has_begun_.count_down();
-      if (request.target == "/work") may_finish_.wait();
-      try {
-        if (request.target == "/queued") work_in_queue(request);
-        request.read_body(kMiB);
-      } catch (const Refusal& refusal) {
-        return problem_answer(refusal);
-      }
-      return HttpAnswer{Status::ok, "text/plain",
-                        std::string(request.target == "/large" ? 8 * kMiB : 1, 'a')};
-    });
+  AdminCrowd() {
+    server_.serve({[this](const std::shared_ptr<HttpExchange>& exchange) {
+      const std::string target = exchange->head().target;
+      if (target == "/queued") return work_in_queue(exchange);
+      if (target != "/") has_begun_.count_down();
+      if (target == "/work") may_finish_.wait();
+      exchange->read_body(kMiB, [=](const HttpBody& body) {
+        exchange->respond({body.error ? body.error->status : 200,
+                           std::string(target == "/large" ? 8 * kMiB : 1, 'a')});
+      });
+    }});
   }
+  void TearDown() override { server_.stop(); }
 
-  void work_in_queue(const HttpRequest& request) {
-    const RequestQueue::Turn turn(queue_, 0, [&] {
-      request.leave_seat();
-      is_queue_full_.count_down();
+  void work_in_queue(const std::shared_ptr<HttpExchange>& exchange) {
+    exchange->defer();
+    const Result<> queued = queue_.submit(0, [this, exchange] {
+      ++at_work_;
+      may_finish_.wait();
+      queue_.finish();
+      exchange->respond({});
     });
-    ++at_work_;
-    may_finish_.wait();
+    queued ? is_queue_full_.count_down() : exchange->respond({503});
   }
 
   Descriptor client_that_sends(Bytes text) const {
     Descriptor client(socket(AF_INET, SOCK_STREAM, 0));
-    const sockaddr_in address{AF_INET, htons(server_->bound().port), {htonl(INADDR_LOOPBACK)}};
+    const sockaddr_in address{AF_INET, htons(server_.bound().port), {htonl(INADDR_LOOPBACK)}};
     EXPECT_EQ(connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
               0);
     EXPECT_EQ(send(client.get(), text.data(), text.size(), MSG_NOSIGNAL), text.size());
@@ -64,10 +67,10 @@ class AdminCrowd : public ::testing::Test {
 
   std::latch has_begun_{kSeats};
   std::latch may_finish_{1};
-  RequestQueue queue_{kQueued, "requests"};
   std::latch is_queue_full_{kQueued};
   std::atomic<std::size_t> at_work_{0};
-  std::unique_ptr<AdminServer> server_;
+  HttpServer server_{std::move(*io::listen_on({"127.0.0.1", 0})), nullptr, kInactive};
+  RequestQueue queue_{kQueued, "requests"};
 };
 
 constexpr Bytes kWholeRequest = "GET / HTTP/1.1\r\n\r\n";
@@ -81,6 +84,23 @@ TEST_F(AdminCrowd, SilentConnectionsMakeRoomAndThoseLeftAreStillServed) {
   const auto served = std::count_if(crowd.begin(), crowd.end(), is_answered);
   EXPECT_GT(served, 0);
   EXPECT_LT(served, kSeats);
+}
+
+TEST_F(AdminCrowd, WhenNoMoreMayBeOpenTheLongestIdleMakesRoom) {
+  std::vector<Descriptor> idle;
+  while (idle.size() < kSeats + kInactive - 1) {
+    idle.push_back(client_that_sends(kWholeRequest));
+    ASSERT_TRUE(is_answered(idle.back()));
+  }
+  // It takes the last place, and is younger than the others.
+  const Descriptor silent = client_that_sends("");
+  EXPECT_TRUE(is_answered(client_that_sends(kWholeRequest)));
+  const auto is_closed = [](const Descriptor& client) {
+    pollfd watched{client.get(), POLLRDHUP};
+    return poll(&watched, 1, 0) == 1;
+  };
+  EXPECT_TRUE(is_closed(idle.front()));
+  EXPECT_EQ(std::ranges::count_if(idle, is_closed), 1);
 }
 
 TEST_F(AdminCrowd, AStalledBodyMakesRoomAndTheOthersMayStillFinish) {
@@ -129,4 +149,4 @@ TEST_F(AdminCrowd, QueuedRequestsTakeNoSeatAndThosePastTheQueueAreRefusedAtOnce)
 }
 
 }  // namespace
-}  // namespace switchyard
+}  // namespace switchyard::net

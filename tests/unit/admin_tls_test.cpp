@@ -3,13 +3,11 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
-#include <csignal>
-
+#include "control/net/http_server.h"
 #include "control/remote/connection.h"
-#include "control/rest/admin_server.h"
 #include "tests/unit/scratch_folder.h"
 
-namespace switchyard {
+namespace switchyard::net {
 namespace {
 
 class AdminTls : public ::testing::Test {
@@ -40,11 +38,13 @@ class AdminTls : public ::testing::Test {
   }
 
   void serve_echo(const std::string& certificate) {
-    server_ = std::move(
-        *AdminServer::listen({"127.0.0.1", 0}, *load_admin_certificate(certificate, certificate)));
-    server_->serve([](const HttpRequest& request) {
-      return HttpAnswer{Status::ok, "text/plain", request.read_body(16 * kMiB)};
-    });
+    server_.emplace(std::move(*io::listen_on({"127.0.0.1", 0})),
+                    *load_admin_certificate(certificate, certificate), 1);
+    server_->serve({[](const std::shared_ptr<HttpExchange>& exchange) {
+      exchange->read_body(16 * kMiB, [exchange](HttpBody body) {
+        exchange->respond({.body = std::move(body.text)});
+      });
+    }});
   }
 
   // The answer's body, or the error.
@@ -56,10 +56,8 @@ class AdminTls : public ::testing::Test {
     return reply ? reply->body : reply.error().message;
   }
 
-  void SetUp() override { std::signal(SIGPIPE, SIG_IGN); }
-
   ScratchFolder folder_;
-  std::unique_ptr<AdminServer> server_;
+  std::optional<HttpServer> server_;
 };
 
 TEST_F(AdminTls, CarriesBodiesLargerThanTheSocketsHold) {
@@ -67,6 +65,46 @@ TEST_F(AdminTls, CarriesBodiesLargerThanTheSocketsHold) {
   serve_echo(certificate);
   const std::string body(8 * kMiB, 'x');
   EXPECT_TRUE(echo(certificate, body) == body);
+}
+
+TEST_F(AdminTls, AConnectionIsKeptAndOutlastsItsCertificate) {
+  const std::string first = make_certificate("first");
+  const std::string second = make_certificate("second");
+  serve_echo(first);
+  HttpClient client({first});
+  const ClientRequest request{"https://" + server_->bound().text(),
+                              "PUT",
+                              "/",
+                              "echo",
+                              "",
+                              std::chrono::minutes(1),
+                              std::chrono::minutes(1)};
+  EXPECT_EQ(client.send(request).body, "echo");
+  server_->set_certificate(*load_admin_certificate(second, second));
+  EXPECT_EQ(client.send(request).body, "echo");
+  EXPECT_EQ(HttpClient({first}).send(request).failure, ClientFailure::untrusted);
+}
+
+TEST_F(AdminTls, TheClientTellsWhichOfItsOwnFilesIsWrong) {
+  const std::string one = make_certificate("one");
+  const std::string missing = folder_ / "missing";
+  serve_echo(one);
+  const std::pair<ClientTls, ClientFailure> rows[] = {
+      {{missing}, ClientFailure::bad_ca_file},
+      {{one, missing, one}, ClientFailure::bad_own_certificate},
+      {{one, one, missing}, ClientFailure::bad_own_certificate},
+      {{one, one, make_certificate("two")}, ClientFailure::bad_own_certificate},
+      {{}, ClientFailure::untrusted},
+  };
+  const ClientRequest request{"https://" + server_->bound().text(),
+                              "GET",
+                              "/",
+                              "",
+                              "",
+                              std::chrono::minutes(1),
+                              std::chrono::minutes(1)};
+  for (const auto& [tls, failure] : rows)
+    EXPECT_EQ(HttpClient(tls).send(request).failure, failure) << tls.certificate << ' ' << tls.key;
 }
 
 TEST_F(AdminTls, ANewCertificateServesLaterConnections) {
@@ -91,4 +129,4 @@ TEST_F(AdminTls, AKeyThatIsMissingOrAnothersIsRefusedByName) {
 }
 
 }  // namespace
-}  // namespace switchyard
+}  // namespace switchyard::net

@@ -1,5 +1,5 @@
 // How many request bodies are worked on at once.
-#include "control/rest/body_budget.h"
+#include "control/net/body_budget.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-namespace switchyard {
+namespace switchyard::net {
 namespace {
 
 TEST(BodyBudget, AdmitsWhatFitsAndSmallBodiesBesideAnything) {
@@ -39,4 +39,4 @@ TEST(BodyBudget, IsExceededOnlyByABodyThatIsAlone) {
 }
 
 }  // namespace
-}  // namespace switchyard
+}  // namespace switchyard::net

@@ -76,6 +76,8 @@ def exchange(broker, head):
     with socket.create_connection((host, port), DEADLINE_SECONDS) as connection:
         connection.sendall(head.encode())
         answer = b"closed"
+        with contextlib.suppress(OSError):  # It may have been reset.
+            connection.shutdown(socket.SHUT_WR)
         with contextlib.suppress(ConnectionResetError), connection.makefile("rb") as reader:
             answer = reader.read() or answer
     if not answer.startswith(b"HTTP/1.1 200"):

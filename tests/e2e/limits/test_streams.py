@@ -176,15 +176,15 @@ def test_the_pull_past_those_that_may_wait_is_refused(capped):
     broker = capped()
     call(broker, "PUT", STREAM, {})
     call(broker, "PUT", WORK, {})
-    with concurrent.futures.ThreadPoolExecutor(17) as threads:
+    with concurrent.futures.ThreadPoolExecutor(129) as threads:
         pulls = [threads.submit(call, broker, "POST", f"{WORK}/pull", {"max": 1, "wait": "30s"})
-                 for _ in range(17)]
+                 for _ in range(129)]
         first = next(concurrent.futures.as_completed(pulls))
-        with pytest.raises(Refused, match="429 .*16"):
+        with pytest.raises(Refused, match="429 .*128"):
             first.result()
-        publish_all(broker.raw(), (("n/s", b"%d" % n) for n in range(16)))
+        publish_all(broker.raw(), (("n/s", b"%d" % n) for n in range(128)))
         assert sorted(int(pull.result()["items"][0]["payload"])
-                      for pull in pulls if pull is not first) == list(range(16))
+                      for pull in pulls if pull is not first) == list(range(128))
 
 
 def test_a_full_namespace_refuses_and_keeps_what_it_took(capped):

@@ -1,0 +1,129 @@
+#include "control/rest/cluster_routing.h"
+
+#include <thread>
+
+#include "control/rest/forwarding.h"
+#include "control/rules/encodings.h"
+
+namespace switchyard {
+namespace {
+
+using cluster::NodeId;
+
+// A client that has moved is still remembered where it was.
+int presence_of(const Field& item) {
+  const auto has = [&](const char* name) { return item.find(name) && item.at(name).flag(); };
+  return has("connected") ? 2 : has("has_session") ? 1 : 0;
+}
+
+// As in the cursors of the two lists.
+std::string key_of_item(const Field& item) {
+  const std::optional<Field> id = item.find("id");
+  return id ? id->text() : item.at("client_id").text() + '\0' + item.at("filter").text();
+}
+
+// A node's page says nothing of what follows its `next`, so the merged one ends there at the
+// latest.
+HttpAnswer merge_pages(const ApiRoute& route, const Call& call) {
+  Json own = Json::parse(route.handle(call).body);
+  std::map<NodeId, Json> pages = get_from_others(call.target, call).bodies;
+  pages[call.services.cluster->self()] = std::move(own);
+  std::map<std::string, const Json*> items;
+  std::optional<std::string> end;
+  for (const auto& [node, page] : pages) {
+    for (const Field& item : Field(page).at("items").items(kLongestPage)) {
+      const Json*& kept = items[key_of_item(item)];
+      if (kept == nullptr || presence_of(item) > presence_of(Field(*kept))) kept = &item.value();
+    }
+    const std::optional<Field> next = Field(page).find("next");
+    if (const auto key = next ? from_hex(next->text()) : std::nullopt; key && (!end || *key < *end))
+      end = key;
+  }
+  if (end) items.erase(items.upper_bound(*end), items.end());
+  const Listing<std::string> keys = page_of_keys(items, {.limit = call.slice().limit});
+  Json::Array merged;
+  for (const std::string& key : keys.items) merged.push_back(*items.at(key));
+  return page_answer(std::move(merged), keys.next ? keys.next : end);
+}
+
+NodeId holder_of_client(const Call& call) {
+  NodeId holder = call.services.cluster->self();
+  const std::optional<ClientReport> own = from_shards(call.controls().client(call.subject));
+  if (own && own->connected) return holder;
+  int best = !own ? -1 : own->has_session ? 1 : 0;
+  const std::string target =
+      call.target.substr(0, call.target.find_first_of("/?", Bytes("/v1/clients/").size()));
+  const NodeAnswers others = get_from_others(target, call);
+  for (const auto& [node, client] : others.bodies) {
+    if (const int presence = presence_of(Field(client)); presence > best)
+      std::tie(holder, best) = std::pair(node, presence);
+  }
+  // The node that is silent may have it.
+  if (best < 1 && others.failure) throw Refusal(Status::unavailable, others.failure->what());
+  return holder;
+}
+
+// A leader that is new, or has just taken over, needs a moment.
+NodeId await_leader(const Call& call, cluster::Unit unit, const Counter& is_own) {
+  const cluster::Cluster& cluster = *call.services.cluster;
+  const Instant end = SteadyClock().now() + std::chrono::seconds(3);
+  for (; SteadyClock().now() < end; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    const std::shared_ptr<const cluster::Picture> picture = cluster.picture();
+    const NodeId leader = picture->chart.leader_of(unit);
+    if (leader == cluster.self() ? is_own.get() != 0
+                                 : picture->chart.live.contains(leader) && !call.is_forwarded)
+      return leader;
+  }
+  throw Refusal(Status::unavailable,
+                std::string(unit.is_subscription() ? "the subscription" : "the partition") +
+                    " has no leader with enough replicas at present");
+}
+
+NodeId leader_of_partition(const Call& call) {
+  const std::shared_ptr<const StreamBook> book = call.book();
+  const stream::Stream& stream = book->stream_at(call.subject);
+  const std::uint32_t partition = call.partition_of(stream);
+  return await_leader(call, {stream.id, partition}, stream.gauges[partition]->is_own);
+}
+
+NodeId leader_of_subscription(const Call& call) {
+  const std::shared_ptr<const StreamBook> book = call.book();
+  const stream::Subscription& subscription = book->subscription_at(call.subject);
+  return await_leader(call, cluster::Unit::of_subscription(subscription.id),
+                      subscription.gauge->is_own);
+}
+
+NodeId node_for(const ApiRoute& route, const Call& call) {
+  const Scope::Node node = route.scope.node;
+  if (node == Scope::Node::of_partition) return leader_of_partition(call);
+  if (node == Scope::Node::of_subscription) return leader_of_subscription(call);
+  if (node == Scope::Node::of_client && !call.is_forwarded) return holder_of_client(call);
+  return call.services.cluster->self();
+}
+
+HttpAnswer run_here(const ApiRoute& route, const Call& call) {
+  if (route.scope.needs_figures)
+    from_shards(call.services.broker.node_controls().refresh_figures());
+  if (!route.scope.changes_rules) return route.handle(call);
+  HttpAnswer answer;
+  call.services.cluster->change([&] { answer = route.handle(call); });
+  return answer;
+}
+
+}  // namespace
+
+HttpAnswer run_in_cluster(const ApiRoute& route, const Call& call) {
+  const cluster::Cluster& cluster = *call.services.cluster;
+  if (route.scope.node == Scope::Node::every && !call.is_forwarded) return merge_pages(route, call);
+  if (route.scope.node == Scope::Node::of_links && !call.is_forwarded) {
+    const NodeId host = cluster::host_of_links(cluster.picture()->chart);
+    if (cluster.others().contains(host)) return forward_to(host, route.method, call);
+  }
+  const NodeId node = node_for(route, call);
+  if (node == cluster.self()) return run_here(route, call);
+  HttpAnswer answer = forward_to(node, route.method, call);
+  const bool has_moved = answer.status == Status::unavailable && node_for(route, call) != node;
+  return has_moved ? run_in_cluster(route, call) : answer;
+}
+
+}  // namespace switchyard

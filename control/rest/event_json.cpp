@@ -1,0 +1,88 @@
+#include "control/rest/event_json.h"
+
+#include "control/catalog/usage.h"
+#include "control/catalog/versions.h"
+#include "control/rest/messages.h"
+
+namespace switchyard {
+namespace {
+
+class EventFigures {
+ public:
+  EventFigures(const Call& call, const EventBook& book,
+               const std::vector<const EventBook::Entry*>& events)
+      : audiences_(events) {
+    CatalogControls shards = call.services.broker.catalog_controls();
+    counts_ = from_shards(shards.counts());
+    if (shards.is_sampling()) rates_ = rates_of_events(book, from_shards(shards.samples()));
+    for (const auto& [filter, count] : from_shards(call.controls().filters(audiences_.words())))
+      audiences_.add_subscriptions(filter, count);
+    const auto streams = call.book();
+    for (const auto& stream : streams->directory.streams)
+      audiences_.add_reader(stream.second->topics.keys());
+    const auto views = call.services.views.book();
+    for (const auto& view : views->directory) audiences_.add_reader(view.second->keys());
+  }
+
+  Json::Object describe(const EventBook::Entry& event) {
+    Json::Object object = event.fields();
+    object.insert(object.begin(), {"name", event.name});
+    const catalog::Counts& counts = counts_[event.id];
+    object.insert(object.end(), {{"root", event.root()},
+                                 {"version", version(event)},
+                                 {"traffic", Json::Object{{"rate", rate(event)},
+                                                          {"checked", counts.checked},
+                                                          {"bad_topics", counts.bad_topics},
+                                                          {"bad_payloads", counts.bad_payloads},
+                                                          {"rejected", counts.rejected}}},
+                                 {"subscribers", audiences_.of(event)}});
+    return object;
+  }
+
+  Json describe_as_version(const EventBook::Entry& event) {
+    return Json::Object{{"name", event.name},
+                        {"version", version(event)},
+                        {"template", event.topic().text()},
+                        {"enforce", event.enforce()},
+                        {"rate", rate(event)},
+                        {"subscribers", audiences_.of(event)}};
+  }
+
+ private:
+  static Json version(const EventDefinition& event) {
+    const Bytes level = version_of(event.root());
+    return level.empty() ? Json() : Json(level);
+  }
+  Json rate(const EventBook::Entry& event) {
+    return rates_ ? describe_rate((*rates_)[event.id]) : Json();
+  }
+
+  Audiences audiences_;
+  std::map<catalog::EventId, catalog::Counts> counts_;
+  std::optional<std::map<catalog::EventId, double>> rates_;
+};
+
+}  // namespace
+
+Json::Array describe_with_figures(const Call& call, const EventBook& book,
+                                  const std::vector<const EventBook::Entry*>& events) {
+  Json::Array items;
+  if (events.empty()) return items;
+  EventFigures figures(call, book, events);
+  for (const EventBook::Entry* const event : events) items.emplace_back(figures.describe(*event));
+  return items;
+}
+
+HttpAnswer event_answer(const Call& call, const EventBook& book, Bytes name, Status status) {
+  const EventBook::Entry& event = book.at(name);
+  const std::vector<const EventBook::Entry*> family = family_of(event, book);
+  EventFigures figures(call, book, family);
+  Json::Array versions;
+  for (const EventBook::Entry* const each : family)
+    versions.push_back(figures.describe_as_version(*each));
+  Json::Object object = figures.describe(event);
+  object.push_back({"versions", std::move(versions)});
+  return json_answer(std::move(object), status);
+}
+
+}  // namespace switchyard
