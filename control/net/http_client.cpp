@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <poll.h>
 
 #include <memory>
 #include <utility>
@@ -81,6 +82,12 @@ class HttpClient::Session {
 
   void wake() { curl_multi_wakeup(multi_); }
 
+  // libcurl 7.88 takes a connection for alive when TLS's closing alert waits on it.
+  bool has_lost_connection() const {
+    pollfd watched{kept_socket_, POLLIN};
+    return kept_socket_ == CURL_SOCKET_BAD || poll(&watched, 1, 0) != 0;
+  }
+
   ClientReply send(const ClientRequest& request, const HttpClient& client) {
     const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
         curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
@@ -110,8 +117,10 @@ class HttpClient::Session {
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, append_to_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &transfer.reply.body);
     set_tls(handle, client.tls_);
+    kept_socket_ = CURL_SOCKET_BAD;
     curl_multi_add_handle(multi_, handle);
     const CURLcode code = run(transfer, client.is_cancelled_);
+    if (code == CURLE_OK) curl_easy_getinfo(handle, CURLINFO_ACTIVESOCKET, &kept_socket_);
     transfer.reply.failure = failure_of(code, transfer.reply.was_sent);
     return std::move(transfer.reply);
   }
@@ -144,6 +153,7 @@ class HttpClient::Session {
   }
 
   CURLM* const multi_ = curl_multi_init();
+  curl_socket_t kept_socket_ = CURL_SOCKET_BAD;
 };
 
 HttpClient::HttpClient(ClientTls tls) : tls_(std::move(tls)) {
@@ -154,6 +164,7 @@ HttpClient::~HttpClient() = default;
 
 ClientReply HttpClient::send(const ClientRequest& request) {
   std::unique_lock lock(mutex_);
+  idle_.remove_if(std::mem_fn(&Session::has_lost_connection));
   if (idle_.empty()) idle_.emplace_back();
   const auto session = idle_.begin();
   busy_.splice(busy_.end(), idle_, session);

@@ -1,7 +1,12 @@
 // The admin port's server and the command line's client, over TLS on loopback.
 #include <gtest/gtest.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <future>
 
 #include "control/net/http_server.h"
 #include "control/remote/connection.h"
@@ -83,6 +88,32 @@ TEST_F(AdminTls, AConnectionIsKeptAndOutlastsItsCertificate) {
   server_->set_certificate(*load_admin_certificate(second, second));
   EXPECT_EQ(client.send(request).body, "echo");
   EXPECT_EQ(HttpClient({first}).send(request).failure, ClientFailure::untrusted);
+}
+
+// As etcd does when it stops.
+TEST_F(AdminTls, TheClientReplacesAConnectionThatWasClosedWithAnAlert) {
+  const std::string path = make_certificate("one");
+  const ServerCertificate certificate = *load_admin_certificate(path, path);
+  const io::ListeningSocket listener = std::move(*io::listen_on({"127.0.0.1", 0}));
+  HttpClient client({path});
+  for (int round = 0; round < 2; ++round) {
+    std::future<ClientReply> reply = std::async(std::launch::async, [&] {
+      return client.send({"https://" + listener.bound.text(), "POST", "/", "", "",
+                          std::chrono::minutes(1), std::chrono::minutes(1)});
+    });
+    pollfd watched{listener.descriptor.get(), POLLIN};
+    poll(&watched, 1, -1);
+    const Descriptor socket(accept(watched.fd, nullptr, nullptr));
+    const std::unique_ptr<SSL, void (*)(SSL*)> tls(SSL_new(certificate->native()), SSL_free);
+    SSL_set_fd(tls.get(), socket.get());
+    SSL_accept(tls.get());
+    char head[kKiB];
+    ASSERT_GT(SSL_read(tls.get(), head, sizeof head), 0);
+    constexpr Bytes kResponse = "HTTP/1.1 204 No Content\r\n\r\n";
+    SSL_write(tls.get(), kResponse.data(), kResponse.size());
+    EXPECT_EQ(reply.get().status, 204);
+    SSL_shutdown(tls.get());
+  }
 }
 
 TEST_F(AdminTls, TheClientTellsWhichOfItsOwnFilesIsWrong) {
