@@ -1,5 +1,8 @@
 switchyard_folder(routes switchyard_api)
 switchyard_folder(config switchyard_api tomlplusplus::tomlplusplus)
+switchyard_folder(net switchyard_api)
+target_link_libraries(switchyard_net PRIVATE Boost::headers CURL::libcurl OpenSSL::SSL ZLIB::ZLIB
+                      PkgConfig::brotli)
 switchyard_folder(store switchyard_api SQLite::SQLite3)
 switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto
                   nlohmann_json::nlohmann_json)
@@ -15,13 +18,15 @@ switchyard_folder(discovery switchyard_lint switchyard_event_registry)
 switchyard_folder(placement switchyard_node)
 file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*.cpp)
 switchyard_library(membership SOURCES ${cluster_sources}
-                   USES switchyard_placement switchyard_streams PkgConfig::httplib OpenSSL::SSL)
+                   USES switchyard_placement switchyard_streams switchyard_net)
 switchyard_folder(mesh switchyard_streams OpenSSL::SSL)
 add_subdirectory(console)
+switchyard_folder(metrics switchyard_event_registry switchyard_membership switchyard_mesh)
+switchyard_folder(openapi)
 switchyard_folder(rest switchyard_console switchyard_discovery switchyard_storage
-                  switchyard_membership switchyard_mesh PkgConfig::httplib OpenSSL::SSL)
+                  switchyard_metrics switchyard_openapi)
 switchyard_folder(import switchyard_rules)
-switchyard_folder(remote switchyard_api PkgConfig::httplib OpenSSL::SSL CLI11::CLI11
+switchyard_folder(remote switchyard_net CLI11::CLI11
                   nlohmann_json::nlohmann_json)
 switchyard_folder(demo switchyard_remote)
 switchyard_folder(doctor switchyard_membership switchyard_remote)

@@ -8,9 +8,9 @@ packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build ccache pkgconf liburing-dev libmimalloc-dev libxxhash-dev \
-        libfmt-dev libspdlog-dev libcli11-dev libcpp-httplib-dev nlohmann-json3-dev libssl-dev \
+        libfmt-dev libspdlog-dev libcli11-dev libboost-dev nlohmann-json3-dev libssl-dev \
         zlib1g-dev libbrotli-dev libdpdk-dev libsimdjson-dev libsqlite3-dev libargon2-dev \
-        libtomlplusplus-dev libre2-dev libyaml-cpp-dev libsystemd-dev
+        libtomlplusplus-dev libre2-dev libyaml-cpp-dev libsystemd-dev libcurl4-openssl-dev
       ;;
     test)
       echo libgtest-dev libgmock-dev libbenchmark-dev mosquitto-clients python3-paho-mqtt \

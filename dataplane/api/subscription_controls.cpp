@@ -22,10 +22,17 @@ Result<> SubscriptionControls::seek(stream::SubscriptionId id,
                                    [&](auto& result) { return order::seek(id, offsets, result); });
 }
 
-Result<std::optional<std::vector<stream::Pulled>>> SubscriptionControls::pull(
-    stream::SubscriptionId id, std::size_t most, Duration wait) {
-  return ask_owner<std::optional<std::vector<stream::Pulled>>>(
-      fabric_, id, [&](auto& result) { return order::pull(id, most, wait, result); });
+void SubscriptionControls::pull(stream::SubscriptionId id, std::size_t most, Duration wait,
+                                std::function<void(PullResult)> done) {
+  // The shard lets go of the errand when it has finished, or when the broker stops first.
+  const std::shared_ptr<PullResult> result(new PullResult(stopping()),
+                                           [done = std::move(done)](PullResult* last) {
+                                             done(std::move(*std::unique_ptr<PullResult>(last)));
+                                           });
+  fabric_.post(stream::owner_of(id, fabric_.shards()),
+               [result, step = order::pull(id, most, wait, *result)](Shard& shard) {
+                 return step(shard);
+               });
 }
 
 Result<std::size_t> SubscriptionControls::acknowledge(stream::SubscriptionId id,

@@ -20,10 +20,12 @@ class SubscriptionControls {
 
   // Moves each partition that has an offset here. The new place is on disk on return.
   Result<> seek(stream::SubscriptionId id, std::span<const std::optional<std::uint64_t>> offsets);
-  // Returns as soon as it has any, or with none after `wait`. Nothing when the subscription is
-  // exclusive and has another consumer.
-  Result<std::optional<std::vector<stream::Pulled>>> pull(stream::SubscriptionId id,
-                                                          std::size_t most, Duration wait);
+  // This one returns at once. The owner's thread calls `done`, which must not block, as soon as it
+  // has any, or with none after `wait`. Nothing when the subscription is exclusive and has another
+  // consumer.
+  using PullResult = Result<std::optional<std::vector<stream::Pulled>>>;
+  void pull(stream::SubscriptionId id, std::size_t most, Duration wait,
+            std::function<void(PullResult)> done);
   // How many of them were still awaited. That is on disk on return.
   Result<std::size_t> acknowledge(stream::SubscriptionId id,
                                   std::span<const std::uint64_t> ack_ids);
