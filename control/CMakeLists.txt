@@ -2,6 +2,9 @@ switchyard_folder(routes switchyard_api)
 switchyard_folder(common switchyard_base switchyard_matcher simdjson::simdjson
                   nlohmann_json::nlohmann_json)
 switchyard_folder(config switchyard_api switchyard_common tomlplusplus::tomlplusplus)
+switchyard_folder(net switchyard_api)
+target_link_libraries(switchyard_net PRIVATE Boost::headers CURL::libcurl OpenSSL::SSL ZLIB::ZLIB
+                      PkgConfig::brotli)
 switchyard_folder(store switchyard_api switchyard_common SQLite::SQLite3)
 switchyard_folder(rules switchyard_store switchyard_config PkgConfig::argon2 OpenSSL::Crypto)
 switchyard_folder(streams switchyard_rules)
@@ -16,14 +19,15 @@ switchyard_folder(discovery switchyard_lint switchyard_event_registry)
 switchyard_folder(placement switchyard_node)
 file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*.cpp)
 switchyard_library(membership SOURCES ${cluster_sources}
-                   USES switchyard_placement switchyard_streams PkgConfig::httplib OpenSSL::SSL)
+                   USES switchyard_placement switchyard_streams switchyard_net)
 switchyard_folder(links switchyard_streams OpenSSL::SSL)
+switchyard_folder(metrics switchyard_event_registry switchyard_membership switchyard_links)
+switchyard_folder(openapi)
 add_subdirectory(console)
 switchyard_folder(rest switchyard_console switchyard_discovery switchyard_storage
-                  switchyard_membership switchyard_links PkgConfig::httplib OpenSSL::SSL)
+                  switchyard_metrics switchyard_openapi)
 switchyard_folder(import switchyard_rules)
-switchyard_folder(remote switchyard_api switchyard_common PkgConfig::httplib OpenSSL::SSL
-                  CLI11::CLI11)
+switchyard_folder(remote switchyard_net switchyard_common CLI11::CLI11)
 switchyard_folder(demo switchyard_remote)
 switchyard_folder(doctor switchyard_membership switchyard_remote)
 switchyard_folder(cli switchyard_demo switchyard_doctor switchyard_routes switchyard_config

@@ -31,11 +31,6 @@ struct ListenerSettings {
   bool is_plain() const { return proxy_from.empty() && !tls && !websocket; }
 };
 
-struct IdleSettings {
-  bool busy_poll = false;
-  Duration coalesce = std::chrono::microseconds(200);
-};
-
 struct BypassSettings {
   std::string eal;  // DPDK's own arguments.
   tcp::Attachment attachment;

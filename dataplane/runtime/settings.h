@@ -47,6 +47,11 @@ struct NodeSettings {
   std::function<std::unique_ptr<Peers>(Shard&)> make_peers;
 };
 
+struct IdleSettings {
+  bool busy_poll = false;
+  Duration coalesce = std::chrono::microseconds(200);
+};
+
 struct ShardSettings {
   static constexpr std::size_t kSampledTopics = 8192;
 

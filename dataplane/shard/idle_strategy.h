@@ -1,7 +1,6 @@
 // Decides what a shard's thread does after each turn: go on, spin, nap or sleep. That thread only.
 #pragma once
 
-#include "dataplane/api/settings.h"
 #include "dataplane/shard/shard.h"
 
 namespace switchyard {

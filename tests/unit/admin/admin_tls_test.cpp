@@ -1,15 +1,18 @@
 // The admin port's server and the command line's client, over TLS on loopback.
 #include <gtest/gtest.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <poll.h>
+#include <sys/socket.h>
 
-#include <csignal>
+#include <future>
 
+#include "control/net/http_server.h"
 #include "control/remote/connection.h"
-#include "control/rest/admin_server.h"
 #include "tests/unit/scratch_folder.h"
 
-namespace switchyard {
+namespace switchyard::net {
 namespace {
 
 class AdminTls : public ::testing::Test {
@@ -40,11 +43,13 @@ class AdminTls : public ::testing::Test {
   }
 
   void serve_echo(const std::string& certificate) {
-    server_ = std::move(
-        *AdminServer::listen({"127.0.0.1", 0}, *load_admin_certificate(certificate, certificate)));
-    server_->serve([](const HttpRequest& request) {
-      return HttpAnswer{Status::ok, "text/plain", request.read_body(16 * kMiB)};
-    });
+    server_.emplace(std::move(*io::listen_on({"127.0.0.1", 0})),
+                    *load_admin_certificate(certificate, certificate), 1);
+    server_->serve({[](const std::shared_ptr<HttpExchange>& exchange) {
+      exchange->read_body(16 * kMiB, [exchange](HttpBody body) {
+        exchange->respond({.body = std::move(body.text)});
+      });
+    }});
   }
 
   // The answer's body, or the error.
@@ -56,10 +61,8 @@ class AdminTls : public ::testing::Test {
     return reply ? reply->body : reply.error().message;
   }
 
-  void SetUp() override { std::signal(SIGPIPE, SIG_IGN); }
-
   ScratchFolder folder_;
-  std::unique_ptr<AdminServer> server_;
+  std::optional<HttpServer> server_;
 };
 
 TEST_F(AdminTls, CarriesBodiesLargerThanTheSocketsHold) {
@@ -67,6 +70,72 @@ TEST_F(AdminTls, CarriesBodiesLargerThanTheSocketsHold) {
   serve_echo(certificate);
   const std::string body(8 * kMiB, 'x');
   EXPECT_TRUE(echo(certificate, body) == body);
+}
+
+TEST_F(AdminTls, AConnectionIsKeptAndOutlastsItsCertificate) {
+  const std::string first = make_certificate("first");
+  const std::string second = make_certificate("second");
+  serve_echo(first);
+  HttpClient client({first});
+  const ClientRequest request{"https://" + server_->bound().text(),
+                              "PUT",
+                              "/",
+                              "echo",
+                              "",
+                              std::chrono::minutes(1),
+                              std::chrono::minutes(1)};
+  EXPECT_EQ(client.send(request).body, "echo");
+  server_->set_certificate(*load_admin_certificate(second, second));
+  EXPECT_EQ(client.send(request).body, "echo");
+  EXPECT_EQ(HttpClient({first}).send(request).failure, ClientFailure::untrusted);
+}
+
+// As etcd does when it stops.
+TEST_F(AdminTls, TheClientReplacesAConnectionThatWasClosedWithAnAlert) {
+  const std::string path = make_certificate("one");
+  const ServerCertificate certificate = *load_admin_certificate(path, path);
+  const io::ListeningSocket listener = std::move(*io::listen_on({"127.0.0.1", 0}));
+  HttpClient client({path});
+  for (int round = 0; round < 2; ++round) {
+    std::future<ClientReply> reply = std::async(std::launch::async, [&] {
+      return client.send({"https://" + listener.bound.text(), "POST", "/", "", "",
+                          std::chrono::minutes(1), std::chrono::minutes(1)});
+    });
+    pollfd watched{listener.descriptor.get(), POLLIN};
+    poll(&watched, 1, -1);
+    const Descriptor socket(accept(watched.fd, nullptr, nullptr));
+    const std::unique_ptr<SSL, void (*)(SSL*)> tls(SSL_new(certificate->native()), SSL_free);
+    SSL_set_fd(tls.get(), socket.get());
+    SSL_accept(tls.get());
+    char head[kKiB];
+    ASSERT_GT(SSL_read(tls.get(), head, sizeof head), 0);
+    constexpr Bytes kResponse = "HTTP/1.1 204 No Content\r\n\r\n";
+    SSL_write(tls.get(), kResponse.data(), kResponse.size());
+    EXPECT_EQ(reply.get().status, 204);
+    SSL_shutdown(tls.get());
+  }
+}
+
+TEST_F(AdminTls, TheClientTellsWhichOfItsOwnFilesIsWrong) {
+  const std::string one = make_certificate("one");
+  const std::string missing = folder_ / "missing";
+  serve_echo(one);
+  const std::pair<ClientTls, ClientFailure> rows[] = {
+      {{missing}, ClientFailure::bad_ca_file},
+      {{one, missing, one}, ClientFailure::bad_own_certificate},
+      {{one, one, missing}, ClientFailure::bad_own_certificate},
+      {{one, one, make_certificate("two")}, ClientFailure::bad_own_certificate},
+      {{}, ClientFailure::untrusted},
+  };
+  const ClientRequest request{"https://" + server_->bound().text(),
+                              "GET",
+                              "/",
+                              "",
+                              "",
+                              std::chrono::minutes(1),
+                              std::chrono::minutes(1)};
+  for (const auto& [tls, failure] : rows)
+    EXPECT_EQ(HttpClient(tls).send(request).failure, failure) << tls.certificate << ' ' << tls.key;
 }
 
 TEST_F(AdminTls, ANewCertificateServesLaterConnections) {
@@ -91,4 +160,4 @@ TEST_F(AdminTls, AKeyThatIsMissingOrAnothersIsRefusedByName) {
 }
 
 }  // namespace
-}  // namespace switchyard
+}  // namespace switchyard::net
