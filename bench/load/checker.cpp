@@ -15,9 +15,7 @@ Error misrouted(Bytes topic) {
 }  // namespace
 
 Checker::Checker(const Workload& workload, Topics topics)
-    : workload_(workload),
-      topics_(std::move(topics)),
-      subscribers_(workload.subscribers()),
+    : workload_(workload), topics_(std::move(topics)), subscribers_(workload.subscribers()),
       expected_(workload.publishers * subscribers_) {
   SWITCHYARD_ASSERT(workload.payload_bytes >= kMinPayloadBytes);
   if (!workload.expands) return;

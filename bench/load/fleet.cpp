@@ -20,12 +20,8 @@ constexpr Duration kProgressInterval = 1s;
 
 Fleet::Fleet(const Workload& workload, const Options& options, const Protocol& protocol,
              Network& network)
-    : workload_(workload),
-      options_(options),
-      protocol_(protocol),
-      network_(network),
-      topics_(workload, protocol.syntax()),
-      checker_(workload, topics_) {}
+    : workload_(workload), options_(options), protocol_(protocol), network_(network),
+      topics_(workload, protocol.syntax()), checker_(workload, topics_) {}
 
 Fleet::~Fleet() { send_to_all(protocol_.farewell()); }
 

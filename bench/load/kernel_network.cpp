@@ -17,10 +17,8 @@ constexpr std::size_t kSpareDescriptors = 16;
 class KernelNetwork final : public Network {
  public:
   KernelNetwork(const Options& options, std::size_t subscribers, Descriptor epoll)
-      : broker_(options.broker),
-        subscriber_broker_(options.subscriber_broker.value_or(broker_)),
-        subscribers_(subscribers),
-        epoll_(std::move(epoll)) {}
+      : broker_(options.broker), subscriber_broker_(options.subscriber_broker.value_or(broker_)),
+        subscribers_(subscribers), epoll_(std::move(epoll)) {}
 
   Result<> connect() override {
     Result<Descriptor> socket =

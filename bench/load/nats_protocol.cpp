@@ -42,8 +42,7 @@ Result<> read_control(Bytes line, Session& session, std::string& reply) {
 class NatsProtocol final : public Protocol {
  public:
   NatsProtocol(const Workload& workload, const Options& options)
-      : payload_bytes_(workload.payload_bytes),
-        stores_(workload.stores()),
+      : payload_bytes_(workload.payload_bytes), stores_(workload.stores()),
         consumes_(workload.measure == Measure::consuming) {
     if (options.username) credentials_ += ",\"user\":" + json_string(*options.username);
     if (options.password) credentials_ += ",\"pass\":" + json_string(*options.password);

@@ -17,13 +17,11 @@ constexpr std::size_t kMaxWritesPerTurn = 128;
 }  // namespace
 
 Traffic::Traffic(Fleet& fleet)
-    : fleet_(fleet),
-      workload_(fleet.workload()),
+    : fleet_(fleet), workload_(fleet.workload()),
       message_(fleet.protocol().message(fleet.topics().source_of(0))),
       max_unacknowledged_(workload_.stores() ? workload_.window_messages : kMaxUnacknowledged),
       audiences_(std::max<std::size_t>(workload_.audiences, 1)),
-      chosen_(workload_.messages_per_write),
-      sent_(workload_.publishers),
+      chosen_(workload_.messages_per_write), sent_(workload_.publishers),
       sequences_(workload_.publishers * audiences_) {
   for (std::size_t count = 0; count < chosen_.size(); ++count) batch_ += message_.bytes;
   devices_.reserve(workload_.devices());

@@ -12,10 +12,7 @@ class Importer {
  public:
   Importer(AsyncApiDocument& document, const EventSnapshot& present, const ImportOptions& options,
            std::size_t readers)
-      : document_(document),
-        present_(present),
-        options_(options),
-        readers_(readers),
+      : document_(document), present_(present), options_(options), readers_(readers),
         bundler_(document.references()) {}
 
   ImportedEvents run() {

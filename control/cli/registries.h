@@ -9,11 +9,7 @@ namespace switchyard {
 
 struct Registries {
   Registries(Store& store, std::size_t shards, const std::string& admin_token)
-      : streams(store),
-        views(store, shards),
-        events(store, shards),
-        access(store),
-        links(store),
+      : streams(store), views(store, shards), events(store, shards), access(store), links(store),
         tokens(store, admin_token) {}
 
   // `initial_rules` are applied to a store that has never changed.

@@ -19,9 +19,7 @@ class Acceptor {
 
   Acceptor(io::ListeningSocket socket, const Credentials& credentials, const Observer& observer,
            Warn warn)
-      : socket_(std::move(socket)),
-        credentials_(credentials),
-        observer_(observer),
+      : socket_(std::move(socket)), credentials_(credentials), observer_(observer),
         warn_(std::move(warn)) {}
 
   void start(NodeControls controls, Answer answer);

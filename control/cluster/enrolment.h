@@ -19,9 +19,7 @@ struct Identity {
 class Enrolment {
  public:
   Enrolment(Etcd& etcd, Observer& observer, std::filesystem::path data_folder, Warn warn)
-      : etcd_(etcd),
-        observer_(observer),
-        data_folder_(std::move(data_folder)),
+      : etcd_(etcd), observer_(observer), data_folder_(std::move(data_folder)),
         warn_(std::move(warn)) {}
 
   // Call it before any other key is read, since a later version may have changed them all.

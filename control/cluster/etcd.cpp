@@ -79,8 +79,7 @@ EtcdRefusal::EtcdRefusal(const EtcdTrouble& kind, std::string seen)
     : Refusal(Status::unavailable, &kind == &etcd_trouble::kUnreachable
                                        ? fmt::format("{}: {}", kind.fact, seen)
                                        : fmt::format("{}: {} ({})", kind.fact, kind.advice, seen)),
-      trouble(&kind),
-      evidence(std::move(seen)) {}
+      trouble(&kind), evidence(std::move(seen)) {}
 
 net::ClientRequest Etcd::post(std::size_t member, const char* path, std::string_view body,
                               std::chrono::milliseconds timeout) const {

@@ -12,12 +12,8 @@ class StreamCalls {
  public:
   StreamCalls(const Dialler& dialler, const Observer& observer, SharedStore& store,
               StreamRegistry& streams, NodeControls controls, NodeId self)
-      : dialler_(dialler),
-        observer_(observer),
-        store_(store),
-        streams_(streams),
-        controls_(controls),
-        self_(self) {}
+      : dialler_(dialler), observer_(observer), store_(store), streams_(streams),
+        controls_(controls), self_(self) {}
 
   // As in `StreamControls`.
   Result<stream::Offsets> fence(const stream::Stream& stream);

@@ -34,9 +34,7 @@ struct Refusal : std::runtime_error {
       : std::runtime_error(place.empty() ? message
                            : at == 0     ? place + ": " + message
                                      : place + ", column " + std::to_string(at) + ": " + message),
-        status(kind),
-        field(std::move(place)),
-        column(at) {}
+        status(kind), field(std::move(place)), column(at) {}
 
   Status status;
   std::string field;     // Such as profiles.plant.publish.allow[0].

@@ -39,8 +39,7 @@ class SystemEnvironment final : public Environment {
 }  // namespace
 
 LinkService::LinkService(LinkRegistry& registry, LinkControls controls, LinkOptions options)
-    : registry_(registry),
-      environment_(std::make_unique<SystemEnvironment>(controls)),
+    : registry_(registry), environment_(std::make_unique<SystemEnvironment>(controls)),
       context_(
           std::make_unique<LinkContext>(LinkContext{std::move(options), controls, *environment_})) {
 }

@@ -128,8 +128,7 @@ class HttpServer::Loop : public ServerState {
 
 HttpServer::HttpServer(io::ListeningSocket socket, ServerCertificate certificate,
                        std::size_t most_inactive)
-    : socket_(std::move(socket)),
-      speaks_tls_(certificate != nullptr),
+    : socket_(std::move(socket)), speaks_tls_(certificate != nullptr),
       loop_(std::make_unique<Loop>(std::move(socket_.descriptor), kMostActive + most_inactive)) {
   loop_->certificate = std::move(certificate);
 }

@@ -65,8 +65,7 @@ class Load {
 class Planner {
  public:
   Planner(const cluster::Chart& chart, const Circumstances& circumstances)
-      : chart_(chart),
-        circumstances_(circumstances),
+      : chart_(chart), circumstances_(circumstances),
         eligible_((chart.live - chart.draining).empty() ? chart.live : chart.live - chart.draining),
         staying_((chart.known - chart.draining - circumstances.long_dead) | eligible_) {}
 

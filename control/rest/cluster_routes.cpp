@@ -16,8 +16,7 @@ class NodeList {
  public:
   NodeList(const Call& call, std::shared_ptr<const cluster::Picture> picture,
            const std::vector<std::string>& names)
-      : cluster_(cluster_of(call)),
-        picture_(std::move(picture)),
+      : cluster_(cluster_of(call)), picture_(std::move(picture)),
         duties_(cluster::duties_of(picture_->chart)),
         connected_(from_shards(call.services.broker.node_controls().connected())) {
     cluster::NodeSet asked;

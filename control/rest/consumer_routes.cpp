@@ -20,8 +20,7 @@ constexpr std::size_t kMostForwardedPulls = 16;
 // The subscription that a call names, and what keeps it alive.
 struct Consumed {
   explicit Consumed(const Call& call)
-      : snapshot(call.snapshot()),
-        subscription(snapshot->subscription_at(call.subject)),
+      : snapshot(call.snapshot()), subscription(snapshot->subscription_at(call.subject)),
         stream(snapshot->stream_at(parent_of(call.subject))),
         controls(call.services.broker.subscription_controls()) {}
 

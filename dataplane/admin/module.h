@@ -7,9 +7,6 @@
 
 namespace switchyard {
 
-struct RoutingModule;
-class Runtime;
-
 struct AdminModule {
   AdminModule(Runtime& runtime, RoutingModule& routing);
 

@@ -6,11 +6,9 @@
 
 #include "dataplane/base/bytes.h"
 #include "dataplane/base/time.h"
+#include "dataplane/streaming/fwd.h"
 
 namespace switchyard {
-
-class Router;
-class Runtime;
 
 class SystemTopics {
  public:

@@ -9,11 +9,10 @@
 #include "dataplane/base/buffer.h"
 #include "dataplane/message/run.h"
 #include "dataplane/runtime/reports.h"
+#include "dataplane/streaming/fwd.h"
 #include "matcher/filter.h"
 
 namespace switchyard {
-
-class Runtime;
 
 class Watches {
  public:

@@ -15,12 +15,9 @@ MixedTransport::MixedTransport(std::unique_ptr<tcp::Device> device, tcp::SharedS
                                std::uint16_t shard, std::unique_ptr<io::Transport> kernel,
                                std::size_t kernel_listeners, std::int64_t descriptor_limit,
                                const Clock& clock)
-    : device_(std::move(device)),
-      bypass_(shared, shard, *device_, clock),
-      kernel_(std::move(kernel)),
-      kernel_listens_(kernel_listeners != 0),
-      descriptor_limit_(descriptor_limit),
-      clock_(clock) {}
+    : device_(std::move(device)), bypass_(shared, shard, *device_, clock),
+      kernel_(std::move(kernel)), kernel_listens_(kernel_listeners != 0),
+      descriptor_limit_(descriptor_limit), clock_(clock) {}
 
 // A device cannot end a sleep, so a sleep is only a small part of the silence that came before it.
 Duration MixedTransport::nap() const {

@@ -7,8 +7,7 @@
 namespace switchyard {
 
 NodeLine::NodeLine(Descriptor socket, const Context& context, Patience given)
-    : patience(given),
-      socket_(std::move(socket)),
+    : patience(given), socket_(std::move(socket)),
       channel_(std::make_unique<layers::Channel>(framing::Layers{.tls = context})) {
   fcntl(socket_.get(), F_SETFL, O_NONBLOCK);
 }

@@ -5,23 +5,16 @@
 #include <optional>
 
 #include "dataplane/backlog/backlog_reader.h"
+#include "dataplane/backlog/fwd.h"
 #include "dataplane/durable/state.h"
 
 namespace switchyard {
-
-class Commits;
-class PayloadLogs;
-class Runtime;
-class StateLog;
 
 class BacklogLogs {
  public:
   BacklogLogs(Runtime& runtime, Commits& commits, StateLog& state_log, PayloadLogs& payload_logs,
               BacklogReader& backlog_reader)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        payload_logs_(payload_logs),
+      : runtime_(runtime), commits_(commits), state_log_(state_log), payload_logs_(payload_logs),
         backlog_reader_(backlog_reader) {}
 
   // What is left to read, with the messages that it only refers to.

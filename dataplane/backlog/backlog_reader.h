@@ -8,17 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "dataplane/backlog/fwd.h"
 #include "dataplane/durable/records.h"
 #include "dataplane/log/reading.h"
 #include "dataplane/message/message.h"
 #include "dataplane/session/backlog.h"
 
 namespace switchyard {
-
-class Commits;
-class PayloadLogs;
-class Runtime;
-class StateLog;
 
 class BacklogReader {
  public:

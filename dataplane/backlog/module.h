@@ -6,9 +6,6 @@
 
 namespace switchyard {
 
-struct PersistenceModule;
-class Runtime;
-
 struct BacklogModule {
   BacklogModule(Runtime& runtime, PersistenceModule& persistence);
 

@@ -9,15 +9,11 @@
 #include <memory>
 #include <vector>
 
+#include "dataplane/backlog/fwd.h"
 #include "dataplane/durable/records.h"
 #include "dataplane/log/log.h"
 
 namespace switchyard {
-
-class BacklogLogs;
-class Commits;
-class Runtime;
-class StateLog;
 
 class PayloadLogs {
  public:

@@ -15,10 +15,8 @@ class Buffer {
   explicit Buffer(Pool& pool) : pool_(&pool) {}
   Buffer(Pool& pool, Bytes bytes) : pool_(&pool) { append(bytes); }
   Buffer(Buffer&& other) noexcept
-      : pool_(other.pool_),
-        block_(std::exchange(other.block_, nullptr)),
-        begin_(std::exchange(other.begin_, 0)),
-        end_(std::exchange(other.end_, 0)),
+      : pool_(other.pool_), block_(std::exchange(other.block_, nullptr)),
+        begin_(std::exchange(other.begin_, 0)), end_(std::exchange(other.end_, 0)),
         capacity_(std::exchange(other.capacity_, 0)) {}
   Buffer& operator=(Buffer&&) = delete;
   ~Buffer() { clear(); }

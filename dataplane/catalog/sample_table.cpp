@@ -20,9 +20,7 @@ double SampleTable::Head::weight_at(Instant now) const {
 
 SampleTable::SampleTable(std::size_t places, std::uint64_t seed, Instant now)
     : heads_((places + kWays - 1) / kWays * kWays),
-      bodies_(std::make_unique_for_overwrite<Body[]>(heads_.size())),
-      seed_(seed),
-      began_(now),
+      bodies_(std::make_unique_for_overwrite<Body[]>(heads_.size())), seed_(seed), began_(now),
       random_(seed) {}
 
 void SampleTable::add(Bytes topic, Bytes payload, bool is_reference, double weight, Instant now) {

@@ -4,14 +4,12 @@
 #include <span>
 #include <vector>
 
+#include "dataplane/connections/fwd.h"
 #include "dataplane/connections/protocol.h"
 #include "dataplane/runtime/records.h"
 #include "dataplane/session/session.h"
 
 namespace switchyard {
-
-class Runtime;
-class Sender;
 
 namespace record {
 

@@ -6,9 +6,6 @@
 
 namespace switchyard {
 
-struct PersistenceModule;
-class Runtime;
-
 struct ConnectionModule {
   ConnectionModule(Runtime& runtime, io::Transport& transport, PersistenceModule& persistence);
 

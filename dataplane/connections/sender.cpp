@@ -7,9 +7,7 @@
 namespace switchyard {
 
 Sender::Sender(Runtime& runtime, io::Transport& transport, Connections& connections)
-    : runtime_(runtime),
-      transport_(transport),
-      connections_(connections),
+    : runtime_(runtime), transport_(transport), connections_(connections),
       parts_(kSendsABatch * kPartsASend) {}
 
 std::size_t Sender::flush() {

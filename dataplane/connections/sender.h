@@ -5,13 +5,12 @@
 #include <array>
 #include <vector>
 
+#include "dataplane/connections/fwd.h"
 #include "dataplane/mqtt/encode.h"
 #include "dataplane/runtime/runtime.h"
 #include "dataplane/session/connection.h"
 
 namespace switchyard {
-
-class Connections;
 
 class Sender {
  public:

@@ -20,16 +20,9 @@ Authorizer::Authorizer(Runtime& runtime, io::Transport& transport, Connections& 
                        StreamConsumers* const& stream_consumers, RouteTable& routes,
                        TransactionalOutbox& transactions, Throttles& throttles, Sessions& sessions,
                        Groups& groups, Overflows& overflows, Outbound& outbound)
-    : runtime_(runtime),
-      transport_(transport),
-      connections_(connections),
-      stream_consumers_(stream_consumers),
-      routes_(routes),
-      transactions_(transactions),
-      throttles_(throttles),
-      sessions_(sessions),
-      groups_(groups),
-      overflows_(overflows),
+    : runtime_(runtime), transport_(transport), connections_(connections),
+      stream_consumers_(stream_consumers), routes_(routes), transactions_(transactions),
+      throttles_(throttles), sessions_(sessions), groups_(groups), overflows_(overflows),
       outbound_(outbound) {
   install(runtime.fabric.settings.acl_snapshot,
           runtime.fabric.settings.acl_snapshot->has_refusing_profile());

@@ -2,20 +2,13 @@
 #pragma once
 
 #include "dataplane/access/acl_snapshot.h"
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/stream_consumers.h"
 #include "dataplane/runtime/runtime.h"
 #include "dataplane/session/route_table.h"
 #include "dataplane/session/wire_filter.h"
 
 namespace switchyard {
-
-class Connections;
-class Groups;
-class Outbound;
-class Overflows;
-class Sessions;
-class Throttles;
-class TransactionalOutbox;
 
 class Authorizer {
  public:

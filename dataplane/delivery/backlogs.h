@@ -3,26 +3,12 @@
 #pragma once
 
 #include "dataplane/backlog/backlog_reader.h"
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/session_log.h"
 #include "dataplane/durable/state.h"
 #include "dataplane/session/run_forms.h"
 
 namespace switchyard {
-
-class BacklogLogs;
-class Commits;
-class Connections;
-class Groups;
-class Orphans;
-class Outbound;
-class Overflows;
-class PayloadLogs;
-class RetainedWalks;
-class Runtime;
-class Sessions;
-class StateLog;
-
-struct Offer;
 
 class Backlogs {
  public:
@@ -30,20 +16,10 @@ class Backlogs {
            PayloadLogs& payload_logs, BacklogLogs& backlog_logs, BacklogReader& backlog_reader,
            SessionLog& session_log, Orphans& orphans, Sessions& sessions, RetainedWalks& walks,
            Groups& groups, Overflows& overflows, Outbound& outbound)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        connections_(connections),
-        payload_logs_(payload_logs),
-        backlog_logs_(backlog_logs),
-        backlog_reader_(backlog_reader),
-        session_log_(session_log),
-        orphans_(orphans),
-        sessions_(sessions),
-        walks_(walks),
-        groups_(groups),
-        overflows_(overflows),
-        outbound_(outbound) {}
+      : runtime_(runtime), commits_(commits), state_log_(state_log), connections_(connections),
+        payload_logs_(payload_logs), backlog_logs_(backlog_logs), backlog_reader_(backlog_reader),
+        session_log_(session_log), orphans_(orphans), sessions_(sessions), walks_(walks),
+        groups_(groups), overflows_(overflows), outbound_(outbound) {}
 
   // What a session has on disk alone.
   static std::uint64_t bytes_of(const Session& session);

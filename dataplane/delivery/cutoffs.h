@@ -9,17 +9,11 @@
 #include <map>
 #include <vector>
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/log/journal.h"
 #include "dataplane/session/route_table.h"
 
 namespace switchyard {
-
-class Commits;
-class Connections;
-class Runtime;
-class Sessions;
-class StateLog;
-class Subscriptions;
 
 inline constexpr mqtt::Fault kCutOff{
     mqtt::Reason::quota_exceeded,
@@ -29,13 +23,8 @@ class Cutoffs {
  public:
   Cutoffs(Runtime& runtime, Commits& commits, StateLog& state_log, Connections& connections,
           RouteTable& routes, Sessions& sessions, Subscriptions& subscriptions)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        connections_(connections),
-        routes_(routes),
-        sessions_(sessions),
-        subscriptions_(subscriptions) {}
+      : runtime_(runtime), commits_(commits), state_log_(state_log), connections_(connections),
+        routes_(routes), sessions_(sessions), subscriptions_(subscriptions) {}
 
   // May be called during a fan-out, since the subscriptions are removed later.
   void begin(Session& session, const char* why = "its queue has reached its quota");

@@ -19,14 +19,8 @@ Terms terms_of(const Subscriber& subscriber, const Run& run) {
 
 Fanout::Fanout(Runtime& runtime, Commits& commits, Sender& sender, RouteTable& routes,
                Groups& groups, Outbound& outbound)
-    : runtime_(runtime),
-      commits_(commits),
-      sender_(sender),
-      routes_(routes),
-      groups_(groups),
-      outbound_(outbound),
-      forms_(runtime.pool),
-      part_forms_(runtime.pool) {}
+    : runtime_(runtime), commits_(commits), sender_(sender), routes_(routes), groups_(groups),
+      outbound_(outbound), forms_(runtime.pool), part_forms_(runtime.pool) {}
 
 // False if any subscriber refused.
 inline bool Fanout::finish(const Outcome& outcome, const AckToken& token) {

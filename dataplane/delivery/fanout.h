@@ -5,15 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/outbound.h"
 #include "dataplane/session/route_table.h"
 
 namespace switchyard {
-
-class Commits;
-class Groups;
-class Runtime;
-class Sender;
 
 class Fanout {
  public:

@@ -3,14 +3,12 @@
 // online, and then for any. One shard's thread only.
 #pragma once
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/group_records.h"
 #include "dataplane/routing/forwarding.h"
 #include "dataplane/session/route_table.h"
 
 namespace switchyard {
-
-class Groups;
-class Runtime;
 
 class GroupSearch {
  public:

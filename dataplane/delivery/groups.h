@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/group_records.h"
 #include "dataplane/durable/records.h"
 #include "dataplane/routing/forwarding.h"
@@ -13,30 +14,14 @@
 
 namespace switchyard {
 
-class Backlogs;
-class Fanout;
-class GroupSearch;
-class Receipts;
-class Runtime;
-class Sessions;
-class Subscriptions;
-class TransactionalOutbox;
-
 class Groups {
  public:
   Groups(Runtime& runtime, Receipts& receipts, Forwarding* const& forwarding, RouteTable& routes,
          TransactionalOutbox& transactions, Backlogs& backlogs, Sessions& sessions,
          Subscriptions& subscriptions, GroupSearch& group_search, Fanout& fanout)
-      : runtime_(runtime),
-        receipts_(receipts),
-        forwarding_(forwarding),
-        routes_(routes),
-        transactions_(transactions),
-        backlogs_(backlogs),
-        sessions_(sessions),
-        subscriptions_(subscriptions),
-        group_search_(group_search),
-        fanout_(fanout) {}
+      : runtime_(runtime), receipts_(receipts), forwarding_(forwarding), routes_(routes),
+        transactions_(transactions), backlogs_(backlogs), sessions_(sessions),
+        subscriptions_(subscriptions), group_search_(group_search), fanout_(fanout) {}
 
   // For a member's shard. Call the first two after linking or unlinking the subscriber.
   void join(Session& session, Route& members);

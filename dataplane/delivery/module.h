@@ -19,13 +19,6 @@
 
 namespace switchyard {
 
-struct BacklogModule;
-struct ConnectionModule;
-struct PersistenceModule;
-struct RoutingModule;
-class Runtime;
-struct ValidationModule;
-
 struct DeliveryModule {
   DeliveryModule(Runtime& runtime, io::Transport& transport, PersistenceModule& persistence,
                  ValidationModule& validating, RoutingModule& routing, ConnectionModule& network,

@@ -7,30 +7,18 @@
 #include <memory>
 
 #include "dataplane/backlog/backlog_reader.h"
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/durable/state.h"
 
 namespace switchyard {
-
-class BacklogLogs;
-class Commits;
-class Groups;
-class Recovery;
-class Runtime;
-class StateLog;
-class TransactionalOutbox;
 
 class Orphans {
  public:
   Orphans(Runtime& runtime, Commits& commits, StateLog& state_log, Recovery& recovery,
           BacklogLogs& backlog_logs, BacklogReader& backlog_reader,
           TransactionalOutbox& transactions, Groups& groups)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        recovery_(recovery),
-        backlog_logs_(backlog_logs),
-        backlog_reader_(backlog_reader),
-        transactions_(transactions),
+      : runtime_(runtime), commits_(commits), state_log_(state_log), recovery_(recovery),
+        backlog_logs_(backlog_logs), backlog_reader_(backlog_reader), transactions_(transactions),
         groups_(groups) {}
 
   // Call in the turn that stores the end of its session.

@@ -3,20 +3,12 @@
 #pragma once
 
 #include "dataplane/connections/sender.h"
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/overflows.h"
 #include "dataplane/delivery/session_log.h"
 #include "dataplane/delivery/session_ownership.h"
 
 namespace switchyard {
-
-class Backlogs;
-class Commits;
-class Cutoffs;
-class Groups;
-class Receipts;
-class RetainedWalks;
-class Sessions;
-class SubscribeJobs;
 
 struct Offer {
   Terms terms;
@@ -45,19 +37,9 @@ class Outbound {
            SessionOwnership* const& ownership, SessionLog& session_log, Backlogs& backlogs,
            Sessions& sessions, SubscribeJobs& jobs, RetainedWalks& walks, Groups& groups,
            Overflows& overflows, Cutoffs& cutoffs)
-      : runtime_(runtime),
-        commits_(commits),
-        receipts_(receipts),
-        sender_(sender),
-        ownership_(ownership),
-        session_log_(session_log),
-        backlogs_(backlogs),
-        sessions_(sessions),
-        jobs_(jobs),
-        walks_(walks),
-        groups_(groups),
-        overflows_(overflows),
-        cutoffs_(cutoffs) {}
+      : runtime_(runtime), commits_(commits), receipts_(receipts), sender_(sender),
+        ownership_(ownership), session_log_(session_log), backlogs_(backlogs), sessions_(sessions),
+        jobs_(jobs), walks_(walks), groups_(groups), overflows_(overflows), cutoffs_(cutoffs) {}
 
   void offer(Session& session, RunForms& forms, const Offer& offer, const AckToken& token,
              Outcome& outcome) {

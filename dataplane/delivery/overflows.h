@@ -3,17 +3,12 @@
 
 #include <algorithm>
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/message/run.h"
 #include "dataplane/runtime/runtime.h"
 #include "dataplane/session/session.h"
 
 namespace switchyard {
-
-class Backlogs;
-class Commits;
-class Connections;
-class Cutoffs;
-class Receipts;
 
 class Overflows {
  public:
@@ -21,12 +16,8 @@ class Overflows {
 
   Overflows(Runtime& runtime, Commits& commits, Receipts& receipts, Connections& connections,
             Backlogs& backlogs, Cutoffs& cutoffs)
-      : runtime_(runtime),
-        commits_(commits),
-        receipts_(receipts),
-        connections_(connections),
-        backlogs_(backlogs),
-        cutoffs_(cutoffs) {}
+      : runtime_(runtime), commits_(commits), receipts_(receipts), connections_(connections),
+        backlogs_(backlogs), cutoffs_(cutoffs) {}
 
   // What one queue may hold now. It is never more than the memory that is still free, so as that
   // runs out the largest queues overflow first, and some always remains for the small ones.

@@ -9,21 +9,11 @@
 #include <deque>
 #include <set>
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/retained/records.h"
 #include "dataplane/session/route_table.h"
 
 namespace switchyard {
-
-class Backlogs;
-class Commits;
-class Connections;
-class Cutoffs;
-class Outbound;
-class Overflows;
-class Runtime;
-class Sessions;
-class SubscribeJobs;
-class Subscriptions;
 
 class RetainedWalks {
  public:
@@ -38,17 +28,9 @@ class RetainedWalks {
   RetainedWalks(Runtime& runtime, Commits& commits, Connections& connections, RouteTable& routes,
                 Backlogs& backlogs, Sessions& sessions, Subscriptions& subscriptions,
                 SubscribeJobs& jobs, Overflows& overflows, Cutoffs& cutoffs, Outbound& outbound)
-      : runtime_(runtime),
-        commits_(commits),
-        connections_(connections),
-        routes_(routes),
-        backlogs_(backlogs),
-        sessions_(sessions),
-        subscriptions_(subscriptions),
-        jobs_(jobs),
-        overflows_(overflows),
-        cutoffs_(cutoffs),
-        outbound_(outbound) {}
+      : runtime_(runtime), commits_(commits), connections_(connections), routes_(routes),
+        backlogs_(backlogs), sessions_(sessions), subscriptions_(subscriptions), jobs_(jobs),
+        overflows_(overflows), cutoffs_(cutoffs), outbound_(outbound) {}
 
   Step advance(Session& session, SubscribeJob& job);
   void deliver(Session& session, SubscribeJob& job);

@@ -2,13 +2,11 @@
 // thread only.
 #pragma once
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/stream_consumers.h"
 #include "dataplane/persistence/state_log.h"
 
 namespace switchyard {
-
-class Commits;
-class Cutoffs;
 
 class SessionLog {
  public:
@@ -16,9 +14,7 @@ class SessionLog {
 
   SessionLog(Commits& commits, StateLog& state_log, StreamConsumers* const& stream_consumers,
              Cutoffs& cutoffs)
-      : commits_(commits),
-        state_log_(state_log),
-        stream_consumers_(stream_consumers),
+      : commits_(commits), state_log_(state_log), stream_consumers_(stream_consumers),
         cutoffs_(cutoffs) {}
 
   // From now on, what becomes of the session's deliveries is passed to whoever has them in custody.

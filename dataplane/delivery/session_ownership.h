@@ -2,13 +2,12 @@
 // that stands alone has none. One shard's thread only.
 #pragma once
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/mqtt/decode.h"
 #include "dataplane/session/run_forms.h"
 #include "dataplane/session/session.h"
 
 namespace switchyard {
-
-struct Offer;
 
 class SessionOwnership {
  public:

@@ -6,22 +6,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/session_log.h"
 #include "dataplane/durable/estate.h"
 #include "dataplane/session/route_table.h"
 
 namespace switchyard {
-
-class Authorizer;
-class BacklogLogs;
-class Backlogs;
-class Cutoffs;
-class Orphans;
-class RetainedWalks;
-class Runtime;
-class Sessions;
-class SubscribeJobs;
-class Subscriptions;
 
 class SessionRecovery {
  public:
@@ -29,18 +19,9 @@ class SessionRecovery {
                   RouteTable& routes, SessionLog& session_log, Backlogs& backlogs, Orphans& orphans,
                   Authorizer& authorizer, Sessions& sessions, Subscriptions& subscriptions,
                   SubscribeJobs& jobs, RetainedWalks& walks, Cutoffs& cutoffs)
-      : runtime_(runtime),
-        state_log_(state_log),
-        backlog_logs_(backlog_logs),
-        routes_(routes),
-        session_log_(session_log),
-        backlogs_(backlogs),
-        orphans_(orphans),
-        authorizer_(authorizer),
-        sessions_(sessions),
-        subscriptions_(subscriptions),
-        jobs_(jobs),
-        walks_(walks),
+      : runtime_(runtime), state_log_(state_log), backlog_logs_(backlog_logs), routes_(routes),
+        session_log_(session_log), backlogs_(backlogs), orphans_(orphans), authorizer_(authorizer),
+        sessions_(sessions), subscriptions_(subscriptions), jobs_(jobs), walks_(walks),
         cutoffs_(cutoffs) {}
 
   void restore(const durable::State& state);

@@ -1,25 +1,12 @@
 // The life of a session: takeover, resumption, its will and its expiry. One shard's thread only.
 #pragma once
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/session_log.h"
 #include "dataplane/routing/publisher.h"
 #include "dataplane/session/recent.h"
 
 namespace switchyard {
-
-class Authorizer;
-class Commits;
-class Connections;
-class Groups;
-class Outbound;
-class Overflows;
-class PublishPolicy;
-class Quarantine;
-class Router;
-class Runtime;
-class StateLog;
-class Subscriptions;
-class TransactionalOutbox;
 
 inline Publisher publisher_of(const Session& session, PublishSource source) {
   return {source, &session.acl, session.client_id.bytes(), session.keeps_to_one_partition};
@@ -38,22 +25,11 @@ class Sessions {
            StreamConsumers* const& stream_consumers, Recent& recent, SessionLog& session_log,
            TransactionalOutbox& transactions, Authorizer& authorizer, Subscriptions& subscriptions,
            Groups& groups, Overflows& overflows, Outbound& outbound)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        quarantine_(quarantine),
-        policy_(policy),
-        router_(router),
-        connections_(connections),
-        stream_consumers_(stream_consumers),
-        recent_(recent),
-        session_log_(session_log),
-        transactions_(transactions),
-        authorizer_(authorizer),
-        subscriptions_(subscriptions),
-        groups_(groups),
-        overflows_(overflows),
-        outbound_(outbound) {}
+      : runtime_(runtime), commits_(commits), state_log_(state_log), quarantine_(quarantine),
+        policy_(policy), router_(router), connections_(connections),
+        stream_consumers_(stream_consumers), recent_(recent), session_log_(session_log),
+        transactions_(transactions), authorizer_(authorizer), subscriptions_(subscriptions),
+        groups_(groups), overflows_(overflows), outbound_(outbound) {}
 
   static SessionId id_of(const Session& session) { return Slab<Session>::id_of(session); }
   Session* find(SessionId id) { return slab_.find(id); }

@@ -5,21 +5,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/session_log.h"
 #include "dataplane/routing/forwarding.h"
 #include "dataplane/session/route_table.h"
 
 namespace switchyard {
-
-class Backlogs;
-class Commits;
-class Connections;
-class Outbound;
-class RetainedWalks;
-class Runtime;
-class Sender;
-class Sessions;
-class StateLog;
 
 class SubscribeJobs {
  public:
@@ -28,19 +19,10 @@ class SubscribeJobs {
                 StreamConsumers* const& stream_consumers, RouteTable& routes,
                 SessionLog& session_log, Backlogs& backlogs, Sessions& sessions,
                 RetainedWalks& walks, Outbound& outbound)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        forwarding_(forwarding),
-        connections_(connections),
-        sender_(sender),
-        stream_consumers_(stream_consumers),
-        routes_(routes),
-        session_log_(session_log),
-        backlogs_(backlogs),
-        sessions_(sessions),
-        walks_(walks),
-        outbound_(outbound) {}
+      : runtime_(runtime), commits_(commits), state_log_(state_log), forwarding_(forwarding),
+        connections_(connections), sender_(sender), stream_consumers_(stream_consumers),
+        routes_(routes), session_log_(session_log), backlogs_(backlogs), sessions_(sessions),
+        walks_(walks), outbound_(outbound) {}
 
   bool has_room(const Session& session) const;
   // The job that a SUBSCRIBE received now belongs to.

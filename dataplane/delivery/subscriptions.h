@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/session_log.h"
 #include "dataplane/mqtt/decode.h"
 #include "dataplane/routing/forwarding.h"
@@ -15,31 +16,15 @@
 
 namespace switchyard {
 
-class Commits;
-class Cutoffs;
-class Groups;
-class Runtime;
-class Sessions;
-class StateLog;
-class SubscribeJobs;
-
 class Subscriptions {
  public:
   Subscriptions(Runtime& runtime, Commits& commits, StateLog& state_log,
                 Forwarding* const& forwarding, StreamConsumers* const& stream_consumers,
                 RouteTable& routes, Recent& recent, SessionLog& session_log, Sessions& sessions,
                 SubscribeJobs& jobs, Groups& groups, Cutoffs& cutoffs)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        forwarding_(forwarding),
-        stream_consumers_(stream_consumers),
-        routes_(routes),
-        recent_(recent),
-        session_log_(session_log),
-        sessions_(sessions),
-        jobs_(jobs),
-        groups_(groups),
+      : runtime_(runtime), commits_(commits), state_log_(state_log), forwarding_(forwarding),
+        stream_consumers_(stream_consumers), routes_(routes), recent_(recent),
+        session_log_(session_log), sessions_(sessions), jobs_(jobs), groups_(groups),
         cutoffs_(cutoffs) {}
 
   // It adds the work of checking the ACL to `steps`.

@@ -1,12 +1,10 @@
 // Slows a client to its profile's rate of publishes, by holding it. One shard's thread only.
 #pragma once
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/session/session.h"
 
 namespace switchyard {
-
-class Runtime;
-class Sessions;
 
 class Throttles {
  public:

@@ -8,6 +8,7 @@
 
 #include <deque>
 
+#include "dataplane/delivery/fwd.h"
 #include "dataplane/durable/estate.h"
 #include "dataplane/message/author.h"
 #include "dataplane/message/run.h"
@@ -16,25 +17,12 @@
 
 namespace switchyard {
 
-class Authors;
-class Commits;
-class Groups;
-class Router;
-class Runtime;
-class Sessions;
-class StateLog;
-
 class TransactionalOutbox final : public AckCollector {
  public:
   TransactionalOutbox(Runtime& runtime, Commits& commits, StateLog& state_log, Authors& authors,
                       Router& router, Sessions& sessions, Groups& groups)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        authors_(authors),
-        router_(router),
-        sessions_(sessions),
-        groups_(groups) {}
+      : runtime_(runtime), commits_(commits), state_log_(state_log), authors_(authors),
+        router_(router), sessions_(sessions), groups_(groups) {}
 
   // A persistent client's QoS 2 message, or any that must stay behind one. `answer` is owed one
   // result if it awaits any.

@@ -45,8 +45,7 @@ constexpr Diagnosis kDiagnoses[] = {
 }  // namespace
 
 Transcript::Transcript()
-    : file_(memfd_create("dpdk", MFD_CLOEXEC)),
-      output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)),
+    : file_(memfd_create("dpdk", MFD_CLOEXEC)), output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)),
       errors_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) {
   std::fflush(nullptr);
   dup2(file_.get(), STDOUT_FILENO);

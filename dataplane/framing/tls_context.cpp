@@ -202,8 +202,7 @@ Result<TlsContext::Shared> TlsContext::for_node(std::string_view secret, bool is
 
 TlsContext::TlsContext(bool is_server, bool names_users)
     : native_(SSL_CTX_new(is_server ? TLS_server_method() : TLS_client_method())),
-      is_server_(is_server),
-      names_users_(names_users) {}
+      is_server_(is_server), names_users_(names_users) {}
 
 TlsContext::~TlsContext() { SSL_CTX_free(native_); }
 

@@ -33,12 +33,8 @@ Reading reading_below(const Channel& channel) {
 
 LayeredTransport::LayeredTransport(std::unique_ptr<io::Transport> below, Commons& commons,
                                    std::size_t shard, const Clock& clock, const Pacing& pacing)
-    : below_(std::move(below)),
-      commons_(commons),
-      refusals_(commons.refusals(shard)),
-      clock_(clock),
-      handshake_budget_(pacing.budget),
-      line_(pacing) {}
+    : below_(std::move(below)), commons_(commons), refusals_(commons.refusals(shard)),
+      clock_(clock), handshake_budget_(pacing.budget), line_(pacing) {}
 
 std::span<const io::Event> LayeredTransport::poll(Duration wait) {
   events_.clear();

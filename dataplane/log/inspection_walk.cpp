@@ -13,13 +13,9 @@ constexpr std::uint64_t kShortestSegment = sizeof(Preamble) + sizeof(FrameHeader
 
 LogWalk::LogWalk(io::Folder& folder, const Name& name, const Testimony& said,
                  const SegmentHeads& heads, Inspection& inspection)
-    : folder_(folder),
-      inspection_(inspection),
-      findings_before_(inspection.findings.size()),
+    : folder_(folder), inspection_(inspection), findings_before_(inspection.findings.size()),
       is_marked_(said.mark.has_value()),
-      mark_(said.mark.value_or(entry::Mark{name})),
-      salvage_{{name}},
-      at_(mark_.start),
+      mark_(said.mark.value_or(entry::Mark{name})), salvage_{{name}}, at_(mark_.start),
       committed_(mark_.synced.position) {
   for (const auto& [position, head] : heads) {
     if (position >= at_.position) view_of(position).set_file_size(head.size);

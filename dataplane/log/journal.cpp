@@ -13,13 +13,8 @@ void add_entry(Buffer& frame, const Entry& entry) {
 }  // namespace
 
 Journal::Journal(Storage& storage, JournalFile file, std::uint64_t size)
-    : storage_(storage),
-      jobs_(storage.pool_, Job::Owner::journal, kMostJobs),
-      file_(file),
-      position_(size),
-      frames_(size != 0 ? 1 : 0),
-      prepared_{size, 0},
-      has_checkpoint_(size != 0),
+    : storage_(storage), jobs_(storage.pool_, Job::Owner::journal, kMostJobs), file_(file),
+      position_(size), frames_(size != 0 ? 1 : 0), prepared_{size, 0}, has_checkpoint_(size != 0),
       is_stuck_(size == 0) {}
 
 bool Journal::has_overrun() const {

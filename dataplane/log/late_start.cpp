@@ -6,9 +6,7 @@
 namespace switchyard::log {
 
 LateStart::LateStart(Storage& storage, std::shared_ptr<UnfinishedStart> shared, bool is_first_shard)
-    : storage_(storage),
-      shared_(std::move(shared)),
-      is_first_shard_(is_first_shard),
+    : storage_(storage), shared_(std::move(shared)), is_first_shard_(is_first_shard),
       job_(storage.pool_, Job::Owner::late_start) {
   if (is_first_shard_) leftovers_ = shared_->old_journals;
   for (const auto& [name, log] : storage_.logs_) {

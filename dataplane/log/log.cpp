@@ -5,11 +5,8 @@
 namespace switchyard::log {
 
 Log::Log(Pool& pool, Extent extent)
-    : extent_(std::move(extent)),
-      committed_(extent_.end),
-      written_(extent_.end),
-      synced_(extent_.end),
-      tail_(pool) {
+    : extent_(std::move(extent)), committed_(extent_.end), written_(extent_.end),
+      synced_(extent_.end), tail_(pool) {
   if (const auto unwritten = std::exchange(extent_.unwritten, nullptr)) {
     written_ = synced_ = unwritten->from;
     tail_.append(unwritten->bytes);

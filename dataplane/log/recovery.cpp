@@ -10,12 +10,8 @@ namespace {
 class LogRecovery {
  public:
   LogRecovery(Steps& steps, const entry::Mark& mark, SegmentHeads files, Recovered& recovered)
-      : steps_(steps),
-        mark_(mark),
-        files_(std::move(files)),
-        recovered_(recovered),
-        extent_{mark.log, {}, mark.synced},
-        committed_(mark.synced.position),
+      : steps_(steps), mark_(mark), files_(std::move(files)),
+        recovered_(recovered), extent_{mark.log, {}, mark.synced}, committed_(mark.synced.position),
         written_(mark.synced) {}
 
   // Adds to `needed` the pieces that the log's own files may lack. It changes no file.

@@ -23,12 +23,8 @@ bool may_pass(const Job& job) {
 
 Storage::Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance,
                  FrameCheck check)
-    : disk_(disk),
-      pool_(pool),
-      tuning_(tuning),
-      folder_path_(std::move(inheritance.folder_path)),
-      shards_(inheritance.shards),
-      check_(check),
+    : disk_(disk), pool_(pool), tuning_(tuning), folder_path_(std::move(inheritance.folder_path)),
+      shards_(inheritance.shards), check_(check),
       journal_(*this, inheritance.journal, inheritance.journal_size) {
   for (Extent& extent : inheritance.logs) {
     const auto log = std::make_shared<Log>(pool, std::move(extent));

@@ -19,26 +19,12 @@ auto hand(Duty& duty, Bytes whole, const From&... from) {
 }  // namespace
 
 Agent::Agent(Shard& shard, Commons& shared, std::shared_ptr<const Chart> chart)
-    : commons(shared),
-      self(shared.self),
-      switchboard(*this, shard),
-      announcements(*this, shard),
-      interests(*this, shard),
-      crossings(*this, shard),
-      arrivals(*this, shard),
-      repairs(*this, shard),
-      claims(*this, shard),
-      departures(*this, shard),
-      adoptions(*this, shard),
-      shedding(*this, shard),
-      producers(*this, shard),
-      replicas(*this, shard),
-      scrubber(*this, shard),
-      fetches(*this, shard),
-      seats(*this, shard),
-      figures(*this, shard),
-      shard_(shard),
-      chart_(std::move(chart)) {
+    : commons(shared), self(shared.self), switchboard(*this, shard), announcements(*this, shard),
+      interests(*this, shard), crossings(*this, shard), arrivals(*this, shard),
+      repairs(*this, shard), claims(*this, shard), departures(*this, shard),
+      adoptions(*this, shard), shedding(*this, shard), producers(*this, shard),
+      replicas(*this, shard), scrubber(*this, shard), fetches(*this, shard), seats(*this, shard),
+      figures(*this, shard), shard_(shard), chart_(std::move(chart)) {
   shard.runtime.set_timer(timer_, TimerKind::peers, 0, shard.runtime.now + kTickPeriod);
   shard.runtime.set_timer_handler(TimerKind::peers, [this](std::uint32_t) { on_timer(); });
   shard.runtime.inbox.set_handler(record::Kind::peers,

@@ -10,10 +10,7 @@ class Follower {
  public:
   Follower(Agent& agent, Replica& replica, const Caller& leader, const frame::Lead& lead,
            Bytes lineage)
-      : agent_(agent),
-        replica_(replica),
-        leader_(leader),
-        lead_(lead),
+      : agent_(agent), replica_(replica), leader_(leader), lead_(lead),
         lineage_(*cluster::Lineage::decode(lineage)) {}
 
   bool follows(const Caller& leader, frame::Term term) const {

@@ -8,14 +8,9 @@
 namespace switchyard::node {
 
 Leader::Leader(Agent& agent, Replica& replica)
-    : agent_(agent),
-      shard_(replica.shard),
-      replica_(replica),
-      epoch_(replica.assignment.epoch),
-      epoch_start_(replica.log.end()),
-      waiters_(shard_.runtime.pool),
-      last_connected_(shard_.runtime.now),
-      edition_(std::uint64_t{epoch_} << 32 | 1),
+    : agent_(agent), shard_(replica.shard), replica_(replica), epoch_(replica.assignment.epoch),
+      epoch_start_(replica.log.end()), waiters_(shard_.runtime.pool),
+      last_connected_(shard_.runtime.now), edition_(std::uint64_t{epoch_} << 32 | 1),
       last_edition_(edition_) {
   log::Log& log = replica.log;
   log.seal();

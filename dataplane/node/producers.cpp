@@ -15,8 +15,7 @@ constexpr mqtt::Fault kNoLeader{
 }  // namespace
 
 Producers::Producers(Agent& agent, Shard& shard)
-    : agent_(agent),
-      shard_(shard),
+    : agent_(agent), shard_(shard),
       id_(hash_of(bytes_of(shard.runtime.number_in_cluster()), agent.commons.incarnation)) {}
 
 Producers::Producer& Producers::producer_of(Unit unit) {

@@ -52,9 +52,7 @@ struct Replica {
   }
 
   Replica(Shard& its_shard, Unit its_unit)
-      : shard(its_shard),
-        unit(its_unit),
-        log(shard.persistence.commits.storage.open(unit.log())),
+      : shard(its_shard), unit(its_unit), log(shard.persistence.commits.storage.open(unit.log())),
         lineage(cluster::Lineage::decode(shard.persistence.metadata.find(note_key_of(unit)))
                     .value_or(cluster::Lineage())) {
     forget_positions();

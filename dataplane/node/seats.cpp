@@ -7,8 +7,7 @@ namespace switchyard::node {
 using Is = record::Standing::Is;
 
 Seats::Seats(Agent& agent, Shard& shard)
-    : agent_(agent),
-      shard_(shard),
+    : agent_(agent), shard_(shard),
       last_number_(static_cast<std::uint32_t>(
           hash_of(bytes_of(shard.runtime.number_in_cluster()), agent.commons.incarnation))) {}
 

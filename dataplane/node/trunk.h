@@ -11,9 +11,7 @@ namespace switchyard::node {
 class Trunk {
  public:
   Trunk(Shard& shard, io::Handle handle, const Greeting& greeting)
-      : far_end(greeting),
-        last_heard(shard.runtime.now),
-        shard_(shard),
+      : far_end(greeting), last_heard(shard.runtime.now), shard_(shard),
         connection_(shard.network.connections.open_peer(handle)) {}
 
   Connection& connection() const { return connection_; }

@@ -21,10 +21,8 @@ log::Tuning tuning_for(const Runtime& runtime) {
 Commits::Commits(Runtime& runtime, io::Disk& disk, log::Inheritance inheritance,
                  log::FrameCheck check)
     : storage(disk, runtime.pool, tuning_for(runtime), std::move(inheritance), check),
-      runtime_(runtime),
-      waits_(runtime.fabric.settings.fsync == Fsync::always),
-      results_(runtime.pool),
-      completions_(runtime.pool) {
+      runtime_(runtime), waits_(runtime.fabric.settings.fsync == Fsync::always),
+      results_(runtime.pool), completions_(runtime.pool) {
   storage.set_time(runtime.wall_of(runtime.now));
 }
 

@@ -6,12 +6,11 @@
 
 #include "dataplane/base/ring.h"
 #include "dataplane/log/storage.h"
+#include "dataplane/persistence/fwd.h"
 #include "dataplane/runtime/ack_token.h"
 #include "dataplane/runtime/causes.h"
 
 namespace switchyard {
-
-class Runtime;
 
 inline constexpr mqtt::Fault kDiskFault{mqtt::Reason::quota_exceeded,
                                         "the broker's disk is full or has failed"};

@@ -8,10 +8,8 @@ PersistenceModule::PersistenceModule(Runtime& runtime, io::Disk& disk, durable::
                                      log::FrameCheck check)
     : commits(runtime, disk, std::move(share.storage), check),
       state_log(runtime, commits.storage, share.state_log, commits.storage.run()),
-      metadata(state_log, std::move(share.state.metadata)),
-      receipts(runtime, state_log),
-      snapshots(runtime, commits, state_log),
-      recovery(runtime, commits, state_log, snapshots) {
+      metadata(state_log, std::move(share.state.metadata)), receipts(runtime, state_log),
+      snapshots(runtime, commits, state_log), recovery(runtime, commits, state_log, snapshots) {
   runtime.tasks.context.add(commits, recovery);
 
   runtime.hooks.add({

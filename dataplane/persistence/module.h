@@ -10,8 +10,6 @@
 
 namespace switchyard {
 
-class Runtime;
-
 struct PersistenceModule {
   PersistenceModule(Runtime& runtime, io::Disk& disk, durable::Share& share, log::FrameCheck check);
 

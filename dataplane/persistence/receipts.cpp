@@ -6,8 +6,7 @@
 namespace switchyard {
 
 Receipts::Receipts(Runtime& runtime, StateLog& state_log)
-    : runtime_(runtime),
-      state_log_(state_log),
+    : runtime_(runtime), state_log_(state_log),
       first_of_run_(state_log.next_serial() & ~(durable::first_serial(1, 0) - 1)) {}
 
 void Receipts::write(const AckToken& token, durable::Recipient recipient) {

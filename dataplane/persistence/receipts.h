@@ -8,12 +8,10 @@
 #include <memory>
 
 #include "dataplane/durable/estate.h"
+#include "dataplane/persistence/fwd.h"
 #include "dataplane/runtime/ack_token.h"
 
 namespace switchyard {
-
-class Runtime;
-class StateLog;
 
 class Receipts {
  public:

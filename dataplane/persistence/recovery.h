@@ -5,15 +5,11 @@
 #include <unordered_map>
 
 #include "dataplane/durable/estate.h"
+#include "dataplane/persistence/fwd.h"
 #include "dataplane/runtime/hook_list.h"
 #include "dataplane/runtime/task.h"
 
 namespace switchyard {
-
-class Commits;
-class Runtime;
-class Snapshots;
-class StateLog;
 
 // A module's part in a start. The steps run in this order, each for every module before the next.
 struct RecoveryHooks {

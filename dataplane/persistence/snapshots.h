@@ -9,12 +9,9 @@
 #include <vector>
 
 #include "dataplane/log/journal.h"
+#include "dataplane/persistence/fwd.h"
 
 namespace switchyard {
-
-class Commits;
-class Runtime;
-class StateLog;
 
 class Snapshots {
  public:

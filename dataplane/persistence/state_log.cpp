@@ -8,9 +8,7 @@ namespace stored = durable::record;
 
 StateLog::StateLog(Runtime& runtime, log::Storage& storage, const log::Name& name,
                    std::uint32_t run)
-    : runtime_(runtime),
-      storage_(storage),
-      log_(storage_.open(name)),
+    : runtime_(runtime), storage_(storage), log_(storage_.open(name)),
       last_serial_(durable::first_serial(run, runtime.index)) {
   log_.segment_bytes = runtime.fabric.settings.storage.lap_bytes / 4;
 }

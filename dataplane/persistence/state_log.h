@@ -5,10 +5,9 @@
 #include "dataplane/durable/state.h"
 #include "dataplane/log/storage.h"
 #include "dataplane/message/author.h"
+#include "dataplane/persistence/fwd.h"
 
 namespace switchyard {
-
-class Runtime;
 
 class StateLog {
  public:

@@ -5,10 +5,6 @@
 
 namespace switchyard {
 
-struct PersistenceModule;
-struct RoutingModule;
-class Runtime;
-
 struct RetainedModule {
   RetainedModule(Runtime& runtime, PersistenceModule& persistence, RoutingModule& routing);
 

@@ -25,13 +25,8 @@ RetainedStore store_for(Runtime& runtime) {
 
 Retained::Retained(Runtime& runtime, Commits& commits, StateLog& state_log, Receipts& receipts,
                    Forwarding* const& forwarding, Authors& authors)
-    : runtime_(runtime),
-      commits_(commits),
-      state_log_(state_log),
-      receipts_(receipts),
-      forwarding_(forwarding),
-      authors_(authors),
-      store_(store_for(runtime)),
+    : runtime_(runtime), commits_(commits), state_log_(state_log), receipts_(receipts),
+      forwarding_(forwarding), authors_(authors), store_(store_for(runtime)),
       unwritten_(runtime.pool, runtime.fabric.settings.seed) {}
 
 void Retained::keep(const Run& run, Routes routes, const Publisher& publisher,

@@ -9,17 +9,12 @@
 #include "dataplane/base/pooled.h"
 #include "dataplane/durable/records.h"
 #include "dataplane/durable/state.h"
+#include "dataplane/retained/fwd.h"
 #include "dataplane/retained/records.h"
 #include "dataplane/retained/retained_store.h"
 #include "dataplane/routing/forwarding.h"
 
 namespace switchyard {
-
-class Authors;
-class Commits;
-class Receipts;
-class Runtime;
-class StateLog;
 
 // What the views need to know of retained messages.
 class RetainedObserver {

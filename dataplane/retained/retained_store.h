@@ -21,9 +21,7 @@ class RetainedStore {
  public:
   // A removal is remembered for `removal_life`, in case an older value is still on its way.
   RetainedStore(Pool& pool, std::uint64_t seed, Duration removal_life = std::chrono::seconds(10))
-      : pool_(pool),
-        removal_life_(removal_life),
-        index_memory_(pool),
+      : pool_(pool), removal_life_(removal_life), index_memory_(pool),
         by_topic_(0, TextHasher{seed}) {}
 
   // How many topics have a value, those under $SYS apart.

@@ -5,11 +5,10 @@
 #include <string>
 
 #include "dataplane/access/acl_snapshot.h"
+#include "dataplane/routing/fwd.h"
 #include "dataplane/routing/publisher.h"
 
 namespace switchyard {
-
-class Runtime;
 
 class Authors {
  public:

@@ -7,9 +7,7 @@ namespace switchyard {
 
 RoutingModule::RoutingModule(Runtime& runtime, PersistenceModule& persistence,
                              ValidationModule& validating)
-    : sampler(runtime),
-      authors(runtime),
-      policy(runtime, validating.validation, authors),
+    : sampler(runtime), authors(runtime), policy(runtime, validating.validation, authors),
       router(runtime, persistence.receipts, forwarding, sampler, policy) {
   runtime.tasks.context.add(forwarding, sampler, policy, router);
 

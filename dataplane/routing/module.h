@@ -7,10 +7,6 @@
 
 namespace switchyard {
 
-struct PersistenceModule;
-class Runtime;
-struct ValidationModule;
-
 struct RoutingModule {
   RoutingModule(Runtime& runtime, PersistenceModule& persistence, ValidationModule& validating);
 

@@ -7,11 +7,10 @@
 #include <span>
 
 #include "dataplane/routing/authors.h"
+#include "dataplane/routing/fwd.h"
 #include "dataplane/validation/validation.h"
 
 namespace switchyard {
-
-class Runtime;
 
 enum class PublishRefusal : std::uint8_t {
   none,

@@ -7,6 +7,7 @@
 #include "dataplane/access/acl_context.h"
 #include "dataplane/base/bytes.h"
 #include "dataplane/message/author.h"
+#include "dataplane/routing/fwd.h"
 
 namespace switchyard {
 
@@ -25,8 +26,6 @@ enum class PublishSource : std::uint8_t {
   accepted,         // It has passed the policy before, and has waited since.
   reference_owner,  // A view's message that has passed, now on the shard that owns its topic.
 };
-
-struct CheckedPayload;
 
 struct Publisher {
   PublishSource source;

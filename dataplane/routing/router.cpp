@@ -26,12 +26,8 @@ bool goes_to_retained_set(const Run& run, const Publisher& publisher) {
 
 Router::Router(Runtime& runtime, Receipts& receipts, Forwarding* const& forwarding,
                Sampler& sampler, PublishPolicy& policy)
-    : runtime_(runtime),
-      receipts_(receipts),
-      forwarding_(forwarding),
-      sampler_(sampler),
-      policy_(policy),
-      matcher_(runtime.fabric.trie, runtime.index),
+    : runtime_(runtime), receipts_(receipts), forwarding_(forwarding), sampler_(sampler),
+      policy_(policy), matcher_(runtime.fabric.trie, runtime.index),
       last_serial_(std::uint64_t{runtime.number_in_cluster()} << 48 | first_count_of(runtime)) {}
 
 void Router::set_sink(RouteKind kind, Sink sink) {

@@ -8,14 +8,12 @@
 #include <vector>
 
 #include "dataplane/routing/forwarding.h"
+#include "dataplane/routing/fwd.h"
 #include "dataplane/routing/publish_batch.h"
 #include "dataplane/runtime/runtime.h"
 #include "matcher/matcher.h"
 
 namespace switchyard {
-
-class Receipts;
-class Sampler;
 
 namespace record {
 

@@ -14,8 +14,7 @@ constexpr std::size_t kSamplesADoubling = 128;
 }  // namespace
 
 Sampler::Sampler(Runtime& runtime)
-    : until_next_(runtime.fabric.settings.sampled_topics != 0 ? 1 : INT64_MAX),
-      runtime_(runtime),
+    : until_next_(runtime.fabric.settings.sampled_topics != 0 ? 1 : INT64_MAX), runtime_(runtime),
       table_(runtime.fabric.settings.sampled_topics, runtime.fabric.settings.seed, runtime.now),
       random_(hash_of(bytes_of(runtime.index), ~runtime.fabric.settings.seed)),
       since_(runtime.now) {}

@@ -4,10 +4,9 @@
 
 #include "dataplane/catalog/sample_table.h"
 #include "dataplane/message/run.h"
+#include "dataplane/routing/fwd.h"
 
 namespace switchyard {
-
-class Runtime;
 
 class Sampler {
  public:

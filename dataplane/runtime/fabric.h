@@ -28,8 +28,7 @@ class Fabric {
   struct Port {
     explicit Port(Fabric& fabric)
         : route_changes(doorbell, fabric.route_writer_doorbell),
-          notices(doorbell, fabric.logger_doorbell),
-          logins(doorbell, fabric.login_doorbell) {}
+          notices(doorbell, fabric.logger_doorbell), logins(doorbell, fabric.login_doorbell) {}
 
     Doorbell doorbell;
     Lane route_changes;

@@ -17,24 +17,13 @@ Duration lead_of(const Clock& clock) {
 }  // namespace
 
 Runtime::Runtime(Fabric& shared, ShardIndex number, const Clock& time)
-    : fabric(shared),
-      index(number),
-      clock(time),
-      doorbell(shared.port(number).doorbell),
-      stats(shared.port(number).stats),
-      acl_snapshot(shared.settings.acl_snapshot),
-      now(time.now()),
-      wall_lead(lead_of(time)),
-      pool(shared.settings.limits.max_memory_bytes / shared.shards()),
-      timers(now),
-      backpressure(number, stats, outbox),
-      outbox(shared, number, pool, backpressure),
-      inbox(shared, number),
-      notices(shared.port(number).notices, pool, stats, now),
-      barriers(shared.shards(), outbox),
-      aggregators(number, acks),
-      acks(number, turn, outbox, aggregators),
-      tasks(shared.port(number).tasks),
+    : fabric(shared), index(number), clock(time), doorbell(shared.port(number).doorbell),
+      stats(shared.port(number).stats), acl_snapshot(shared.settings.acl_snapshot), now(time.now()),
+      wall_lead(lead_of(time)), pool(shared.settings.limits.max_memory_bytes / shared.shards()),
+      timers(now), backpressure(number, stats, outbox), outbox(shared, number, pool, backpressure),
+      inbox(shared, number), notices(shared.port(number).notices, pool, stats, now),
+      barriers(shared.shards(), outbox), aggregators(number, acks),
+      acks(number, turn, outbox, aggregators), tasks(shared.port(number).tasks),
       matcher_(shared.trie, shared.shards() + number) {
   set_limits(shared.settings.limits);
   inbox.set_receiver<record::AckResult>(acks);

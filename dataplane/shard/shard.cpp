@@ -8,14 +8,10 @@ namespace switchyard {
 
 Shard::Shard(Fabric& fabric, ShardIndex index, io::Transport& its_transport, io::Disk& disk,
              const Clock& clock, durable::Share share)
-    : transport(its_transport),
-      runtime(fabric, index, clock),
-      persistence(runtime, disk, share, check_messages),
-      validating(runtime, persistence),
-      routing(runtime, persistence, validating),
-      network(runtime, transport, persistence),
-      backlog(runtime, persistence),
-      retaining(runtime, persistence, routing),
+    : transport(its_transport), runtime(fabric, index, clock),
+      persistence(runtime, disk, share, check_messages), validating(runtime, persistence),
+      routing(runtime, persistence, validating), network(runtime, transport, persistence),
+      backlog(runtime, persistence), retaining(runtime, persistence, routing),
       delivery(runtime, transport, persistence, validating, routing, network, backlog),
       streaming(runtime, persistence, routing, network, delivery),
       view_engine(runtime, persistence, validating, routing, retaining),

@@ -3,8 +3,7 @@
 namespace switchyard::stream {
 
 Entries::Entries(const log::Frame& frame)
-    : rest_(frame.is_gap() ? Bytes() : frame.body),
-      offset_(frame.header.offset),
+    : rest_(frame.is_gap() ? Bytes() : frame.body), offset_(frame.header.offset),
       time_(frame.header.time) {}
 
 bool Entries::next(Stored& message) {

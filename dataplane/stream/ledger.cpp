@@ -9,12 +9,8 @@ constexpr std::size_t kMinus = SIZE_MAX;
 }  // namespace
 
 Ledger::Ledger(Context& context, Consumers& consumers)
-    : payloads(context),
-      context_(context),
-      consumers_(consumers),
-      backoffs_(context),
-      chains_(context.pool, context.seed),
-      period_(context.now) {}
+    : payloads(context), context_(context), consumers_(consumers), backoffs_(context),
+      chains_(context.pool, context.seed), period_(context.now) {}
 
 Ledger::~Ledger() {
   while (!all_.empty()) remove(*all_.last());

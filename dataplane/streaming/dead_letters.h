@@ -5,25 +5,16 @@
 #include "dataplane/log/log.h"
 #include "dataplane/stream/dispatcher.h"
 #include "dataplane/stream/letters.h"
+#include "dataplane/streaming/fwd.h"
 
 namespace switchyard {
-
-class Commits;
-class PublishPolicy;
-class Recovery;
-class Runtime;
-class TransactionalOutbox;
 
 class DeadLetters {
  public:
   DeadLetters(Runtime& runtime, Commits& commits, Recovery& recovery, PublishPolicy& policy,
               TransactionalOutbox& transactions, stream::Dispatcher& dispatcher)
-      : runtime_(runtime),
-        commits_(commits),
-        recovery_(recovery),
-        policy_(policy),
-        transactions_(transactions),
-        dispatcher_(dispatcher) {}
+      : runtime_(runtime), commits_(commits), recovery_(recovery), policy_(policy),
+        transactions_(transactions), dispatcher_(dispatcher) {}
 
   // Null until there has been one.
   log::Log* log() const;

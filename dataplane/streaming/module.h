@@ -10,12 +10,6 @@
 
 namespace switchyard {
 
-struct ConnectionModule;
-struct DeliveryModule;
-struct PersistenceModule;
-struct RoutingModule;
-class Runtime;
-
 struct StreamingModule {
   StreamingModule(Runtime& runtime, PersistenceModule& persistence, RoutingModule& routing,
                   ConnectionModule& network, DeliveryModule& delivery);

@@ -8,16 +8,10 @@
 #include "dataplane/delivery/session_log.h"
 #include "dataplane/session/recent.h"
 #include "dataplane/session/route_table.h"
+#include "dataplane/streaming/fwd.h"
 #include "dataplane/streaming/replication.h"
 
 namespace switchyard {
-
-class Connections;
-class NamedSubscriptions;
-class Outbound;
-class Overflows;
-class Runtime;
-class Subscriptions;
 
 // One session's MQTT subscription to a named one.
 struct Seat {
@@ -36,16 +30,9 @@ class NamedConsumers final : public StreamConsumers {
   NamedConsumers(Runtime& runtime, Connections& connections, RouteTable& routes, Recent& recent,
                  SessionLog& session_log, Subscriptions& subscriptions, Overflows& overflows,
                  Outbound& outbound, Replication* const& replication, NamedSubscriptions& named)
-      : runtime_(runtime),
-        connections_(connections),
-        routes_(routes),
-        recent_(recent),
-        session_log_(session_log),
-        subscriptions_(subscriptions),
-        overflows_(overflows),
-        outbound_(outbound),
-        replication_(replication),
-        named_(named) {}
+      : runtime_(runtime), connections_(connections), routes_(routes), recent_(recent),
+        session_log_(session_log), subscriptions_(subscriptions), overflows_(overflows),
+        outbound_(outbound), replication_(replication), named_(named) {}
 
   mqtt::Fault check(const Session& session, Bytes filter) override;
   void add(Session& session, Route& route) override;

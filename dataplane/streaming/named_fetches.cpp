@@ -10,10 +10,7 @@ using Purpose = stream::Fetch::Purpose;
 
 NamedFetches::NamedFetches(Runtime& runtime, Commits& commits, Replication* const& replication,
                            NamedSubscriptions& named)
-    : runtime_(runtime),
-      commits_(commits),
-      replication_(replication),
-      named_(named),
+    : runtime_(runtime), commits_(commits), replication_(replication), named_(named),
       watches_(decltype(watches_)::allocator_type(runtime.pool)) {}
 
 log::Log* NamedFetches::log_for(const record::Fetch& asked) const {

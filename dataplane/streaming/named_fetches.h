@@ -7,13 +7,10 @@
 
 #include "dataplane/log/log.h"
 #include "dataplane/stream/pooled_map.h"
+#include "dataplane/streaming/fwd.h"
 #include "dataplane/streaming/replication.h"
 
 namespace switchyard {
-
-class Commits;
-class NamedSubscriptions;
-class Runtime;
 
 inline log::Name dead_letters_of(stream::SubscriptionId id) { return {id, 0, log::Kind::dead}; }
 

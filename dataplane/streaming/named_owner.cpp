@@ -35,12 +35,8 @@ NamedOwner::NamedOwner(Runtime& runtime, Commits& commits, StateLog& state_log,
     : dispatcher({runtime.pool, *this, std::move(stream), std::move(subscription),
                   stream::Scrambler{runtime.fabric.settings.seed}(state_log.take_serial()),
                   bounds_for(runtime.pool), runtime.now, runtime.wall_of(runtime.now)}),
-      letters(runtime, commits, recovery, policy, transactions, dispatcher),
-      runtime_(runtime),
-      commits_(commits),
-      metadata_(metadata),
-      replication_(replication),
-      named_(named) {
+      letters(runtime, commits, recovery, policy, transactions, dispatcher), runtime_(runtime),
+      commits_(commits), metadata_(metadata), replication_(replication), named_(named) {
   if (place != nullptr) dispatcher.restore(*place);
 }
 

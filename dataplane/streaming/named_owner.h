@@ -7,18 +7,11 @@
 #include "dataplane/base/timer_wheel.h"
 #include "dataplane/persistence/metadata_store.h"
 #include "dataplane/streaming/dead_letters.h"
+#include "dataplane/streaming/fwd.h"
 #include "dataplane/streaming/named_pulls.h"
 #include "dataplane/streaming/replication.h"
 
 namespace switchyard {
-
-class Commits;
-class NamedSubscriptions;
-class PublishPolicy;
-class Recovery;
-class Runtime;
-class StateLog;
-class TransactionalOutbox;
 
 class NamedOwner final : private stream::Outlet {
  public:

@@ -4,17 +4,10 @@
 #include <unordered_map>
 
 #include "dataplane/runtime/runtime.h"
+#include "dataplane/streaming/fwd.h"
 #include "dataplane/streaming/named_owner.h"
 
 namespace switchyard {
-
-class Commits;
-class NamedConsumers;
-class NamedFetches;
-class PublishPolicy;
-class Recovery;
-class StateLog;
-class TransactionalOutbox;
 
 class NamedSubscriptions {
  public:
@@ -22,16 +15,9 @@ class NamedSubscriptions {
                      MetadataStore& metadata, Recovery& recovery, PublishPolicy& policy,
                      TransactionalOutbox& transactions, Replication* const& replication,
                      NamedFetches& fetches, NamedConsumers& consumers)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        metadata_(metadata),
-        recovery_(recovery),
-        policy_(policy),
-        transactions_(transactions),
-        replication_(replication),
-        fetches_(fetches),
-        consumers_(consumers) {}
+      : runtime_(runtime), commits_(commits), state_log_(state_log), metadata_(metadata),
+        recovery_(recovery), policy_(policy), transactions_(transactions),
+        replication_(replication), fetches_(fetches), consumers_(consumers) {}
 
   // Call with the partitions' `install`, so that a growth is known before it has any message.
   void install(std::shared_ptr<const stream::Directory> directory);

@@ -7,13 +7,10 @@
 
 #include "dataplane/log/log.h"
 #include "dataplane/stream/directory.h"
+#include "dataplane/streaming/fwd.h"
 #include "dataplane/streaming/replication.h"
 
 namespace switchyard {
-
-class Commits;
-class Receipts;
-class Runtime;
 
 inline log::Name log_of(stream::StreamId id, std::uint32_t partition) {
   return {id, partition, log::Kind::partition};

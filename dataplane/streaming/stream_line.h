@@ -12,14 +12,10 @@
 #include "dataplane/routing/publisher.h"
 #include "dataplane/runtime/ack_token.h"
 #include "dataplane/stream/directory.h"
+#include "dataplane/streaming/fwd.h"
 #include "matcher/matcher.h"
 
 namespace switchyard {
-
-class Commits;
-class Receipts;
-class Runtime;
-class Streams;
 
 class StreamLine {
  public:

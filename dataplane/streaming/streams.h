@@ -8,12 +8,10 @@
 #include "dataplane/access/user.h"
 #include "dataplane/message/run.h"
 #include "dataplane/stream/directory.h"
+#include "dataplane/streaming/fwd.h"
 #include "dataplane/streaming/replication.h"
 
 namespace switchyard {
-
-class Partitions;
-class Runtime;
 
 class Streams {
  public:

@@ -17,12 +17,8 @@ std::optional<Count> class_of(const Connection& connection) {
 }  // namespace
 
 Stack::Stack(Device& device, Settings given, StackCounters& counts, Instant start)
-    : settings(std::move(given)),
-      counters(counts),
-      now(start),
-      pool(settings.memory_bytes),
-      interface(device, settings.attachment, counts),
-      connections(settings.hash_seed) {
+    : settings(std::move(given)), counters(counts), now(start), pool(settings.memory_bytes),
+      interface(device, settings.attachment, counts), connections(settings.hash_seed) {
   SWITCHYARD_ASSERT(settings.receive_window_bytes >> kOwnShift <= UINT16_MAX);
 }
 

@@ -12,12 +12,8 @@ constexpr std::size_t kLaneBytes = kMiB;
 }  // namespace
 
 Steering::Steering(SharedState& shared, std::uint16_t shard, Stack& stack, Device& device)
-    : shared_(shared),
-      shard_(shard),
-      stack_(stack),
-      device_(device),
-      forwards_(shared.settings.hash_seed),
-      spent_(shared.shards()) {
+    : shared_(shared), shard_(shard), stack_(stack), device_(device),
+      forwards_(shared.settings.hash_seed), spent_(shared.shards()) {
   for (std::uint16_t to = 0; to < shared.shards(); ++to)
     senders_.emplace_back(shared.lane(shard, to), stack.pool, kLaneBytes);
   stack.on_unlisted = [this](const Connection& connection) {

@@ -23,11 +23,9 @@ Bytes hint_for(Drop reason, const Frame& frame) {
 
 TcpTransport::TcpTransport(SharedState& shared, std::uint16_t shard, Device& device,
                            const Clock& clock)
-    : device_(device),
-      clock_(clock),
+    : device_(device), clock_(clock),
       stack_(device, shared.settings, shared.counters(shard), clock.now()),
-      steering_(shared, shard, stack_, device),
-      last_heard_(stack_.now) {
+      steering_(shared, shard, stack_, device), last_heard_(stack_.now) {
   if (shard == 0) stack_.interface.announce(stack_.now);
 }
 

@@ -6,8 +6,7 @@
 namespace switchyard {
 
 ValidationModule::ValidationModule(Runtime& runtime, PersistenceModule& persistence)
-    : validation(runtime),
-      payload_checks(runtime, validation),
+    : validation(runtime), payload_checks(runtime, validation),
       quarantine(runtime, persistence.commits, persistence.state_log) {
   runtime.tasks.context.add(validation, payload_checks, quarantine);
 

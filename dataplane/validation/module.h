@@ -7,9 +7,6 @@
 
 namespace switchyard {
 
-struct PersistenceModule;
-class Runtime;
-
 struct ValidationModule {
   ValidationModule(Runtime& runtime, PersistenceModule& persistence);
 

@@ -8,11 +8,10 @@
 
 #include "dataplane/catalog/schema/schema.h"
 #include "dataplane/mqtt/decode.h"
+#include "dataplane/validation/fwd.h"
 #include "dataplane/validation/validation.h"
 
 namespace switchyard {
-
-class Runtime;
 
 // The work of checking and routing is counted in steps of a few nanoseconds.
 inline constexpr std::size_t kStepsATurn = 500'000;

@@ -14,12 +14,9 @@
 #include "dataplane/log/storage.h"
 #include "dataplane/mqtt/publish.h"
 #include "dataplane/runtime/ack_token.h"
+#include "dataplane/validation/fwd.h"
 
 namespace switchyard {
-
-class Commits;
-class Runtime;
-class StateLog;
 
 class Quarantine {
  public:

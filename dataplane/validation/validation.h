@@ -10,10 +10,9 @@
 #include "dataplane/catalog/reports.h"
 #include "dataplane/message/run.h"
 #include "dataplane/runtime/route_address.h"
+#include "dataplane/validation/fwd.h"
 
 namespace switchyard {
-
-class Runtime;
 
 // The outcome of a check that was made ahead of time. See `PayloadChecks`.
 struct CheckedPayload {

@@ -12,14 +12,8 @@ namespace switchyard {
 ClaimRecords::ClaimRecords(Runtime& runtime, Commits& commits, StateLog& state_log,
                            Authors& authors, Retained& retained, Views& views,
                            References& references)
-    : runtime_(runtime),
-      commits_(commits),
-      state_log_(state_log),
-      authors_(authors),
-      retained_(retained),
-      views_(views),
-      references_(references),
-      kept_(runtime.pool),
+    : runtime_(runtime), commits_(commits), state_log_(state_log), authors_(authors),
+      retained_(retained), views_(views), references_(references), kept_(runtime.pool),
       repeated_bytes_(runtime.pool) {}
 
 ClaimRecords::Changes& ClaimRecords::open(const Shared& provenance, const AckToken& parent,

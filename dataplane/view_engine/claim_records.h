@@ -10,17 +10,10 @@
 #include <vector>
 
 #include "dataplane/durable/state.h"
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/view_state.h"
 
 namespace switchyard {
-
-class Authors;
-class Commits;
-class References;
-class Retained;
-class Runtime;
-class StateLog;
-class Views;
 
 class ClaimRecords {
  public:

@@ -16,14 +16,8 @@ namespace switchyard {
 DelayRecords::DelayRecords(Runtime& runtime, Commits& commits, StateLog& state_log,
                            Authors& authors, Views& views, ViewDelays& view_delays,
                            ViewThrottles& view_throttles)
-    : runtime_(runtime),
-      commits_(commits),
-      state_log_(state_log),
-      authors_(authors),
-      views_(views),
-      view_delays_(view_delays),
-      view_throttles_(view_throttles),
-      kept_(runtime.pool) {}
+    : runtime_(runtime), commits_(commits), state_log_(state_log), authors_(authors), views_(views),
+      view_delays_(view_delays), view_throttles_(view_throttles), kept_(runtime.pool) {}
 
 void DelayRecords::write(const KeptItems::value_type& kept) {
   StateLog& state_log = state_log_;

@@ -5,17 +5,10 @@
 #include <functional>
 
 #include "dataplane/durable/state.h"
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/view_state.h"
 
 namespace switchyard {
-
-class Authors;
-class Commits;
-class Runtime;
-class StateLog;
-class ViewDelays;
-class ViewThrottles;
-class Views;
 
 class DelayRecords {
  public:

@@ -14,12 +14,6 @@
 
 namespace switchyard {
 
-struct PersistenceModule;
-struct RetainedModule;
-struct RoutingModule;
-class Runtime;
-struct ValidationModule;
-
 struct ViewModule {
   ViewModule(Runtime& runtime, PersistenceModule& persistence, ValidationModule& validating,
              RoutingModule& routing, RetainedModule& retaining);

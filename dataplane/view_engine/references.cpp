@@ -20,18 +20,10 @@ constexpr std::size_t kReferenceBytes = 768;
 References::References(Runtime& runtime, Commits& commits, Recovery& recovery, Authors& authors,
                        Router& router, Retained& retained, Views& views, ViewOutput& view_output,
                        ViewThrottles& view_throttles, ClaimRecords& claim_records)
-    : runtime_(runtime),
-      commits_(commits),
-      recovery_(recovery),
-      authors_(authors),
-      router_(router),
-      retained_(retained),
-      views_(views),
-      view_output_(view_output),
-      view_throttles_(view_throttles),
-      claim_records_(claim_records),
-      references_(runtime.pool, runtime.fabric.settings.seed),
-      line_(runtime.pool),
+    : runtime_(runtime), commits_(commits), recovery_(recovery), authors_(authors), router_(router),
+      retained_(retained), views_(views), view_output_(view_output),
+      view_throttles_(view_throttles), claim_records_(claim_records),
+      references_(runtime.pool, runtime.fabric.settings.seed), line_(runtime.pool),
       refused_(runtime.pool) {}
 
 void References::count(views::ViewId view, views::Skip skip) {

@@ -13,19 +13,10 @@
 #include <span>
 
 #include "dataplane/view_engine/claim_records.h"
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/records.h"
 
 namespace switchyard {
-
-class Authors;
-class Commits;
-class Recovery;
-class Retained;
-class Router;
-class Runtime;
-class ViewOutput;
-class ViewThrottles;
-class Views;
 
 class References {
  public:

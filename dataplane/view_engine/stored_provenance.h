@@ -2,12 +2,10 @@
 #pragma once
 
 #include "dataplane/durable/state.h"
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/view_state.h"
 
 namespace switchyard {
-
-class Authors;
-class StateLog;
 
 // Of the message that was written last.
 void write_provenance(StateLog& state_log, const Provenance& provenance);

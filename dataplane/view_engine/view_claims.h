@@ -5,13 +5,11 @@
 
 #include <string>
 
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/view_output.h"
 #include "dataplane/view_engine/view_state.h"
 
 namespace switchyard {
-
-class Runtime;
-class Views;
 
 class ViewClaims {
  public:

@@ -5,22 +5,15 @@
 #pragma once
 
 #include "dataplane/view_engine/delay_records.h"
+#include "dataplane/view_engine/fwd.h"
 
 namespace switchyard {
-
-class Retained;
-class Runtime;
-class ViewQueue;
-class Views;
 
 class ViewDelays {
  public:
   ViewDelays(Runtime& runtime, Retained& retained, Views& views, ViewQueue& view_queue,
              DelayRecords& delay_records)
-      : runtime_(runtime),
-        retained_(retained),
-        views_(views),
-        view_queue_(view_queue),
+      : runtime_(runtime), retained_(retained), views_(views), view_queue_(view_queue),
         delay_records_(delay_records) {}
 
   // `input` is one message. If `token` awaits results, the message is stored or refused, and the

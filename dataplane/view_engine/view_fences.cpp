@@ -6,9 +6,7 @@
 namespace switchyard {
 
 ViewFences::ViewFences(Runtime& runtime, ViewQueue& view_queue)
-    : runtime_(runtime),
-      view_queue_(view_queue),
-      wanted_by_(runtime.fabric.shards()),
+    : runtime_(runtime), view_queue_(view_queue), wanted_by_(runtime.fabric.shards()),
       passed_on_(runtime.fabric.shards()) {}
 
 Fence ViewFences::request(ShardIndex owner) {

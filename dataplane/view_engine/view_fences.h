@@ -9,12 +9,10 @@
 
 #include <vector>
 
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/records.h"
 
 namespace switchyard {
-
-class Runtime;
-class ViewQueue;
 
 class ViewFences {
  public:

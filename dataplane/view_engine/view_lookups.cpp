@@ -11,9 +11,8 @@ constexpr std::size_t kMostAnswerBytes = 256 * kKiB;
 }  // namespace
 
 ViewLookups::ViewLookups(Runtime& runtime, Retained& retained)
-    : runtime_(runtime),
-      retained_(retained),
-      answers_(runtime.pool, runtime.fabric.settings.seed) {}
+    : runtime_(runtime), retained_(retained), answers_(runtime.pool, runtime.fabric.settings.seed) {
+}
 
 std::optional<Bytes> ViewLookups::find(Bytes topic) {
   const ShardIndex owner = runtime_.fabric.owner_of(topic);

@@ -6,12 +6,10 @@
 
 #include "dataplane/base/buffer.h"
 #include "dataplane/base/pooled.h"
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/records.h"
 
 namespace switchyard {
-
-class Retained;
-class Runtime;
 
 class ViewLookups {
  public:

@@ -7,11 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/views/mapper.h"
 
 namespace switchyard {
-
-class Runtime;
 
 // While it `is_waiting`, call nothing else, and leave in place the topic and the payload that it
 // was given. The shard is woken when the wait is over.

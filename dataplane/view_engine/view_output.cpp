@@ -12,14 +12,8 @@ namespace switchyard {
 ViewOutput::ViewOutput(Runtime& runtime, Commits& commits, Validation& validation,
                        Quarantine& quarantine, PublishPolicy& policy, Router& router, Views& views,
                        References& references)
-    : runtime_(runtime),
-      commits_(commits),
-      validation_(validation),
-      quarantine_(quarantine),
-      policy_(policy),
-      router_(router),
-      views_(views),
-      references_(references),
+    : runtime_(runtime), commits_(commits), validation_(validation), quarantine_(quarantine),
+      policy_(policy), router_(router), views_(views), references_(references),
       events_(runtime.pool) {
   while (for_owners_.size() < runtime.fabric.shards())
     for_owners_.push_back({Buffer(runtime.pool)});

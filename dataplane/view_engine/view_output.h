@@ -6,18 +6,11 @@
 
 #include "dataplane/base/buffer.h"
 #include "dataplane/routing/publish_batch.h"
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/records.h"
 #include "dataplane/views/renamer.h"
 
 namespace switchyard {
-
-class Commits;
-class PublishPolicy;
-class Quarantine;
-class References;
-class Router;
-class Runtime;
-class Views;
 
 class ViewOutput {
  public:

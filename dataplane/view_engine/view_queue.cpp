@@ -41,22 +41,11 @@ ViewQueue::ViewQueue(Runtime& runtime, Validation& validation, PayloadChecks& pa
                      Router& router, Views& views, ViewFences& view_fences, ViewOutput& view_output,
                      ViewLookups& view_lookups, ViewMapper& view_mapper, ViewClaims& view_claims,
                      ViewDelays& view_delays)
-    : runtime_(runtime),
-      validation_(validation),
-      payload_checks_(payload_checks),
-      quarantine_(quarantine),
-      authors_(authors),
-      policy_(policy),
-      router_(router),
-      views_(views),
-      view_fences_(view_fences),
-      view_output_(view_output),
-      view_lookups_(view_lookups),
-      view_mapper_(view_mapper),
-      view_claims_(view_claims),
-      view_delays_(view_delays),
-      waiting_(runtime.pool),
-      fenced_(runtime.pool) {}
+    : runtime_(runtime), validation_(validation), payload_checks_(payload_checks),
+      quarantine_(quarantine), authors_(authors), policy_(policy), router_(router), views_(views),
+      view_fences_(view_fences), view_output_(view_output), view_lookups_(view_lookups),
+      view_mapper_(view_mapper), view_claims_(view_claims), view_delays_(view_delays),
+      waiting_(runtime.pool), fenced_(runtime.pool) {}
 
 bool ViewQueue::is_congested() const {
   return bytes_ > std::min(kMiB, runtime_.pool.budget() / 64);

@@ -7,23 +7,11 @@
 #include <vector>
 
 #include "dataplane/validation/payload_checks.h"
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/view_state.h"
 #include "dataplane/views/renamer.h"
 
 namespace switchyard {
-
-class Authors;
-class PublishPolicy;
-class Quarantine;
-class Router;
-class Runtime;
-class ViewClaims;
-class ViewDelays;
-class ViewFences;
-class ViewLookups;
-class ViewMapper;
-class ViewOutput;
-class Views;
 
 class ViewQueue {
  public:

@@ -7,18 +7,11 @@
 #include <vector>
 
 #include "dataplane/access/acl_snapshot.h"
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/view_state.h"
 #include "dataplane/views/directory.h"
 
 namespace switchyard {
-
-class Authors;
-class References;
-class Retained;
-class Runtime;
-class ViewDelays;
-class ViewThrottles;
-class Views;
 
 struct ViewSurvey {
   enum class Purpose : std::uint8_t {
@@ -43,13 +36,8 @@ class ViewSurveys {
  public:
   ViewSurveys(Runtime& runtime, Authors& authors, Retained& retained, Views& views,
               ViewDelays& view_delays, ViewThrottles& view_throttles, References& references)
-      : runtime_(runtime),
-        authors_(authors),
-        retained_(retained),
-        views_(views),
-        view_delays_(view_delays),
-        view_throttles_(view_throttles),
-        references_(references) {}
+      : runtime_(runtime), authors_(authors), retained_(retained), views_(views),
+        view_delays_(view_delays), view_throttles_(view_throttles), references_(references) {}
 
   // Done when all that came of the survey has been published, on every shard.
   Progress advance(ViewSurvey& survey);

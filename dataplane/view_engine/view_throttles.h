@@ -7,25 +7,16 @@
 #pragma once
 
 #include "dataplane/view_engine/delay_records.h"
+#include "dataplane/view_engine/fwd.h"
 
 namespace switchyard {
-
-class Commits;
-class References;
-class Retained;
-class Runtime;
-class Views;
 
 class ViewThrottles {
  public:
   ViewThrottles(Runtime& runtime, Commits& commits, Retained& retained, Views& views,
                 DelayRecords& delay_records, References& references)
-      : runtime_(runtime),
-        commits_(commits),
-        retained_(retained),
-        views_(views),
-        delay_records_(delay_records),
-        references_(references) {}
+      : runtime_(runtime), commits_(commits), retained_(retained), views_(views),
+        delay_records_(delay_records), references_(references) {}
 
   // Whether an update must wait for the end of its period. A retained value is read again then.
   // When the view's share of memory is used up, updates pass.

@@ -40,20 +40,10 @@ Views::Views(Runtime& runtime, Receipts& receipts, Recovery& recovery, Authors& 
              PublishPolicy& policy, Router& router, Retained& retained, ViewFences& view_fences,
              ViewQueue& view_queue, ViewDelays& view_delays, ViewThrottles& view_throttles,
              References& references, ViewSurveys& view_surveys)
-    : runtime_(runtime),
-      receipts_(receipts),
-      recovery_(recovery),
-      authors_(authors),
-      policy_(policy),
-      router_(router),
-      retained_(retained),
-      view_fences_(view_fences),
-      view_queue_(view_queue),
-      view_delays_(view_delays),
-      view_throttles_(view_throttles),
-      references_(references),
-      view_surveys_(view_surveys),
-      expired_(runtime.pool) {}
+    : runtime_(runtime), receipts_(receipts), recovery_(recovery), authors_(authors),
+      policy_(policy), router_(router), retained_(retained), view_fences_(view_fences),
+      view_queue_(view_queue), view_delays_(view_delays), view_throttles_(view_throttles),
+      references_(references), view_surveys_(view_surveys), expired_(runtime.pool) {}
 
 bool Views::has_room(std::size_t bytes) const {
   return runtime_.pool.can_spare(bytes + runtime_.pool.budget() / 4);

@@ -13,23 +13,12 @@
 
 #include "dataplane/base/index_table.h"
 #include "dataplane/retained/retained.h"
+#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/records.h"
 #include "dataplane/view_engine/view_surveys.h"
 #include "matcher/matcher.h"
 
 namespace switchyard {
-
-class Authors;
-class PublishPolicy;
-class Receipts;
-class Recovery;
-class References;
-class Router;
-class Runtime;
-class ViewDelays;
-class ViewFences;
-class ViewQueue;
-class ViewThrottles;
 
 class Views final : public RetainedObserver {
  public:

@@ -41,8 +41,7 @@ View::Compiled View::compile(Bytes spec, Bytes within, std::size_t readers) {
 }
 
 View::View(std::unique_ptr<const Program> program, Manner manner, std::uint64_t text_hash)
-    : program_(std::move(program)),
-      manner_(manner),
+    : program_(std::move(program)), manner_(manner),
       reads_payload_(program_->expands || program_->topic.has(Piece::Kind::scalar) ||
                      !program_->patches.empty() || !program_->inserts.empty() || program_->value),
       fingerprint_(has_stored_topics(manner) ? text_hash | 1 : 0) {}

@@ -24,8 +24,7 @@ class PoisonModel : public Rig {
   using Ids = std::set<std::pair<std::uint32_t, std::uint64_t>>;
 
   PoisonModel(SubscriptionType type, Trouble trouble, Random& random)
-      : Rig(type, static_cast<std::uint32_t>(random.between(1, 3))),
-        random_(random),
+      : Rig(type, static_cast<std::uint32_t>(random.between(1, 3))), random_(random),
         trouble_(trouble),
         most_workers_(type == SubscriptionType::exclusive ? 1 : random.between(1, 3)) {
     definition.ack_deadline = 2s;

@@ -16,10 +16,10 @@ std::string small_spool(const std::string& more = {}) {
 class LinkChaos {
  public:
   explicit LinkChaos(Random& random)
-      : random_(random),
-        scene_(
-            random, random.between(2, 4),
-            [](ShardSettings& settings) { settings.limits.max_total_backlog_bytes = 256 * kKiB; }),
+      : random_(random), scene_(random, random.between(2, 4),
+                                [](ShardSettings& settings) {
+                                  settings.limits.max_total_backlog_bytes = 256 * kKiB;
+                                }),
         has_bridge_(random.one_in(3)) {
     for (std::size_t index = 0; index < size(); ++index) {
       LinkedSite& site = scene_.sites[index];

@@ -57,9 +57,7 @@ LanSettings draw_lan(Random& random) {
 class Town : public Simulator {
  public:
   Town(Random& random, const LanSettings& settings, const Plan& plan)
-      : Simulator(random, draw_shards(random), &settings),
-        random_(random),
-        plan_(plan),
+      : Simulator(random, draw_shards(random), &settings), random_(random), plan_(plan),
         bakes_cookies_(settings.broker.max_half_open == 0) {}
 
   void play() {

@@ -9,9 +9,7 @@ namespace {
 class NamedChaos {
  public:
   NamedChaos(Scenario& scene, Type type)
-      : scene_(scene),
-        random_(scene.random),
-        type_(type),
+      : scene_(scene), random_(scene.random), type_(type),
         named_(scene, definition(), static_cast<std::uint32_t>(random_.between(1, 3))),
         mourner_(scene.subscribe(scene.connect(lasting()), {"dead"}, 2)),
         producer_(&scene.connect()) {

@@ -23,10 +23,8 @@ Client& stalled_subscriber(Scenario& scene, const std::string& filter, std::uint
 // One subscriber has stopped reading, while another keeps up.
 struct Flood {
   Flood(Scenario& given, int qos, Version version = Version::v5)
-      : scene(given),
-        slow(stalled_subscriber(scene, "t", static_cast<std::uint8_t>(qos))),
-        quick(scene.subscriber("t")),
-        publisher(scene.connect({.version = version})) {
+      : scene(given), slow(stalled_subscriber(scene, "t", static_cast<std::uint8_t>(qos))),
+        quick(scene.subscriber("t")), publisher(scene.connect({.version = version})) {
     for (const std::string& payload : all) scene.publish(publisher, {"t", payload, qos});
   }
   std::vector<std::string> resume_slow() {

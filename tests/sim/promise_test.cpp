@@ -10,9 +10,7 @@ namespace {
 class PromiseRun {
  public:
   explicit PromiseRun(Scenario& scene)
-      : scene_(scene),
-        random_(scene.random),
-        cuts_power_(random_.one_in(2)),
+      : scene_(scene), random_(scene.random), cuts_power_(random_.one_in(2)),
         publisher_(random_.one_in(3) ? scene.connect_persistent() : scene.connect()),
         stream_(put_stream(scene, stream_on({"t/#"}))) {
     put_view(scene, 1, "map ?t/ to v/<path(1)>");

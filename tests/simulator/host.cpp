@@ -18,10 +18,8 @@ Instant moment_before_wrap(const tcp::Settings& settings, tcp::Flow flow, std::u
 }
 
 Host::Host(Ethernet::Queue& device, tcp::Settings settings, const Clock& clock, Duration skew)
-    : stack(device, std::move(settings), counters, clock.now() + skew),
-      device_(device),
-      clock_(clock),
-      skew_(skew) {
+    : stack(device, std::move(settings), counters, clock.now() + skew), device_(device),
+      clock_(clock), skew_(skew) {
   stack.handshakes.accept(true);
 }
 

@@ -21,8 +21,7 @@ ShardSettings usual_settings() {
 }
 
 Simulator::Runner::Runner(Simulator& simulator, ShardIndex index, durable::Share share)
-    : transport(simulator.network_),
-      disk(simulator.drive_, simulator.random_),
+    : transport(simulator.network_), disk(simulator.drive_, simulator.random_),
       shard(simulator.fabric(), index,
             simulator.broker_->lan ? static_cast<io::Transport&>(simulator.lan().transports[index])
                                    : transport,

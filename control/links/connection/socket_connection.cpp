@@ -42,11 +42,8 @@ struct SocketConnection::Lookup {
 };
 
 SocketConnection::SocketConnection(io::Endpoint endpoint, TlsClient tls, std::size_t attempt)
-    : endpoint_(std::move(endpoint)),
-      tls_(std::move(tls)),
-      attempt_(attempt),
-      stage_(Stage::resolving),
-      lookup_(std::make_shared<Lookup>()) {
+    : endpoint_(std::move(endpoint)), tls_(std::move(tls)), attempt_(attempt),
+      stage_(Stage::resolving), lookup_(std::make_shared<Lookup>()) {
   lookup_->run(endpoint_, AI_NUMERICHOST);
   lookup_->is_done = lookup_->outcome == 0;
   if (lookup_->is_done) return;

@@ -56,8 +56,7 @@ EndpointId AcceptedPeer::endpoint_id_for(EndpointId link) const {
 
 AcceptedEndpoint::AcceptedEndpoint(Site& site, EndpointId id, AcceptedPeer peer)
     : MeshEndpoint(site, id, fmt::format("{}@{:08x}", peer.link_name, id & UINT32_MAX), 0),
-      made_(site.now),
-      peer_(std::move(peer)) {
+      made_(site.now), peer_(std::move(peer)) {
   follow_rules(*site.context.options.acl_snapshot());
 }
 

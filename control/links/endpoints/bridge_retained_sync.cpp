@@ -21,15 +21,11 @@ constexpr std::uint32_t kMostSubscriptionId = 268'435'455;
 }  // namespace
 
 BridgeRetainedSync::BridgeRetainedSync(Site& site, LinkEndpoint& endpoint, const Link& bridge)
-    : site_(site),
-      endpoint_(endpoint),
-      url_(bridge.url),
-      scan_(site.watch.request_scan()),
+    : site_(site), endpoint_(endpoint), url_(bridge.url), scan_(site.watch.request_scan()),
       sessions_lost_(site.db.number(bridge.id, MetaKind::session)),
       delivered_(
           std::min(site.db.number(bridge.id, MetaKind::delivered), site.retained.last_number())),
-      confirmed_(delivered_),
-      delivered_at_tick_(delivered_),
+      confirmed_(delivered_), delivered_at_tick_(delivered_),
       has_too_many_(!site.db.metadata(bridge.id, MetaKind::too_many_retained).empty()) {
   renew_token();
 }

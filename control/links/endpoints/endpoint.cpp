@@ -9,12 +9,8 @@
 namespace switchyard::links {
 
 LinkEndpoint::LinkEndpoint(Site& site, EndpointId id, std::string name, std::uint64_t spool_size)
-    : site_(site),
-      spool_size_(spool_size),
-      id_(id),
-      name_(std::move(name)),
-      counts_(site.context.counts[id]),
-      spool_(site.db.stats(id)) {
+    : site_(site), spool_size_(spool_size), id_(id), name_(std::move(name)),
+      counts_(site.context.counts[id]), spool_(site.db.stats(id)) {
   // Packet ids derive from these numbers. Start at random, since another node of the cluster may
   // have left QoS 2 ids unreleased at the far end.
   if (spool_.last == 0) spool_.last = site.context.environment.random() % UINT32_MAX;

@@ -6,11 +6,9 @@
 namespace switchyard::links {
 
 MeshRetainedSync::MeshRetainedSync(Site& site, LinkEndpoint& endpoint)
-    : site_(site),
-      endpoint_(endpoint),
+    : site_(site), endpoint_(endpoint),
       far_scope_(decode_scope(site.db.metadata(endpoint.id(), MetaKind::scope)[""])),
-      is_new_(!far_scope_),
-      scan_(site.watch.request_scan()),
+      is_new_(!far_scope_), scan_(site.watch.request_scan()),
       epoch_(site.context.environment.random()) {}
 
 void MeshRetainedSync::assume_open_scope() {

@@ -45,11 +45,9 @@ MqttEndpoint::MqttEndpoint(Site& site)
 }
 
 MqttEndpoint::MqttEndpoint(Site& site, std::shared_ptr<const Link> bridge)
-    : LinkEndpoint(site, bridge->id, bridge->name, bridge->spool_size),
-      bridge_(std::move(bridge)),
+    : LinkEndpoint(site, bridge->id, bridge->name, bridge->spool_size), bridge_(std::move(bridge)),
       client_(*this, bridge_->version, site.context.environment.random()),
-      filters_(site.db, id(), client_),
-      unreleased_(site.db.metadata(id(), MetaKind::unreleased)) {
+      filters_(site.db, id(), client_), unreleased_(site.db.metadata(id(), MetaKind::unreleased)) {
   client_.may_fall_back = true;
   retained_.emplace(site, *this, *bridge_);
   filters_.set_wanted(plain_cover(bridge_->imports.compiled.allow));

@@ -27,10 +27,8 @@ Site::Site(LinkContext& given)
     : context(given),
       db(given.options.data_folder / SpoolDb::kFile,
          given.environment.syncs() ? SpoolDb::Access::durable : SpoolDb::Access::unsynced),
-      routing(identify_site(given, db)),
-      limits(given.controls.limits()),
-      last_durable_{given.environment.random()},
-      last_qos0_{given.environment.random()} {
+      routing(identify_site(given, db)), limits(given.controls.limits()),
+      last_durable_{given.environment.random()}, last_qos0_{given.environment.random()} {
   db.keep_pinned(given.is_pinned);
   for (const auto& [first, block] : db.metadata(kLocal, MetaKind::seen)) {
     if (first.size() == sizeof(MessageId) && block.size() == sizeof(DuplicateFilter::Block))

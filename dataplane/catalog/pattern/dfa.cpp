@@ -14,10 +14,8 @@ namespace switchyard::catalog {
 class PatternDfa::Builder {
  public:
   Builder(const PatternNfa& nfa, Anchoring anchoring)
-      : nfa_(nfa),
-        match_(static_cast<std::uint32_t>(nfa.program.size())),
-        is_search_(anchoring == Anchoring::anywhere),
-        seen_in_(nfa.program.size() + 1) {}
+      : nfa_(nfa), match_(static_cast<std::uint32_t>(nfa.program.size())),
+        is_search_(anchoring == Anchoring::anywhere), seen_in_(nfa.program.size() + 1) {}
 
   std::optional<PatternDfa> build() {
     if (!find_columns()) return std::nullopt;

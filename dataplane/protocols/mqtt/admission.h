@@ -9,20 +9,10 @@
 #include "dataplane/delivery/session_log.h"
 #include "dataplane/delivery/session_ownership.h"
 #include "dataplane/mqtt/decode.h"
+#include "dataplane/protocols/mqtt/fwd.h"
 #include "dataplane/session/recent.h"
 
 namespace switchyard {
-
-class Authorizer;
-class Commits;
-class Connections;
-class Cutoffs;
-class Logins;
-class PublishPolicy;
-class Runtime;
-class Sender;
-class Sessions;
-class StateLog;
 
 class Admission {
  public:

@@ -2,21 +2,12 @@
 // the acknowledgement of each run. One shard's thread only.
 #pragma once
 
+#include "dataplane/protocols/mqtt/fwd.h"
 #include "dataplane/routing/publish_batch.h"
 #include "dataplane/session/recent.h"
 #include "dataplane/session/route_table.h"
 
 namespace switchyard {
-
-class Authorizer;
-class Commits;
-class Connections;
-class PublishAcks;
-class Quarantine;
-class Router;
-class Runtime;
-class StateLog;
-class TransactionalOutbox;
 
 class ClientPublishes {
  public:
@@ -24,19 +15,10 @@ class ClientPublishes {
                   PublishPolicy& policy, Router& router, Connections& connections,
                   RouteTable& routes, Recent& recent, TransactionalOutbox& transactions,
                   Authorizer& authorizer, PublishAcks& publish_acks)
-      : runtime_(runtime),
-        commits_(commits),
-        state_log_(state_log),
-        quarantine_(quarantine),
-        policy_(policy),
-        router_(router),
-        connections_(connections),
-        routes_(routes),
-        recent_(recent),
-        transactions_(transactions),
-        authorizer_(authorizer),
-        publish_acks_(publish_acks),
-        batch_(runtime.pool) {}
+      : runtime_(runtime), commits_(commits), state_log_(state_log), quarantine_(quarantine),
+        policy_(policy), router_(router), connections_(connections), routes_(routes),
+        recent_(recent), transactions_(transactions), authorizer_(authorizer),
+        publish_acks_(publish_acks), batch_(runtime.pool) {}
 
   // Takes the whole, plain publishes at the front of `bytes`, up to a full batch. False for none.
   bool take_plain(Connection& connection, Bytes& bytes);

@@ -6,20 +6,9 @@
 
 #include "dataplane/connections/protocol.h"
 #include "dataplane/mqtt/frame.h"
+#include "dataplane/protocols/mqtt/fwd.h"
 
 namespace switchyard {
-
-class Admission;
-class ClientPublishes;
-class Connections;
-class Outbound;
-class Pacer;
-class Packets;
-class Runtime;
-class Sender;
-class Sessions;
-class SubscribeJobs;
-class SubscribePackets;
 
 class Ingress final : public Protocol {
  public:
@@ -27,16 +16,9 @@ class Ingress final : public Protocol {
           SubscribeJobs& jobs, Outbound& outbound, Pacer& pacer, Packets& packets,
           SubscribePackets& subscribe_packets, Admission& admission,
           ClientPublishes& client_publishes)
-      : runtime_(runtime),
-        connections_(connections),
-        sender_(sender),
-        sessions_(sessions),
-        jobs_(jobs),
-        outbound_(outbound),
-        pacer_(pacer),
-        packets_(packets),
-        subscribe_packets_(subscribe_packets),
-        admission_(admission),
+      : runtime_(runtime), connections_(connections), sender_(sender), sessions_(sessions),
+        jobs_(jobs), outbound_(outbound), pacer_(pacer), packets_(packets),
+        subscribe_packets_(subscribe_packets), admission_(admission),
         client_publishes_(client_publishes) {}
 
   void receive(Connection& connection, Bytes bytes) override;

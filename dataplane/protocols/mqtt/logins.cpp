@@ -14,12 +14,8 @@ constexpr std::size_t kLaneBytes = kMiB;
 
 Logins::Logins(Runtime& runtime, io::Transport& transport, Connections& connections,
                Authorizer& authorizer, Ingress& ingress, Admission& admission)
-    : runtime_(runtime),
-      transport_(transport),
-      connections_(connections),
-      authorizer_(authorizer),
-      ingress_(ingress),
-      admission_(admission),
+    : runtime_(runtime), transport_(transport), connections_(connections), authorizer_(authorizer),
+      ingress_(ingress), admission_(admission),
       sender_(runtime.fabric.port(runtime.index).logins, runtime.pool, kLaneBytes) {}
 
 Logins::Identity Logins::identify(Connection& connection, const mqtt::Connect& connect,

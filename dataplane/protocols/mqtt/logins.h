@@ -7,16 +7,11 @@
 #include "dataplane/access/user.h"
 #include "dataplane/base/lane.h"
 #include "dataplane/mqtt/decode.h"
+#include "dataplane/protocols/mqtt/fwd.h"
 #include "dataplane/runtime/causes.h"
 #include "dataplane/session/connection.h"
 
 namespace switchyard {
-
-class Admission;
-class Authorizer;
-class Connections;
-class Ingress;
-class Runtime;
 
 class Logins {
  public:

@@ -13,13 +13,6 @@
 
 namespace switchyard {
 
-struct ConnectionModule;
-struct DeliveryModule;
-struct PersistenceModule;
-struct RoutingModule;
-class Runtime;
-struct ValidationModule;
-
 struct MqttModule {
   MqttModule(Runtime& runtime, io::Transport& transport, PersistenceModule& persistence,
              ValidationModule& validating, RoutingModule& routing, ConnectionModule& network,

@@ -7,30 +7,20 @@
 #include <map>
 
 #include "dataplane/mqtt/frame.h"
+#include "dataplane/protocols/mqtt/fwd.h"
 #include "dataplane/runtime/runtime.h"
 #include "dataplane/session/connection.h"
 #include "dataplane/validation/payload_checks.h"
 
 namespace switchyard {
 
-class ClientPublishes;
-class Connections;
-class Packets;
-class PublishPolicy;
-class Router;
-
 class Pacer {
  public:
   Pacer(Runtime& runtime, Validation& validation, PayloadChecks& payload_checks,
         PublishPolicy& policy, Router& router, Connections& connections, Packets& packets,
         ClientPublishes& client_publishes)
-      : runtime_(runtime),
-        validation_(validation),
-        payload_checks_(payload_checks),
-        policy_(policy),
-        router_(router),
-        connections_(connections),
-        packets_(packets),
+      : runtime_(runtime), validation_(validation), payload_checks_(payload_checks),
+        policy_(policy), router_(router), connections_(connections), packets_(packets),
         client_publishes_(client_publishes) {}
 
   // Call when the enforced events have changed.

@@ -4,33 +4,19 @@
 
 #include "dataplane/base/ring.h"
 #include "dataplane/mqtt/decode.h"
+#include "dataplane/protocols/mqtt/fwd.h"
 #include "dataplane/session/recent.h"
 
 namespace switchyard {
-
-class ClientPublishes;
-class Commits;
-class Connections;
-class Runtime;
-class Sender;
-class Sessions;
-class SubscribePackets;
-class Throttles;
 
 class Packets {
  public:
   Packets(Runtime& runtime, Commits& commits, Connections& connections, Sender& sender,
           Recent& recent, Throttles& throttles, Sessions& sessions,
           SubscribePackets& subscribe_packets, ClientPublishes& client_publishes)
-      : runtime_(runtime),
-        commits_(commits),
-        connections_(connections),
-        sender_(sender),
-        recent_(recent),
-        throttles_(throttles),
-        sessions_(sessions),
-        subscribe_packets_(subscribe_packets),
-        client_publishes_(client_publishes),
+      : runtime_(runtime), commits_(commits), connections_(connections), sender_(sender),
+        recent_(recent), throttles_(throttles), sessions_(sessions),
+        subscribe_packets_(subscribe_packets), client_publishes_(client_publishes),
         replies_(runtime.pool) {}
 
   // A bad packet closes the connection.

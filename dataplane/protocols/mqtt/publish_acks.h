@@ -3,15 +3,11 @@
 #pragma once
 
 #include "dataplane/message/run.h"
+#include "dataplane/protocols/mqtt/fwd.h"
 #include "dataplane/runtime/acks.h"
 #include "dataplane/session/session.h"
 
 namespace switchyard {
-
-class Connections;
-class Runtime;
-class Sender;
-class Sessions;
 
 class PublishAcks final : public AckCollector {
  public:

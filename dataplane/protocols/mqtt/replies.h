@@ -4,11 +4,10 @@
 #include <string>
 
 #include "dataplane/mqtt/encode.h"
+#include "dataplane/protocols/mqtt/fwd.h"
 #include "dataplane/session/connection.h"
 
 namespace switchyard {
-
-class Sender;
 
 inline void reply_ack(Sender& sender, Connection& connection, mqtt::PacketType type,
                       std::uint16_t packet_id, mqtt::Reason reason = mqtt::Reason::success) {

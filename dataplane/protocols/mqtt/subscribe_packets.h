@@ -6,26 +6,17 @@
 #include <string>
 
 #include "dataplane/mqtt/decode.h"
+#include "dataplane/protocols/mqtt/fwd.h"
 #include "dataplane/session/route_table.h"
 
 namespace switchyard {
-
-class Pacer;
-class Runtime;
-class Sender;
-class SubscribeJobs;
-class Subscriptions;
 
 class SubscribePackets {
  public:
   SubscribePackets(Runtime& runtime, Sender& sender, RouteTable& routes,
                    Subscriptions& subscriptions, SubscribeJobs& jobs, Pacer& pacer)
-      : runtime_(runtime),
-        sender_(sender),
-        routes_(routes),
-        subscriptions_(subscriptions),
-        jobs_(jobs),
-        pacer_(pacer) {}
+      : runtime_(runtime), sender_(sender), routes_(routes), subscriptions_(subscriptions),
+        jobs_(jobs), pacer_(pacer) {}
 
   // It stops when the pacer says so. Give it the same packet again while `has_more_filters`.
   mqtt::Fault handle(Connection& connection, const mqtt::Frame& frame);

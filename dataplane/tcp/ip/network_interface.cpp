@@ -15,12 +15,8 @@ constexpr Duration kRequestGap = std::chrono::seconds(1);
 
 NetworkInterface::NetworkInterface(Device& device, const Attachment& attachment,
                                    StackCounters& counters)
-    : device_(device),
-      attachment_(attachment),
-      mac_(device.mac()),
-      offloads_(device.offloads_checksums()),
-      counters_(counters),
-      neighbours_(kSlots + 1) {}
+    : device_(device), attachment_(attachment), mac_(device.mac()),
+      offloads_(device.offloads_checksums()), counters_(counters), neighbours_(kSlots + 1) {}
 
 std::optional<Drop> NetworkInterface::filter(const Packet& packet) const {
   const FrameAddresses& addresses = packet.addresses;

@@ -1,0 +1,19 @@
+// Declares this module's classes, and those below it, for constructors to take by reference.
+#pragma once
+
+#include "dataplane/retained/fwd.h"
+
+namespace switchyard {
+
+class References;
+class ViewClaims;
+class ViewDelays;
+class ViewFences;
+class ViewLookups;
+class ViewMapper;
+class ViewOutput;
+class ViewQueue;
+class ViewThrottles;
+class Views;
+
+}  // namespace switchyard
