@@ -6,7 +6,7 @@
 #include "dataplane/message/retained_stamp.h"
 #include "dataplane/message/run.h"
 #include "dataplane/routing/publisher.h"
-#include "dataplane/session/route.h"
+#include "dataplane/runtime/ack_token.h"
 
 namespace switchyard {
 

@@ -19,10 +19,10 @@ struct Session;
 // How a connection came in. It goes with the connection to its home shard.
 struct Arrival {
   std::uint16_t listener = 0;
-  bool over_limit = false;  // Kept only so that its CONNECT can be refused with a reason.
+  bool over_limit : 1 = false;  // Kept only so that its CONNECT can be refused with a reason.
   bool is_home : 1 = false;
   bool is_own : 1 = false;  // The links' client, inside this process.
-  ProtocolKind protocol : 2 = ProtocolKind::mqtt;
+  ProtocolKind protocol = ProtocolKind::mqtt;
 };
 
 struct Connection {

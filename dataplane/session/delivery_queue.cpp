@@ -5,16 +5,15 @@
 namespace switchyard {
 
 using mqtt::PacketType;
-using Stage = Delivery::Stage;
 
 bool DeliveryQueue::acknowledge(PacketType type, std::uint16_t packet_id, bool failed) {
   const std::uint32_t index = index_of(packet_id);
   if (packet_id == 0 || index >= in_flight_.size()) return false;
   Delivery& delivery = in_flight_[index];
   const bool fits =
-      delivery.stage != Stage::finished &&
+      delivery.stage != Delivery::Stage::finished &&
       (type == PacketType::puback) == (delivery.terms.qos == mqtt::Qos::at_least_once) &&
-      (type != PacketType::pubcomp || delivery.stage == Stage::released);
+      (type != PacketType::pubcomp || delivery.stage == Delivery::Stage::released);
   if (!fits) return false;
   if (type == PacketType::pubrec && !failed) {
     // MQTT-4.3.3-6: from here on only the PUBREL may be sent again.
@@ -35,7 +34,8 @@ std::size_t DeliveryQueue::acknowledge_oldest(Bytes& bytes) {
     const Delivery& delivery = in_flight_[count];
     if (Bytes(packet, kHeader.size()) != kHeader ||
         mqtt::load_u16(packet + kHeader.size()) != id_at(count) ||
-        delivery.terms.qos != mqtt::Qos::at_least_once || delivery.stage != Stage::published) {
+        delivery.terms.qos != mqtt::Qos::at_least_once ||
+        delivery.stage != Delivery::Stage::published) {
       break;
     }
     freed += delivery.message.footprint();
@@ -60,7 +60,8 @@ void DeliveryQueue::reserve() {
 bool DeliveryQueue::restore(const Delivery& delivery, std::uint16_t packet_id) {
   if (in_flight_.empty()) first_position_ = packet_id - 1U;
   if (index_of(packet_id) < in_flight_.size()) return false;
-  while (in_flight_.size() < index_of(packet_id)) in_flight_.push({.stage = Stage::finished});
+  while (in_flight_.size() < index_of(packet_id))
+    in_flight_.push({.stage = Delivery::Stage::finished});
   bytes_ += in_flight_.push(delivery).message.footprint();
   return true;
 }
@@ -69,7 +70,7 @@ Delivery* DeliveryQueue::resend(std::uint16_t& packet_id) {
   while (!in_flight_.empty() && has_unsent_in_flight()) {
     const std::uint32_t index = sent_++;
     Delivery& delivery = in_flight_[index];
-    if (delivery.stage == Stage::finished) continue;
+    if (delivery.stage == Delivery::Stage::finished) continue;
     ++unacknowledged_;
     if (delivery.handed_over) {
       finish(index, Fate::dropped);
@@ -85,9 +86,9 @@ void DeliveryQueue::start_afresh() {
   for (std::size_t index = 0; index < in_flight_.size(); ++index) {
     Delivery& delivery = in_flight_[index];
     delivery.is_unsent = true;
-    if (delivery.stage != Stage::released) continue;
+    if (delivery.stage != Delivery::Stage::released) continue;
     dismiss(delivery, Fate::dropped);
-    delivery.stage = Stage::finished;
+    delivery.stage = Delivery::Stage::finished;
   }
   pop_finished(0);
 }
@@ -96,7 +97,7 @@ std::size_t DeliveryQueue::count_undelivered() {
   std::size_t count = deferred_.size() + waiting_.size();
   for (std::size_t index = 0; index < in_flight_.size(); ++index) {
     const Delivery& delivery = in_flight_[index];
-    if (delivery.stage == Stage::published && !delivery.handed_over) ++count;
+    if (delivery.stage == Delivery::Stage::published && !delivery.handed_over) ++count;
   }
   return count;
 }
@@ -115,21 +116,21 @@ void DeliveryQueue::release_message(Delivery& delivery) {
 
 void DeliveryQueue::release(Delivery& delivery) {
   if (delivery.custody != Custody::none) observer_->released(delivery);
-  delivery.stage = Stage::released;
+  delivery.stage = Delivery::Stage::released;
   release_message(delivery);
 }
 
 void DeliveryQueue::finish(std::uint32_t index, Fate fate) {
   dismiss(in_flight_[index], fate);
   release_message(in_flight_[index]);
-  in_flight_[index].stage = Stage::finished;
+  in_flight_[index].stage = Delivery::Stage::finished;
   if (index < sent_) --unacknowledged_;
   pop_finished(0);
 }
 
 // Removes the oldest `count`, and those behind them that only kept their place.
 void DeliveryQueue::pop_finished(std::uint32_t count) {
-  while (count < in_flight_.size() && in_flight_[count].stage == Stage::finished) ++count;
+  while (count < in_flight_.size() && in_flight_[count].stage == Delivery::Stage::finished) ++count;
   if (count == 0) return;
   in_flight_.pop(count);
   first_position_ = id_at(count) - 1U;
