@@ -5,8 +5,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <string>
+
+#include "dataplane/base/taking.h"
 
 namespace switchyard {
 namespace {
@@ -29,16 +30,11 @@ Result<NetworkRange> NetworkRange::parse(std::string_view text) {
   NetworkRange range;
   const std::size_t slash = text.find('/');
   const unsigned width = parse_octets(text.substr(0, slash), range.octets_);
-  unsigned prefix = width;
-  bool is_sound = width != 0;
-  if (slash != std::string_view::npos) {
-    const char* const end = text.data() + text.size();
-    const auto [stop, failure] = std::from_chars(text.data() + slash + 1, end, prefix);
-    is_sound &= failure == std::errc{} && stop == end && prefix <= width;
-  }
-  if (!is_sound)
+  const std::optional<unsigned> prefix =
+      slash == Bytes::npos ? width : parse_number<unsigned>(text.substr(slash + 1));
+  if (width == 0 || !prefix || *prefix > width)
     return Error{fmt::format("\"{}\" is not an address or a range, such as 192.0.2.0/24", text)};
-  range.bits_ = 128 - width + prefix;
+  range.bits_ = 128 - width + *prefix;
   return range;
 }
 

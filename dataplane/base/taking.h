@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
+#include <optional>
 
 #include "dataplane/base/bytes.h"
 
@@ -19,6 +21,14 @@ inline Bytes take_until(Bytes& text, Bytes separator) {
   const Bytes head = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(text.size(), head.size() + separator.size()));
   return head;
+}
+
+// Takes the whole text as one number. Nothing if it holds anything else, or is out of range.
+template <typename Number>
+std::optional<Number> parse_number(Bytes text, int base = 10) {
+  Number number{};
+  const auto [stop, failure] = std::from_chars(text.begin(), text.end(), number, base);
+  return failure == std::errc{} && stop == text.end() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace switchyard

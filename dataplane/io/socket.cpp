@@ -8,9 +8,10 @@
 #include <sys/socket.h>
 
 #include <cerrno>
-#include <charconv>
 #include <memory>
 #include <thread>
+
+#include "dataplane/base/taking.h"
 
 namespace switchyard::io {
 namespace {
@@ -82,13 +83,11 @@ Result<Endpoint> parse_endpoint(std::string_view text) {
   }
   if (host.empty()) return shape;
 
-  std::uint16_t port = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data() + colon + 1, end, port);
-  if (failure != std::errc{} || stop != end) {
+  const auto port = parse_number<std::uint16_t>(text.substr(colon + 1));
+  if (!port) {
     return Error{fmt::format("the port in \"{}\" is not a number from 0 to 65535", text)};
   }
-  return Endpoint{std::string(host), port};
+  return Endpoint{std::string(host), *port};
 }
 
 Result<ListeningSocket> listen_on(const Endpoint& endpoint) {

@@ -53,8 +53,6 @@ void Stack::receive_control(const Packet& packet) {
   }
 }
 
-std::span<const io::Event> Stack::take_events() { return sockets.take_events(); }
-
 Duration Stack::longest_wait() const {
   const Instant next = std::min(timeouts.next_deadline(), transmitter.next_deadline());
   return next <= now || sockets.has_events() ? Duration::zero() : next - now;

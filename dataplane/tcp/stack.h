@@ -27,7 +27,7 @@ class Stack {
   // Takes an ARP packet or an ICMP error. Every shard gets these.
   void receive_control(const Packet& packet);
   // The events and their bytes are valid until the next turn, while the packets' frames are kept.
-  std::span<const io::Event> take_events();
+  std::span<const io::Event> take_events() { return sockets.take_events(); }
   // How long the next turn may wait for a packet.
   Duration longest_wait() const;
 

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
-#include <charconv>
+#include "dataplane/base/taking.h"
 
 namespace switchyard::tcp {
 
@@ -23,12 +23,8 @@ Result<Address> parse_address(std::string_view text) {
 
 Result<Subnet> parse_subnet(std::string_view text) {
   const std::size_t slash = text.find('/');
-  const char* const end = text.data() + text.size();
-  unsigned prefix = 0;
-  if (slash != std::string_view::npos) {
-    const auto [stop, failure] = std::from_chars(text.data() + slash + 1, end, prefix);
-    if (failure != std::errc{} || stop != end) prefix = 0;
-  }
+  const unsigned prefix =
+      slash == Bytes::npos ? 0 : parse_number<unsigned>(text.substr(slash + 1)).value_or(0);
   if (prefix < 1 || prefix > 32)
     return Error{fmt::format("\"{}\" is not IP/PREFIX, such as 10.0.0.1/24", text)};
   Result<Address> address = parse_address(text.substr(0, slash));

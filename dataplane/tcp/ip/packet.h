@@ -61,7 +61,7 @@ struct Packet {
     arp_request,
     arp_reply,
     echo_request,  // `segment.payload` is all that follows the ICMP checksum.
-    // An ICMP error. `envelope.source` and `segment` say where the segment that caused it was
+    // An ICMP error. `addresses.source` and `segment` say where the segment that caused it was
     // going, as if it had come from there, and give that segment's sequence number.
     too_big,
   };
