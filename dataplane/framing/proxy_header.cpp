@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <charconv>
 #include <optional>
 
 #include "dataplane/base/taking.h"
@@ -42,13 +41,9 @@ std::optional<Octets> octets_of(int family, Bytes word) {
 }
 
 std::optional<std::uint16_t> port_of(Bytes word) {
-  std::uint16_t port = 0;
-  const char* const end = word.data() + word.size();
-  const auto [stop, failure] = std::from_chars(word.data(), end, port);
   // A leading zero is forbidden, since some would read it as octal.
-  if (failure != std::errc{} || stop != end || (word.size() > 1 && word[0] == '0'))
-    return std::nullopt;
-  return port;
+  if (word.size() > 1 && word[0] == '0') return std::nullopt;
+  return parse_number<std::uint16_t>(word);
 }
 
 ProxyHeader read_text(Bytes bytes) {

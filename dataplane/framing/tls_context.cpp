@@ -69,17 +69,6 @@ int verify_chain_and_name(int is_sound, X509_STORE_CTX* chain) {
   return 0;
 }
 
-// OpenSSL would otherwise decode and sort these at their first use, on several shards at once.
-void prepare_for_sharing(X509_STORE* store) {
-  const auto* const objects = X509_STORE_get0_objects(store);
-  for (int index = 0; index < sk_X509_OBJECT_num(objects); ++index) {
-    const X509_OBJECT* const object = sk_X509_OBJECT_value(objects, index);
-    if (X509* const authority = X509_OBJECT_get0_X509(object)) X509_check_purpose(authority, -1, 0);
-    if (X509_CRL* const list = X509_OBJECT_get0_X509_CRL(object))
-      sk_X509_REVOKED_sort(X509_CRL_get_REVOKED(list));
-  }
-}
-
 Result<> load_trust(SSL_CTX* context, const TlsSettings& settings) {
   X509_STORE* const store = SSL_CTX_get_cert_store(context);
   X509_LOOKUP* const files = X509_STORE_add_lookup(store, X509_LOOKUP_file());
@@ -92,7 +81,6 @@ Result<> load_trust(SSL_CTX* context, const TlsSettings& settings) {
       return cannot_load("revocation list", settings.revocation_list);
     X509_STORE_set_flags(store, X509_V_FLAG_CRL_CHECK | X509_V_FLAG_CRL_CHECK_ALL);
   }
-  prepare_for_sharing(store);
   SSL_CTX_set_max_cert_list(context, kLargestClientChain);
   SSL_CTX_set_verify(
       context,
@@ -101,18 +89,23 @@ Result<> load_trust(SSL_CTX* context, const TlsSettings& settings) {
   return {};
 }
 
-// It is taken from what was loaded, since the files may have changed again.
-std::uint64_t digest_trust(SSL_CTX* context, const TlsSettings& settings) {
+// Decodes and sorts the trusted certificates and lists, which OpenSSL would otherwise do at their
+// first use, on several shards at once. Returns a digest of what was loaded, since the files may
+// have changed again.
+std::uint64_t prepare_trust(SSL_CTX* context, const TlsSettings& settings) {
   std::uint64_t sum =
       (settings.require_certificate ? 1U : 0U) + (settings.username_from_certificate ? 2U : 0U);
   const auto* const objects = X509_STORE_get0_objects(SSL_CTX_get_cert_store(context));
   for (int index = 0; index < sk_X509_OBJECT_num(objects); ++index) {
     const X509_OBJECT* const object = sk_X509_OBJECT_value(objects, index);
     unsigned char digest[EVP_MAX_MD_SIZE] = {};
-    if (const X509* const authority = X509_OBJECT_get0_X509(object))
+    if (X509* const authority = X509_OBJECT_get0_X509(object)) {
+      X509_check_purpose(authority, -1, 0);
       X509_digest(authority, EVP_sha256(), digest, nullptr);
-    if (const X509_CRL* const list = X509_OBJECT_get0_X509_CRL(object))
+    } else if (X509_CRL* const list = X509_OBJECT_get0_X509_CRL(object)) {
+      sk_X509_REVOKED_sort(X509_CRL_get_REVOKED(list));
       X509_CRL_digest(list, EVP_sha256(), digest, nullptr);
+    }
     sum += load<std::uint64_t>(reinterpret_cast<const char*>(digest));
   }
   return sum;
@@ -126,15 +119,11 @@ unsigned copy_shared_key(SSL* connection, unsigned char* to, unsigned room) {
   return SHA256_DIGEST_LENGTH;
 }
 
-Result<TlsContext::Shared> shared(Result<std::shared_ptr<TlsContext>> made) {
-  if (!made) return made.error();
-  return TlsContext::Shared(*made);
-}
-
 }  // namespace
 
-Result<std::shared_ptr<TlsContext>> TlsContext::make(const TlsSettings& settings, bool is_server,
-                                                     bool has_identity) {
+Result<TlsContext::Shared> TlsContext::make(const TlsSettings& settings, bool is_server,
+                                            bool has_identity,
+                                            std::optional<std::string_view> secret) {
   ERR_clear_error();
   auto made = std::make_shared<TlsContext>(is_server, settings.username_from_certificate);
   SSL_CTX* const context = made->native();
@@ -154,50 +143,49 @@ Result<std::shared_ptr<TlsContext>> TlsContext::make(const TlsSettings& settings
   if (has_identity) loaded = load_identity(context, settings);
   if (loaded && !settings.client_ca.empty()) loaded = load_trust(context, settings);
   if (!loaded) return loaded.error();
-  made->trust_digest_ = digest_trust(context, settings);
+  made->trust_digest_ = prepare_trust(context, settings);
+  if (secret) made->use_shared_key(*secret);
   ERR_clear_error();
-  return made;
+  return Shared(made);
 }
 
 Result<TlsContext::Shared> TlsContext::for_server(const TlsSettings& settings) {
-  return shared(make(settings, true, true));
+  return make(settings, true, true);
 }
 
 Result<TlsContext::Shared> TlsContext::for_load(const TlsSettings& settings) {
-  return shared(make(settings, false, !settings.certificate.empty()));
+  return make(settings, false, !settings.certificate.empty());
 }
 
 Result<TlsContext::Shared> TlsContext::for_node(TlsSettings settings, bool is_server) {
   settings.require_certificate = true;
   settings.min_version = TlsVersion::v1_3;
-  return shared(make(settings, is_server, true));
+  return make(settings, is_server, true);
+}
+
+Result<TlsContext::Shared> TlsContext::for_node(std::string_view secret, bool is_server) {
+  return make({.min_version = TlsVersion::v1_3}, is_server, false, secret);
 }
 
 // The side that dials trusts no issuer, so a server cannot get past it with a certificate instead.
-Result<TlsContext::Shared> TlsContext::for_node(std::string_view secret, bool is_server) {
-  Result<std::shared_ptr<TlsContext>> made =
-      make({.min_version = TlsVersion::v1_3}, is_server, false);
-  if (!made) return made.error();
-  SSL_CTX* const context = (*made)->native();
-  unsigned char* const key = (*made)->shared_key_.data();
-  SHA256(reinterpret_cast<const unsigned char*>(secret.data()), secret.size(), key);
-  SSL_CTX_set_app_data(context, key);
-  SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
-  if (is_server) {
+void TlsContext::use_shared_key(std::string_view secret) {
+  SHA256(reinterpret_cast<const unsigned char*>(secret.data()), secret.size(), shared_key_.data());
+  SSL_CTX_set_app_data(native_, shared_key_.data());
+  SSL_CTX_set_ciphersuites(native_, "TLS_AES_128_GCM_SHA256");
+  if (is_server_) {
     SSL_CTX_set_psk_server_callback(
-        context, [](SSL* connection, const char*, unsigned char* to, unsigned room) {
+        native_, [](SSL* connection, const char*, unsigned char* to, unsigned room) {
           return copy_shared_key(connection, to, room);
         });
   } else {
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+    SSL_CTX_set_verify(native_, SSL_VERIFY_PEER, nullptr);
     SSL_CTX_set_psk_client_callback(
-        context, [](SSL* connection, const char*, char* name, unsigned name_room, unsigned char* to,
+        native_, [](SSL* connection, const char*, char* name, unsigned name_room, unsigned char* to,
                     unsigned room) {
           OPENSSL_strlcpy(name, kKeyName, name_room);
           return copy_shared_key(connection, to, room);
         });
   }
-  return shared(made);
 }
 
 TlsContext::TlsContext(bool is_server, bool names_users)

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "dataplane/base/result.h"
@@ -55,8 +56,9 @@ class TlsContext {
   bool is_of_node(std::string_view name) const;
 
  private:
-  static Result<std::shared_ptr<TlsContext>> make(const TlsSettings& settings, bool is_server,
-                                                  bool has_identity);
+  static Result<Shared> make(const TlsSettings& settings, bool is_server, bool has_identity,
+                             std::optional<std::string_view> secret = {});
+  void use_shared_key(std::string_view secret);
 
   ssl_ctx_st* const native_;
   std::uint64_t trust_digest_ = 0;

@@ -196,10 +196,7 @@ void LayeredTransport::open(SocketId socket, io::Handle handle) {
   slot(socket) = std::make_unique<Channel>(
       framing::Layers{!proxies.empty(), listener.tls, listener.websocket});
   slot(socket)->listener = fresh.mapped();
-  if (proxies.empty()) return;
-  const std::string peer = below_->peer_of(socket);
-  if (std::none_of(proxies.begin(), proxies.end(),
-                   [&](const NetworkRange& range) { return range.contains(peer); }))
+  if (!proxies.empty() && !NetworkRange::any_contains(proxies, below_->peer_of(socket)))
     refuse(socket, *slot(socket), {Refusal::proxy_not_listed, "the address is not in proxy_from"});
 }
 
