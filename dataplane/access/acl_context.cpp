@@ -39,8 +39,9 @@ AclContext::AclContext(std::shared_ptr<const Profile> profile, std::shared_ptr<c
     const std::size_t bytes = expressions[index].bytes_to_evaluate(facts);
     if (bytes > bytes_left) continue;
     bytes_left -= bytes;
-    std::optional<std::string> value = expressions[index].evaluate(facts);
-    if (value && fits_a_level(*value)) values_[index] = std::move(*value);
+    std::string value;
+    if (expressions[index].append_to(value, facts) && fits_a_level(value))
+      values_[index] = std::move(value);
   }
   const bool has_failed_value = std::ranges::any_of(values(), &std::string::empty);
   publish_steps_ = static_cast<std::uint32_t>(profile_->publish_steps[has_failed_value]);

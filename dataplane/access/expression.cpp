@@ -14,14 +14,10 @@ namespace {
 
 constexpr std::size_t kHashBytes = 8;
 
-const unsigned char* octets_of(const std::string& text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-
 // Of SHA-256, since a client that could choose a colliding id would gain another's topics.
 std::string hashed(const std::string& text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(octets_of(text), text.size(), digest.data());
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
   return fmt::format("{:02x}", fmt::join(digest.begin(), digest.begin() + kHashBytes, ""));
 }
 
@@ -33,7 +29,7 @@ std::string lowered(std::string text) {
 }
 
 // Counted from 1, or from the end when it is negative.
-std::optional<Bytes> level_of(Bytes topic, int number) {
+Bytes level_of(Bytes topic, int number) {
   const auto levels = static_cast<int>(std::count(topic.begin(), topic.end(), '/') + 1);
   int skipped = number > 0 ? number - 1 : levels + number;
   if (skipped < 0 || skipped >= levels) return {};
@@ -149,30 +145,24 @@ Parsed<Expression> Expression::parse(Bytes text, std::size_t& at, Scope scope) {
   return ExpressionParser(text, at, scope).parse();
 }
 
-std::optional<Bytes> Expression::read(const Facts& facts, std::string& scratch) const {
-  std::optional<Bytes> text;
+Bytes Expression::read(const Facts& facts, std::string& scratch) const {
   switch (source_) {
     case Source::text: return argument_;
     case Source::json: return scratch = json_scalar(facts.payload, argument_).value_or("");
-    case Source::client_id: text = facts.client_id; break;
-    case Source::topic: text = level_ == 0 ? facts.topic : level_of(facts.topic, level_); break;
+    case Source::client_id: return facts.client_id;
+    case Source::topic: return level_ == 0 ? facts.topic : level_of(facts.topic, level_);
     case Source::property:
-      if (facts.user_property) text = facts.user_property(argument_);
-      break;
-    case Source::username:
-      if (facts.user != nullptr) text = facts.user->name;
-      break;
-    case Source::attribute:
-      if (facts.user != nullptr && facts.user->attributes.contains(argument_))
-        text = facts.user->attributes.at(argument_);
-      break;
+      return facts.user_property ? facts.user_property(argument_).value_or("") : "";
+    case Source::username: return facts.user != nullptr ? Bytes(facts.user->name) : "";
+    case Source::attribute: break;
   }
-  return text;
+  if (facts.user == nullptr || !facts.user->attributes.contains(argument_)) return {};
+  return facts.user->attributes.at(argument_);
 }
 
 bool Expression::append_to(std::string& text, const Facts& facts) const {
   std::string scratch;
-  Bytes value = read(facts, scratch).value_or("");
+  Bytes value = read(facts, scratch);
   if (value.empty()) return false;
   for (const Function function : functions_) {
     const std::string argument(value);
@@ -186,7 +176,7 @@ bool Expression::append_to(std::string& text, const Facts& facts) const {
 
 std::size_t Expression::bytes_to_evaluate(const Facts& facts) const {
   std::string scratch;
-  std::size_t size = read(facts, scratch).value_or("").size();
+  std::size_t size = read(facts, scratch).size();
   std::size_t total = size;
   for (const Function function : functions_) {
     if (function == Function::hash) size = 2 * kHashBytes;
@@ -194,11 +184,6 @@ std::size_t Expression::bytes_to_evaluate(const Facts& facts) const {
     total += size;
   }
   return total;
-}
-
-std::optional<std::string> Expression::evaluate(const Facts& facts) const {
-  std::string text;
-  return append_to(text, facts) ? std::optional(text) : std::nullopt;
 }
 
 Parsed<Template> Template::parse(Bytes text, Scope scope) {

@@ -40,12 +40,9 @@ class Expression {
   // `text` has "${" at `at`, which moves past the closing brace.
   static Parsed<Expression> parse(Bytes text, std::size_t& at, Scope scope);
 
-  // Nothing when a value that it needs is missing or empty.
-  std::optional<std::string> evaluate(const Facts& facts) const;
-
-  // The same, at the end of `text`.
+  // Adds its value to `text`. False, and adds nothing, when one that it needs is missing or empty.
   bool append_to(std::string& text, const Facts& facts) const;
-  // About how many bytes `evaluate` would write, with those between its functions.
+  // About how many bytes `append_to` would write, with those between its functions.
   std::size_t bytes_to_evaluate(const Facts& facts) const;
   bool is_constant() const { return source_ == Source::text; }
   bool operator==(const Expression&) const = default;
@@ -56,7 +53,7 @@ class Expression {
   enum class Source : std::uint8_t { text, username, client_id, attribute, topic, property, json };
   enum class Function : std::uint8_t { lower, hash, base64 };
 
-  std::optional<Bytes> read(const Facts& facts, std::string& scratch) const;
+  Bytes read(const Facts& facts, std::string& scratch) const;  // Empty when it is missing.
 
   // Every function takes one argument, so an expression is a source and the functions around it.
   Source source_ = Source::text;

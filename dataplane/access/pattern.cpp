@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "dataplane/base/taking.h"
 #include "matcher/spaces.h"
 
 namespace switchyard::access {
@@ -147,13 +148,9 @@ bool Pattern::Level::has_failed(Values values) const {
 }
 
 bool Pattern::Level::matches(Bytes level, Values values) const {
-  const auto take = [&](Bytes text) {
-    if (!level.starts_with(text)) return false;
-    level.remove_prefix(text.size());
-    return true;
-  };
   for (const Piece& piece : pieces) {
-    if (!take(piece.text) || (piece.value && !take(values[*piece.value]))) return false;
+    if (!take_prefix(level, piece.text)) return false;
+    if (piece.value && !take_prefix(level, values[*piece.value])) return false;
   }
   return is_prefix || level.empty();
 }

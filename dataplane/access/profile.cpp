@@ -25,8 +25,7 @@ class ListCompiler {
  public:
   ListCompiler(Profile& profile, Profile::Origin origin) : profile_(profile), origin_(origin) {}
 
-  Failure compile_rules(const TopicRules<std::string>& source, const std::string& field,
-                        CompiledRules& rules) {
+  Failure compile_rules(const TopicRules& source, const std::string& field, CompiledRules& rules) {
     for (const char byte : source.unless_client_id_has)
       rules.unless_client_id_has.set(static_cast<unsigned char>(byte));
     const Failure failure = compile_tier(source.first, field, rules.first);
@@ -37,7 +36,7 @@ class ListCompiler {
  private:
   using Effect = Pattern::Effect;
 
-  Failure compile_tier(const TopicRules<std::string>::Tier& texts, const std::string& field,
+  Failure compile_tier(const TopicRules::Tier& texts, const std::string& field,
                        CompiledRules::Tier& tier) {
     const Failure failure = compile_list(texts.allow, Effect::allow, field + ".allow", tier.allow);
     return failure ? failure : compile_list(texts.deny, Effect::deny, field + ".deny", tier.deny);

@@ -18,41 +18,32 @@ struct ProfileLimits {
   std::optional<Overflow> overflow;        // In place of the broker's.
 };
 
-template <typename Filter>
-struct TopicRules {
+// `publish` or `subscribe`, as it is written or as it is compiled.
+template <typename List, typename Characters>
+struct TieredRules {
   struct Tier {
-    std::vector<Filter> allow;
-    std::vector<Filter> deny;
+    List allow;
+    List deny;
   };
 
   Tier first;
   // Decides the topics that no filter of the first tier matches, unless the client id has one of
   // those characters. Mosquitto's patterns need both.
   Tier otherwise;
-  std::string unless_client_id_has;
+  Characters unless_client_id_has;
 };
+using TopicRules = TieredRules<std::vector<std::string>, std::string>;
+using CompiledRules = TieredRules<PatternList, std::bitset<256>>;
 
 struct ProfileSource {
   std::optional<std::vector<std::string>> addresses;  // connect.allow. Nothing: any address.
   std::optional<std::string> client_id;               // connect.client_id
-  TopicRules<std::string> publish;
-  TopicRules<std::string> subscribe;
+  TopicRules publish;
+  TopicRules subscribe;
   ProfileLimits limits;
 
   // What `default` and `anonymous` are at first.
   static ProfileSource initial();
-};
-
-// `publish` or `subscribe`, compiled.
-struct CompiledRules {
-  struct Tier {
-    PatternList allow;
-    PatternList deny;
-  };
-
-  Tier first;
-  Tier otherwise;
-  std::bitset<256> unless_client_id_has;
 };
 
 struct Profile {
