@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "dataplane/base/hash.h"
+#include "dataplane/json/tokens.h"
 
 namespace switchyard::catalog {
 namespace {
@@ -19,27 +20,15 @@ Bytes take_level(Bytes& rest) {
   return level;
 }
 
-bool take_one_of(Bytes& text, char one, char other) {
-  if (text.empty() || (text[0] != one && text[0] != other)) return false;
-  text.remove_prefix(1);
-  return true;
-}
-
-bool take_digits(Bytes& text) {
-  const std::size_t before = text.size();
-  while (!text.empty() && text[0] >= '0' && text[0] <= '9') text.remove_prefix(1);
-  return text.size() != before;
-}
-
 // As in JSON, but that zeros may lead: topics pad numbers so that a prefix selects a range.
 bool is_numeral(Bytes text, bool must_be_whole) {
-  take_one_of(text, '-', '-');
-  if (!take_digits(text)) return false;
+  json::take_byte(text, '-');
+  if (json::take_digits(text).empty()) return false;
   if (must_be_whole) return text.empty();
-  if (take_one_of(text, '.', '.') && !take_digits(text)) return false;
-  if (take_one_of(text, 'e', 'E')) {
-    take_one_of(text, '-', '-');
-    if (!take_digits(text)) return false;
+  if (json::take_byte(text, '.') && json::take_digits(text).empty()) return false;
+  if (json::take_byte(text, 'e') || json::take_byte(text, 'E')) {
+    json::take_byte(text, '-');
+    if (json::take_digits(text).empty()) return false;
   }
   return text.empty();
 }
@@ -112,7 +101,7 @@ Result<Template> Template::compile(Bytes text, const ValueSpaces& spaces, std::s
   Template made;
   made.text_ = text;
   Bytes rest = text;
-  for (std::size_t number = 1; number == 1 || take_one_of(rest, '/', '/'); ++number) {
+  for (std::size_t number = 1; number == 1 || json::take_byte(rest, '/'); ++number) {
     const Bytes written = take_level(rest);
     if (const char* const fault = fault_of_level(written, number == 1))
       return Error{fmt::format("template: level {}: {}", number, fault)};
@@ -182,7 +171,7 @@ bool Template::is_too_costly(Bytes topic) const {
   Bytes rest = topic.substr(root_size_);
   std::size_t steps = 0;
   for (const Level& level : levels_) {
-    take_one_of(rest, '/', '/');
+    json::take_byte(rest, '/');
     steps += level.pattern.steps_of(take_level(rest));
   }
   return steps > kMostSteps;
@@ -192,7 +181,7 @@ bool Template::accepts(Bytes topic, std::size_t reader) const {
   if (steps_of_a_byte_ != 0 && is_too_costly(topic)) return false;
   Bytes rest = topic.substr(root_size_);
   for (const Level& level : levels_) {
-    if (!take_one_of(rest, '/', '/')) return false;
+    if (!json::take_byte(rest, '/')) return false;
     if (level.kind != Level::Kind::literal) {
       if (!level.holds(take_level(rest), reader)) return false;
     } else if (rest.starts_with(level.name)) {
@@ -214,7 +203,7 @@ void Template::explain(Bytes topic, std::size_t reader, ReasonString& reason) co
   std::uint64_t number = root_levels_;
   for (const Level& level : levels_) {
     ++number;
-    const bool is_there = take_one_of(rest, '/', '/');
+    const bool is_there = json::take_byte(rest, '/');
     const Bytes value = take_level(rest);
     if (is_there && level.holds(value, reader)) continue;
     reason << "level " << number;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "dataplane/catalog/schema/dialect.h"
-#include "dataplane/catalog/schema/failure.h"
 #include "dataplane/catalog/schema/vocabulary.h"
 #include "dataplane/json/path.h"
 
@@ -21,20 +20,6 @@ RuleList applied_in_place(const Rule& rule) {
 }
 
 }  // namespace
-
-Result<> compile(Bytes json, std::size_t readers, Strictness strictness, Schema::Rules& rules) {
-  if (json.size() > kLongestSchema)
-    return Error{fmt::format(": the schema is larger than {} KiB", kLongestSchema / kKiB)};
-  rules.text = json;
-  json::JsonParser parser;
-  std::size_t effort = 0;
-  if (const auto fault = parser.parse(rules.text, rules.json, effort)) {
-    ReasonString reason;
-    explain(*fault, json, parser.failed_at(), reason << ": the schema");
-    return Error{std::string(reason.text())};
-  }
-  return Compiler(rules, readers, strictness).run();
-}
 
 Compiler::Compiler(Schema::Rules& rules, std::size_t readers, Strictness strictness)
     : rules_(rules), readers_(readers), strictness_(strictness), references_(rules.json.root()) {}
@@ -93,8 +78,7 @@ const Rule* Compiler::rule_of(JsonValue schema, Resource& outer) {
   const bool keeps_base = reference && !is_later_draft_ && schema != rules_.json.root();
   Resource& resource = keeps_base ? outer : identify(schema, outer);
   if (reference) pending_refs_.push_back({&rule, reference, &resource});
-  if (!reference || !ignores_siblings_) read_assertions(rule, *this, resource);
-  read_definitions(rule, *this, resource);
+  read_keywords(rule, *this, resource, !reference || !ignores_siblings_);
   return &rule;
 }
 

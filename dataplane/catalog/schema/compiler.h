@@ -13,14 +13,12 @@ enum class Strictness : std::uint8_t {
                      // one.
 };
 
-// Fills in `rules`, which is empty. An error is as that of Schema::compile.
-Result<> compile(Bytes json, std::size_t readers, Strictness strictness, Schema::Rules& rules);
-
 // What concerns the whole schema: it makes one rule of each subschema, and ties them together.
 class Compiler {
  public:
   using Resource = References::Resource;
 
+  // `rules` has its text and JSON, and gets the rest. An error is as that of Schema::compile.
   Compiler(Schema::Rules& rules, std::size_t readers, Strictness strictness);
 
   Result<> run();
@@ -57,7 +55,7 @@ class Compiler {
 };
 
 // What concerns one subschema, which is an object: all its keywords but `$id` and `$ref`.
-void read_definitions(Rule& rule, Compiler& compiler, Compiler::Resource& resource);
-void read_assertions(Rule& rule, Compiler& compiler, Compiler::Resource& resource);
+// Without `asserts`, only its definitions.
+void read_keywords(Rule& rule, Compiler& compiler, Compiler::Resource& resource, bool asserts);
 
 }  // namespace switchyard::catalog::schemas

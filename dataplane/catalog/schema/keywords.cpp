@@ -268,12 +268,10 @@ class KeywordReader {
 
 }  // namespace
 
-void read_definitions(Rule& rule, Compiler& compiler, Compiler::Resource& resource) {
-  KeywordReader(rule, compiler, resource).read_definitions();
-}
-
-void read_assertions(Rule& rule, Compiler& compiler, Compiler::Resource& resource) {
-  KeywordReader(rule, compiler, resource).read_assertions();
+void read_keywords(Rule& rule, Compiler& compiler, Compiler::Resource& resource, bool asserts) {
+  KeywordReader reader(rule, compiler, resource);
+  if (asserts) reader.read_assertions();
+  reader.read_definitions();
 }
 
 }  // namespace switchyard::catalog::schemas

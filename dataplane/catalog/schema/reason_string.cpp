@@ -1,8 +1,12 @@
 #include "dataplane/catalog/schema/reason_string.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
-#include <charconv>
+
+#include "dataplane/json/json.h"
+#include "dataplane/json/tokens.h"
 
 namespace switchyard::catalog {
 namespace {
@@ -13,16 +17,10 @@ std::size_t size_of_printable(Bytes text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
   const auto size = static_cast<std::size_t>(std::countl_one(lead));
-  if (size < 2 || size > 4 || size > text.size()) return 0;
-  std::uint32_t point = lead & (0x7fU >> size);
-  for (const char byte : text.substr(1, size - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-    point = point << 6 | (byte & 0x3fU);
-  }
-  constexpr std::uint32_t kLeast[] = {0xa0, 0x800, 0x10000};
-  const bool is_surrogate = point >= 0xd800 && point <= 0xdfff;
+  if (!json::is_utf8(text.substr(0, size))) return 0;
+  const char32_t point = json::take_character(text);
   const bool is_noncharacter = (point & 0xfffe) == 0xfffe || (point >= 0xfdd0 && point <= 0xfdef);
-  return point < kLeast[size - 2] || point > 0x10ffff || is_surrogate || is_noncharacter ? 0 : size;
+  return point < 0xa0 || is_noncharacter ? 0 : size;
 }
 
 }  // namespace
@@ -45,9 +43,7 @@ ReasonString& ReasonString::operator<<(Bytes text) {
 }
 
 ReasonString& ReasonString::operator<<(std::uint64_t number) {
-  std::array<char, 20> digits{};
-  const char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
-  return *this << Bytes(digits.data(), end - digits.data());
+  return *this << fmt::format_int(number).c_str();
 }
 
 ReasonString& ReasonString::quote(Bytes text) {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "dataplane/base/taking.h"
 
 namespace switchyard::catalog::schemas {
@@ -29,25 +27,19 @@ std::string resolve_uri(Bytes base, Bytes uri) {
 std::string percent_decoded(Bytes text) {
   std::string decoded;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = text[at];
-    if (byte == '%' && at + 2 < text.size()) {
-      const char* const digits = &text[at + 1];
-      unsigned char meant = 0;
-      if (std::from_chars(digits, digits + 2, meant, 16).ptr == digits + 2) {
-        byte = meant;
-        at += 2;
-      }
-    }
-    decoded += static_cast<char>(byte);
+    const bool is_escape = text[at] == '%' && at + 2 < text.size();
+    const auto meant =
+        is_escape ? parse_number<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
+    decoded += meant ? static_cast<char>(*meant) : text[at];
+    if (meant) at += 2;
   }
   return decoded;
 }
 
 JsonValue child_at(JsonValue parent, Bytes token) {
   if (parent.is_array()) {
-    std::size_t index = SIZE_MAX;
+    const std::size_t index = parse_number<std::size_t>(token).value_or(SIZE_MAX);
     std::size_t effort = 0;
-    std::from_chars(token.data(), token.data() + token.size(), index);
     return std::to_string(index) == token ? parent.element(index, effort) : JsonValue();
   }
   std::string key;

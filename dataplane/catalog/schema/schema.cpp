@@ -1,5 +1,7 @@
 #include "dataplane/catalog/schema/schema.h"
 
+#include <fmt/core.h>
+
 #include "dataplane/catalog/schema/checker.h"
 #include "dataplane/catalog/schema/compiler.h"
 
@@ -7,14 +9,25 @@ namespace switchyard::catalog {
 
 Result<std::shared_ptr<const Schema>> Schema::compile(Bytes json, std::size_t readers,
                                                       Origin origin) {
-  using schemas::Strictness;
+  using namespace schemas;
+  if (json.size() > kLongestSchema)
+    return Error{fmt::format(": the schema is larger than {} KiB", kLongestSchema / kKiB)};
   auto rules = std::make_unique<Rules>();
+  rules->text = json;
+  json::JsonParser parser;
+  std::size_t effort = 0;
+  if (const auto fault = parser.parse(rules->text, rules->json, effort)) {
+    ReasonString reason;
+    explain(*fault, json, parser.failed_at(), reason << ": the schema");
+    return Error{std::string(reason.text())};
+  }
   const bool is_stored = origin == Origin::stored;
   Result<> compiled =
-      schemas::compile(json, readers, is_stored ? Strictness::lenient : Strictness::strict, *rules);
+      Compiler(*rules, readers, is_stored ? Strictness::lenient : Strictness::strict).run();
   if (!compiled && is_stored) {
-    rules = std::make_unique<Rules>();
-    compiled = schemas::compile(json, readers, Strictness::without_siblings, *rules);
+    rules->all.clear();
+    rules->expressions.clear();
+    compiled = Compiler(*rules, readers, Strictness::without_siblings).run();
   }
   if (!compiled) return compiled.error();
   // Enough for each pattern that RE2 runs to read all of the payload.
@@ -50,12 +63,6 @@ Validator::~Validator() = default;
 
 bool Validator::accepts(const Schema& schema, Bytes payload, ReasonString& reason) {
   return run(schema, payload, SIZE_MAX, reason).value_or(false);
-}
-
-Validator::Outcome Validator::check(const Schema& schema, Bytes payload) {
-  Outcome outcome;
-  outcome.is_valid = accepts(schema, payload, outcome.reason);
-  return outcome;
 }
 
 std::optional<Validator::Outcome> Validator::check_within(const Schema& schema, Bytes payload,

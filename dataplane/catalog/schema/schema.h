@@ -51,7 +51,9 @@ class Validator {
 
   // If not, it adds to `reason` the field at fault and what was expected.
   bool accepts(const Schema& schema, Bytes payload, ReasonString& reason);
-  Outcome check(const Schema& schema, Bytes payload);
+  Outcome check(const Schema& schema, Bytes payload) {
+    return check_within(schema, payload, SIZE_MAX).value_or(Outcome{});
+  }
   // Nothing if it takes more than about so many steps to tell.
   std::optional<Outcome> check_within(const Schema& schema, Bytes payload, std::size_t steps);
 
