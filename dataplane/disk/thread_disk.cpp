@@ -10,7 +10,6 @@
 #include <thread>
 
 #include "dataplane/disk/folder.h"
-#include "dataplane/disk/worker_cpus.h"
 
 namespace switchyard::disk {
 namespace {

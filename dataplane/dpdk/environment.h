@@ -1,11 +1,30 @@
-// Starts DPDK's environment, the EAL. The thread that sets up only.
+// Starts DPDK's environment, the EAL, and explains its failures. The thread that sets up only.
 #pragma once
 
 #include <string>
 
-#include "dataplane/dpdk/transcript.h"
+#include "dataplane/base/descriptor.h"
+#include "dataplane/base/result.h"
 
 namespace switchyard::dpdk {
+
+// Catches what DPDK prints while it starts, and turns a failure into one line that says what to do.
+// Only while no other thread writes to standard output or error.
+class Transcript {
+ public:
+  Transcript();
+  Transcript(const Transcript&) = delete;
+  Transcript& operator=(const Transcript&) = delete;
+  ~Transcript();
+
+  // `failure` says what went wrong. What DPDK has printed so far gives the cause and the advice.
+  Error explain(const std::string& failure, const std::string& usual_advice) const;
+
+ private:
+  Descriptor file_;
+  Descriptor output_;
+  Descriptor errors_;
+};
 
 // `arguments` are split at white space. The EAL gets no cores of its own: its threads run where the
 // calling thread may.

@@ -104,19 +104,4 @@ Soundness read_frame(Bytes bytes, std::uint64_t position, Frame& frame) {
                                                              : Soundness::damaged;
 }
 
-std::optional<std::size_t> find_frame(Bytes bytes, std::uint64_t position, std::uint32_t epoch) {
-  const Bytes magic = bytes_of(FrameHeader::kMagic);
-  for (std::size_t found = bytes.find(magic, kChecksumSize); found != Bytes::npos;
-       found = bytes.find(magic, found + 1)) {
-    const std::size_t at = found - kChecksumSize;
-    if (bytes.size() - at < sizeof(FrameHeader)) break;
-    Frame frame;
-    if (load<FrameHeader>(bytes.data() + at).epoch == epoch &&
-        read_frame(bytes.substr(at), position + at, frame) == Soundness::sound) {
-      return at;
-    }
-  }
-  return {};
-}
-
 }  // namespace switchyard::log

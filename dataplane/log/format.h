@@ -160,7 +160,5 @@ Soundness read_preamble(Bytes bytes, Preamble& preamble);
 void seal_frame(char* frame, std::uint64_t position);
 // When it is `cut_short`, `frame.header.size` is set if the header is there, and else 0.
 Soundness read_frame(Bytes bytes, std::uint64_t position, Frame& frame);
-// How far into `bytes`, which lie at `position`, the first sound frame begins.
-std::optional<std::size_t> find_frame(Bytes bytes, std::uint64_t position, std::uint32_t epoch);
 
 }  // namespace switchyard::log

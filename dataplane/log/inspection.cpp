@@ -5,21 +5,9 @@
 #include "dataplane/log/inspection_walk.h"
 
 namespace switchyard::log {
-namespace {
-
-void add_journal(const JournalContents& journal, Inspection& inspection) {
-  for (const Fault& fault : journal.damage)
-    inspection.findings.push_back({Finding::Kind::damage, fault});
-  for (const Fault& fault : journal.torn)
-    inspection.findings.push_back({Finding::Kind::torn_tail, fault});
-  inspection.frames += journal.frames;
-}
-
-}  // namespace
 
 bool Inspection::has_damage() const {
-  return std::any_of(findings.begin(), findings.end(),
-                     [](const Finding& each) { return each.kind == Finding::Kind::damage; });
+  return std::ranges::count(findings, Finding::Kind::damage, &Finding::kind) != 0;
 }
 
 Result<Inspection> inspect(io::Folder& folder, const Inspector& inspector) {
@@ -35,7 +23,12 @@ Result<Inspection> inspect(io::Folder& folder, const Inspector& inspector) {
   }
   std::vector<JournalContents> contents;
   const Result<> read = read_last_run(folder, *survey, [&](JournalContents journal) {
-    add_journal(contents.emplace_back(std::move(journal)), inspection);
+    for (const Fault& fault : journal.damage)
+      inspection.findings.push_back({Finding::Kind::damage, fault});
+    for (const Fault& fault : journal.torn)
+      inspection.findings.push_back({Finding::Kind::torn_tail, fault});
+    inspection.frames += journal.frames;
+    contents.push_back(std::move(journal));
   });
   if (!read) return read.error();
 

@@ -50,7 +50,14 @@ std::size_t LateStart::advance(bool may_retry) {
       stage_ = Stage::tidying;
       return 1;
     case Stage::tidying:
-      if (!remove_a_leftover()) stage_ = Stage::over;
+      if (leftovers_.empty()) {
+        stage_ = Stage::over;
+        return 1;
+      }
+      job_.prepare(Job::Kind::remove, std::move(leftovers_.back()), 0);
+      leftovers_.pop_back();
+      job_.syncs_names = leftovers_.empty();
+      storage_.start(job_);
       return 1;
     case Stage::over: break;
   }
@@ -84,16 +91,6 @@ bool LateStart::record_a_trim() {
     return true;
   }
   return false;
-}
-
-// False when none is left.
-bool LateStart::remove_a_leftover() {
-  if (leftovers_.empty()) return false;
-  job_.prepare(Job::Kind::remove, std::move(leftovers_.back()), 0);
-  leftovers_.pop_back();
-  job_.syncs_names = leftovers_.empty();
-  storage_.start(job_);
-  return true;
 }
 
 void LateStart::finish(Job& job) {

@@ -41,7 +41,6 @@ class LateStart {
 
   bool has_replayed();
   bool record_a_trim();
-  bool remove_a_leftover();
 
   Storage& storage_;
   const std::shared_ptr<UnfinishedStart> shared_;

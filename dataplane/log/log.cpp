@@ -13,28 +13,27 @@ Log::Log(Pool& pool, Extent extent)
   }
 }
 
+// The last whose start passes the test, or else the start of the log.
+Point Log::last_segment(auto is_before) const {
+  const auto after = std::ranges::partition_point(extent_.segments, is_before);
+  return after == extent_.segments.begin() ? start() : *std::prev(after);
+}
+
 Point Log::before(std::uint64_t offset) const {
   if (offset >= visible().offset) return visible();
-  const auto after =
-      std::partition_point(extent_.segments.begin(), extent_.segments.end(),
-                           [&](const Point& segment) { return segment.offset <= offset; });
-  return after == extent_.segments.begin() ? start() : *std::prev(after);
+  return last_segment([&](const Point& segment) { return segment.offset <= offset; });
 }
 
 Point Log::before(WallTime time) const {
   if (time > visible().time) return visible();
-  const auto after = std::partition_point(
-      extent_.segments.begin(), extent_.segments.end(), [&](const Point& segment) {
-        return segment.time < time && segment.position < visible().position;
-      });
-  return after == extent_.segments.begin() ? start() : *std::prev(after);
+  return last_segment([&](const Point& segment) {
+    return segment.time < time && segment.position < visible().position;
+  });
 }
 
 std::size_t Log::segment_at(std::uint64_t position) const {
-  const auto after =
-      std::partition_point(extent_.segments.begin(), extent_.segments.end(),
-                           [&](const Point& segment) { return segment.position <= position; });
-  return after - extent_.segments.begin() - 1;
+  const std::vector<Point>& all = extent_.segments;
+  return std::ranges::upper_bound(all, position, {}, &Point::position) - all.begin() - 1;
 }
 
 char* Log::extend(std::size_t size, std::uint32_t count, WallTime now) {

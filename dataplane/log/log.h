@@ -94,6 +94,7 @@ class Log : public std::enable_shared_from_this<Log> {
   void open_segment();
   void copy(const Frame& frame);
   void move_end(const Point& end);
+  Point last_segment(auto is_before) const;
   std::size_t segment_at(std::uint64_t position) const;
   Bytes tail(std::uint64_t from, std::uint64_t to) const {
     return tail_.bytes().substr(from - written_.position, to - from);

@@ -8,12 +8,16 @@ namespace {
 
 // A place that was kept from before a repair may now lie within a gap frame.
 std::optional<Point> rest_of_gap(Bytes bytes, const Point& from) {
-  const std::optional<std::size_t> skip =
-      find_frame(bytes.substr(0, 4 * kGapBytes), from.position, 0);
-  if (!skip) return {};
-  const auto header = load<FrameHeader>(bytes.data() + *skip);
-  if ((header.flags & FrameHeader::kGapGoesOn) == 0) return {};
-  return Point{from.position + *skip, header.offset, from.time};
+  bytes = bytes.substr(0, 4 * kGapBytes);
+  for (std::size_t skip = 0; skip < bytes.size(); ++skip) {
+    Frame frame;
+    if (read_frame(bytes.substr(skip), from.position + skip, frame) != Soundness::sound ||
+        frame.header.epoch != 0)
+      continue;
+    if ((frame.header.flags & FrameHeader::kGapGoesOn) == 0) break;
+    return Point{frame.position, frame.header.offset, from.time};
+  }
+  return {};
 }
 
 }  // namespace

@@ -243,24 +243,22 @@ std::size_t Storage::start_due(Instant now) {
 }
 
 std::size_t Storage::commit_if_due(Instant now, bool may_retry) {
-  if (journal_.has_news() || journal_.is_stuck()) {
-    commit_due_ = std::min(commit_due_, now + kLongestUnasked);
-    const bool is_late = now >= commit_due_ || journal_.has_overrun();
-    const bool is_due = journal_.is_stuck()
-                            ? may_retry
-                            : is_late || (is_wanted_ && !is_committed(journal_.last_ticket())) ||
-                                  journal_.waiting_bytes() >= tuning_.congestion_bytes / 16;
-    if (is_due && may_commit()) {
-      journal_.begin(is_late);
-      if (!journal_.has_news()) commit_due_ = Instant::max();
-      is_wanted_ = false;
-      return 1;
-    }
-  } else {
+  if (!journal_.has_news() && !journal_.is_stuck()) {
     commit_due_ = Instant::max();
     is_wanted_ = false;
+    return 0;
   }
-  return 0;
+  commit_due_ = std::min(commit_due_, now + kLongestUnasked);
+  const bool is_late = now >= commit_due_ || journal_.has_overrun();
+  const bool is_due = journal_.is_stuck()
+                          ? may_retry
+                          : is_late || (is_wanted_ && !is_committed(journal_.last_ticket())) ||
+                                journal_.waiting_bytes() >= tuning_.congestion_bytes / 16;
+  if (!is_due || !may_commit()) return 0;
+  journal_.begin(is_late);
+  if (!journal_.has_news()) commit_due_ = Instant::max();
+  is_wanted_ = false;
+  return 1;
 }
 
 Instant Storage::next_deadline() const {
