@@ -57,8 +57,8 @@ bool AclContext::admits_client_id(Bytes client_id) const {
          profile_->client_id->evaluate({user_.get(), client_id}) == client_id;
 }
 
-inline AclContext::Ruling AclContext::rule(const Rules& rules, Bytes topic,
-                                           std::size_t& steps) const {
+inline AclContext::Decision AclContext::decide(const Rules& rules, Bytes topic,
+                                               std::size_t& steps) const {
   for (const Rules::Tier* const tier : {&rules.first, &rules.otherwise}) {
     if (const Pattern* pattern = tier->deny.match(topic, values(), steps)) return {false, pattern};
     if (const Pattern* pattern = tier->allow.match(topic, values(), steps)) return {true, pattern};
@@ -67,9 +67,9 @@ inline AclContext::Ruling AclContext::rule(const Rules& rules, Bytes topic,
   return {};
 }
 
-AclContext::Ruling AclContext::rule(const Rules& rules, Bytes topic) const {
+AclContext::Decision AclContext::decide(const Rules& rules, Bytes topic) const {
   std::size_t steps = 0;
-  return rule(rules, topic, steps);
+  return decide(rules, topic, steps);
 }
 
 Reach AclContext::reach_of(matcher::Key filter, std::size_t& steps) const {
@@ -130,9 +130,9 @@ bool AclContext::permits_any_of(matcher::Key allowed, std::size_t& steps,
     const std::string topic = matcher::general_topic(allowed, more);
     steps += kStepsOfATopic + 2 * topic.size();
     if (topic.empty()) continue;
-    const Ruling ruling = rule(profile_->subscribe, topic, steps);
-    if (ruling.allowed) return true;
-    if (ruling.pattern != nullptr && ruling.pattern->is_open_ended()) break;
+    const Decision decision = decide(profile_->subscribe, topic, steps);
+    if (decision.allowed) return true;
+    if (decision.pattern != nullptr && decision.pattern->is_open_ended()) break;
   }
   return false;
 }

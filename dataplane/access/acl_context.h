@@ -11,7 +11,7 @@ enum class Reach : std::uint8_t { none, some, all };
 class AclContext {
  public:
   // What decided about a topic. Without a pattern, nothing matched.
-  struct Ruling {
+  struct Decision {
     bool allowed = false;
     const Pattern* pattern = nullptr;
   };
@@ -32,8 +32,8 @@ class AclContext {
   bool admits_address(Bytes peer) const;
   bool admits_client_id(Bytes client_id) const;
 
-  Ruling on_publish(Bytes topic) const { return rule(profile_->publish, topic); }
-  Ruling on_read(Bytes topic) const { return rule(profile_->subscribe, topic); }
+  Decision on_publish(Bytes topic) const { return decide(profile_->publish, topic); }
+  Decision on_read(Bytes topic) const { return decide(profile_->subscribe, topic); }
   // The most steps that `on_publish` takes. A step is a few nanoseconds.
   std::size_t publish_steps() const { return publish_steps_; }
 
@@ -57,12 +57,12 @@ class AclContext {
   static constexpr std::size_t kStepsOfAGrant = 10'000;
   static constexpr std::size_t kStepsOfARefusal = 4'000'000;
 
-  Values values() const { return {values_.get(), profile_->expressions.size()}; }
+  ClientValues values() const { return {values_.get(), profile_->expressions.size()}; }
   bool has_second_tier(const Rules& rules) const {
     return &rules == &profile_->publish ? publishes_otherwise_ : reads_otherwise_;
   }
-  Ruling rule(const Rules& rules, Bytes topic) const;
-  Ruling rule(const Rules& rules, Bytes topic, std::size_t& steps) const;
+  Decision decide(const Rules& rules, Bytes topic) const;
+  Decision decide(const Rules& rules, Bytes topic, std::size_t& steps) const;
   bool is_partly_permitted(matcher::Key filter, std::size_t& steps) const;
   bool permits_any_of(matcher::Key allowed, std::size_t& steps, std::size_t most_steps) const;
 

@@ -17,13 +17,13 @@ Explanation on_connect(const AclContext& acl, const Question& question) {
   return {.allowed = true, .reason = "no rule of connect refuses it"};
 }
 
-Explanation on_topic(AclContext::Ruling ruling, Bytes section) {
-  if (ruling.pattern == nullptr)
+Explanation on_topic(AclContext::Decision decision, Bytes section) {
+  if (decision.pattern == nullptr)
     return {.reason = fmt::format("no allow filter of {} matches the topic", section)};
-  return {.allowed = ruling.allowed,
-          .rule = ruling.pattern->text(),
+  return {.allowed = decision.allowed,
+          .rule = decision.pattern->text(),
           .reason = fmt::format("{} filter of {} matches the topic",
-                                ruling.allowed ? "an allow" : "a deny", section)};
+                                decision.allowed ? "an allow" : "a deny", section)};
 }
 
 Explanation on_filter(const AclContext& acl, const matcher::Filter& filter) {

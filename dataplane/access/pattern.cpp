@@ -141,13 +141,13 @@ std::u16string Pattern::symbols() const {
   return symbols;
 }
 
-bool Pattern::Level::has_failed(Values values) const {
+bool Pattern::Level::has_failed(ClientValues values) const {
   return std::any_of(pieces.begin(), pieces.end(), [&](const Piece& piece) {
     return piece.value && values[*piece.value].empty();
   });
 }
 
-bool Pattern::Level::matches(Bytes level, Values values) const {
+bool Pattern::Level::matches(Bytes level, ClientValues values) const {
   for (const Piece& piece : pieces) {
     if (!take_prefix(level, piece.text)) return false;
     if (piece.value && !take_prefix(level, values[*piece.value])) return false;
@@ -156,7 +156,7 @@ bool Pattern::Level::matches(Bytes level, Values values) const {
 }
 
 // A client that calls itself $SYS must not gain the broker's topics by that.
-bool Pattern::is_void(Values values) const {
+bool Pattern::is_void(ClientValues values) const {
   if (effect_ == Effect::deny || !fixed_key_.empty()) return false;
   if (starts_with_clients_text_ && values[*levels_[0].pieces[0].value].starts_with('$'))
     return true;
@@ -164,7 +164,7 @@ bool Pattern::is_void(Values values) const {
                      [&](const Level& level) { return level.has_failed(values); });
 }
 
-bool Pattern::matches(Bytes topic, Values values) const {
+bool Pattern::matches(Bytes topic, ClientValues values) const {
   if (topic.starts_with('$') &&
       (levels_.empty() || (levels_[0].is_prefix && !levels_[0].has_failed(values)))) {
     return false;
@@ -180,7 +180,7 @@ bool Pattern::matches(Bytes topic, Values values) const {
   return (is_open_ended_ || at > topic.size()) && !is_void(values);
 }
 
-std::optional<Key> Pattern::key_for(Values values, std::string& scratch) const {
+std::optional<Key> Pattern::key_for(ClientValues values, std::string& scratch) const {
   if (!fixed_key_.empty()) return Key{fixed_key_};
   if (is_void(values) || levels_[0].has_failed(values)) return {};
   scratch.clear();

@@ -10,7 +10,7 @@
 namespace switchyard::access {
 
 // One client's value for each of a profile's expressions. An empty one has failed.
-using Values = std::span<const std::string>;
+using ClientValues = std::span<const std::string>;
 
 class Pattern {
  public:
@@ -37,10 +37,10 @@ class Pattern {
 
   // A value is literal text inside one level. With a failed one, an allowing pattern matches
   // nothing, and a denying one matches any level there.
-  bool matches(Bytes topic, Values values) const;
+  bool matches(Bytes topic, ClientValues values) const;
   // The key that matches the same, which may lie in `scratch`. Nothing when no key does: then an
   // allowing pattern matches nothing, and a denying one may match anything.
-  std::optional<matcher::Key> key_for(Values values, std::string& scratch) const;
+  std::optional<matcher::Key> key_for(ClientValues values, std::string& scratch) const;
 
  private:
   struct Piece {
@@ -51,11 +51,11 @@ class Pattern {
     std::vector<Piece> pieces;
     bool is_prefix = false;
 
-    bool has_failed(Values values) const;
-    bool matches(Bytes level, Values values) const;
+    bool has_failed(ClientValues values) const;
+    bool matches(Bytes level, ClientValues values) const;
   };
 
-  bool is_void(Values values) const;
+  bool is_void(ClientValues values) const;
 
   std::string text_;
   Effect effect_ = Effect::allow;

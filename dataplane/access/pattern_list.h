@@ -19,7 +19,7 @@ class PatternList {
   std::span<const Pattern> all() const { return patterns_; }
 
   // A pattern that matches the topic, or null.
-  const Pattern* match(Bytes topic, Values values, std::size_t& steps) const {
+  const Pattern* match(Bytes topic, ClientValues values, std::size_t& steps) const {
     const auto matches = [&](const Pattern& pattern) { return pattern.matches(topic, values); };
     return find({topic, PatternTrie::Relation::contains, values, steps}, matches);
   }

@@ -16,7 +16,7 @@ class PatternTrie {
   struct Query {
     Bytes subject;  // A topic, or what `subject_of` gives for a filter.
     Relation relation;
-    Values values;
+    ClientValues values;
     std::size_t& steps;  // The work is added: about one step for each symbol that is compared.
     std::size_t most_steps = SIZE_MAX;  // The search ends once `steps` is past this.
   };

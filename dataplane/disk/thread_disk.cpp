@@ -14,7 +14,7 @@
 namespace switchyard::disk {
 namespace {
 
-// A job has a seat, and the shard and its workers pass seats to each other as bits of a word.
+// A job has a slot, and the shard and its workers pass slots to each other as bits of a word.
 // Every atomic is seq_cst, as the doorbell needs.
 class ThreadDisk final : public io::Disk {
  public:
@@ -30,7 +30,7 @@ class ThreadDisk final : public io::Disk {
     sem_destroy(&wakeups_);
   }
 
-  Result<> hire() {
+  Result<> start_workers() {
     const cpu_set_t cpus = worker_cpus();
     try {
       while (workers_.size() < kWorkerThreads) {
@@ -45,21 +45,21 @@ class ThreadDisk final : public io::Disk {
   }
 
   void start(io::DiskJob& job) override {
-    const auto seat = static_cast<std::size_t>(std::countr_one(taken_));
-    SWITCHYARD_ASSERT(seat < kMostJobs);
-    taken_ |= bit(seat);
-    jobs_[seat] = &job;
-    tickets_[seat] = ++last_ticket_;
-    waiting_ |= bit(seat);
+    const auto slot = static_cast<std::size_t>(std::countr_one(taken_));
+    SWITCHYARD_ASSERT(slot < kMostJobs);
+    taken_ |= bit(slot);
+    jobs_[slot] = &job;
+    tickets_[slot] = ++last_ticket_;
+    waiting_ |= bit(slot);
     sem_post(&wakeups_);
   }
 
   std::span<io::DiskJob* const> collect() override {
     if (!has_finished_jobs()) return {};
     std::size_t count = 0;
-    Seats seats = finished_.exchange(0);
-    taken_ &= ~seats;
-    for (; seats != 0; seats &= seats - 1) collected_[count++] = jobs_[std::countr_zero(seats)];
+    SlotMask slots = finished_.exchange(0);
+    taken_ &= ~slots;
+    for (; slots != 0; slots &= slots - 1) collected_[count++] = jobs_[std::countr_zero(slots)];
     return {collected_.data(), count};
   }
 
@@ -71,33 +71,33 @@ class ThreadDisk final : public io::Disk {
   }
 
  private:
-  using Seats = std::uint32_t;
+  using SlotMask = std::uint32_t;
   static_assert(kMostJobs <= 32);
 
-  static Seats bit(std::size_t seat) { return Seats{1} << seat; }
+  static SlotMask bit(std::size_t slot) { return SlotMask{1} << slot; }
 
   // Each job posts one wake-up, so one that finds no job is the sign to stop.
   void work() {
     for (;;) {
       if (sem_wait(&wakeups_) != 0) continue;
-      const std::size_t seat = claim_oldest();
-      if (seat == kMostJobs) return;
-      io::DiskJob& job = *jobs_[seat];
+      const std::size_t slot = claim_oldest();
+      if (slot == kMostJobs) return;
+      io::DiskJob& job = *jobs_[slot];
       job.sync_failed = false;
       io::perform(job, *folder_);
       // A sync that could not open its file has lost nothing.
       if (job.error == EMFILE || job.error == ENFILE) job.sync_failed = false;
-      finished_ |= bit(seat);
+      finished_ |= bit(slot);
       doorbell_.ring();
     }
   }
 
   std::size_t claim_oldest() {
-    for (Seats seats = waiting_; seats != 0; seats = waiting_) {
-      std::size_t oldest = std::countr_zero(seats);
-      for (; seats != 0; seats &= seats - 1) {
-        const std::size_t seat = std::countr_zero(seats);
-        if (tickets_[seat] < tickets_[oldest]) oldest = seat;
+    for (SlotMask slots = waiting_; slots != 0; slots = waiting_) {
+      std::size_t oldest = std::countr_zero(slots);
+      for (; slots != 0; slots &= slots - 1) {
+        const std::size_t slot = std::countr_zero(slots);
+        if (tickets_[slot] < tickets_[oldest]) oldest = slot;
       }
       if ((waiting_.fetch_and(~bit(oldest)) & bit(oldest)) != 0) return oldest;
     }
@@ -108,14 +108,14 @@ class ThreadDisk final : public io::Disk {
   Doorbell& doorbell_;
   std::vector<std::thread> workers_;
 
-  Seats taken_ = 0;
+  SlotMask taken_ = 0;
   std::uint64_t last_ticket_ = 0;
   std::array<io::DiskJob*, kMostJobs> collected_{};
 
   std::array<io::DiskJob*, kMostJobs> jobs_{};
   std::array<std::atomic<std::uint64_t>, kMostJobs> tickets_{};
-  std::atomic<Seats> waiting_{0};
-  std::atomic<Seats> finished_{0};
+  std::atomic<SlotMask> waiting_{0};
+  std::atomic<SlotMask> finished_{0};
   sem_t wakeups_{};
 };
 
@@ -126,7 +126,7 @@ Result<std::unique_ptr<io::Disk>> make_thread_disk(const std::filesystem::path& 
   Result<std::unique_ptr<io::Folder>> folder = open_folder(path);
   if (!folder) return folder.error();
   auto disk = std::make_unique<ThreadDisk>(std::move(*folder), doorbell);
-  if (Result<> hired = disk->hire(); !hired) return hired.error();
+  if (Result<> started = disk->start_workers(); !started) return started.error();
   return {std::move(disk)};
 }
 

@@ -65,7 +65,7 @@ std::string own_cpus() {
 
 }  // namespace
 
-Transcript::Transcript()
+OutputCapture::OutputCapture()
     : file_(memfd_create("dpdk", MFD_CLOEXEC)), output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)),
       errors_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) {
   std::fflush(nullptr);
@@ -73,13 +73,13 @@ Transcript::Transcript()
   dup2(file_.get(), STDERR_FILENO);
 }
 
-Transcript::~Transcript() {
+OutputCapture::~OutputCapture() {
   std::fflush(nullptr);
   dup2(output_.get(), STDOUT_FILENO);
   dup2(errors_.get(), STDERR_FILENO);
 }
 
-Error Transcript::explain(const std::string& failure, const std::string& usual_advice) const {
+Error OutputCapture::explain(const std::string& failure, const std::string& usual_advice) const {
   std::fflush(nullptr);
   std::string all(64 * kKiB, '\0');
   all.resize(std::max<ssize_t>(0, pread(file_.get(), all.data(), all.size(), 0)));
@@ -98,7 +98,7 @@ Error Transcript::explain(const std::string& failure, const std::string& usual_a
   return {fmt::format("{}{}: {}", failure, first.empty() ? "" : " (" + first + ")", usual_advice)};
 }
 
-Result<> start_environment(const std::string& arguments, const Transcript& transcript) {
+Result<> start_environment(const std::string& arguments, const OutputCapture& output) {
   std::vector<std::string> words{"switchyard", "--lcores", own_cpus(), "--no-telemetry",
                                  "--log-level=warning"};
   std::istringstream given(arguments);
@@ -119,7 +119,7 @@ Result<> start_environment(const std::string& arguments, const Transcript& trans
   // Else each line would also go to syslog.
   rte_openlog_stream(stderr);
   const int used = rte_eal_init(static_cast<int>(words.size()), pointers.data());
-  if (used < 0) return transcript.explain("DPDK cannot start", "check --dpdk-eal");
+  if (used < 0) return output.explain("DPDK cannot start", "check --dpdk-eal");
   if (static_cast<std::size_t>(used) + 1 < words.size())
     return Error{fmt::format("--dpdk-eal: \"{}\" is not an argument of DPDK", pointers[used + 1])};
   return {};

@@ -10,12 +10,12 @@ namespace switchyard::dpdk {
 
 // Catches what DPDK prints while it starts, and turns a failure into one line that says what to do.
 // Only while no other thread writes to standard output or error.
-class Transcript {
+class OutputCapture {
  public:
-  Transcript();
-  Transcript(const Transcript&) = delete;
-  Transcript& operator=(const Transcript&) = delete;
-  ~Transcript();
+  OutputCapture();
+  OutputCapture(const OutputCapture&) = delete;
+  OutputCapture& operator=(const OutputCapture&) = delete;
+  ~OutputCapture();
 
   // `failure` says what went wrong. What DPDK has printed so far gives the cause and the advice.
   Error explain(const std::string& failure, const std::string& usual_advice) const;
@@ -28,6 +28,6 @@ class Transcript {
 
 // `arguments` are split at white space. The EAL gets no cores of its own: its threads run where the
 // calling thread may.
-Result<> start_environment(const std::string& arguments, const Transcript& transcript);
+Result<> start_environment(const std::string& arguments, const OutputCapture& output);
 
 }  // namespace switchyard::dpdk

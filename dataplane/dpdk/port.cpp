@@ -48,14 +48,14 @@ class EthernetPort final : public Port {
   }
 
   // One device has all the queues. AF_XDP shows each queue of an interface as a device of its own.
-  Result<> start(std::size_t queues, const Transcript& transcript) {
+  Result<> start(std::size_t queues, const OutputCapture& output) {
     for (std::uint16_t port = rte_eth_find_next(0); port < RTE_MAX_ETHPORTS;
          port = rte_eth_find_next(port + 1))
       ports_.push_back(port);
     if (ports_.empty()) {
-      return transcript.explain("DPDK found no port",
-                                "bind a card to vfio-pci and name it with -a, or give a --vdev, in "
-                                "--dpdk-eal");
+      return output.explain("DPDK found no port",
+                            "bind a card to vfio-pci and name it with -a, or give a --vdev, in "
+                            "--dpdk-eal");
     }
     for (const std::uint16_t each : ports_) {
       if (mac_of(each) == mac_of(ports_[0])) continue;
@@ -69,7 +69,7 @@ class EthernetPort final : public Port {
           ports_.size(), queues)};
     }
     for (const std::uint16_t each : ports_) {
-      Result<> started = start_device(each, queues / ports_.size(), transcript);
+      Result<> started = start_device(each, queues / ports_.size(), output);
       if (!started) return started;
     }
     return {};
@@ -79,17 +79,17 @@ class EthernetPort final : public Port {
     // A registered thread gets a cache in front of its pool.
     if (rte_thread_register() != 0)
       return Error{fmt::format("DPDK takes at most {} shards: lower --shards", RTE_MAX_LCORE - 1)};
-    return {std::make_unique<Queue>(places_[index])};
+    return {std::make_unique<Queue>(configs_[index])};
   }
 
   std::string description() const override {
-    const QueuePlace& place = places_[0];
-    return fmt::format("{} ({:02x}), {}, checksums in {}", name_of(place.port),
-                       fmt::join(place.mac.octets, ":"),
-                       places_.size() == 1 ? "one queue"
-                       : place.steers      ? "steered by RSS"
-                                           : "steered in software",
-                       place.offloads_checksums ? "the device" : "software");
+    const QueueConfig& config = configs_[0];
+    return fmt::format("{} ({:02x}), {}, checksums in {}", name_of(config.port),
+                       fmt::join(config.mac.octets, ":"),
+                       configs_.size() == 1 ? "one queue"
+                       : config.steers      ? "steered by RSS"
+                                            : "steered in software",
+                       config.offloads_checksums ? "the device" : "software");
   }
 
   bool is_up() const override {
@@ -110,7 +110,7 @@ class EthernetPort final : public Port {
   }
 
  private:
-  Result<> start_device(std::uint16_t port, std::size_t queues, const Transcript& transcript) {
+  Result<> start_device(std::uint16_t port, std::size_t queues, const OutputCapture& output) {
     rte_eth_dev_info info{};
     rte_eth_dev_info_get(port, &info);
     const std::size_t most = std::min(info.max_rx_queues, info.max_tx_queues);
@@ -140,39 +140,38 @@ class EthernetPort final : public Port {
     const int node = rte_eth_dev_socket_id(port);
     for (std::uint16_t queue = 0; queue < count && result == 0; ++queue) {
       rte_mempool* const buffers =
-          rte_pktmbuf_pool_create(fmt::format("frames{}", places_.size()).c_str(), kBuffersAQueue,
+          rte_pktmbuf_pool_create(fmt::format("frames{}", configs_.size()).c_str(), kBuffersAQueue,
                                   kCachedBuffers, 0, RTE_MBUF_DEFAULT_BUF_SIZE, node);
       if (buffers == nullptr) {
-        return transcript.explain(
+        return output.explain(
             fmt::format("DPDK cannot make buffers for {}: {}", name_of(port),
                         rte_strerror(rte_errno)),
             "give it 24 MiB for each shard on the card's NUMA node, in huge pages or with -m in "
             "--dpdk-eal");
       }
-      places_.push_back(
+      configs_.push_back(
           {port, queue, buffers, mac_of(port), steers, configuration.txmode.offloads != 0});
       result = rte_eth_rx_queue_setup(port, queue, receives, node, nullptr, buffers);
       if (result == 0) result = rte_eth_tx_queue_setup(port, queue, transmits, node, nullptr);
     }
     if (result == 0) result = rte_eth_dev_start(port);
     if (result == 0) return {};
-    return transcript.explain(
+    return output.explain(
         fmt::format("DPDK cannot start {}: {}", name_of(port), rte_strerror(std::abs(result))),
         "check the device, its queues and its arguments in --dpdk-eal");
   }
 
   std::vector<std::uint16_t> ports_;
-  std::vector<QueuePlace> places_;
+  std::vector<QueueConfig> configs_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Port>> Port::open(const std::string& eal_arguments, std::size_t queues) {
-  const Transcript transcript;
-  if (Result<> started = start_environment(eal_arguments, transcript); !started)
-    return started.error();
+  const OutputCapture output;
+  if (Result<> started = start_environment(eal_arguments, output); !started) return started.error();
   auto port = std::make_unique<EthernetPort>();
-  if (Result<> started = port->start(queues, transcript); !started) return started.error();
+  if (Result<> started = port->start(queues, output); !started) return started.error();
   return {std::move(port)};
 }
 

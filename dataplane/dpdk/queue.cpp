@@ -20,7 +20,7 @@ Queue::~Queue() {
 std::size_t Queue::receive(std::span<tcp::Frame> frames) {
   std::array<rte_mbuf*, kBurst> burst;
   const std::uint16_t count =
-      rte_eth_rx_burst(place_.port, place_.queue, burst.data(),
+      rte_eth_rx_burst(config_.port, config_.queue, burst.data(),
                        static_cast<std::uint16_t>(std::min(frames.size(), kBurst)));
   for (std::size_t index = 0; index < count; ++index) {
     rte_mbuf* const buffer = burst[index];
@@ -30,7 +30,7 @@ std::size_t Queue::receive(std::span<tcp::Frame> frames) {
     frames[index] = {{data, buffer->data_len},
                      buffer,
                      (flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) == RTE_MBUF_F_RX_L4_CKSUM_GOOD,
-                     place_.steers && (flags & RTE_MBUF_F_RX_RSS_HASH) != 0};
+                     config_.steers && (flags & RTE_MBUF_F_RX_RSS_HASH) != 0};
   }
   return count;
 }
@@ -51,7 +51,7 @@ char* Queue::claim() {
   if (unsent_count_ % kBurst == 0) flush();
   if (unsent_count_ == kMostUnsent) return nullptr;
   if (fresh_count_ == 0) {
-    if (rte_pktmbuf_alloc_bulk(place_.buffers, fresh_.data(), kBurst) != 0) return nullptr;
+    if (rte_pktmbuf_alloc_bulk(config_.buffers, fresh_.data(), kBurst) != 0) return nullptr;
     fresh_count_ = kBurst;
   }
   if (fresh_count_ > 1) prefetch_line(rte_pktmbuf_mtod(fresh_[fresh_count_ - 2], char*));
@@ -71,7 +71,7 @@ void Queue::commit(std::size_t size, std::size_t segment_at) {
 
 bool Queue::flush() {
   if (unsent_count_ == 0) return true;
-  const std::size_t sent = rte_eth_tx_burst(place_.port, place_.queue, unsent_.data(),
+  const std::size_t sent = rte_eth_tx_burst(config_.port, config_.queue, unsent_.data(),
                                             static_cast<std::uint16_t>(unsent_count_));
   unsent_count_ -= sent;
   std::memmove(unsent_.data(), unsent_.data() + sent, unsent_count_ * sizeof(void*));

@@ -11,7 +11,7 @@ struct rte_mempool;
 
 namespace switchyard::dpdk {
 
-struct QueuePlace {
+struct QueueConfig {
   std::uint16_t port = 0;
   std::uint16_t queue = 0;
   rte_mempool* buffers = nullptr;  // Its own, so that no two shards meet in a pool.
@@ -25,12 +25,12 @@ class Queue final : public tcp::Device {
   static constexpr std::size_t kBurst = 32;
   static constexpr std::size_t kMostUnsent = 256;
 
-  explicit Queue(const QueuePlace& place) : place_(place) {}
+  explicit Queue(const QueueConfig& config) : config_(config) {}
   Queue(const Queue&) = delete;
   ~Queue() override;
 
-  tcp::Mac mac() const override { return place_.mac; }
-  bool offloads_checksums() const override { return place_.offloads_checksums; }
+  tcp::Mac mac() const override { return config_.mac; }
+  bool offloads_checksums() const override { return config_.offloads_checksums; }
 
   std::size_t receive(std::span<tcp::Frame> frames) override;
   void release(std::span<void* const> buffers) override;
@@ -39,7 +39,7 @@ class Queue final : public tcp::Device {
   bool flush() override;
 
  private:
-  const QueuePlace place_;
+  const QueueConfig config_;
   std::array<rte_mbuf*, kBurst> fresh_{};
   std::size_t fresh_count_ = 0;
   std::array<rte_mbuf*, kMostUnsent> unsent_{};

@@ -23,24 +23,24 @@ auto Pipeline::read_head(Bytes& bytes, std::size_t largest, Read read) {
 }
 
 template <typename Compose>
-Fault Pipeline::pass_down(Workspace& space, Compose compose) {
+LayerFault Pipeline::pass_down(Workspace& space, Compose compose) {
   if (is_silent_) return {};
   space.framed.clear();
   compose(tls_ ? space.framed : space.wire);
-  const Fault fault = tls_ ? tls_->send(space.framed.bytes(), space.wire) : Fault{};
+  const LayerFault fault = tls_ ? tls_->send(space.framed.bytes(), space.wire) : LayerFault{};
   is_silent_ = static_cast<bool>(fault);
   return fault;
 }
 
-Fault Pipeline::receive(Bytes bytes, Workspace& space) {
+LayerFault Pipeline::receive(Bytes bytes, Workspace& space) {
   if (has_failed_ || peer_has_left()) return {};
-  const Fault fault = pass_up(bytes, space);
+  const LayerFault fault = pass_up(bytes, space);
   has_failed_ = static_cast<bool>(fault);
-  if (has_failed_) say_goodbye(space);
+  if (has_failed_) send_close(space);
   return fault;
 }
 
-Fault Pipeline::pass_up(Bytes bytes, Workspace& space) {
+LayerFault Pipeline::pass_up(Bytes bytes, Workspace& space) {
   if (awaits_proxy_) {
     ProxyHeader header = read_head(bytes, kLargestProxyHeader, read_proxy_header);
     if (header.size == 0) return header.fault;
@@ -54,18 +54,20 @@ Fault Pipeline::pass_up(Bytes bytes, Workspace& space) {
     return {};
   }
   space.decrypted.clear();
-  const Fault fault = tls_->receive(bytes, frames_ ? space.decrypted : space.stream, space.wire);
+  const LayerFault fault =
+      tls_->receive(bytes, frames_ ? space.decrypted : space.stream, space.wire);
   if (fault) is_silent_ = true;
   // The records before a bad one were sound.
-  const Fault above =
-      space.decrypted.empty() ? Fault{} : receive_frames(space.decrypted.bytes(), space);
+  const LayerFault above =
+      space.decrypted.empty() ? LayerFault{} : receive_frames(space.decrypted.bytes(), space);
   return fault ? fault : above;
 }
 
-Fault Pipeline::receive_frames(Bytes bytes, Workspace& space) {
+LayerFault Pipeline::receive_frames(Bytes bytes, Workspace& space) {
   if (awaits_upgrade_) {
     const Upgrade upgrade = read_head(bytes, kLargestUpgradeRequest, read_upgrade);
-    const Fault unsent = pass_down(space, [&](Scratch& out) { out.append(upgrade.response); });
+    const LayerFault unsent =
+        pass_down(space, [&](ScratchBuffer& out) { out.append(upgrade.response); });
     if (unsent) return unsent;
     if (upgrade.size == 0) return upgrade.fault;
     awaits_upgrade_ = false;
@@ -73,13 +75,13 @@ Fault Pipeline::receive_frames(Bytes bytes, Workspace& space) {
   return frames_->read(bytes, space.stream);
 }
 
-Fault Pipeline::send(std::span<const Bytes> pieces, Workspace& space) {
+LayerFault Pipeline::send(std::span<const Bytes> pieces, Workspace& space) {
   if (tls_ && !frames_ && pieces.size() == 1) {
-    const Fault fault = tls_->send(pieces[0], space.wire);
+    const LayerFault fault = tls_->send(pieces[0], space.wire);
     is_silent_ = static_cast<bool>(fault);
     return fault;
   }
-  return pass_down(space, [&](Scratch& out) {
+  return pass_down(space, [&](ScratchBuffer& out) {
     std::size_t size = 0;
     for (const Bytes piece : pieces) size += piece.size();
     if (frames_) put_frame_header(out, Opcode::binary, size);
@@ -90,19 +92,19 @@ Fault Pipeline::send(std::span<const Bytes> pieces, Workspace& space) {
 void Pipeline::answer_ping(Workspace& space) {
   const std::optional<std::string> ping = frames_ ? frames_->take_ping() : std::nullopt;
   if (!ping) return;
-  pass_down(space, [&](Scratch& out) {
+  pass_down(space, [&](ScratchBuffer& out) {
     put_frame_header(out, Opcode::pong, ping->size());
     out.append(*ping);
   });
 }
 
-void Pipeline::say_goodbye(Workspace& space) {
+void Pipeline::send_close(Workspace& space) {
   if (frames_ && !awaits_upgrade_) {
-    pass_down(space, [&](Scratch& out) {
+    pass_down(space, [&](ScratchBuffer& out) {
       put_close_frame(out, frames_->close_code().value_or(CloseCode::normal));
     });
   }
-  if (tls_ && tls_->is_established() && !is_silent_) tls_->say_goodbye(space.wire);
+  if (tls_ && tls_->is_established() && !is_silent_) tls_->send_close(space.wire);
   is_silent_ = true;
 }
 

@@ -19,10 +19,10 @@ struct Layers {
 
 // Shared by the pipelines of a thread. They only append to the first two.
 struct Workspace {
-  Scratch stream;  // MQTT's bytes, from the peer.
-  Scratch wire;    // For the peer.
-  Scratch decrypted;
-  Scratch framed;
+  ScratchBuffer stream;  // MQTT's bytes, from the peer.
+  ScratchBuffer wire;    // For the peer.
+  ScratchBuffer decrypted;
+  ScratchBuffer framed;
 };
 
 class Pipeline {
@@ -30,15 +30,15 @@ class Pipeline {
   explicit Pipeline(const Layers& layers);
 
   // For the side that has dialled: writes the first message of TLS.
-  Fault begin(Workspace& space) { return tls_->receive({}, space.stream, space.wire); }
+  LayerFault begin(Workspace& space) { return tls_->receive({}, space.stream, space.wire); }
   // It keeps only an unfinished header, request or record. After a fault it takes nothing more.
-  Fault receive(Bytes bytes, Workspace& space);
+  LayerFault receive(Bytes bytes, Workspace& space);
   // Needs `can_send`. The pieces make one WebSocket frame.
-  Fault send(std::span<const Bytes> pieces, Workspace& space);
+  LayerFault send(std::span<const Bytes> pieces, Workspace& space);
   // Answers the last ping, if that has not been done.
   void answer_ping(Workspace& space);
   // WebSocket's Close and TLS's close_notify, as far as they apply. Nothing is sent after it.
-  void say_goodbye(Workspace& space);
+  void send_close(Workspace& space);
 
   bool is_established() const { return !awaits_proxy_ && !is_shaking_hands() && !awaits_upgrade_; }
   bool can_send() const { return is_established() && !is_silent_; }
@@ -57,12 +57,12 @@ class Pipeline {
   TlsStream* tls() { return tls_ ? &*tls_ : nullptr; }
 
  private:
-  Fault pass_up(Bytes bytes, Workspace& space);
-  Fault receive_frames(Bytes bytes, Workspace& space);
+  LayerFault pass_up(Bytes bytes, Workspace& space);
+  LayerFault receive_frames(Bytes bytes, Workspace& space);
   template <typename Read>
   auto read_head(Bytes& bytes, std::size_t largest, Read read);
   template <typename Compose>
-  Fault pass_down(Workspace& space, Compose compose);
+  LayerFault pass_down(Workspace& space, Compose compose);
 
   std::optional<TlsStream> tls_;
   std::optional<FrameReader> frames_;

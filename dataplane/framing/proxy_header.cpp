@@ -19,7 +19,7 @@ constexpr std::size_t kFixedBytes = 16;
 using Octets = std::array<char, 16>;
 
 ProxyHeader malformed(const char* detail) {
-  return {.fault = {Refusal::proxy_header_malformed, detail}};
+  return {.fault = {RejectReason::proxy_header_malformed, detail}};
 }
 
 bool may_begin_with(Bytes bytes, Bytes signature) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "dataplane/base/bytes.h"
-#include "dataplane/framing/refusal.h"
+#include "dataplane/framing/fault.h"
 
 namespace switchyard::framing {
 
@@ -13,7 +13,7 @@ inline constexpr std::size_t kLargestProxyHeader = 4 * kKiB;
 struct ProxyHeader {
   std::size_t size = 0;  // 0: more bytes are needed, or there is a fault.
   std::string client;    // IP:PORT or [IPv6]:PORT. Empty: the proxy speaks for itself.
-  Fault fault;
+  LayerFault fault;
 };
 
 // `bytes` are all that the connection has sent. kLargestProxyHeader of them always decide.

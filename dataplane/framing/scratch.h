@@ -23,7 +23,7 @@ inline void copy_records(char* to, Bytes bytes) {
   for (std::size_t at = 0; at < bytes.size(); at += slice) put(to + at, bytes.substr(at, slice));
 }
 
-class Scratch {
+class ScratchBuffer {
  public:
   bool empty() const { return size_ == 0; }
   std::size_t size() const { return size_; }

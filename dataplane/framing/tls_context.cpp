@@ -51,8 +51,8 @@ Result<> load_identity(SSL_CTX* context, const TlsSettings& settings) {
 }
 
 // A client's own issuer must have a revocation list. Those above it are checked if they have one.
-int verify_chain(int is_sound, X509_STORE_CTX* chain) {
-  if (is_sound != 0) return 1;
+int verify_chain(int is_verified, X509_STORE_CTX* chain) {
+  if (is_verified != 0) return 1;
   if (X509_STORE_CTX_get_error(chain) != X509_V_ERR_UNABLE_TO_GET_CRL ||
       X509_STORE_CTX_get_error_depth(chain) == 0)
     return 0;
@@ -60,8 +60,8 @@ int verify_chain(int is_sound, X509_STORE_CTX* chain) {
   return 1;
 }
 
-int verify_chain_and_name(int is_sound, X509_STORE_CTX* chain) {
-  if (verify_chain(is_sound, chain) == 0) return 0;
+int verify_chain_and_name(int is_verified, X509_STORE_CTX* chain) {
+  if (verify_chain(is_verified, chain) == 0) return 0;
   if (X509_STORE_CTX_get_error_depth(chain) != 0 ||
       !usable_name_of(X509_STORE_CTX_get0_cert(chain)).empty())
     return 1;

@@ -43,15 +43,16 @@ struct TlsPipe {
 
 namespace {
 
-constexpr Fault kNoCertificate{Refusal::certificate_missing,
-                               "this listener requires a client certificate"};
+constexpr LayerFault kNoCertificate{RejectReason::certificate_missing,
+                                    "this listener requires a client certificate"};
 
-Fault certificate_fault(long verdict) {
-  if (verdict == X509_V_ERR_APPLICATION_VERIFICATION)
-    return {Refusal::certificate_without_name, "the certificate needs one printable common name"};
-  return {verdict == X509_V_ERR_CERT_REVOKED ? Refusal::certificate_revoked
-                                             : Refusal::certificate_untrusted,
-          X509_verify_cert_error_string(verdict)};
+LayerFault certificate_fault(long verify_result) {
+  if (verify_result == X509_V_ERR_APPLICATION_VERIFICATION)
+    return {RejectReason::certificate_without_name,
+            "the certificate needs one printable common name"};
+  return {verify_result == X509_V_ERR_CERT_REVOKED ? RejectReason::certificate_revoked
+                                                   : RejectReason::certificate_untrusted,
+          X509_verify_cert_error_string(verify_result)};
 }
 
 // Dates are left out: a reload must not cut off a fleet because a revocation list is overdue.
@@ -84,9 +85,9 @@ bool TlsStream::start() {
   return true;
 }
 
-Fault TlsStream::receive(Bytes bytes, Scratch& clear, Scratch& wire) {
+LayerFault TlsStream::receive(Bytes bytes, ScratchBuffer& clear, ScratchBuffer& wire) {
   if (native_ == nullptr && !start())
-    return {Refusal::tls_handshake_failed, "OpenSSL has no memory"};
+    return {RejectReason::tls_handshake_failed, "OpenSSL has no memory"};
   input_ = bytes;
   output_ = &wire;
   if (!is_established_) {
@@ -105,23 +106,23 @@ Fault TlsStream::receive(Bytes bytes, Scratch& clear, Scratch& wire) {
   return {};
 }
 
-Fault TlsStream::send(Bytes clear, Scratch& wire) {
+LayerFault TlsStream::send(Bytes clear, ScratchBuffer& wire) {
   input_ = {};
   output_ = &wire;
   std::size_t written = 0;
   if (clear.empty() || SSL_write_ex(native_, clear.data(), clear.size(), &written) == 1) return {};
   ERR_clear_error();
-  return {Refusal::tls_record_bad, "the peer left a handshake message unfinished"};
+  return {RejectReason::tls_record_bad, "the peer left a handshake message unfinished"};
 }
 
-void TlsStream::say_goodbye(Scratch& wire) {
+void TlsStream::send_close(ScratchBuffer& wire) {
   input_ = {};
   output_ = &wire;
   if (SSL_shutdown(native_) < 0) ERR_clear_error();
 }
 
 // The thread's error queue is left empty, or the next connection would be blamed for this one.
-Fault TlsStream::outcome_of(int result) {
+LayerFault TlsStream::outcome_of(int result) {
   const int kind = SSL_get_error(native_, result);
   peer_has_left_ = kind == SSL_ERROR_ZERO_RETURN;
   if (kind == SSL_ERROR_WANT_READ || peer_has_left_) return {};
@@ -129,15 +130,16 @@ Fault TlsStream::outcome_of(int result) {
   ERR_clear_error();
   const char* detail = ERR_reason_error_string(code);
   if (detail == nullptr) detail = "OpenSSL gave no reason";
-  if (is_established_) return {Refusal::tls_record_bad, detail};
-  if (const long verdict = SSL_get_verify_result(native_);
-      verdict != X509_V_OK && context_->is_server())
-    return certificate_fault(verdict);
+  if (is_established_) return {RejectReason::tls_record_bad, detail};
+  if (const long verify_result = SSL_get_verify_result(native_);
+      verify_result != X509_V_OK && context_->is_server())
+    return certificate_fault(verify_result);
   switch (ERR_GET_REASON(code)) {
     case SSL_R_PEER_DID_NOT_RETURN_A_CERTIFICATE: return kNoCertificate;
     case SSL_R_WRONG_VERSION_NUMBER:
-    case SSL_R_HTTP_REQUEST: return {Refusal::tls_handshake_failed, "the peer does not speak TLS"};
-    default: return {Refusal::tls_handshake_failed, detail};
+    case SSL_R_HTTP_REQUEST:
+      return {RejectReason::tls_handshake_failed, "the peer does not speak TLS"};
+    default: return {RejectReason::tls_handshake_failed, detail};
   }
 }
 
@@ -152,19 +154,19 @@ bool TlsStream::peer_may_be_node(std::string_view name) const {
   return certificate == nullptr || names_node(certificate, name);
 }
 
-Fault TlsStream::recheck(const TlsContext& current) {
+LayerFault TlsStream::recheck(const TlsContext& current) {
   X509* const certificate = SSL_get0_peer_certificate(native_);
   const int mode = SSL_CTX_get_verify_mode(current.native());
   if (certificate == nullptr) {
     if ((mode & SSL_VERIFY_FAIL_IF_NO_PEER_CERT) != 0) return kNoCertificate;
   } else if (context_->names_users() && !current.names_users()) {
-    return {Refusal::certificate_untrusted,
+    return {RejectReason::certificate_untrusted,
             "this listener no longer takes names from certificates"};
   } else if (mode != SSL_VERIFY_NONE) {
-    const int verdict =
+    const int verify_result =
         verify_again(current.native(), certificate, SSL_get_peer_cert_chain(native_));
     ERR_clear_error();
-    if (verdict != X509_V_OK) return certificate_fault(verdict);
+    if (verify_result != X509_V_OK) return certificate_fault(verify_result);
   }
   checked_against_ = current.trust_digest();
   return {};

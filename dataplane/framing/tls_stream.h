@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "dataplane/framing/refusal.h"
+#include "dataplane/framing/fault.h"
 #include "dataplane/framing/scratch.h"
 #include "dataplane/framing/tls_context.h"
 
@@ -22,10 +22,10 @@ class TlsStream {
 
   // Appends what whole records hold to `clear`, and the handshake or an alert to `wire`. A client
   // begins with no bytes. After a fault nothing more may be called.
-  Fault receive(Bytes bytes, Scratch& clear, Scratch& wire);
+  LayerFault receive(Bytes bytes, ScratchBuffer& clear, ScratchBuffer& wire);
   // These two need an established stream.
-  Fault send(Bytes clear, Scratch& wire);
-  void say_goodbye(Scratch& wire);
+  LayerFault send(Bytes clear, ScratchBuffer& wire);
+  void send_close(ScratchBuffer& wire);
 
   bool is_established() const { return is_established_; }
   bool peer_has_left() const { return peer_has_left_; }
@@ -38,19 +38,19 @@ class TlsStream {
   bool needs_recheck(const TlsContext& current) const {
     return is_established_ && current.trust_digest() != checked_against_;
   }
-  Fault recheck(const TlsContext& current);
+  LayerFault recheck(const TlsContext& current);
 
  private:
   friend struct TlsPipe;
 
   bool start();
-  Fault outcome_of(int result);
+  LayerFault outcome_of(int result);
 
   const TlsContext::Shared context_;
   std::uint64_t checked_against_;
   ssl_st* native_ = nullptr;
   Bytes input_;  // These two are set for the length of a call.
-  Scratch* output_ = nullptr;
+  ScratchBuffer* output_ = nullptr;
   bool is_established_ = false;
   bool peer_has_left_ = false;
 };

@@ -22,7 +22,7 @@ std::uint64_t number_in(Bytes bytes) {
   return number;
 }
 
-void put_number(Scratch& out, std::uint64_t number, std::size_t width) {
+void put_number(ScratchBuffer& out, std::uint64_t number, std::size_t width) {
   char* const to = out.room_for(width);
   for (std::size_t at = width; at-- > 0; number >>= 8) to[at] = static_cast<char>(number);
   out.commit(width);
@@ -36,7 +36,7 @@ bool may_be_sent(std::uint64_t code) {
 
 }  // namespace
 
-void put_frame_header(Scratch& out, Opcode opcode, std::size_t payload_bytes) {
+void put_frame_header(ScratchBuffer& out, Opcode opcode, std::size_t payload_bytes) {
   const unsigned length = payload_bytes <= kLargestShort ? static_cast<unsigned>(payload_bytes)
                           : payload_bytes <= UINT16_MAX  ? kTwoByteLength
                                                          : kEightByteLength;
@@ -44,16 +44,16 @@ void put_frame_header(Scratch& out, Opcode opcode, std::size_t payload_bytes) {
   put_number(out, payload_bytes, extra_length_bytes(length));
 }
 
-void put_close_frame(Scratch& out, CloseCode code) {
+void put_close_frame(ScratchBuffer& out, CloseCode code) {
   put_frame_header(out, Opcode::close, 2);
   put_number(out, static_cast<std::uint16_t>(code), 2);
 }
 
-Fault FrameReader::read(Bytes bytes, Scratch& payloads) {
+LayerFault FrameReader::read(Bytes bytes, ScratchBuffer& payloads) {
   while (!bytes.empty() && !close_code_) {
     if (payload_left_ == 0) {
       if (!gather_header(bytes)) break;
-      if (const Fault fault = begin_frame()) return fault;
+      if (const LayerFault fault = begin_frame()) return fault;
     }
     const Bytes part = bytes.substr(0, payload_left_);
     bytes.remove_prefix(part.size());
@@ -66,7 +66,7 @@ Fault FrameReader::read(Bytes bytes, Scratch& payloads) {
       payloads.commit(part.size());
     }
     if (payload_left_ != 0) break;
-    if (const Fault fault = end_frame()) return fault;
+    if (const LayerFault fault = end_frame()) return fault;
   }
   return {};
 }
@@ -81,7 +81,7 @@ bool FrameReader::gather_header(Bytes& bytes) {
                                ((header_[1] & kMasked) != 0 ? mask_.size() : 0));
 }
 
-Fault FrameReader::begin_frame() {
+LayerFault FrameReader::begin_frame() {
   header_size_ = 0;
   const bool is_final = (header_[0] & kFinal) != 0;
   opcode_ = static_cast<Opcode>(header_[0] & 0x0F);
@@ -109,7 +109,7 @@ Fault FrameReader::begin_frame() {
   return fail("a frame has an unknown opcode");
 }
 
-Fault FrameReader::end_frame() {
+LayerFault FrameReader::end_frame() {
   if (!is_control()) return {};
   std::string payload = std::exchange(control_, {});
   if (opcode_ == Opcode::close) {
@@ -135,9 +135,9 @@ void FrameReader::unmask(Bytes masked, char* to) {
   std::rotate(mask_.begin(), mask_.begin() + at % 4, mask_.end());
 }
 
-Fault FrameReader::fail(const char* detail, CloseCode code) {
+LayerFault FrameReader::fail(const char* detail, CloseCode code) {
   close_code_ = code;
-  return {Refusal::websocket_frame_bad, detail};
+  return {RejectReason::websocket_frame_bad, detail};
 }
 
 }  // namespace switchyard::framing

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "dataplane/framing/refusal.h"
+#include "dataplane/framing/fault.h"
 #include "dataplane/framing/scratch.h"
 
 namespace switchyard::framing {
@@ -22,15 +22,15 @@ enum class Opcode : std::uint8_t {
 
 enum class CloseCode : std::uint16_t { normal = 1000, protocol_error = 1002, wrong_type = 1003 };
 
-void put_frame_header(Scratch& out, Opcode opcode, std::size_t payload_bytes);
-void put_close_frame(Scratch& out, CloseCode code);
+void put_frame_header(ScratchBuffer& out, Opcode opcode, std::size_t payload_bytes);
+void put_close_frame(ScratchBuffer& out, CloseCode code);
 
 // MQTT-6.0.0-2: packets need not line up with frames. So a payload is passed on as it arrives, and
 // a frame of any size takes no memory.
 class FrameReader {
  public:
   // Appends the payloads of binary messages to `payloads`. It stops for good at a Close or a fault.
-  Fault read(Bytes bytes, Scratch& payloads);
+  LayerFault read(Bytes bytes, ScratchBuffer& payloads);
 
   // What to answer with, once it has stopped.
   std::optional<CloseCode> close_code() const { return close_code_; }
@@ -39,10 +39,10 @@ class FrameReader {
 
  private:
   bool gather_header(Bytes& bytes);
-  Fault begin_frame();
-  Fault end_frame();
+  LayerFault begin_frame();
+  LayerFault end_frame();
   void unmask(Bytes masked, char* to);
-  Fault fail(const char* detail, CloseCode code = CloseCode::protocol_error);
+  LayerFault fail(const char* detail, CloseCode code = CloseCode::protocol_error);
   bool is_control() const { return opcode_ >= Opcode::close; }
 
   std::uint64_t payload_left_ = 0;

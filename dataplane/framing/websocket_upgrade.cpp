@@ -26,13 +26,14 @@ struct Request {
 };
 
 // Every error carries the headers that a 426 needs.
-Upgrade refuse(Bytes status, const char* detail, Refusal refusal = Refusal::websocket_request_bad) {
+Upgrade refuse(Bytes status, const char* detail,
+               RejectReason reason = RejectReason::websocket_request_bad) {
   return {0,
           fmt::format("HTTP/1.1 {}\r\nConnection: Upgrade, close\r\nUpgrade: websocket\r\n"
                       "Sec-WebSocket-Version: 13\r\nContent-Type: text/plain\r\n"
                       "Content-Length: {}\r\n\r\n{}\n",
                       status, Bytes(detail).size() + 1, detail),
-          {refusal, detail}};
+          {reason, detail}};
 }
 
 bool same_word(Bytes one, Bytes other) {
@@ -76,7 +77,7 @@ Upgrade read_upgrade(Bytes bytes) {
   if (end == Bytes::npos) {
     if (bytes.size() < kLargestUpgradeRequest) return {};
     return refuse("431 Request Header Fields Too Large", "the request is larger than 16 KiB",
-                  Refusal::websocket_request_too_large);
+                  RejectReason::websocket_request_too_large);
   }
 
   Bytes lines = bytes.substr(0, end);

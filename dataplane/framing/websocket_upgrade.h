@@ -4,7 +4,7 @@
 #include <string>
 
 #include "dataplane/base/bytes.h"
-#include "dataplane/framing/refusal.h"
+#include "dataplane/framing/fault.h"
 
 namespace switchyard::framing {
 
@@ -13,7 +13,7 @@ inline constexpr std::size_t kLargestUpgradeRequest = 16 * kKiB;
 struct Upgrade {
   std::size_t size = 0;  // Of the request. 0: more bytes are needed, or there is a fault.
   std::string response;  // 101, or with a fault an HTTP error that says what was wrong.
-  Fault fault;
+  LayerFault fault;
 };
 
 // `bytes` are all that the connection has sent. kLargestUpgradeRequest of them always decide.

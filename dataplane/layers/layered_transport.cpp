@@ -7,13 +7,13 @@
 namespace switchyard::layers {
 namespace {
 
-using framing::Refusal;
+using framing::RejectReason;
 using io::Reading;
 using io::SocketId;
 using Kind = io::Event::Kind;
 
 // A chunk, and as much again for what a peer that does not read can make the layers answer.
-constexpr std::size_t kMostUnsent = 2 * Outflow::kChunkBytes;
+constexpr std::size_t kMostUnsent = 2 * SendBatcher::kChunkBytes;
 
 void end_input(Channel& channel) {
   if (!std::exchange(channel.input_ended, true)) channel.owes_end = true;
@@ -22,7 +22,7 @@ void end_input(Channel& channel) {
 // Until the handshakes are over, and under Reading::once, the socket is read one event at a time
 // and only while no reply awaits room. So the event that the shard gets leaves nothing under way.
 Reading reading_below(const Channel& channel) {
-  if (channel.input_ended || channel.line_ticket != 0 || channel.reading == Reading::off)
+  if (channel.input_ended || channel.queue_ticket != 0 || channel.reading == Reading::off)
     return Reading::off;
   if (channel.finishes || (channel.reading == Reading::on && channel.pipeline.is_established()))
     return Reading::on;
@@ -31,17 +31,18 @@ Reading reading_below(const Channel& channel) {
 
 }  // namespace
 
-LayeredTransport::LayeredTransport(std::unique_ptr<io::Transport> below, Commons& commons,
-                                   std::size_t shard, const Clock& clock, const Pacing& pacing)
-    : below_(std::move(below)), commons_(commons), refusals_(commons.refusals(shard)),
-      clock_(clock), handshake_budget_(pacing.budget), line_(pacing) {}
+LayeredTransport::LayeredTransport(std::unique_ptr<io::Transport> below, SharedLayers& shared,
+                                   std::size_t shard, const Clock& clock,
+                                   const HandshakeLimits& limits)
+    : below_(std::move(below)), shared_(shared), rejections_(shared.rejections(shard)),
+      clock_(clock), handshake_budget_(limits.budget), handshakes_(limits) {}
 
 std::span<const io::Event> LayeredTransport::poll(Duration wait) {
   events_.clear();
   placed_.clear();
   space_.stream.clear();
   settle_all();
-  const bool has_work = !events_.empty() || !hints_.empty() || !line_.empty();
+  const bool has_work = !events_.empty() || !hints_.empty() || !handshakes_.empty();
   for (const io::Event& event : below_->poll(has_work ? Duration::zero() : wait)) handle(event);
   advance_handshakes();
   settle_all();
@@ -64,21 +65,22 @@ void LayeredTransport::handle(const io::Event& event) {
   if (channel == nullptr) return events_.push_back(event);
   unsettle(event.socket, *channel);
   if (event.kind == Kind::received) receive(event.socket, *channel, event.bytes);
-  if (event.kind == Kind::writable) outflow_.stop_waiting(*channel);
+  if (event.kind == Kind::writable) batcher_.stop_waiting(*channel);
   if (event.kind == Kind::ended) end_input(*channel);
 }
 
 void LayeredTransport::receive(SocketId socket, Channel& channel, Bytes bytes) {
   if (channel.input_ended || channel.finishes) return;
   if (!channel.pipeline.is_shaking_hands()) return unwrap(socket, channel, bytes);
-  channel.line_ticket = line_.join(socket, bytes, channel.has_been_answered);
-  if (channel.line_ticket == 0)
-    refuse(socket, channel, {Refusal::handshake_line_full, "too many TLS handshakes are waiting"});
+  channel.queue_ticket = handshakes_.join(socket, bytes, channel.has_been_answered);
+  if (channel.queue_ticket == 0)
+    refuse(socket, channel,
+           {RejectReason::handshake_line_full, "too many TLS handshakes are waiting"});
 }
 
 void LayeredTransport::unwrap(SocketId socket, Channel& channel, Bytes bytes) {
   const std::size_t begin = space_.stream.size();
-  const framing::Fault fault = channel.pipeline.receive(bytes, space_);
+  const framing::LayerFault fault = channel.pipeline.receive(bytes, space_);
   channel.has_been_answered |= !space_.wire.empty();
   keep_replies(channel);
   if (space_.stream.size() != begin) {
@@ -91,7 +93,8 @@ void LayeredTransport::unwrap(SocketId socket, Channel& channel, Bytes bytes) {
   if (fault) {
     refuse(socket, channel, fault);
   } else if (channel.unsent.size() > kMostUnsent) {
-    refuse(socket, channel, {Refusal::replies_unread, "the peer asks for replies and reads none"});
+    refuse(socket, channel,
+           {RejectReason::replies_unread, "the peer asks for replies and reads none"});
   } else if (channel.pipeline.peer_has_left()) {
     end_input(channel);
   }
@@ -99,22 +102,22 @@ void LayeredTransport::unwrap(SocketId socket, Channel& channel, Bytes bytes) {
 
 // Each turn takes at least one step, so a budget below the cost of a signature still works.
 void LayeredTransport::advance_handshakes() {
-  if (line_.empty()) return;
+  if (handshakes_.empty()) return;
   const Instant deadline = clock_.now() + handshake_budget_;
   do {
-    const HandshakeLine::Entry entry = line_.take();
+    const HandshakeQueue::Entry entry = handshakes_.take();
     Channel* const channel = active(entry.socket);
-    if (channel == nullptr || channel->line_ticket != entry.ticket) continue;
-    channel->line_ticket = 0;
+    if (channel == nullptr || channel->queue_ticket != entry.ticket) continue;
+    channel->queue_ticket = 0;
     unsettle(entry.socket, *channel);
     if (!channel->finishes) unwrap(entry.socket, *channel, entry.bytes);
-  } while (!line_.empty() && clock_.now() < deadline);
+  } while (!handshakes_.empty() && clock_.now() < deadline);
 }
 
-void LayeredTransport::refuse(SocketId socket, Channel& channel, framing::Fault fault) {
-  refusals_[fault.refusal].add();
+void LayeredTransport::refuse(SocketId socket, Channel& channel, framing::LayerFault fault) {
+  rejections_[fault.reason].add();
   hints_.push_back(fmt::format("refused a connection from {}: {}: {}", peer_of(socket),
-                               name_of(fault.refusal), fault.detail));
+                               name_of(fault.reason), fault.detail));
   // Closing with bytes unread sends a reset, which can destroy an alert or an HTTP error. So that
   // close is left to the peer, or to the shard's time limit for CONNECT.
   if (!channel.pipeline.is_established() && !channel.unsent.empty()) {
@@ -124,8 +127,8 @@ void LayeredTransport::refuse(SocketId socket, Channel& channel, framing::Fault 
   }
 }
 
-void LayeredTransport::say_goodbye(Channel& channel) {
-  channel.pipeline.say_goodbye(space_);
+void LayeredTransport::send_close(Channel& channel) {
+  channel.pipeline.send_close(space_);
   keep_replies(channel);
 }
 
@@ -155,7 +158,7 @@ void LayeredTransport::settle_all() {
 
 // Brings the socket below, and what the shard knows, into line with the channel.
 void LayeredTransport::settle(SocketId socket, Channel& channel) {
-  if (!channel.is_parked) outflow_.flush(socket, channel);
+  if (!channel.is_parked) batcher_.flush(socket, channel);
   if (!channel.awaits_room) {
     if (std::exchange(channel.owes_writable, false))
       events_.push_back({.kind = Kind::writable, .socket = socket});
@@ -176,8 +179,8 @@ void LayeredTransport::send(std::span<io::Send> sends) {
       sends.begin(), sends.end(), [&](const io::Send& each) { return !active(each.socket); });
   if (first_layered != sends.begin()) below_->send({sends.begin(), first_layered});
   for (io::Send& each : std::span(first_layered, sends.end()))
-    outflow_.add(*slot(each.socket), each);
-  outflow_.finish();
+    batcher_.add(*slot(each.socket), each);
+  batcher_.finish();
 }
 
 void LayeredTransport::open(SocketId socket, io::Handle handle) {
@@ -186,10 +189,10 @@ void LayeredTransport::open(SocketId socket, io::Handle handle) {
   below_->open(socket, handle);
   const auto fresh = accepted_.extract(handle);
   if (!fresh) {
-    slot(socket) = commons_.collect(handle);
+    slot(socket) = shared_.collect(handle);
     return;
   }
-  const std::shared_ptr<const Listeners> listeners = commons_.listeners();
+  const std::shared_ptr<const Listeners> listeners = shared_.listeners();
   const Listener& listener = (*listeners)[fresh.mapped()];
   if (listener.is_plain()) return;
   const std::vector<NetworkRange>& proxies = listener.proxy_from;
@@ -197,7 +200,8 @@ void LayeredTransport::open(SocketId socket, io::Handle handle) {
       framing::Layers{!proxies.empty(), listener.tls, listener.websocket});
   slot(socket)->listener = fresh.mapped();
   if (!proxies.empty() && !NetworkRange::any_contains(proxies, below_->peer_of(socket)))
-    refuse(socket, *slot(socket), {Refusal::proxy_not_listed, "the address is not in proxy_from"});
+    refuse(socket, *slot(socket),
+           {RejectReason::proxy_not_listed, "the address is not in proxy_from"});
 }
 
 void LayeredTransport::read(SocketId socket, Reading reading) {
@@ -211,7 +215,7 @@ void LayeredTransport::read(SocketId socket, Reading reading) {
 void LayeredTransport::finish_sending(SocketId socket) {
   Channel* const channel = active(socket);
   if (channel == nullptr) return below_->finish_sending(socket);
-  say_goodbye(*channel);
+  send_close(*channel);
   channel->finishes = true;
   channel->is_parked = false;
   unsettle(socket, *channel);
@@ -219,9 +223,9 @@ void LayeredTransport::finish_sending(SocketId socket) {
 
 void LayeredTransport::close(SocketId socket) {
   if (Channel* const channel = active(socket)) {
-    say_goodbye(*channel);
-    outflow_.flush(socket, *channel);
-    outflow_.stop_waiting(*channel);
+    send_close(*channel);
+    batcher_.flush(socket, *channel);
+    batcher_.stop_waiting(*channel);
   }
   slot(socket).reset();
   below_->close(socket);
@@ -230,15 +234,15 @@ void LayeredTransport::close(SocketId socket) {
 io::Handle LayeredTransport::detach(SocketId socket, std::size_t home) {
   const io::Handle handle = below_->detach(socket, home);
   if (std::unique_ptr<Channel> channel = std::move(slot(socket))) {
-    outflow_.stop_waiting(*channel);
+    batcher_.stop_waiting(*channel);
     channel->is_unsettled = false;
-    commons_.deposit(handle, std::move(channel));
+    shared_.deposit(handle, std::move(channel));
   }
   return handle;
 }
 
 void LayeredTransport::discard(io::Handle handle) {
-  if (accepted_.erase(handle) == 0) commons_.collect(handle);
+  if (accepted_.erase(handle) == 0) shared_.collect(handle);
   below_->discard(handle);
 }
 
@@ -256,10 +260,10 @@ io::CertificateReview LayeredTransport::review_certificate(SocketId socket) {
   Channel* const channel = slot(socket).get();
   framing::TlsStream* const tls = channel != nullptr ? channel->pipeline.tls() : nullptr;
   if (tls == nullptr) return {};
-  const framing::TlsContext::Shared current = (*commons_.listeners())[channel->listener].tls;
+  const framing::TlsContext::Shared current = (*shared_.listeners())[channel->listener].tls;
   if (!current || !tls->needs_recheck(*current)) return {};
-  const framing::Fault fault = tls->recheck(*current);
-  if (fault) refusals_[fault.refusal].add();
+  const framing::LayerFault fault = tls->recheck(*current);
+  if (fault) rejections_[fault.reason].add();
   return {true, fault.detail};
 }
 

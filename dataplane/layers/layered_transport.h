@@ -6,16 +6,16 @@
 #include <unordered_map>
 #include <vector>
 
-#include "dataplane/layers/commons.h"
-#include "dataplane/layers/handshake_line.h"
-#include "dataplane/layers/outflow.h"
+#include "dataplane/layers/handshake_queue.h"
+#include "dataplane/layers/send_batcher.h"
+#include "dataplane/layers/shared_layers.h"
 
 namespace switchyard::layers {
 
 class LayeredTransport final : public io::Transport {
  public:
-  LayeredTransport(std::unique_ptr<io::Transport> below, Commons& commons, std::size_t shard,
-                   const Clock& clock, const Pacing& pacing = {});
+  LayeredTransport(std::unique_ptr<io::Transport> below, SharedLayers& shared, std::size_t shard,
+                   const Clock& clock, const HandshakeLimits& limits = {});
 
   std::span<const io::Event> poll(Duration wait) override;
   void send(std::span<io::Send> sends) override;
@@ -26,7 +26,7 @@ class LayeredTransport final : public io::Transport {
   void close(io::SocketId socket) override;
   io::Handle detach(io::SocketId socket, std::size_t home) override;
   void discard(io::Handle handle) override;
-  bool is_drained() override { return outflow_.is_drained() && below_->is_drained(); }
+  bool is_drained() override { return batcher_.is_drained() && below_->is_drained(); }
   std::string peer_of(io::SocketId socket) override;
   std::string certified_name(io::SocketId socket) override;
   io::CertificateReview review_certificate(io::SocketId socket) override;
@@ -52,8 +52,8 @@ class LayeredTransport final : public io::Transport {
   void receive(io::SocketId socket, Channel& channel, Bytes bytes);
   void unwrap(io::SocketId socket, Channel& channel, Bytes bytes);
   void advance_handshakes();
-  void refuse(io::SocketId socket, Channel& channel, framing::Fault fault);
-  void say_goodbye(Channel& channel);
+  void refuse(io::SocketId socket, Channel& channel, framing::LayerFault fault);
+  void send_close(Channel& channel);
   void keep_replies(Channel& channel);
   void announce(io::Event event, std::size_t begin);
   void unsettle(io::SocketId socket, Channel& channel);
@@ -61,13 +61,13 @@ class LayeredTransport final : public io::Transport {
   void settle(io::SocketId socket, Channel& channel);
 
   const std::unique_ptr<io::Transport> below_;
-  Commons& commons_;
-  Refusals& refusals_;
+  SharedLayers& shared_;
+  RejectCounters& rejections_;
   const Clock& clock_;
   const Duration handshake_budget_;
   framing::Workspace space_;
-  Outflow outflow_{*below_, space_};
-  HandshakeLine line_;
+  SendBatcher batcher_{*below_, space_};
+  HandshakeQueue handshakes_;
 
   std::vector<std::unique_ptr<Channel>> channels_;
   std::unordered_map<io::Handle, std::uint16_t> accepted_;  // Not yet opened, with their listeners.

@@ -8,26 +8,26 @@
 
 namespace switchyard::log {
 
-struct Fault {
+struct FileFault {
   std::string file;
   std::uint64_t offset = 0;
   std::string cause;
 };
 
 // `folder` ends with a slash.
-std::string describe(const Fault& fault, const std::string& folder);
+std::string describe(const FileFault& fault, const std::string& folder);
 // Why a frame that should be there is not.
-const char* cause_of(Soundness soundness);
+const char* cause_of(Integrity integrity);
 
 // Reads each frame of `bytes`, which lie at `next`, into `frame`, and calls `visit` while they are
-// sound and follow on. `next` moves past those. Returns why it stopped, which at the end of the
+// intact and follow on. `next` moves past those. Returns why it stopped, which at the end of the
 // bytes is `cut_short`.
 template <typename Visit>
-Soundness take_frames(Bytes bytes, Point& next, Frame& frame, Visit visit) {
+Integrity take_frames(Bytes bytes, Point& next, Frame& frame, Visit visit) {
   for (;; bytes.remove_prefix(frame.size())) {
-    if (const Soundness found = read_frame(bytes, next.position, frame); found != Soundness::sound)
+    if (const Integrity found = read_frame(bytes, next.position, frame); found != Integrity::intact)
       return found;
-    if (frame.header.offset != next.offset) return Soundness::damaged;
+    if (frame.header.offset != next.offset) return Integrity::damaged;
     next = frame.end();
     visit();
   }

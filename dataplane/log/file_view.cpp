@@ -15,9 +15,9 @@ void FileView::set_file_size(std::uint64_t size) {
   size_ = std::max(size_, size);
 }
 
-void FileView::add(const Piece& piece) {
-  pieces_.push_back(piece);
-  size_ = std::max(size_, piece.end() - begin());
+void FileView::add(const JournalChunk& chunk) {
+  chunks_.push_back(chunk);
+  size_ = std::max(size_, chunk.end() - begin());
 }
 
 void FileView::read(const std::string& file, std::uint64_t offset, std::span<char> into) {
@@ -32,27 +32,27 @@ Bytes FileView::bytes(std::uint64_t position, std::uint64_t size) {
     window_begin_ = position;
     window_.assign(std::min(std::max(size, kWindowBytes), end() - position), '\0');
     if (has_file_) read(file_, position - begin(), window_);
-    for (const Piece& piece : pieces_) {
-      const std::uint64_t from = std::max(piece.where.position, position);
-      const std::uint64_t to = std::min(piece.end(), position + window_.size());
+    for (const JournalChunk& chunk : chunks_) {
+      const std::uint64_t from = std::max(chunk.where.position, position);
+      const std::uint64_t to = std::min(chunk.end(), position + window_.size());
       if (from >= to) continue;
-      read(piece.journal.text(), piece.offset + from - piece.where.position,
+      read(chunk.journal.text(), chunk.offset + from - chunk.where.position,
            {&window_[from - position], to - from});
     }
   }
   return Bytes(window_).substr(position - window_begin_, size);
 }
 
-Soundness FileView::preamble(Preamble& preamble) {
+Integrity FileView::preamble(Preamble& preamble) {
   return read_preamble(bytes(begin(), sizeof preamble), preamble);
 }
 
-Soundness FileView::frame(std::uint64_t position, std::uint64_t limit, Frame& frame) {
+Integrity FileView::frame(std::uint64_t position, std::uint64_t limit, Frame& frame) {
   const std::uint64_t room = std::max(std::min(limit, end()), position) - position;
-  const Soundness found =
+  const Integrity found =
       read_frame(bytes(position, std::min(room, sizeof frame.header)), position, frame);
   const std::uint64_t size = sizeof frame.header + frame.header.size;
-  if (found != Soundness::cut_short || size > room) return found;
+  if (found != Integrity::cut_short || size > room) return found;
   return read_frame(bytes(position, size), position, frame);
 }
 
@@ -69,7 +69,7 @@ bool FileView::find(std::uint64_t position, std::uint64_t limit, Frame& found,
     // The header alone rules out a frame of another epoch.
     read_frame(bytes(position + skip, sizeof found.header), position + skip, found);
     if (found.header.epoch == epoch.value_or(found.header.epoch) &&
-        frame(position + skip, limit, found) == Soundness::sound)
+        frame(position + skip, limit, found) == Integrity::intact)
       return true;
     position += skip + 1;
   }

@@ -12,10 +12,10 @@ namespace switchyard::log {
 inline constexpr std::uint64_t kWindowBytes = kMiB;
 
 // Where a journal holds some bytes of a log.
-struct Piece {
+struct JournalChunk {
   entry::Append where;
   JournalFile journal;
-  std::uint32_t age = 0;  // How many later laps were read.
+  std::uint32_t age = 0;  // How many later cycles were read.
   std::uint64_t offset = 0;
 
   std::uint64_t end() const { return where.position + where.size; }
@@ -28,7 +28,7 @@ class FileView {
   FileView(io::Folder& folder, const JournalFile& file) : folder_(folder), file_(file.text()) {}
 
   void set_file_size(std::uint64_t size);
-  void add(const Piece& piece);
+  void add(const JournalChunk& chunk);
 
   const std::string& file() const { return file_; }
   bool has_file() const { return has_file_; }
@@ -38,19 +38,19 @@ class FileView {
 
   // Valid until the next call.
   Bytes bytes(std::uint64_t position, std::uint64_t size);
-  Soundness preamble(Preamble& preamble);
+  Integrity preamble(Preamble& preamble);
   // Only one that ends by `limit`. It is valid until the next call.
-  Soundness frame(std::uint64_t position, std::uint64_t limit, Frame& frame);
-  // The first sound frame from `position` on, of that epoch if one is given.
+  Integrity frame(std::uint64_t position, std::uint64_t limit, Frame& frame);
+  // The first intact frame from `position` on, of that epoch if one is given.
   bool find(std::uint64_t position, std::uint64_t limit, Frame& found,
             std::optional<std::uint32_t> epoch = {});
   // As `log::take_frames`, to the end of the file.
   template <typename Visit>
-  Soundness take_frames(Point& next, Frame& taken, Visit visit) {
+  Integrity take_frames(Point& next, Frame& taken, Visit visit) {
     for (;;) {
-      const Soundness found = frame(next.position, end(), taken);
-      if (found != Soundness::sound) return found;
-      if (taken.header.offset != next.offset) return Soundness::damaged;
+      const Integrity found = frame(next.position, end(), taken);
+      if (found != Integrity::intact) return found;
+      if (taken.header.offset != next.offset) return Integrity::damaged;
       next = taken.end();
       visit();
     }
@@ -68,7 +68,7 @@ class FileView {
   std::uint64_t begin_ = 0;
   bool has_file_ = false;
   std::uint64_t size_ = 0;
-  std::vector<Piece> pieces_;
+  std::vector<JournalChunk> chunks_;
   std::uint64_t window_begin_ = 0;
   std::string window_;
   std::optional<Error> error_;

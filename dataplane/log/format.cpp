@@ -60,14 +60,14 @@ std::string JournalFile::text() const {
   return fmt::format("journal-{}-{}-{}.log", run, shard, side);
 }
 
-Preamble make_preamble(std::uint32_t lap, std::uint64_t first_offset, WallTime time_before) {
-  Preamble preamble{{}, kFormatVersion, lap, first_offset, time_before, 0};
+Preamble make_preamble(std::uint32_t cycle, std::uint64_t first_offset, WallTime time_before) {
+  Preamble preamble{{}, kFormatVersion, cycle, first_offset, time_before, 0};
   put(preamble.magic, Preamble::kMagic);
   preamble.checksum = checksum_of(preamble);
   return preamble;
 }
 
-Soundness read_preamble(Bytes bytes, Preamble& preamble) {
+Integrity read_preamble(Bytes bytes, Preamble& preamble) {
   preamble = {};
   put(reinterpret_cast<char*>(&preamble), bytes.substr(0, sizeof preamble));
   if (bytes.starts_with(Preamble::kMagic) && preamble.version > kFormatVersion &&
@@ -75,15 +75,15 @@ Soundness read_preamble(Bytes bytes, Preamble& preamble) {
     // A flipped bit in the version leaves the checksum of one of ours.
     Preamble ours = preamble;
     for (ours.version = kFirstFormatVersion; ours.version <= kFormatVersion; ++ours.version) {
-      if (checksum_of(ours) == ours.checksum) return Soundness::damaged;
+      if (checksum_of(ours) == ours.checksum) return Integrity::damaged;
     }
-    return Soundness::newer_format;
+    return Integrity::newer_format;
   }
-  if (bytes.size() < sizeof preamble) return Soundness::cut_short;
+  if (bytes.size() < sizeof preamble) return Integrity::cut_short;
   const bool fits = bytes.starts_with(Preamble::kMagic) &&
                     preamble.version >= kFirstFormatVersion && preamble.version <= kFormatVersion &&
                     checksum_of(preamble) == preamble.checksum;
-  return fits ? Soundness::sound : Soundness::damaged;
+  return fits ? Integrity::intact : Integrity::damaged;
 }
 
 void seal_frame(char* frame, std::uint64_t position) {
@@ -92,16 +92,16 @@ void seal_frame(char* frame, std::uint64_t position) {
   put(frame, bytes_of(hash_of({frame + kChecksumSize, size - kChecksumSize}, position)));
 }
 
-Soundness read_frame(Bytes bytes, std::uint64_t position, Frame& frame) {
+Integrity read_frame(Bytes bytes, std::uint64_t position, Frame& frame) {
   frame = {.position = position};
-  if (bytes.size() < sizeof frame.header) return Soundness::cut_short;
+  if (bytes.size() < sizeof frame.header) return Integrity::cut_short;
   frame.header = load<FrameHeader>(bytes.data());
-  if (frame.header.magic != FrameHeader::kMagic) return Soundness::damaged;
-  if (frame.header.size > bytes.size() - sizeof frame.header) return Soundness::cut_short;
+  if (frame.header.magic != FrameHeader::kMagic) return Integrity::damaged;
+  if (frame.header.size > bytes.size() - sizeof frame.header) return Integrity::cut_short;
   frame.body = bytes.substr(sizeof frame.header, frame.header.size);
   const Bytes covered = bytes.substr(kChecksumSize, frame.size() - kChecksumSize);
-  return hash_of(covered, position) == frame.header.checksum ? Soundness::sound
-                                                             : Soundness::damaged;
+  return hash_of(covered, position) == frame.header.checksum ? Integrity::intact
+                                                             : Integrity::damaged;
 }
 
 }  // namespace switchyard::log

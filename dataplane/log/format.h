@@ -54,7 +54,7 @@ struct Preamble {
 
   char magic[8];
   std::uint32_t version;
-  std::uint32_t lap;           // A journal's. 0 in a segment.
+  std::uint32_t cycle;         // A journal's. 0 in a segment.
   std::uint64_t first_offset;  // In a journal, how many shards its run has.
   WallTime time_before;
   std::uint64_t checksum;  // Of what comes before it.
@@ -71,7 +71,7 @@ struct FrameHeader {
   std::uint16_t flags;
   std::uint32_t size;
   std::uint32_t count;
-  std::uint32_t epoch;  // Of the leader that wrote it. In a journal, the lap.
+  std::uint32_t epoch;  // Of the leader that wrote it. In a journal, the cycle.
   std::uint64_t offset;
   WallTime time;
 };
@@ -127,7 +127,7 @@ struct Cut {
   Name log;
 };
 
-// `checkpoint` has no struct. It says that the lap before this one is no longer needed.
+// `checkpoint` has no struct. It says that the cycle before this one is no longer needed.
 
 }  // namespace entry
 
@@ -139,7 +139,7 @@ struct SegmentFile {
   std::string text() const;
 };
 
-// Each shard has two in each run of the broker, and writes laps to them in turn.
+// Each shard has two in each run of the broker, and writes cycles to them in turn.
 struct JournalFile {
   std::uint32_t run = 0;
   std::uint32_t shard = 0;
@@ -149,16 +149,16 @@ struct JournalFile {
   std::string text() const;
 };
 
-Preamble make_preamble(std::uint32_t lap, std::uint64_t first_offset, WallTime time_before);
+Preamble make_preamble(std::uint32_t cycle, std::uint64_t first_offset, WallTime time_before);
 
-enum class Soundness : std::uint8_t { sound, cut_short, damaged, newer_format };
+enum class Integrity : std::uint8_t { intact, cut_short, damaged, newer_format };
 
-Soundness read_preamble(Bytes bytes, Preamble& preamble);
+Integrity read_preamble(Bytes bytes, Preamble& preamble);
 
-// The checksum is tied to the frame's position and epoch, so a frame is sound nowhere else.
+// The checksum is tied to the frame's position and epoch, so a frame is intact nowhere else.
 // `frame` holds a header, whose magic and checksum are filled in, and then its body.
 void seal_frame(char* frame, std::uint64_t position);
 // When it is `cut_short`, `frame.header.size` is set if the header is there, and else 0.
-Soundness read_frame(Bytes bytes, std::uint64_t position, Frame& frame);
+Integrity read_frame(Bytes bytes, std::uint64_t position, Frame& frame);
 
 }  // namespace switchyard::log

@@ -11,10 +11,10 @@ bool Inspection::has_damage() const {
 }
 
 Result<Inspection> inspect(io::Folder& folder, const Inspector& inspector) {
-  Result<Survey> survey = take_survey(folder);
-  if (!survey) return survey.error();
+  Result<FolderScan> scan = scan_folder(folder);
+  if (!scan) return scan.error();
   Inspection inspection;
-  for (const auto& [run, shards] : survey->runs) {
+  for (const auto& [run, shards] : scan->runs) {
     inspection.last_run = run;
     for (const auto& [shard, journals] : shards) {
       inspection.files += journals.size();
@@ -22,10 +22,10 @@ Result<Inspection> inspect(io::Folder& folder, const Inspector& inspector) {
     }
   }
   std::vector<JournalContents> contents;
-  const Result<> read = read_last_run(folder, *survey, [&](JournalContents journal) {
-    for (const Fault& fault : journal.damage)
+  const Result<> read = read_last_run(folder, *scan, [&](JournalContents journal) {
+    for (const FileFault& fault : journal.damage)
       inspection.findings.push_back({Finding::Kind::damage, fault});
-    for (const Fault& fault : journal.torn)
+    for (const FileFault& fault : journal.torn)
       inspection.findings.push_back({Finding::Kind::torn_tail, fault});
     inspection.frames += journal.frames;
     contents.push_back(std::move(journal));
@@ -33,26 +33,27 @@ Result<Inspection> inspect(io::Folder& folder, const Inspector& inspector) {
   if (!read) return read.error();
 
   std::uint64_t done = inspection.bytes;
-  std::map<Name, const Testimony*> logs;
-  for (const auto& [name, heads] : survey->logs) {
+  std::map<Name, const JournaledLog*> logs;
+  for (const auto& [name, heads] : scan->logs) {
     logs[name] = nullptr;
     inspection.files += heads.size();
     for (const auto& [position, head] : heads) inspection.bytes += head.size;
   }
   bool are_journals_whole = !inspection.has_damage();
   for (const JournalContents& journal : contents) {
-    for (const auto& [name, said] : journal.logs) {
-      if (std::exchange(logs[name], &said) == nullptr) continue;
+    for (const auto& [name, journaled] : journal.logs) {
+      if (std::exchange(logs[name], &journaled) == nullptr) continue;
       are_journals_whole = false;
       inspection.findings.push_back(
           {Finding::Kind::damage, {SegmentFile{name}.text(), 0, "two shards' journals claim it"}});
     }
   }
 
-  const Testimony silence;
-  for (const auto& [name, said] : logs) {
-    if (said != nullptr && said->is_dropped) continue;
-    LogWalk walk(folder, name, said != nullptr ? *said : silence, survey->logs[name], inspection);
+  const JournaledLog unmentioned;
+  for (const auto& [name, journaled] : logs) {
+    if (journaled != nullptr && journaled->is_dropped) continue;
+    LogWalk walk(folder, name, journaled != nullptr ? *journaled : unmentioned, scan->logs[name],
+                 inspection);
     const Result<> walked = walk.run(are_journals_whole, [&, &name = name](const Frame& frame) {
       done = std::min(done + frame.size(), inspection.bytes);
       if (inspector.progress) inspector.progress(done, inspection.bytes);

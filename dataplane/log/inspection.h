@@ -4,8 +4,8 @@
 
 #include <functional>
 
+#include "dataplane/log/folder_scan.h"
 #include "dataplane/log/log.h"
-#include "dataplane/log/survey.h"
 
 namespace switchyard::log {
 
@@ -15,7 +15,7 @@ struct Finding {
     torn_tail,  // A write that a crash cut off. A start removes it.
     gap,        // An earlier repair left it.
   };
-  // The frames between two points, whose times are those of their sound neighbours. A time that is
+  // The frames between two points, whose times are those of their intact neighbours. A time that is
   // not known is 0.
   struct Loss {
     Name log;
@@ -26,15 +26,15 @@ struct Finding {
   };
 
   Kind kind = Kind::damage;
-  Fault fault;
+  FileFault fault;
   std::uint64_t size = 0;  // How many of the file's bytes a repair replaces or removes.
   std::optional<Loss> loss;
 };
 
 // One log as a repair would leave it.
-struct Salvage {
+struct RepairPlan {
   Extent extent;
-  std::vector<Piece> pieces;  // What only a journal is sure to hold.
+  std::vector<JournalChunk> chunks;  // What only a journal is sure to hold.
   std::vector<Point> bad_preambles;
   std::vector<Finding::Loss> gaps;  // Each lies within a segment.
 };
@@ -47,12 +47,12 @@ struct Inspection {
   std::uint64_t bytes = 0;
   std::uint64_t frames = 0;
 
-  std::vector<Salvage> logs;
+  std::vector<RepairPlan> logs;
   std::uint32_t last_run = 0;
 };
 
 struct Inspector {
-  // Gets each log's sound frames in order, and returns what is wrong inside one, or null.
+  // Gets each log's intact frames in order, and returns what is wrong inside one, or null.
   std::function<const char*(const Name&, const Frame&)> check;
   std::function<void(std::uint64_t bytes_done, std::uint64_t bytes)> progress;
 };

@@ -11,23 +11,23 @@ constexpr std::uint64_t kShortestSegment = sizeof(Preamble) + sizeof(FrameHeader
 
 }  // namespace
 
-LogWalk::LogWalk(io::Folder& folder, const Name& name, const Testimony& said,
+LogWalk::LogWalk(io::Folder& folder, const Name& name, const JournaledLog& journaled,
                  const SegmentHeads& heads, Inspection& inspection)
     : folder_(folder), inspection_(inspection), findings_before_(inspection.findings.size()),
-      is_marked_(said.mark.has_value()),
-      mark_(said.mark.value_or(entry::Mark{name})), salvage_{{name}}, at_(mark_.start),
+      is_marked_(journaled.mark.has_value()),
+      mark_(journaled.mark.value_or(entry::Mark{name})), plan_{{name}}, at_(mark_.start),
       committed_(mark_.synced.position) {
   for (const auto& [position, head] : heads) {
     if (position >= at_.position) view_of(position).set_file_size(head.size);
   }
-  for (const Piece& piece : said.pieces) {
-    if (piece.end() <= mark_.synced.position) continue;
-    has_stray_piece_ |=
-        piece.where.position < mark_.synced.position || piece.where.segment < at_.position;
-    if (piece.where.segment < at_.position) continue;
-    view_of(piece.where.segment).add(piece);
-    salvage_.pieces.push_back(piece);
-    committed_ = std::max(committed_, piece.end());
+  for (const JournalChunk& chunk : journaled.chunks) {
+    if (chunk.end() <= mark_.synced.position) continue;
+    has_stray_chunk_ |=
+        chunk.where.position < mark_.synced.position || chunk.where.segment < at_.position;
+    if (chunk.where.segment < at_.position) continue;
+    view_of(chunk.where.segment).add(chunk);
+    plan_.chunks.push_back(chunk);
+    committed_ = std::max(committed_, chunk.end());
   }
 }
 
@@ -53,16 +53,15 @@ Result<> LogWalk::run(bool are_journals_whole, const Visit& visit) {
   }
   const auto is_damage = [](const Finding& each) { return each.kind == damage; };
   std::vector<Finding>& findings = inspection_.findings;
-  if ((!fits_mark_ || has_stray_piece_) &&
+  if ((!fits_mark_ || has_stray_chunk_) &&
       std::none_of(findings.begin() + std::ptrdiff_t(findings_before_), findings.end(),
                    is_damage)) {
     findings.push_back({damage,
                         {SegmentFile{mark_.log, mark_.start.position}.text(), 0,
                          "the log does not fit what the journal says of it"}});
   }
-  salvage_.extent.end = at_;
-  if (is_marked_ || !salvage_.extent.segments.empty())
-    inspection_.logs.push_back(std::move(salvage_));
+  plan_.extent.end = at_;
+  if (is_marked_ || !plan_.extent.segments.empty()) inspection_.logs.push_back(std::move(plan_));
   return {};
 }
 
@@ -87,7 +86,7 @@ bool LogWalk::find_start() {
   if (may_end_here() || (segments_.empty() && at_.position == committed_)) return false;
   Point start = mark_.synced;
   if (!segments_.empty()) {
-    start = next_sound_point(segment_, segment_->first).value_or(at_);
+    start = next_intact_point(segment_, segment_->first).value_or(at_);
     start.position = segment_->first;
   }
   start.offset = std::max(start.offset, at_.offset);
@@ -108,13 +107,13 @@ bool LogWalk::walk_segment(const Visit& visit) {
   FileView& view = segment_->second;
   while (at_.position != limit_of(segment_) && !view.error()) {
     Frame frame;
-    Soundness found = view.frame(at_.position, limit_of(segment_), frame);
-    if (found == Soundness::sound &&
+    Integrity found = view.frame(at_.position, limit_of(segment_), frame);
+    if (found == Integrity::intact &&
         (frame.header.offset != at_.offset || frame.end().offset < at_.offset))
-      found = Soundness::damaged;
-    if (found == Soundness::sound) {
+      found = Integrity::damaged;
+    if (found == Integrity::intact) {
       take_frame(frame, visit);
-    } else if (!bridge(found)) {
+    } else if (!skip_damage(found)) {
       return false;
     }
   }
@@ -125,24 +124,25 @@ bool LogWalk::walk_segment(const Visit& visit) {
 bool LogWalk::take_preamble() {
   FileView& view = segment_->second;
   Preamble preamble;
-  const bool is_sound = view.preamble(preamble) == Soundness::sound;
-  const bool fits = is_sound && preamble.first_offset == at_.offset;
+  const bool is_intact = view.preamble(preamble) == Integrity::intact;
+  const bool fits = is_intact && preamble.first_offset == at_.offset;
   const std::uint64_t first = at_.position + sizeof preamble;
   if (at_.position >= committed_) {
     Frame frame;
-    const bool has_frame = view.frame(first, limit_of(segment_), frame) == Soundness::sound &&
+    const bool has_frame = view.frame(first, limit_of(segment_), frame) == Integrity::intact &&
                            frame.header.offset == at_.offset;
-    if (is_end_known_ ? !has_frame || !is_sound : !has_frame && !next_sound_point(segment_, first))
+    if (is_end_known_ ? !has_frame || !is_intact
+                      : !has_frame && !next_intact_point(segment_, first))
       return false;
   }
   if (!fits) {
     note(damage, view, at_.position, first,
          !view.has_file() ? "the file is missing"
-         : is_sound       ? "its preamble does not follow on from the segment before"
+         : is_intact      ? "its preamble does not follow on from the segment before"
                           : "its preamble is cut short or does not fit its checksum");
-    salvage_.bad_preambles.push_back(at_);
+    plan_.bad_preambles.push_back(at_);
   }
-  salvage_.extent.segments.push_back(at_);
+  plan_.extent.segments.push_back(at_);
   at_.position = first;
   return true;
 }
@@ -166,7 +166,7 @@ void LogWalk::take_frame(const Frame& frame, const Visit& visit) {
 }
 
 // Gives up the bytes from here to the next known point. False if the log ends here instead.
-bool LogWalk::bridge(Soundness soundness) {
+bool LogWalk::skip_damage(Integrity integrity) {
   const FileView& view = segment_->second;
   const bool is_empty = at_.position == view.begin() + sizeof(Preamble);
   if (may_end_here() && !is_empty) return false;
@@ -177,7 +177,7 @@ bool LogWalk::bridge(Soundness soundness) {
     segments_.erase(next);
     return true;
   }
-  std::optional<Point> to = next_sound_point(segment_, least);
+  std::optional<Point> to = next_intact_point(segment_, least);
   const Point& synced = mark_.synced;
   if (synced.position >= least && may_follow(synced) && (!to || synced.position < to->position))
     to = synced;
@@ -186,18 +186,18 @@ bool LogWalk::bridge(Soundness soundness) {
   to->position = std::min(to->position, limit_of(segment_));
   if (!may_follow(*to)) to->offset = at_.offset;
   lose(*to, !view.has_file()            ? "the file is missing"
-            : view.end() > at_.position ? cause_of(soundness)
+            : view.end() > at_.position ? cause_of(integrity)
                                         : "the file is cut short, or the next is missing");
   return true;
 }
 
 // The first preamble or frame from there on that can be believed.
-std::optional<Point> LogWalk::next_sound_point(Segments::iterator segment, std::uint64_t from) {
+std::optional<Point> LogWalk::next_intact_point(Segments::iterator segment, std::uint64_t from) {
   for (; segment != segments_.end(); ++segment) {
     FileView& view = segment->second;
     std::optional<Point> found;
     Preamble preamble;
-    if (from <= view.begin() && view.preamble(preamble) == Soundness::sound)
+    if (from <= view.begin() && view.preamble(preamble) == Integrity::intact)
       found = {view.begin(), preamble.first_offset, preamble.time_before};
     Frame frame;
     for (from = std::max(from, view.begin() + sizeof preamble);
@@ -235,7 +235,7 @@ void LogWalk::lose(const Point& to, const std::string& cause) {
   note(damage, segment_->second, at_.position, to.position, cause);
   inspection_.findings.back().loss = loss;
   open_loss_.reset();
-  salvage_.gaps.push_back(loss);
+  plan_.gaps.push_back(loss);
   move_to({to.position, to.offset, at_.time});
 }
 

@@ -1,4 +1,4 @@
-// Walks one log from its start, and past each damaged stretch to where it is sound again. It
+// Walks one log from its start, and past each damaged stretch to where it is intact again. It
 // blocks.
 #pragma once
 
@@ -11,8 +11,8 @@ class LogWalk {
  public:
   using Visit = std::function<const char*(const Frame&)>;
 
-  LogWalk(io::Folder& folder, const Name& name, const Testimony& said, const SegmentHeads& heads,
-          Inspection& inspection);
+  LogWalk(io::Folder& folder, const Name& name, const JournaledLog& journaled,
+          const SegmentHeads& heads, Inspection& inspection);
 
   // Adds the log and its findings to the inspection. Only whole journals can tell that what follows
   // a bad frame was never acknowledged.
@@ -27,8 +27,8 @@ class LogWalk {
   bool walk_segment(const Visit& visit);
   bool take_preamble();
   void take_frame(const Frame& frame, const Visit& visit);
-  bool bridge(Soundness soundness);
-  std::optional<Point> next_sound_point(Segments::iterator segment, std::uint64_t from);
+  bool skip_damage(Integrity integrity);
+  std::optional<Point> next_intact_point(Segments::iterator segment, std::uint64_t from);
   bool may_follow(const Point& point) const;
   void note_tail();
 
@@ -44,15 +44,15 @@ class LogWalk {
   const std::size_t findings_before_;
   const bool is_marked_;
   const entry::Mark mark_;
-  Salvage salvage_;
+  RepairPlan plan_;
   Segments segments_;
   Segments::iterator segment_;
   Point at_;
   std::uint64_t committed_;  // The least that the log must reach.
   bool is_end_known_ = true;
   bool fits_mark_ = false;
-  bool has_stray_piece_ = false;
-  std::optional<std::size_t> open_loss_;  // The finding that awaits the time of a sound frame.
+  bool has_stray_chunk_ = false;
+  std::optional<std::size_t> open_loss_;  // The finding that awaits the time of an intact frame.
 };
 
 }  // namespace switchyard::log

@@ -10,7 +10,7 @@
 namespace switchyard::log {
 
 struct Job : io::DiskJob {
-  enum class Owner : std::uint8_t { journal, upkeep, reads, cuts, late_start };
+  enum class Owner : std::uint8_t { journal, writeback, reads, truncator, deferred_recovery };
 
   Job(Pool& pool, Owner whose) : owner(whose), buffer(pool) {}
 

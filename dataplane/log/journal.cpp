@@ -18,19 +18,19 @@ Journal::Journal(Storage& storage, JournalFile file, std::uint64_t size)
       is_stuck_(size == 0) {}
 
 bool Journal::has_overrun() const {
-  return !has_checkpoint_ && position_ > 2 * storage_.tuning_.lap_bytes + marks_.size() * kKiB;
+  return !has_checkpoint_ && position_ > 2 * storage_.tuning_.cycle_bytes + marks_.size() * kKiB;
 }
 
 void Journal::mark(Log& log) {
   if (log.checkpoint_goal_ != 0 && log.synced_.position >= log.checkpoint_goal_) {
     log.checkpoint_goal_ = 0;
-    --owing_;
+    --logs_before_checkpoint_;
   }
   if (!std::exchange(log.needs_mark_, true)) marks_.push_back(log.shared_from_this());
 }
 
-void Journal::begin_lap() {
-  ++lap_;
+void Journal::begin_cycle() {
+  ++cycle_;
   file_.side ^= 1;
   position_ = frames_ = 0;
   has_checkpoint_ = false;
@@ -40,13 +40,13 @@ void Journal::begin_lap() {
       mark(*log);
       continue;
     }
-    ++owing_;
+    ++logs_before_checkpoint_;
     log->checkpoint_goal_ = log->committed_.position;
-    storage_.upkeep_.sync(*log);
+    storage_.writeback_.sync(*log);
   }
 }
 
-// A lap that began in an empty file on a full disk would have no room even for marks.
+// A cycle that began in an empty file on a full disk would have no room even for marks.
 void Journal::prepare_other_file() {
   const std::size_t size = storage_.tuning_.prepare_bytes;
   Job& job = *jobs_.find_free();
@@ -60,9 +60,9 @@ void Journal::prepare_other_file() {
 // After a failure the marks go first and alone, since they let segments be removed.
 void Journal::begin(bool with_marks) {
   const std::size_t marks_bytes = storage_.logs_.size() * 2 * sizeof(entry::Mark);
-  if (has_checkpoint_ && !is_stuck_ && position_ >= storage_.tuning_.lap_bytes + marks_bytes) {
+  if (has_checkpoint_ && !is_stuck_ && position_ >= storage_.tuning_.cycle_bytes + marks_bytes) {
     const bool is_ready = prepared_[file_.side ^ 1] != 0 || storage_.tuning_.prepare_bytes == 0;
-    is_ready ? begin_lap() : prepare_other_file();
+    is_ready ? begin_cycle() : prepare_other_file();
   }
   is_marks_only_ = is_stuck_ && !is_marks_only_ && !marks_.empty();
   has_failed_ = false;
@@ -89,17 +89,17 @@ void Journal::begin(bool with_marks) {
   }
 }
 
-void Journal::write_first_lap() {
+void Journal::write_first_cycle() {
   is_marks_only_ = true;
   write(*jobs_.find_free());
 }
 
 void Journal::release_discarded() {
   for (const std::shared_ptr<Log>& log : marks_) {
-    if (!log->is_dropped_ || !log->is_discarded_ || log->removable_ == log->doomed_.size())
+    if (!log->is_dropped_ || !log->is_discarded_ || log->removable_ == log->obsolete_.size())
       continue;
-    log->removable_ = log->doomed_.size();
-    storage_.upkeep_.review(*log);
+    log->removable_ = log->obsolete_.size();
+    storage_.writeback_.review(*log);
   }
 }
 
@@ -132,7 +132,7 @@ void Journal::write(Job& job) {
   // A large frame is followed by a little room, below, which must not double the buffer.
   const std::size_t usual = storage_.tuning_.prepare_bytes;
   bytes.reserve(size < usual / 4 ? size : size + usual / 32);
-  if (position_ == 0) bytes.append(bytes_of(make_preamble(lap_, storage_.shards_, {})));
+  if (position_ == 0) bytes.append(bytes_of(make_preamble(cycle_, storage_.shards_, {})));
   const std::size_t header_at = bytes.size();
   bytes.extend(sizeof(FrameHeader));
   add_marks(bytes);
@@ -142,7 +142,7 @@ void Journal::write(Job& job) {
   put(frame, bytes_of(FrameHeader{
                  .size = static_cast<std::uint32_t>(bytes.size() - header_at - sizeof(FrameHeader)),
                  .count = 1,
-                 .epoch = lap_,
+                 .epoch = cycle_,
                  .offset = frames_,
                  .time = storage_.now_}));
   seal_frame(frame, position_ + header_at);
@@ -169,11 +169,11 @@ void Journal::add_marks(Buffer& frame) {
     } else {
       add_entry(frame, entry::Mark{log->name(), log->start(), log->synced_});
     }
-    const std::size_t doomed = log->doomed_.size() - log->removable_;
-    marked_.push_back({std::move(log), doomed, is_cut});
+    const std::size_t obsolete = log->obsolete_.size() - log->removable_;
+    marked_.push_back({std::move(log), obsolete, is_cut});
   }
   marks_.clear();
-  writes_checkpoint_ = !has_checkpoint_ && owing_ == 0;
+  writes_checkpoint_ = !has_checkpoint_ && logs_before_checkpoint_ == 0;
   if (writes_checkpoint_) frame.append(bytes_of(entry::Tag::checkpoint));
 }
 
@@ -212,22 +212,22 @@ void Journal::finish(Job& job) {
 }
 
 void Journal::settle_journal(bool is_stored) {
-  // A first lap counts only once every shard has one, so no file may go on its word.
-  const bool is_first_lap = !has_begun();
+  // A first cycle counts only once every shard has one, so its marks free no file.
+  const bool is_first_cycle = !has_begun();
   if (is_stored) {
     position_ = frame_end_;
     ++frames_;
     has_checkpoint_ |= writes_checkpoint_;
   }
   for (const Marked& each : marked_) {
-    if (!is_stored || (is_first_lap && each.doomed != 0)) {
+    if (!is_stored || (is_first_cycle && each.obsolete != 0)) {
       mark(*each.log);
       continue;
     }
     each.log->is_known_ = !each.log->needs_mark_ || each.log->is_known_;
     each.log->journal_owes_cut_ &= !each.is_cut;
-    each.log->removable_ += each.doomed;
-    storage_.upkeep_.review(*each.log);
+    each.log->removable_ += each.obsolete;
+    storage_.writeback_.review(*each.log);
   }
   marked_.clear();
   for (const Part& part : parts_) settle(*part.log, part.end, is_stored);
@@ -243,7 +243,7 @@ void Journal::settle(Log& log, const Point& end, bool is_stored) {
     if (!std::exchange(log.is_unsynced_, true))
       storage_.unsynced_.push_back(log.shared_from_this());
   }
-  storage_.upkeep_.review(log);
+  storage_.writeback_.review(log);
 }
 
 }  // namespace switchyard::log

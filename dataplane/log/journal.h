@@ -1,8 +1,8 @@
 // Commits in groups: all that a shard's logs were given goes to its journal with one sync. One
 // commit is under way at a time. That shard's thread only.
 //
-// The journal is written in laps, to two files in turn. When a lap begins, every log syncs its own
-// files and is marked anew. A checkpoint entry then frees the other file.
+// The journal is written in cycles, to two files in turn. When a cycle begins, every log syncs its
+// own files and is marked anew. A checkpoint entry then frees the other file.
 #pragma once
 
 #include <array>
@@ -21,7 +21,7 @@ class Journal {
  public:
   static constexpr std::size_t kMostJobs = 9;
 
-  // `size` is that of the first lap, as `begin_run` wrote it, or 0 if it had no room to.
+  // `size` is that of the first cycle, as `begin_run` wrote it, or 0 if it had no room to.
   Journal(Storage& storage, JournalFile file, std::uint64_t size);
 
   std::uint32_t run() const { return file_.run; }
@@ -29,7 +29,7 @@ class Journal {
   Ticket last_ticket() const { return dirty_.empty() ? attempts_ : next_ticket(); }
   Ticket committed() const { return committed_; }
   bool is_committing() const { return running_ != 0; }
-  bool has_begun() const { return lap_ != 1 || frames_ != 0; }
+  bool has_begun() const { return cycle_ != 1 || frames_ != 0; }
   bool is_stuck() const { return is_stuck_; }
   bool has_news() const { return !dirty_.empty() || has_marks(); }
   std::size_t uncommitted_bytes() const { return waiting_bytes_ + committing_bytes_; }
@@ -47,8 +47,9 @@ class Journal {
   void bind() { is_bound_ = true; }
 
   void begin(bool with_marks);
-  // One attempt at it, for a late start. Every log must be marked, and whole in its own files.
-  void write_first_lap();
+  // One attempt at it, for a deferred recovery. Every log must be marked, and whole in its own
+  // files.
+  void write_first_cycle();
   // Lets the files of discarded logs go, though it could not yet say that they are dropped.
   void release_discarded();
   void finish(Job& job);
@@ -60,12 +61,14 @@ class Journal {
   };
   struct Marked {
     std::shared_ptr<Log> log;
-    std::size_t doomed;
+    std::size_t obsolete;
     bool is_cut;
   };
 
-  bool has_marks() const { return !marks_.empty() || (!has_checkpoint_ && owing_ == 0); }
-  void begin_lap();
+  bool has_marks() const {
+    return !marks_.empty() || (!has_checkpoint_ && logs_before_checkpoint_ == 0);
+  }
+  void begin_cycle();
   void prepare_other_file();
   bool write_directly(Log& log);
   void write(Job& job);
@@ -77,12 +80,12 @@ class Journal {
   Storage& storage_;
   JobSet jobs_;
   JournalFile file_;
-  std::uint32_t lap_ = 1;
+  std::uint32_t cycle_ = 1;
   std::uint64_t position_;
   std::uint64_t frames_;
   std::array<std::uint64_t, 2> prepared_;  // The size of each file.
   bool has_checkpoint_;
-  std::size_t owing_ = 0;  // Logs that still need the last lap.
+  std::size_t logs_before_checkpoint_ = 0;  // They still need the last cycle.
 
   std::vector<std::shared_ptr<Log>> dirty_;
   std::vector<std::shared_ptr<Log>> marks_;

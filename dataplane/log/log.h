@@ -81,11 +81,11 @@ class Log : public std::enable_shared_from_this<Log> {
  private:
   friend class Storage;
   friend class Journal;
-  friend class Upkeep;
+  friend class Writeback;
   friend class Reads;
-  friend class Cuts;
-  friend class Scratch;
-  friend class LateStart;
+  friend class Truncator;
+  friend class ScratchLogs;
+  friend class DeferredRecovery;
 
   static constexpr std::uint64_t kNoFrame = UINT64_MAX;
 
@@ -114,14 +114,14 @@ class Log : public std::enable_shared_from_this<Log> {
   std::uint64_t frame_ = kNoFrame;  // The position of the frame that is still growing.
   std::uint64_t frame_offset_ = 0;
   std::uint64_t sync_goal_ = 0;
-  std::uint64_t checkpoint_goal_ = 0;  // Until `synced_` reaches it, the last lap is needed.
-  std::vector<std::uint64_t> doomed_;  // Segments to remove, once the journal knows.
-  std::size_t removable_ = 0;          // How many of them it knows of.
+  std::uint64_t checkpoint_goal_ = 0;    // Until `synced_` reaches it, the last cycle is needed.
+  std::vector<std::uint64_t> obsolete_;  // Segments to remove, once the journal knows.
+  std::size_t removable_ = 0;            // How many of them it knows of.
   bool rolls_ = false;
   bool is_known_ = false;     // The journal has had a mark for it.
   bool is_dirty_ = false;     // Listed for the next commit.
-  bool needs_mark_ = false;   // The same.
-  bool is_queued_ = false;    // For upkeep.
+  bool needs_mark_ = false;   // Listed for a mark in the journal.
+  bool is_queued_ = false;    // For writeback.
   bool is_unsynced_ = false;  // Listed to be synced when the storage falls idle.
   bool is_busy_ = false;      // A job changes its files.
   bool is_scratch_ = false;

@@ -19,7 +19,7 @@ struct Reading {
   std::string damage;
 };
 
-// What is wrong inside a sound frame of such a log, or null. A read stops at one that it faults.
+// What is wrong inside an intact frame of such a log, or null. A read stops at one that it faults.
 using FrameCheck = const char* (*)(Kind, const Frame&);
 
 using OnRead = std::function<void(const Reading&)>;

@@ -11,7 +11,7 @@ std::optional<Point> rest_of_gap(Bytes bytes, const Point& from) {
   bytes = bytes.substr(0, 4 * kGapBytes);
   for (std::size_t skip = 0; skip < bytes.size(); ++skip) {
     Frame frame;
-    if (read_frame(bytes.substr(skip), from.position + skip, frame) != Soundness::sound ||
+    if (read_frame(bytes.substr(skip), from.position + skip, frame) != Integrity::intact ||
         frame.header.epoch != 0)
       continue;
     if ((frame.header.flags & FrameHeader::kGapGoesOn) == 0) break;
@@ -81,17 +81,18 @@ void Reads::deliver(Request request, Bytes bytes, int error) {
   Point next{stretch.begin, request.from.offset, request.from.time};
   frames_.clear();
   Frame frame;
-  const char* misfit = nullptr;
-  const Soundness stop =
+  const char* content_fault = nullptr;
+  const Integrity stop =
       take_frames(bytes.substr(0, stretch.end - stretch.begin), next, frame, [&] {
-        if (misfit == nullptr) misfit = storage_.check_(request.log->name().kind, frame);
-        if (misfit == nullptr) frames_.push_back(frame);
+        if (content_fault == nullptr)
+          content_fault = storage_.check_(request.log->name().kind, frame);
+        if (content_fault == nullptr) frames_.push_back(frame);
       });
   if (!frames_.empty()) return request.on_read({frames_, frames_.back().end()});
-  if (misfit != nullptr) return refuse(request, misfit);
+  if (content_fault != nullptr) return refuse(request, content_fault);
   // The first frame is larger than what was asked for.
   const std::size_t size = sizeof(FrameHeader) + frame.header.size;
-  if (stop == Soundness::cut_short && size > request.size && size <= stretch.end - stretch.begin) {
+  if (stop == Integrity::cut_short && size > request.size && size <= stretch.end - stretch.begin) {
     request.size = size;
     return add(std::move(request));
   }
@@ -104,8 +105,8 @@ void Reads::deliver(Request request, Bytes bytes, int error) {
 
 void Reads::refuse(const Request& request, std::string cause) {
   const Stretch stretch = stretch_of(request);
-  const Fault fault{request.log->file_of(stretch.segment), stretch.begin - stretch.segment,
-                    std::move(cause)};
+  const FileFault fault{request.log->file_of(stretch.segment), stretch.begin - stretch.segment,
+                        std::move(cause)};
   const Reading reading{{}, request.from, describe(fault, storage_.folder_path_)};
   storage_.report_damage(reading.damage);
   request.log->damaged_at = request.from.position;

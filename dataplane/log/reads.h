@@ -24,7 +24,7 @@ class Reads {
     std::size_t size = 0;
     OnRead on_read;
     Reach reach = Reach::visible;
-    std::uint32_t moves = 0;  // The log's. After another, the read gives nothing.
+    std::uint32_t moves = 0;  // The log's count. If its end moves again, the read gives nothing.
 
     std::uint64_t end() const {
       return (reach == Reach::visible ? log->visible() : log->committed()).position;

@@ -4,8 +4,8 @@
 
 #include <functional>
 
+#include "dataplane/log/folder_scan.h"
 #include "dataplane/log/storage.h"
-#include "dataplane/log/survey.h"
 
 namespace switchyard::log {
 
@@ -29,12 +29,12 @@ Result<> read_all(io::Folder& folder, const Extent& log,
                   const std::function<const char*(const Frame&)>& visit);
 
 // A journal file that says only that these logs are whole in their own files.
-std::string first_lap(std::span<const Extent> logs, std::size_t shards = 1);
+std::string first_cycle(std::span<const Extent> logs, std::size_t shards = 1);
 
-// Deals the logs out, writes each shard's first lap, and removes the old journals. On a full
-// disk it leaves the last two to the shards, as their `unfinished_start`.
-Result<std::vector<Inheritance>> begin_run(io::Folder& folder, Recovered recovered,
-                                           std::size_t shards,
-                                           const std::function<std::size_t(const Name&)>& shard_of);
+// Deals the logs out, writes each shard's first cycle, and removes the old journals. On a full
+// disk it leaves the last two to the shards, as their `pending_recovery`.
+Result<std::vector<StartupState>> begin_run(
+    io::Folder& folder, Recovered recovered, std::size_t shards,
+    const std::function<std::size_t(const Name&)>& shard_of);
 
 }  // namespace switchyard::log

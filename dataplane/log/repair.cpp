@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "dataplane/base/hash.h"
+#include "dataplane/log/folder_ops.h"
 #include "dataplane/log/recovery.h"
-#include "dataplane/log/steps.h"
 
 namespace switchyard::log {
 namespace {
@@ -16,34 +16,34 @@ constexpr std::size_t kRepairBlock = kMiB;
 class Repair {
  public:
   Repair(io::Folder& folder, const Inspection& inspection)
-      : folder_(folder), inspection_(inspection), steps_(folder) {}
+      : folder_(folder), inspection_(inspection), ops_(folder) {}
 
   Result<std::vector<std::string>> run() {
-    std::vector<const Piece*> pieces;
-    for (const Salvage& log : inspection_.logs) {
-      for (const Piece& piece : log.pieces) pieces.push_back(&piece);
+    std::vector<const JournalChunk*> chunks;
+    for (const RepairPlan& log : inspection_.logs) {
+      for (const JournalChunk& chunk : log.chunks) chunks.push_back(&chunk);
     }
-    replay(steps_, std::move(pieces));
-    if (const std::optional<Error>& error = steps_.lack_of_room()) return *error;
+    replay(ops_, std::move(chunks));
+    if (const std::optional<Error>& error = ops_.lack_of_room()) return *error;
     if (Result<> listed = list(); !listed) return listed.error();
     for (const Finding& finding : inspection_.findings) save(finding);
-    steps_.sync_names();
+    ops_.sync_names();
 
     Recovered recovered{.run = inspection_.last_run + 1};
-    for (const Salvage& log : inspection_.logs) {
-      mend(log);
+    for (const RepairPlan& log : inspection_.logs) {
+      repair_log(log);
       recovered.logs.emplace(log.extent.name, log.extent);
     }
-    // What `mend` has left in the list belongs to no log.
+    // What `repair_log` has left in the list belongs to no log.
     for (const auto& [file, size] : sizes_) {
-      if (SegmentFile::parse(file)) steps_.remove(file);
+      if (SegmentFile::parse(file)) ops_.remove(file);
       if (JournalFile::parse(file)) recovered.old_journals.push_back(file);
     }
-    steps_.sync_names();
-    if (steps_.error()) return *steps_.error();
+    ops_.sync_names();
+    if (ops_.error()) return *ops_.error();
     auto begun = begin_run(folder_, std::move(recovered), 1, [](const Name&) { return 0; });
     if (!begun) return begun.error();
-    if (const auto& unfinished = begun->front().unfinished_start) return unfinished->cause;
+    if (const auto& pending = begun->front().pending_recovery) return pending->cause;
     return std::vector(saved_.begin(), saved_.end());
   }
 
@@ -66,18 +66,18 @@ class Repair {
         is_journal ? sizes_[file] : std::min(from + finding.size, sizes_[file]);
     if (from >= to || (is_journal && !saved_journals_.insert(file).second)) return;
     const auto for_each_block = [&](auto visit) {
-      for (std::uint64_t at = from; at < to && !steps_.error(); at += kRepairBlock)
-        visit(at - from, steps_.read(file, at, std::min(to - at, kRepairBlock)));
+      for (std::uint64_t at = from; at < to && !ops_.error(); at += kRepairBlock)
+        visit(at - from, ops_.read(file, at, std::min(to - at, kRepairBlock)));
     };
     std::uint64_t hash = 0;
     for_each_block([&](std::uint64_t, Bytes block) { hash = hash_of(block, hash); });
     const std::string copy = fmt::format("{}.{}-{:016x}.damaged", file, from, hash);
-    for_each_block([&](std::uint64_t offset, Bytes block) { steps_.write(copy, offset, block); });
-    steps_.sync(copy);
+    for_each_block([&](std::uint64_t offset, Bytes block) { ops_.write(copy, offset, block); });
+    ops_.sync(copy);
     saved_.insert(copy);
   }
 
-  void mend(const Salvage& log) {
+  void repair_log(const RepairPlan& log) {
     const Extent& extent = log.extent;
     auto gap = log.gaps.begin();
     auto preamble = log.bad_preambles.begin();
@@ -86,18 +86,18 @@ class Repair {
       const std::uint64_t end = extent.end_of_segment(index).position;
       const std::string file = SegmentFile{extent.name, begin.position}.text();
       for (; preamble != log.bad_preambles.end() && *preamble == begin; ++preamble)
-        steps_.write(file, 0, bytes_of(make_preamble(0, begin.offset, begin.time)));
+        ops_.write(file, 0, bytes_of(make_preamble(0, begin.offset, begin.time)));
       for (; gap != log.gaps.end() && gap->from.position < end; ++gap)
         fill(file, begin.position, *gap);
-      if (sizes_[file] > end - begin.position) steps_.truncate(file, end - begin.position);
-      steps_.sync(file);
+      if (sizes_[file] > end - begin.position) ops_.truncate(file, end - begin.position);
+      ops_.sync(file);
       sizes_.erase(file);
     }
   }
 
   void fill(const std::string& file, std::uint64_t segment, const Finding::Loss& gap) {
     std::string block;
-    for (Point at = gap.from; at.position < gap.to.position && !steps_.error();) {
+    for (Point at = gap.from; at.position < gap.to.position && !ops_.error();) {
       const std::uint64_t left = gap.to.position - at.position;
       constexpr std::uint64_t kLast = sizeof(FrameHeader);
       const std::uint64_t size = left < 2 * kLast               ? left
@@ -116,7 +116,7 @@ class Repair {
       at.position += size;
       at.offset += header.count;
       if (block.size() >= kRepairBlock || size == left) {
-        steps_.write(file, at.position - block.size() - segment, block);
+        ops_.write(file, at.position - block.size() - segment, block);
         block.clear();
       }
     }
@@ -124,7 +124,7 @@ class Repair {
 
   io::Folder& folder_;
   const Inspection& inspection_;
-  Steps steps_;
+  FolderOps ops_;
   std::map<std::string, std::uint64_t> sizes_;
   std::set<std::string> saved_journals_;
   std::set<std::string> saved_;

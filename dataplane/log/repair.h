@@ -1,4 +1,4 @@
-// Makes a log folder sound again, as an inspection of it has laid out. It blocks.
+// Makes a log folder intact again, as an inspection of it has laid out. It blocks.
 //
 // It only overwrites what is damaged, and the old journals stand until the last step. So after a
 // crash at any point, another inspection and repair come to the same end.

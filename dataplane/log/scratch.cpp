@@ -1,26 +1,26 @@
 #include "dataplane/log/scratch.h"
 
-#include "dataplane/log/upkeep.h"
+#include "dataplane/log/writeback.h"
 
 namespace switchyard::log {
 
-void Scratch::note_appended(Log& log, std::size_t size) {
+void ScratchLogs::note_appended(Log& log, std::size_t size) {
   unwritten_bytes_ += size;
   if (!std::exchange(log.is_dirty_, true)) grown_.push_back(log.shared_from_this());
 }
 
-void Scratch::note_written(const Log& log, const Point& point) {
+void ScratchLogs::note_written(const Log& log, const Point& point) {
   if (point.position > log.written_.position)
     unwritten_bytes_ -= point.position - log.written_.position;
 }
 
-void Scratch::advance() {
+void ScratchLogs::advance() {
   for (const std::shared_ptr<Log>& log : grown_) {
     log->is_dirty_ = false;
     if (log->is_dropped_) continue;
     log->seal();
     log->committed_ = log->end();
-    upkeep_.sync(*log);
+    writeback_.sync(*log);
   }
   grown_.clear();
 }

@@ -7,11 +7,11 @@
 
 namespace switchyard::log {
 
-class Upkeep;
+class Writeback;
 
-class Scratch {
+class ScratchLogs {
  public:
-  explicit Scratch(Upkeep& upkeep) : upkeep_(upkeep) {}
+  explicit ScratchLogs(Writeback& writeback) : writeback_(writeback) {}
 
   // `size` is by how much the log has grown.
   void note_appended(Log& log, std::size_t size);
@@ -23,7 +23,7 @@ class Scratch {
   void advance();
 
  private:
-  Upkeep& upkeep_;
+  Writeback& writeback_;
   std::vector<std::shared_ptr<Log>> grown_;
   std::size_t unwritten_bytes_ = 0;
 };

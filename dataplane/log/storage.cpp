@@ -9,7 +9,7 @@ constexpr Duration kLongestUnasked = std::chrono::milliseconds(100);
 constexpr Duration kBetweenRetries = std::chrono::milliseconds(250);
 constexpr std::uint64_t kWhole = UINT64_MAX;
 
-static_assert(Journal::kMostJobs + Upkeep::kMostJobs + Reads::kMostJobs + Cuts::kMostJobs <=
+static_assert(Journal::kMostJobs + Writeback::kMostJobs + Reads::kMostJobs + Truncator::kMostJobs <=
               io::Disk::kMostJobs);
 
 // After a failed sync the kernel may have thrown the bytes away, and will not say so again.
@@ -21,18 +21,18 @@ bool may_pass(const Job& job) {
 
 }  // namespace
 
-Storage::Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance,
+Storage::Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, StartupState startup,
                  FrameCheck check)
-    : disk_(disk), pool_(pool), tuning_(tuning), folder_path_(std::move(inheritance.folder_path)),
-      shards_(inheritance.shards), check_(check),
-      journal_(*this, inheritance.journal, inheritance.journal_size) {
-  for (Extent& extent : inheritance.logs) {
+    : disk_(disk), pool_(pool), tuning_(tuning), folder_path_(std::move(startup.folder_path)),
+      shards_(startup.shards), check_(check),
+      journal_(*this, startup.journal, startup.journal_size) {
+  for (Extent& extent : startup.logs) {
     const auto log = std::make_shared<Log>(pool, std::move(extent));
     log->is_known_ = true;
     logs_.emplace(log->name(), log);
   }
-  if (inheritance.unfinished_start != nullptr)
-    late_start_.emplace(*this, inheritance.unfinished_start, inheritance.journal.shard == 0);
+  if (startup.pending_recovery != nullptr)
+    deferred_recovery_.emplace(*this, startup.pending_recovery, startup.journal.shard == 0);
 }
 
 Log* Storage::find(const Name& name) {
@@ -98,46 +98,47 @@ void Storage::trim(Log& log, std::uint64_t position) {
   std::size_t count = 0;
   while (count < log.segments().size() && log.end_of_segment(count).position <= position) ++count;
   if (count == 0) return;
-  if (!is_pinned()) return doom(log, count);
-  put_off_[log.name()] = std::max(put_off_[log.name()], position);
+  if (!is_pinned()) return retire_segments(log, count);
+  deferred_trims_[log.name()] = std::max(deferred_trims_[log.name()], position);
 }
 
 void Storage::drop(Log& log) {
   log.drops_after_cut_ = log.is_being_cut_;
   if (log.drops_after_cut_) return;
   if (is_pinned()) {
-    put_off_[log.name()] = kWhole;
+    deferred_trims_[log.name()] = kWhole;
     return;
   }
   log.seal();
   log.is_dropped_ = true;
   log.committed_ = log.end();
   // Even without a segment, it is kept until the journal has heard.
-  if (log.segments().empty()) log.doomed_.push_back(log.end().position);
-  doom(log, log.segments().size());
+  if (log.segments().empty()) log.obsolete_.push_back(log.end().position);
+  retire_segments(log, log.segments().size());
 }
 
-void Storage::doom(Log& log, std::size_t segments) {
+void Storage::retire_segments(Log& log, std::size_t segments) {
   std::vector<Point>& all = log.extent_.segments;
-  for (std::size_t index = 0; index < segments; ++index) log.doomed_.push_back(all[index].position);
+  for (std::size_t index = 0; index < segments; ++index)
+    log.obsolete_.push_back(all[index].position);
   all.erase(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(segments));
   if (log.is_scratch()) scratch_.note_written(log, log.start());
   log.note_synced(log.start());
   if (!log.is_scratch()) return journal_.mark(log);
-  log.removable_ = log.doomed_.size();
-  upkeep_.review(log);
+  log.removable_ = log.obsolete_.size();
+  writeback_.review(log);
 }
 
 void Storage::unpin() {
   if (--pins_ != 0) return;
-  for (const auto& [name, position] : std::exchange(put_off_, {})) {
+  for (const auto& [name, position] : std::exchange(deferred_trims_, {})) {
     if (Log* const log = find(name)) position == kWhole ? drop(*log) : trim(*log, position);
   }
 }
 
 Health Storage::health() const {
   if (has_failed_) return Health::failed;
-  return journal_.is_stuck() || upkeep_.is_stuck() ? Health::full : Health::well;
+  return journal_.is_stuck() || writeback_.is_stuck() ? Health::full : Health::well;
 }
 
 std::vector<Extent> Storage::committed_extents() const {
@@ -154,7 +155,7 @@ std::vector<Extent> Storage::committed_extents() const {
 void Storage::sync_all() {
   for (const std::shared_ptr<Log>& log : std::exchange(unsynced_, {})) {
     log->is_unsynced_ = false;
-    upkeep_.sync(*log);
+    writeback_.sync(*log);
   }
 }
 
@@ -170,7 +171,7 @@ bool Storage::has_synced(const Extent& extent) const {
 }
 
 bool Storage::is_at_rest() const {
-  return !journal_.has_news() && !journal_.is_committing() && upkeep_.is_idle();
+  return !journal_.has_news() && !journal_.is_committing() && writeback_.is_idle();
 }
 
 void Storage::start(Job& job) {
@@ -199,17 +200,17 @@ void Storage::finish(Job& job) {
   if (job.error != 0 && job.owner != Job::Owner::reads) note_error(job);
   switch (job.owner) {
     case Job::Owner::journal: return journal_.finish(job);
-    case Job::Owner::upkeep: return upkeep_.finish(job);
+    case Job::Owner::writeback: return writeback_.finish(job);
     case Job::Owner::reads: return reads_.finish(job);
-    case Job::Owner::cuts: return cuts_.finish(job);
-    case Job::Owner::late_start: return late_start_->finish(job);
+    case Job::Owner::truncator: return truncator_.finish(job);
+    case Job::Owner::deferred_recovery: return deferred_recovery_->finish(job);
   }
 }
 
 void Storage::note_error(const Job& job) {
   const bool removes =
-      job.kind == Job::Kind::remove && !job.sync_failed && job.owner != Job::Owner::cuts;
-  const bool is_final = !removes && (!may_pass(job) || job.owner == Job::Owner::cuts);
+      job.kind == Job::Kind::remove && !job.sync_failed && job.owner != Job::Owner::truncator;
+  const bool is_final = !removes && (!may_pass(job) || job.owner == Job::Owner::truncator);
   if (removes || health() == Health::well || (is_final && !has_failed_)) {
     const char* const action = job.sync_failed ? "sync " : removes ? "remove " : "write ";
     const char* const outcome = removes    ? ""
@@ -235,10 +236,11 @@ std::size_t Storage::start_due(Instant now) {
     retry_due_ = now + kBetweenRetries;
     if (!journal_.is_committing()) journal_.release_discarded();
   }
-  std::size_t work = cuts_.has_work() ? cuts_.advance() : 0;
-  if (late_start_ && late_start_->is_over()) late_start_.reset();
-  work += late_start_ ? late_start_->advance(may_retry) : commit_if_due(now, may_retry);
-  if (upkeep_.has_work()) upkeep_.advance(may_retry);
+  std::size_t work = truncator_.has_work() ? truncator_.advance() : 0;
+  if (deferred_recovery_ && deferred_recovery_->is_over()) deferred_recovery_.reset();
+  work +=
+      deferred_recovery_ ? deferred_recovery_->advance(may_retry) : commit_if_due(now, may_retry);
+  if (writeback_.has_work()) writeback_.advance(may_retry);
   return work;
 }
 

@@ -4,24 +4,24 @@
 
 #include <map>
 
-#include "dataplane/log/cuts.h"
+#include "dataplane/log/deferred_recovery.h"
 #include "dataplane/log/health.h"
 #include "dataplane/log/journal.h"
-#include "dataplane/log/late_start.h"
 #include "dataplane/log/reads.h"
 #include "dataplane/log/scratch.h"
-#include "dataplane/log/upkeep.h"
+#include "dataplane/log/truncator.h"
+#include "dataplane/log/writeback.h"
 
 namespace switchyard::log {
 
 // What a shard is given at the start.
-struct Inheritance {
+struct StartupState {
   JournalFile journal;
   std::uint64_t journal_size = 0;
   std::vector<Extent> logs;
   std::string folder_path;  // For messages. It ends with a slash.
   std::size_t shards = 1;
-  std::shared_ptr<UnfinishedStart> unfinished_start;  // Null unless the disk was full.
+  std::shared_ptr<PendingRecovery> pending_recovery;  // Null unless the disk was full.
 };
 
 class Storage {
@@ -31,8 +31,7 @@ class Storage {
     bool is_damage;  // Else a write, sync or removal failed.
   };
 
-  Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, Inheritance inheritance,
-          FrameCheck check);
+  Storage(io::Disk& disk, Pool& pool, const Tuning& tuning, StartupState startup, FrameCheck check);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage() { disk_.abandon(); }
@@ -60,7 +59,7 @@ class Storage {
   // not follow on.
   bool copy(Log& log, const Frame& frame);
   // Removes all that lies past a point between two frames. Until that is over, `is_being_cut`.
-  void cut(Log& log, const Point& end) { cuts_.add(log, end); }
+  void cut(Log& log, const Point& end) { truncator_.add(log, end); }
   // Moves a log that has no segments to where another replica begins.
   void begin_at(Log& log, const Point& start);
   // A commit is atomic for all but partitions. This makes the next one so for them too.
@@ -70,8 +69,8 @@ class Storage {
   // Removes the segments that end at or before a committed position.
   void trim(Log& log, std::uint64_t position);
   void drop(Log& log);
-  // Drops a log that the next start will know to be deleted without the journal's word. So its
-  // files can go even when the disk has no room to say so.
+  // Drops a log that the next start will know to be deleted without a journal entry. So its
+  // files can go even when the disk has no room for that entry.
   void discard(Log& log) {
     log.is_discarded_ = true;
     drop(log);
@@ -133,10 +132,10 @@ class Storage {
 
  private:
   friend class Journal;
-  friend class Upkeep;
+  friend class Writeback;
   friend class Reads;
-  friend class Cuts;
-  friend class LateStart;
+  friend class Truncator;
+  friend class DeferredRecovery;
 
   static constexpr std::size_t kFrameBytes = 64 * kKiB;
   static constexpr std::chrono::milliseconds kFrameTime{10};
@@ -153,7 +152,7 @@ class Storage {
   void finish(Job& job);
   void note_error(const Job& job);
   void report_damage(const std::string& line) { reports_.push_back({line, true}); }
-  void doom(Log& log, std::size_t segments);
+  void retire_segments(Log& log, std::size_t segments);
   bool may_commit() const { return !journal_.is_committing() && !is_paused_ && !has_failed_; }
 
   io::Disk& disk_;
@@ -164,10 +163,10 @@ class Storage {
   const FrameCheck check_;
   std::map<Name, std::shared_ptr<Log>> logs_;
   Journal journal_;
-  Upkeep upkeep_{*this};
-  Scratch scratch_{upkeep_};
+  Writeback writeback_{*this};
+  ScratchLogs scratch_{writeback_};
   Reads reads_{*this};
-  Cuts cuts_{*this};
+  Truncator truncator_{*this};
 
   WallTime now_;
   Instant commit_due_ = Instant::max();
@@ -179,13 +178,13 @@ class Storage {
   bool is_paused_ = false;
   std::size_t pins_ = 0;
   // While it is pinned: how far to trim each log, or UINT64_MAX to drop it.
-  std::map<Name, std::uint64_t> put_off_;
+  std::map<Name, std::uint64_t> deferred_trims_;
   std::vector<std::shared_ptr<Log>> unsynced_;
   std::uint64_t bytes_when_last_asked_ = 0;
   std::vector<Name> grown_;
   std::vector<Job*> finished_;
   std::vector<Report> reports_;
-  std::optional<LateStart> late_start_;
+  std::optional<DeferredRecovery> deferred_recovery_;
 };
 
 }  // namespace switchyard::log

@@ -6,8 +6,8 @@
 namespace switchyard::log {
 
 struct Tuning {
-  // A journal's lap. It bounds what waits in memory for the segments, and what a start replays.
-  std::size_t lap_bytes = 64 * kMiB;
+  // A journal's cycle. It bounds what waits in memory for the segments, and what a start replays.
+  std::size_t cycle_bytes = 64 * kMiB;
   // A partition's share of a commit from which a sync of its own costs less than writing it twice.
   std::size_t direct_bytes = 64 * kKiB;
   // A log's committed bytes are written to its segment once there are this many. Its buffer then

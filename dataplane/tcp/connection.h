@@ -19,7 +19,7 @@ enum class State : std::uint8_t {
   closed,
 };
 
-enum class User : std::uint8_t {
+enum class UserState : std::uint8_t {
   none,     // The handshake is not over.
   awaited,  // It has a handle, and is not yet open.
   present,
@@ -49,11 +49,11 @@ struct ConnectionVariables {
 struct Connection : ConnectionVariables {
   Connection(Flow name, Pool& pool) : flow(name), receiver(pool), sender(pool) {}
 
-  bool has_user() const { return user == User::awaited || user == User::present; }
+  bool has_user() const { return user == UserState::awaited || user == UserState::present; }
 
   const Flow flow;
   State state = State::closed;
-  User user = User::none;
+  UserState user = UserState::none;
   io::Reading reading = io::Reading::off;
   bool awaits_room = false;
   bool told_end = false;

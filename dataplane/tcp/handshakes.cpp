@@ -6,14 +6,14 @@ namespace switchyard::tcp {
 
 Handshakes::Handshakes(Stack& stack) : stack_(stack), secrets_(stack.settings.key) {}
 
-const Listener* Handshakes::listener_on(std::uint16_t port) const {
-  for (const Listener& listener : stack_.settings.listeners) {
+const ListeningPort* Handshakes::listener_on(std::uint16_t port) const {
+  for (const ListeningPort& listener : stack_.settings.listeners) {
     if (accepting_ && listener.port == port) return &listener;
   }
   return nullptr;
 }
 
-Connection& Handshakes::begin(Flow flow, Sequence initial, State state, User user) {
+Connection& Handshakes::begin(Flow flow, Sequence initial, State state, UserState user) {
   Connection& connection = stack_.add_connection(flow);
   stack_.change(connection, state, user);
   connection.sender.at.flight = {initial + 1, initial + 1};
@@ -25,14 +25,14 @@ Connection& Handshakes::begin(Flow flow, Sequence initial, State state, User use
 
 Connection& Handshakes::connect(Flow flow) {
   Connection& connection =
-      begin(flow, secrets_.initial_sequence(flow, stack_.now), State::syn_sent, User::awaited);
+      begin(flow, secrets_.initial_sequence(flow, stack_.now), State::syn_sent, UserState::awaited);
   stack_.transmitter.owe_ack(connection, AckDue::now);
   return connection;
 }
 
 // Data on a SYN is not acknowledged, and so comes again.
 void Handshakes::adopt_syn(Connection& connection, const Packet& packet, Sequence initial,
-                           Offer offer) {
+                           SynOptions offer) {
   connection.peer_mac = packet.addresses.source_mac;
   connection.negotiated = NegotiatedOptions::agreed_with(offer, packet.segment.has_timestamps);
   connection.recent_timestamp = packet.segment.timestamp;
@@ -56,7 +56,7 @@ void Handshakes::receive_unmatched(const Packet& packet, std::uint16_t ingress_s
     // RFC 9293 3.6.1: the flow's last connection may have sent faster than the clock ticks.
     const Sequence drawn = secrets_.initial_sequence(packet.flow(), stack_.now);
     const Sequence initial = std::max(drawn, packet.least_initial.value_or(drawn));
-    Connection& connection = begin(packet.flow(), initial, State::syn_received, User::none);
+    Connection& connection = begin(packet.flow(), initial, State::syn_received, UserState::none);
     connection.ingress_shard = ingress_shard;
     adopt_syn(connection, packet, segment.sequence, segment.offer);
     return stack_.transmitter.owe_ack(connection, AckDue::now);
@@ -89,11 +89,11 @@ void Handshakes::send_cookie(const Packet& packet) {
 void Handshakes::accept_cookie(Packet packet, std::uint16_t ingress_shard) {
   const Sequence peers_initial = packet.segment.sequence - 1;
   const Sequence cookie = packet.segment.acknowledgement - 1;
-  const std::optional<Offer> offer =
+  const std::optional<SynOptions> offer =
       secrets_.check_cookie(packet.flow(), peers_initial, cookie, stack_.now);
   if (!offer) return stack_.counters[Drop::no_connection].add();
   stack_.counters[Count::cookies_accepted].add();
-  Connection& connection = begin(packet.flow(), cookie, State::syn_received, User::none);
+  Connection& connection = begin(packet.flow(), cookie, State::syn_received, UserState::none);
   connection.ingress_shard = ingress_shard;
   adopt_syn(connection, packet, peers_initial, *offer);
   stack_.input.receive(packet);
@@ -129,13 +129,13 @@ bool Handshakes::complete(Connection& connection, const Packet& packet) {
     stack_.transmitter.refuse(packet);
     return false;
   }
-  const Listener* const listener = listener_on(connection.flow.own_port);
-  if (connection.user == User::none && listener == nullptr) {
+  const ListeningPort* const listener = listener_on(connection.flow.own_port);
+  if (connection.user == UserState::none && listener == nullptr) {
     stack_.abort(connection);
     return false;
   }
   establish(connection, packet.segment);
-  if (connection.user == User::none) stack_.sockets.announce(connection, listener->number);
+  if (connection.user == UserState::none) stack_.sockets.announce(connection, listener->number);
   return true;
 }
 

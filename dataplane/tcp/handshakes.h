@@ -25,9 +25,9 @@ class Handshakes {
   bool complete(Connection& connection, const Packet& packet);
 
  private:
-  const Listener* listener_on(std::uint16_t port) const;
-  Connection& begin(Flow flow, Sequence initial, State state, User user);
-  void adopt_syn(Connection& connection, const Packet& packet, Sequence initial, Offer offer);
+  const ListeningPort* listener_on(std::uint16_t port) const;
+  Connection& begin(Flow flow, Sequence initial, State state, UserState user);
+  void adopt_syn(Connection& connection, const Packet& packet, Sequence initial, SynOptions offer);
   void establish(Connection& connection, const Segment& segment);
   void send_cookie(const Packet& packet);
   void accept_cookie(Packet packet, std::uint16_t ingress_shard);

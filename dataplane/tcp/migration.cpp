@@ -37,7 +37,7 @@ std::string export_connection(Stack& stack, Connection& connection) {
       exported.append(bytes_of(range)).append(bytes);
     });
   }
-  stack.change(connection, connection.state, User::gone);
+  stack.change(connection, connection.state, UserState::gone);
   stack.finish(connection);
   return exported;
 }
@@ -59,14 +59,14 @@ void import_connection(Stack& stack, Bytes exported) {
     if (!connection.receiver.keep_for_later(range.begin, take(exported, range.size()), stack.pool))
       stack.counters[Drop::no_memory].add();
   }
-  stack.change(connection, head.state, opened != nullptr ? connection.user : User::awaited);
+  stack.change(connection, head.state, opened != nullptr ? connection.user : UserState::awaited);
 
   if (was_told_to_finish) stack.sockets.finish_sending(connection);
   if (connection.state != State::closed) stack.timeouts.restart(connection);
   if (connection.ack_due != AckDue::no) stack.transmitter.owe_ack(connection, connection.ack_due);
   stack.transmitter.schedule(connection);
   stack.sockets.notify(connection);
-  if (connection.user == User::gone) stack.sockets.begin_close(connection);
+  if (connection.user == UserState::gone) stack.sockets.begin_close(connection);
 }
 
 }  // namespace switchyard::tcp

@@ -18,19 +18,21 @@ inline constexpr std::uint16_t kSmallestMss = 88;
 // Enough for a window of 1 MiB.
 inline constexpr std::uint8_t kOwnShift = 5;
 
-inline std::uint16_t mss_of(Offer offer) {
+inline std::uint16_t mss_of(SynOptions offer) {
   return offer.mss == 0 ? kDefaultMss : std::clamp(offer.mss, kSmallestMss, kOwnMss);
 }
 
 // Before the peer's SYN has come, these are what we ask for.
 struct NegotiatedOptions {
-  static NegotiatedOptions agreed_with(Offer offer, bool has_timestamps) {
-    const bool scales = offer.window_shift != Offer::kUnscaled;
+  static NegotiatedOptions agreed_with(SynOptions offer, bool has_timestamps) {
+    const bool scales = offer.window_shift != SynOptions::kUnscaled;
     return {mss_of(offer), scales ? offer.window_shift : std::uint8_t{0}, scales, offer.sack,
             has_timestamps};
   }
 
-  Offer own_offer() const { return {kOwnMss, scaling ? kOwnShift : Offer::kUnscaled, sack}; }
+  SynOptions own_offer() const {
+    return {kOwnMss, scaling ? kOwnShift : SynOptions::kUnscaled, sack};
+  }
   std::uint8_t own_shift() const { return scaling ? kOwnShift : 0; }
   // RFC 6691: the options come out of the MSS.
   std::uint16_t payload_within(std::size_t path_mss) const {

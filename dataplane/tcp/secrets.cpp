@@ -36,7 +36,7 @@ Result<> draw_secrets(Settings& settings) {
   return {};
 }
 
-Secrets::Secrets(const Key& key) : key_(key), mac_(new_siphash(), EVP_MAC_CTX_free) {
+Secrets::Secrets(const SecretKey& key) : key_(key), mac_(new_siphash(), EVP_MAC_CTX_free) {
   SWITCHYARD_ASSERT(mac_ != nullptr);
 }
 
@@ -64,7 +64,7 @@ Sequence Secrets::cookie_for(Flow flow, Sequence peers_initial, std::uint8_t off
   return {digest(Purpose::cookie, flow, period << 32 | peers_initial.value, offer) << 8 | offer};
 }
 
-Sequence Secrets::make_cookie(Flow flow, Sequence peers_initial, Offer offer, Instant now) {
+Sequence Secrets::make_cookie(Flow flow, Sequence peers_initial, SynOptions offer, Instant now) {
   std::size_t size = kCookieSizes.size() - 1;
   while (kCookieSizes[size] > mss_of(offer)) --size;
   const auto packed =
@@ -72,15 +72,15 @@ Sequence Secrets::make_cookie(Flow flow, Sequence peers_initial, Offer offer, In
   return cookie_for(flow, peers_initial, packed, now);
 }
 
-std::optional<Offer> Secrets::check_cookie(Flow flow, Sequence peers_initial, Sequence cookie,
-                                           Instant now) {
+std::optional<SynOptions> Secrets::check_cookie(Flow flow, Sequence peers_initial, Sequence cookie,
+                                                Instant now) {
   const auto packed = static_cast<std::uint8_t>(cookie.value);
   if (cookie != cookie_for(flow, peers_initial, packed, now) &&
       cookie != cookie_for(flow, peers_initial, packed, now - kCookiePeriod)) {
     return {};
   }
-  return Offer{kCookieSizes[packed >> 5], static_cast<std::uint8_t>(packed & 15),
-               (packed & 16) != 0};
+  return SynOptions{kCookieSizes[packed >> 5], static_cast<std::uint8_t>(packed & 15),
+                    (packed & 16) != 0};
 }
 
 }  // namespace switchyard::tcp

@@ -20,7 +20,7 @@ class Secrets {
   // A cookie is good for at least one of these periods, and less than two.
   static constexpr Duration kCookiePeriod = std::chrono::seconds(64);
 
-  explicit Secrets(const Key& key);
+  explicit Secrets(const SecretKey& key);
 
   // RFC 6528
   Sequence initial_sequence(Flow flow, Instant now);
@@ -28,9 +28,9 @@ class Secrets {
   std::uint32_t timestamp_offset(Flow flow);
 
   // RFC 4987 3.6: an initial sequence number that holds the offer, with its MSS rounded down.
-  Sequence make_cookie(Flow flow, Sequence peers_initial, Offer offer, Instant now);
-  std::optional<Offer> check_cookie(Flow flow, Sequence peers_initial, Sequence cookie,
-                                    Instant now);
+  Sequence make_cookie(Flow flow, Sequence peers_initial, SynOptions offer, Instant now);
+  std::optional<SynOptions> check_cookie(Flow flow, Sequence peers_initial, Sequence cookie,
+                                         Instant now);
 
  private:
   enum class Purpose : std::uint8_t { sequence, timestamp, cookie };
@@ -38,7 +38,7 @@ class Secrets {
   std::uint32_t digest(Purpose purpose, Flow flow, std::uint64_t more = 0, std::uint8_t offer = 0);
   Sequence cookie_for(Flow flow, Sequence peers_initial, std::uint8_t offer, Instant now);
 
-  const Key key_;
+  const SecretKey key_;
   std::unique_ptr<evp_mac_ctx_st, void (*)(evp_mac_ctx_st*)> mac_;
 };
 

@@ -151,7 +151,8 @@ void SegmentInput::receive_text(Connection& connection, const Segment& segment) 
       receiver.accept(segment, connection.reading != io::Reading::off, stack_.pool);
   if (outcome.lacked_memory) stack_.counters[Drop::no_memory].add();
   // RFC 1122 4.2.2.13: the peer must learn that nobody will read its data.
-  if (connection.user == User::gone && !receiver.unread.empty()) return stack_.abort(connection);
+  if (connection.user == UserState::gone && !receiver.unread.empty())
+    return stack_.abort(connection);
   if (!outcome.passed.empty()) stack_.sockets.pass(connection, outcome.passed);
   if (!receiver.unread.empty() || receiver.at.finished) stack_.sockets.notify(connection);
   if (connection.state == State::time_wait && segment.has(kFin))

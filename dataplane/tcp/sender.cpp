@@ -81,7 +81,8 @@ Sender::Progress Sender::acknowledge(const Segment& segment, std::uint32_t windo
   }
   if (flight_before == 0) return progress;
 
-  const Recovery::Mode mode = recovery_ != nullptr ? recovery_->mode() : Recovery::Mode::disorder;
+  const LossRecovery::Mode mode =
+      recovery_ != nullptr ? recovery_->mode() : LossRecovery::Mode::disorder;
   if (progress.acknowledged != 0) {
     if (progress.acknowledged > queue.size()) at.fin = Fin::acknowledged;
     queue.consume(std::min<std::size_t>(progress.acknowledged, queue.size()));
@@ -90,9 +91,9 @@ Sender::Progress Sender::acknowledge(const Segment& segment, std::uint32_t windo
       at.is_timing = false;
       at.round_trip.measure(now - at.timed_at);
     }
-    if (mode != Recovery::Mode::fast) {
+    if (mode != LossRecovery::Mode::fast) {
       at.congestion.grow(progress.acknowledged, flight_before, at.mss,
-                         mode == Recovery::Mode::timeout);
+                         mode == LossRecovery::Mode::timeout);
     }
   }
   if (recovery_ == nullptr && (selective ? segment.sack_count == 0 : !is_duplicate))
@@ -104,8 +105,8 @@ Sender::Progress Sender::acknowledge(const Segment& segment, std::uint32_t windo
   return progress;
 }
 
-Recovery& Sender::recovery(bool selective) {
-  if (recovery_ == nullptr) recovery_ = std::make_unique<Recovery>(at.flight, selective);
+LossRecovery& Sender::recovery(bool selective) {
+  if (recovery_ == nullptr) recovery_ = std::make_unique<LossRecovery>(at.flight, selective);
   return *recovery_;
 }
 

@@ -6,7 +6,7 @@
 
 #include "dataplane/base/buffer.h"
 #include "dataplane/tcp/congestion.h"
-#include "dataplane/tcp/recovery.h"
+#include "dataplane/tcp/loss_recovery.h"
 #include "dataplane/tcp/round_trip.h"
 
 namespace switchyard::tcp {
@@ -64,9 +64,9 @@ class Sender {
  private:
   Sequence data_end() const { return at.flight.begin + static_cast<std::uint32_t>(queue.size()); }
   Range next_new(std::uint32_t most, bool allow_small) const;
-  Recovery& recovery(bool selective);
+  LossRecovery& recovery(bool selective);
 
-  std::unique_ptr<Recovery> recovery_;
+  std::unique_ptr<LossRecovery> recovery_;
 };
 
 }  // namespace switchyard::tcp

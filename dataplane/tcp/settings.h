@@ -9,12 +9,12 @@
 
 namespace switchyard::tcp {
 
-struct Listener {
+struct ListeningPort {
   std::uint16_t port = 0;
   std::uint16_t number = 0;  // Given in the events that accept its connections.
 };
 
-using Key = std::array<unsigned char, 16>;
+using SecretKey = std::array<unsigned char, 16>;
 
 // A connection may keep this much each way whatever the memory, so that it can make progress.
 inline constexpr std::size_t kGuaranteedBuffer = 4 * kKiB;
@@ -22,8 +22,8 @@ inline constexpr std::size_t kGuaranteedBuffer = 4 * kKiB;
 // The limits are of one shard.
 struct Settings {
   Attachment attachment;
-  std::vector<Listener> listeners;
-  Key key{};                    // For sequence numbers and cookies.
+  std::vector<ListeningPort> listeners;
+  SecretKey key{};              // For sequence numbers and cookies.
   std::uint64_t hash_seed = 0;  // For flow tables and steering.
 
   std::size_t memory_bytes = 64 * kMiB;  // For what is unacknowledged, unread or out of order.

@@ -12,9 +12,10 @@ using io::Reading;
 
 void Sockets::open(io::SocketId socket, io::Handle handle) {
   Connection* const found = stack_.connections.find(flow_of(handle));
-  SWITCHYARD_ASSERT(found == nullptr || found->user == User::awaited);
+  SWITCHYARD_ASSERT(found == nullptr || found->user == UserState::awaited);
   Connection& connection = found != nullptr ? *found : stack_.add_connection(flow_of(handle));
-  stack_.change(connection, found != nullptr ? connection.state : State::arriving, User::present);
+  stack_.change(connection, found != nullptr ? connection.state : State::arriving,
+                UserState::present);
   connection.socket = socket;
   const auto index = static_cast<std::size_t>(socket);
   if (index >= open_.size()) open_.resize(index + 1);
@@ -54,7 +55,7 @@ void Sockets::finish_sending(Connection& connection) {
 void Sockets::close(Connection& connection) {
   connection.reading = Reading::off;
   connection.left_second = stack_.second();
-  stack_.change(connection, connection.state, User::gone);
+  stack_.change(connection, connection.state, UserState::gone);
   begin_close(connection);
 }
 
@@ -97,7 +98,7 @@ void Sockets::abort_all(Device& device) {
 }
 
 void Sockets::announce(Connection& connection, std::uint16_t listener) {
-  stack_.change(connection, connection.state, User::awaited);
+  stack_.change(connection, connection.state, UserState::awaited);
   events_.push_back(
       {.kind = Event::Kind::accepted, .listener = listener, .handle = handle_of(connection.flow)});
 }
@@ -108,7 +109,7 @@ void Sockets::pass(Connection& connection, Bytes bytes) {
 }
 
 void Sockets::notify(Connection& connection) {
-  if (connection.user == User::present && !std::exchange(connection.has_events, true))
+  if (connection.user == UserState::present && !std::exchange(connection.has_events, true))
     with_events_.push_back(Slab<Connection>::id_of(connection));
 }
 
@@ -137,7 +138,7 @@ std::span<const io::Event> Sockets::take_events() {
     Connection* const connection = stack_.connections.all().find(id);
     if (connection == nullptr) continue;
     connection->has_events = false;
-    if (connection->user == User::present && connection->state != State::arriving)
+    if (connection->user == UserState::present && connection->state != State::arriving)
       report(*connection);
   }
   with_events_.clear();

@@ -9,8 +9,8 @@ constexpr Duration kTrimPeriod = std::chrono::seconds(1);
 std::optional<Count> class_of(const Connection& connection) {
   if (connection.state == State::closed) return {};
   if (connection.state == State::time_wait) return Count::time_wait;
-  if (connection.user == User::none) return Count::half_open;
-  if (connection.user == User::gone) return Count::closing;
+  if (connection.user == UserState::none) return Count::half_open;
+  if (connection.user == UserState::gone) return Count::closing;
   return {};
 }
 
@@ -63,7 +63,7 @@ Connection& Stack::add_connection(Flow flow) {
   return connections.add(flow, pool);
 }
 
-void Stack::change(Connection& connection, State state, User user) {
+void Stack::change(Connection& connection, State state, UserState user) {
   if (const std::optional<Count> before = class_of(connection)) counters[*before].subtract();
   connection.state = state;
   connection.user = user;

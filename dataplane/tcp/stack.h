@@ -33,7 +33,7 @@ class Stack {
 
   Connection& add_connection(Flow flow);
   // Every change of state or user goes through here, which keeps the counts.
-  void change(Connection& connection, State state, User user);
+  void change(Connection& connection, State state, UserState user);
   // Ends a connection without telling the peer. What it has received can still be read.
   void finish(Connection& connection);
   void abort(Connection& connection);

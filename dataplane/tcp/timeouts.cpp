@@ -29,7 +29,7 @@ void Timeouts::restart(Connection& connection) {
   if (connection.state == State::time_wait) return set(connection, kTimeWait);
   if (connection.state != State::synchronized || sender.is_busy())
     return set(connection, sender.at.round_trip.timeout(connection.probes));
-  if (connection.user == User::gone) return set(connection, kClosingTime);
+  if (connection.user == UserState::gone) return set(connection, kClosingTime);
   connection.is_timed = false;
 }
 
@@ -45,7 +45,7 @@ void Timeouts::expire() {
 }
 
 void Timeouts::fire(Connection& connection) {
-  if (connection.user == User::gone && connection.state == State::synchronized &&
+  if (connection.user == UserState::gone && connection.state == State::synchronized &&
       stack_.second() - connection.left_second >= kClosingTime.count()) {
     return give_up(connection);
   }
@@ -68,7 +68,7 @@ bool Timeouts::may_retry(Connection& connection, unsigned limit) {
   // peer may be forged, and is worth a broadcast only to check what ARP has said.
   const Address peer = connection.flow.peer;
   if (connection.retries > 1 &&
-      (connection.user != User::none || stack_.interface.route_to(peer) != nullptr)) {
+      (connection.user != UserState::none || stack_.interface.route_to(peer) != nullptr)) {
     stack_.interface.resolve(peer, stack_.now);
   }
   return true;
@@ -77,14 +77,14 @@ bool Timeouts::may_retry(Connection& connection, unsigned limit) {
 void Timeouts::give_up(Connection& connection) {
   stack_.counters[Count::abandoned].add();
   // A half-open connection's address may be forged, so its real owner is sent nothing more.
-  if (connection.user == User::none) return stack_.finish(connection);
+  if (connection.user == UserState::none) return stack_.finish(connection);
   stack_.abort(connection);
 }
 
 void Timeouts::retry_syn(Connection& connection) {
   const bool was_sent = connection.sender.at.last_sent != Instant();
   if (was_sent || stack_.interface.route_to(connection.flow.peer) == nullptr) {
-    if (!may_retry(connection, connection.user == User::none ? kSynAckRetries : kSynRetries))
+    if (!may_retry(connection, connection.user == UserState::none ? kSynAckRetries : kSynRetries))
       return;
     connection.sender.at.round_trip.back_off();
   }

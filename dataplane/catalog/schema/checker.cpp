@@ -2,47 +2,48 @@
 
 namespace switchyard::catalog::schemas {
 
-bool Checker::fits(const Rule& rule, Subject subject) {
+bool Checker::fits(const Rule& rule, Instance instance) {
   if (depth_ == kDeepestRules) {
     is_too_deep_ = true;
     values_.allow(0);
   }
   if (!values_.spend(1)) return false;
   ++depth_;
-  const bool does_fit = fits_own_keywords(rule, subject) &&
-                        (!rule.has_combinators || fits_combinators(rule, subject));
+  const bool does_fit = fits_own_keywords(rule, instance) &&
+                        (!rule.has_combinators || fits_combinators(rule, instance));
   --depth_;
   return does_fit;
 }
 
-inline bool Checker::fits_own_keywords(const Rule& rule, Subject subject) {
-  const Types type = subject.is_name ? kString : rough_type_of(subject.value);
-  if ((rule.types & type) == 0) return fail(Kind::type, rule, subject);
-  if (rule.list && !is_listed(rule, subject)) return fail(Kind::unlisted, rule, subject);
+inline bool Checker::fits_own_keywords(const Rule& rule, Instance instance) {
+  const Types type = instance.is_name ? kString : rough_type_of(instance.value);
+  if ((rule.types & type) == 0) return fail(Kind::type, rule, instance);
+  if (rule.list && !is_listed(rule, instance)) return fail(Kind::unlisted, rule, instance);
   switch (type) {
-    case kNumber: return fits_number(rule, subject.value);
-    case kString: return fits_string(rule, subject);
-    case kObject: return !rule.reads_objects || fits_object(rule, subject.value);
-    case kArray: return !rule.reads_arrays || fits_array(rule, subject.value);
+    case kNumber: return fits_number(rule, instance.value);
+    case kString: return fits_string(rule, instance);
+    case kObject: return !rule.reads_objects || fits_object(rule, instance.value);
+    case kArray: return !rule.reads_arrays || fits_array(rule, instance.value);
     default: return true;
   }
 }
 
-bool Checker::is_listed(const Rule& rule, Subject subject) {
-  const Hashed wanted{subject.is_name ? values_.hash(subject.text()) : values_.hash(subject.value)};
+bool Checker::is_listed(const Rule& rule, Instance instance) {
+  const Hashed wanted{instance.is_name ? values_.hash(instance.text())
+                                       : values_.hash(instance.value)};
   for (auto at = std::lower_bound(rule.listed.begin(), rule.listed.end(), wanted);
        at != rule.listed.end() && at->hash == wanted.hash; ++at) {
-    if (subject.is_name ? at->value.is_string() && at->value.text() == subject.text()
-                        : values_.are_equal(at->value, subject.value))
+    if (instance.is_name ? at->value.is_string() && at->value.text() == instance.text()
+                         : values_.are_equal(at->value, instance.value))
       return true;
   }
   return false;
 }
 
-bool Checker::matches(const Expression& expression, Bytes text) {
+bool Checker::matches(const SchemaRegex& regex, Bytes text) {
   constexpr std::size_t kStepsOfAMatch = 4;
-  return values_.spend(kStepsOfAMatch + expression.pattern.steps_of(text)) &&
-         expression.pattern.matches(text, reader_ == kSpareReader ? expression.readers : reader_);
+  return values_.spend(kStepsOfAMatch + regex.pattern.steps_of(text)) &&
+         regex.pattern.matches(text, reader_ == kSpareReader ? regex.readers : reader_);
 }
 
 bool Checker::fits_number(const Rule& rule, JsonValue number) {
@@ -63,7 +64,7 @@ bool Checker::fits_number(const Rule& rule, JsonValue number) {
   return true;
 }
 
-bool Checker::fits_string(const Rule& rule, Subject string) {
+bool Checker::fits_string(const Rule& rule, Instance string) {
   const Bytes text = string.text();
   // A character has from one to four bytes, so most strings need no counting.
   if (text.size() > rule.length.most || (text.size() + 3) / 4 < rule.length.least) {
@@ -82,7 +83,7 @@ bool Checker::fits_object(const Rule& rule, JsonValue object) {
   for (const JsonValue child : object) {
     if (!values_.spend_on(child.key())) return false;
     ++count;
-    const Field* const field = rule.find_field(child.key());
+    const NamedField* const field = rule.find_field(child.key());
     if (field != nullptr && field->is_required) ++required;
     bool is_described = field != nullptr && field->rule != nullptr;
     if (is_described && !fits(*field->rule, {child})) return false;
@@ -121,39 +122,39 @@ bool Checker::fits_array(const Rule& rule, JsonValue array) {
   return !repeat || fail(Kind::repeated_item, rule, {repeat});
 }
 
-bool Checker::fits_combinators(const Rule& rule, Subject subject) {
+bool Checker::fits_combinators(const Rule& rule, Instance instance) {
   for (const Rule* part : rule.all_of) {
-    if (!fits(*part, subject)) return false;
+    if (!fits(*part, instance)) return false;
   }
-  if (!rule.any_of.empty() && !fits_alternatives(rule, rule.any_of, subject)) return false;
-  if (!rule.one_of.empty() && !fits_alternatives(rule, rule.one_of, subject)) return false;
-  if (rule.negated != nullptr && fits(*rule.negated, subject))
-    return fail(Kind::negated, rule, subject);
+  if (!rule.any_of.empty() && !fits_alternatives(rule, rule.any_of, instance)) return false;
+  if (!rule.one_of.empty() && !fits_alternatives(rule, rule.one_of, instance)) return false;
+  if (rule.negated != nullptr && fits(*rule.negated, instance))
+    return fail(Kind::negated, rule, instance);
   if (rule.condition == nullptr) return true;
-  const Rule* const branch = fits(*rule.condition, subject) ? rule.then : rule.otherwise;
-  return branch == nullptr || fits(*branch, subject);
+  const Rule* const branch = fits(*rule.condition, instance) ? rule.then : rule.otherwise;
+  return branch == nullptr || fits(*branch, instance);
 }
 
-bool Checker::fits_alternatives(const Rule& rule, const RuleList& alternatives, Subject subject) {
+bool Checker::fits_alternatives(const Rule& rule, const RuleList& alternatives, Instance instance) {
   bool has_fitted = false;
-  // If only one alternative is of the value's type, its failure is the one worth telling.
+  // If only one alternative is of the value's type, its mismatch is the one worth telling.
   std::size_t near_misses = 0;
-  Failure near_miss;
+  Mismatch near_miss;
   for (const Rule* alternative : alternatives) {
-    if (fits(*alternative, subject)) {
+    if (fits(*alternative, instance)) {
       if (&alternatives == &rule.any_of) return true;
-      if (has_fitted) return fail(Kind::two_alternatives, rule, subject);
+      if (has_fitted) return fail(Kind::two_alternatives, rule, instance);
       has_fitted = true;
     } else if (has_given_up()) {
       return false;
-    } else if (failure_.kind != Kind::type || failure_.subject.value != subject.value) {
+    } else if (mismatch_.kind != Kind::type || mismatch_.instance.value != instance.value) {
       ++near_misses;
-      near_miss = failure_;
+      near_miss = mismatch_;
     }
   }
   if (has_fitted) return true;
-  if (near_misses != 1) return fail(Kind::no_alternative, rule, subject);
-  failure_ = near_miss;
+  if (near_misses != 1) return fail(Kind::no_alternative, rule, instance);
+  mismatch_ = near_miss;
   return false;
 }
 

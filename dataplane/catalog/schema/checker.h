@@ -1,7 +1,7 @@
 // Applies rules to values, within a number of steps and a depth. One thread.
 #pragma once
 
-#include "dataplane/catalog/schema/failure.h"
+#include "dataplane/catalog/schema/mismatch.h"
 #include "dataplane/catalog/schema/values.h"
 
 namespace switchyard::catalog::schemas {
@@ -19,37 +19,37 @@ class Checker {
   }
 
   // Of a value with no repeated key. The answer means nothing once it `has_given_up`.
-  bool fits(const Rule& rule, Subject subject);
-  bool matches(const Expression& expression, Bytes text);
+  bool fits(const Rule& rule, Instance instance);
+  bool matches(const SchemaRegex& regex, Bytes text);
   // After a value did not fit.
-  const Failure& failure() const { return failure_; }
+  const Mismatch& mismatch() const { return mismatch_; }
 
   bool has_given_up() const { return values_.is_spent(); }
   bool is_too_deep() const { return is_too_deep_; }
-  Values& values() { return values_; }
+  ValueComparer& values() { return values_; }
 
  private:
-  using Kind = Failure::Kind;
+  using Kind = Mismatch::Kind;
 
-  bool fail(Kind kind, const Rule& rule, Subject subject, std::size_t number = 0) {
-    failure_ = {kind, subject, &rule, number};
+  bool fail(Kind kind, const Rule& rule, Instance instance, std::size_t number = 0) {
+    mismatch_ = {kind, instance, &rule, number};
     return false;
   }
 
-  bool fits_own_keywords(const Rule& rule, Subject subject);
-  bool is_listed(const Rule& rule, Subject subject);
+  bool fits_own_keywords(const Rule& rule, Instance instance);
+  bool is_listed(const Rule& rule, Instance instance);
   bool fits_number(const Rule& rule, JsonValue number);
-  bool fits_string(const Rule& rule, Subject string);
+  bool fits_string(const Rule& rule, Instance string);
   bool fits_object(const Rule& rule, JsonValue object);
   bool fits_array(const Rule& rule, JsonValue array);
-  bool fits_combinators(const Rule& rule, Subject subject);
-  bool fits_alternatives(const Rule& rule, const RuleList& alternatives, Subject subject);
+  bool fits_combinators(const Rule& rule, Instance instance);
+  bool fits_alternatives(const Rule& rule, const RuleList& alternatives, Instance instance);
 
-  Values values_;
+  ValueComparer values_;
   std::size_t reader_ = 0;
   std::size_t depth_ = 0;
   bool is_too_deep_ = false;
-  Failure failure_;
+  Mismatch mismatch_;
 };
 
 }  // namespace switchyard::catalog::schemas

@@ -14,7 +14,7 @@ std::optional<Incompatibility> first_incompatibility(const Schema* before, const
   if (old_rules.text == new_rules.text) return std::nullopt;
 
   schemas::Prover prover;
-  schemas::Outcome gap = prover.prove(schemas::Known::of(&new_rules.root()), &old_rules.root());
+  schemas::ProofResult gap = prover.prove(schemas::Known::of(&new_rules.root()), &old_rules.root());
   if (prover.has_given_up())
     return Incompatibility{
         "", "the schemas are too intricate to compare, so the change may be a break"};

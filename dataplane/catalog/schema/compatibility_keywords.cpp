@@ -23,7 +23,8 @@ Gap gap_of_limit(const Known& known, Bytes keyword, Bytes was) {
           fmt::format("\"{}\" was {}, and is now looser or gone", keyword, was)};
 }
 
-Outcome prove_range(const Known& known, Range range, Range wanted, Bytes least, Bytes most) {
+ProofResult prove_range(const Known& known, CountRange range, CountRange wanted, Bytes least,
+                        Bytes most) {
   if (range.least < wanted.least) return gap_of_limit(known, least, std::to_string(wanted.least));
   if (range.most > wanted.most) return gap_of_limit(known, most, std::to_string(wanted.most));
   return std::nullopt;
@@ -38,7 +39,7 @@ const Rule* rule_of_pattern(const Rule& rule, Bytes text) {
 
 }  // namespace
 
-Outcome Prover::prove_scalars(const Known& known, const Rule& wanted) {
+ProofResult Prover::prove_scalars(const Known& known, const Rule& wanted) {
   for (const Bound& bound : wanted.bounds) {
     bool holds = (known.types & kNumber) == 0 ||
                  (bound.kind == Bound::Kind::multiple && (known.types & kFraction) == 0 &&
@@ -59,8 +60,8 @@ Outcome Prover::prove_scalars(const Known& known, const Rule& wanted) {
   return prove_range(known, known.range(&Rule::length), wanted.length, "minLength", "maxLength");
 }
 
-Outcome Prover::prove_array(const Known& known, const Rule& wanted) {
-  Range count = known.range(&Rule::item_count);
+ProofResult Prover::prove_array(const Known& known, const Rule& wanted) {
+  CountRange count = known.range(&Rule::item_count);
   std::size_t places = wanted.first_items.size();
   for (const Rule* rule : known.rules) places = std::max(places, rule->first_items.size());
   // The place after the last stands for all that follow.
@@ -69,12 +70,12 @@ Outcome Prover::prove_array(const Known& known, const Rule& wanted) {
     for (const Rule* rule : known.rules) item.add(rule->item(index));
     if (item.types == 0) count.most = index;
     spend(known.rules.size());
-    Outcome gap = prove(item, wanted.item(index));
+    ProofResult gap = prove(item, wanted.item(index));
     if (gap && item.rules.empty())
       return Gap{known.place("items"), fmt::format("item {} may now be anything", index)};
     if (gap) return gap;
   }
-  if (Outcome gap = prove_range(known, count, wanted.item_count, "minItems", "maxItems"))
+  if (ProofResult gap = prove_range(known, count, wanted.item_count, "minItems", "maxItems"))
     return gap;
   if (wanted.has_unique_items && count.most > 1 &&
       std::ranges::none_of(known.rules, &Rule::has_unique_items))
@@ -82,8 +83,8 @@ Outcome Prover::prove_array(const Known& known, const Rule& wanted) {
   return wanted.contains == nullptr ? std::nullopt : prove_contains(known, wanted);
 }
 
-Outcome Prover::prove_contains(const Known& known, const Rule& wanted) {
-  Range count{.most = known.range(&Rule::item_count).most};
+ProofResult Prover::prove_contains(const Known& known, const Rule& wanted) {
+  CountRange count{.most = known.range(&Rule::item_count).most};
   for (const Rule* rule : known.rules) {
     if (rule->contains == nullptr) continue;
     if (implies(rule->contains, wanted.contains))
@@ -96,20 +97,20 @@ Outcome Prover::prove_contains(const Known& known, const Rule& wanted) {
   return Gap{known.place("contains"), "what \"contains\" asked for may no longer hold"};
 }
 
-Outcome Prover::prove_object(const Known& known, const Rule& wanted) {
-  for (const Field& field : wanted.fields) {
+ProofResult Prover::prove_object(const Known& known, const Rule& wanted) {
+  for (const NamedField& field : wanted.fields) {
     if (!spend(known.rules.size())) return Gap{};
     if (field.is_required && !known.requires_field(field.name))
       return Gap{known.place("required"), in_quotes(field.name) + " is no longer required"};
   }
-  Outcome gap = prove_named_fields(known, wanted);
+  ProofResult gap = prove_named_fields(known, wanted);
   for (const PatternField& pattern : wanted.pattern_fields) {
     if (!gap) gap = prove_unnamed_fields(known, wanted, &pattern);
   }
   if (!gap) gap = prove_unnamed_fields(known, wanted, nullptr);
   if (gap) return gap;
 
-  Range count = known.range(&Rule::field_count);
+  CountRange count = known.range(&Rule::field_count);
   Known name{kString};
   for (const Rule* rule : known.rules) {
     count.least = std::max(count.least, rule->required_fields);
@@ -127,7 +128,7 @@ Outcome Prover::prove_object(const Known& known, const Rule& wanted) {
         if (own.name == dependency.name) present.add(own.rule);
       }
     }
-    if (const Outcome inner = prove(present, dependency.rule)) {
+    if (const ProofResult inner = prove(present, dependency.rule)) {
       ReasonString reason;
       (reason << "where ").quote(dependency.name) << " is present, " << inner->reason;
       return Gap{inner->place, std::string(reason.text())};
@@ -136,17 +137,17 @@ Outcome Prover::prove_object(const Known& known, const Rule& wanted) {
   return prove_range(known, count, wanted.field_count, "minProperties", "maxProperties");
 }
 
-Outcome Prover::prove_named_fields(const Known& known, const Rule& wanted) {
+ProofResult Prover::prove_named_fields(const Known& known, const Rule& wanted) {
   std::set<Bytes> names;
   for (const Rule* rule : known.rules) {
     if (!spend(rule->fields.size())) return Gap{};
-    for (const Field& field : rule->fields) names.insert(field.name);
+    for (const NamedField& field : rule->fields) names.insert(field.name);
   }
-  for (const Field& field : wanted.fields) names.insert(field.name);
+  for (const NamedField& field : wanted.fields) names.insert(field.name);
   for (const Bytes name : names) {
     const Known field = known_of_field(known, name);
     for (const Rule* rule : rules_of_field(wanted, name)) {
-      Outcome gap = prove(field, rule);
+      ProofResult gap = prove(field, rule);
       if (!gap) continue;
       if (rule->types == 0) {
         gap->reason = in_quotes(name) + " is now allowed, and the old schema forbade it";
@@ -161,8 +162,8 @@ Outcome Prover::prove_named_fields(const Known& known, const Rule& wanted) {
 }
 
 // Of the fields that neither side names: those that match `pattern`, or else none of `wanted`'s.
-Outcome Prover::prove_unnamed_fields(const Known& known, const Rule& wanted,
-                                     const PatternField* pattern) {
+ProofResult Prover::prove_unnamed_fields(const Known& known, const Rule& wanted,
+                                         const PatternField* pattern) {
   const Rule* const goal = pattern != nullptr ? pattern->rule : wanted.other_fields;
   if (goal == nullptr) return std::nullopt;
   Known field;
@@ -186,7 +187,7 @@ Outcome Prover::prove_unnamed_fields(const Known& known, const Rule& wanted,
   }
   if (unsure.empty()) unsure.push_back(nullptr);
   for (const Rule* rule : unsure) {
-    Outcome gap = prove(field.with(rule), goal);
+    ProofResult gap = prove(field.with(rule), goal);
     if (!gap) continue;
     if (!gap->place || goal->types == 0) {
       gap->reason = pattern != nullptr ? "fields that match " + in_quotes(pattern->names->text) +

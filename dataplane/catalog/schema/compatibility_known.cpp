@@ -23,13 +23,13 @@ Known Known::with(const Rule* rule) const {
 
 bool Known::requires_field(Bytes name) const {
   return std::ranges::any_of(rules, [&](const Rule* rule) {
-    const Field* const field = rule->find_field(name);
+    const NamedField* const field = rule->find_field(name);
     return field != nullptr && field->is_required;
   });
 }
 
-Range Known::range(Range Rule::*which) const {
-  Range left;
+CountRange Known::range(CountRange Rule::*which) const {
+  CountRange left;
   for (const Rule* rule : rules)
     left = {std::max(left.least, (rule->*which).least), std::min(left.most, (rule->*which).most)};
   return left;
@@ -75,7 +75,7 @@ bool Prover::fits_all(const Known& known, JsonValue value) {
 
 RuleList Prover::rules_of_field(const Rule& rule, Bytes name) {
   RuleList rules;
-  if (const Field* field = rule.find_field(name); field != nullptr && field->rule != nullptr)
+  if (const NamedField* field = rule.find_field(name); field != nullptr && field->rule != nullptr)
     rules.push_back(field->rule);
   for (const PatternField& pattern : rule.pattern_fields) {
     if (checker_.matches(*pattern.names, name)) rules.push_back(pattern.rule);

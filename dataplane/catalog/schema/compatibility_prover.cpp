@@ -44,7 +44,7 @@ Gap gap_of_types(const Known& known, Types wanted) {
 
 }  // namespace
 
-Outcome Prover::prove(const Known& known, const Rule* wanted) {
+ProofResult Prover::prove(const Known& known, const Rule* wanted) {
   constexpr std::size_t kStepsOfAClaim = 4;
   if (depth_ == kDeepestProof) checker_.values().allow(0);
   if (!spend(kStepsOfAClaim + known.rules.size())) return Gap{};
@@ -55,7 +55,7 @@ Outcome Prover::prove(const Known& known, const Rule* wanted) {
   const std::size_t older = assumed_.size();
   assumed_.push_back(goal);
   ++depth_;
-  Outcome gap = prove_afresh(known, *wanted);
+  ProofResult gap = prove_afresh(known, *wanted);
   --depth_;
   if (!gap) return gap;
   // What was proved since may have rested on this claim.
@@ -65,7 +65,7 @@ Outcome Prover::prove(const Known& known, const Rule* wanted) {
   return goal->second = gap;
 }
 
-Outcome Prover::prove_afresh(const Known& known, const Rule& wanted) {
+ProofResult Prover::prove_afresh(const Known& known, const Rule& wanted) {
   for (const Rule* rule : known.rules) {
     if (are_alike(*rule, wanted)) return std::nullopt;
   }
@@ -75,9 +75,9 @@ Outcome Prover::prove_afresh(const Known& known, const Rule& wanted) {
       const bool is_earlier = !first || value.offset() < first.offset();
       if (is_earlier && fits_all(known, value) && !checker_.fits(wanted, {value})) first = value;
     }
-    return first ? Outcome(gap_of_value(first)) : std::nullopt;
+    return first ? ProofResult(gap_of_value(first)) : std::nullopt;
   }
-  Outcome gap = prove_keywords(known, wanted);
+  ProofResult gap = prove_keywords(known, wanted);
   if (!gap) return gap;
 
   // Each alternative that is still open may prove what they do not prove together.
@@ -86,7 +86,7 @@ Outcome Prover::prove_afresh(const Known& known, const Rule& wanted) {
       if (!spend(alternatives->size())) return gap;
       if (alternatives->empty() || has_any(known, *alternatives)) continue;
       for (const Rule* alternative : *alternatives) {
-        if (Outcome inner = prove(known.with(alternative), &wanted)) return inner;
+        if (ProofResult inner = prove(known.with(alternative), &wanted)) return inner;
       }
       return std::nullopt;
     }
@@ -94,10 +94,10 @@ Outcome Prover::prove_afresh(const Known& known, const Rule& wanted) {
   return gap;
 }
 
-Outcome Prover::prove_keywords(const Known& known, const Rule& wanted) {
+ProofResult Prover::prove_keywords(const Known& known, const Rule& wanted) {
   if ((known.types & ~wanted.types) != 0) return gap_of_types(known, wanted.types);
   if (wanted.list) return Gap{known.place(), "values other than those listed are now allowed"};
-  Outcome gap = prove_scalars(known, wanted);
+  ProofResult gap = prove_scalars(known, wanted);
   if (!gap && wanted.reads_objects && (known.types & kObject) != 0)
     gap = prove_object(known, wanted);
   if (!gap && wanted.reads_arrays && (known.types & kArray) != 0) gap = prove_array(known, wanted);
@@ -112,8 +112,8 @@ Outcome Prover::prove_keywords(const Known& known, const Rule& wanted) {
   return gap;
 }
 
-Outcome Prover::prove_alternatives(const Known& known, const Rule& wanted,
-                                   const RuleList& alternatives) {
+ProofResult Prover::prove_alternatives(const Known& known, const Rule& wanted,
+                                       const RuleList& alternatives) {
   const bool is_exclusive = &alternatives == &wanted.one_of;
   RuleList possible;
   for (const Rule* alternative : alternatives) {
@@ -137,12 +137,12 @@ Outcome Prover::prove_alternatives(const Known& known, const Rule& wanted,
   Known part = known;
   for (Types rest = known.types; rest != 0; rest &= rest - 1) {
     part.types = rest & ~(rest - 1);
-    if (Outcome inner = prove_alternatives(part, wanted, alternatives)) return inner;
+    if (ProofResult inner = prove_alternatives(part, wanted, alternatives)) return inner;
   }
   return std::nullopt;
 }
 
-Outcome Prover::prove_condition(const Known& known, const Rule& wanted) {
+ProofResult Prover::prove_condition(const Known& known, const Rule& wanted) {
   Known met = known;
   Known unmet = known;
   bool is_kept = false;
@@ -155,7 +155,7 @@ Outcome Prover::prove_condition(const Known& known, const Rule& wanted) {
     met.add(rule->then);
     unmet.add(rule->otherwise);
   }
-  Outcome gap = prove(met, wanted.then);
+  ProofResult gap = prove(met, wanted.then);
   if (gap && rules_out(known, wanted.condition)) gap.reset();
   if (!gap && prove(known, wanted.condition)) gap = prove(unmet, wanted.otherwise);
   if (!gap || is_kept) return gap;
@@ -189,7 +189,7 @@ bool Prover::are_disjoint(const Known& one, const Known& other, std::size_t leve
   if (shared != kObject || levels == 0) return false;
   for (const Known* side : {&one, &other}) {
     for (const Rule* rule : side->rules) {
-      for (const Field& field : rule->fields) {
+      for (const NamedField& field : rule->fields) {
         if (!spend(1)) return false;
         if (field.is_required && are_disjoint(known_of_field(one, field.name),
                                               known_of_field(other, field.name), levels - 1))

@@ -22,7 +22,7 @@ struct Known {
   bool has(const Rule* rule) const { return std::ranges::binary_search(sorted, rule); }
   bool requires_field(Bytes name) const;
   // The range that all the rules leave.
-  Range range(Range Rule::*which) const;
+  CountRange range(CountRange Rule::*which) const;
   // The keyword in the rule that was added last and has it, or else the likeliest rule for it.
   JsonValue place(Bytes keyword = {}) const;
 
@@ -35,14 +35,14 @@ struct Gap {
   JsonValue place;  // Among the known rules. Null if there are none, until a caller knows better.
   std::string reason;
 };
-using Outcome = std::optional<Gap>;  // None is a proof.
+using ProofResult = std::optional<Gap>;  // None is a proof.
 
 class Prover {
  public:
   Prover() { checker_.begin(kStepsOfAProof, Checker::kSpareReader); }
 
   // That what is known implies `wanted`, which is of the other schema and may be null.
-  Outcome prove(const Known& known, const Rule* wanted);
+  ProofResult prove(const Known& known, const Rule* wanted);
   // Then any proof is void.
   bool has_given_up() const { return checker_.has_given_up(); }
 
@@ -61,27 +61,29 @@ class Prover {
   Known known_of_field(const Known& known, Bytes name);
 
   // compatibility_prover.cpp: the search, and the combinators.
-  Outcome prove_afresh(const Known& known, const Rule& wanted);
-  Outcome prove_keywords(const Known& known, const Rule& wanted);
-  Outcome prove_alternatives(const Known& known, const Rule& wanted, const RuleList& alternatives);
-  Outcome prove_condition(const Known& known, const Rule& wanted);
+  ProofResult prove_afresh(const Known& known, const Rule& wanted);
+  ProofResult prove_keywords(const Known& known, const Rule& wanted);
+  ProofResult prove_alternatives(const Known& known, const Rule& wanted,
+                                 const RuleList& alternatives);
+  ProofResult prove_condition(const Known& known, const Rule& wanted);
   bool rules_out(const Known& known, const Rule* rule);
   bool are_disjoint(const Known& one, const Known& other, std::size_t levels);
 
   // compatibility_keywords.cpp: the keywords of one type of value.
-  static Outcome prove_scalars(const Known& known, const Rule& wanted);
-  Outcome prove_array(const Known& known, const Rule& wanted);
-  Outcome prove_contains(const Known& known, const Rule& wanted);
-  Outcome prove_object(const Known& known, const Rule& wanted);
-  Outcome prove_named_fields(const Known& known, const Rule& wanted);
-  Outcome prove_unnamed_fields(const Known& known, const Rule& wanted, const PatternField* pattern);
+  static ProofResult prove_scalars(const Known& known, const Rule& wanted);
+  ProofResult prove_array(const Known& known, const Rule& wanted);
+  ProofResult prove_contains(const Known& known, const Rule& wanted);
+  ProofResult prove_object(const Known& known, const Rule& wanted);
+  ProofResult prove_named_fields(const Known& known, const Rule& wanted);
+  ProofResult prove_unnamed_fields(const Known& known, const Rule& wanted,
+                                   const PatternField* pattern);
 
   Checker checker_;
   std::size_t depth_ = 0;
   // A goal counts as proved while it is being tried, which is how recursive schemas end. It can
   // meet itself only inside a field or an item, so that is induction on the value's depth.
-  std::map<Goal, Outcome> goals_;
-  std::vector<std::map<Goal, Outcome>::iterator> assumed_;  // Those with no gap, oldest first.
+  std::map<Goal, ProofResult> goals_;
+  std::vector<std::map<Goal, ProofResult>::iterator> assumed_;  // Those with no gap, oldest first.
   std::map<Pair, bool> alike_;
 };
 

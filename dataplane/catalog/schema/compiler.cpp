@@ -26,7 +26,8 @@ Compiler::Compiler(Schema::Rules& rules, std::size_t readers, Strictness strictn
 
 Result<> Compiler::run() {
   const JsonValue root = rules_.json.root();
-  if (const JsonValue repeat = Values().repeated_field(root)) refuse(repeat, "it is there twice");
+  if (const JsonValue repeat = ValueComparer().repeated_field(root))
+    refuse(repeat, "it is there twice");
   if (const JsonValue draft = member_of(root, "$schema")) {
     if (!draft.is_string()) refuse(draft, "it must be a string");
     if (draft.raw().find("draft-03") != Bytes::npos)
@@ -102,7 +103,8 @@ Compiler::Resource& Compiler::identify(JsonValue schema, Resource& outer) {
 
 void Compiler::follow(const PendingRef& pending) {
   if (!pending.reference.is_string()) return refuse(pending.reference, "it must be a string");
-  Result<References::Target> target = references_.find(pending.reference.text(), *pending.resource);
+  Result<RefResolver::Target> target =
+      references_.find(pending.reference.text(), *pending.resource);
   if (!target) return refuse(pending.reference, target.error().message);
   const Rule* const rule = rule_of(target->value, *target->resource);
   pending.rule->all_of.push_back(rule);
@@ -134,8 +136,8 @@ void Compiler::refuse_loops() {
   }
 }
 
-const Expression* Compiler::expression_of(Bytes pattern, JsonValue place) {
-  auto& known = rules_.expressions;
+const SchemaRegex* Compiler::regex_of(Bytes pattern, JsonValue place) {
+  auto& known = rules_.regexes;
   if (const auto found = known.find(pattern); found != known.end()) return &found->second;
   if (known.size() == kMostPatterns)
     refuse(place, fmt::format("a schema has at most {} different patterns", kMostPatterns));

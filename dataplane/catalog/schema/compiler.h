@@ -16,7 +16,7 @@ enum class Strictness : std::uint8_t {
 // What concerns the whole schema: it makes one rule of each subschema, and ties them together.
 class Compiler {
  public:
-  using Resource = References::Resource;
+  using Resource = RefResolver::Resource;
 
   // `rules` has its text and JSON, and gets the rest. An error is as that of Schema::compile.
   Compiler(Schema::Rules& rules, std::size_t readers, Strictness strictness);
@@ -26,7 +26,7 @@ class Compiler {
   // After a fault these still give something that may be stored, though not used.
   const Rule* rule_of(JsonValue schema, Resource& outer);
   Rule& add_rule(JsonValue source);
-  const Expression* expression_of(Bytes pattern, JsonValue place);
+  const SchemaRegex* regex_of(Bytes pattern, JsonValue place);
   // The first fault is the one that is kept.
   void refuse(JsonValue place, Bytes why);
   bool is_strict() const { return strictness_ == Strictness::strict; }
@@ -46,7 +46,7 @@ class Compiler {
   Schema::Rules& rules_;
   std::size_t readers_;
   Strictness strictness_;
-  References references_;
+  RefResolver references_;
   bool is_later_draft_ = false;
   bool ignores_siblings_ = false;  // Of a `$ref`.
   std::map<std::size_t, const Rule*> by_offset_;

@@ -37,14 +37,14 @@ class KeywordReader {
     read_bounds();
     read_range("minLength", "maxLength", rule_.length);
     if (const JsonValue pattern = plain("pattern"); pattern && expect(pattern, kString, "a string"))
-      rule_.pattern = compiler_.expression_of(pattern.text(), pattern);
+      rule_.pattern = compiler_.regex_of(pattern.text(), pattern);
     rule_.reads_objects = finds_any(&KeywordReader::read_object);
     rule_.reads_arrays = finds_any(&KeywordReader::read_array);
     rule_.has_combinators = finds_any(&KeywordReader::read_combinators);
   }
 
  private:
-  using Fields = std::map<Bytes, Field>;
+  using Fields = std::map<Bytes, NamedField>;
 
   JsonValue find(Bytes keyword) const { return member_of(rule_.source, keyword); }
 
@@ -136,7 +136,7 @@ class KeywordReader {
   }
 
   void read_list() {
-    Values values;
+    ValueComparer values;
     if (const JsonValue list = plain("enum"); list && expect(list, kArray, "an array")) {
       rule_.list = list;
       for (const JsonValue value : list) rule_.listed.push_back({values.hash(value), value});
@@ -181,7 +181,7 @@ class KeywordReader {
     count = Decimal(value.raw()).as_count();
   }
 
-  void read_range(Bytes least, Bytes most, Range& range) {
+  void read_range(Bytes least, Bytes most, CountRange& range) {
     read_count(least, range.least);
     read_count(most, range.most);
   }
@@ -199,7 +199,7 @@ class KeywordReader {
       rule.fields.push_back({name, field.rule, field.is_required});
       if (field.is_required) ++rule.required_fields;
     }
-    std::ranges::sort(rule.fields, Field::precedes, &Field::name);
+    std::ranges::sort(rule.fields, NamedField::precedes, &NamedField::name);
   }
 
   void read_object() {
@@ -208,7 +208,7 @@ class KeywordReader {
       fields[schema.key()].rule = child("properties", schema, schema.key());
     set_fields(rule_, std::move(fields), plain("required"));
     for (const JsonValue schema : members("patternProperties")) {
-      rule_.pattern_fields.push_back({compiler_.expression_of(schema.key(), schema),
+      rule_.pattern_fields.push_back({compiler_.regex_of(schema.key(), schema),
                                       child("patternProperties", schema, schema.key())});
     }
     rule_.other_fields = child("additionalProperties");

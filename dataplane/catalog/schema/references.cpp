@@ -51,7 +51,7 @@ JsonValue child_at(JsonValue parent, Bytes token) {
   return member_of(parent, key);
 }
 
-JsonValue find_fragment(const References::Resource& resource, Bytes fragment) {
+JsonValue find_fragment(const RefResolver::Resource& resource, Bytes fragment) {
   if (!fragment.empty() && fragment[0] != '/') {
     const auto anchor = resource.anchors.find(fragment);
     return anchor == resource.anchors.end() ? JsonValue() : anchor->second;
@@ -67,9 +67,9 @@ JsonValue find_fragment(const References::Resource& resource, Bytes fragment) {
 
 }  // namespace
 
-References::References(JsonValue root) { resources_.push_back({.root = root}); }
+RefResolver::RefResolver(JsonValue root) { resources_.push_back({.root = root}); }
 
-Result<References::Resource*> References::identify(JsonValue schema, Bytes id, Resource& outer) {
+Result<RefResolver::Resource*> RefResolver::identify(JsonValue schema, Bytes id, Resource& outer) {
   Resource* resource = &outer;
   if (const Bytes written = take_until(id, "#"); !written.empty()) {
     std::string uri = resolve_uri(outer.uri, written);
@@ -85,7 +85,7 @@ Result<References::Resource*> References::identify(JsonValue schema, Bytes id, R
   return resource;
 }
 
-Result<References::Target> References::find(Bytes reference, Resource& from) {
+Result<RefResolver::Target> RefResolver::find(Bytes reference, Resource& from) {
   const Bytes uri = take_until(reference, "#");
   Resource* resource = &from;
   if (!uri.empty()) {

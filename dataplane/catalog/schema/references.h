@@ -5,7 +5,7 @@
 
 namespace switchyard::catalog::schemas {
 
-class References {
+class RefResolver {
  public:
   // The whole schema, or a part of it that has an `$id`.
   struct Resource {
@@ -19,7 +19,7 @@ class References {
     Resource* resource;
   };
 
-  explicit References(JsonValue root);
+  explicit RefResolver(JsonValue root);
 
   Resource& top() { return resources_.front(); }
   // Notes a subschema's `$id`, and gives the resource that it and its children then belong to.

@@ -46,7 +46,7 @@ inline constexpr Types kAnyType = 127;
 struct Rule;
 using RuleList = std::vector<const Rule*>;
 
-struct Range {
+struct CountRange {
   bool holds(std::size_t count) const { return count >= least && count <= most; }
 
   std::size_t least = 0;
@@ -79,13 +79,13 @@ struct Hashed {
   JsonValue value;
 };
 
-struct Expression {
+struct SchemaRegex {
   Bytes text;
   Pattern pattern;  // With one copy beyond the readers', for the threads that are no shard's.
   std::size_t readers = 0;
 };
 
-struct Field {
+struct NamedField {
   // By length first, which settles most comparisons.
   static bool precedes(Bytes one, Bytes other) {
     return one.size() != other.size() ? one.size() < other.size() : one < other;
@@ -97,7 +97,7 @@ struct Field {
 };
 
 struct PatternField {
-  const Expression* names;
+  const SchemaRegex* names;
   const Rule* rule;
 };
 
@@ -116,8 +116,9 @@ struct Clause {
 
 // One subschema. Wherever a pointer to one is null, anything is allowed.
 struct Rule {
-  const Field* find_field(Bytes name) const {
-    const auto found = std::ranges::lower_bound(fields, name, Field::precedes, &Field::name);
+  const NamedField* find_field(Bytes name) const {
+    const auto found =
+        std::ranges::lower_bound(fields, name, NamedField::precedes, &NamedField::name);
     return found != fields.end() && found->name == name ? &*found : nullptr;
   }
   const Rule* item(std::size_t index) const {
@@ -133,23 +134,23 @@ struct Rule {
   JsonValue list;              // The `enum` or `const`, if there is one.
   std::vector<Hashed> listed;  // Sorted.
   std::vector<Bound> bounds;
-  Range length;
-  const Expression* pattern = nullptr;
+  CountRange length;
+  const SchemaRegex* pattern = nullptr;
 
-  std::vector<Field> fields;  // Sorted.
+  std::vector<NamedField> fields;  // Sorted.
   std::size_t required_fields = 0;
   std::vector<PatternField> pattern_fields;
   const Rule* other_fields = nullptr;
   const Rule* names = nullptr;
-  Range field_count;
+  CountRange field_count;
   std::vector<Dependency> dependencies;
 
   RuleList first_items;
   const Rule* other_items = nullptr;
-  Range item_count;
+  CountRange item_count;
   bool has_unique_items = false;
   const Rule* contains = nullptr;
-  Range contained{.least = 1};
+  CountRange contained{.least = 1};
 
   RuleList all_of;  // With the target of its `$ref`.
   RuleList any_of;
@@ -178,7 +179,7 @@ struct Schema::Rules {
   std::string text;
   json::Json json;
   std::deque<schemas::Rule> all;
-  std::map<Bytes, schemas::Expression> expressions;
+  std::map<Bytes, schemas::SchemaRegex> regexes;
   std::size_t steps_of_a_byte = schemas::kStepsOfAByte;
 };
 

@@ -26,13 +26,13 @@ Result<std::shared_ptr<const Schema>> Schema::compile(Bytes json, std::size_t re
       Compiler(*rules, readers, is_stored ? Strictness::lenient : Strictness::strict).run();
   if (!compiled && is_stored) {
     rules->all.clear();
-    rules->expressions.clear();
+    rules->regexes.clear();
     compiled = Compiler(*rules, readers, Strictness::without_siblings).run();
   }
   if (!compiled) return compiled.error();
   // Enough for each pattern that RE2 runs to read all of the payload.
-  for (const auto& [text, expression] : rules->expressions)
-    rules->steps_of_a_byte += expression.pattern.re2_steps_of_a_byte();
+  for (const auto& [text, regex] : rules->regexes)
+    rules->steps_of_a_byte += regex.pattern.re2_steps_of_a_byte();
   return std::make_shared<const Schema>(std::move(rules));
 }
 
@@ -102,7 +102,7 @@ std::optional<bool> Validator::run(const Schema& schema, Bytes payload, std::siz
   const bool fits = !repeat && checker.fits(schema.rules().root(), {root});
   steps_ += granted - std::max<std::int64_t>(checker.values().steps_left(), 0);
   if (repeat) {
-    explain({Failure::Kind::repeated_field, {repeat}}, root, state_->path, reason);
+    explain({Mismatch::Kind::repeated_field, {repeat}}, root, state_->path, reason);
     return false;
   }
   if (checker.has_given_up() && !checker.is_too_deep() && granted < steps) return std::nullopt;
@@ -112,7 +112,7 @@ std::optional<bool> Validator::run(const Schema& schema, Bytes payload, std::siz
   } else if (checker.has_given_up()) {
     reason << "the payload is too costly to check: it takes more than " << steps << " steps";
   } else if (!fits) {
-    explain(checker.failure(), root, state_->path, reason);
+    explain(checker.mismatch(), root, state_->path, reason);
   }
   return fits && !checker.has_given_up();
 }

@@ -19,9 +19,9 @@ std::uint64_t bit_of(Bytes key) {
 }  // namespace
 
 // The seed is no secret: a publisher who makes hashes collide only spends its own steps.
-std::uint64_t Values::hash(Bytes text) { return spend_on(text) ? hash_of(text, 0) : 0; }
+std::uint64_t ValueComparer::hash(Bytes text) { return spend_on(text) ? hash_of(text, 0) : 0; }
 
-std::uint64_t Values::hash(JsonValue value) {
+std::uint64_t ValueComparer::hash(JsonValue value) {
   if (value.is_string()) return hash(value.text());
   if (value.is_number()) return spend_on_each_byte(value.raw()) ? Decimal(value.raw()).hash() : 0;
   std::uint64_t sum = value.raw()[0];
@@ -32,7 +32,7 @@ std::uint64_t Values::hash(JsonValue value) {
   return sum;
 }
 
-JsonValue Values::member(JsonValue object, Bytes key) {
+JsonValue ValueComparer::member(JsonValue object, Bytes key) {
   for (const JsonValue child : object) {
     if (!spend_on(child.key())) break;
     if (child.key() == key) return child;
@@ -40,7 +40,7 @@ JsonValue Values::member(JsonValue object, Bytes key) {
   return {};
 }
 
-bool Values::are_equal(JsonValue one, JsonValue other) {
+bool ValueComparer::are_equal(JsonValue one, JsonValue other) {
   if (!spend(1) || rough_type_of(one) != rough_type_of(other)) return false;
   if (one.is_number()) {
     return spend_on_each_byte(one.raw()) && spend_on_each_byte(other.raw()) &&
@@ -59,7 +59,7 @@ bool Values::are_equal(JsonValue one, JsonValue other) {
   return beside == other.end();
 }
 
-JsonValue Values::repeated_child(JsonValue parent) {
+JsonValue ValueComparer::repeated_child(JsonValue parent) {
   const bool by_key = parent.is_object();
   sorted_.clear();
   for (const JsonValue child : parent) {
@@ -78,7 +78,7 @@ JsonValue Values::repeated_child(JsonValue parent) {
   return {};
 }
 
-JsonValue Values::repeated_field(JsonValue value) {
+JsonValue ValueComparer::repeated_field(JsonValue value) {
   constexpr std::size_t kFew = 24;  // So many keys are quicker to compare than to sort.
   const bool is_object = value.is_object();
   std::size_t keys = 0;

@@ -24,7 +24,7 @@ inline Types type_of(JsonValue value) {
   return Decimal(value.raw()).is_integer() ? kInteger : kFraction;
 }
 
-class Values {
+class ValueComparer {
  public:
   void allow(std::size_t steps) { steps_ = static_cast<std::int64_t>(steps); }
   bool spend(std::size_t steps) { return (steps_ -= static_cast<std::int64_t>(steps)) >= 0; }

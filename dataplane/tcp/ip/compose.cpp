@@ -45,10 +45,10 @@ void write_ipv4(char* header, const char* end, const FrameAddresses& addresses,
 void write_options(Words& words, const Segment& segment) {
   constexpr std::size_t kPadding = option::kPadding << 8 | option::kPadding;
   if (segment.has(kSyn)) [[unlikely]] {
-    const Offer& offer = segment.offer;
+    const SynOptions& offer = segment.offer;
     if (offer.mss != 0) words.add(option::kMss << 8 | 4, offer.mss);
     if (offer.sack) words.add(kPadding, option::kSackPermitted << 8 | 2);
-    if (offer.window_shift != Offer::kUnscaled)
+    if (offer.window_shift != SynOptions::kUnscaled)
       words.add(option::kPadding << 8 | option::kWindowScale, 3 << 8 | offer.window_shift);
   }
   if (segment.has_timestamps) {

@@ -7,7 +7,7 @@
 namespace switchyard::tcp {
 namespace {
 
-using Verdict = std::optional<Drop>;
+using MaybeDrop = std::optional<Drop>;
 
 // RFC 7323 2.3
 constexpr std::uint8_t kLargestShift = 14;
@@ -34,7 +34,7 @@ void read_option(std::uint8_t kind, Bytes body, Segment& segment) {
   }
 }
 
-Verdict parse_options(Bytes options, Segment& segment) {
+MaybeDrop parse_options(Bytes options, Segment& segment) {
   while (!options.empty() && options[0] != option::kEnd) {
     std::size_t size = 1;
     if (options[0] != option::kPadding) {
@@ -47,7 +47,7 @@ Verdict parse_options(Bytes options, Segment& segment) {
   return {};
 }
 
-Verdict parse_segment(const char* ip_header, Bytes bytes, bool verified, Segment& segment) {
+MaybeDrop parse_segment(const char* ip_header, Bytes bytes, bool verified, Segment& segment) {
   if (bytes.size() < header::kBytes) return Drop::malformed;
   const char* const at = bytes.data();
   const std::uint64_t pseudo = pseudo_header_sum(ip_header, bytes.size());
@@ -79,7 +79,7 @@ std::size_t ip_header_size(Bytes bytes) {
 }
 
 // RFC 5927 5.2: no other error ends or changes a connection, since anybody can send one.
-Verdict parse_icmp(Bytes bytes, Packet& packet) {
+MaybeDrop parse_icmp(Bytes bytes, Packet& packet) {
   packet.segment = {};
   if (bytes.size() < icmp::kHeaderBytes) return Drop::malformed;
   if (sum_of(bytes) != kCorrectSum) return Drop::bad_checksum;
@@ -106,7 +106,7 @@ Verdict parse_icmp(Bytes bytes, Packet& packet) {
   return {};
 }
 
-Verdict parse_ipv4(Bytes bytes, bool verified, Packet& packet) {
+MaybeDrop parse_ipv4(Bytes bytes, bool verified, Packet& packet) {
   const std::size_t header_bytes = ip_header_size(bytes);
   if (header_bytes == 0) return Drop::malformed;
   const char* const at = bytes.data();
@@ -125,7 +125,7 @@ Verdict parse_ipv4(Bytes bytes, bool verified, Packet& packet) {
   }
 }
 
-Verdict parse_arp(Bytes bytes, Packet& packet) {
+MaybeDrop parse_arp(Bytes bytes, Packet& packet) {
   packet.segment = {};
   if (bytes.size() < arp::kBytes) return Drop::malformed;
   const std::uint16_t operation = read16(&bytes[arp::kOperationAt]);

@@ -15,7 +15,7 @@ namespace switchyard::tcp {
 inline constexpr std::uint8_t kFin = 1, kSyn = 2, kReset = 4, kPush = 8, kAck = 16;
 
 // The options that only a SYN carries.
-struct Offer {
+struct SynOptions {
   static constexpr std::uint8_t kUnscaled = 15;
 
   std::uint16_t mss = 0;  // 0: not given.
@@ -40,7 +40,7 @@ struct Segment {
   bool has_timestamps = false;
   Sequence timestamp;
   Sequence echo;
-  Offer offer;
+  SynOptions offer;
   std::uint8_t sack_count = 0;
   std::array<Range, 4> sack_blocks;
   Bytes payload;

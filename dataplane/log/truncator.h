@@ -1,4 +1,4 @@
-// Takes the end off logs, as a replica must whose leader lacks it. One shard's thread only.
+// Truncates a replica's log where it goes past its leader's. One shard's thread only.
 //
 // The log is first brought wholly into its own files. The journal is then told to forget what it
 // holds of it, and last the files shrink, from the back. A crash at any point leaves some of the
@@ -13,11 +13,11 @@ namespace switchyard::log {
 
 class Storage;
 
-class Cuts {
+class Truncator {
  public:
   static constexpr std::size_t kMostJobs = 1;
 
-  explicit Cuts(Storage& storage);
+  explicit Truncator(Storage& storage);
 
   void add(Log& log, const Point& end);
   bool has_work() const { return !cuts_.empty(); }

@@ -1,24 +1,25 @@
-#include "dataplane/log/late_start.h"
+#include "dataplane/log/deferred_recovery.h"
 
+#include "dataplane/log/folder_scan.h"
 #include "dataplane/log/storage.h"
-#include "dataplane/log/survey.h"
 
 namespace switchyard::log {
 
-LateStart::LateStart(Storage& storage, std::shared_ptr<UnfinishedStart> shared, bool is_first_shard)
+DeferredRecovery::DeferredRecovery(Storage& storage, std::shared_ptr<PendingRecovery> shared,
+                                   bool is_first_shard)
     : storage_(storage), shared_(std::move(shared)), is_first_shard_(is_first_shard),
-      job_(storage.pool_, Job::Owner::late_start) {
+      job_(storage.pool_, Job::Owner::deferred_recovery) {
   if (is_first_shard_) leftovers_ = shared_->old_journals;
   for (const auto& [name, log] : storage_.logs_) {
     storage_.journal_.mark(*log);
     if (name.kind == Kind::partition) partitions_.push_back({log, log->synced_.position});
     if (log->synced_ == log->committed_) continue;
     unreplayed_.push_back(log);
-    storage_.upkeep_.sync(*log);
+    storage_.writeback_.sync(*log);
   }
 }
 
-std::size_t LateStart::advance(bool may_retry) {
+std::size_t DeferredRecovery::advance(bool may_retry) {
   Journal& journal = storage_.journal_;
   if (journal.is_committing() || job_.is_running) return 0;
   if (may_retry) next_partition_ = 0;
@@ -32,21 +33,21 @@ std::size_t LateStart::advance(bool may_retry) {
       stage_ = Stage::replaying;
       return 1;  // Work makes the shard look at its storage's health.
     case Stage::replaying:
-      if (!has_replayed() || (is_first_shard_ && shared_->first_laps + 1 != storage_.shards_))
+      if (!has_replayed() || (is_first_shard_ && shared_->first_cycles + 1 != storage_.shards_))
         return 0;
-      stage_ = Stage::writing_lap;
-      journal.write_first_lap();
+      stage_ = Stage::writing_cycle;
+      journal.write_first_cycle();
       return 1;
-    case Stage::writing_lap:
+    case Stage::writing_cycle:
       if (!journal.has_begun()) {
-        if (may_retry) journal.write_first_lap();
+        if (may_retry) journal.write_first_cycle();
         return may_retry ? 1 : 0;
       }
-      ++shared_->first_laps;
+      ++shared_->first_cycles;
       stage_ = Stage::waiting;
       return 1;
     case Stage::waiting:
-      if (shared_->first_laps != storage_.shards_) return 0;
+      if (shared_->first_cycles != storage_.shards_) return 0;
       stage_ = Stage::tidying;
       return 1;
     case Stage::tidying:
@@ -64,7 +65,7 @@ std::size_t LateStart::advance(bool may_retry) {
   return 0;
 }
 
-bool LateStart::has_replayed() {
+bool DeferredRecovery::has_replayed() {
   while (!unreplayed_.empty() &&
          unreplayed_.back()->synced_.position >= unreplayed_.back()->committed_.position)
     unreplayed_.pop_back();
@@ -73,16 +74,16 @@ bool LateStart::has_replayed() {
 
 // Retention makes room too. An empty file tells the next start where the partition now begins,
 // which must be a segment whose preamble is on disk. False when there is no such trim.
-bool LateStart::record_a_trim() {
+bool DeferredRecovery::record_a_trim() {
   while (next_partition_ < partitions_.size()) {
     const auto& [log, synced] = partitions_[next_partition_++];
-    const std::vector<std::uint64_t>& doomed = log->doomed_;
-    if (log->is_dropped_ || log->removable_ == doomed.size()) continue;
+    const std::vector<std::uint64_t>& obsolete = log->obsolete_;
+    if (log->is_dropped_ || log->removable_ == obsolete.size()) continue;
     const std::uint64_t first =
         log->start().position < synced
             ? log->start().position
-            : *std::prev(std::lower_bound(std::next(doomed.begin()), doomed.end(), synced));
-    if (first <= doomed[log->removable_]) continue;
+            : *std::prev(std::lower_bound(std::next(obsolete.begin()), obsolete.end(), synced));
+    if (first <= obsolete[log->removable_]) continue;
     job_.prepare(Job::Kind::write, start_file_of({log->name(), first}), 0);
     job_.syncs_names = true;
     job_.log = log;
@@ -93,12 +94,13 @@ bool LateStart::record_a_trim() {
   return false;
 }
 
-void LateStart::finish(Job& job) {
+void DeferredRecovery::finish(Job& job) {
   if (job.log != nullptr && job.error == 0) {
     Log& log = *job.log;
-    const auto kept = std::lower_bound(log.doomed_.begin(), log.doomed_.end(), job.goal.position);
-    log.removable_ = std::max<std::size_t>(log.removable_, kept - log.doomed_.begin());
-    storage_.upkeep_.review(log);
+    const auto kept =
+        std::lower_bound(log.obsolete_.begin(), log.obsolete_.end(), job.goal.position);
+    log.removable_ = std::max<std::size_t>(log.removable_, kept - log.obsolete_.begin());
+    storage_.writeback_.review(log);
     leftovers_.push_back(job.file);
   }
   job.release();

@@ -11,11 +11,11 @@ namespace switchyard::log {
 
 class Storage;
 
-class Upkeep {
+class Writeback {
  public:
   static constexpr std::size_t kMostJobs = 7;
 
-  explicit Upkeep(Storage& storage);
+  explicit Writeback(Storage& storage);
 
   // Call when a log may have something to be done.
   void review(Log& log);

@@ -1,27 +1,27 @@
-#include "dataplane/log/upkeep.h"
+#include "dataplane/log/writeback.h"
 
 #include "dataplane/log/storage.h"
 
 namespace switchyard::log {
 
-Upkeep::Upkeep(Storage& storage)
-    : storage_(storage), jobs_(storage.pool_, Job::Owner::upkeep, kMostJobs) {}
+Writeback::Writeback(Storage& storage)
+    : storage_(storage), jobs_(storage.pool_, Job::Owner::writeback, kMostJobs) {}
 
-bool Upkeep::wants_sync(const Log& log) {
+bool Writeback::wants_sync(const Log& log) {
   return log.synced_.position < std::min(log.sync_goal_, log.committed_.position);
 }
 
-bool Upkeep::wants_write(const Log& log) const {
+bool Writeback::wants_write(const Log& log) const {
   return wants_sync(log) ||
          log.committed_.position - log.written_.position >= storage_.tuning_.flush_bytes;
 }
 
-void Upkeep::sync(Log& log) {
+void Writeback::sync(Log& log) {
   log.sync_goal_ = std::max(log.sync_goal_, log.committed_.position);
   review(log);
 }
 
-void Upkeep::review(Log& log) {
+void Writeback::review(Log& log) {
   if (log.is_busy_) return;
   if (log.removable_ != 0) return removals_.push_back(log.shared_from_this());
   if (wants_write(log)) {
@@ -30,10 +30,10 @@ void Upkeep::review(Log& log) {
   }
   if (stuck_.get() == &log) stuck_.reset();
   // The journal must go on saying that it was dropped, until its files are surely gone.
-  if (log.is_dropped_ && log.doomed_.empty()) storage_.logs_.erase(Name(log.name()));
+  if (log.is_dropped_ && log.obsolete_.empty()) storage_.logs_.erase(Name(log.name()));
 }
 
-void Upkeep::advance(bool may_retry) {
+void Writeback::advance(bool may_retry) {
   for (Job* job = nullptr; !removals_.empty() && (job = jobs_.find_free()) != nullptr;) {
     const std::shared_ptr<Log> log = std::move(removals_.front());
     removals_.pop_front();
@@ -54,7 +54,7 @@ void Upkeep::advance(bool may_retry) {
 }
 
 // One segment at a time, and in order.
-void Upkeep::start_write(Job& job, Log& log) {
+void Writeback::start_write(Job& job, Log& log) {
   const bool syncs = wants_sync(log);
   const std::size_t index = log.segment_at((syncs ? log.synced_ : log.written_).position);
   const std::uint64_t segment = log.segments()[index].position;
@@ -70,20 +70,20 @@ void Upkeep::start_write(Job& job, Log& log) {
   storage_.start(job);
 }
 
-void Upkeep::start_removal(Job& job, Log& log) {
-  job.prepare(Job::Kind::remove, log.file_of(log.doomed_.front()), 0);
-  job.syncs_names = log.doomed_.size() == 1 && !log.is_scratch();
+void Writeback::start_removal(Job& job, Log& log) {
+  job.prepare(Job::Kind::remove, log.file_of(log.obsolete_.front()), 0);
+  job.syncs_names = log.obsolete_.size() == 1 && !log.is_scratch();
   job.log = log.shared_from_this();
   log.is_busy_ = true;
   storage_.start(job);
 }
 
-void Upkeep::finish(Job& job) {
+void Writeback::finish(Job& job) {
   const std::shared_ptr<Log> log = job.log;
   log->is_busy_ = false;
   if (job.kind == Job::Kind::remove) {
     // A file that cannot be removed has been reported, and the next start tries again.
-    log->doomed_.erase(log->doomed_.begin());
+    log->obsolete_.erase(log->obsolete_.begin());
     --log->removable_;
   } else if (job.error != 0) {
     stuck_ = log;

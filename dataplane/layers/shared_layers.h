@@ -24,11 +24,11 @@ struct Listener {
 
 // By the numbers that `accepted` events give.
 using Listeners = std::vector<Listener>;
-using Refusals = Counters<framing::Refusal>;
+using RejectCounters = Counters<framing::RejectReason>;
 
-class Commons {
+class SharedLayers {
  public:
-  Commons(Listeners listeners, std::size_t shards) : refusals_(shards) {
+  SharedLayers(Listeners listeners, std::size_t shards) : rejections_(shards) {
     replace(std::move(listeners));
   }
 
@@ -43,7 +43,7 @@ class Commons {
     listeners_.swap(fresh);
   }
 
-  // A channel waits here between its shards, and goes with the commons if nobody comes for it.
+  // A channel waits here between its shards, and is freed with this object if nobody comes for it.
   void deposit(io::Handle handle, std::unique_ptr<Channel> channel) {
     const std::lock_guard lock(mutex_);
     moving_[handle] = std::move(channel);
@@ -56,10 +56,10 @@ class Commons {
   }
 
   // Only that shard writes them.
-  Refusals& refusals(std::size_t shard) { return refusals_[shard]; }
-  std::uint64_t total(framing::Refusal refusal) const {
+  RejectCounters& rejections(std::size_t shard) { return rejections_[shard]; }
+  std::uint64_t total(framing::RejectReason reason) const {
     std::uint64_t sum = 0;
-    for (const Refusals& each : refusals_) sum += each[refusal].get();
+    for (const RejectCounters& each : rejections_) sum += each[reason].get();
     return sum;
   }
 
@@ -67,7 +67,7 @@ class Commons {
   mutable std::mutex mutex_;
   std::shared_ptr<const Listeners> listeners_;
   std::unordered_map<io::Handle, std::unique_ptr<Channel>> moving_;
-  std::deque<Refusals> refusals_;
+  std::deque<RejectCounters> rejections_;
 };
 
 }  // namespace switchyard::layers

@@ -1,4 +1,4 @@
-#include "dataplane/tcp/recovery.h"
+#include "dataplane/tcp/loss_recovery.h"
 
 #include <algorithm>
 
@@ -13,8 +13,8 @@ Range front_of(Range range, std::uint32_t most) {
 
 }  // namespace
 
-bool Recovery::on_ack(const Segment& segment, Range flight, std::uint32_t acknowledged,
-                      bool is_duplicate, std::uint32_t mss) {
+bool LossRecovery::on_ack(const Segment& segment, Range flight, std::uint32_t acknowledged,
+                          bool is_duplicate, std::uint32_t mss) {
   if (acknowledged != 0) {
     sacked_.remove_below(flight.begin);
     lost_end_ = std::max(lost_end_, flight.begin);
@@ -50,7 +50,7 @@ bool Recovery::on_ack(const Segment& segment, Range flight, std::uint32_t acknow
 
 // A block outside the flight is a report of a duplicate, or false. So is one at its very start,
 // which the peer would have acknowledged.
-bool Recovery::note_sacks(const Segment& segment, Range flight) {
+bool LossRecovery::note_sacks(const Segment& segment, Range flight) {
   bool is_news = false;
   for (const Range block : segment.sacks()) {
     if (block.begin.is_between(flight.begin, flight.end) && block.begin != flight.begin &&
@@ -62,7 +62,7 @@ bool Recovery::note_sacks(const Segment& segment, Range flight) {
 }
 
 // IsLost: a hole is lost once three ranges, or more than two segments, are reported beyond it.
-Sequence Recovery::end_of_loss(Range flight, std::uint32_t mss) const {
+Sequence LossRecovery::end_of_loss(Range flight, std::uint32_t mss) const {
   const std::span<const Range> ranges = sacked_.ranges();
   std::uint32_t bytes = 0;
   for (std::size_t count = 1; count <= ranges.size(); ++count) {
@@ -73,13 +73,13 @@ Sequence Recovery::end_of_loss(Range flight, std::uint32_t mss) const {
   return flight.begin;
 }
 
-void Recovery::presume_first_lost(Range flight, std::uint32_t mss) {
+void LossRecovery::presume_first_lost(Range flight, std::uint32_t mss) {
   lost_end_ = std::max(lost_end_, front_of(flight, mss).end);
   urgent_ = true;
 }
 
 // RFC 2018 5: the peer may have thrown away what it reported.
-void Recovery::presume_all_lost(Range flight) {
+void LossRecovery::presume_all_lost(Range flight) {
   mode_ = Mode::timeout;
   sacked_.clear();
   duplicates_ = 0;
@@ -88,7 +88,7 @@ void Recovery::presume_all_lost(Range flight) {
   urgent_ = true;
 }
 
-std::uint32_t Recovery::pipe(Range flight, std::uint32_t mss) const {
+std::uint32_t LossRecovery::pipe(Range flight, std::uint32_t mss) const {
   const std::uint32_t first_copies = sacked_.missing({lost_end_, flight.end});
   // Without SACK, each duplicate stands for one segment that has left the network.
   const std::uint64_t arrived = selective_ ? 0 : std::uint64_t{duplicates_} * mss;
@@ -96,13 +96,15 @@ std::uint32_t Recovery::pipe(Range flight, std::uint32_t mss) const {
          sacked_.missing({flight.begin, resent_end_});
 }
 
-Range Recovery::first_hole_before(Sequence end, std::uint32_t most) const {
+Range LossRecovery::first_hole_before(Sequence end, std::uint32_t most) const {
   return front_of(sacked_.first_gap({resent_end_, end}), most);
 }
 
-Range Recovery::next_lost(std::uint32_t most) const { return first_hole_before(lost_end_, most); }
+Range LossRecovery::next_lost(std::uint32_t most) const {
+  return first_hole_before(lost_end_, most);
+}
 
-Range Recovery::last_resort(Range flight, std::uint32_t most) const {
+Range LossRecovery::last_resort(Range flight, std::uint32_t most) const {
   if (mode_ != Mode::fast || !selective_) return {};
   const Sequence reported_end = sacked_.empty() ? flight.begin : sacked_.ranges().back().end;
   if (const Range hole = first_hole_before(reported_end, most); !hole.empty()) return hole;
@@ -112,7 +114,7 @@ Range Recovery::last_resort(Range flight, std::uint32_t most) const {
   return {tail.end - std::min(tail.size(), most), tail.end};
 }
 
-void Recovery::note_resent(Range range) {
+void LossRecovery::note_resent(Range range) {
   urgent_ = false;
   const bool is_rescue =
       range.begin >= lost_end_ && (sacked_.empty() || range.begin >= sacked_.ranges().back().end);

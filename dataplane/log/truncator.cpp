@@ -1,20 +1,20 @@
-#include "dataplane/log/cuts.h"
+#include "dataplane/log/truncator.h"
 
 #include "dataplane/log/storage.h"
 
 namespace switchyard::log {
 
-Cuts::Cuts(Storage& storage)
-    : storage_(storage), jobs_(storage.pool_, Job::Owner::cuts, kMostJobs) {}
+Truncator::Truncator(Storage& storage)
+    : storage_(storage), jobs_(storage.pool_, Job::Owner::truncator, kMostJobs) {}
 
-void Cuts::add(Log& log, const Point& end) {
+void Truncator::add(Log& log, const Point& end) {
   SWITCHYARD_ASSERT(!log.is_being_cut_ && end.position <= log.end().position);
   log.is_being_cut_ = true;
   cuts_.push_back({log.shared_from_this(), end});
   storage_.request_commit();
 }
 
-std::size_t Cuts::advance() {
+std::size_t Truncator::advance() {
   std::size_t work = 0;
   for (Cut& cut : cuts_) work += !cut.is_made && make(cut) ? 1 : 0;
   while (!cuts_.empty() && jobs_.is_idle()) {
@@ -29,14 +29,14 @@ std::size_t Cuts::advance() {
   return work;
 }
 
-bool Cuts::make(Cut& cut) {
+bool Truncator::make(Cut& cut) {
   Log& log = *cut.log;
   if (log.committed_ != log.end() || log.is_busy_ || storage_.is_pinned()) return false;
   if (log.synced_.position < log.end().position) {
-    storage_.upkeep_.sync(log);
+    storage_.writeback_.sync(log);
     return false;
   }
-  if (!log.doomed_.empty()) return false;
+  if (!log.obsolete_.empty()) return false;
   if (cut.end.position < log.start().position) cut.end = log.start();
   std::vector<Point>& segments = log.extent_.segments;
   std::uint64_t end_of_last = log.end().position;
@@ -51,7 +51,7 @@ bool Cuts::make(Cut& cut) {
 }
 
 // False when nothing is left to do.
-bool Cuts::shrink_files(Cut& cut) {
+bool Truncator::shrink_files(Cut& cut) {
   Job& job = *jobs_.find_free();
   if (!cut.surplus.empty()) {
     job.prepare(Job::Kind::remove, cut.log->file_of(cut.surplus.back()), 0);
@@ -68,8 +68,8 @@ bool Cuts::shrink_files(Cut& cut) {
   return true;
 }
 
-// What is left of the old end could be taken for a part of the new.
-void Cuts::finish(Job& job) {
+// Any error is final, since bytes left over from before the cut could pass for later appends.
+void Truncator::finish(Job& job) {
   storage_.has_failed_ |= job.error != 0;
   job.release();
 }

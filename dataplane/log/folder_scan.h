@@ -18,14 +18,15 @@ inline std::string start_file_of(const SegmentFile& first) {
 
 struct FileHead {
   std::uint64_t size = 0;
-  Soundness soundness = Soundness::cut_short;  // Of the preamble.
+  Integrity integrity = Integrity::cut_short;  // Of the preamble.
   Preamble preamble{};
 };
 
 using SegmentHeads = std::map<std::uint64_t, FileHead>;  // By position.
 
-struct Survey {
-  using Journals = std::vector<std::pair<JournalFile, FileHead>>;  // A shard's, the last lap first.
+struct FolderScan {
+  using Journals =
+      std::vector<std::pair<JournalFile, FileHead>>;  // A shard's, the last cycle first.
 
   std::map<Name, SegmentHeads> logs;
   std::map<Name, std::set<std::uint64_t>> starts;  // The positions that such files give.
@@ -33,30 +34,30 @@ struct Survey {
 };
 
 // A file in a newer format is an error. Files of other names are passed over.
-Result<Survey> take_survey(io::Folder& folder);
+Result<FolderScan> scan_folder(io::Folder& folder);
 
 // `size` bytes, or fewer at the end of the file.
 Result<std::string> read_bytes(io::Folder& folder, const std::string& file, std::uint64_t offset,
                                std::uint64_t size);
 
 // What one shard's journals say of one log.
-struct Testimony {
+struct JournaledLog {
   std::optional<entry::Mark> mark;  // The last.
   bool is_dropped = false;
-  bool is_cut = false;        // So the pieces of earlier laps no longer hold.
-  std::vector<Piece> pieces;  // In order, and none is empty.
+  bool is_cut = false;               // So the chunks of earlier cycles no longer hold.
+  std::vector<JournalChunk> chunks;  // In order, and none is empty.
 };
 
 struct JournalContents {
-  std::map<Name, Testimony> logs;
+  std::map<Name, JournaledLog> logs;
   std::size_t frames = 0;
-  std::vector<Fault> torn;    // Where a commit was cut off before it was acknowledged.
-  std::vector<Fault> damage;  // Where one is missing, though a later one is there.
+  std::vector<FileFault> torn;    // Where a commit was cut off before it was acknowledged.
+  std::vector<FileFault> damage;  // Where one is missing, though a later one is there.
 };
 
-// Gives each shard's part of the last run to have begun: the laps that are still needed. It reads
+// Gives each shard's part of the last run to have begun: the cycles that are still needed. It reads
 // on past damage, and a journal that is missing is damage too.
-Result<> read_last_run(io::Folder& folder, const Survey& survey,
+Result<> read_last_run(io::Folder& folder, const FolderScan& scan,
                        const std::function<void(JournalContents)>& visit);
 
 }  // namespace switchyard::log

@@ -1,4 +1,4 @@
-#include "dataplane/layers/outflow.h"
+#include "dataplane/layers/send_batcher.h"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@ constexpr std::size_t kBatchBytes = 256 * kKiB;
 
 }  // namespace
 
-void Outflow::add(Channel& channel, io::Send& send) {
+void SendBatcher::add(Channel& channel, io::Send& send) {
   channel.is_parked = false;
   send.sent = 0;
   if (channel.send_failed || !channel.pipeline.can_send()) {
@@ -23,7 +23,7 @@ void Outflow::add(Channel& channel, io::Send& send) {
   }
 }
 
-void Outflow::finish() {
+void SendBatcher::finish() {
   for (submit(); !unfinished_.empty(); submit()) {
     repeating_.swap(unfinished_);
     for (const Job& job : repeating_) stage(job);
@@ -31,13 +31,13 @@ void Outflow::finish() {
   }
 }
 
-void Outflow::flush(io::SocketId socket, Channel& channel) {
+void SendBatcher::flush(io::SocketId socket, Channel& channel) {
   if (channel.awaits_room || channel.send_failed) return;
   stage({&channel, socket, nullptr});
   submit();
 }
 
-void Outflow::stage(Job job) {
+void SendBatcher::stage(Job job) {
   Channel& channel = *job.channel;
   const std::size_t begin = space_.wire.size();
   if (!channel.unsent.empty()) {
@@ -57,7 +57,7 @@ void Outflow::stage(Job job) {
   if (job.wire_end >= kBatchBytes) submit();
 }
 
-void Outflow::gather_chunk(const io::Send& send) {
+void SendBatcher::gather_chunk(const io::Send& send) {
   pieces_.clear();
   auto skip = static_cast<std::size_t>(send.sent);
   std::size_t room = kChunkBytes;
@@ -71,7 +71,7 @@ void Outflow::gather_chunk(const io::Send& send) {
   }
 }
 
-void Outflow::submit() {
+void SendBatcher::submit() {
   if (staged_.empty()) return;
   parts_.resize(staged_.size());
   sends_.clear();
@@ -93,7 +93,7 @@ void Outflow::submit() {
   space_.wire.clear();
 }
 
-void Outflow::conclude(const Job& job, Bytes wire, std::int64_t sent) {
+void SendBatcher::conclude(const Job& job, Bytes wire, std::int64_t sent) {
   Channel& channel = *job.channel;
   if (sent == io::Send::kFailed) {
     channel.send_failed = true;

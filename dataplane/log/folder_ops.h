@@ -3,15 +3,15 @@
 
 #include <fmt/format.h>
 
+#include "dataplane/log/folder_scan.h"
 #include "dataplane/log/health.h"
-#include "dataplane/log/survey.h"
 
 namespace switchyard::log {
 
 // A folder whose first error ends the work.
-class Steps {
+class FolderOps {
  public:
-  explicit Steps(io::Folder& folder) : folder_(folder) {}
+  explicit FolderOps(io::Folder& folder) : folder_(folder) {}
 
   io::Folder& folder() const { return folder_; }
   const std::optional<Error>& error() const { return error_; }
@@ -20,7 +20,7 @@ class Steps {
   }
   // The file whose damage was the error, if that was it.
   const std::string& damaged_file() const { return damaged_file_; }
-  void fail(const Fault& fault) {
+  void fail(const FileFault& fault) {
     if (!error_) damaged_file_ = fault.file;
     fail(Error{describe(fault, folder_.path_of(""))});
   }
@@ -61,7 +61,7 @@ class Steps {
   void sync_names() {
     if (!error_) check("sync", "", folder_.sync_names());
   }
-  std::string remark(const Fault& torn) const {
+  std::string remark(const FileFault& torn) const {
     return fmt::format("cut off a torn tail of {} at offset {}", folder_.path_of(torn.file),
                        torn.offset);
   }
@@ -83,8 +83,8 @@ class Steps {
 // For each log that did not fit on the disk, the first position that could not be written.
 using Shortfalls = std::map<Name, std::uint64_t>;
 
-// Writes these pieces of one run to their segments. It reads each journal in order, a window at a
+// Writes these chunks of one run to their segments. It reads each journal in order, a window at a
 // time, however many logs share it.
-Shortfalls replay(Steps& steps, std::vector<const Piece*> pieces);
+Shortfalls replay(FolderOps& ops, std::vector<const JournalChunk*> chunks);
 
 }  // namespace switchyard::log

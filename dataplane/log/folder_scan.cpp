@@ -1,4 +1,4 @@
-#include "dataplane/log/survey.h"
+#include "dataplane/log/folder_scan.h"
 
 #include <fmt/format.h>
 
@@ -16,29 +16,29 @@ bool take_entry(Bytes& body, Entry& entry) {
 }
 
 // What one file of a journal says.
-class Lap {
+class JournalCycle {
  public:
-  Lap(const JournalFile& file, std::uint32_t age) : file_(file), age_(age) {}
+  JournalCycle(const JournalFile& file, std::uint32_t age) : file_(file), age_(age) {}
 
-  // One commit is under way at a time, so a frame with a sound one behind it was once whole.
+  // One commit is under way at a time, so a frame with an intact one behind it was once whole.
   Result<> read(io::Folder& folder, const FileHead& head) {
     FileView view(folder, file_);
     view.set_file_size(head.size);
     Frame frame;
     view.frame(sizeof(Preamble), view.end(), frame);
-    // Without a preamble, the first frame's header may still give the lap.
-    const bool has_preamble = head.soundness == Soundness::sound;
-    const std::uint32_t epoch = has_preamble ? head.preamble.lap : frame.header.epoch;
+    // Without a preamble, the first frame's header may still give the cycle.
+    const bool has_preamble = head.integrity == Integrity::intact;
+    const std::uint32_t epoch = has_preamble ? head.preamble.cycle : frame.header.epoch;
     for (std::uint64_t at = sizeof(Preamble); epoch != 0 && at < view.end();) {
-      const Soundness found = view.frame(at, view.end(), frame);
-      if (found == Soundness::sound && frame.header.epoch == epoch) {
+      const Integrity found = view.frame(at, view.end(), frame);
+      if (found == Integrity::intact && frame.header.epoch == epoch) {
         ++contents.frames;
         if (!read_entries(frame))
           contents.damage.push_back({view.file(), at, "a frame holds an unknown entry"});
         at += frame.size();
         continue;
       }
-      const Fault fault{view.file(), at, cause_of(found)};
+      const FileFault fault{view.file(), at, cause_of(found)};
       const bool had_begun =
           frame.header.magic == FrameHeader::kMagic && frame.header.epoch == epoch;
       if (!view.find(at, view.end(), frame, epoch)) {
@@ -73,9 +73,9 @@ class Lap {
             append.position - append.segment > UINT32_MAX) {
           return false;
         }
-        std::vector<Piece>& pieces = contents.logs[append.log].pieces;
+        std::vector<JournalChunk>& chunks = contents.logs[append.log].chunks;
         if (append.size != 0)
-          pieces.push_back({append, file_, age_, frame.end().position - body.size()});
+          chunks.push_back({append, file_, age_, frame.end().position - body.size()});
         body.remove_prefix(append.size);
       } else if (entry::Mark mark; tag == entry::Tag::mark) {
         if (!take_entry(body, mark) || mark.start.position > mark.synced.position ||
@@ -86,7 +86,7 @@ class Lap {
         contents.logs[drop.log].is_dropped = true;
       } else if (entry::Cut cut; tag == entry::Tag::cut && take_entry(body, cut)) {
         contents.logs[cut.log].is_cut = true;
-        contents.logs[cut.log].pieces.clear();
+        contents.logs[cut.log].chunks.clear();
       } else {
         return false;
       }
@@ -103,66 +103,67 @@ void append_all(std::vector<Item>& to, const std::vector<Item>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
 
-void add_later_lap(JournalContents& contents, JournalContents lap, bool is_last) {
-  // This leaves in the lap only the logs that an earlier one spoke of.
-  contents.logs.merge(lap.logs);
-  for (const auto& [name, later] : lap.logs) {
-    Testimony& said = contents.logs[name];
-    if (later.mark) said.mark = later.mark;
-    said.is_dropped |= later.is_dropped;
-    if (later.is_cut) said.pieces.clear();
-    append_all(said.pieces, later.pieces);
+void add_later_cycle(JournalContents& contents, JournalContents cycle, bool is_last) {
+  // This leaves in the cycle only the logs that an earlier one spoke of.
+  contents.logs.merge(cycle.logs);
+  for (const auto& [name, later] : cycle.logs) {
+    JournaledLog& journaled = contents.logs[name];
+    if (later.mark) journaled.mark = later.mark;
+    journaled.is_dropped |= later.is_dropped;
+    if (later.is_cut) journaled.chunks.clear();
+    append_all(journaled.chunks, later.chunks);
   }
-  // A lap begins only after the last commit of the one before.
-  append_all(is_last ? contents.torn : contents.damage, lap.torn);
-  append_all(contents.damage, lap.damage);
-  contents.frames += lap.frames;
+  // A cycle begins only after the last commit of the one before.
+  append_all(is_last ? contents.torn : contents.damage, cycle.torn);
+  append_all(contents.damage, cycle.damage);
+  contents.frames += cycle.frames;
 }
 
-Result<JournalContents> read_journals(io::Folder& folder, const Survey::Journals& journals) {
+Result<JournalContents> read_journals(io::Folder& folder, const FolderScan::Journals& journals) {
   JournalContents contents;
-  // From the second lap on both files exist, and the one that is gone may have been the later.
+  // From the second cycle on both files exist, and the one that is gone may have been the later.
   for (const auto& [file, head] : journals) {
     const FileHead& other =
         (&head == &journals.front().second ? journals.back() : journals.front()).second;
-    if (head.soundness == Soundness::sound && head.preamble.lap > 1 &&
+    if (head.integrity == Integrity::intact && head.preamble.cycle > 1 &&
         (&other == &head || other.size < sizeof(Preamble))) {
       contents.damage.push_back({JournalFile{file.run, file.shard, file.side ^ 1}.text(), 0,
                                  "the file is missing or empty"});
     }
   }
-  std::vector<Lap> laps;
+  std::vector<JournalCycle> cycles;
   for (const auto& [file, head] : journals) {
-    Lap& lap = laps.emplace_back(file, static_cast<std::uint32_t>(laps.size()));
-    if (Result<> read = lap.read(folder, head); !read) return read.error();
-    if (lap.has_checkpoint) break;
+    JournalCycle& cycle = cycles.emplace_back(file, static_cast<std::uint32_t>(cycles.size()));
+    if (Result<> read = cycle.read(folder, head); !read) return read.error();
+    if (cycle.has_checkpoint) break;
   }
-  for (auto lap = laps.rbegin(); lap != laps.rend(); ++lap) {
-    const bool is_last = std::next(lap) == laps.rend() || laps.front().contents.frames == 0;
-    add_later_lap(contents, std::move(lap->contents), is_last);
+  for (auto cycle = cycles.rbegin(); cycle != cycles.rend(); ++cycle) {
+    const bool is_last = std::next(cycle) == cycles.rend() || cycles.front().contents.frames == 0;
+    add_later_cycle(contents, std::move(cycle->contents), is_last);
   }
   return contents;
 }
 
-std::uint64_t shards_of(const std::map<std::uint32_t, Survey::Journals>& run) {
+std::uint64_t shards_of(const std::map<std::uint32_t, FolderScan::Journals>& run) {
   constexpr std::uint64_t kMostShards = 1024;
   std::uint64_t shards = 0;
   for (const auto& [shard, journals] : run) {
     for (const auto& [file, head] : journals) {
-      if (head.soundness == Soundness::sound) shards = std::max(shards, head.preamble.first_offset);
+      if (head.integrity == Integrity::intact)
+        shards = std::max(shards, head.preamble.first_offset);
     }
   }
   return std::min(shards, kMostShards);
 }
 
-void apply_start_files(const Survey& survey, JournalContents& journal) {
-  for (const auto& [name, positions] : survey.starts) {
-    const auto said = journal.logs.find(name);
-    const auto files = survey.logs.find(name);
-    if (said == journal.logs.end() || files == survey.logs.end()) continue;
-    std::optional<entry::Mark>& mark = said->second.mark;
+void apply_start_files(const FolderScan& scan, JournalContents& journal) {
+  for (const auto& [name, positions] : scan.starts) {
+    const auto journaled = journal.logs.find(name);
+    const auto files = scan.logs.find(name);
+    if (journaled == journal.logs.end() || files == scan.logs.end()) continue;
+    std::optional<entry::Mark>& mark = journaled->second.mark;
     const auto first = files->second.find(*positions.rbegin());
-    if (!mark || first == files->second.end() || first->second.soundness != Soundness::sound ||
+    if (!mark || first == files->second.end() || first->second.integrity != Integrity::intact ||
         first->first <= mark->start.position)
       continue;
     const Preamble& preamble = first->second.preamble;
@@ -188,48 +189,48 @@ Result<std::string> read_bytes(io::Folder& folder, const std::string& file, std:
   return bytes;
 }
 
-Result<Survey> take_survey(io::Folder& folder) {
+Result<FolderScan> scan_folder(io::Folder& folder) {
   Result<std::vector<io::Folder::Entry>> entries = folder.list();
   if (!entries) return entries.error();
-  Survey survey;
+  FolderScan scan;
   for (const auto& [file, size] : *entries) {
     const std::optional<SegmentFile> segment = SegmentFile::parse(file);
     const std::optional<JournalFile> journal = JournalFile::parse(file);
     if (file.ends_with(kStartSuffix)) {
       if (const auto start = SegmentFile::parse(file.substr(0, file.size() - kStartSuffix.size())))
-        survey.starts[start->log].insert(start->position);
+        scan.starts[start->log].insert(start->position);
     }
     if (!file.ends_with(".log")) continue;
     Result<std::string> bytes = read_bytes(folder, file, 0, sizeof(Preamble));
     if (!bytes) return bytes.error();
     FileHead head{size};
-    head.soundness = read_preamble(*bytes, head.preamble);
-    if (head.soundness == Soundness::newer_format) {
+    head.integrity = read_preamble(*bytes, head.preamble);
+    if (head.integrity == Integrity::newer_format) {
       return Error{fmt::format(
           "{} has format version {}, and this program reads up to {}: use a newer Switchyard",
           folder.path_of(file), head.preamble.version, kFormatVersion)};
     }
-    if (segment) survey.logs[segment->log][segment->position] = head;
+    if (segment) scan.logs[segment->log][segment->position] = head;
     if (!journal) continue;
-    Survey::Journals& journals = survey.runs[journal->run][journal->shard];
+    FolderScan::Journals& journals = scan.runs[journal->run][journal->shard];
     journals.emplace_back(*journal, head);
-    // One whose lap is unknown may be the last.
+    // One whose cycle is unknown may be the last.
     std::sort(journals.begin(), journals.end(), [](const auto& one, const auto& other) {
       const auto rank = [](const FileHead& each) {
-        return each.soundness == Soundness::sound ? each.preamble.lap : UINT32_MAX;
+        return each.integrity == Integrity::intact ? each.preamble.cycle : UINT32_MAX;
       };
       return rank(one.second) > rank(other.second);
     });
   }
-  return survey;
+  return scan;
 }
 
-Result<> read_last_run(io::Folder& folder, const Survey& survey,
+Result<> read_last_run(io::Folder& folder, const FolderScan& scan,
                        const std::function<void(JournalContents)>& visit) {
   // The first shard's journal is written last, so a run without it never began. But if no run has,
   // one that knows of logs has lost that journal.
   for (const bool has_any_begun : {true, false}) {
-    for (auto run = survey.runs.end(); run != survey.runs.begin();) {
+    for (auto run = scan.runs.end(); run != scan.runs.begin();) {
       --run;
       bool is_chosen = false;
       std::set<std::uint32_t> whole;
@@ -237,10 +238,10 @@ Result<> read_last_run(io::Folder& folder, const Survey& survey,
         if (has_any_begun && !is_chosen && shard != 0) break;
         Result<JournalContents> journal = read_journals(folder, journals);
         if (!journal) return journal.error();
-        apply_start_files(survey, *journal);
+        apply_start_files(scan, *journal);
         if (journal->frames != 0) whole.insert(shard);
         is_chosen |= has_any_begun ? journal->frames != 0 : !journal->logs.empty();
-        // Nothing is changed on the word of a run that will be refused.
+        // The missing journal comes first, so that recovery fails before it changes a file.
         if (is_chosen && whole.insert(0).second) visit(missing_journal(run->first, 0));
         if (is_chosen && journal->frames != 0) visit(std::move(*journal));
       }

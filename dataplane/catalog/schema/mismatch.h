@@ -7,14 +7,14 @@
 namespace switchyard::catalog::schemas {
 
 // A value, or the name of a field, which `propertyNames` checks as a string.
-struct Subject {
+struct Instance {
   Bytes text() const { return is_name ? value.key() : value.text(); }
 
   JsonValue value;
   bool is_name = false;
 };
 
-struct Failure {
+struct Mismatch {
   enum class Kind : std::uint8_t {
     type,
     unlisted,
@@ -33,7 +33,7 @@ struct Failure {
   };
 
   Kind kind = Kind::type;
-  Subject subject;
+  Instance instance;
   const Rule* rule = nullptr;
   std::size_t number = 0;  // What was counted, or which of the rule's bounds.
 };
@@ -41,7 +41,7 @@ struct Failure {
 inline constexpr std::size_t kLongestPath = 80;  // In a reason string.
 
 // `path` is room to work in, which grows only a little beyond kLongestPath.
-void explain(const Failure& failure, JsonValue root, std::string& path, ReasonString& reason);
+void explain(const Mismatch& mismatch, JsonValue root, std::string& path, ReasonString& reason);
 // What follows "the payload" or "the schema".
 void explain(json::Fault fault, Bytes text, std::size_t offset, ReasonString& reason);
 

@@ -9,15 +9,15 @@
 
 namespace switchyard::layers {
 
-struct Pacing {
+struct HandshakeLimits {
   Duration budget = std::chrono::microseconds(500);  // A turn starts no step after this long.
-  std::size_t most_newcomers = 4096;
+  std::size_t most_new = 4096;
   std::size_t most_bytes = 16 * kMiB;
 };
 
-// Handshakes that have begun take turns with newcomers, so that under a flood those that have cost
+// Handshakes that have begun take turns with new ones, so that under a flood those that have cost
 // a signature still finish.
-class HandshakeLine {
+class HandshakeQueue {
  public:
   struct Entry {
     io::SocketId socket;
@@ -25,32 +25,32 @@ class HandshakeLine {
     std::string bytes;
   };
 
-  explicit HandshakeLine(const Pacing& pacing) : pacing_(pacing) {}
+  explicit HandshakeQueue(const HandshakeLimits& limits) : limits_(limits) {}
 
-  bool empty() const { return newcomers_.empty() && begun_.empty(); }
+  bool empty() const { return new_.empty() && begun_.empty(); }
 
-  // Returns the ticket, or 0 when the line is full.
+  // Returns the ticket, or 0 when the queue is full.
   std::uint64_t join(io::SocketId socket, Bytes bytes, bool has_begun) {
-    if (bytes_ + bytes.size() > pacing_.most_bytes ||
-        (!has_begun && newcomers_.size() >= pacing_.most_newcomers))
+    if (bytes_ + bytes.size() > limits_.most_bytes ||
+        (!has_begun && new_.size() >= limits_.most_new))
       return 0;
     bytes_ += bytes.size();
-    (has_begun ? begun_ : newcomers_).push_back({socket, ++tickets_, std::string(bytes)});
+    (has_begun ? begun_ : new_).push_back({socket, ++tickets_, std::string(bytes)});
     return tickets_;
   }
 
   Entry take() {
-    took_begun_ = !begun_.empty() && (newcomers_.empty() || !took_begun_);
-    std::deque<Entry>& line = took_begun_ ? begun_ : newcomers_;
-    Entry entry = std::move(line.front());
-    line.pop_front();
+    took_begun_ = !begun_.empty() && (new_.empty() || !took_begun_);
+    std::deque<Entry>& queue = took_begun_ ? begun_ : new_;
+    Entry entry = std::move(queue.front());
+    queue.pop_front();
     bytes_ -= entry.bytes.size();
     return entry;
   }
 
  private:
-  const Pacing pacing_;
-  std::deque<Entry> newcomers_;
+  const HandshakeLimits limits_;
+  std::deque<Entry> new_;
   std::deque<Entry> begun_;
   std::size_t bytes_ = 0;
   std::uint64_t tickets_ = 0;

@@ -11,12 +11,12 @@
 
 namespace switchyard::layers {
 
-class Outflow {
+class SendBatcher {
  public:
   // Of the shard's bytes, wrapped at a time. It bounds what a slow reader's channel holds.
   static constexpr std::size_t kChunkBytes = 64 * kKiB;
 
-  Outflow(io::Transport& below, framing::Workspace& space) : below_(below), space_(space) {}
+  SendBatcher(io::Transport& below, framing::Workspace& space) : below_(below), space_(space) {}
 
   // `send` has its result once `finish` has returned.
   void add(Channel& channel, io::Send& send);

@@ -1,4 +1,4 @@
-#include "dataplane/catalog/schema/failure.h"
+#include "dataplane/catalog/schema/mismatch.h"
 
 #include <bitset>
 
@@ -10,7 +10,7 @@ namespace {
 Bytes missing_field(const Rule& rule, JsonValue object) {
   std::bitset<kMostFields> is_there;
   for (const JsonValue child : object) {
-    if (const Field* field = rule.find_field(child.key()))
+    if (const NamedField* field = rule.find_field(child.key()))
       is_there[field - rule.fields.data()] = true;
   }
   std::size_t at = 0;
@@ -41,29 +41,29 @@ void write_bound(const Bound& bound, ReasonString& reason) {
   write_value(bound.source, reason << kPhrases[static_cast<std::size_t>(bound.kind)]);
 }
 
-ReasonString& write_count(Range range, std::size_t count, Bytes noun, ReasonString& reason) {
+ReasonString& write_count(CountRange range, std::size_t count, Bytes noun, ReasonString& reason) {
   const std::size_t limit = count < range.least ? range.least : range.most;
   return reason << (count < range.least ? "has fewer than " : "has more than ") << limit << " "
                 << noun << (limit == 1 ? "" : "s");
 }
 
 // What follows "which", or the name of an object or an array.
-void write_fault(const Failure& failure, ReasonString& reason) {
-  using Kind = Failure::Kind;
-  const Rule* const rule = failure.rule;
-  switch (failure.kind) {
+void write_fault(const Mismatch& mismatch, ReasonString& reason) {
+  using Kind = Mismatch::Kind;
+  const Rule* const rule = mismatch.rule;
+  switch (mismatch.kind) {
     case Kind::type: write_types(rule->types, reason << "is not "); break;
     case Kind::unlisted: write_list(*rule, reason << "is not "); break;
-    case Kind::bound: write_bound(rule->bounds[failure.number], reason); break;
-    case Kind::length: write_count(rule->length, failure.number, "character", reason); break;
+    case Kind::bound: write_bound(rule->bounds[mismatch.number], reason); break;
+    case Kind::length: write_count(rule->length, mismatch.number, "character", reason); break;
     case Kind::pattern: reason << "is not of the pattern " << rule->pattern->text; break;
     case Kind::missing_field: reason << "is missing"; break;
-    case Kind::field_count: write_count(rule->field_count, failure.number, "field", reason); break;
+    case Kind::field_count: write_count(rule->field_count, mismatch.number, "field", reason); break;
     case Kind::repeated_field: reason << "is there twice"; break;
-    case Kind::item_count: write_count(rule->item_count, failure.number, "item", reason); break;
+    case Kind::item_count: write_count(rule->item_count, mismatch.number, "item", reason); break;
     case Kind::repeated_item: reason << "repeats an earlier item"; break;
     case Kind::contained:
-      write_count(rule->contained, failure.number, "item", reason) << " that \"contains\" allows";
+      write_count(rule->contained, mismatch.number, "item", reason) << " that \"contains\" allows";
       break;
     case Kind::no_alternative: reason << "fits none of the alternatives"; break;
     case Kind::two_alternatives: reason << "fits more than one alternative of \"oneOf\""; break;
@@ -99,25 +99,25 @@ void write_value(JsonValue value, ReasonString& reason) {
   }
 }
 
-void explain(const Failure& failure, JsonValue root, std::string& path, ReasonString& reason) {
-  using Kind = Failure::Kind;
-  const JsonValue value = failure.subject.value;
+void explain(const Mismatch& mismatch, JsonValue root, std::string& path, ReasonString& reason) {
+  using Kind = Mismatch::Kind;
+  const JsonValue value = mismatch.instance.value;
   path.clear();
   json::append_path(path, root, value, kLongestPath);
-  if (failure.kind == Kind::missing_field)
-    json::append_key(path, missing_field(*failure.rule, value), kLongestPath);
-  if (failure.subject.is_name) reason << "the name of ";
+  if (mismatch.kind == Kind::missing_field)
+    json::append_key(path, missing_field(*mismatch.rule, value), kLongestPath);
+  if (mismatch.instance.is_name) reason << "the name of ";
   reason << (path.empty() ? "the payload" : "field ") << path
          << (path.size() < kLongestPath ? " " : "... ");
 
-  const bool shows_value = failure.kind == Kind::type
-                               ? failure.rule->types != 0
-                               : value.is_scalar() && failure.kind != Kind::repeated_field;
-  if (shows_value && !failure.subject.is_name) {
+  const bool shows_value = mismatch.kind == Kind::type
+                               ? mismatch.rule->types != 0
+                               : value.is_scalar() && mismatch.kind != Kind::repeated_field;
+  if (shows_value && !mismatch.instance.is_name) {
     write_value(value, reason << "is ");
     reason << ", which ";
   }
-  write_fault(failure, reason);
+  write_fault(mismatch, reason);
 }
 
 void explain(json::Fault fault, Bytes text, std::size_t offset, ReasonString& reason) {

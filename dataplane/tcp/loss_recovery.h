@@ -8,7 +8,7 @@
 namespace switchyard::tcp {
 
 // Throughout, `flight` is what has been sent and not acknowledged, and `most` is a segment's room.
-class Recovery {
+class LossRecovery {
  public:
   enum class Mode : std::uint8_t {
     disorder,  // Too few duplicate acknowledgements to call anything lost.
@@ -16,7 +16,7 @@ class Recovery {
     timeout,   // The window grows again while all that was in flight is sent anew.
   };
 
-  Recovery(Range flight, bool selective)
+  LossRecovery(Range flight, bool selective)
       : selective_(selective), lost_end_(flight.begin), resent_end_(flight.begin) {}
 
   Mode mode() const { return mode_; }
