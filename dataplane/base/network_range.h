@@ -17,6 +17,7 @@ class NetworkRange {
 
   // `peer` is an address, with or without its port: 192.0.2.1:1883, [2001:db8::1]:1883. False for
   // anything else.
+  bool contains(std::string_view peer) const { return any_contains({this, 1}, peer); }
   static bool any_contains(std::span<const NetworkRange> ranges, std::string_view peer);
 
  private:
