@@ -68,7 +68,7 @@ class TlsNetwork final : public Network, private Receiver {
     Connection& connection = connections_[number];
     clear_.clear();
     clear_.append(connection.unused);
-    const framing::Fault fault = connection.tls.receive(bytes, clear_, wire_);
+    const framing::LayerFault fault = connection.tls.receive(bytes, clear_, wire_);
     flush(number);
     connection.has_failed = static_cast<bool>(fault);
     if (fault) return Error{fmt::format("TLS failed: {}", fault.detail)};
@@ -87,8 +87,8 @@ class TlsNetwork final : public Network, private Receiver {
   const bool awaits_line_;
   Receiver* above_ = nullptr;
   std::deque<Connection> connections_;
-  framing::Scratch clear_;
-  framing::Scratch wire_;
+  framing::ScratchBuffer clear_;
+  framing::ScratchBuffer wire_;
 };
 
 }  // namespace

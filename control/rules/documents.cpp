@@ -11,7 +11,7 @@ namespace switchyard {
 namespace {
 
 using Texts = std::vector<std::string>;
-using TopicRules = access::TopicRules<std::string>;
+using TopicRules = access::TopicRules;
 
 constexpr std::uint32_t kDocumentVersion = 1;
 constexpr std::size_t kLongestName = 128;

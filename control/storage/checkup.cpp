@@ -41,7 +41,7 @@ void read_definitions(const fs::path& path, Checkup& checkup) {
 
 void check_log_is_known(const fs::path& folder, const log::Inspection& inspection,
                         Checkup& checkup) {
-  for (const log::Salvage& each : inspection.logs) {
+  for (const log::RepairPlan& each : inspection.logs) {
     const log::Name& name = each.extent.name;
     const bool is_of_a_stream = name.kind == log::Kind::partition || name.kind == log::Kind::dead;
     if (is_of_a_stream && name.id > checkup.last_id.value_or(name.id)) {

@@ -132,7 +132,7 @@ Manifest back_up_stopped(const std::filesystem::path& data, const std::filesyste
   std::vector<Manifest::File> files;
   if (std::filesystem::exists(data / DataFolder::kLog)) {
     const auto log = must(disk::open_folder(data / DataFolder::kLog));
-    must(log::take_survey(*log));  // It refuses a newer format, whose files may have other names.
+    must(log::scan_folder(*log));  // It refuses a newer format, whose files may have other names.
     for (const auto& [name, size] : must(log->list())) {
       if (log::SegmentFile::parse(name) || log::JournalFile::parse(name))
         files.push_back({in_log(name), size});

@@ -75,7 +75,7 @@ std::string verdict_of(const Checkup& checkup) {
 }  // namespace
 
 std::string as_text(const Checkup& checkup, const log::Finding& finding) {
-  const log::Fault& fault = finding.fault;
+  const log::FileFault& fault = finding.fault;
   const std::string place = fmt::format("{}, offset {}", fault.file, fault.offset);
   if (finding.kind == Kind::torn_tail)
     return fmt::format("torn tail: {}: harmless; the next start cuts it off", place);

@@ -91,7 +91,7 @@ std::string LogCut::journal() const {
   std::vector<log::Extent> all;
   for (const std::vector<log::Extent>& logs : logs_)
     all.insert(all.end(), logs.begin(), logs.end());
-  return log::first_lap(all);
+  return log::first_cycle(all);
 }
 
 }  // namespace switchyard

@@ -195,7 +195,7 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
     broker->listeners_[index].description = describe(listeners[index]);
   if (settings.affiliation ||
       !std::all_of(listeners.begin(), listeners.end(), std::mem_fn(&ListenerSettings::is_plain)))
-    broker->layers_ = std::make_unique<layers::Commons>(std::move(*loaded), shards);
+    broker->layers_ = std::make_unique<layers::SharedLayers>(std::move(*loaded), shards);
   if (Result<> recovered = broker->recover(settings); !recovered) return recovered.error();
   Result<> started = broker->start_shards(
       settings, settings.backend == Backend::epoll ? Backend::epoll : Backend::uring);
@@ -291,8 +291,8 @@ Result<> Broker::reload(const BrokerSettings& settings) {
 
 std::vector<std::pair<std::string_view, std::uint64_t>> Broker::layer_refusals() const {
   std::vector<std::pair<std::string_view, std::uint64_t>> counts;
-  for (int index = 0; index < static_cast<int>(framing::Refusal::count); ++index) {
-    const auto refusal = static_cast<framing::Refusal>(index);
+  for (int index = 0; index < static_cast<int>(framing::RejectReason::count); ++index) {
+    const auto refusal = static_cast<framing::RejectReason>(index);
     counts.emplace_back(name_of(refusal), layers_ ? layers_->total(refusal) : 0);
   }
   return counts;

@@ -113,8 +113,8 @@ class Broker {
   CheckFeed check_feed_{fabric_};
   Controls controls_{fabric_};
   std::vector<io::ListeningSocket> sockets_;
-  std::vector<Listener> listeners_;          // The kernel's, then DPDK's.
-  std::unique_ptr<layers::Commons> layers_;  // Null when nothing needs TLS or another layer.
+  std::vector<Listener> listeners_;               // The kernel's, then DPDK's.
+  std::unique_ptr<layers::SharedLayers> layers_;  // Null when nothing needs TLS or another layer.
   std::unique_ptr<Bypass> bypass_;
   Backend backend_ = Backend::uring;
   std::string fallback_reason_;

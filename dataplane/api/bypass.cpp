@@ -27,13 +27,13 @@ Result<Descriptor> claim_address(const io::Endpoint& listener) {
   return claim;
 }
 
-Result<std::vector<tcp::Listener>> assign_ports(std::span<io::Endpoint> listeners,
-                                                std::size_t first_number) {
+Result<std::vector<tcp::ListeningPort>> assign_ports(std::span<io::Endpoint> listeners,
+                                                     std::size_t first_number) {
   const auto uses = [&](std::uint16_t port) {
     return std::count_if(listeners.begin(), listeners.end(),
                          [&](const io::Endpoint& each) { return each.port == port; });
   };
-  std::vector<tcp::Listener> assigned;
+  std::vector<tcp::ListeningPort> assigned;
   std::uint16_t next_port = kFirstDynamicPort;
   for (io::Endpoint& listener : listeners) {
     while (uses(next_port) != 0) ++next_port;
@@ -56,7 +56,7 @@ Result<std::unique_ptr<Bypass>> Bypass::open(const BypassSettings& settings,
     return Error{fmt::format("no listener is on DPDK's address: add --listen {}:1883",
                              settings.attachment.subnet.address.text())};
   }
-  Result<std::vector<tcp::Listener>> assigned = assign_ports(listeners, first_number);
+  Result<std::vector<tcp::ListeningPort>> assigned = assign_ports(listeners, first_number);
   if (!assigned) return assigned.error();
   tcp::Settings shared{settings.attachment, std::move(*assigned)};
   shared.memory_bytes = std::max(kLeastMemoryBytes, memory_bytes / doorbells.size());

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "dataplane/api/settings.h"
-#include "dataplane/layers/commons.h"
+#include "dataplane/layers/shared_layers.h"
 
 namespace switchyard {
 

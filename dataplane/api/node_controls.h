@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dataplane/api/node_line.h"
-#include "dataplane/layers/commons.h"
+#include "dataplane/layers/shared_layers.h"
 #include "dataplane/node/commons.h"
 #include "dataplane/runtime/fabric.h"
 
@@ -14,7 +14,7 @@ class NodeControls {
   // Stands for a partition that this node does not lead.
   static constexpr std::uint64_t kElsewhere = UINT64_MAX;
 
-  NodeControls(Fabric& fabric, layers::Commons& layers) : fabric_(fabric), layers_(layers) {}
+  NodeControls(Fabric& fabric, layers::SharedLayers& layers) : fabric_(fabric), layers_(layers) {}
 
   Result<> install(const std::shared_ptr<const cluster::Chart>& chart);
   bool takes_trunks() const { return fabric_.takes_trunks(); }
@@ -32,7 +32,7 @@ class NodeControls {
 
  private:
   Fabric& fabric_;
-  layers::Commons& layers_;
+  layers::SharedLayers& layers_;
 };
 
 }  // namespace switchyard

@@ -17,7 +17,7 @@ Result<NodeLine> NodeLine::dial(const io::Endpoint& endpoint, const Context& con
   Result<Descriptor> socket = io::connect_to(endpoint, std::chrono::seconds(1));
   if (!socket) return socket.error();
   NodeLine line(std::move(*socket), context, patience);
-  if (const framing::Fault fault = line.channel_->pipeline.begin(line.space_))
+  if (const framing::LayerFault fault = line.channel_->pipeline.begin(line.space_))
     return Error{fault.detail};
   if (Result<> shaken = line.shake_hands(); !shaken) return shaken.error();
   return line;
@@ -68,7 +68,7 @@ Result<> NodeLine::take_record() {
                 (static_cast<std::uint8_t>(record[3]) << 8 | static_cast<std::uint8_t>(record[4])));
   if (Result<> read = read_exactly(record.data() + kHeader, record.size() - kHeader); !read)
     return read;
-  const framing::Fault fault = channel_->pipeline.receive(record, space_);
+  const framing::LayerFault fault = channel_->pipeline.receive(record, space_);
   Result<> sent = flush();
   if (fault) return Error{std::string(kUnproven) + fault.detail};
   if (channel_->pipeline.peer_has_left()) return Error{"it has closed the connection"};
@@ -90,7 +90,7 @@ Result<> NodeLine::flush() {
 Result<> NodeLine::send(Bytes message) {
   const auto size = static_cast<std::uint32_t>(message.size());
   const Bytes pieces[] = {bytes_of(size), message};
-  if (const framing::Fault fault = channel_->pipeline.send(pieces, space_))
+  if (const framing::LayerFault fault = channel_->pipeline.send(pieces, space_))
     return Error{fault.detail};
   return flush();
 }

@@ -22,7 +22,7 @@ class ContentCheck {
   // even if every journal is lost.
   std::uint32_t last_run(const log::Inspection& inspection) {
     forget_state();
-    for (const log::Salvage& each : inspection.logs) {
+    for (const log::RepairPlan& each : inspection.logs) {
       const log::Name& name = each.extent.name;
       if (name.kind == log::Kind::backlog) note_serial(name.id);
       if (name.kind == log::Kind::quarantine) note_serial(name.id);

@@ -119,12 +119,12 @@ Result<Estate> open_estate(io::Folder& folder, const Placement& placement) {
   }
   deal_payload_logs(*recovered, estate.shares, homes);
   // The first shard gets the logs that nobody has a use for, and drops them in one commit.
-  Result<std::vector<log::Inheritance>> heirs =
+  Result<std::vector<log::StartupState>> heirs =
       log::begin_run(folder, std::move(*recovered), placement.shards, [&](const log::Name& name) {
         return belongs_to_a_stream(name) ? *placement.shard_of(name) : homes[name];
       });
   if (!heirs) return heirs.error();
-  if (heirs->front().unfinished_start && estate.if_disk_is_full) return *estate.if_disk_is_full;
+  if (heirs->front().pending_recovery && estate.if_disk_is_full) return *estate.if_disk_is_full;
   for (std::size_t shard = 0; shard < placement.shards; ++shard)
     estate.shares[shard].storage = std::move((*heirs)[shard]);
   return estate;

@@ -25,7 +25,7 @@ inline log::Name payload_log_name(Serial serial) { return {serial, 1, log::Kind:
 
 // All that one shard starts with.
 struct Share {
-  log::Inheritance storage;
+  log::StartupState storage;
   State state;
   log::Name state_log;
   bool is_new_generation = false;

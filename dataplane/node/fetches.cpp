@@ -62,7 +62,8 @@ const char* Fetches::receive(NodeId node, const frame::Fetched& fetched, Bytes t
   frames_.clear();
   while (!tail.empty()) {
     log::Frame& each = frames_.emplace_back();
-    if (log::read_frame(tail, fetched.next.position - tail.size(), each) != log::Soundness::sound ||
+    if (log::read_frame(tail, fetched.next.position - tail.size(), each) !=
+            log::Integrity::intact ||
         (node != agent_.self && check_messages(unit_of(asked).log().kind, each) != nullptr))
       return "it sent a log's frame that is damaged";
     tail.remove_prefix(each.size());

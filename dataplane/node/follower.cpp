@@ -55,7 +55,7 @@ bool Follower::append(std::uint64_t position, Bytes bytes) {
     std::size_t size = sizeof(log::Preamble);
     if (bytes.size() < size || !bytes.starts_with(log::Preamble::kMagic)) {
       log::Frame each;
-      if (log::read_frame(bytes, position, each) != log::Soundness::sound ||
+      if (log::read_frame(bytes, position, each) != log::Integrity::intact ||
           !commits.storage.copy(replica_.log, each))
         return false;
       commits.storage.request_commit();

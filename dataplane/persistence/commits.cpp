@@ -9,7 +9,7 @@ namespace {
 log::Tuning tuning_for(const Runtime& runtime) {
   log::Tuning tuning = runtime.fabric.settings.storage;
   const std::size_t share = std::max(runtime.pool.budget() / 32, 16 * kKiB);
-  tuning.lap_bytes = std::min(tuning.lap_bytes, share);
+  tuning.cycle_bytes = std::min(tuning.cycle_bytes, share);
   tuning.flush_bytes = std::min(tuning.flush_bytes, share);
   tuning.prepare_bytes = std::min(tuning.prepare_bytes, share);
   tuning.congestion_bytes = std::min(tuning.congestion_bytes, share);
@@ -18,9 +18,8 @@ log::Tuning tuning_for(const Runtime& runtime) {
 
 }  // namespace
 
-Commits::Commits(Runtime& runtime, io::Disk& disk, log::Inheritance inheritance,
-                 log::FrameCheck check)
-    : storage(disk, runtime.pool, tuning_for(runtime), std::move(inheritance), check),
+Commits::Commits(Runtime& runtime, io::Disk& disk, log::StartupState startup, log::FrameCheck check)
+    : storage(disk, runtime.pool, tuning_for(runtime), std::move(startup), check),
       runtime_(runtime), waits_(runtime.fabric.settings.fsync == Fsync::always),
       results_(runtime.pool), completions_(runtime.pool) {
   storage.set_time(runtime.wall_of(runtime.now));

@@ -23,7 +23,7 @@ class Commits {
   // Learns which logs a commit has made longer. It is also called after other news from the disk.
   using Observer = std::function<void(std::span<const log::Name> grown)>;
 
-  Commits(Runtime& runtime, io::Disk& disk, log::Inheritance inheritance, log::FrameCheck check);
+  Commits(Runtime& runtime, io::Disk& disk, log::StartupState startup, log::FrameCheck check);
 
   void add_observer(Observer observer) { observers_.push_back(std::move(observer)); }
 

@@ -21,7 +21,7 @@ bool is_short_of_memory(const Pool& pool, const log::Log& log) {
 
 // So each byte is written again at most once, on average.
 void Snapshots::expect(std::uint64_t live_bytes) {
-  due_bytes_ = 2 * live_bytes + runtime_.fabric.settings.storage.lap_bytes / 2;
+  due_bytes_ = 2 * live_bytes + runtime_.fabric.settings.storage.cycle_bytes / 2;
 }
 
 void Snapshots::begin() {

@@ -10,7 +10,7 @@ StateLog::StateLog(Runtime& runtime, log::Storage& storage, const log::Name& nam
                    std::uint32_t run)
     : runtime_(runtime), storage_(storage), log_(storage_.open(name)),
       last_serial_(durable::first_serial(run, runtime.index)) {
-  log_.segment_bytes = runtime.fabric.settings.storage.lap_bytes / 4;
+  log_.segment_bytes = runtime.fabric.settings.storage.cycle_bytes / 4;
 }
 
 std::int64_t StateLog::stored_time(Instant instant) const {

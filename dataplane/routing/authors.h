@@ -36,7 +36,7 @@ class Authors {
   bool has_other_rights(const Author& author, const access::AclSnapshot& earlier) const;
 
  private:
-  using Question = access::AclContext::Ruling (access::AclContext::*)(Bytes) const;
+  using Question = access::AclContext::Decision (access::AclContext::*)(Bytes) const;
 
   bool may(const Author& author, Question question, Bytes topic);
 

@@ -12,11 +12,11 @@ namespace {
 std::string outcome_of(const Layers& layers, Bytes bytes, std::size_t piece_bytes) {
   Pipeline pipeline(layers);
   Workspace space;
-  Fault fault;
+  LayerFault fault;
   for (; !bytes.empty() && !fault; bytes.remove_prefix(std::min(piece_bytes, bytes.size())))
     fault = pipeline.receive(bytes.substr(0, piece_bytes), space);
   pipeline.answer_ping(space);
-  pipeline.say_goodbye(space);
+  pipeline.send_close(space);
   return std::string(space.stream.bytes()).append(space.wire.bytes()) + pipeline.client() +
          (fault ? fault.detail : "");
 }

@@ -33,7 +33,7 @@ std::string content_for(log::Kind kind, FuzzedDataProvider& input) {
 Files fill(FuzzedDataProvider& input) {
   SampleFolder folder;
   std::deque<SampleShard> shards;
-  for (log::Inheritance& each : begin_sample_run(folder.drive, input.ConsumeIntegralInRange(1, 2)))
+  for (log::StartupState& each : begin_sample_run(folder.drive, input.ConsumeIntegralInRange(1, 2)))
     shards.emplace_back(folder.drive, std::move(each));
   std::uint64_t backlog = 1;
   for (int steps = input.ConsumeIntegralInRange(0, 80); steps > 0; --steps) {
@@ -58,7 +58,7 @@ Files fill(FuzzedDataProvider& input) {
 void reseal(const std::string& name, std::string& bytes) {
   if (bytes.size() < sizeof(log::Preamble)) return;
   const auto old = load<log::Preamble>(bytes.data());
-  put(bytes.data(), bytes_of(log::make_preamble(old.lap, old.first_offset, old.time_before)));
+  put(bytes.data(), bytes_of(log::make_preamble(old.cycle, old.first_offset, old.time_before)));
   const std::uint64_t base = log::SegmentFile::parse(name).value_or(log::SegmentFile()).position;
   for (std::size_t at = sizeof old; bytes.size() - at >= sizeof(log::FrameHeader);) {
     const std::size_t size = sizeof(log::FrameHeader) + load<log::FrameHeader>(&bytes[at]).size;
@@ -95,12 +95,12 @@ void spoil(Files& files, FuzzedDataProvider& input) {
 
 // A log may rightly be gigabytes long, which would only make this slow.
 bool claims_much(Drive& drive) {
-  Result<log::Survey> survey = log::take_survey(drive);
+  Result<log::FolderScan> survey = log::scan_folder(drive);
   bool claims = false;
   const auto look = [&](const log::JournalContents& journal) {
     for (const auto& [name, said] : journal.logs) {
       claims |= said.mark && said.mark->synced.position > kLongestLog;
-      for (const auto& piece : said.pieces) claims |= piece.where.position > kLongestLog;
+      for (const auto& piece : said.chunks) claims |= piece.where.position > kLongestLog;
     }
   };
   return survey && log::read_last_run(drive, *survey, look) && claims;
@@ -110,7 +110,7 @@ void check_it_starts(const Files& files, const log::Inspection& inspection) {
   SampleFolder folder(files);
   Result<log::Recovered> recovered = log::recover(folder.drive);
   SWITCHYARD_ASSERT(recovered && recovered->logs.size() == inspection.logs.size());
-  for (const log::Salvage& expected : inspection.logs) {
+  for (const log::RepairPlan& expected : inspection.logs) {
     const log::Extent& log = recovered->logs.at(expected.extent.name);
     SWITCHYARD_ASSERT(log.end.position == expected.extent.end.position &&
                       log.end.offset == expected.extent.end.offset);

@@ -47,7 +47,7 @@ TEST(Relations, AgreeWithTheTopicsThatEachFilterMatches) {
 }
 
 // So that each list gets a trie. What is added mostly starts with a level that is seldom met.
-void lengthen(access::TopicRules<std::string>& rules, Random& random) {
+void lengthen(access::TopicRules& rules, Random& random) {
   for (auto* list :
        {&rules.first.allow, &rules.first.deny, &rules.otherwise.allow, &rules.otherwise.deny}) {
     while (list->size() < 12) {

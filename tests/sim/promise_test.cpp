@@ -246,7 +246,7 @@ void small_quotas(ShardSettings& settings) {
   settings.limits.max_queue_bytes = 4 * kKiB << settings.seed % 3;
   settings.limits.max_backlog_bytes = 20'000 << settings.seed / 3 % 4;
   settings.limits.max_total_backlog_bytes = 100'000 << settings.seed / 12 % 4;
-  settings.storage = {.lap_bytes = 128 * kKiB, .prepare_bytes = 0};
+  settings.storage = {.cycle_bytes = 128 * kKiB, .prepare_bytes = 0};
 }
 
 TEST(Promise, WhatIsAcknowledgedIsDeliveredAndEveryGapIsTold) {

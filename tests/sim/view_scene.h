@@ -17,7 +17,9 @@ inline void four_mib_a_shard(ShardSettings& settings) {
   settings.limits.max_memory_bytes = 4 * kMiB * settings.shards;
 }
 
-inline void frequent_snapshots(ShardSettings& settings) { settings.storage.lap_bytes = 16 * kKiB; }
+inline void frequent_snapshots(ShardSettings& settings) {
+  settings.storage.cycle_bytes = 16 * kKiB;
+}
 
 // Those of a client's messages at QoS 1 that were not refused.
 inline std::vector<std::string> accepted(const Client& publisher,

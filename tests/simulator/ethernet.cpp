@@ -111,7 +111,7 @@ void Ethernet::carry(Side from, Bytes frame) {
 
   segment.offer.sack &= !weather.strips_sack;
   segment.has_timestamps &= !weather.strips_timestamps;
-  if (weather.strips_scaling) segment.offer.window_shift = tcp::Offer::kUnscaled;
+  if (weather.strips_scaling) segment.offer.window_shift = tcp::SynOptions::kUnscaled;
   char stripped[tcp::Device::kLargestFrame];
   propagate(to, {stripped, tcp::compose_segment(stripped, packet.addresses, segment)}, &packet);
 }

@@ -32,7 +32,7 @@ struct Peer {
                                 kServerAddress};
   tcp::Sequence initial{0xFFFF'FFC0};  // So that nearly every script wraps.
   tcp::Sequence host_initial;
-  tcp::Offer offer{.mss = 1000, .sack = true};
+  tcp::SynOptions offer{.mss = 1000, .sack = true};
   std::uint16_t window = UINT16_MAX;
   bool has_timestamps = false;
   std::uint32_t timestamp = 1000;

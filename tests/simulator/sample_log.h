@@ -40,14 +40,14 @@ class SampleFolder {
   Drive drive{random};
 };
 
-// One shard's storage, with sizes so small that a few appends make segments and laps.
+// One shard's storage, with sizes so small that a few appends make segments and journal cycles.
 class SampleShard {
  public:
-  SampleShard(Drive& drive, log::Inheritance inheritance)
+  SampleShard(Drive& drive, log::StartupState startup)
       : disk_(drive, random_),
         storage(disk_, pool_,
-                {.lap_bytes = 1500, .direct_bytes = 250, .flush_bytes = 300, .prepare_bytes = 0},
-                std::move(inheritance), check_messages) {}
+                {.cycle_bytes = 1500, .direct_bytes = 250, .flush_bytes = 300, .prepare_bytes = 0},
+                std::move(startup), check_messages) {}
 
   // One message or letter, or else a note.
   static std::string item(log::Kind kind, Bytes text) {
@@ -104,7 +104,7 @@ class SampleShard {
 };
 
 // Recovers the folder, and begins a run in which a log belongs to the shard `part % shards`.
-inline std::vector<log::Inheritance> begin_sample_run(io::Folder& folder, std::size_t shards) {
+inline std::vector<log::StartupState> begin_sample_run(io::Folder& folder, std::size_t shards) {
   return *log::begin_run(folder, *log::recover(folder), shards,
                          [&](const log::Name& name) { return name.part % shards; });
 }

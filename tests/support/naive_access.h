@@ -50,7 +50,7 @@ inline bool naive_rule(const std::string& rule, const std::string& topic, const 
   return wanted.size() == levels.size();
 }
 
-inline bool naive_permits(const access::TopicRules<std::string>& rules, const std::string& topic,
+inline bool naive_permits(const access::TopicRules& rules, const std::string& topic,
                           const Person& person) {
   const auto any = [&](const std::vector<std::string>& list, bool is_denial) {
     return std::any_of(list.begin(), list.end(), [&](const std::string& rule) {
@@ -86,7 +86,7 @@ inline std::string near_filter(Random& random) {
   return joined_levels(random, {"a", "*", "b", "+", "a*", "ab", "", "$a"}, true);
 }
 
-inline access::TopicRules<std::string> random_rules(Random& random) {
+inline access::TopicRules random_rules(Random& random) {
   const auto list = [&](std::size_t most) {
     std::vector<std::string> rules(random.below(most + 1));
     for (std::string& rule : rules) {
@@ -98,7 +98,7 @@ inline access::TopicRules<std::string> random_rules(Random& random) {
     }
     return rules;
   };
-  access::TopicRules<std::string> rules{{list(4), list(2)}};
+  access::TopicRules rules{{list(4), list(2)}};
   if (random.one_in(3)) rules.first.allow.emplace_back("#");
   if (random.one_in(3)) rules.otherwise = {list(3), list(2)};
   if (random.one_in(3)) rules.unless_client_id_has = "+#";

@@ -16,7 +16,7 @@ inline constexpr Bytes kUpgradeRequest =
 inline std::string masked_frame(Bytes payload, framing::Opcode opcode = framing::Opcode::binary,
                                 bool is_final = true) {
   constexpr Bytes kMask = "\x37\xfa\x21\x3d";
-  framing::Scratch header;
+  framing::ScratchBuffer header;
   framing::put_frame_header(header, opcode, payload.size());
   std::string frame(header.bytes());
   if (!is_final) frame[0] = static_cast<char>(frame[0] & 0x7F);

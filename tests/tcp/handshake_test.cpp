@@ -29,12 +29,12 @@ TEST(Handshake, AgreesOnlyToOptionsThatWereOffered) {
     for (int offered = 0; offered < 8; ++offered) {
       Script s(settings);
       const bool sack = (offered & 1) != 0, scales = (offered & 2) != 0;
-      s.peer->offer = {1000, scales ? std::uint8_t{7} : tcp::Offer::kUnscaled, sack};
+      s.peer->offer = {1000, scales ? std::uint8_t{7} : tcp::SynOptions::kUnscaled, sack};
       s.peer->has_timestamps = (offered & 4) != 0;
       s.send("S 0", "SA 0 ack 1");
       const tcp::Segment& answer = s.peer->last.segment;
       EXPECT_TRUE(answer.offer.mss == 1460 && answer.window == 65535 && answer.offer.sack == sack &&
-                  answer.offer.window_shift == (scales ? 5 : tcp::Offer::kUnscaled) &&
+                  answer.offer.window_shift == (scales ? 5 : tcp::SynOptions::kUnscaled) &&
                   answer.has_timestamps == s.peer->has_timestamps &&
                   answer.echo.value == (answer.has_timestamps ? 1000 : 0))
           << offered;

@@ -87,7 +87,7 @@ TEST(FullDisk, AdmitsPersistentClientsUntilSixteenMebibytesOfChangesWait) {
 TEST(FullDisk, IsRelievedByDeletingAStream) {
   simulate(
       [](ShardSettings& settings) {
-        settings.storage = {.lap_bytes = 16 * kKiB, .prepare_bytes = 8 * kKiB};
+        settings.storage = {.cycle_bytes = 16 * kKiB, .prepare_bytes = 8 * kKiB};
       },
       [](Scenario& scene) {
         const stream::StreamId id = put_stream(scene, stream_on({"big"}));

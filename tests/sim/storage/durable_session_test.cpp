@@ -240,7 +240,7 @@ TEST(Durability, TheStateLogStaysShortWhateverPassesThrough) {
   simulate(
       3,
       [](ShardSettings& settings) {
-        settings.storage = {.lap_bytes = 16 * kKiB, .prepare_bytes = 0};
+        settings.storage = {.cycle_bytes = 16 * kKiB, .prepare_bytes = 0};
       },
       [](Scenario& scene) {
         Client& reader = scene.subscribe(scene.connect_persistent(), {"t"}, 1);
@@ -261,7 +261,7 @@ TEST(Backlog, TakesNoMoreMemoryAsItGrowsAndLeavesNoFile) {
   simulate(
       3,
       [](ShardSettings& settings) {
-        settings.storage = {.lap_bytes = 256 * kKiB, .prepare_bytes = 0};
+        settings.storage = {.cycle_bytes = 256 * kKiB, .prepare_bytes = 0};
       },
       [](Scenario& scene) {
         scene.network().splits = false;

@@ -4,8 +4,8 @@
 namespace switchyard::testing {
 namespace {
 
-void with_short_laps(ShardSettings& settings) {
-  settings.storage = {.lap_bytes = 16 * kKiB, .flush_bytes = 8 * kKiB, .prepare_bytes = 8 * kKiB};
+void with_short_cycles(ShardSettings& settings) {
+  settings.storage = {.cycle_bytes = 16 * kKiB, .flush_bytes = 8 * kKiB, .prepare_bytes = 8 * kKiB};
 }
 
 // A small stream, a big one, a persistent session and a retained value.
@@ -77,7 +77,7 @@ class CrowdedDisk {
 };
 
 TEST(FullStart, ServesWhatNeedsNoDiskAndRecoversOnceThereIsRoom) {
-  simulate(with_short_laps, [](Scenario& scene) {
+  simulate(with_short_cycles, [](Scenario& scene) {
     CrowdedDisk disk(scene);
     for (int start = 0; start < 2; ++start) {
       ASSERT_NO_FATAL_FAILURE(disk.restart_without_room());
@@ -98,7 +98,7 @@ TEST(FullStart, ServesWhatNeedsNoDiskAndRecoversOnceThereIsRoom) {
 }
 
 TEST(FullStart, IsRelievedByDeletingAStream) {
-  simulate(with_short_laps, [](Scenario& scene) {
+  simulate(with_short_cycles, [](Scenario& scene) {
     CrowdedDisk disk(scene);
     ASSERT_NO_FATAL_FAILURE(disk.restart_without_room());
     disk.delete_big();
@@ -107,7 +107,7 @@ TEST(FullStart, IsRelievedByDeletingAStream) {
 }
 
 TEST(FullStart, IsRelievedByRetention) {
-  simulate(with_short_laps, [](Scenario& scene) {
+  simulate(with_short_cycles, [](Scenario& scene) {
     CrowdedDisk disk(scene);
     ASSERT_NO_FATAL_FAILURE(disk.restart_without_room());
     stream::Stream smaller = stream_of(scene, disk.big);
@@ -118,7 +118,7 @@ TEST(FullStart, IsRelievedByRetention) {
 }
 
 TEST(FullStart, LosesNothingWhereverItsRecoveryIsCutOff) {
-  simulate(60, with_short_laps, [](Scenario& scene) {
+  simulate(60, with_short_cycles, [](Scenario& scene) {
     CrowdedDisk disk(scene);
     ASSERT_NO_FATAL_FAILURE(disk.restart_without_room());
     stream::Stream smaller = stream_of(scene, disk.big);
@@ -139,7 +139,7 @@ TEST(FullStart, LosesNothingWhereverItsRecoveryIsCutOff) {
 }
 
 TEST(FullStart, OnAnotherNumberOfShardsSaysWhichNumberNeedsNoRoom) {
-  simulate(3, with_short_laps, [](Scenario& scene) {
+  simulate(3, with_short_cycles, [](Scenario& scene) {
     CrowdedDisk disk(scene);
     disk.end_in_any_way();
     scene.drive().capacity = 0;

@@ -51,7 +51,7 @@ class Campaign {
   }
 
  private:
-  // Sizes so small that laps, segments, snapshots and backlogs all come and go.
+  // Sizes so small that journal cycles, segments, snapshots and backlogs all come and go.
   static ShardSettings draw_settings(Random& random, Sabotage sabotage) {
     ShardSettings settings = usual_settings();
     settings.shards = random.between(1, 3);
@@ -59,7 +59,7 @@ class Campaign {
     settings.fsync = sabotage.fsync;
     settings.limits.max_queue_bytes = random.one_in(3) ? kMiB : random.between(2, 8) * kKiB;
     if (random.one_in(2)) settings.lane_bytes = 2 * kKiB;
-    settings.storage = {.lap_bytes = random.between(2, 32) * kKiB,
+    settings.storage = {.cycle_bytes = random.between(2, 32) * kKiB,
                         .direct_bytes = random.between(1, 1000),
                         .flush_bytes = random.between(1, 4000),
                         .prepare_bytes = random.below(4000),

@@ -22,7 +22,7 @@ constexpr log::Name kSampleLogs[] = {{1, 0, log::Kind::state},
 Files sample_files(Random& random, bool is_settled) {
   SampleFolder folder;
   std::deque<SampleShard> shards;
-  for (log::Inheritance& each : begin_sample_run(folder.drive, 2))
+  for (log::StartupState& each : begin_sample_run(folder.drive, 2))
     shards.emplace_back(folder.drive, each);
   for (int count = 0; count < 120; ++count) {
     const log::Name& name = random.pick(kSampleLogs);

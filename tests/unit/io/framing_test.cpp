@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 #include <openssl/x509.h>
 
-#include "dataplane/framing/copy.h"
 #include "dataplane/framing/proxy_header.h"
 #include "dataplane/framing/tls_context.h"
 #include "dataplane/framing/websocket_upgrade.h"
@@ -69,8 +68,8 @@ TEST(WebSocket, AnswersEachRequestWithItsStatus) {
     EXPECT_NE(upgrade.response.find(expected), Bytes::npos) << to << upgrade.response;
     EXPECT_EQ(static_cast<bool>(upgrade.fault), expected.starts_with(" 4")) << to;
   }
-  EXPECT_EQ(read_upgrade("GET " + std::string(kLargestUpgradeRequest - 4, 'a')).fault.refusal,
-            Refusal::websocket_request_too_large);
+  EXPECT_EQ(read_upgrade("GET " + std::string(kLargestUpgradeRequest - 4, 'a')).fault.reason,
+            RejectReason::websocket_request_too_large);
 }
 
 TEST(WebSocket, ABadFrameEndsTheStreamAfterWhatCameBefore) {
@@ -81,7 +80,7 @@ TEST(WebSocket, ABadFrameEndsTheStreamAfterWhatCameBefore) {
         masked_frame("", Opcode::ping, false), masked_frame(std::string(126, 'a'), Opcode::ping),
         masked_frame("\3", Opcode::close), masked_frame("\3\xED", Opcode::close)}) {
     FrameReader reader;
-    Scratch payloads;
+    ScratchBuffer payloads;
     EXPECT_TRUE(reader.read(masked_frame("good") + bad + masked_frame("late"), payloads)) << bad;
     EXPECT_EQ(payloads.bytes(), "good");
   }

@@ -148,7 +148,7 @@ void echo_through_layers(Random& random, const layers::Listener& listener) {
   constexpr io::SocketId kSocket{};
   Wire wire{random};
   Wire::Socket& socket = wire.sockets.emplace_back();
-  layers::Commons commons({listener}, 2);
+  layers::SharedLayers commons({listener}, 2);
   const SteadyClock clock;
   layers::LayeredTransport first(std::make_unique<FakeTransport>(wire), commons, 0, clock);
   layers::LayeredTransport home(std::make_unique<FakeTransport>(wire), commons, 1, clock);
@@ -158,10 +158,10 @@ void echo_through_layers(Random& random, const layers::Listener& listener) {
   std::string request = listener.websocket ? in_frames(message, random) : message;
   if (!listener.proxy_from.empty()) socket.inbound = "PROXY TCP4 192.0.2.7 192.0.2.1 4242 1883\r\n";
   TlsStream client(client_context);
-  Scratch heard;
+  ScratchBuffer heard;
   const auto run_client = [&] {
     const std::string arrived = std::exchange(socket.outbound, {});
-    Scratch out;
+    ScratchBuffer out;
     if (!listener.tls) {
       heard.append(arrived);
       out.append(std::exchange(request, {}));
@@ -218,13 +218,13 @@ TEST(Layers, BytesSurviveAnySplitAndAMoveBetweenShards) {
 TEST(Layers, HandshakesTakeTurnsAndThosePastTheLineAreRefused) {
   Random random(1);
   Wire wire{random, false};
-  Scratch hello;
+  ScratchBuffer hello;
   EXPECT_FALSE(TlsStream(*TlsContext::for_load()).receive({}, hello, hello));
   wire.sockets.resize(5, {std::string(hello.bytes())});
-  layers::Commons commons({{{}, server_context()}}, 1);
+  layers::SharedLayers commons({{{}, server_context()}}, 1);
   const SteadyClock clock;
   layers::LayeredTransport transport(std::make_unique<FakeTransport>(wire), commons, 0, clock,
-                                     {.budget = {}, .most_newcomers = 3});
+                                     {.budget = {}, .most_new = 3});
   for (const io::Event& event : transport.poll({})) {
     transport.open(io::SocketId(event.handle), event.handle);
     transport.read(io::SocketId(event.handle), Reading::once);
@@ -235,18 +235,18 @@ TEST(Layers, HandshakesTakeTurnsAndThosePastTheLineAreRefused) {
                             [](const Wire::Socket& each) { return !each.outbound.empty(); }),
               answered);
   }
-  EXPECT_EQ(commons.total(Refusal::handshake_line_full), 2);
+  EXPECT_EQ(commons.total(RejectReason::handshake_line_full), 2);
 }
 
 TEST(Layers, AHandshakeIsANewcomerUntilItHasBeenAnswered) {
   Random random(1);
   Wire wire{random, false};
-  Scratch hello;
+  ScratchBuffer hello;
   EXPECT_FALSE(TlsStream(*TlsContext::for_load()).receive({}, hello, hello));
-  layers::Commons commons({{{*NetworkRange::parse("127.0.0.1")}, server_context()}}, 1);
+  layers::SharedLayers commons({{{*NetworkRange::parse("127.0.0.1")}, server_context()}}, 1);
   const SteadyClock clock;
   layers::LayeredTransport transport(std::make_unique<FakeTransport>(wire), commons, 0, clock,
-                                     {.budget = {}, .most_newcomers = 3});
+                                     {.budget = {}, .most_new = 3});
   wire.sockets.resize(5);
   for (const io::Event& event : transport.poll({})) {
     transport.open(io::SocketId(event.handle), event.handle);
@@ -256,10 +256,10 @@ TEST(Layers, AHandshakeIsANewcomerUntilItHasBeenAnswered) {
     socket.inbound = "PROXY UNKNOWN\r\n";
     transport.poll({});
   }
-  EXPECT_EQ(commons.total(Refusal::handshake_line_full), 0);
+  EXPECT_EQ(commons.total(RejectReason::handshake_line_full), 0);
   for (Wire::Socket& socket : wire.sockets) socket.inbound = hello.bytes();
   transport.poll({});
-  EXPECT_EQ(commons.total(Refusal::handshake_line_full), 2);
+  EXPECT_EQ(commons.total(RejectReason::handshake_line_full), 2);
 }
 
 }  // namespace
