@@ -27,13 +27,13 @@ class Stack {
   // Takes an ARP packet or an ICMP error. Every shard gets these.
   void receive_control(const Packet& packet);
   // The events and their bytes are valid until the next turn, while the packets' frames are kept.
-  std::span<const io::Event> take_events();
+  std::span<const io::Event> take_events() { return sockets.take_events(); }
   // How long the next turn may wait for a packet.
   Duration longest_wait() const;
 
   Connection& add_connection(Flow flow);
   // Every change of state or user goes through here, which keeps the counts.
-  void change(Connection& connection, State state, User user);
+  void change(Connection& connection, State state, UserState user);
   // Ends a connection without telling the peer. What it has received can still be read.
   void finish(Connection& connection);
   void abort(Connection& connection);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "dataplane/catalog/schema/dialect.h"
-#include "dataplane/catalog/schema/failure.h"
 #include "dataplane/catalog/schema/vocabulary.h"
 #include "dataplane/json/path.h"
 
@@ -22,26 +21,13 @@ RuleList applied_in_place(const Rule& rule) {
 
 }  // namespace
 
-Result<> compile(Bytes json, std::size_t readers, Strictness strictness, Schema::Rules& rules) {
-  if (json.size() > kLongestSchema)
-    return Error{fmt::format(": the schema is larger than {} KiB", kLongestSchema / kKiB)};
-  rules.text = json;
-  json::JsonParser parser;
-  std::size_t effort = 0;
-  if (const auto fault = parser.parse(rules.text, rules.json, effort)) {
-    ReasonString reason;
-    explain(*fault, json, parser.failed_at(), reason << ": the schema");
-    return Error{std::string(reason.text())};
-  }
-  return Compiler(rules, readers, strictness).run();
-}
-
 Compiler::Compiler(Schema::Rules& rules, std::size_t readers, Strictness strictness)
     : rules_(rules), readers_(readers), strictness_(strictness), references_(rules.json.root()) {}
 
 Result<> Compiler::run() {
   const JsonValue root = rules_.json.root();
-  if (const JsonValue repeat = Values().repeated_field(root)) refuse(repeat, "it is there twice");
+  if (const JsonValue repeat = ValueComparer().repeated_field(root))
+    refuse(repeat, "it is there twice");
   if (const JsonValue draft = member_of(root, "$schema")) {
     if (!draft.is_string()) refuse(draft, "it must be a string");
     if (draft.raw().find("draft-03") != Bytes::npos)
@@ -93,8 +79,7 @@ const Rule* Compiler::rule_of(JsonValue schema, Resource& outer) {
   const bool keeps_base = reference && !is_later_draft_ && schema != rules_.json.root();
   Resource& resource = keeps_base ? outer : identify(schema, outer);
   if (reference) pending_refs_.push_back({&rule, reference, &resource});
-  if (!reference || !ignores_siblings_) read_assertions(rule, *this, resource);
-  read_definitions(rule, *this, resource);
+  read_keywords(rule, *this, resource, !reference || !ignores_siblings_);
   return &rule;
 }
 
@@ -118,7 +103,8 @@ Compiler::Resource& Compiler::identify(JsonValue schema, Resource& outer) {
 
 void Compiler::follow(const PendingRef& pending) {
   if (!pending.reference.is_string()) return refuse(pending.reference, "it must be a string");
-  Result<References::Target> target = references_.find(pending.reference.text(), *pending.resource);
+  Result<RefResolver::Target> target =
+      references_.find(pending.reference.text(), *pending.resource);
   if (!target) return refuse(pending.reference, target.error().message);
   const Rule* const rule = rule_of(target->value, *target->resource);
   pending.rule->all_of.push_back(rule);
@@ -150,8 +136,8 @@ void Compiler::refuse_loops() {
   }
 }
 
-const Expression* Compiler::expression_of(Bytes pattern, JsonValue place) {
-  auto& known = rules_.expressions;
+const SchemaRegex* Compiler::regex_of(Bytes pattern, JsonValue place) {
+  auto& known = rules_.regexes;
   if (const auto found = known.find(pattern); found != known.end()) return &found->second;
   if (known.size() == kMostPatterns)
     refuse(place, fmt::format("a schema has at most {} different patterns", kMostPatterns));
