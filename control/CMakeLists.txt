@@ -22,7 +22,7 @@ switchyard_library(membership SOURCES ${cluster_sources}
                    USES switchyard_placement switchyard_streams switchyard_net)
 switchyard_folder(links switchyard_streams OpenSSL::SSL)
 switchyard_folder(metrics switchyard_event_registry switchyard_membership switchyard_links)
-switchyard_folder(openapi)
+switchyard_folder(openapi switchyard_common)
 add_subdirectory(console)
 switchyard_folder(rest switchyard_console switchyard_discovery switchyard_storage
                   switchyard_metrics switchyard_openapi)

@@ -1,8 +1,10 @@
-#include "control/rest/openapi.h"
+// Makes openapi.json from the routes and the components that they name.
 
 #include <fmt/core.h>
 
+#include "control/common/text.h"
 #include "control/openapi/components.h"
+#include "control/rest/route.h"
 
 namespace switchyard {
 namespace {
@@ -63,44 +65,20 @@ Json describe_operation(const ApiRoute& route) {
   return operation;
 }
 
-void add_components(Object& sections, const Json& more) {
-  for (Json::Member& section : sections) {
-    const std::optional<Field> added = Field(more).find(section.name);
-    if (!added) continue;
-    Object members = Field(section.value).members();
-    members.insert(members.end(), added->members().begin(), added->members().end());
-    section.value = std::move(members);
-  }
-}
-
-Json all_components() {
-  Object sections = Field(Json::parse(openapi_components())).members();
-  for (const Bytes more :
-       {openapi_traffic_components(), openapi_stream_components(), openapi_view_components(),
-        openapi_event_components(), openapi_discovery_components(), openapi_link_components(),
-        openapi_node_components()})
-    add_components(sections, Json::parse(more));
-  return sections;
-}
-
 }  // namespace
 
-Json describe_api(const std::vector<ApiRoute>& routes, const std::string& version) {
-  std::map<Bytes, Object> by_path;
-  for (const ApiRoute& route : routes) {
-    std::string method(route.method);
-    for (char& letter : method) letter = static_cast<char>(letter - 'A' + 'a');
-    by_path[route.path].push_back({method, describe_operation(route)});
-  }
-  Object paths;
-  for (auto& [path, operations] : by_path)
-    paths.push_back({std::string(path), std::move(operations)});
+HttpAnswer get_openapi(const Call& call) {
+  Json paths;
+  for (const ApiRoute& route : all_routes())
+    paths[route.path][lower_case(route.method)] = describe_operation(route);
+  std::ranges::sort(*paths.as<Object>(), {}, &Json::Member::name);
   const Json bearer = Object{{"token", Json::Array()}};
-  return Object{{"openapi", "3.1.0"},
-                {"info", Object{{"title", "Switchyard"}, {"version", version}}},
-                {"security", Json::Array(1, bearer)},
-                {"paths", std::move(paths)},
-                {"components", all_components()}};
+  return json_answer(
+      Object{{"openapi", "3.1.0"},
+             {"info", Object{{"title", "Switchyard"}, {"version", call.services.broker.version()}}},
+             {"security", Json::Array(1, bearer)},
+             {"paths", std::move(paths)},
+             {"components", openapi::components()}});
 }
 
 }  // namespace switchyard
