@@ -60,8 +60,8 @@ class ChannelReader {
 
  private:
   Field resolve(const Field& value) { return document_.references().resolve(value); }
-  void note(const Field& place, const std::string& text) {
-    draft_.notes.push_back(place.path() + ": " + text);
+  void warn(const Field& place, const std::string& text) {
+    draft_.warnings.push_back(place.path() + ": " + text);
   }
 
   // A later trait overrides an earlier. In version 2 a trait also overrides the object itself.
@@ -140,35 +140,35 @@ class ChannelReader {
     return space;
   }
 
-  // Version 2. A value space is one rule, so this takes the narrowest, and notes each other.
+  // Version 2. A value space is one rule, so this takes the narrowest, and warns of each other.
   Json::Object space_of_schema(const Field& given) {
     const Field schema = resolve(given);
-    if (&schema.value() != &given.value()) note_assertions(given, {});
+    if (&schema.value() != &given.value()) warn_of_assertions(given, {});
     if (schema.value().as<bool>() != nullptr) return {};
     if (const auto only = schema.find("const")) {
-      note_assertions(schema, {"const", "enum", "type"});
+      warn_of_assertions(schema, {"const", "enum", "type"});
       return {{"enum", as_level_values({*only}, nullptr)}};
     }
     if (const auto values = schema.find("enum")) {
-      note_assertions(schema, {"enum", "type"});
+      warn_of_assertions(schema, {"enum", "type"});
       return {{"enum", as_level_values(values->items(catalog::Template::kMostValues), nullptr)}};
     }
     const std::string* const named = text_in(schema.value(), "type");
     const Bytes type = named != nullptr ? Bytes(*named) : Bytes();
     if (const auto pattern = schema.find("pattern")) {
-      note_assertions(schema, {"pattern", type == "string" ? "type" : ""});
+      warn_of_assertions(schema, {"pattern", type == "string" ? "type" : ""});
       return {{"pattern", as_whole_pattern(pattern->text())}};
     }
-    note_assertions(schema, {named != nullptr ? "type" : ""});
+    warn_of_assertions(schema, {named != nullptr ? "type" : ""});
     if (type == "boolean") return {{"enum", Json::Array{"true", "false"}}};
     return type == "integer" || type == "number" ? Json::Object{{"type", *named}} : Json::Object();
   }
 
-  void note_assertions(const Field& schema, std::initializer_list<Bytes> enforced) {
+  void warn_of_assertions(const Field& schema, std::initializer_list<Bytes> enforced) {
     for (const Json::Member& keyword : schema.members()) {
       if (catalog::schemas::is_assertion(keyword.name) &&
           std::ranges::count(enforced, keyword.name) == 0)
-        note(schema.member(keyword), "a level is not held to this");
+        warn(schema.member(keyword), "a level is not held to this");
     }
   }
 
@@ -182,7 +182,7 @@ class ChannelReader {
     std::optional<Field> type = with_traits(message, "contentType");
     if (!type) type = document_.root().find("defaultContentType");
     if (!type || type->text().find("json") != std::string::npos) return payload;
-    note(message, in_quotes(type->text()) + " is not JSON, so the event has no schema");
+    warn(message, in_quotes(type->text()) + " is not JSON, so the event has no schema");
     return std::nullopt;
   }
 
@@ -193,7 +193,7 @@ class ChannelReader {
     }
     if (payloads.empty()) return {};
     if (payloads.size() == messages_.size()) return bundler.bundle(payloads);
-    note(channel_, "one of its messages may be anything, so the event has no schema");
+    warn(channel_, "one of its messages may be anything, so the event has no schema");
     return {};
   }
 
@@ -209,7 +209,7 @@ class ChannelReader {
       text->refuse(refusal.what());
     }
     if (portable_schema(exact).dump_sorted() == payload.dump_sorted()) return exact;
-    note(*text, "the payload has been edited since the export, so this is passed over");
+    warn(*text, "the payload has been edited since the export, so this is passed over");
     return payload;
   }
 

@@ -8,9 +8,9 @@
 namespace switchyard {
 
 struct ChannelDraft {
-  bool is_exported = false;        // By a broker, so that its key is the event's name.
-  Json::Object fields;             // Of an event. Only an exported one has an owner and a mode.
-  std::vector<std::string> notes;  // On what was left out.
+  bool is_exported = false;           // By a broker, so that its key is the event's name.
+  Json::Object fields;                // Of an event. Only an exported one has an owner and a mode.
+  std::vector<std::string> warnings;  // On what was left out.
 };
 
 // The channel must have an address.

@@ -22,29 +22,29 @@ class Importer {
         take(channel);
       } catch (const Refusal& refusal) {
         if (!options_.skips_refused || refusal.status != Status::invalid) throw;
-        note(fmt::format("the channel {} is left out: {}", in_quotes(channel.key), refusal.what()));
+        warn(fmt::format("the channel {} is left out: {}", in_quotes(channel.key), refusal.what()));
       }
       check_catalog_size(bytes_);
     }
     if (imported_.events.empty() && !channels.empty())
-      throw Refusal(Status::invalid, "no channel can be an event; " + imported_.notes.at(0));
-    if (notes_left_out_ != 0)
-      imported_.notes.push_back(fmt::format("and {} more", notes_left_out_));
+      throw Refusal(Status::invalid, "no channel can be an event; " + imported_.warnings.at(0));
+    if (warnings_left_out_ != 0)
+      imported_.warnings.push_back(fmt::format("and {} more", warnings_left_out_));
     return std::move(imported_);
   }
 
  private:
-  void note(std::string text) {
-    if (imported_.notes.size() < ImportedEvents::kMostNotes) {
-      imported_.notes.push_back(std::move(text));
+  void warn(std::string text) {
+    if (imported_.warnings.size() < ImportedEvents::kMostWarnings) {
+      imported_.warnings.push_back(std::move(text));
     } else {
-      ++notes_left_out_;
+      ++warnings_left_out_;
     }
   }
 
   void take(const AsyncApiDocument::Channel& channel) {
     if (!channel.address)
-      return note(channel.body.path() + ": it has no address, so it is no event");
+      return warn(channel.body.path() + ": it has no address, so it is no event");
     const Bytes root = Bytes(*channel.address).substr(0, channel.address->find("/{"));
     ChannelDraft draft = read_channel(channel, document_, bundler_);
     const EventSnapshot::Entry* const before =
@@ -66,7 +66,7 @@ class Importer {
     }
     if (!names_.insert(name).second)
       channel.body.refuse("another channel becomes the event " + in_quotes(name));
-    for (std::string& text : draft.notes) note(std::move(text));
+    for (std::string& text : draft.warnings) warn(std::move(text));
     bytes_ += event.bytes;
     imported_.events.push_back(std::move(event));
   }
@@ -112,7 +112,7 @@ class Importer {
   std::map<std::string, std::string> roots_;  // With the keys of their channels.
   std::set<std::string> names_;
   std::size_t bytes_ = 0;
-  std::size_t notes_left_out_ = 0;
+  std::size_t warnings_left_out_ = 0;
 };
 
 }  // namespace

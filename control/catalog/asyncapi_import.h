@@ -10,15 +10,15 @@ namespace switchyard {
 struct ImportOptions {
   // For every event, whatever the document or the catalog says.
   std::optional<catalog::Enforce> enforce;
-  // A channel that cannot be taken is left out with a note, and does not refuse the rest.
+  // A channel that cannot be taken is left out with a warning, and does not refuse the rest.
   bool skips_refused = false;
 };
 
 struct ImportedEvents {
-  static constexpr std::size_t kMostNotes = 1000;
+  static constexpr std::size_t kMostWarnings = 1000;
 
   std::vector<EventDefinition> events;
-  std::vector<std::string> notes;  // On what was left out.
+  std::vector<std::string> warnings;  // On what was left out.
 };
 
 // A channel whose root is in `present` keeps that event's name, owner and mode, unless the channel

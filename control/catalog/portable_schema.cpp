@@ -5,14 +5,11 @@
 
 #include "control/catalog/references.h"
 #include "control/catalog/subschemas.h"
+#include "control/common/text.h"
 #include "dataplane/catalog/schema/vocabulary.h"
 
 namespace switchyard {
 namespace {
-
-bool is_one_of(Bytes name, std::initializer_list<Bytes> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 bool has_no_repeats(const Json::Array& items) {
   std::set<std::string> seen;

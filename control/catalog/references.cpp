@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "control/common/encodings.h"
+#include "control/common/text.h"
 
 namespace switchyard {
 namespace {
@@ -36,9 +35,8 @@ std::string name_in_step(Bytes step) {
 
 std::optional<Field> DocumentReferences::child(const Field& parent, const std::string& name) {
   if (const auto* const items = parent.value().as<Json::Array>()) {
-    std::size_t at = 0;
-    const auto [end, failure] = std::from_chars(name.data(), name.data() + name.size(), at);
-    if (failure != std::errc{} || *end != '\0' || at >= items->size()) return std::nullopt;
+    const std::size_t at = number_in(name).value_or(SIZE_MAX);
+    if (at >= items->size()) return std::nullopt;
     return Field((*items)[at], fmt::format("{}[{}]", parent.path(), at));
   }
   if (parent.value().as<Json::Object>() == nullptr) return std::nullopt;

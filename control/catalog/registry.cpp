@@ -3,12 +3,39 @@
 #include "control/common/encodings.h"
 
 namespace switchyard {
+namespace {
 
-Result<> EventRegistry::load() { return start_from(read_event_snapshot(store_, shards_)); }
+constexpr std::string_view kEventKind = "event";
+
+// Nothing on the disk refers to an event's id, so each start gives new ones. An event that another
+// node replaces keeps its id, and so its counters.
+void restore_events(std::size_t readers, EventSnapshot& snapshot, StoredEntries& entries) {
+  std::map<std::string, catalog::EventId> ids;
+  for (const Store::Write& write : entries.writes) {
+    if (write.kind != kEventKind || !snapshot.entries.contains(write.name)) continue;
+    ids[write.name] = snapshot.at(write.name).id;
+    snapshot.erase(write.name);
+  }
+  entries.read(kEventKind, [&](const std::string& name, const Field& entry) {
+    snapshot.put(read_event(name, entry.at("definition"), readers),
+                 ids.contains(name) ? ids[name] : ++snapshot.last_id);
+  });
+}
+
+}  // namespace
+
+std::vector<Store::Write> writes_of(const EventRevision& revision) {
+  std::vector<Store::Write> writes = {{stored::kFact, stored::kHasChanged, "true"}};
+  revision.difference().write_into(writes, kEventKind, [&](const std::string& name) {
+    return Json::Object{{"definition", revision.so_far().at(name).fields()}};
+  });
+  return writes;
+}
+
+Result<> EventRegistry::load() { return load_with(std::bind_front(restore_events, shards_)); }
 
 void EventRegistry::follow(std::span<const Store::Write> writes) {
-  if (touches(writes, {kEventKind}))
-    follow_with([&](EventSnapshot& snapshot) { follow_writes(snapshot, writes, shards_); });
+  if (touches(writes, {kEventKind})) follow_with(writes, std::bind_front(restore_events, shards_));
 }
 
 EventRegistry::Outcome EventRegistry::set(const std::string& actor, const std::string& name,
@@ -40,8 +67,8 @@ EventRegistry::Imported EventRegistry::import_document(const std::string& actor,
   AsyncApiDocument document(text);
   Imported imported;
   const auto edit = [&](EventRevision& revision) {
-    auto [events, notes] = import_asyncapi(document, revision.so_far(), options, shards_);
-    imported = {.unchanged = events.size(), .notes = std::move(notes)};
+    auto [events, warnings] = import_asyncapi(document, revision.so_far(), options, shards_);
+    imported = {.unchanged = events.size(), .warnings = std::move(warnings)};
     revision.set(std::move(events), change_options.on_break);
   };
   imported.difference =

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "control/catalog/asyncapi_import.h"
-#include "control/catalog/stored.h"
+#include "control/catalog/revision.h"
 #include "control/views/registry.h"
 
 namespace switchyard {
+
+// The writes that save a revision.
+std::vector<Store::Write> writes_of(const EventRevision& revision);
 
 class EventRegistry : public Registry<EventSnapshot, EventRevision> {
  public:
@@ -31,7 +34,7 @@ class EventRegistry : public Registry<EventSnapshot, EventRevision> {
   struct Imported {
     ChangedNames difference;
     std::size_t unchanged = 0;
-    std::vector<std::string> notes;
+    std::vector<std::string> warnings;
   };
   Imported import_document(const std::string& actor, Bytes text, const ImportOptions& options,
                            ChangeOptions change_options);

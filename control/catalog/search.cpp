@@ -4,14 +4,12 @@
 
 #include <algorithm>
 
+#include "control/common/text.h"
+
 namespace switchyard {
 namespace {
 
-void add_word(std::string& words, Bytes word) {
-  for (const char byte : word)
-    words += byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
-  words += ' ';
-}
+void add_word(std::string& words, Bytes word) { words += lower_case(word) + ' '; }
 
 void add_field_names(std::string& words, const Json& schema) {
   if (const auto* const items = schema.as<Json::Array>()) {
@@ -49,13 +47,8 @@ std::string words_of(const EventDefinition& event, const Json& schema) {
   return words;
 }
 
-EventSearch::EventSearch(Bytes query) {
-  std::string lowered;
-  add_word(lowered, query);
-  for (std::size_t at = 0, end = 0; at < lowered.size(); at = end + 1) {
-    end = lowered.find(' ', at);
-    if (end != at) terms_.push_back(lowered.substr(at, end - at));
-  }
+EventSearch::EventSearch(Bytes query) : terms_(split(lower_case(query), ' ')) {
+  std::erase(terms_, "");
   if (terms_.size() > kMostTerms)
     throw Refusal(Status::invalid, fmt::format("it has over {} words", kMostTerms), "q");
 }

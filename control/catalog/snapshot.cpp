@@ -6,12 +6,6 @@
 
 namespace switchyard {
 
-const EventSnapshot::Entry& EventSnapshot::at(Bytes name) const {
-  const auto found = entries.find(name);
-  if (found != entries.end()) return *found->second;
-  throw Refusal(Status::not_found, "there is no event " + in_quotes(name));
-}
-
 const EventSnapshot::Entry* EventSnapshot::with_root(Bytes root) const {
   const auto found = roots.find(root);
   return found != roots.end() ? found->second : nullptr;

@@ -20,7 +20,7 @@ struct EventSnapshot {
   std::size_t bytes = 0;
 
   // Throws a Refusal when there is none.
-  const Entry& at(Bytes name) const;
+  const Entry& at(Bytes name) const { return *entry_at(entries, name, "event"); }
   // Null when there is none, like the next.
   const Entry* with_root(Bytes root) const;
   // The event with the longest root that a topic, or every topic of a template, is under.

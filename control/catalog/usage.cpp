@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "control/common/text.h"
 #include "matcher/relations.h"
 
 namespace switchyard {
@@ -17,11 +18,9 @@ std::map<catalog::EventId, double> rates_of_events(const EventSnapshot& snapshot
 
 Audiences::Audiences(std::span<const EventSnapshot::Entry* const> events) {
   for (const EventSnapshot::Entry* const event : events) {
-    const Bytes text = event->topic().text();
     std::string key;
-    for (std::size_t at = 0, end = 0; at <= text.size(); at = end + 1) {
-      end = std::min(text.find('/', at), text.size());
-      if (const Bytes level = text.substr(at, end - at); level.starts_with('{')) {
+    for (const Bytes level : split<Bytes>(event->topic().text(), '/')) {
+      if (level.starts_with('{')) {
         key += matcher::Key::kAnyText;
       } else {
         key += *words_.insert(level).first;

@@ -6,13 +6,13 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
-#include <charconv>
 #include <istream>
 #include <map>
 #include <set>
 
 #include "control/common/encodings.h"
 #include "control/common/refusal.h"
+#include "control/common/text.h"
 #include "control/common/text_file.h"
 
 namespace switchyard {
@@ -21,13 +21,6 @@ namespace {
 [[noreturn]] void refuse_yaml(const YAML::Mark& mark, Bytes why) {
   throw Refusal(Status::invalid,
                 fmt::format("line {}, column {}: {}", mark.line + 1, mark.column + 1, why));
-}
-
-template <typename Number, typename... Base>
-std::optional<Number> whole_text_as(Bytes text, Base... base) {
-  Number number{};
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number, base...);
-  return failure == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 // By the core schema of YAML 1.2, where no, off and 12:30 are text, and 010 is ten. JSON has no
@@ -39,10 +32,10 @@ Json plain_scalar(const std::string& text) {
   const bool is_negative = text.starts_with('-');
   const Bytes digits = Bytes(text).substr(base != 10 ? 2 : is_negative || text.starts_with('+'));
   const std::string sign = is_negative ? "-" : "";
-  if (const auto whole = whole_text_as<std::uint64_t>(digits, base))
+  if (const auto whole = number_in<std::uint64_t>(digits, base))
     return Json::parse(sign + std::to_string(*whole));
   if (base != 10 || digits.find_first_of(".0123456789") != 0) return text;
-  const auto number = whole_text_as<double>(digits);
+  const auto number = number_in<double>(digits);
   return number ? Json::parse(fmt::format("{}{}", sign, *number)) : Json(text);
 }
 

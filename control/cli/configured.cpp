@@ -8,19 +8,9 @@
 namespace switchyard {
 namespace {
 
-ServeOptions options_of(const Config& config, const std::string& version) {
-  ServeOptions options;
-  options.broker = config.broker;
-  options.broker.version = version;
-  options.cpus = config.cpus;
-  options.shards = config.shards;
-  options.admin = config.admin;
-  options.admin_certificate = config.admin_certificate;
-  options.admin_key = config.admin_key;
-  options.data_folder = config.data_folder;
-  options.initial_rules = config.initial_rules;
-  options.cluster = config.cluster;
-  return options;
+ServeOptions options_of(Config config, const std::string& version) {
+  config.broker.version = version;
+  return {std::move(config)};
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 #include "control/cli/serve.h"
 #include "control/demo/fleet.h"
-#include "control/demo/furnishings.h"
+#include "control/demo/provision.h"
 #include "control/demo/stage.h"
 #include "control/store/data_folder.h"
 
@@ -45,7 +45,8 @@ Result<std::jthread> start_fleet(const Serving& serving, const std::filesystem::
       {.admin = demo::from_here(serving.admin).text(), .token_file = folder / DataFolder::kToken});
   if (!admin) return admin.error();
   const std::string password = fresh_password();
-  if (Result<> furnished = demo::furnish(**admin, password); !furnished) return furnished.error();
+  if (Result<> provisioned = demo::provision(**admin, password); !provisioned)
+    return provisioned.error();
   print_welcome(serving, folder, password);
   return std::jthread(
       [broker = demo::from_here(serving.listener), password](const std::stop_token& stop) {

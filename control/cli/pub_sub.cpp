@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "control/common/encodings.h"
 #include "control/common/whole_file.h"
 #include "matcher/filter.h"
 
@@ -31,18 +32,8 @@ Result<std::string> wire_form(const std::string& text) {
 
 // A terminal is not given control characters, with which a publisher could drive it.
 void print(Bytes text, bool to_terminal) {
-  if (!to_terminal) {
-    std::fwrite(text.data(), 1, text.size(), stdout);
-    return;
-  }
-  for (const char byte : text) {
-    const auto code = static_cast<unsigned char>(byte);
-    if ((code < ' ' && byte != '\n' && byte != '\t') || code == 0x7F) {
-      std::printf("\\x%02x", code);
-    } else {
-      std::putchar(code);
-    }
-  }
+  const std::string shown = to_terminal ? with_controls_escaped(text, "\n\t") : std::string(text);
+  std::fwrite(shown.data(), 1, shown.size(), stdout);
 }
 
 }  // namespace

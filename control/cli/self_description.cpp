@@ -5,6 +5,8 @@
 #include <sstream>
 #include <utility>
 
+#include "control/common/text.h"
+
 namespace switchyard {
 namespace {
 
@@ -90,9 +92,7 @@ void describe_command(const CLI::App& command, const std::string& name, const st
 std::vector<std::string> choices_of(const CLI::App& command, const std::string& flag) {
   const CLI::Option* const option =
       flag.starts_with("--") ? command.get_option_no_throw(flag) : nullptr;
-  std::vector<std::string> choices;
-  std::istringstream names(option == nullptr ? "" : option->get_type_name());
-  for (std::string name; std::getline(names, name, '|');) choices.push_back(name);
+  const auto choices = split(option == nullptr ? "" : option->get_type_name(), '|');
   return choices.size() > 1 ? choices : std::vector<std::string>();
 }
 

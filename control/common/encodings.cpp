@@ -1,32 +1,28 @@
 #include "control/common/encodings.h"
 
+#include <fmt/format.h>
 #include <simdjson.h>
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstdint>
+
+#include "control/common/text.h"
 
 namespace switchyard {
 
 std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const char byte : bytes) {
-    text += kDigits[static_cast<std::uint8_t>(byte) >> 4];
-    text += kDigits[byte & 0xF];
-  }
-  return text;
+  const std::vector<std::uint8_t> numbers(bytes.begin(), bytes.end());
+  return fmt::format("{:02x}", fmt::join(numbers, ""));
 }
 
 std::optional<std::string> from_hex(std::string_view text) {
   if (text.size() % 2 != 0) return std::nullopt;
   std::string bytes;
   for (; !text.empty(); text.remove_prefix(2)) {
-    std::uint8_t byte = 0;
-    if (std::from_chars(text.data(), text.data() + 2, byte, 16).ptr != text.data() + 2)
-      return std::nullopt;
-    bytes += static_cast<char>(byte);
+    const auto byte = number_in<std::uint8_t>(text.substr(0, 2), 16);
+    if (!byte) return std::nullopt;
+    bytes += static_cast<char>(*byte);
   }
   return bytes;
 }
@@ -40,6 +36,16 @@ std::size_t utf8_character_size(std::string_view text) {
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 bool is_utf8_text(std::string_view text) { return is_utf8(text) && text.find('\0') == text.npos; }
+
+std::string with_controls_escaped(std::string_view text, std::string_view kept) {
+  std::string escaped;
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    const bool is_plain = (code >= ' ' && code != 0x7F) || kept.find(byte) != kept.npos;
+    escaped += is_plain ? std::string(1, byte) : fmt::format("\\x{:02x}", code);
+  }
+  return escaped;
+}
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 128;

@@ -16,6 +16,9 @@ bool is_utf8(std::string_view text);
 // UTF-8 without a NUL.
 bool is_utf8_text(std::string_view text);
 
+// With each control character that is not among `kept` written as \xHH.
+std::string with_controls_escaped(std::string_view text, std::string_view kept = {});
+
 // Someone's text, for a message: in quotes, on one line, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 

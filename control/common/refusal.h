@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "control/common/encodings.h"
 #include "dataplane/base/result.h"
 
 namespace switchyard {
@@ -42,6 +43,17 @@ struct Refusal : std::runtime_error {
   std::string expected;  // What should have stood at the column, for a view.
   std::optional<std::string> pointer;  // A JSON Pointer inside the field, for a schema.
 };
+
+inline Refusal no_such(const std::string& noun, std::string_view name) {
+  return {Status::not_found, "there is no " + noun + ' ' + in_quotes(name)};
+}
+
+// The value for `name`, or else that refusal.
+const auto& entry_at(const auto& map, const auto& name, const std::string& noun) {
+  const auto found = map.find(name);
+  if (found == map.end()) throw no_such(noun, name);
+  return found->second;
+}
 
 inline void check_count(std::size_t count, std::size_t most, const std::string& what) {
   if (count > most)

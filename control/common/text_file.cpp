@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "control/common/encodings.h"
+#include "control/common/text.h"
 #include "control/common/whole_file.h"
 #include "dataplane/base/taking.h"
 
@@ -47,10 +48,8 @@ Bytes take_line(Bytes& text) {
 }
 
 Bytes secret_in(Bytes bytes) {
-  constexpr Bytes kSpace = " \t\r\n";
   take_prefix(bytes, kByteOrderMark);
-  bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of(kSpace)));
-  return bytes.substr(0, bytes.find_last_not_of(kSpace) + 1);
+  return trimmed(bytes, " \t\r\n");
 }
 
 std::optional<std::string> token_in(Bytes bytes) {

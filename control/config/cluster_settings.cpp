@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "control/common/text.h"
 #include "control/common/text_file.h"
 #include "control/common/whole_file.h"
 
@@ -76,9 +77,7 @@ Result<NodeContexts> load_contexts(const ClusterSettings& settings) {
 
 Result<std::vector<std::string>> parse_etcd_urls(std::string_view text) {
   std::vector<std::string> urls;
-  for (std::size_t begin = 0, end = 0; end != std::string_view::npos; begin = end + 1) {
-    end = text.find(',', begin);
-    std::string_view url = text.substr(begin, end - begin);
+  for (Bytes url : split<Bytes>(text, ',')) {
     while (url.starts_with(' ')) url.remove_prefix(1);
     while (url.ends_with(' ') || url.ends_with('/')) url.remove_suffix(1);
     const std::size_t scheme = url.starts_with("http://") ? 7 : url.starts_with("https://") ? 8 : 0;

@@ -11,14 +11,14 @@
 namespace switchyard {
 
 struct Config {
-  BrokerSettings broker;
+  BrokerSettings broker;  // Without its CPUs, which come from the next two.
   std::vector<unsigned> cpus;
   std::size_t shards = 0;
   io::Endpoint admin{"127.0.0.1", 8383};
-  std::string admin_certificate;
+  std::string admin_certificate;  // With its key, PEM files. Empty: no TLS.
   std::string admin_key;
-  std::string data_folder = "./switchyard-data";
-  std::string initial_rules;
+  std::filesystem::path data_folder = "./switchyard-data";
+  std::filesystem::path initial_rules;  // A document to apply to a store that has never changed.
   ClusterSettings cluster;
 
   // What was written for each setting that a reload cannot change, by the name that errors give it.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "control/common/encodings.h"
 #include "control/config/setting.h"
 #include "control/config/spelling.h"
 #include "control/config/toml_tree.h"
@@ -11,44 +12,41 @@
 namespace switchyard {
 namespace {
 
-using Type = TomlNode::Type;
-
 constexpr std::int64_t kVersion = 1;
 constexpr std::size_t kMostListeners = 256;
 constexpr std::uint16_t kMqttPort = 1883;
 
-// A value or a key may hold anything, and the error must stay one line.
-Error as_one_line(const Error& error) {
-  std::string line;
-  for (const char letter : error.message) {
-    const auto code = static_cast<unsigned char>(letter);
-    line += code < ' ' || code == 0x7F ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  return {line};
+std::size_t line_of(const toml::node& node) { return node.source().begin.line; }
+
+// Empty unless it is a string, an integer or a boolean.
+std::string scalar_text(const toml::node& node) {
+  if (const auto* const number = node.as_integer()) return std::to_string(number->get());
+  if (const auto* const truth = node.as_boolean()) return truth->get() ? "true" : "false";
+  return node.value_or(std::string());
 }
 
 // The value as its flag would give it.
-Result<std::string> text_of(const TomlNode& node, ValueKind kind) {
-  const auto is_scalar = [](const TomlNode& each) {
-    return each.type == Type::string || each.type == Type::integer;
+Result<std::string> text_of(const toml::node& node, ValueKind kind) {
+  const auto is_scalar = [](const toml::node& each) {
+    return each.is_string() || each.is_integer();
   };
   const auto text_if = [&](bool fits, const char* wanted) -> Result<std::string> {
-    if (fits) return node.text;
+    if (fits) return scalar_text(node);
     return Error{fmt::format("it must be {}", wanted)};
   };
   switch (kind) {
     case ValueKind::text:
-    case ValueKind::path: return text_if(node.type == Type::string, "a string, in quotes");
-    case ValueKind::number: return text_if(node.type == Type::integer, "a whole number, unquoted");
+    case ValueKind::path: return text_if(node.is_string(), "a string, in quotes");
+    case ValueKind::number: return text_if(node.is_integer(), "a whole number, unquoted");
     case ValueKind::quantity: return text_if(is_scalar(node), "a string with a number and a unit");
-    case ValueKind::boolean: return text_if(node.type == Type::boolean, "true or false, unquoted");
+    case ValueKind::boolean: return text_if(node.is_boolean(), "true or false, unquoted");
     case ValueKind::list: break;
   }
-  if (node.children.empty() || node.type != Type::array ||
-      !std::all_of(node.children.begin(), node.children.end(), is_scalar))
+  const toml::array* const items = node.as_array();
+  if (items == nullptr || items->empty() || !std::all_of(items->begin(), items->end(), is_scalar))
     return text_if(is_scalar(node), "one value, or an array of one or more");
   std::string joined;
-  for (const TomlNode& item : node.children) joined += item.text + ',';
+  for (const toml::node& item : *items) joined += scalar_text(item) + ',';
   joined.pop_back();
   return joined;
 }
@@ -68,7 +66,7 @@ class ConfigReader {
       : path_(path), overrides_(overrides) {}
 
   Result<Config> read(std::string_view text) {
-    Result<TomlNode> root = parse_toml(text);
+    Result<toml::table> root = parse_toml(text);
     if (!root) return Error{fmt::format("{}:{}", path_.string(), root.error().message)};
     Result<> outcome = check_version(*root);
     if (outcome) outcome = read_table(*root, "");
@@ -86,58 +84,57 @@ class ConfigReader {
   }
 
   // Before anything else, since a newer file may well have keys that are unknown here.
-  Result<> check_version(const TomlNode& root) const {
-    for (const TomlNode& node : root.children) {
-      if (node.key != "version") continue;
-      if (node.type != Type::integer || std::stoll(node.text) < 1)
-        return at(node.line, fmt::format("version: it must be the number {}", kVersion));
-      if (std::stoll(node.text) > kVersion) {
-        return at(node.line, fmt::format("version {} is for a newer Switchyard; this one reads "
-                                         "version {}",
-                                         node.text, kVersion));
-      }
+  Result<> check_version(const toml::table& root) const {
+    const toml::node* const node = root.get("version");
+    if (node == nullptr) return {};
+    const std::int64_t version = node->value_exact<std::int64_t>().value_or(0);
+    if (version < 1)
+      return at(line_of(*node), fmt::format("version: it must be the number {}", kVersion));
+    if (version == kVersion) return {};
+    return at(line_of(*node),
+              fmt::format("version {} is for a newer Switchyard; this one reads version {}",
+                          version, kVersion));
+  }
+
+  // In the file's order, so that its first mistake is the one named.
+  Result<> read_table(const toml::table& entries, const std::string& table) {
+    std::multimap<std::size_t, std::string_view> names;
+    for (const auto& [name, node] : entries) names.emplace(line_of(node), name.str());
+    for (const auto& [line, name] : names) {
+      if (Result<> outcome = read_entry(name, *entries.get(name), table); !outcome) return outcome;
     }
     return {};
   }
 
-  Result<> read_table(const TomlNode& node, const std::string& table) {
-    for (const TomlNode& child : node.children) {
-      if (Result<> outcome = read_entry(child, table); !outcome) return outcome;
-    }
-    return {};
-  }
-
-  Result<> read_entry(const TomlNode& node, const std::string& table) {
-    const std::string key = key_in(table, node.key);
+  Result<> read_entry(std::string_view name, const toml::node& node, const std::string& table) {
+    const std::string key = key_in(table, name);
     if (key == "version") return {};
     const Setting* const setting = find_setting(key);
     // A dot inside a quoted key is an ordinary character.
-    if (node.key.find('.') != std::string::npos || (setting == nullptr && !is_table(key)))
-      return at(node.line, describe_unknown(table, node.key));
-    if (setting != nullptr) return read_value(node, *setting);
+    if (name.find('.') != name.npos || (setting == nullptr && !is_table(key)))
+      return at(line_of(node), describe_unknown(table, name));
+    if (setting != nullptr) return read_value(name, node, *setting);
 
-    const auto is_a_table = [](const TomlNode& each) { return each.type == Type::table; };
-    const bool is_listeners = key == kListenerTable;
-    if (is_listeners ? node.type != Type::array ||
-                           !std::all_of(node.children.begin(), node.children.end(), is_a_table)
-                     : !is_a_table(node))
-      return at(node.line, fmt::format("write \"{}\" as {}", node.key, header_of(key)));
-    if (is_listeners) {
-      listeners_ = &node;
+    const toml::array* const items = node.as_array();
+    const bool is_tables = items != nullptr && (items->empty() || items->is_array_of_tables());
+    if (key == kListenerTable ? !is_tables : !node.is_table())
+      return at(line_of(node), fmt::format("write \"{}\" as {}", name, header_of(key)));
+    if (key == kListenerTable) {
+      listeners_ = items;
       return {};
     }
     // Even an empty [listener.tls] must not leave the listener plain.
     if (table == kListenerTable) draft_.listener().tls.emplace();
-    return read_table(node, key);
+    return read_table(*node.as_table(), key);
   }
 
-  Result<> read_value(const TomlNode& node, const Setting& setting) {
+  Result<> read_value(std::string_view name, const toml::node& node, const Setting& setting) {
     Result<std::string> text = text_of(node, setting.value.kind);
     if (text && setting.value.kind == ValueKind::path && !text->empty())
       *text = (path_.parent_path() / *text).string();
     const Result<> applied = text ? apply(setting, *text) : text.error();
-    if (!applied) return at(node.line, fmt::format("{}: {}", node.key, applied.error().message));
-    lines_[setting.key] = node.line;
+    if (!applied) return at(line_of(node), fmt::format("{}: {}", name, applied.error().message));
+    lines_[setting.key] = line_of(node);
     return {};
   }
 
@@ -212,8 +209,9 @@ class ConfigReader {
   Result<> read_listeners() {
     std::vector<ListenerSettings>& listeners = draft_.config.broker.listeners;
     const auto fixed_of_node = draft_.config.fixed;
-    for (std::size_t index = 0; listeners_ != nullptr && index < listeners_->children.size();) {
-      if (Result<> outcome = read_listener(listeners_->children[index++]); !outcome) return outcome;
+    for (std::size_t index = 0; listeners_ != nullptr && index < listeners_->size();) {
+      if (Result<> outcome = read_listener(*listeners_->get_as<toml::table>(index++)); !outcome)
+        return outcome;
     }
     if (overrides_.listen.size() > kMostListeners)
       return Error{fmt::format("--listen: there are more than {} listeners", kMostListeners)};
@@ -234,22 +232,22 @@ class ConfigReader {
     return {};
   }
 
-  Result<> read_listener(const TomlNode& node) {
+  Result<> read_listener(const toml::table& node) {
     std::vector<ListenerSettings>& listeners = draft_.config.broker.listeners;
     if (listeners.size() == kMostListeners)
-      return at(node.line, fmt::format("there are more than {} listeners", kMostListeners));
+      return at(line_of(node), fmt::format("there are more than {} listeners", kMostListeners));
     const ListenerSettings& listener = listeners.emplace_back(draft_.defaults);
     if (Result<> outcome = read_table(node, std::string(kListenerTable)); !outcome) return outcome;
     if (listener.endpoint.host.empty())
-      return at(node.line, R"([[listener]] needs listen = "HOST:PORT")");
+      return at(line_of(node), R"([[listener]] needs listen = "HOST:PORT")");
     if (const char* const flaw = listener.tls ? flaw_of(*listener.tls) : nullptr)
-      return at(node.line, flaw);
+      return at(line_of(node), flaw);
     const std::string address = listener.endpoint.text();
     if (listener.endpoint.port != 0 &&
         std::any_of(listeners.begin(), listeners.end() - 1, [&](const ListenerSettings& other) {
           return other.endpoint.text() == address;
         }))
-      return at(node.line, fmt::format("another listener is already on {}", address));
+      return at(line_of(node), fmt::format("another listener is already on {}", address));
     if (listener.tls) draft_.config.fixed[fixed_name("listener.tls")] = "on";
     if (!listener.proxy_from.empty()) draft_.config.fixed[fixed_name("listener.proxy_from")] = "on";
     return {};
@@ -258,7 +256,7 @@ class ConfigReader {
   const std::filesystem::path& path_;
   const Overrides& overrides_;
   ConfigDraft draft_;
-  const TomlNode* listeners_ = nullptr;
+  const toml::array* listeners_ = nullptr;
   std::map<std::string, std::size_t> lines_;  // Of the settings that were given. 0: by a flag.
 };
 
@@ -267,7 +265,8 @@ class ConfigReader {
 Result<Config> parse_config(std::string_view text, const std::filesystem::path& path,
                             const Overrides& overrides) {
   Result<Config> config = ConfigReader(path, overrides).read(text);
-  if (!config) return as_one_line(config.error());
+  // A value or a key may hold anything, and the error must stay one line.
+  if (!config) return Error{with_controls_escaped(config.error().message)};
   return config;
 }
 

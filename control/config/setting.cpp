@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "control/common/text.h"
 #include "control/config/values.h"
 
 namespace switchyard {
@@ -142,9 +143,8 @@ SettingValue seconds(Seconds Limits::*field, Duration most, const char* range) {
 
 Result<std::vector<NetworkRange>> parse_ranges(std::string_view text) {
   std::vector<NetworkRange> ranges;
-  for (std::size_t begin = 0, end = 0; end != std::string_view::npos; begin = end + 1) {
-    end = text.find(',', begin);
-    Result<NetworkRange> range = NetworkRange::parse(text.substr(begin, end - begin));
+  for (const Bytes part : split<Bytes>(text, ',')) {
+    Result<NetworkRange> range = NetworkRange::parse(part);
     if (!range) return range.error();
     ranges.push_back(*range);
   }

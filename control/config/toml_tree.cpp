@@ -1,17 +1,13 @@
 #include "control/config/toml_tree.h"
 
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "control/common/text_file.h"
 
 namespace switchyard {
 namespace {
-
-using Type = TomlNode::Type;
 
 // toml++ limits the nesting of values but not of dotted keys, and frees its tables by recursion.
 constexpr std::size_t kMostDotsInALine = 1024;
@@ -36,38 +32,14 @@ Result<> screen(std::string_view text) {
   return {};
 }
 
-TomlNode convert(const toml::node& node, std::string_view key) {
-  TomlNode result{.line = node.source().begin.line, .key = std::string(key)};
-  if (const auto* const text = node.as_string()) {
-    result.type = Type::string;
-    result.text = text->get();
-  } else if (const auto* const number = node.as_integer()) {
-    result.type = Type::integer;
-    result.text = std::to_string(number->get());
-  } else if (const auto* const truth = node.as_boolean()) {
-    result.type = Type::boolean;
-    result.text = truth->get() ? "true" : "false";
-  } else if (const toml::array* const items = node.as_array()) {
-    result.type = Type::array;
-    for (const toml::node& item : *items) result.children.push_back(convert(item, key));
-  } else if (const toml::table* const table = node.as_table()) {
-    result.type = Type::table;
-    for (const auto& [name, value] : *table) result.children.push_back(convert(value, name.str()));
-    std::stable_sort(
-        result.children.begin(), result.children.end(),
-        [](const TomlNode& one, const TomlNode& other) { return one.line < other.line; });
-  }
-  return result;
-}
-
 }  // namespace
 
-Result<TomlNode> parse_toml(std::string_view bytes) {
+Result<toml::table> parse_toml(std::string_view bytes) {
   Result<Bytes> text = decode_text(bytes);
   if (!text) return text.error();
   if (Result<> sound = screen(*text); !sound) return sound.error();
   try {
-    return convert(toml::parse(*text), {});
+    return toml::parse(*text);
   } catch (const toml::parse_error& error) {
     return Error{fmt::format("{}: {}", error.source().begin.line, error.description())};
   }

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <span>
+
+#include "control/common/text.h"
 
 namespace switchyard {
 namespace {
@@ -14,19 +15,12 @@ struct UnitSuffix {
   std::uint64_t factor;
 };
 
-// Removes a number from the front of `text`.
-std::optional<std::uint64_t> take_number(std::string_view& text) {
-  std::uint64_t number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc{}) return std::nullopt;
-  text.remove_prefix(end - text.data());
-  return number;
-}
-
 // Leaves room to add the result to a clock, or to double it.
 std::optional<std::uint64_t> parse_quantity(std::string_view text,
                                             std::span<const UnitSuffix> units) {
-  const std::optional<std::uint64_t> number = take_number(text);
+  const Bytes digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const std::optional<std::uint64_t> number = number_in(digits);
+  text.remove_prefix(digits.size());
   if (text.starts_with(' ')) text.remove_prefix(1);
   for (const UnitSuffix& unit : units) {
     if (number && text == unit.name && *number <= (std::uint64_t{1} << 60) / unit.factor)
@@ -38,9 +32,8 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text,
 }  // namespace
 
 Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  std::string_view rest = text;
-  const std::optional<std::uint64_t> number = take_number(rest);
-  if (number && rest.empty() && *number >= least && *number <= most) return *number;
+  const std::optional<std::uint64_t> number = number_in(text);
+  if (number && *number >= least && *number <= most) return *number;
   return Error{fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most)};
 }
 
@@ -65,20 +58,16 @@ Result<std::vector<unsigned>> parse_cpu_list(std::string_view text) {
   constexpr std::uint64_t kMostCpus = 1024;
   const Error shape{fmt::format("\"{}\" is not a list of CPUs, such as 2,3 or 4-7", text)};
   std::vector<unsigned> cpus;
-  for (;; text.remove_prefix(1)) {
-    const std::optional<std::uint64_t> first = take_number(text);
-    std::optional<std::uint64_t> last = first;
-    if (text.starts_with('-')) {
-      text.remove_prefix(1);
-      last = take_number(text);
-    }
+  for (const Bytes range : split<Bytes>(text, ',')) {
+    const std::size_t dash = range.find('-');
+    const std::optional<std::uint64_t> first = number_in(range.substr(0, dash));
+    const auto last = dash == Bytes::npos ? first : number_in(range.substr(dash + 1));
     if (!first || !last || *first > *last || *last >= kMostCpus) return shape;
     for (auto cpu = static_cast<unsigned>(*first); cpu <= *last; ++cpu) {
       if (std::find(cpus.begin(), cpus.end(), cpu) == cpus.end()) cpus.push_back(cpu);
     }
-    if (text.empty()) return cpus;
-    if (!text.starts_with(',')) return shape;
   }
+  return cpus;
 }
 
 }  // namespace switchyard

@@ -6,7 +6,7 @@
 #include <deque>
 #include <thread>
 
-#include "control/demo/link.h"
+#include "control/demo/mqtt_connection.h"
 
 namespace switchyard::demo {
 namespace {
@@ -15,41 +15,44 @@ namespace {
 constexpr Duration kStep = std::chrono::milliseconds(50);
 constexpr Duration kTimeWithSignal = std::chrono::seconds(4);
 
-struct Scene {
+struct FleetState {
   const io::Endpoint& broker;
   const std::string& password;
-  Dice dice;
+  Random random;
   Instant now;
-  double bustle = 1;  // The rates rise and fall with it, so that the plots have something to show.
+  double rate_factor =
+      1;  // The rates rise and fall with it, so that the plots have something to show.
 };
 
-class Player {
+class RunningDevice {
  public:
-  explicit Player(Actor actor) : actor_(std::move(actor)) {}
+  explicit RunningDevice(Device device) : device_(std::move(device)) {}
 
-  int descriptor() const { return link_.descriptor(); }
+  int descriptor() const { return connection_.descriptor(); }
 
   void listen(Instant now) {
-    link_.read([&](const mqtt::Publish& message) {
+    connection_.read([&](const mqtt::Publish& message) {
       if (message.qos == mqtt::Qos::at_most_once) return;
-      const bool refuses = !actor_.refuses_payload.empty() &&
-                           message.payload.find(actor_.refuses_payload) != Bytes::npos;
-      owed_.push_back({now + actor_.handling, message.packet_id,
+      const bool refuses = !device_.refuses_payload.empty() &&
+                           message.payload.find(device_.refuses_payload) != Bytes::npos;
+      owed_.push_back({now + device_.handling, message.packet_id,
                        refuses ? mqtt::Reason::unspecified_error : mqtt::Reason::success});
     });
   }
 
-  void act(Scene& scene) {
-    if (!link_.is_open() && scene.now >= return_at_) connect(scene);
-    if (!link_.is_open()) return;
-    return_at_ = scene.now + actor_.absence;
-    for (; !owed_.empty() && owed_.front().due <= scene.now; owed_.pop_front())
-      link_.acknowledge(owed_.front().packet_id, owed_.front().reason);
-    if (actor_.compose && scene.now >= speak_at_) speak(scene);
-    link_.flush();
-    if (actor_.habit == Actor::Habit::visits && link_.is_subscribed()) link_.disconnect();
-    if (actor_.habit == Actor::Habit::loses_signal && scene.now >= opened_at_ + kTimeWithSignal)
-      link_.drop();
+  void act(FleetState& fleet) {
+    if (!connection_.is_open() && fleet.now >= return_at_) connect(fleet);
+    if (!connection_.is_open()) return;
+    return_at_ = fleet.now + device_.absence;
+    for (; !owed_.empty() && owed_.front().due <= fleet.now; owed_.pop_front())
+      connection_.acknowledge(owed_.front().packet_id, owed_.front().reason);
+    if (device_.compose && fleet.now >= speak_at_) speak(fleet);
+    connection_.flush();
+    if (device_.behaviour == Device::Behaviour::visits && connection_.is_subscribed())
+      connection_.disconnect();
+    if (device_.behaviour == Device::Behaviour::loses_signal &&
+        fleet.now >= opened_at_ + kTimeWithSignal)
+      connection_.drop();
   }
 
  private:
@@ -59,26 +62,28 @@ class Player {
     mqtt::Reason reason;
   };
 
-  void connect(const Scene& scene) {
-    const bool knows_password = actor_.habit != Actor::Habit::forgets_password;
-    link_.open(scene.broker,
-               {actor_.client_id, actor_.username, knows_password ? scene.password : "forgotten"},
-               actor_.habit == Actor::Habit::visits);
-    for (const std::string& filter : actor_.filters) link_.subscribe(filter, actor_.qos);
+  void connect(const FleetState& fleet) {
+    const bool knows_password = device_.behaviour != Device::Behaviour::forgets_password;
+    connection_.open(
+        fleet.broker,
+        {device_.client_id, device_.username, knows_password ? fleet.password : "forgotten"},
+        device_.behaviour == Device::Behaviour::visits);
+    for (const std::string& filter : device_.filters) connection_.subscribe(filter, device_.qos);
     owed_.clear();
-    opened_at_ = scene.now;
-    return_at_ = scene.now + actor_.absence;
+    opened_at_ = fleet.now;
+    return_at_ = fleet.now + device_.absence;
   }
 
-  void speak(Scene& scene) {
-    const Message message = actor_.compose(messages_++, scene.dice);
-    link_.publish({message.topic, message.payload, message.qos, message.retain});
-    const double stretch = std::uniform_real_distribution(0.7, 1.3)(scene.dice) / scene.bustle;
-    speak_at_ = scene.now + std::chrono::duration_cast<Duration>(actor_.period * stretch);
+  void speak(FleetState& fleet) {
+    const Message message = device_.compose(messages_++, fleet.random);
+    connection_.publish({message.topic, message.payload, message.qos, message.retain});
+    const double stretch =
+        std::uniform_real_distribution(0.7, 1.3)(fleet.random) / fleet.rate_factor;
+    speak_at_ = fleet.now + std::chrono::duration_cast<Duration>(device_.period * stretch);
   }
 
-  Actor actor_;
-  Link link_;
+  Device device_;
+  MqttConnection connection_;
   std::deque<Acknowledgement> owed_;  // The broker's max_inflight bounds them.
   std::uint64_t messages_ = 0;
   Instant opened_at_;
@@ -90,21 +95,21 @@ class Player {
 
 void run_fleet(const io::Endpoint& broker, const std::string& password,
                const std::stop_token& stop) {
-  std::deque<Player> players;
-  for (Actor& actor : cast()) players.emplace_back(std::move(actor));
-  std::vector<pollfd> sockets(players.size());
-  Scene scene{broker, password};
+  std::deque<RunningDevice> devices;
+  for (Device& device : all_devices()) devices.emplace_back(std::move(device));
+  std::vector<pollfd> sockets(devices.size());
+  FleetState fleet{broker, password};
   for (const Instant start = SteadyClock().now(); !stop.stop_requested();
        std::this_thread::sleep_for(kStep)) {
-    scene.now = SteadyClock().now();
-    const double seconds = std::chrono::duration<double>(scene.now - start).count();
-    scene.bustle = 1 + 0.3 * std::sin(seconds / 7) + 0.15 * std::sin(seconds / 2.3);
-    for (std::size_t index = 0; index < players.size(); ++index)
-      sockets[index] = {players[index].descriptor(), POLLIN, 0};
+    fleet.now = SteadyClock().now();
+    const double seconds = std::chrono::duration<double>(fleet.now - start).count();
+    fleet.rate_factor = 1 + 0.3 * std::sin(seconds / 7) + 0.15 * std::sin(seconds / 2.3);
+    for (std::size_t index = 0; index < devices.size(); ++index)
+      sockets[index] = {devices[index].descriptor(), POLLIN, 0};
     poll(sockets.data(), sockets.size(), 0);
-    for (std::size_t index = 0; index < players.size(); ++index) {
-      if (sockets[index].revents != 0) players[index].listen(scene.now);
-      players[index].act(scene);
+    for (std::size_t index = 0; index < devices.size(); ++index) {
+      if (sockets[index].revents != 0) devices[index].listen(fleet.now);
+      devices[index].act(fleet);
     }
   }
 }

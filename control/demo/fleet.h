@@ -1,9 +1,9 @@
-// Plays the cast against one broker, as real MQTT clients, on the calling thread.
+// Runs the devices against one broker, as real MQTT clients, on the calling thread.
 #pragma once
 
 #include <stop_token>
 
-#include "control/demo/cast.h"
+#include "control/demo/devices.h"
 
 namespace switchyard::demo {
 

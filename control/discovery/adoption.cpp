@@ -49,7 +49,7 @@ bool has_shape(Bytes topic, Bytes text) {
 }
 
 Evidence weigh(Bytes text, std::span<const catalog::SampledTopic> samples) {
-  const lint::Texts levels = lint::split(text, '/');
+  const lint::Texts levels = split(text, '/');
   std::vector<std::set<Bytes>> values(levels.size());
   Evidence evidence;
   for (const catalog::SampledTopic& sample : samples) {

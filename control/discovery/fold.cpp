@@ -82,7 +82,7 @@ class Folder {
     if (rows.empty()) return;
 
     std::vector<Sibling> siblings = siblings_of(rows, level);
-    judge({grid_, tails_, payloads_, level, is_past_root, siblings});
+    mark_varying({grid_, tails_, payloads_, level, is_past_root, siblings});
     const std::span<Row> merged = gather_varying(siblings, rows);
     varies_.push_back(false);
     for (const Sibling& name : siblings)

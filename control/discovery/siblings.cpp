@@ -29,9 +29,9 @@ void for_each_group(std::vector<std::pair<std::uint64_t, Item>>& keyed, Visit vi
 
 // Groups the siblings by what `key_of` makes of their rows. One may be in several groups.
 template <typename KeyOf, typename Visit>
-void for_each_likeness(const Brood& brood, KeyOf key_of, Visit visit) {
+void for_each_likeness(const SiblingSet& set, KeyOf key_of, Visit visit) {
   std::vector<std::pair<std::uint64_t, Sibling*>> keyed;
-  for (Sibling& sibling : brood.siblings) {
+  for (Sibling& sibling : set.siblings) {
     for (const Row row : sibling.rows) {
       const std::pair entry(key_of(row), &sibling);
       if (keyed.empty() || keyed.back() != entry) keyed.push_back(entry);
@@ -44,17 +44,17 @@ void mark(std::span<Sibling* const> group) {
   for (Sibling* const sibling : group) sibling->varies = true;
 }
 
-std::size_t count_varying(const Brood& brood) {
-  return std::ranges::count_if(brood.siblings, &Sibling::varies);
+std::size_t count_varying(const SiblingSet& set) {
+  return std::ranges::count_if(set.siblings, &Sibling::varies);
 }
 
 // A series needs a few members, lest pm10 and pm25 be folded, unless it is all that there is.
-void judge_ids(const Brood& brood) {
+void mark_varying_ids(const SiblingSet& set) {
   std::map<Bytes, std::vector<Sibling*>> series;
   std::vector<Sibling*> versions;
   std::size_t numbered = 0;
-  for (Sibling& sibling : brood.siblings) {
-    const Grid::Value& value = brood.value(sibling);
+  for (Sibling& sibling : set.siblings) {
+    const Grid::Value& value = set.value(sibling);
     numbered += value.is_numbered() ? 1 : 0;
     if (value.form == Form::version) versions.push_back(&sibling);
     if (value.is_numbered())
@@ -63,27 +63,27 @@ void judge_ids(const Brood& brood) {
   }
   if (versions.size() > kMostVersions) mark(versions);
   for (const auto& [name, members] : series) {
-    const bool is_alone = name == "0" || members.size() == brood.siblings.size();
+    const bool is_alone = name == "0" || members.size() == set.siblings.size();
     if (members.size() >= (is_alone ? 2 : kAFew)) mark(members);
   }
   // Random keys make a series each.
   if (numbered < kMany) return;
-  for (Sibling& sibling : brood.siblings) sibling.varies |= brood.value(sibling).is_numbered();
+  for (Sibling& sibling : set.siblings) sibling.varies |= set.value(sibling).is_numbered();
 }
 
 // Whether each id in the next level belongs to one of them, as a van does to a depot. Kinds of
 // message would share their ids. That shows only once topics have been seen to repeat.
-bool partitions_ids(const Brood& brood, std::span<Sibling* const> group) {
+bool partitions_ids(const SiblingSet& set, std::span<Sibling* const> group) {
   std::vector<std::pair<std::uint64_t, const Sibling*>> owners;
   std::map<Bytes, std::size_t> series;
   std::size_t repeated = 0;
   for (const Sibling* const sibling : group) {
     for (const Row row : sibling->rows) {
-      if (brood.grid.depth(row) == brood.level + 1) continue;
-      const Grid::Value& next = brood.grid.value(row, brood.level + 1);
+      if (set.grid.depth(row) == set.level + 1) continue;
+      const Grid::Value& next = set.grid.value(row, set.level + 1);
       ++series[next.form == Form::serial ? series_of(next.text) : "0"];
-      owners.emplace_back(brood.grid.id(row, brood.level + 1), sibling);
-      repeated += brood.grid.sample(row).sightings > 1 ? 1 : 0;
+      owners.emplace_back(set.grid.id(row, set.level + 1), sibling);
+      repeated += set.grid.sample(row).sightings > 1 ? 1 : 0;
     }
   }
   std::size_t ids = 0;
@@ -93,29 +93,29 @@ bool partitions_ids(const Brood& brood, std::span<Sibling* const> group) {
 }
 
 // The siblings of a group are followed by the same tail, and have payloads that begin alike.
-bool are_instances(const Brood& brood, const Tail& tail, std::span<Sibling* const> group) {
+bool are_instances(const SiblingSet& set, const Tail& tail, std::span<Sibling* const> group) {
   const auto count = [&](auto holds) {
     return static_cast<std::size_t>(std::ranges::count_if(group, holds));
   };
   const std::size_t ids = count([](const Sibling* sibling) { return sibling->varies; });
   if (ids >= kAFew && 4 * (group.size() - ids) <= ids) return true;
   const std::size_t names = count([&](const Sibling* sibling) {
-    return brood.value(*sibling).form == Form::verb || brood.value(*sibling).form == Form::version;
+    return set.value(*sibling).form == Form::verb || set.value(*sibling).form == Form::version;
   });
   if (tail.has_version || 2 * names >= group.size() || group.size() < kAFew) return false;
   if (group.size() >= kMany) return true;
-  if (brood.level == 0 || tail.has_verb) return false;
-  return tail.has_literal || partitions_ids(brood, group);
+  if (set.level == 0 || tail.has_verb) return false;
+  return tail.has_literal || partitions_ids(set, group);
 }
 
-void judge_words(const Brood& brood) {
-  const auto key_of = [&](Row row) { return brood.tail(row).hash ^ brood.payloads[row]; };
+void mark_varying_words(const SiblingSet& set) {
+  const auto key_of = [&](Row row) { return set.tail(row).hash ^ set.payloads[row]; };
   std::vector<Sibling*> instances;
-  for_each_likeness(brood, key_of, [&](std::uint64_t key, const std::vector<Sibling*>& group) {
+  for_each_likeness(set, key_of, [&](std::uint64_t key, const std::vector<Sibling*>& group) {
     if (group.size() < kAFew) return;
-    const Row witness =
+    const Row example =
         *std::ranges::find_if(group[0]->rows, [&](Row row) { return key_of(row) == key; });
-    if (are_instances(brood, brood.tail(witness), group))
+    if (are_instances(set, set.tail(example), group))
       instances.insert(instances.end(), group.begin(), group.end());
   });
   mark(instances);
@@ -123,21 +123,21 @@ void judge_words(const Brood& brood) {
 
 }  // namespace
 
-void judge(const Brood& brood) {
-  judge_ids(brood);
-  if (count_varying(brood) == brood.siblings.size()) return;
-  if (brood.is_past_root) {
+void mark_varying(const SiblingSet& set) {
+  mark_varying_ids(set);
+  if (count_varying(set) == set.siblings.size()) return;
+  if (set.is_past_root) {
     // A root has one template, so whatever differs after it is a property.
     for_each_likeness(
-        brood, [&](Row row) { return std::uint64_t{brood.grid.depth(row)}; },
+        set, [&](Row row) { return std::uint64_t{set.grid.depth(row)}; },
         [](std::uint64_t, const std::vector<Sibling*>& group) {
           if (group.size() > 1) mark(group);
         });
   } else {
-    judge_words(brood);
+    mark_varying_words(set);
   }
-  if (brood.siblings.size() - count_varying(brood) <= kMostNames) return;
-  for (Sibling& sibling : brood.siblings) sibling.varies = true;
+  if (set.siblings.size() - count_varying(set) <= kMostNames) return;
+  for (Sibling& sibling : set.siblings) sibling.varies = true;
 }
 
 }  // namespace switchyard::discovery

@@ -20,7 +20,7 @@ struct Sibling {
   bool varies = false;
 };
 
-struct Brood {
+struct SiblingSet {
   const Grid& grid;
   std::span<const Tail> tails;              // For each cell.
   std::span<const std::uint64_t> payloads;  // The form of each row's.
@@ -38,6 +38,6 @@ inline bool ends_root(const Grid::Value& value, std::size_t level) {
 }
 
 // Sets `varies`.
-void judge(const Brood& brood);
+void mark_varying(const SiblingSet& set);
 
 }  // namespace switchyard::discovery

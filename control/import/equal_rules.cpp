@@ -59,7 +59,7 @@ std::optional<std::string> pattern_for(const AclEntry& entry, const ProfileSubje
     const std::string_view mark = std::string_view(filter).substr(at, 2);
     const bool is_level =
         (at == 0 || filter[at - 1] == '/') && (at + 2 >= filter.size() || filter[at + 2] == '/');
-    if (!is_among(mark, {"%u", "%c"}) || (holder.is_of_2_1 && !is_level)) {
+    if (!is_one_of(mark, {"%u", "%c"}) || (holder.is_of_2_1 && !is_level)) {
       plain += filter[at];
       continue;
     }

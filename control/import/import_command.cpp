@@ -20,10 +20,8 @@ Result<> include_folder(const SourceLine& line, const fs::path& folder,
   std::error_code failure;
   std::map<std::pair<std::string, std::string>, fs::path> files;
   for (const fs::path& path : fs::directory_iterator(folder, failure)) {
-    std::string lower = path.filename();
-    std::transform(lower.begin(), lower.end(), lower.begin(),
-                   [](unsigned char byte) { return std::tolower(byte); });
-    if (path.extension() == ".conf") files[{lower, path.filename()}] = path;
+    if (path.extension() == ".conf")
+      files[{lower_case(path.filename().string()), path.filename()}] = path;
   }
   if (failure)
     return line.error(system_error("cannot read " + folder.string(), failure.value()).message);

@@ -6,9 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "control/common/text.h"
 #include "dataplane/api/settings.h"
 
 namespace switchyard::import {
+
+inline constexpr Bytes kBlanks = " \t\r\v\f";
 
 struct SourceLine {
   Error error(const std::string& message) const { return {place + ": " + message}; }
@@ -26,9 +29,7 @@ Result<std::vector<SourceLine>> read_lines(const std::filesystem::path& path);
 
 // Removes the first word from `text`, with the white space behind it.
 std::string_view take_word(std::string_view& text);
-std::string_view trimmed(std::string_view text);
-bool is_among(std::string_view key, std::initializer_list<std::string_view> keys);
-std::optional<std::uint64_t> number_in(std::string_view text);
+inline Bytes trimmed(Bytes text) { return switchyard::trimmed(text, kBlanks); }
 // Unlike `in_quotes`, it keeps every character. A byte that is not UTF-8 becomes U+FFFD.
 std::string toml_string(std::string_view text);
 

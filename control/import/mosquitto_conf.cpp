@@ -87,9 +87,9 @@ Result<> MosquittoConf::read(std::span<const SourceLine> lines) {
 Result<> MosquittoConf::read_setting(const SourceLine& line, std::string_view key,
                                      std::string_view value) {
   policy.is_of_2_1 |= is_new_in_2_1(key);
-  if (is_among(key, {"password_file", "acl_file"}))
+  if (is_one_of(key, {"password_file", "acl_file"}))
     return add_access_file(line, key, value, per_listener_ ? &current(line) : nullptr);
-  if (is_among(key, {"plugin", "auth_plugin", "global_plugin", "plugin_load", "plugin_use"}) ||
+  if (is_one_of(key, {"plugin", "auth_plugin", "global_plugin", "plugin_load", "plugin_use"}) ||
       key.starts_with("plugin_opt_") || key.starts_with("auth_opt_"))
     return read_plugin(line, key, value);
   for (const auto& [theirs, ours] : kTlsFiles) {
@@ -100,12 +100,12 @@ Result<> MosquittoConf::read_setting(const SourceLine& line, std::string_view ke
   // As in Mosquitto, a comment may follow a value, but a path runs to the end of its line.
   value = trimmed(value.substr(0, std::min(value.find(" #"), value.find("\t#"))));
   if (key == "listener") return read_listener(line, value);
-  if (is_among(key, {"port", "bind_address"})) return read_default_address(line, key, value);
-  if (is_among(key, {"protocol", "bind_interface", "socket_domain", "tls_version", "ciphers"}))
+  if (is_one_of(key, {"port", "bind_address"})) return read_default_address(line, key, value);
+  if (is_one_of(key, {"protocol", "bind_interface", "socket_domain", "tls_version", "ciphers"}))
     return read_transport(line, key, value);
-  if (is_among(key, {"allow_anonymous", "listener_allow_anonymous", "per_listener_settings",
-                     "require_certificate", "use_identity_as_username", "use_subject_as_username",
-                     "persistence"})) {
+  if (is_one_of(key, {"allow_anonymous", "listener_allow_anonymous", "per_listener_settings",
+                      "require_certificate", "use_identity_as_username", "use_subject_as_username",
+                      "persistence"})) {
     return read_switch(line, key, value);
   }
   if (key == "persistent_client_expiration") return read_expiry(line, value);
@@ -114,8 +114,8 @@ Result<> MosquittoConf::read_setting(const SourceLine& line, std::string_view ke
 
 Result<> MosquittoConf::read_switch(const SourceLine& line, std::string_view key,
                                     std::string_view value) {
-  if (!is_among(value, {"true", "false", "1", "0"})) return line.error("expected true or false");
-  const bool on = is_among(value, {"true", "1"});
+  if (!is_one_of(value, {"true", "false", "1", "0"})) return line.error("expected true or false");
+  const bool on = is_one_of(value, {"true", "1"});
   if (key == "per_listener_settings") {
     per_listener_ = on;
   } else if (key == "allow_anonymous" && !per_listener_) {
@@ -190,7 +190,7 @@ std::string MosquittoConf::as_toml() const {
   std::string text = "version = 1\ninitial_rules = \"rules.json\"\n";
   if (!limits_.empty()) text += "\n[limits]\n";
   for (const auto& [key, value] : limits_) {
-    text += is_among(key, {"max_keep_alive", "max_session_expiry"})
+    text += is_one_of(key, {"max_keep_alive", "max_session_expiry"})
                 ? fmt::format("{} = \"{}s\"\n", key, value)
                 : fmt::format("{} = {}\n", key, value);
   }

@@ -51,24 +51,24 @@ Result<> MosquittoConf::read_transport(const SourceLine& line, std::string_view 
                                        std::string_view value) {
   Listener& listener = current(line);
   if (key == "protocol") {
-    if (!is_among(value, {"mqtt", "websockets", "http_api", "mqttsn"}))
+    if (!is_one_of(value, {"mqtt", "websockets", "http_api", "mqttsn"}))
       return line.error("expected mqtt or websockets");
     listener.is_websocket = value == "websockets";
-    if (!is_among(value, {"mqtt", "websockets"}))
+    if (!is_one_of(value, {"mqtt", "websockets"}))
       close_listener(listener, line, key, "is neither mqtt nor websockets");
   } else if (key == "socket_domain") {
-    if (!is_among(value, {"ipv4", "ipv6"})) return line.error("expected ipv4 or ipv6");
+    if (!is_one_of(value, {"ipv4", "ipv6"})) return line.error("expected ipv4 or ipv6");
     listener.domain = value;
   } else if (key == "bind_interface") {
-    listener.is_on_loopback = is_among(value, {"lo", "lo0"});
+    listener.is_on_loopback = is_one_of(value, {"lo", "lo0"});
     if (!listener.is_on_loopback)
       close_listener(listener, line, key,
                      "has no equal: give the interface's address on the listener's line instead");
   } else if (key == "ciphers") {
     listener.ciphers = line;
-  } else if (is_among(value, {"tlsv1.2", "tlsv1.3"})) {
+  } else if (is_one_of(value, {"tlsv1.2", "tlsv1.3"})) {
     listener.tls["min_version"] = toml_string(value.substr(4));
-  } else if (is_among(value, {"tlsv1", "tlsv1.1"})) {
+  } else if (is_one_of(value, {"tlsv1", "tlsv1.1"})) {
     leave_out(line, key, "is older than TLS 1.2, which is the least here");
   } else {
     return line.error("expected tlsv1.2 or tlsv1.3");

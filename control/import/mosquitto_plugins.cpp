@@ -32,7 +32,7 @@ Result<> MosquittoConf::read_plugin(const SourceLine& line, std::string_view key
     if (!plugins_.back()
              .options.try_emplace(option, SourceLine{line.place, std::string(value)})
              .second &&
-        is_among(option, {"acl_file", "password_file"}))
+        is_one_of(option, {"acl_file", "password_file"}))
       return line.error("the plugin has this option already");
   } else if (key == "plugin_use") {
     const auto used = std::ranges::find(plugins_, take_word(value), &Plugin::name);

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "control/lint/anatomy.h"
+#include "control/lint/parsed_topic.h"
 
 namespace switchyard::lint {
 namespace {
@@ -23,7 +23,7 @@ struct Property {
   bool is_counted = true;
 };
 
-std::optional<Property> property_of_variable(const Anatomy& topic, std::size_t level) {
+std::optional<Property> property_of_variable(const ParsedTopic& topic, std::size_t level) {
   const std::string_view name = variable_in(topic.levels[level]);
   const auto& known = topic.report.subject->values;
   if (const auto found = known.find(name); found != known.end())
@@ -44,7 +44,7 @@ bool is_misplaced(const Property& earlier, const Property& later) {
   return earlier.values >= 3 && earlier.values >= 2 * later.values;
 }
 
-void check_order(const Anatomy& topic, const std::vector<Property>& properties) {
+void check_order(const ParsedTopic& topic, const std::vector<Property>& properties) {
   const Property* largest = nullptr;
   const auto misplaced = std::ranges::find_if(properties, [&](const Property& property) {
     if (largest != nullptr && is_misplaced(*largest, property)) return true;
@@ -68,12 +68,12 @@ void check_order(const Anatomy& topic, const std::vector<Property>& properties) 
 }
 
 // The topics have one root and one depth. The first is told for all.
-void check_siblings(const std::vector<const Anatomy*>& topics) {
-  const Anatomy& first = *topics.front();
+void check_siblings(const std::vector<const ParsedTopic*>& topics) {
+  const ParsedTopic& first = *topics.front();
   std::vector<Property> properties;
   for (std::size_t level = first.first_property(); level < first.levels.size(); ++level) {
     std::set<std::string_view> values;
-    for (const Anatomy* const topic : topics) values.insert(topic->levels[level]);
+    for (const ParsedTopic* const topic : topics) values.insert(topic->levels[level]);
     properties.push_back({level, values.size()});
   }
   check_order(first, properties);
@@ -81,9 +81,9 @@ void check_siblings(const std::vector<const Anatomy*>& topics) {
 
 }  // namespace
 
-void check_cardinalities(std::span<const Anatomy> topics) {
-  std::map<std::pair<std::string, std::size_t>, std::vector<const Anatomy*>> families;
-  for (const Anatomy& topic : topics) {
+void check_cardinalities(std::span<const ParsedTopic> topics) {
+  std::map<std::pair<std::string, std::size_t>, std::vector<const ParsedTopic*>> families;
+  for (const ParsedTopic& topic : topics) {
     if (!topic.is_template) {
       const std::string root = join(std::span(topic.levels).first(topic.first_property()), '/');
       if (topic.version) families[{root, topic.levels.size()}].push_back(&topic);

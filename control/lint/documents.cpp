@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "control/common/encodings.h"
+#include "control/common/text.h"
 #include "control/common/text_file.h"
 
 namespace switchyard::lint {
@@ -13,9 +14,7 @@ Result<std::vector<Subject>> read_list(std::string_view bytes, std::size_t most)
   std::vector<Subject> subjects;
   for (std::size_t number = 1; !text->empty(); ++number) {
     // Files that were joined have a byte-order mark on a later line.
-    Bytes line = *without_byte_order_mark(take_line(*text));
-    line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t")));
-    line = line.substr(0, line.find_last_not_of(" \t") + 1);
+    const Bytes line = trimmed(*without_byte_order_mark(take_line(*text)), " \t");
     if (line.empty() || line.starts_with("# ")) continue;
     if (line.size() > kLongestSubject)
       return Error{fmt::format("{}: a topic has at most {} bytes", number, kLongestSubject)};

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "control/lint/anatomy.h"
+#include "control/lint/parsed_topic.h"
 #include "control/lint/tenses.h"
 
 namespace switchyard::lint {
@@ -12,12 +12,12 @@ namespace {
 constexpr std::size_t kMostTopicBytes = 250;
 constexpr std::size_t kMostTopicLevels = 128;
 
-std::size_t named_root_levels(const Anatomy& topic) {
+std::size_t named_root_levels(const ParsedTopic& topic) {
   return topic.root_end -
          std::count(topic.levels.begin(), topic.levels.begin() + topic.root_end, "");
 }
 
-void check_version(const Anatomy& topic) {
+void check_version(const ParsedTopic& topic) {
   Texts levels = topic.levels;
   if (topic.version) {
     levels[*topic.version] = as_version(levels[*topic.version]);
@@ -35,9 +35,9 @@ void check_version(const Anatomy& topic) {
   topic.report.correct(Rule::missing_version, message, join(levels, '/'));
 }
 
-void check_root(const Anatomy& topic) {
+void check_root(const ParsedTopic& topic) {
   const std::size_t count = named_root_levels(topic);
-  if (count >= Anatomy::kShortestRoot) return;
+  if (count >= ParsedTopic::kShortestRoot) return;
   const std::string message =
       fmt::format("the root has {} level{}, and needs a domain, an object type and a verb", count,
                   count == 1 ? "" : "s");
@@ -49,7 +49,7 @@ void check_root(const Anatomy& topic) {
     if (level != topic.version)
       (topic.is_name(level) ? names : rest).push_back(topic.levels[level]);
   }
-  if (names.size() >= Anatomy::kShortestRoot) {
+  if (names.size() >= ParsedTopic::kShortestRoot) {
     names.insert(names.end(), rest.begin(), rest.end());
     return topic.report.correct(Rule::short_root, message, join(names, '/'));
   }
@@ -57,13 +57,13 @@ void check_root(const Anatomy& topic) {
   if (names.size() == 1 && has_past_tense(names[0])) names.insert(names.begin(), "OBJECT");
   if (!has_past_tense(names.back()) && !past_tense_of(lower_case(names.back())))
     names.emplace_back("VERB");
-  while (names.size() < Anatomy::kShortestRoot) names.insert(names.begin(), "DOMAIN");
+  while (names.size() < ParsedTopic::kShortestRoot) names.insert(names.begin(), "DOMAIN");
   names.insert(names.end(), rest.begin(), rest.end());
   topic.report.advise(Rule::short_root, message, "fill in " + join(names, '/'));
 }
 
-void check_tense(const Anatomy& topic) {
-  if (named_root_levels(topic) < Anatomy::kShortestRoot) return;
+void check_tense(const ParsedTopic& topic) {
+  if (named_root_levels(topic) < ParsedTopic::kShortestRoot) return;
   const std::size_t level = topic.root_end - 1;
   const std::string& verb = topic.levels[level];
   if (verb.empty() || has_past_tense(verb)) return;
@@ -89,7 +89,7 @@ void check_tense(const Anatomy& topic) {
 
 // Reports the first level for which `is_bad` holds, and offers the topic without any of them.
 template <typename IsBad>
-void remove_levels(const Anatomy& topic, Rule rule, const char* what, const char* advice,
+void remove_levels(const ParsedTopic& topic, Rule rule, const char* what, const char* advice,
                    IsBad is_bad) {
   Texts kept;
   std::optional<std::size_t> first;
@@ -105,7 +105,7 @@ void remove_levels(const Anatomy& topic, Rule rule, const char* what, const char
 }
 
 // `places` has the levels at which some topic has a code of two letters other than "qa".
-void check_environment(const Anatomy& topic, const std::set<std::size_t>& places) {
+void check_environment(const ParsedTopic& topic, const std::set<std::size_t>& places) {
   const char* const what = " names an environment, so code must change when it is promoted";
   const char* const advice = "keep environments apart by broker or by access profile";
   const std::size_t before = topic.report.findings.size();
@@ -113,7 +113,7 @@ void check_environment(const Anatomy& topic, const std::set<std::size_t>& places
     const std::string text = lower_case(topic.levels[level]);
     const bool is_qatar = text == "qa" && level >= topic.first_property() && places.contains(level);
     // A factory has a production line, and a school has tests. So these must be a spare level.
-    const bool is_spare = level == 0 && topic.root_end > Anatomy::kShortestRoot;
+    const bool is_spare = level == 0 && topic.root_end > ParsedTopic::kShortestRoot;
     return (is_environment(text) && !is_qatar) || is_among(variable_in(text), "env environment") ||
            (is_spare && is_among(text, "production development test testing stage sandbox"));
   });
@@ -141,7 +141,7 @@ bool is_trace_id(std::string_view level) {
   return is_among(words[1], "id parent") || (words[1].size() >= 8 && is_hex(words[1]));
 }
 
-void check_tracing(const Anatomy& topic) {
+void check_tracing(const ParsedTopic& topic) {
   const auto labels_next = [&](std::size_t level) {
     if (level + 1 >= topic.levels.size() || level < topic.first_property()) return false;
     return is_among(lower_case(topic.levels[level]), "trace traceid span spanid");
@@ -178,7 +178,7 @@ std::string without_special(const std::string& text, std::size_t level) {
   return clean.empty() ? "_null_" : clean;
 }
 
-void check_characters(const Anatomy& topic) {
+void check_characters(const ParsedTopic& topic) {
   std::string message;
   Texts levels = topic.levels;
   for (std::size_t level = 0; level < levels.size(); ++level) {
@@ -191,7 +191,7 @@ void check_characters(const Anatomy& topic) {
 }
 
 // Among the properties a gap is a missing value. Anywhere else it is a stray slash.
-void check_gaps(const Anatomy& topic) {
+void check_gaps(const ParsedTopic& topic) {
   const auto gap = std::ranges::find(topic.levels, "");
   if (gap == topic.levels.end()) return;
   const std::string message = fmt::format("level {} is empty", gap - topic.levels.begin() + 1);
@@ -210,7 +210,7 @@ void check_gaps(const Anatomy& topic) {
                        ends_in_gap ? "end it with _null_ if a value is missing there" : "");
 }
 
-void check_length(const Anatomy& topic) {
+void check_length(const ParsedTopic& topic) {
   const char* const fix = "move what no subscriber selects by into the payload";
   if (topic.levels.size() > kMostTopicLevels) {
     return topic.report.advise(
@@ -238,18 +238,18 @@ void check_length(const Anatomy& topic) {
 }  // namespace
 
 void check_hierarchy(std::span<Case> cases, const Options& options) {
-  std::vector<Anatomy> topics;
+  std::vector<ParsedTopic> topics;
   std::set<std::size_t> places_of_codes;
   for (Case& one : cases) {
     if (one.subject->text.starts_with("$SYS/") || one.subject->text.starts_with("$sub/")) continue;
-    const Anatomy& topic = topics.emplace_back(one);
+    const ParsedTopic& topic = topics.emplace_back(one);
     for (std::size_t level = topic.first_property(); level < topic.levels.size(); ++level) {
       const std::string& text = topic.levels[level];
       if (text.size() == 2 && std::ranges::all_of(text, is_letter) && !is_environment(text))
         places_of_codes.insert(level);
     }
   }
-  for (const Anatomy& topic : topics) {
+  for (const ParsedTopic& topic : topics) {
     for (const auto rule : {check_version, check_root, check_tense, check_tracing, check_characters,
                             check_gaps, check_length}) {
       rule(topic);

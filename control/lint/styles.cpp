@@ -3,13 +3,13 @@
 
 #include <set>
 
-#include "control/lint/anatomy.h"
+#include "control/lint/parsed_topic.h"
 
 namespace switchyard::lint {
 namespace {
 
 // Not the sentinel _null_. A value with a digit, such as pump_7, is somebody's id.
-bool is_snake(const Anatomy& topic, std::size_t level) {
+bool is_snake(const ParsedTopic& topic, std::size_t level) {
   const std::string& text = topic.levels[level];
   if (topic.is_variable(level) || (!topic.is_name(level) && std::ranges::any_of(text, is_digit)))
     return false;
@@ -19,9 +19,9 @@ bool is_snake(const Anatomy& topic, std::size_t level) {
 }
 
 // Each different name has one vote for every style that it fits.
-Style prevailing_style(std::span<const Anatomy> topics, bool allows_snake) {
+Style prevailing_style(std::span<const ParsedTopic> topics, bool allows_snake) {
   std::set<std::string_view> names;
-  for (const Anatomy& topic : topics) {
+  for (const ParsedTopic& topic : topics) {
     for (std::size_t level = 0; level < topic.levels.size(); ++level) {
       if (topic.is_name(level) && (allows_snake || !is_snake(topic, level)))
         names.insert(topic.levels[level]);
@@ -34,7 +34,8 @@ Style prevailing_style(std::span<const Anatomy> topics, bool allows_snake) {
 
 // Reports the first level for which `is_bad` holds, and rewrites them all.
 template <typename IsBad>
-void restyle(const Anatomy& topic, Rule rule, const std::string& what, Style style, IsBad is_bad) {
+void restyle(const ParsedTopic& topic, Rule rule, const std::string& what, Style style,
+             IsBad is_bad) {
   Texts levels = topic.levels;
   std::string message;
   for (std::size_t level = 0; level < levels.size(); ++level) {
@@ -49,12 +50,12 @@ void restyle(const Anatomy& topic, Rule rule, const std::string& what, Style sty
 
 }  // namespace
 
-void check_styles(std::span<const Anatomy> topics, const Options& options) {
+void check_styles(std::span<const ParsedTopic> topics, const Options& options) {
   const bool allows_snake = !options.allows(Rule::snake_case);
   const Style style = prevailing_style(topics, allows_snake);
   const std::string what = fmt::format(
       " is not in {} like the other names, and topics are case-sensitive", name_of(style));
-  for (const Anatomy& topic : topics) {
+  for (const ParsedTopic& topic : topics) {
     restyle(topic, Rule::snake_case, " is in snake_case, which spends a byte on each word",
             style == Style::upper ? Style::kebab : style,
             [&](std::size_t level) { return is_snake(topic, level); });

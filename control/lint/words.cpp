@@ -1,5 +1,7 @@
 #include "control/lint/words.h"
 
+#include <fmt/format.h>
+
 namespace switchyard::lint {
 namespace {
 
@@ -7,12 +9,6 @@ constexpr std::size_t kLongestAcronym = 4;
 
 char to_upper(char byte) {
   return byte >= 'a' && byte <= 'z' ? static_cast<char>(byte - 32) : byte;
-}
-
-// Underscores at its ends, as in the sentinel _null_, join nothing.
-std::string_view without_margins(std::string_view level) {
-  level.remove_prefix(std::min(level.size(), level.find_first_not_of('_')));
-  return level.substr(0, level.find_last_not_of('_') + 1);
 }
 
 }  // namespace
@@ -35,24 +31,8 @@ bool is_among(std::string_view word, std::string_view words) {
   return false;
 }
 
-Texts split(std::string_view text, char separator) {
-  Texts parts;
-  for (std::size_t start = 0; start <= text.size(); start += parts.back().size() + 1)
-    parts.emplace_back(text.substr(start, text.find(separator, start) - start));
-  return parts;
-}
-
 std::string join(std::span<const std::string> parts, char separator) {
-  std::string text;
-  for (const std::string& part : parts) text.append(part).push_back(separator);
-  if (!text.empty()) text.pop_back();
-  return text;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lowered(text);
-  for (char& byte : lowered) byte = is_upper(byte) ? static_cast<char>(byte + 32) : byte;
-  return lowered;
+  return fmt::format("{}", fmt::join(parts, Bytes(&separator, 1)));
 }
 
 Texts words_of(std::string_view level) {
@@ -77,7 +57,8 @@ std::string_view name_of(Style style) {
 }
 
 bool fits(std::string_view level, Style style) {
-  const std::string_view text = without_margins(level);
+  // Underscores at its ends, as in the sentinel _null_, join nothing.
+  const std::string_view text = trimmed(level, "_");
   const bool has_upper = std::ranges::any_of(text, is_upper);
   const bool has_lower = std::ranges::any_of(text, [](char c) { return c >= 'a' && c <= 'z'; });
   const bool has_hyphen = text.find('-') != text.npos;

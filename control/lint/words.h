@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "control/common/text.h"
+
 namespace switchyard::lint {
 
 using Texts = std::vector<std::string>;
@@ -29,9 +31,7 @@ bool is_hex(std::string_view text);
 // Whether it is one of `words`, which has a space between each two.
 bool is_among(std::string_view word, std::string_view words);
 
-Texts split(std::string_view text, char separator);
 std::string join(std::span<const std::string> parts, char separator);
-std::string lower_case(std::string_view text);
 
 // In lower case: "HTTPServer_v2" has http, server and v2.
 Texts words_of(std::string_view level);

@@ -1,4 +1,5 @@
-#include "control/metrics/definition_metrics.h"
+// The figures of what an operator has defined: streams, subscriptions, views, events and links.
+#include "control/metrics/metrics.h"
 
 #include "control/links/service.h"
 
@@ -100,8 +101,7 @@ void add_subscriptions(MetricsPage& page, const stream::Directory& directory, bo
 
 void add_streams(MetricsPage& page, const MetricSources& sources) {
   const std::shared_ptr<const stream::Directory> directory = sources.streams.directory();
-  page.begin("streams", "Streams.");
-  page.add("", directory->streams.size());
+  page.add_single("streams", "Streams.", directory->streams.size());
   page.begin("namespace_limit_bytes", "The limit on the sum of its switchyard_partition_bytes.");
   for (const auto& [name, space] : directory->spaces) {
     if (space.max_bytes != 0) page.add(fmt::format("namespace=\"{}\"", name), space.max_bytes);
@@ -120,8 +120,7 @@ void add_streams(MetricsPage& page, const MetricSources& sources) {
 
 void add_views(MetricsPage& page, const MetricSources& sources) {
   const std::shared_ptr<const ViewSnapshot> snapshot = sources.views.snapshot();
-  page.begin("views", "Topic views.");
-  page.add("", snapshot->entries.size());
+  page.add_single("views", "Topic views.", snapshot->entries.size());
   if (snapshot->entries.empty()) return;
   auto counted = sources.broker.view_controls().counts();
   if (!counted) return;  // The broker is stopping, and the rest is still of use.
@@ -142,8 +141,7 @@ void add_views(MetricsPage& page, const MetricSources& sources) {
 
 void add_events(MetricsPage& page, const MetricSources& sources) {
   const std::shared_ptr<const EventSnapshot> snapshot = sources.events.snapshot();
-  page.begin("events", "Events in the catalog.");
-  page.add("", snapshot->entries.size());
+  page.add_single("events", "Events in the catalog.", snapshot->entries.size());
   if (snapshot->entries.empty()) return;
   auto counted = sources.broker.catalog_controls().counts();
   if (!counted) return;
@@ -158,8 +156,8 @@ void add_events(MetricsPage& page, const MetricSources& sources) {
 
 // A link's name is checked, whichever site gave it, so it needs no escaping as a label.
 void add_links(MetricsPage& page, links::LinkService& links) {
-  page.begin("links", "Links that are defined here.");
-  page.add("", links.registry().snapshot()->links.size());
+  page.add_single("links", "Links that are defined here.",
+                  links.registry().snapshot()->links.size());
   const std::shared_ptr<const links::LinkService::Reports> reports = links.reports();
   for (const auto& metric : kLinkMetrics) {
     page.begin(metric.name, metric.help);

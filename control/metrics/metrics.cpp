@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "control/cluster/cluster.h"
-#include "control/metrics/definition_metrics.h"
 
 namespace switchyard {
 namespace {
@@ -104,12 +103,12 @@ void add_by_reason(MetricsPage& page, std::size_t shards, CountersOf counters_of
 
 void add_bypass(MetricsPage& page, Bypass& bypass) {
   tcp::SharedState& shared = bypass.shared();
-  const auto tallies = [&](std::size_t shard) -> auto& { return shared.counters(shard); };
-  page.begin("dpdk_port_up", "Whether the DPDK port has a link.");
-  page.add("", bypass.port().is_up() ? 1 : 0);
-  add_by_shard(page, kTcpMetrics, shared.shards(), tallies);
+  const auto counters = [&](std::size_t shard) -> auto& { return shared.counters(shard); };
+  page.add_single("dpdk_port_up", "Whether the DPDK port has a link.",
+                  bypass.port().is_up() ? 1 : 0);
+  add_by_shard(page, kTcpMetrics, shared.shards(), counters);
   page.begin("frames_dropped_total", "Ethernet frames dropped.");
-  add_by_reason<tcp::Drop>(page, shared.shards(), tallies);
+  add_by_reason<tcp::Drop>(page, shared.shards(), counters);
   const dpdk::Port::Losses losses = bypass.port().losses();
   page.add(reason_label("device_ring_full"), losses.ring_full);
   page.add(reason_label("device_no_buffer"), losses.no_buffer);
@@ -125,23 +124,23 @@ void add_storage_health(MetricsPage& page, log::Health health) {
 // A node's name has no character that a label must escape.
 void add_cluster(MetricsPage& page, const cluster::Cluster& cluster) {
   const std::shared_ptr<const cluster::Picture> picture = cluster.picture();
-  page.begin("cluster_etcd_up", "Whether this node reaches etcd.");
-  page.add("", cluster.reaches_etcd() ? 1 : 0);
-  page.begin("cluster_connections_refused_total", "Connections that did not prove to be a node's.");
-  page.add("", cluster.refused_connections());
+  page.add_single("cluster_etcd_up", "Whether this node reaches etcd.",
+                  cluster.reaches_etcd() ? 1 : 0);
+  page.add_single("cluster_connections_refused_total",
+                  "Connections that did not prove to be a node's.", cluster.refused_connections());
   page.begin("cluster_node_up", "Whether the node holds its lease.");
   for (const auto& [id, record] : picture->nodes)
     page.add(fmt::format("node=\"{}\"", record.member.name),
              picture->chart.live.contains(id) ? 1 : 0);
   const auto duties = cluster::duties_of(picture->chart);
-  page.begin("cluster_leaderless", "Partitions and subscriptions that no live node leads.");
-  page.add("", duties[cluster::kNoNode].leads);
-  page.begin("cluster_leads", "Partitions and subscriptions that this node leads.");
-  page.add("", duties[cluster.self()].leads);
-  page.begin("cluster_replicas", "Those of which it has a replica.");
-  page.add("", duties[cluster.self()].replicas);
-  page.begin("cluster_replicas_out_of_sync", "Those of its replicas that are not in sync.");
-  page.add("", duties[cluster.self()].out_of_sync);
+  page.add_single("cluster_leaderless", "Partitions and subscriptions that no live node leads.",
+                  duties[cluster::kNoNode].leads);
+  page.add_single("cluster_leads", "Partitions and subscriptions that this node leads.",
+                  duties[cluster.self()].leads);
+  page.add_single("cluster_replicas", "Those of which it has a replica.",
+                  duties[cluster.self()].replicas);
+  page.add_single("cluster_replicas_out_of_sync", "Those of its replicas that are not in sync.",
+                  duties[cluster.self()].out_of_sync);
 }
 
 void add_control_plane(MetricsPage& page, const MetricSources& sources,
@@ -154,16 +153,13 @@ void add_control_plane(MetricsPage& page, const MetricSources& sources,
     page.add(fmt::format("result=\"{}\"", kResults[result]),
              sources.logins.total(LoginResult{result}));
   }
-  page.begin("logins_waiting", "Passwords that wait for a worker.");
-  page.add("", sources.logins.waiting());
+  page.add_single("logins_waiting", "Passwords that wait for a worker.", sources.logins.waiting());
   page.begin("admin_requests_total", "Requests answered on the admin port.");
   for (const std::size_t digit : {2, 4, 5})
     page.add(fmt::format("code=\"{}xx\"", digit), requests[digit].load(std::memory_order_relaxed));
   const std::shared_ptr<const AccessRules> rules = sources.registry.snapshot();
-  page.begin("users", "Users.");
-  page.add("", rules->acl_snapshot->users.size());
-  page.begin("profiles", "Profiles, with the two that are built in.");
-  page.add("", rules->profiles.size());
+  page.add_single("users", "Users.", rules->acl_snapshot->users.size());
+  page.add_single("profiles", "Profiles, with the two that are built in.", rules->profiles.size());
 }
 
 }  // namespace
@@ -179,10 +175,10 @@ std::string render_metrics(const MetricSources& sources, const RequestCounts& re
   MetricsPage page;
   page.begin("build_info", "The version, and the back end in use.");
   page.add(fmt::format("version=\"{}\",io=\"{}\"", broker.version(), broker.backend_name()), 1);
-  page.begin("memory_limit_bytes", "The limit on the sum of switchyard_memory_bytes.");
-  page.add("", broker.limits().max_memory_bytes);
-  page.begin("connections_limit", "The most connections that are admitted.");
-  page.add("", broker.limits().max_connections);
+  page.add_single("memory_limit_bytes", "The limit on the sum of switchyard_memory_bytes.",
+                  broker.limits().max_memory_bytes);
+  page.add_single("connections_limit", "The most connections that are admitted.",
+                  broker.limits().max_connections);
 
   const auto stats = [&](std::size_t shard) -> auto& { return broker.stats(shard); };
   add_by_shard(page, kShardMetrics, broker.shards(), stats);

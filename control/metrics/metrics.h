@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/catalog/registry.h"
+#include "control/metrics/metrics_page.h"
 #include "control/rules/login_checker.h"
 #include "control/rules/registry.h"
 #include "control/streams/registry.h"
@@ -33,6 +34,9 @@ using RequestCounts = std::array<std::atomic<std::uint64_t>, 6>;
 
 // No label holds a client's text.
 std::string render_metrics(const MetricSources& sources, const RequestCounts& requests);
+
+// The part of it for streams, subscriptions, views, events and links.
+void add_definition_metrics(MetricsPage& page, const MetricSources& sources);
 
 // As /metrics, /healthz and /v1/status give it.
 const char* health_name(log::Health health);

@@ -30,6 +30,12 @@ class MetricsPage {
     text_ += labels.empty() ? fmt::format("switchyard_{} {}\n", name_, value)
                             : fmt::format("switchyard_{}{{{}}} {}\n", name_, labels, value);
   }
+  // A metric with one value and no labels.
+  void add_single(std::string_view name, std::string_view help, std::uint64_t value) {
+    begin(name, help);
+    add("", value);
+  }
+
   void add_histogram(std::string_view name, std::string_view help, const Histogram::Sum& sum) {
     using Seconds = std::chrono::duration<double>;
     text_ += heading_of(name, help, "histogram");

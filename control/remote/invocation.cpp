@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <iostream>
 #include <map>
 
 #include "control/common/encodings.h"
 #include "control/common/field.h"
+#include "control/common/text.h"
 #include "control/common/text_file.h"
 #include "control/remote/answers.h"
 #include "control/remote/table.h"
@@ -81,10 +81,9 @@ void set_in_body(Json& field, const Argument& argument, const std::string& value
     throw std::runtime_error(fmt::format("{}: \"{}\" is not {}", argument.name, value, wanted));
   };
   const auto number_of = [&](const std::string& text) {
-    std::int64_t number = 0;
-    const auto [end, failure] = std::from_chars(text.data(), &text[text.size()], number);
-    if (failure != std::errc{} || *end != '\0') refuse("a whole number");
-    return number;
+    const auto number = number_in<std::int64_t>(text);
+    if (!number) refuse("a whole number");
+    return number.value_or(0);
   };
   const std::size_t equals = value.find('=');
   if (argument.has_names() && equals == std::string::npos) refuse("NAME=VALUE");
@@ -105,23 +104,15 @@ void set_in_body(Json& field, const Argument& argument, const std::string& value
   }
 }
 
-void set_in_path(std::string& path, const Argument& argument, std::string_view value) {
+void set_in_path(std::string& path, const Argument& argument, const std::string& value) {
   if (value.empty()) throw std::runtime_error(argument.name + " is empty");
-  const auto places = std::count(path.begin(), path.end(), '{');
-  if (places == 1) {
-    path.replace(path.find("{}"), 2, percent_encoded(value));
-    return;
+  const auto places = std::ranges::count(path, '{');
+  const std::vector<std::string> names = places == 1 ? std::vector{value} : split(value, '/');
+  if (std::ssize(names) != places || std::ranges::count(names, "") != 0) {
+    throw std::runtime_error(fmt::format("{}: \"{}\" is not {} names with slashes between them",
+                                         argument.name, value, places));
   }
-  const bool fits = std::count(value.begin(), value.end(), '/') + 1 == places;
-  for (std::string_view rest = value; path.find("{}") != std::string::npos;) {
-    const std::string_view name = rest.substr(0, rest.find('/'));
-    if (!fits || name.empty()) {
-      throw std::runtime_error(fmt::format("{}: \"{}\" is not {} names with slashes between them",
-                                           argument.name, value, places));
-    }
-    path.replace(path.find("{}"), 2, percent_encoded(name));
-    rest.remove_prefix(std::min(rest.size(), name.size() + 1));
-  }
+  for (const std::string& name : names) path.replace(path.find("{}"), 2, percent_encoded(name));
 }
 
 Request make_request(const Verb& verb, const Invocation& invocation) {

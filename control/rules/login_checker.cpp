@@ -154,7 +154,7 @@ Duration LoginChecker::workers_cpu_time() {
 }
 
 void LoginChecker::check(const JobPointer& job, HashMemory& memory) {
-  const LoginResult result = judge(*job, memory);
+  const LoginResult result = verify(*job, memory);
   const Instant now = SteadyClock().now();
   {
     const std::lock_guard lock(mutex_);
@@ -167,7 +167,7 @@ void LoginChecker::check(const JobPointer& job, HashMemory& memory) {
   give_due_answers();
 }
 
-LoginResult LoginChecker::judge(const Job& job, HashMemory& memory) {
+LoginResult LoginChecker::verify(const Job& job, HashMemory& memory) {
   if (SteadyClock().now() > job.login.deadline) return LoginResult::expired;
   // Many devices may share one user, and the first of them has paid for all.
   if (cache_.contains(job.tag)) return LoginResult::cached;

@@ -60,7 +60,7 @@ class LoginChecker {
   JobPointer unanswered_in_progress() const;
   Duration workers_cpu_time();
   void check(const JobPointer& job, HashMemory& memory);
-  LoginResult judge(const Job& job, HashMemory& memory);
+  LoginResult verify(const Job& job, HashMemory& memory);
   bool claim(Job& job, LoginResult result);
   void finish(Job& job, LoginResult result);
   void give_due_answers();

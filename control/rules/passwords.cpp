@@ -6,9 +6,9 @@
 #include <openssl/evp.h>
 #include <sys/random.h>
 
-#include <charconv>
 #include <vector>
 
+#include "control/common/text.h"
 #include "dataplane/api/base64.h"
 
 namespace switchyard {
@@ -33,25 +33,14 @@ struct ParsedHash {
   std::string digest = std::string(32, '\0');
 };
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
-    end = text.find(separator);
-    parts.push_back(text.substr(0, end));
-  }
-  return parts;
-}
-
 // 0 when it is not the prefix and then a number.
 std::uint32_t number_after(std::string_view prefix, std::string_view text) {
-  if (!text.starts_with(prefix)) return 0;
-  std::uint32_t number = 0;
-  const char* const end = text.data() + text.size();
-  return std::from_chars(text.data() + prefix.size(), end, number).ptr == end ? number : 0;
+  return text.starts_with(prefix) ? number_in<std::uint32_t>(text.substr(prefix.size())).value_or(0)
+                                  : 0;
 }
 
 Result<> read_argon2_costs(std::string_view version, std::string_view text, ParsedHash& stored) {
-  const std::vector<std::string_view> costs = split(text, ',');
+  const std::vector<std::string_view> costs = split<Bytes>(text, ',');
   if (version != "v=19" || costs.size() != 3)
     return Error{"an Argon2id hash is $argon2id$v=19$m=KIB,t=PASSES,p=LANES$SALT$HASH"};
   stored.memory_kib = number_after("m=", costs[0]);
@@ -70,7 +59,7 @@ Result<> read_argon2_costs(std::string_view version, std::string_view text, Pars
 Result<ParsedHash> parse(std::string_view hash) {
   const Error shape{"a hash is $6$SALT$HASH, $7$ITERATIONS$SALT$HASH or $argon2id$..."};
   if (!hash.starts_with('$') || hash.size() > kLongestHash) return shape;
-  const std::vector<std::string_view> parts = split(hash.substr(1), '$');
+  const std::vector<std::string_view> parts = split<Bytes>(hash.substr(1), '$');
   ParsedHash stored;
   if (parts[0] == "6" && parts.size() == 3) {
     stored.scheme = ParsedHash::Scheme::sha512;

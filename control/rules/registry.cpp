@@ -7,32 +7,30 @@ namespace switchyard {
 
 namespace {
 
-// In the order in which they must be read.
-std::array<std::pair<std::string_view, EntryReader>, 3> readers_of_rules(
-    access::AclSnapshot& acl_snapshot, Profiles& profiles) {
-  return {{{stored::kProfile,
-            [&](const std::string& name, const Field& body) {
-              acl_snapshot.profiles.set((profiles[name] = read_profile(name, body))->compiled);
-            }},
-           {stored::kUser,
-            [&](const std::string& name, const Field& body) {
-              access::User user = read_user(name, body).user;
-              if (!profiles.contains(user.profile)) body.refuse("its profile is missing");
-              acl_snapshot.users.set(std::make_shared<const access::User>(std::move(user)));
-            }},
-           {stored::kFact, [&](const std::string& name, const Field& value) {
-              if (name == stored::kHasHadUsers) acl_snapshot.has_had_users = value.flag();
-            }}}};
-}
-
-Result<std::shared_ptr<const AccessRules>> read_access_rules(Store& store) {
+void restore_rules(AccessRules& rules, StoredEntries& entries) {
   const auto acl_snapshot = std::make_shared<access::AclSnapshot>();
-  Profiles profiles = initial_profiles();
-  for (const auto& entry : profiles) acl_snapshot->profiles.set(entry.second->compiled);
-  for (const auto& [kind, take] : readers_of_rules(*acl_snapshot, profiles)) {
-    if (Result<> read = read_entries(store, kind, take); !read) return read.error();
+  if (const auto before = std::exchange(rules.acl_snapshot, acl_snapshot)) {
+    *acl_snapshot = *before;
+  } else {
+    rules.profiles = initial_profiles();
+    for (const auto& entry : rules.profiles) acl_snapshot->profiles.set(entry.second->compiled);
   }
-  return std::make_shared<const AccessRules>(AccessRules{acl_snapshot, std::move(profiles)});
+  for (const Store::Write& write : entries.writes) {
+    if (!write.value && write.kind == stored::kUser) acl_snapshot->users.erase(write.name);
+    if (!write.value && write.kind == stored::kProfile && rules.profiles.erase(write.name) != 0)
+      acl_snapshot->profiles.erase(write.name);
+  }
+  entries.read(stored::kProfile, [&](const std::string& name, const Field& body) {
+    acl_snapshot->profiles.set((rules.profiles[name] = read_profile(name, body))->compiled);
+  });
+  entries.read(stored::kUser, [&](const std::string& name, const Field& body) {
+    access::User user = read_user(name, body).user;
+    if (!rules.profiles.contains(user.profile)) body.refuse("its profile is missing");
+    acl_snapshot->users.set(std::make_shared<const access::User>(std::move(user)));
+  });
+  entries.read(stored::kFact, [&](const std::string& name, const Field& value) {
+    if (name == stored::kHasHadUsers) acl_snapshot->has_had_users = value.flag();
+  });
 }
 
 Result<> apply_initial_rules(const std::filesystem::path& path,
@@ -52,7 +50,7 @@ Result<> apply_initial_rules(const std::filesystem::path& path,
 
 Result<> AccessRegistry::load(const std::filesystem::path& initial_rules,
                               const Apply& apply_whole) {
-  if (Result<> read = start_from(read_access_rules(store_)); !read) return read;
+  if (Result<> read = load_with(restore_rules); !read) return read;
   bool has_changed = false;
   Result<> read = store_.read(stored::kFact, [&](std::string_view name, std::string_view) {
     has_changed = has_changed || name == stored::kHasChanged;
@@ -62,18 +60,7 @@ Result<> AccessRegistry::load(const std::filesystem::path& initial_rules,
 }
 
 void AccessRegistry::follow(std::span<const Store::Write> writes) {
-  if (!touches(writes, {stored::kUser, stored::kProfile})) return;
-  follow_with([&](AccessRules& next) {
-    const auto acl_snapshot = std::make_shared<access::AclSnapshot>(*next.acl_snapshot);
-    next.acl_snapshot = acl_snapshot;
-    for (const Store::Write& write : writes) {
-      if (!write.value && write.kind == stored::kUser) acl_snapshot->users.erase(write.name);
-      if (!write.value && write.kind == stored::kProfile && next.profiles.erase(write.name) != 0)
-        acl_snapshot->profiles.erase(write.name);
-    }
-    for (const auto& [kind, take] : readers_of_rules(*acl_snapshot, next.profiles))
-      take_written(writes, kind, take);
-  });
+  if (touches(writes, {stored::kUser, stored::kProfile})) follow_with(writes, restore_rules);
 }
 
 // Done before a change begins, so that no other waits for it. If the stored hash is replaced

@@ -46,8 +46,7 @@ void AccessRevision::set_profile(const std::string& name,
 }
 
 void AccessRevision::remove_profile(const std::string& name) {
-  if (!profiles_.contains(name))
-    throw Refusal(Status::not_found, "there is no profile " + in_quotes(name));
+  if (!profiles_.contains(name)) throw no_such("profile", name);
   if (is_built_in(name))
     throw Refusal(Status::conflict, in_quotes(name) + " is built in: it can only be replaced");
   erase_profile(name);
@@ -92,8 +91,7 @@ void AccessRevision::set_user(UserDraft draft) {
 }
 
 void AccessRevision::remove_user(const std::string& name) {
-  if (acl_snapshot_->users.find(name) == nullptr)
-    throw Refusal(Status::not_found, "there is no user " + in_quotes(name));
+  if (acl_snapshot_->users.find(name) == nullptr) throw no_such("user", name);
   acl_snapshot_->users.erase(name);
   difference_.users.removed.push_back(name);
   writes_.push_back({stored::kUser, name, std::nullopt});

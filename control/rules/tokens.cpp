@@ -96,8 +96,7 @@ Tokens::Issued Tokens::issue(const std::string& actor, const std::string& name, 
 void Tokens::revoke(const std::string& actor, const std::string& name) {
   refuse_file_token(name);
   const std::lock_guard change_lock(change_mutex_);
-  if (!all().contains(name))
-    throw Refusal(Status::not_found, "there is no token " + in_quotes(name));
+  if (!all().contains(name)) throw no_such("token", name);
   const Store::Write writes[] = {{stored::kToken, name, std::nullopt}};
   or_refuse(store_.commit(writes, {.actor = actor, .action = "token.delete", .subject = name}),
             Status::failed);

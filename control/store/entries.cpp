@@ -18,8 +18,8 @@ Result<> read_entries(Store& store, std::string_view kind, const EntryReader& ta
   });
 }
 
-void take_written(std::span<const Store::Write> writes, std::string_view kind,
-                  const EntryReader& take) {
+void StoredEntries::read(std::string_view kind, const EntryReader& take) {
+  if (store != nullptr && outcome) outcome = read_entries(*store, kind, take);
   for (const Store::Write& write : writes) {
     if (write.kind == kind && write.value)
       take(write.name, Field::stored(Json::parse(*write.value)));

@@ -18,9 +18,18 @@ inline constexpr const char* kLastStreamId = "last_stream_id";
 // the entry.
 using EntryReader = std::function<void(const std::string& name, const Field& value)>;
 Result<> read_entries(Store& store, std::string_view kind, const EntryReader& take);
-// The same for the entries that another node's change sets. It throws a Refusal.
-void take_written(std::span<const Store::Write> writes, std::string_view kind,
-                  const EntryReader& take);
+
+// What a snapshot is brought up to date from: the whole store, or another node's change.
+struct StoredEntries {
+  // Gives `take` the entries of one kind that have a value. For a change, a Refusal passes through.
+  // For a store, the first failure is kept in `outcome`, and nothing more is read.
+  void read(std::string_view kind, const EntryReader& take);
+
+  Store* store = nullptr;
+  std::span<const Store::Write> writes;
+  Result<> outcome;
+};
+
 bool touches(std::span<const Store::Write> writes, std::initializer_list<std::string_view> kinds);
 
 // What a change does to the entries of one kind.

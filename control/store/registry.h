@@ -84,17 +84,22 @@ class Registry {
   }
   virtual void customize(Transaction::Part& /*part*/, Revision& /*revision*/) {}
 
-  // For a change that another node has saved.
-  void follow_with(const std::function<void(Snapshot&)>& edit) {
+  // `restore` brings a snapshot up to date: here an empty one, from the whole store.
+  using Restore = std::function<void(Snapshot&, StoredEntries&)>;
+  Result<> load_with(const Restore& restore) {
+    const auto loaded = std::make_shared<Snapshot>();
+    StoredEntries entries{.store = &store_};
+    restore(*loaded, entries);
+    if (entries.outcome) publish(loaded);
+    return entries.outcome;
+  }
+  // And here a copy of the present one, from a change that another node has saved.
+  void follow_with(std::span<const Store::Write> writes, const Restore& restore) {
     const auto lock = begin_change();
     const auto next = std::make_shared<Snapshot>(*snapshot());
-    edit(*next);
+    StoredEntries entries{.writes = writes};
+    restore(*next, entries);
     or_refuse(activate(next), Status::unavailable);
-  }
-  Result<> start_from(Result<Pointer> read) {
-    if (!read) return read.error();
-    publish(*read);
-    return {};
   }
 
   // `activate` and `install` need the lock that this or `hold` gives.

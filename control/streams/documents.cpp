@@ -6,8 +6,9 @@
 
 #include "control/common/encodings.h"
 #include "control/rules/documents.h"
-#include "control/streams/phrases.h"
+#include "control/streams/expressions.h"
 #include "control/streams/quantities.h"
+#include "dataplane/base/taking.h"
 
 namespace switchyard {
 namespace {
@@ -28,8 +29,7 @@ void check_path(std::string_view path, const Field& body,
   if (std::cmp_not_equal(std::count(path.begin(), path.end(), '/') + 1, parts.size()))
     body.refuse(fmt::format("{} is not of the form {}", in_quotes(path), fmt::join(parts, "/")));
   for (const char* const part : parts) {
-    const std::string_view name = path.substr(0, path.find('/'));
-    path.remove_prefix(std::min(path.size(), name.size() + 1));
+    const std::string_view name = take_until(path, "/");
     check_name(name, body.path_to(part));
     check_echoed(body, part, name);
   }
@@ -199,7 +199,7 @@ SubscriptionDraft read_subscription(const std::string& path, const Field& body) 
   if (const auto start = body.find("start")) draft.start = read_position(*start);
   const Json no_topics = Json::Array();
   const Field topics = body.find("topics").value_or(Field(no_topics));
-  subscription.topics = read_subscription_topics(topics);
+  subscription.topics = read_topics(topics);
   if (const auto filter = body.find("filter")) subscription.filter = read_attribute_filter(*filter);
   if (const auto deadline = body.find("ack_deadline"))
     subscription.ack_deadline = read_duration(*deadline, 1ms, 24h);

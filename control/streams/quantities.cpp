@@ -1,9 +1,8 @@
 #include "control/streams/quantities.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "control/config/values.h"
 
@@ -104,12 +103,8 @@ std::optional<WallTime> parse_time(std::string_view text) {
 
 std::string time_text(WallTime time) {
   const auto whole = std::chrono::floor<std::chrono::seconds>(time);
-  const std::time_t seconds = whole.time_since_epoch().count();
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  char text[64] = "";
-  std::strftime(text, sizeof text, "%FT%T", &parts);
-  return fmt::format("{}.{:03}Z", text, (time - whole).count());
+  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(whole.time_since_epoch().count()),
+                     (time - whole).count());
 }
 
 }  // namespace switchyard

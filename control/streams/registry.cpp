@@ -23,6 +23,13 @@ void check_replicas(const StreamSnapshot& before, const StreamSnapshot& after,
 
 }  // namespace
 
+Result<> StreamRegistry::load() {
+  Result<Pointer> read = read_stream_snapshot(store_);
+  if (!read) return read.error();
+  publish(*read);
+  return {};
+}
+
 void StreamRegistry::attach(Shards shards) {
   const auto lock = hold();
   install_ = shards.install;
@@ -74,7 +81,7 @@ void StreamRegistry::customize(Transaction::Part& part, StreamRevision& revision
   if (!revision.growing().empty()) part.cancel = [this] { static_cast<void>(install(snapshot())); };
   part.install = [this, usual = part.install] {
     Result<> installed = usual();
-    if (shards_.note_added) shards_.note_added(*directory());
+    if (shards_.on_change) shards_.on_change(*directory());
     return installed;
   };
 }

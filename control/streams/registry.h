@@ -13,15 +13,16 @@ class StreamRegistry : public Registry<StreamSnapshot, StreamRevision> {
     Install install;
     std::function<Result<stream::Offsets>(const stream::Stream&)> fence;
     std::function<Result<stream::Offsets>(const stream::Stream&, WallTime)> offsets_at;
-    // In a cluster the gauges are up to a second old, and `note_added` hears of each local change.
+    // In a cluster the gauges are up to a second old, and `on_change` is called after each local
+    // change.
     bool has_fresh_gauges = true;
-    std::function<void(const stream::Directory&)> note_added;
+    std::function<void(const stream::Directory&)> on_change;
     std::function<std::uint32_t()> count_nodes;  // That could keep a replica.
   };
 
   explicit StreamRegistry(Store& store) : Registry(store) {}
 
-  Result<> load() { return start_from(read_stream_snapshot(store_)); }
+  Result<> load();
   // From here on, each change returns only when the shards follow it. Until then, streams and their
   // subscriptions can only be added.
   void attach(Shards shards);

@@ -6,30 +6,20 @@
 #include "control/common/encodings.h"
 
 namespace switchyard {
-namespace {
-
-template <typename Map>
-const auto& entry_at(const Map& map, std::string_view key, const std::string& noun,
-                     std::string_view path) {
-  const auto found = map.find(key);
-  if (found == map.end())
-    throw Refusal(Status::not_found, "there is no " + noun + ' ' + in_quotes(path));
-  return found->second;
-}
-
-}  // namespace
 
 const stream::Space& StreamSnapshot::space_at(std::string_view path) const {
-  return entry_at(directory.spaces, path, "namespace", path);
+  return entry_at(directory.spaces, path, "namespace");
 }
 
 const stream::Stream& StreamSnapshot::stream_at(std::string_view path) const {
-  return *directory.streams.at(entry_at(directory.ids, path, "stream", path));
+  return *directory.streams.at(entry_at(directory.ids, path, "stream"));
 }
 
 const stream::Subscription& StreamSnapshot::subscription_at(std::string_view path) const {
-  return *entry_at(stream_at(parent_of(path)).subscriptions, last_name_of(path), "subscription",
-                   path);
+  const auto& of_stream = stream_at(parent_of(path)).subscriptions;
+  const auto found = of_stream.find(last_name_of(path));
+  if (found == of_stream.end()) throw no_such("subscription", path);
+  return *found->second;
 }
 
 std::vector<const stream::Stream*> StreamSnapshot::streams_in(std::string_view space) const {

@@ -57,9 +57,7 @@ std::vector<Store::Write> writes_of(const StreamRevision& revision) {
 
 namespace {
 
-// Gives `read` each kind, in the order in which they must be read, with what restores its entries.
-template <typename Read>
-void restore_each_kind(StreamRevision& revision, Read read) {
+void restore_entries(StreamRevision& revision, StoredEntries& entries) {
   std::set<std::uint32_t> ids;
   // Two that shared an id would share their files.
   const auto id_of = [&](const Field& entry) {
@@ -68,29 +66,24 @@ void restore_each_kind(StreamRevision& revision, Read read) {
     if (!ids.insert(id).second) entry.at("id").refuse("another has it too");
     return id;
   };
-  const std::pair<std::string_view, EntryReader> kinds[] = {
-      {stored::kFact,
-       [&](const std::string& name, const Field& value) {
-         if (name == stored::kLastStreamId)
-           revision.restore_last_id(value.whole_number(stream::kLastId));
-       }},
-      {kSpaceKind,
-       [&](const std::string& path, const Field& entry) {
-         revision.set_space(read_space(path, entry.at("definition")));
-       }},
-      {kStreamKind,
-       [&](const std::string& path, const Field& entry) {
-         std::vector<stream::Offsets> growths;
-         for (const Field& growth : entry.at("growths").items(stream::kMostPartitions))
-           growths.push_back(read_offsets(growth));
-         revision.restore_stream(read_stream(path, entry.at("definition")), id_of(entry),
-                                 std::move(growths));
-       }},
-      {kSubscriptionKind, [&](const std::string& path, const Field& entry) {
-         revision.restore_subscription(read_subscription(path, entry.at("definition")),
-                                       id_of(entry), read_offsets(entry.at("offsets")));
-       }}};
-  for (const auto& [kind, take] : kinds) read(kind, take);
+  entries.read(stored::kFact, [&](const std::string& name, const Field& value) {
+    if (name == stored::kLastStreamId)
+      revision.restore_last_id(value.whole_number(stream::kLastId));
+  });
+  entries.read(kSpaceKind, [&](const std::string& path, const Field& entry) {
+    revision.set_space(read_space(path, entry.at("definition")));
+  });
+  entries.read(kStreamKind, [&](const std::string& path, const Field& entry) {
+    std::vector<stream::Offsets> growths;
+    for (const Field& growth : entry.at("growths").items(stream::kMostPartitions))
+      growths.push_back(read_offsets(growth));
+    revision.restore_stream(read_stream(path, entry.at("definition")), id_of(entry),
+                            std::move(growths));
+  });
+  entries.read(kSubscriptionKind, [&](const std::string& path, const Field& entry) {
+    revision.restore_subscription(read_subscription(path, entry.at("definition")), id_of(entry),
+                                  read_offsets(entry.at("offsets")));
+  });
 }
 
 // One that was deleted and made again under the same name has another id.
@@ -103,11 +96,9 @@ bool replaces(const Store::Write& write, std::uint32_t id) {
 Result<std::shared_ptr<const StreamSnapshot>> read_stream_snapshot(Store& store) {
   const StreamSnapshot empty;
   StreamRevision revision(empty);
-  Result<> outcome;
-  restore_each_kind(revision, [&](std::string_view kind, const EntryReader& take) {
-    if (outcome) outcome = read_entries(store, kind, take);
-  });
-  if (!outcome) return outcome.error();
+  StoredEntries entries{.store = &store};
+  restore_entries(revision, entries);
+  if (!entries.outcome) return entries.outcome.error();
   return revision.snapshot();
 }
 
@@ -128,9 +119,8 @@ std::shared_ptr<const StreamSnapshot> follow_writes(const StreamSnapshot& base,
     if (replaces(write, base.subscription_at(write.name).id))
       revision.remove_subscription(write.name);
   });
-  restore_each_kind(revision, [&](std::string_view kind, const EntryReader& take) {
-    take_written(writes, kind, take);
-  });
+  StoredEntries entries{.writes = writes};
+  restore_entries(revision, entries);
   for_each_defined(kSpaceKind, [&](const Store::Write& write) {
     if (!write.value) revision.forget_space(write.name);
   });

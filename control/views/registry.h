@@ -2,9 +2,12 @@
 #pragma once
 
 #include "control/streams/registry.h"
-#include "control/views/stored.h"
+#include "control/views/revision.h"
 
 namespace switchyard {
+
+// The writes that save a revision.
+std::vector<Store::Write> writes_of(const ViewRevision& revision);
 
 class ViewRegistry : public Registry<ViewSnapshot, ViewRevision> {
  public:

@@ -6,13 +6,6 @@
 
 namespace switchyard {
 
-const ViewSnapshot::Entry& ViewSnapshot::at(std::string_view name) const {
-  const auto found = entries.find(name);
-  if (found == entries.end())
-    throw Refusal(Status::not_found, "there is no view " + in_quotes(name));
-  return *found->second;
-}
-
 std::vector<const ViewSnapshot::Entry*> ViewSnapshot::ranked() const {
   std::vector<const Entry*> all;
   all.reserve(entries.size());

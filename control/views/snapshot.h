@@ -17,7 +17,7 @@ struct ViewSnapshot {
   views::ViewId last_id = 0;
 
   // Throws a Refusal when there is none.
-  const Entry& at(std::string_view name) const;
+  const Entry& at(Bytes name) const { return *entry_at(entries, name, "view"); }
   // In the order of precedence.
   std::vector<const Entry*> ranked() const;
 

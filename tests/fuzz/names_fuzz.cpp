@@ -2,7 +2,7 @@
 #include <set>
 
 #include "control/discovery/adoption.h"
-#include "control/discovery/standing.h"
+#include "control/discovery/catalog_match.h"
 #include "control/lint/documents.h"
 
 namespace switchyard {
@@ -29,7 +29,7 @@ void check_fold(std::span<const lint::Subject> subjects) {
   for (const discovery::Discovered& found : discovery::fold(samples)) {
     folded += found.topics;
     SWITCHYARD_ASSERT(discovery::weigh(found.text, samples).topics >= found.topics);
-    const discovery::Standing standing = discovery::standing_of(found, EventSnapshot());
+    const discovery::CatalogMatch standing = discovery::match_catalog(found, EventSnapshot());
     SWITCHYARD_ASSERT(standing.obstacle.has_value() != standing.suggested_name.has_value());
   }
   SWITCHYARD_ASSERT(folded == samples.size());

@@ -45,7 +45,7 @@ std::string level_of(const std::string& recipe, std::uint64_t device, std::mt199
                        scrambled(bits) >> 16);
   }
   const bool is_owned = recipe.starts_with('@');
-  const lint::Texts words = lint::split(recipe.substr(is_owned ? 1 : 0), '|');
+  const lint::Texts words = split(recipe.substr(is_owned ? 1 : 0), '|');
   return words[(is_owned ? device : random()) % words.size()];
 }
 
@@ -57,7 +57,7 @@ Samples sample_fleet(const std::vector<Source>& sources, std::size_t devices, st
   for (std::size_t message = 0; message < messages; ++message) {
     const Source& source = sources[random() % sources.size()];
     const std::uint64_t device = seed * devices + random() % devices;
-    lint::Texts levels = lint::split(source.topic, '/');
+    lint::Texts levels = split(source.topic, '/');
     for (std::string& level : levels) level = level_of(level, device, random);
     catalog::SampledTopic& sample = seen[lint::join(levels, '/')];
     ++sample.sightings;

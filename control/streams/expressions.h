@@ -8,8 +8,8 @@
 namespace switchyard {
 
 // Arrays of smart filters. A stream's must match something, and none of the broker's own topics.
+stream::TopicSet read_topics(const Field& list);
 stream::TopicSet read_stream_topics(const Field& list);
-stream::TopicSet read_subscription_topics(const Field& list);
 
 access::Template read_key(const Field& field);
 access::Template read_dead_letter_topic(const Field& field);

@@ -8,7 +8,7 @@
 
 namespace switchyard::demo {
 
-using Dice = std::minstd_rand;
+using Random = std::minstd_rand;
 
 struct Message {
   std::string topic;
@@ -17,8 +17,8 @@ struct Message {
   bool retain = false;
 };
 
-struct Actor {
-  enum class Habit : std::uint8_t {
+struct Device {
+  enum class Behaviour : std::uint8_t {
     stays,
     loses_signal,      // Its connection breaks, and it is away for a while.
     visits,            // It subscribes and leaves, so that its session's queue fills.
@@ -27,11 +27,11 @@ struct Actor {
 
   std::string client_id;
   std::string username;
-  Habit habit = Habit::stays;
+  Behaviour behaviour = Behaviour::stays;
   Duration absence = std::chrono::seconds(3);  // Before it connects again.
 
   // It is given the number of the message, from 0.
-  std::function<Message(std::uint64_t number, Dice& dice)> compose;
+  std::function<Message(std::uint64_t number, Random& random)> compose;
   Duration period{};  // On average.
 
   std::vector<std::string> filters;
@@ -40,6 +40,6 @@ struct Actor {
   std::string refuses_payload;  // It refuses those that hold this text.
 };
 
-std::vector<Actor> cast();
+std::vector<Device> all_devices();
 
 }  // namespace switchyard::demo

@@ -6,6 +6,6 @@
 namespace switchyard::demo {
 
 // Profiles, users who all have `password`, a stream with its subscriptions, a view and the catalog.
-Result<> furnish(remote::Connection& admin, const std::string& password);
+Result<> provision(remote::Connection& admin, const std::string& password);
 
 }  // namespace switchyard::demo

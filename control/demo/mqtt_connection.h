@@ -8,14 +8,15 @@
 
 namespace switchyard::demo {
 
-class Link {
+class MqttConnection {
  public:
   using Receive = std::function<void(const mqtt::Publish&)>;
 
-  // What is sent before the broker's answer waits for it. A refusal or a failure closes the link.
+  // What is sent before the broker's answer waits for it. A refusal or a failure closes the
+  // connection.
   void open(const io::Endpoint& broker, const Client::Identity& identity, bool keeps_session);
   // Without a DISCONNECT, as when the network fails.
-  void drop() { *this = Link(); }
+  void drop() { *this = MqttConnection(); }
   void disconnect();
 
   int descriptor() const { return socket_.get(); }

@@ -1,4 +1,4 @@
-#include "control/streams/phrases.h"
+#include "control/streams/expressions.h"
 
 #include <fmt/core.h>
 
@@ -8,13 +8,13 @@ namespace switchyard {
 namespace {
 
 constexpr std::size_t kMostFilters = 256;
-constexpr std::size_t kLongestPhrase = 4096;
+constexpr std::size_t kLongestSource = 4096;
 
-const std::string& phrase_of(const Field& field) {
+const std::string& source_of(const Field& field) {
   const std::string& text = field.short_text();
   if (text.empty()) field.refuse("it is empty");
-  if (text.size() > kLongestPhrase)
-    field.refuse(fmt::format("it is longer than {} bytes", kLongestPhrase));
+  if (text.size() > kLongestSource)
+    field.refuse(fmt::format("it is longer than {} bytes", kLongestSource));
   return text;
 }
 
@@ -31,11 +31,13 @@ void check_not_reserved(const Field& field, Bytes text, std::size_t column) {
     field.refuse(fmt::format("the topics under {} are the broker's own", level), column);
 }
 
+}  // namespace
+
 stream::TopicSet read_topics(const Field& list) {
   constexpr Bytes kSmart = "$smart/";
   stream::TopicSet topics;
   for (const Field& item : list.items(kMostFilters)) {
-    const Bytes whole = phrase_of(item);
+    const Bytes whole = source_of(item);
     const std::size_t skipped = whole.starts_with(kSmart) ? kSmart.size() : 0;
     const std::size_t keys_before = topics.keys().size();
     if (const auto error = topics.add(whole.substr(skipped)))
@@ -50,8 +52,6 @@ stream::TopicSet read_topics(const Field& list) {
   return topics;
 }
 
-}  // namespace
-
 stream::TopicSet read_stream_topics(const Field& list) {
   stream::TopicSet topics = read_topics(list);
   if (topics.keys().empty())
@@ -59,10 +59,8 @@ stream::TopicSet read_stream_topics(const Field& list) {
   return topics;
 }
 
-stream::TopicSet read_subscription_topics(const Field& list) { return read_topics(list); }
-
 access::Template read_key(const Field& field) {
-  return or_blame(access::Template::parse(phrase_of(field), access::Scope::message), field);
+  return or_blame(access::Template::parse(source_of(field), access::Scope::message), field);
 }
 
 access::Template read_dead_letter_topic(const Field& field) {
@@ -80,7 +78,7 @@ access::Template read_dead_letter_topic(const Field& field) {
 }
 
 stream::AttributeFilter read_attribute_filter(const Field& field) {
-  return or_blame(stream::AttributeFilter::parse(phrase_of(field)), field);
+  return or_blame(stream::AttributeFilter::parse(source_of(field)), field);
 }
 
 }  // namespace switchyard

@@ -7,13 +7,13 @@
 namespace switchyard::discovery {
 
 // Exactly one of the three is there.
-struct Standing {
+struct CatalogMatch {
   std::optional<std::string> event;           // It describes all of the template's topics.
   std::optional<std::string> obstacle;        // Why it cannot be adopted as it is.
   std::optional<std::string> suggested_name;  // For adopting it.
 };
 
-Standing standing_of(const Discovered& found, const EventSnapshot& snapshot);
+CatalogMatch match_catalog(const Discovered& found, const EventSnapshot& snapshot);
 
 // Gives its variables the names that they have in `event`, the template that describes it.
 void take_names(Discovered& found, Bytes event);

@@ -1,4 +1,4 @@
-#include "control/demo/furnishings.h"
+#include "control/demo/provision.h"
 
 #include <fmt/core.h>
 
@@ -74,7 +74,7 @@ Result<> put(remote::Connection& admin, const std::string& path, std::string bod
 
 }  // namespace
 
-Result<> furnish(remote::Connection& admin, const std::string& password) {
+Result<> provision(remote::Connection& admin, const std::string& password) {
   for (const auto& [path, body] : kResources) {
     if (Result<> done = put(admin, path, body); !done) return done;
   }

@@ -1,4 +1,4 @@
-#include "control/demo/cast.h"
+#include "control/demo/devices.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@ namespace switchyard::demo {
 namespace {
 
 using namespace std::chrono_literals;
-using Habit = Actor::Habit;
+using Behaviour = Device::Behaviour;
 
 struct Depot {
   const char* name;
@@ -28,7 +28,7 @@ constexpr int kParcels = 1500;
 
 const Depot& depot_of(int number) { return kDepots[number % std::size(kDepots)]; }
 
-int roll(Dice& dice, int sides) { return static_cast<int>(dice() % sides); }
+int roll(Random& random, int sides) { return static_cast<int>(random() % sides); }
 
 double swing(std::uint64_t number, double steps, int phase) {
   return std::sin(static_cast<double>(number) / steps + phase);
@@ -36,9 +36,9 @@ double swing(std::uint64_t number, double steps, int phase) {
 
 // The upgraded ones send the second version, and one of those has a fault in its speedometer.
 // Another spells its depot wrong at times, and a third tries a topic that it may not use.
-Actor van(int index) {
+Device van(int index) {
   const std::string id = fmt::format("van-{:02}", index + 1);
-  const auto compose = [=](std::uint64_t number, Dice& dice) -> Message {
+  const auto compose = [=](std::uint64_t number, Random& random) -> Message {
     const Depot& depot = depot_of(index);
     const bool slips = number % 20 == 2;
     if (slips && index == 10) return {"depot/gate/opened/v1/porto/" + id, "{}"};
@@ -52,23 +52,23 @@ Actor van(int index) {
     }
     return {fmt::format("delivery/van/located/v2/{}/{}", depot.name, id),
             fmt::format(R"({{"position":{{{}}},"kmh":{}}})", place,
-                        slips && index == 3 ? R"("n/a")" : std::to_string(20 + roll(dice, 45)))};
+                        slips && index == 3 ? R"("n/a")" : std::to_string(20 + roll(random, 45)))};
   };
   return {.client_id = id,
           .username = "vans",
-          .habit = index == kVans - 1 ? Habit::loses_signal : Habit::stays,
+          .behaviour = index == kVans - 1 ? Behaviour::loses_signal : Behaviour::stays,
           .absence = 8s,
           .compose = compose,
           .period = 500ms};
 }
 
-Actor scanner(int index) {
+Device scanner(int index) {
   const char* const depot = depot_of(index).name;
   const int belt = 1 + index / static_cast<int>(std::size(kDepots));
-  const auto compose = [=](std::uint64_t, Dice& dice) -> Message {
-    const int parcel = kFirstParcel + roll(dice, kParcels);
+  const auto compose = [=](std::uint64_t, Random& random) -> Message {
+    const int parcel = kFirstParcel + roll(random, kParcels);
     return {fmt::format("delivery/parcel/scanned/v1/{}/{}", depot, belt),
-            fmt::format(R"({{"parcel":{},"grams":{}}})", parcel, 100 + roll(dice, 9000))};
+            fmt::format(R"({{"parcel":{},"grams":{}}})", parcel, 100 + roll(random, 9000))};
   };
   return {.client_id = fmt::format("scanner-{}-{}", depot, belt),
           .username = "depots",
@@ -77,13 +77,14 @@ Actor scanner(int index) {
 }
 
 // A parcel without a price cannot be billed, and ends as a dead letter.
-Actor dispatcher(int index) {
+Device dispatcher(int index) {
   const char* const depot = depot_of(index).name;
-  const auto compose = [=](std::uint64_t number, Dice& dice) -> Message {
-    const int parcel = kFirstParcel + roll(dice, kParcels);
-    const std::string cents = number % 60 == 0 ? "null" : std::to_string(390 + 50 * roll(dice, 20));
+  const auto compose = [=](std::uint64_t number, Random& random) -> Message {
+    const int parcel = kFirstParcel + roll(random, kParcels);
+    const std::string cents =
+        number % 60 == 0 ? "null" : std::to_string(390 + 50 * roll(random, 20));
     return {fmt::format("delivery/parcel/delivered/v1/{}/{}", depot, parcel),
-            fmt::format(R"({{"cents":{},"signed":{}}})", cents, roll(dice, 3) == 0),
+            fmt::format(R"({{"cents":{},"signed":{}}})", cents, roll(random, 3) == 0),
             mqtt::Qos::at_least_once};
   };
   return {.client_id = fmt::format("dispatch-{}", depot),
@@ -92,21 +93,21 @@ Actor dispatcher(int index) {
           .period = 500ms};
 }
 
-Actor chiller(int index) {
+Device chiller(int index) {
   const std::string id = fmt::format("chiller-{}", index + 1);
-  const auto compose = [=](std::uint64_t number, Dice& dice) -> Message {
+  const auto compose = [=](std::uint64_t number, Random& random) -> Message {
     return {.topic = fmt::format("depot/chiller/measured/v1/{}/{}", depot_of(index).name, id),
             .payload = fmt::format(R"({{"celsius":{:.1f},"humidity":{}}})",
-                                   4 + 2 * swing(number, 8, index), 82 + roll(dice, 6)),
+                                   4 + 2 * swing(number, 8, index), 82 + roll(random, 6)),
             .retain = true};
   };
   return {.client_id = id, .username = "depots", .compose = compose, .period = 2s};
 }
 
 // These were there before the catalog and its convention.
-Actor gate(int index) {
+Device gate(int index) {
   const std::string id = fmt::format("g{}", 101 + index);
-  const auto compose = [=](std::uint64_t number, Dice&) -> Message {
+  const auto compose = [=](std::uint64_t number, Random&) -> Message {
     return {.topic = fmt::format("prod/gate_sensor/{}/state", id),
             .payload = (number + index) % 2 == 0 ? "open" : "closed",
             .retain = true};
@@ -114,7 +115,7 @@ Actor gate(int index) {
   return {.client_id = "gate-" + id, .username = "gates", .compose = compose, .period = 3s};
 }
 
-Actor biller(int index) {
+Device biller(int index) {
   return {.client_id = fmt::format("billing-{}", index + 1),
           .username = "office",
           .filters = {"$sub/delivery/parcels/billing"},
@@ -125,8 +126,8 @@ Actor biller(int index) {
 
 }  // namespace
 
-std::vector<Actor> cast() {
-  std::vector<Actor> actors = {
+std::vector<Device> all_devices() {
+  std::vector<Device> devices = {
       {.client_id = "map-wall",
        .username = "office",
        .filters = {"delivery/van/located/v1/#", "board/#"}},
@@ -135,16 +136,16 @@ std::vector<Actor> cast() {
        .filters = {"delivery/van/located/#", "delivery/parcel/scanned/v1/+/+"}},
       {.client_id = "night-report",
        .username = "office",
-       .habit = Habit::visits,
+       .behaviour = Behaviour::visits,
        .absence = 5min,
        .filters = {"delivery/parcel/delivered/v1/oslo/+"},
        .qos = mqtt::Qos::at_least_once},
       {.client_id = "van-99",
        .username = "vans",
-       .habit = Habit::forgets_password,
+       .behaviour = Behaviour::forgets_password,
        .absence = 2min}};
-  const auto add = [&](int count, Actor (*make)(int)) {
-    for (int index = 0; index < count; ++index) actors.push_back(make(index));
+  const auto add = [&](int count, Device (*make)(int)) {
+    for (int index = 0; index < count; ++index) devices.push_back(make(index));
   };
   add(2, biller);
   add(kVans, van);
@@ -152,7 +153,7 @@ std::vector<Actor> cast() {
   add(std::size(kDepots), dispatcher);
   add(kChillers, chiller);
   add(kGates, gate);
-  return actors;
+  return devices;
 }
 
 }  // namespace switchyard::demo

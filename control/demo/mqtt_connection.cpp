@@ -1,4 +1,4 @@
-#include "control/demo/link.h"
+#include "control/demo/mqtt_connection.h"
 
 #include <sys/socket.h>
 
@@ -14,7 +14,8 @@ constexpr Bytes kSessionExpiryOfADay{"\x11\x00\x01\x51\x80", 5};
 
 }  // namespace
 
-void Link::open(const io::Endpoint& broker, const Client::Identity& identity, bool keeps_session) {
+void MqttConnection::open(const io::Endpoint& broker, const Client::Identity& identity,
+                          bool keeps_session) {
   drop();
   Result<Descriptor> socket = io::connect_to(broker);
   if (!socket) return;
@@ -29,31 +30,31 @@ void Link::open(const io::Endpoint& broker, const Client::Identity& identity, bo
     socket_ = std::move(*socket);
 }
 
-void Link::disconnect() {
+void MqttConnection::disconnect() {
   unsent_ += mqtt::kNormalDisconnect;
   flush();
   drop();
 }
 
-void Link::publish(mqtt::Publish message) {
+void MqttConnection::publish(mqtt::Publish message) {
   if (unsent_.size() > kMostUnsent) return;
   if (message.qos != mqtt::Qos::at_most_once) message.packet_id = next_packet_id();
   unsent_ += mqtt::encode_publish(message, kVersion);
 }
 
-void Link::subscribe(Bytes filter, mqtt::Qos qos) {
+void MqttConnection::subscribe(Bytes filter, mqtt::Qos qos) {
   const mqtt::FilterRequest request[] = {{filter, {static_cast<std::uint8_t>(qos)}}};
   unsent_ +=
       mqtt::encode_filter_list(mqtt::PacketType::subscribe, kVersion, next_packet_id(), request);
 }
 
-void Link::acknowledge(std::uint16_t packet_id, mqtt::Reason reason) {
+void MqttConnection::acknowledge(std::uint16_t packet_id, mqtt::Reason reason) {
   char packet[mqtt::kMaxShortAckSize];
   unsent_.append(packet,
                  mqtt::put_ack(packet, mqtt::PacketType::puback, packet_id, kVersion, reason));
 }
 
-void Link::read(const Receive& receive) {
+void MqttConnection::read(const Receive& receive) {
   char chunk[16 * kKiB];
   const ssize_t size = recv(socket_.get(), chunk, sizeof chunk, MSG_DONTWAIT);
   if (size < 0 && errno == EAGAIN) return;
@@ -65,7 +66,7 @@ void Link::read(const Receive& receive) {
   received_.erase(0, received_.size() - unread.size());
 }
 
-void Link::flush() {
+void MqttConnection::flush() {
   if (!is_admitted_ || unsent_.empty()) return;
   const ssize_t sent =
       send(socket_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -76,12 +77,12 @@ void Link::flush() {
   }
 }
 
-std::uint16_t Link::next_packet_id() {
+std::uint16_t MqttConnection::next_packet_id() {
   packet_id_ = static_cast<std::uint16_t>(packet_id_ % UINT16_MAX + 1);
   return packet_id_;
 }
 
-bool Link::handle(const mqtt::Frame& frame, const Receive& receive) {
+bool MqttConnection::handle(const mqtt::Frame& frame, const Receive& receive) {
   if (frame.type() == mqtt::PacketType::connack) {
     const std::optional<mqtt::Connack> connack = mqtt::decode_connack(frame, kVersion);
     is_admitted_ = connack && !mqtt::is_failure(connack->reason);

@@ -1,4 +1,4 @@
-#include "control/lint/anatomy.h"
+#include "control/lint/parsed_topic.h"
 
 #include <fmt/core.h>
 
@@ -23,7 +23,8 @@ std::string as_version(std::string_view level) {
   return is_meant && is_digits(level.substr(number)) ? 'v' + std::string(level.substr(number)) : "";
 }
 
-Anatomy::Anatomy(Case& its_case) : report(its_case), levels(split(its_case.subject->text, '/')) {
+ParsedTopic::ParsedTopic(Case& its_case)
+    : report(its_case), levels(split(its_case.subject->text, '/')) {
   for (std::size_t level = 0; level < levels.size(); ++level) {
     is_template |= is_variable(level);
     if (!version && !as_version(levels[level]).empty()) version = level;
@@ -36,12 +37,12 @@ Anatomy::Anatomy(Case& its_case) : report(its_case), levels(split(its_case.subje
   while (!version && root_end > 0 && levels[root_end - 1].empty()) --root_end;
 }
 
-bool Anatomy::is_name(std::size_t level) const {
+bool ParsedTopic::is_name(std::size_t level) const {
   if (levels[level].empty() || is_variable(level) || level == version) return false;
   return level < root_end || (is_template && !looks_like_a_value(levels[level]));
 }
 
-std::string Anatomy::mention(std::size_t level) const {
+std::string ParsedTopic::mention(std::size_t level) const {
   return fmt::format("level {}, {},", level + 1, in_quotes(levels[level]));
 }
 

@@ -6,10 +6,10 @@
 
 namespace switchyard::lint {
 
-struct Anatomy {
+struct ParsedTopic {
   static constexpr std::size_t kShortestRoot = 3;
 
-  explicit Anatomy(Case& its_case);
+  explicit ParsedTopic(Case& its_case);
 
   bool is_variable(std::size_t level) const { return !variable_in(levels[level]).empty(); }
   // Whether a designer chose it. Any other level is a variable, a version or a property's value.
@@ -30,7 +30,7 @@ struct Anatomy {
 std::string as_version(std::string_view level);
 
 // The rules that compare topics with each other.
-void check_styles(std::span<const Anatomy> topics, const Options& options);
-void check_cardinalities(std::span<const Anatomy> topics);
+void check_styles(std::span<const ParsedTopic> topics, const Options& options);
+void check_cardinalities(std::span<const ParsedTopic> topics);
 
 }  // namespace switchyard::lint

@@ -1,4 +1,4 @@
-#include "control/discovery/standing.h"
+#include "control/discovery/catalog_match.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 namespace switchyard::discovery {
 
-Standing standing_of(const Discovered& found, const EventSnapshot& snapshot) {
+CatalogMatch match_catalog(const Discovered& found, const EventSnapshot& snapshot) {
   const EventSnapshot::Entry* const owner = snapshot.owner_of(found.text);
   if (owner != nullptr && has_shape(found.text, owner->topic().text()))
     return {.event = owner->name};
@@ -27,8 +27,8 @@ Standing standing_of(const Discovered& found, const EventSnapshot& snapshot) {
 }
 
 void take_names(Discovered& found, Bytes event) {
-  const lint::Texts names = lint::split(event, '/');
-  lint::Texts levels = lint::split(found.filter, '/');
+  const lint::Texts names = split(event, '/');
+  lint::Texts levels = split(found.filter, '/');
   auto variable = found.variables.begin();
   for (std::size_t level = 0; level < levels.size(); ++level) {
     if (levels[level] != "+") continue;
