@@ -26,21 +26,25 @@ class RequestQueue {
                                unfinished_.load(), kind_)};
     }
     ++unfinished_;
-    waiting_bytes_ += body_bytes;
+    suspend(body_bytes);
+    resume(body_bytes, std::move(work));
+    return {};
+  }
+
+  // Between these two calls a request waits without a thread, and its body counts as waiting.
+  void suspend(std::size_t body_bytes) { waiting_bytes_ += body_bytes; }
+  void resume(std::size_t body_bytes, std::function<void()> work) {
     threads_.post([this, body_bytes, work = std::move(work)] {
       waiting_bytes_ -= body_bytes;
       work();
     });
-    return {};
   }
-  // More work for a request that still counts.
-  void resume(std::function<void()> work) { threads_.post(std::move(work)); }
   void finish() { --unfinished_; }
 
  private:
   const std::size_t most_;
   const char* const kind_;
-  std::mutex mutex_;  // Held to raise the two counts.
+  std::mutex mutex_;  // Held to admit a request.
   std::atomic<std::size_t> unfinished_{0};
   std::atomic<std::size_t> waiting_bytes_{0};
   ThreadPool threads_{"admin-work", kMostAtWork};

@@ -5,10 +5,10 @@
 
 #include <future>
 
+#include "control/cluster/cluster.h"
 #include "control/common/encodings.h"
 #include "control/console/files.h"
 #include "control/rest/cluster_routing.h"
-#include "control/rest/forwarding.h"
 
 namespace switchyard {
 namespace {
@@ -131,25 +131,27 @@ void Api::enqueue(const Exchange& exchange, const ApiRoute& route, Call call, st
   net::RequestQueue& queue = route.path == "/v1/publish" ? publishes_ : other_requests_;
   const std::size_t size = body.size();
   exchange->defer();
-  const Result<> queued = queue.submit(
-      size,
-      [this, exchange, &route, &queue, call = std::move(call), body = std::move(body)]() mutable {
-        complete(exchange, queue, or_problem([&] {
-                   const net::BodyBudget::Share share(bodies_, body.size());
+  const Result<> queued =
+      queue.submit(size, [this, exchange, &route, &queue, size, call = std::move(call),
+                          body = std::move(body)]() mutable {
+        complete(exchange, queue, size, or_problem([&] {
+                   const net::BodyBudget::Share share(bodies_, size);
                    return run(route, std::move(call), std::move(body));
                  }));
       });
   if (!queued) respond(exchange, problem_answer({Status::unavailable, queued.error().message}));
 }
 
-void Api::complete(const Exchange& exchange, net::RequestQueue& queue, HttpAnswer answer) {
+void Api::complete(const Exchange& exchange, net::RequestQueue& queue, std::size_t body_bytes,
+                   HttpAnswer answer) {
   if (!answer.deferred) {
     queue.finish();
     return respond(exchange, std::move(answer));
   }
-  answer.deferred([this, exchange, &queue](HttpAnswer::Producer produce) {
-    queue.resume([this, exchange, &queue, produce = std::move(produce)] {
-      complete(exchange, queue, or_problem(produce));
+  queue.suspend(body_bytes);
+  answer.deferred([this, exchange, &queue, body_bytes](HttpAnswer::Producer produce) {
+    queue.resume(body_bytes, [this, exchange, &queue, body_bytes, produce = std::move(produce)] {
+      complete(exchange, queue, body_bytes, or_problem(produce));
     });
   });
 }
@@ -164,13 +166,17 @@ HttpAnswer Api::run(const ApiRoute& route, Call call, std::string body) const {
   return services_.cluster != nullptr ? run_in_cluster(route, call) : route.handle(call);
 }
 
-// It takes no place in a queue or in the budget: the node that forwarded it holds both, and two
-// nodes must not wait for each other.
+// The node that forwarded the request has checked its token, and holds its place in a queue and in
+// the budget. It takes none here, since two nodes must not wait for each other.
 Json Api::answer_node(const Field& forwarded) {
-  ForwardedRequest request = read_forwarded(forwarded);
+  const Token token{forwarded.at("actor").text(),
+                    static_cast<Role>(forwarded.at("role").choice(kRoleNames))};
+  const std::string& method = forwarded.at("method").text();
+  const std::string& target = forwarded.at("target").text();
+  const std::string& body = forwarded.at("body").text();
   const auto start = [&](const ApiRoute& route, Call call) {
     call.is_forwarded = true;
-    HttpAnswer answer = run(route, std::move(call), std::move(request.body));
+    HttpAnswer answer = run(route, std::move(call), body);
     if (!answer.deferred) return answer;
     const auto resumed = std::make_shared<std::promise<HttpAnswer::Producer>>();
     std::future<HttpAnswer::Producer> producer = resumed->get_future();
@@ -178,8 +184,11 @@ Json Api::answer_node(const Field& forwarded) {
         [resumed](HttpAnswer::Producer produce) { resumed->set_value(std::move(produce)); });
     return producer.get()();
   };
-  return describe_forwarded_answer(or_problem(
-      [&] { return dispatch(services_, request.method, request.target, request.token, start); }));
+  const HttpAnswer answer =
+      or_problem([&] { return dispatch(services_, method, target, token, start); });
+  return Json::Object{{"status", static_cast<int>(answer.status)},
+                      {"content_type", answer.content_type},
+                      {"body", answer.body}};
 }
 
 HttpAnswer Api::answer_open(std::string_view method, std::string_view path) {

@@ -21,7 +21,8 @@ class Api {
 
   void begin(const Exchange& exchange);
   void enqueue(const Exchange& exchange, const ApiRoute& route, Call call, std::string body);
-  void complete(const Exchange& exchange, net::RequestQueue& queue, HttpAnswer answer);
+  void complete(const Exchange& exchange, net::RequestQueue& queue, std::size_t body_bytes,
+                HttpAnswer answer);
   void respond(const Exchange& exchange, HttpAnswer answer);
   HttpAnswer run(const ApiRoute& route, Call call, std::string body) const;
   HttpAnswer answer_open(std::string_view method, std::string_view path);

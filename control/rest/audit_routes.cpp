@@ -13,8 +13,7 @@ struct Position {
 
 Position read_position(const std::string& cursor) {
   if (cursor.empty()) return {};
-  if (cursor.size() != sizeof(Position))
-    throw Refusal(Status::invalid, "it must be the next of an earlier page", "cursor");
+  if (cursor.size() != sizeof(Position)) throw bad_cursor();
   return load<Position>(cursor.data());
 }
 

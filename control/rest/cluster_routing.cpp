@@ -3,12 +3,54 @@
 #include <thread>
 
 #include "control/common/encodings.h"
-#include "control/rest/forwarding.h"
 
 namespace switchyard {
 namespace {
 
 using cluster::NodeId;
+
+// `Api::answer_node` reads it on the other node, and gives what `answer_in` reads.
+Json describe_forwarded(std::string_view method, const std::string& target, const Call& call) {
+  return Json::Object{{"do", "request"},
+                      {"method", method},
+                      {"target", target},
+                      {"actor", call.actor},
+                      {"role", kRoleNames[static_cast<std::size_t>(call.role)]},
+                      {"body", method == "GET" ? "" : call.body.dump()}};
+}
+
+HttpAnswer answer_in(const Json& forwarded) {
+  const Field answer(forwarded);
+  return {static_cast<Status>(answer.at("status").number(200, 599)),
+          answer.at("content_type").text(), answer.at("body").text()};
+}
+
+// It throws a Refusal if no answer comes. A pull may wait for half a minute.
+HttpAnswer forward_to(NodeId node, std::string_view method, const Call& call) {
+  return answer_in(call.services.cluster->dialler().call(
+      node, describe_forwarded(method, call.target, call), std::chrono::seconds(40)));
+}
+
+struct NodeAnswers {
+  std::map<NodeId, Json> bodies;   // Of those that answer with 200.
+  std::optional<Refusal> failure;  // If one does not answer.
+};
+
+// A GET, to all other live nodes at once.
+NodeAnswers get_from_others(const std::string& target, const Call& call) {
+  const cluster::Cluster& cluster = *call.services.cluster;
+  NodeAnswers others;
+  for (const auto& [node, outcome] : cluster.dialler().call_each(
+           cluster.others(), describe_forwarded("GET", target, call), std::chrono::seconds(10))) {
+    if (const Refusal* const failure = std::get_if<Refusal>(&outcome)) {
+      others.failure.emplace(*failure);
+    } else if (const HttpAnswer answer = answer_in(std::get<Json>(outcome));
+               answer.status == Status::ok) {
+      others.bodies[node] = Json::parse(answer.body);
+    }
+  }
+  return others;
+}
 
 // A client that has moved is still remembered where it was.
 int presence_of(const Field& item) {

@@ -38,20 +38,6 @@ Json::Array kept_in(const char* section, const Json& has, const Json& document) 
   return kept;
 }
 
-Json::Array kept_views(const ViewSnapshot& snapshot, const Json& document) {
-  Json::Array kept;
-  if (Field(document).find("views")) return kept;
-  for (const ViewSnapshot::Entry* const view : snapshot.ranked()) kept.emplace_back(view->name);
-  return kept;
-}
-
-Json::Array kept_events(const EventSnapshot& snapshot, const Json& document) {
-  Json::Array kept;
-  if (Field(document).find("events")) return kept;
-  for (const auto& entry : snapshot.entries) kept.emplace_back(entry.first);
-  return kept;
-}
-
 void add_section(Json::Object& answer, const char* section, const ChangedNames& names,
                  Json::Array kept) {
   if (names.empty() && kept.empty()) return;
@@ -62,12 +48,13 @@ void add_section(Json::Object& answer, const char* section, const ChangedNames& 
 
 HttpAnswer apply_config(const Call& call) {
   const Services& services = call.services;
-  const EventRegistry::Applied applied = services.events.apply(
-      call.actor, call.body, services.views, services.streams, services.registry, call.manner());
+  const EventRegistry::Applied applied =
+      services.events.apply(call.actor, call.body, services.views, services.streams,
+                            services.registry, call.change_options());
   const AccessDifference& rules = applied.rules;
   const StreamRegistry::Outcome& streams = applied.streams;
   Json::Object answer = {
-      {"dry_run", call.manner().is_dry_run},
+      {"dry_run", call.change_options().is_dry_run},
       {"differs", !rules.empty() || !streams.difference.empty() ||
                       !applied.views.difference.empty() || !applied.events.difference.empty()},
       {"profiles", describe_names(rules.profiles)},
@@ -79,10 +66,17 @@ HttpAnswer apply_config(const Call& call) {
         std::pair("subscriptions", &streams.difference.subscriptions)}) {
     add_section(answer, section, *names, kept_in(section, has, call.body));
   }
-  add_section(answer, "views", applied.views.difference,
-              kept_views(*applied.views.snapshot, call.body));
-  add_section(answer, "events", applied.events.difference,
-              kept_events(*applied.events.snapshot, call.body));
+  // These two sections are replaced whole, so all is kept only when the document lacks them.
+  Json::Array views;
+  Json::Array events;
+  if (!Field(call.body).find("views")) {
+    for (const auto* const view : applied.views.snapshot->ranked()) views.emplace_back(view->name);
+  }
+  if (!Field(call.body).find("events")) {
+    for (const auto& entry : applied.events.snapshot->entries) events.emplace_back(entry.first);
+  }
+  add_section(answer, "views", applied.views.difference, std::move(views));
+  add_section(answer, "events", applied.events.difference, std::move(events));
   return json_answer(std::move(answer));
 }
 

@@ -1,8 +1,7 @@
 // The routes that consume a named subscription, or move it.
 #include <fmt/core.h>
 
-#include <charconv>
-
+#include "control/common/text.h"
 #include "control/config/values.h"
 #include "control/rest/messages.h"
 #include "control/rest/route.h"
@@ -81,16 +80,11 @@ std::string ack_id_text(stream::SubscriptionId id, std::uint64_t ack_id) {
 }
 
 std::optional<std::uint64_t> read_ack_id(const Field& field, stream::SubscriptionId id) {
-  const std::string& text = field.text();
-  const auto take = [&](std::size_t from, std::size_t to) {
-    constexpr int kHex = 16;
-    std::uint64_t number = 0;
-    if (text.size() != 24 || std::from_chars(&text[from], &text[to], number, kHex).ptr != &text[to])
-      field.refuse("it must be the ack_id of a message that was pulled");
-    return number;
-  };
-  const std::uint64_t ack_id = take(8, 24);
-  return take(0, 8) == id ? std::optional(ack_id) : std::nullopt;
+  const Bytes text = field.text();
+  const auto owner = number_in(text.substr(0, 8), 16);
+  const auto ack_id = text.size() == 24 ? number_in(text.substr(8), 16) : std::nullopt;
+  if (!owner || !ack_id) field.refuse("it must be the ack_id of a message that was pulled");
+  return owner == id ? ack_id : std::nullopt;
 }
 
 HttpAnswer answer_pulled(stream::SubscriptionId id, const std::vector<stream::Pulled>& pulled) {

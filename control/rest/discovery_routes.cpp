@@ -5,8 +5,8 @@
 
 #include "control/common/encodings.h"
 #include "control/discovery/adoption.h"
+#include "control/discovery/catalog_match.h"
 #include "control/discovery/fold.h"
-#include "control/discovery/standing.h"
 #include "control/lint/documents.h"
 #include "control/rest/event_json.h"
 #include "control/rest/messages.h"
@@ -37,8 +37,8 @@ Json::Array findings_of(const discovery::Discovered& found) {
 }
 
 Json describe_discovered(discovery::Discovered found, const EventSnapshot& snapshot) {
-  const discovery::Standing standing = discovery::standing_of(found, snapshot);
-  if (standing.event) discovery::take_names(found, snapshot.at(*standing.event).topic().text());
+  const discovery::CatalogMatch in_catalog = discovery::match_catalog(found, snapshot);
+  if (in_catalog.event) discovery::take_names(found, snapshot.at(*in_catalog.event).topic().text());
   const auto texts = [](const auto& all) { return Json::Array(all.begin(), all.end()); };
   Json::Array variables;
   for (const discovery::Variable& variable : found.variables) {
@@ -55,9 +55,9 @@ Json describe_discovered(discovery::Discovered found, const EventSnapshot& snaps
                       {"variables", std::move(variables)},
                       {"findings", findings_of(found)},
                       {"is_reference", found.is_reference},
-                      {"event", standing.event},
-                      {"obstacle", standing.obstacle},
-                      {"suggested_name", standing.suggested_name}};
+                      {"event", in_catalog.event},
+                      {"obstacle", in_catalog.obstacle},
+                      {"suggested_name", in_catalog.suggested_name}};
 }
 
 HttpAnswer list_discovered(const Call& call) {

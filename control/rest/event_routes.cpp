@@ -30,8 +30,8 @@ HttpAnswer get_event(const Call& call) {
 }
 
 HttpAnswer put_event(const Call& call) {
-  const auto [difference, snapshot] =
-      call.services.events.set(call.actor, call.subject, Field(call.body), call.manner().on_break);
+  const auto [difference, snapshot] = call.services.events.set(
+      call.actor, call.subject, Field(call.body), call.change_options().on_break);
   return event_answer(call, *snapshot, call.subject, status_of_put(!difference.added.empty()));
 }
 
@@ -87,13 +87,13 @@ HttpAnswer post_asyncapi(const Call& call) {
     options.enforce = static_cast<catalog::Enforce>(mode->choice(kEnforceNames));
   if (const auto skips = body.find("skip_refused")) options.skips_refused = skips->flag();
   const EventRegistry::Imported imported = call.services.events.import_document(
-      call.actor, body.at("document").text(), options, call.manner());
+      call.actor, body.at("document").text(), options, call.change_options());
   const auto texts = [](const auto& all) { return Json::Array(all.begin(), all.end()); };
-  return json_answer(Json::Object{{"dry_run", call.manner().is_dry_run},
+  return json_answer(Json::Object{{"dry_run", call.change_options().is_dry_run},
                                   {"added", texts(imported.difference.added)},
                                   {"changed", texts(imported.difference.changed)},
                                   {"unchanged", imported.unchanged},
-                                  {"notes", texts(imported.notes)}});
+                                  {"notes", texts(imported.warnings)}});
 }
 
 }  // namespace

@@ -21,10 +21,7 @@ class LinkList {
   Listing<std::string> page(const Slice& slice) const { return page_of_keys(entries_, slice); }
 
   Json describe(const std::string& name) const {
-    const auto found = entries_.find(name);
-    if (found == entries_.end())
-      throw Refusal(Status::not_found, "there is no link " + in_quotes(name));
-    if (found->second != nullptr) return describe(*found->second);
+    if (const links::Link* const link = entry_at(entries_, name, "link")) return describe(*link);
     return Json::Object{{"name", name},
                         {"direction", "accepted"},
                         {"mode", "mesh"},

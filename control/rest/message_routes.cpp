@@ -34,17 +34,26 @@ HttpAnswer answer_results(std::span<const PublishResult> results) {
 }
 
 HttpAnswer publish(const Call& call) {
-  const std::vector<std::string> packets = read_messages(call.body, call.services.broker.limits());
-  const std::size_t count = packets.size();
+  const auto packets = std::make_shared<std::vector<std::string>>(
+      read_messages(call.body, call.services.broker.limits()));
   if (const auto rejection =
-          from_shards(call.services.broker.catalog_controls().first_rejection(packets))) {
+          from_shards(call.services.broker.catalog_controls().first_rejection(*packets))) {
     const Field body(call.body);
-    const Field message =
-        call.body.as<Json::Array>() != nullptr ? body.items(count)[rejection->index] : body;
+    const Field message = call.body.as<Json::Array>() != nullptr
+                              ? body.items(packets->size())[rejection->index]
+                              : body;
     throw Refusal(Status::invalid, "the catalog rejects it: " + rejection->detail,
                   message.path_to(rejection->is_of_payload ? "payload" : "topic"));
   }
-  return answer_results(from_shards(call.controls().publish(packets, CatalogCheck::apply)));
+  // `finish` keeps the packets alive, since the shard reads them until it gives the results.
+  const auto finish = [packets](Controls::PublishResults& results) {
+    return answer_results(from_shards(std::move(results)));
+  };
+  return {.deferred = [=, &broker = call.services.broker](const HttpAnswer::Resume& resume) {
+    broker.controls().publish(*packets, CatalogCheck::apply, [=](Controls::PublishResults results) {
+      resume(std::bind_front(finish, std::move(results)));
+    });
+  }};
 }
 
 HttpAnswer list_retained(const Call& call) {

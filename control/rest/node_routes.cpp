@@ -1,5 +1,4 @@
 // The routes by which a node describes itself.
-#include "control/rest/openapi.h"
 #include "control/rest/route.h"
 
 namespace switchyard {
@@ -79,10 +78,6 @@ HttpAnswer get_status(const Call& call) {
       {"drops", describe_drops(broker)},
       {"latency", describe_latency(broker)},
       {"shards", std::move(shards)}});
-}
-
-HttpAnswer get_openapi(const Call& call) {
-  return json_answer(describe_api(all_routes(), call.services.broker.version()));
 }
 
 }  // namespace

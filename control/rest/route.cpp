@@ -7,13 +7,6 @@
 #include "control/net/request_queue.h"
 
 namespace switchyard {
-namespace {
-
-Refusal bad_cursor() {
-  return {Status::invalid, "it must be the next of an earlier page", "cursor"};
-}
-
-}  // namespace
 
 Slice Call::slice() const {
   Slice slice;
@@ -48,7 +41,7 @@ std::uint32_t Call::partition_of(const stream::Stream& stream) const {
   return static_cast<std::uint32_t>(number("partition", 0, stream.partitions() - 1).value_or(0));
 }
 
-EventRegistry::ChangeOptions Call::manner() const {
+EventRegistry::ChangeOptions Call::change_options() const {
   return {query.flag("dry_run").value_or(false),
           query.flag("force").value_or(false) ? OnBreak::force : OnBreak::refuse};
 }
@@ -85,9 +78,8 @@ const std::vector<ApiRoute>& all_routes() {
     std::vector<ApiRoute> joined;
     for (const auto part :
          {node_routes, cluster_routes, client_routes, message_routes, traffic_routes, rule_routes,
-          config_routes, stream_routes, subscription_routes, consumer_routes, view_routes,
-          event_routes, quarantine_routes, discovery_routes, link_routes, backup_routes,
-          audit_routes}) {
+          config_routes, stream_routes, consumer_routes, view_routes, event_routes,
+          quarantine_routes, discovery_routes, link_routes, backup_routes, audit_routes}) {
       for (ApiRoute& route : part()) joined.push_back(std::move(route));
     }
     return joined;

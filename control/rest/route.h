@@ -48,7 +48,7 @@ struct Call {
   // From ?partition=, or else the first.
   std::uint32_t partition_of(const stream::Stream& stream) const;
   // From ?dry_run= and ?force=.
-  EventRegistry::ChangeOptions manner() const;
+  EventRegistry::ChangeOptions change_options() const;
   std::shared_ptr<const StreamSnapshot> snapshot() const { return services.streams.snapshot(); }
   StreamRegistry::Outcome change_streams(const char* action,
                                          const StreamRegistry::Edit& edit) const;
@@ -117,7 +117,6 @@ std::vector<ApiRoute> traffic_routes();
 std::vector<ApiRoute> rule_routes();
 std::vector<ApiRoute> config_routes();
 std::vector<ApiRoute> stream_routes();
-std::vector<ApiRoute> subscription_routes();
 std::vector<ApiRoute> consumer_routes();
 std::vector<ApiRoute> view_routes();
 std::vector<ApiRoute> link_routes();
@@ -126,6 +125,9 @@ std::vector<ApiRoute> quarantine_routes();
 std::vector<ApiRoute> discovery_routes();
 std::vector<ApiRoute> backup_routes();
 std::vector<ApiRoute> audit_routes();
+
+// The API's description of itself, in OpenAPI 3.1.
+HttpAnswer get_openapi(const Call& call);
 
 // What the shards answered. They fail when the broker is stopping, or its disk is at fault.
 template <typename T>
@@ -156,6 +158,10 @@ Listing<std::string> page_of_keys(const Map& map, const Slice& slice,
     }
   }
   return page;
+}
+
+inline Refusal bad_cursor() {
+  return {Status::invalid, "it must be the next of an earlier page", "cursor"};
 }
 
 inline Status status_of_put(bool is_new) { return is_new ? Status::created : Status::ok; }

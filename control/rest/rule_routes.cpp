@@ -6,10 +6,6 @@
 namespace switchyard {
 namespace {
 
-Refusal missing(const std::string& noun, const Call& call) {
-  return {Status::not_found, "there is no " + noun + ' ' + in_quotes(call.subject)};
-}
-
 Json describe_user(const access::User& user) {
   Json::Object object = describe(user);
   object.insert(object.begin(), {"name", user.name});
@@ -30,7 +26,7 @@ HttpAnswer list_users(const Call& call) {
 
 HttpAnswer get_user(const Call& call) {
   const auto user = call.services.registry.snapshot()->acl_snapshot->users.find(call.subject);
-  if (user == nullptr) throw missing("user", call);
+  if (user == nullptr) throw no_such("user", call.subject);
   return json_answer(describe_user(*user));
 }
 
@@ -61,9 +57,7 @@ HttpAnswer list_profiles(const Call& call) {
 
 HttpAnswer get_profile(const Call& call) {
   const auto rules = call.services.registry.snapshot();
-  const auto found = rules->profiles.find(call.subject);
-  if (found == rules->profiles.end()) throw missing("profile", call);
-  return json_answer(describe_profile(*found->second));
+  return json_answer(describe_profile(*entry_at(rules->profiles, call.subject, "profile")));
 }
 
 HttpAnswer put_profile(const Call& call) {
@@ -93,8 +87,7 @@ HttpAnswer list_tokens(const Call& call) {
 
 HttpAnswer get_token(const Call& call) {
   const auto tokens = call.services.tokens.all();
-  if (!tokens.contains(call.subject)) throw missing("token", call);
-  return json_answer(describe_token(tokens.at(call.subject)));
+  return json_answer(describe_token(entry_at(tokens, call.subject, "token")));
 }
 
 HttpAnswer put_token(const Call& call) {

@@ -1,10 +1,41 @@
-// The routes for namespaces and streams.
+// The routes that define namespaces, streams and named subscriptions, and that browse a stream.
+#include "control/cluster/cluster.h"
 #include "control/rest/messages.h"
-#include "control/rest/placement_json.h"
 #include "control/rest/route.h"
 
 namespace switchyard {
 namespace {
+
+// In a cluster: the leader, epoch and replicas of a partition or a subscription, and those in sync.
+void add_placement(Json::Object& object, const cluster::Chart& chart, cluster::Unit unit) {
+  const cluster::Assignment* const found = chart.find(unit);
+  const cluster::Assignment assignment = found != nullptr ? *found : cluster::Assignment();
+  const auto names_of = [&](cluster::NodeSet nodes) {
+    std::set<std::string> names;
+    for (const cluster::NodeId node : nodes& chart.known) names.insert(chart.members[node].name);
+    return Json::Array(names.begin(), names.end());
+  };
+  const cluster::NodeId leader = chart.leader_of(assignment);
+  object.insert(
+      object.end(),
+      {{"leader", chart.live.contains(leader) ? Json(chart.members[leader].name) : Json()},
+       {"epoch", assignment.epoch},
+       {"replicas", names_of(assignment.replicas)},
+       {"in_sync", names_of(assignment.in_sync)}});
+}
+
+// In a cluster: the `replicas` and `min_in_sync` that the stream has not chosen.
+void add_replication(Json::Object& object, const cluster::Chart& chart,
+                     const stream::Stream& stream) {
+  const std::uint32_t replicas =
+      placement::replicas_among(stream.replicas, placement::population_of(chart));
+  Json::Object defaults;
+  if (stream.replicas == 0) defaults.push_back({"replicas", replicas});
+  if (stream.min_in_sync == 0)
+    defaults.push_back({"min_in_sync", placement::min_in_sync_among(0, replicas)});
+  object.insert(object.end(), defaults.begin(), defaults.end());
+  object.push_back({"defaults", std::move(defaults)});
+}
 
 Json describe_space(const StreamSnapshot& snapshot, const std::string& name) {
   const std::vector<const stream::Stream*> streams = snapshot.streams_in(name);
@@ -123,11 +154,72 @@ HttpAnswer browse_stream(const Call& call) {
                      has_more ? std::optional(std::to_string(next)) : std::nullopt);
 }
 
+Json describe_named(const Call& call, const StreamSnapshot& snapshot, const std::string& path) {
+  const stream::Subscription& subscription = snapshot.subscription_at(path);
+  const stream::Stream& stream = snapshot.stream_at(parent_of(path));
+  const stream::SubscriptionGauge& gauge = *subscription.gauge;
+  const std::chrono::milliseconds age = oldest_unacknowledged_age(subscription);
+  const bool is_here = call.services.cluster == nullptr || gauge.is_own.get() != 0;
+  Json::Object object = snapshot.definitions.find(path)->fields;
+  object.insert(
+      object.begin(),
+      {{"namespace", stream.space}, {"stream", stream.name}, {"name", subscription.name}});
+  object.insert(object.end(),
+                {{"backlog", gauge.backlog.get()},
+                 {"oldest_unacknowledged_age",
+                  age.count() != 0 ? Json(std::to_string(age.count()) + "ms") : Json()},
+                 {"consumers", gauge.consumers.get()},
+                 {"dead", gauge.dead.get()},
+                 {"dead_bytes", is_here ? Json(gauge.dead_bytes.get()) : Json()},
+                 {"exhausted", is_here ? Json(gauge.exhausted.get()) : Json()},
+                 {"delivered", gauge.delivered.get()},
+                 {"acknowledged", gauge.acknowledged.get()},
+                 {"redeliveries", gauge.redeliveries.get()},
+                 {"dead_lettered", gauge.dead_lettered.get()},
+                 {"lost", gauge.lost.get()}});
+  if (const cluster::Cluster* const cluster = call.services.cluster) {
+    Json::Object placement;
+    add_placement(placement, cluster->picture()->chart,
+                  cluster::Unit::of_subscription(subscription.id));
+    object.push_back({"placement", std::move(placement)});
+  }
+  return object;
+}
+
+HttpAnswer list_named(const Call& call) {
+  const auto snapshot = call.snapshot();
+  return list_answer(page_of_keys(snapshot->stream_at(call.subject).subscriptions, call.slice()),
+                     [&](const std::string& name) {
+                       return describe_named(call, *snapshot, call.subject + '/' + name);
+                     });
+}
+
+HttpAnswer get_named(const Call& call) {
+  return json_answer(describe_named(call, *call.snapshot(), call.subject));
+}
+
+HttpAnswer put_named(const Call& call) {
+  SubscriptionDraft draft = read_subscription(call.subject, Field(call.body));
+  const auto [difference, snapshot] = call.change_streams(
+      "subscription.set",
+      [&](StreamRevision& revision) { revision.set_subscription(std::move(draft)); });
+  return json_answer(describe_named(call, *snapshot, call.subject),
+                     status_of_put(!difference.subscriptions.added.empty()));
+}
+
+HttpAnswer delete_named(const Call& call) {
+  call.change_streams("subscription.delete", [&](StreamRevision& revision) {
+    revision.remove_subscription(call.subject);
+  });
+  return {};
+}
+
 }  // namespace
 
 std::vector<ApiRoute> stream_routes() {
   constexpr std::string_view kSpace = "/v1/namespaces/{name}";
   constexpr std::string_view kStream = "/v1/streams/{namespace}/{name}";
+  constexpr std::string_view kSub = "/v1/streams/{namespace}/{name}/subscriptions/{sub}";
   // clang-format off
   return {
       {"GET", "/v1/namespaces", Role::read, scope::kFigures, "The namespaces", list_spaces,
@@ -149,6 +241,14 @@ std::vector<ApiRoute> stream_routes() {
       {"GET", "/v1/streams/{namespace}/{name}/messages", Role::read, scope::kPartitionFigures,
        "Browse a partition without consuming", browse_stream, "StoredMessage[]",
        {"partition", "offset"}},
+      {"GET", "/v1/streams/{namespace}/{name}/subscriptions", Role::read, scope::kFigures,
+       "A stream's subscriptions", list_named, "NamedSubscription[]"},
+      {"GET", kSub, Role::read, scope::kFigures, "One subscription, and its backlog", get_named,
+       "NamedSubscription"},
+      {"PUT", kSub, Role::admin, scope::kRules, "Create a subscription, or replace its settings",
+       put_named, "NamedSubscription", {}, "NewNamedSubscription", kMiB},
+      {"DELETE", kSub, Role::admin, scope::kRules,
+       "Delete a subscription, its place and its dead letters", delete_named},
   };
   // clang-format on
 }

@@ -6,6 +6,7 @@
 
 #include "control/common/encodings.h"
 #include "control/common/refusal.h"
+#include "control/common/text.h"
 #include "dataplane/api/taking.h"
 
 namespace switchyard {
@@ -30,11 +31,8 @@ std::string decode(std::string_view text, char plus) {
 }  // namespace
 
 std::vector<std::string> parse_path(std::string_view target) {
-  std::string_view path = take_until(target, "?");
-  const bool has_empty_end = path.ends_with('/');
-  std::vector<std::string> segments;
-  while (!path.empty()) segments.push_back(decode(take_until(path, "/"), '+'));
-  if (has_empty_end) segments.emplace_back();
+  std::vector<std::string> segments = split(take_until(target, "?"), '/');
+  for (std::string& segment : segments) segment = decode(segment, '+');
   return segments;
 }
 

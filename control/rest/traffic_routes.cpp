@@ -1,9 +1,8 @@
 // The routes that show live traffic: the tree of topics, and watches.
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "control/common/encodings.h"
+#include "control/common/text.h"
 #include "control/rest/messages.h"
 #include "control/rest/route.h"
 
@@ -37,11 +36,9 @@ Refusal no_watch(const Call& call) {
 }
 
 TrafficControls::WatchId watch_id(const Call& call) {
-  TrafficControls::WatchId id = 0;
-  const char* const end = call.subject.data() + call.subject.size();
-  const auto [stop, error] = std::from_chars(call.subject.data(), end, id, 16);
-  if (stop != end || error != std::errc()) throw no_watch(call);
-  return id;
+  const auto id = number_in<TrafficControls::WatchId>(call.subject, 16);
+  if (!id) throw no_watch(call);
+  return *id;
 }
 
 HttpAnswer open_watch(const Call& call) {

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import os
 import select
 
 import pytest
@@ -89,3 +90,22 @@ def test_held_publishes_hold_up_no_other_request(launch, count, most_refused):
         admin.delete("clients/slow")
         statuses = [connection.getresponse().status for connection in held]
     assert set(statuses) <= {200, 503} and statuses.count(503) <= most_refused
+
+
+def test_held_publishes_hold_no_thread_and_are_answered_when_the_broker_stops(launch):
+    def threads():
+        return len(os.listdir(f"/proc/{broker.pid}/task"))
+
+    broker = launch(AUTOMATIC, "--overflow", "hold_publishers", "--hold-timeout", "1h",
+                    "--max-queue-size", "1KiB", shards=1)
+    broker.raw("slow", properties=wire.u16_property(0x21, 1)).subscribe("t", 1)
+    body = json.dumps([{"topic": "t", "payload": "x" * 100, "qos": 1}] * 100)
+    with contextlib.ExitStack() as stack:
+        before, held = threads(), []
+        for _ in range(48):
+            held.append(stack.enter_context(begin_publish(broker, body)))
+            wait_until(lambda: broker.metric("publisher_holds_total"),
+                       lambda holds: holds >= len(held), "the publish to be held")
+        assert threads() - before < 16
+        broker.stop()
+        assert {connection.getresponse().status for connection in held} == {503}
