@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "control/common/text_file.h"
-
 namespace switchyard {
 namespace {
 

@@ -3,7 +3,7 @@
 
 #include <toml++/toml.h>
 
-#include "dataplane/base/result.h"
+#include "control/common/text_file.h"
 
 namespace switchyard {
 
