@@ -93,7 +93,7 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
   shards.offsets_at = std::bind_front(&StreamCalls::offsets_at, &calls);
   shards.has_fresh_gauges = false;
   shards.count_nodes = [this] { return placement::population_of(picture()->chart); };
-  shards.note_added = std::bind_front(&Placer::place_new, &*placer_);
+  shards.on_change = std::bind_front(&Placer::place_new, &*placer_);
   streams.attach(std::move(shards));
 
   const auto on_change = [this](const std::shared_ptr<const Picture>& picture) {

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "control/catalog/stored.h"
+#include "control/catalog/registry.h"
 #include "control/storage/failure.h"
 #include "control/storage/manifest.h"
 #include "control/storage/spools.h"
 #include "control/store/data_folder.h"
 #include "control/store/sqlite_store.h"
 #include "control/streams/stored.h"
-#include "control/views/stored.h"
+#include "control/views/registry.h"
 
 namespace switchyard::storage {
 namespace {
@@ -24,9 +24,9 @@ void add_damage(Checkup& checkup, const fs::path& file, std::string cause) {
 
 void read_definitions(const fs::path& path, Checkup& checkup) {
   const std::unique_ptr<Store> store = must(view_sqlite_store(path));
-  if (const auto read = read_view_snapshot(*store, 1); !read)
+  if (const auto read = ViewRegistry(*store, 1).load(); !read)
     add_damage(checkup, path, read.error().message);
-  if (const auto read = read_event_snapshot(*store, 1); !read)
+  if (const auto read = EventRegistry(*store, 1).load(); !read)
     add_damage(checkup, path, read.error().message);
   Result<std::shared_ptr<const StreamSnapshot>> snapshot = read_stream_snapshot(*store);
   if (!snapshot) return add_damage(checkup, path, snapshot.error().message);

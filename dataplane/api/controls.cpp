@@ -148,6 +148,21 @@ Result<std::vector<PublishResult>> Controls::publish(std::span<const std::string
   return results;
 }
 
+void Controls::publish(std::span<const std::string> packets, CatalogCheck check,
+                       std::function<void(PublishResults)> done) {
+  // The shard lets go of the task when it has finished, or when the broker stops first.
+  using Results = std::vector<PublishResult>;
+  const std::shared_ptr<Results> results(
+      new Results, [done = std::move(done), count = packets.size()](Results* last) {
+        const std::unique_ptr<Results> own(last);
+        done(own->size() == count ? PublishResults(std::move(*own)) : stopping());
+      });
+  if (fabric_.is_shutting_down()) return;
+  fabric_.post(0, [results, step = command::publish(packets, check, *results)](TaskContext& shard) {
+    return step(shard);
+  });
+}
+
 // A page ends where the first shard stopped, since what that one left out may come before the rest.
 Result<Listing<std::string>> Controls::retained(matcher::Key filter, const Slice& slice) {
   const std::size_t limit = std::max<std::size_t>(slice.limit, 1);

@@ -62,6 +62,11 @@ class Controls {
   // whichever.
   Result<std::vector<PublishResult>> publish(std::span<const std::string> packets,
                                              CatalogCheck check);
+  // The same, but it returns at once. `done` is called once, on any thread, a shard's too. The
+  // packets must last until then.
+  using PublishResults = Result<std::vector<PublishResult>>;
+  void publish(std::span<const std::string> packets, CatalogCheck check,
+               std::function<void(PublishResults)> done);
   // The retained messages that match, as MQTT 5 PUBLISH packets in the order of their topics. A
   // page also ends at about 16 MiB.
   Result<Listing<std::string>> retained(matcher::Key filter, const Slice& slice);
