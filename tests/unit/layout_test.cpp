@@ -159,7 +159,7 @@ const std::map<std::string, Folders>& rules() {
       {"control/metrics",
        {"dataplane/api", "control/rules", "control/streams", "control/views", "control/catalog",
         "control/links", "control/cluster"}},
-      {"control/openapi", {}},
+      {"control/openapi", {"dataplane/base", "control/common"}},
       {"control/rest",
        {"matcher", "dataplane/access", "dataplane/stream", "dataplane/api", "control/console",
         "control/common", "control/config", "control/rules", "control/streams", "control/views",
