@@ -11,7 +11,7 @@ if(SWITCHYARD_DPDK)
     message(FATAL_ERROR "Install libdpdk-dev, or pass -DSWITCHYARD_DPDK=OFF")
   endif()
   switchyard_library(dpdk USES switchyard_tcp
-    SOURCES dpdk/environment.cpp dpdk/port.cpp dpdk/queue.cpp dpdk/transcript.cpp)
+    SOURCES dpdk/environment.cpp dpdk/port.cpp dpdk/queue.cpp dpdk/output_capture.cpp)
   target_link_libraries(switchyard_dpdk PRIVATE PkgConfig::dpdk)
   if(SWITCHYARD_SANITIZE MATCHES thread)
     target_compile_definitions(switchyard_dpdk PRIVATE RTE_USE_C11_MEM_MODEL)

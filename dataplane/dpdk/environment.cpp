@@ -31,7 +31,7 @@ std::string own_cpus() {
 
 }  // namespace
 
-Result<> start_environment(const std::string& arguments, const Transcript& transcript) {
+Result<> start_environment(const std::string& arguments, const OutputCapture& output) {
   std::vector<std::string> words{"switchyard", "--lcores", own_cpus(), "--no-telemetry",
                                  "--log-level=warning"};
   std::istringstream given(arguments);
@@ -52,7 +52,7 @@ Result<> start_environment(const std::string& arguments, const Transcript& trans
   // Else each line would also go to syslog.
   rte_openlog_stream(stderr);
   const int used = rte_eal_init(static_cast<int>(words.size()), pointers.data());
-  if (used < 0) return transcript.explain("DPDK cannot start", "check --dpdk-eal");
+  if (used < 0) return output.explain("DPDK cannot start", "check --dpdk-eal");
   if (static_cast<std::size_t>(used) + 1 < words.size())
     return Error{fmt::format("--dpdk-eal: \"{}\" is not an argument of DPDK", pointers[used + 1])};
   return {};

@@ -3,12 +3,12 @@
 
 #include <string>
 
-#include "dataplane/dpdk/transcript.h"
+#include "dataplane/dpdk/output_capture.h"
 
 namespace switchyard::dpdk {
 
 // `arguments` are split at white space. The EAL gets no cores of its own: its threads run where the
 // calling thread may.
-Result<> start_environment(const std::string& arguments, const Transcript& transcript);
+Result<> start_environment(const std::string& arguments, const OutputCapture& output);
 
 }  // namespace switchyard::dpdk

@@ -9,12 +9,12 @@
 
 namespace switchyard::dpdk {
 
-class Transcript {
+class OutputCapture {
  public:
-  Transcript();
-  Transcript(const Transcript&) = delete;
-  Transcript& operator=(const Transcript&) = delete;
-  ~Transcript();
+  OutputCapture();
+  OutputCapture(const OutputCapture&) = delete;
+  OutputCapture& operator=(const OutputCapture&) = delete;
+  ~OutputCapture();
 
   // `failure` says what went wrong. What DPDK has printed so far gives the cause and the advice.
   Error explain(const std::string& failure, const std::string& usual_advice) const;

@@ -1,4 +1,4 @@
-#include "dataplane/dpdk/transcript.h"
+#include "dataplane/dpdk/output_capture.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -44,7 +44,7 @@ constexpr Diagnosis kDiagnoses[] = {
 
 }  // namespace
 
-Transcript::Transcript()
+OutputCapture::OutputCapture()
     : file_(memfd_create("dpdk", MFD_CLOEXEC)), output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)),
       errors_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) {
   std::fflush(nullptr);
@@ -52,20 +52,20 @@ Transcript::Transcript()
   dup2(file_.get(), STDERR_FILENO);
 }
 
-Transcript::~Transcript() {
+OutputCapture::~OutputCapture() {
   std::fflush(nullptr);
   dup2(output_.get(), STDOUT_FILENO);
   dup2(errors_.get(), STDERR_FILENO);
 }
 
-std::string Transcript::text() const {
+std::string OutputCapture::text() const {
   std::fflush(nullptr);
   std::string text(64 * kKiB, '\0');
   text.resize(std::max<ssize_t>(0, pread(file_.get(), text.data(), text.size(), 0)));
   return text;
 }
 
-Error Transcript::explain(const std::string& failure, const std::string& usual_advice) const {
+Error OutputCapture::explain(const std::string& failure, const std::string& usual_advice) const {
   const std::string all = text();
   const auto line_with = [&](std::string_view symptom) {
     std::istringstream lines(all);
