@@ -1,9 +1,9 @@
-// What state logs and backlogs hold. A record is a header, one of these structs, and then the bytes
-// that the struct's comment names. Any thread.
+// The records of state logs and backlogs. A record is a header, one of these structs, and then the
+// bytes that the struct's comment names. Any thread.
 //
-// Every record sets or removes one thing, and is harmless to repeat. One about a session that is
-// not known is passed over. So a snapshot is just such records for all that there is, and may be
-// written a little at a time among the others.
+// Every record sets or removes one thing, and is harmless to repeat. A record about an unknown
+// session is ignored. So a snapshot is just such records for the whole state, and may be written a
+// little at a time among the others.
 #pragma once
 
 #include <cstdint>
@@ -21,8 +21,8 @@ constexpr Serial first_serial(std::uint32_t run, std::uint32_t shard) {
   return Serial{run} << 44 | Serial{shard} << 34;
 }
 
-// Who stores a copy of a relayed message: a session's serial, a stream's id, the hash of a shared
-// group's name, or this.
+// Who stores a copy of a transaction's message: a session's serial, a stream's id, the hash of a
+// shared group's name, or one of these two.
 using Recipient = std::uint64_t;
 inline constexpr Recipient kRetainedSet = 0;
 // Views write no receipt, so what they give is repeated with the transaction.
@@ -50,11 +50,11 @@ enum class Kind : std::uint8_t {
   transaction,
   transaction_end,
   receipt,
-  note,
+  metadata,
   delay,
   delayed,
   payload,
-  payload_share,
+  payload_usage,
   cutoff,
   message_again,
   author,
@@ -182,8 +182,8 @@ struct FreeId {
   std::uint16_t packet_id;
 };
 
-// The queue goes on in this log, from this place. A log of 0 is none. Then a byte, which is 1
-// if it may hold messages of shared groups.
+// The session's queue continues in this log, from this position. A log of 0 is none. Then a byte,
+// which is 1 if it may hold messages of shared groups.
 struct Backlog {
   static constexpr Kind kKind = Kind::backlog;
   Serial session;
@@ -193,8 +193,8 @@ struct Backlog {
 };
 
 // The session's backlog has this much left to read in a payload log.
-struct PayloadShare {
-  static constexpr Kind kKind = Kind::payload_share;
+struct PayloadUsage {
+  static constexpr Kind kKind = Kind::payload_usage;
   Serial session;
   Serial log;
   std::uint64_t bytes;
@@ -213,13 +213,13 @@ struct Walked {
   Serial session;
 };
 
-// Which of two values is the newer, on any node of a cluster.
-struct Stamp {
+// Orders the retained values of a topic, on any node of a cluster.
+struct RetainTimestamp {
   std::uint64_t nanoseconds;  // Since 1970. 0: not known.
   std::uint16_t stamper;
 };
 
-// A message without a payload removes its topic's value. In a cluster a `Stamp` follows.
+// A message without a payload removes its topic's value. In a cluster a `RetainTimestamp` follows.
 struct Retain {
   static constexpr Kind kKind = Kind::retain;
   Reference message;
@@ -248,10 +248,10 @@ struct Receipt {
   Recipient recipient;
 };
 
-// Then its text. An empty one removes it. It belongs to the shard that the low half of its key
-// gives, modulo their number.
+// A cursor or a leader-epoch cache. Then its value; an empty one removes the key. It belongs to the
+// shard that the low half of its key gives, modulo their number.
 struct Metadata {
-  static constexpr Kind kKind = Kind::note;
+  static constexpr Kind kKind = Kind::metadata;
   std::uint64_t key;
 };
 
@@ -287,7 +287,7 @@ struct Derivation {
 
 // A view's claim to the message's topic, for the source that the message's `Derivation` names. A
 // message without a payload removes the claim.
-struct Claim {
+struct ViewClaim {
   static constexpr Kind kKind = Kind::claim;
   std::uint64_t fingerprint;  // Of the view's text.
   std::uint32_t view;

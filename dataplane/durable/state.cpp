@@ -27,8 +27,8 @@ class FrameReplay {
     }
   }
 
-  std::shared_ptr<Letter> letter_of(record::Reference reference) const {
-    return reference - 1 < letters_.size() ? letters_[letters_.size() - reference] : nullptr;
+  std::shared_ptr<StoredMessage> message_of(record::Reference reference) const {
+    return reference - 1 < messages_.size() ? messages_[messages_.size() - reference] : nullptr;
   }
   static std::int64_t unwrap(StoredSession& session, std::uint32_t number) {
     return session.last_number +=
@@ -54,39 +54,39 @@ class FrameReplay {
     return true;
   }
   bool apply(const record::Message& message, Bytes packet) {
-    letters_.push_back(
-        std::make_shared<Letter>(Letter{std::string(packet), message.expires_at, message.version}));
+    messages_.push_back(std::make_shared<StoredMessage>(
+        StoredMessage{std::string(packet), message.expires_at, message.version}));
     if (packet.size() >= record::kLeastRepeatedMessage) {
       const std::size_t end = packet.data() + packet.size() - frame_.body.data();
-      state_.large_letters[frame_.position + sizeof frame_.header + end] = letters_.back();
+      state_.large_messages[frame_.position + sizeof frame_.header + end] = messages_.back();
     }
     return record::is_publish(packet, message.version);
   }
   bool apply(const record::MessageAgain& again, Bytes /*tail*/) {
-    const auto found = state_.large_letters.find(std::uint64_t{again.position});
-    letters_.push_back(found != state_.large_letters.end() ? found->second : nullptr);
+    const auto found = state_.large_messages.find(std::uint64_t{again.position});
+    messages_.push_back(found != state_.large_messages.end() ? found->second : nullptr);
     return true;
   }
   bool apply(const record::Retain& retain, Bytes stamp) {
-    const SharedLetter letter = letter_of(retain.message);
-    if (letter == nullptr) return false;
-    const mqtt::Publish fields = letter->fields();
-    if (stamp.size() >= sizeof(record::Stamp)) {
-      state_.stamps[std::string(fields.topic)] = load<record::Stamp>(stamp.data());
+    const SharedMessage message = message_of(retain.message);
+    if (message == nullptr) return false;
+    const mqtt::Publish fields = message->fields();
+    if (stamp.size() >= sizeof(record::RetainTimestamp)) {
+      state_.stamps[std::string(fields.topic)] = load<record::RetainTimestamp>(stamp.data());
     } else if (!state_.stamps.empty()) {
       state_.stamps.erase(std::string(fields.topic));
     }
     if (fields.payload.empty()) {
       state_.retained.erase(std::string(fields.topic));
     } else {
-      state_.retained[std::string(fields.topic)] = letter;
+      state_.retained[std::string(fields.topic)] = message;
     }
     return true;
   }
   bool apply(const record::Transaction& transaction, Bytes /*tail*/) {
-    const SharedLetter letter = letter_of(transaction.message);
-    if (letter == nullptr) return false;
-    state_.transactions[Serial{transaction.transaction}] = {transaction, letter};
+    const SharedMessage message = message_of(transaction.message);
+    if (message == nullptr) return false;
+    state_.transactions[Serial{transaction.transaction}] = {transaction, message};
     const auto session = state_.sessions.find(Serial{transaction.publisher});
     if (transaction.packet_id != 0 && session != state_.sessions.end())
       session->second.held_ids.insert(std::uint16_t{transaction.packet_id});
@@ -101,9 +101,9 @@ class FrameReplay {
     return true;
   }
   bool apply(const record::Delay& delay, Bytes /*tail*/) {
-    const SharedLetter letter = letter_of(delay.message);
-    if (letter == nullptr) return false;
-    state_.delays[Serial{delay.event}] = {delay, letter};
+    const SharedMessage message = message_of(delay.message);
+    if (message == nullptr) return false;
+    state_.delays[Serial{delay.event}] = {delay, message};
     return true;
   }
   bool apply(const record::Throttle& throttle, Bytes tail) {
@@ -112,27 +112,27 @@ class FrameReplay {
     return true;
   }
   bool apply(const record::Author& author, Bytes tail) {
-    const std::shared_ptr<Letter> letter = letter_of(author.message);
-    if (letter == nullptr || tail.size() > UINT16_MAX) return false;
-    letter->author = tail;
+    const std::shared_ptr<StoredMessage> message = message_of(author.message);
+    if (message == nullptr || tail.size() > UINT16_MAX) return false;
+    message->author = tail;
     return true;
   }
   bool apply(const record::Derivation& derivation, Bytes tail) {
-    const std::shared_ptr<Letter> letter = letter_of(derivation.message);
-    if (letter == nullptr || derivation.source_size > tail.size()) return false;
-    letter->source = tail.substr(0, derivation.source_size);
-    letter->ancestors = tail.substr(derivation.source_size);
-    return letter->ancestors.size() % 8 == 0 && letter->ancestors.size() <= 64;
+    const std::shared_ptr<StoredMessage> message = message_of(derivation.message);
+    if (message == nullptr || derivation.source_size > tail.size()) return false;
+    message->source = tail.substr(0, derivation.source_size);
+    message->ancestors = tail.substr(derivation.source_size);
+    return message->ancestors.size() % 8 == 0 && message->ancestors.size() <= 64;
   }
-  bool apply(const record::Claim& claim, Bytes /*tail*/) {
-    const SharedLetter letter = letter_of(claim.message);
-    if (letter == nullptr || letter->source.empty()) return false;
-    const mqtt::Publish fields = letter->fields();
-    const std::tuple key{std::uint32_t{claim.view}, letter->source, std::string(fields.topic)};
+  bool apply(const record::ViewClaim& claim, Bytes /*tail*/) {
+    const SharedMessage message = message_of(claim.message);
+    if (message == nullptr || message->source.empty()) return false;
+    const mqtt::Publish fields = message->fields();
+    const std::tuple key{std::uint32_t{claim.view}, message->source, std::string(fields.topic)};
     if (fields.payload.empty()) {
       state_.claims.erase(key);
     } else {
-      state_.claims[key] = {claim, letter};
+      state_.claims[key] = {claim, message};
     }
     return fields.retain;
   }
@@ -140,8 +140,8 @@ class FrameReplay {
     state_.delays.erase(Serial{delayed.event});
     return true;
   }
-  bool apply(const record::Metadata& note, Bytes text) {
-    const std::uint64_t key = note.key;
+  bool apply(const record::Metadata& metadata, Bytes text) {
+    const std::uint64_t key = metadata.key;
     state_.metadata[key] = text;
     if (text.empty()) state_.metadata.erase(key);
     return true;
@@ -166,12 +166,13 @@ class FrameReplay {
   }
   bool change(StoredSession& session, const record::Enqueue& enqueue, Bytes /*tail*/) {
     // Damage has taken its message. That is no reason to give up the rest of this frame.
-    if (enqueue.message - 1 < letters_.size() && letter_of(enqueue.message) == nullptr) return true;
+    if (enqueue.message - 1 < messages_.size() && message_of(enqueue.message) == nullptr)
+      return true;
     StoredDelivery& delivery = session.queue[unwrap(session, enqueue.number)];
     delivery.terms = enqueue;
-    delivery.letter = letter_of(enqueue.message);
+    delivery.message = message_of(enqueue.message);
     return enqueue.qos == mqtt::Qos::exactly_once ||
-           (enqueue.qos == mqtt::Qos::at_least_once && delivery.letter != nullptr);
+           (enqueue.qos == mqtt::Qos::at_least_once && delivery.message != nullptr);
   }
   static bool change(StoredSession& session, const record::Launch& launch, Bytes /*tail*/) {
     if (StoredDelivery* const delivery = delivery_of(session, launch.number))
@@ -180,7 +181,7 @@ class FrameReplay {
   }
   static bool change(StoredSession& session, const record::Release& release, Bytes /*tail*/) {
     if (StoredDelivery* const delivery = delivery_of(session, release.number))
-      delivery->letter.reset();
+      delivery->message.reset();
     return true;
   }
   static bool change(StoredSession& session, const record::Finish& finish, Bytes /*tail*/) {
@@ -197,14 +198,14 @@ class FrameReplay {
   }
   static bool change(StoredSession& session, const record::Backlog& backlog, Bytes groups) {
     session.backlog = backlog;
-    if (backlog.log == 0) session.shares.clear();
+    if (backlog.log == 0) session.payload_usage.clear();
     // Format 1 did not say.
     session.backlog_has_group_messages = groups.empty() || groups[0] != 0;
     return true;
   }
-  static bool change(StoredSession& session, const record::PayloadShare& share, Bytes /*tail*/) {
-    session.shares[Serial{share.log}] = share.bytes;
-    if (share.bytes == 0) session.shares.erase(Serial{share.log});
+  static bool change(StoredSession& session, const record::PayloadUsage& usage, Bytes /*tail*/) {
+    session.payload_usage[Serial{usage.log}] = usage.bytes;
+    if (usage.bytes == 0) session.payload_usage.erase(Serial{usage.log});
     return true;
   }
   static bool change(StoredSession& session, const record::Cutoff& cutoff, Bytes /*tail*/) {
@@ -215,17 +216,10 @@ class FrameReplay {
 
   State& state_;
   const log::Frame& frame_;
-  std::vector<std::shared_ptr<Letter>> letters_;
+  std::vector<std::shared_ptr<StoredMessage>> messages_;
 };
 
 }  // namespace
-
-mqtt::Publish Letter::fields() const {
-  Bytes bytes = packet;
-  mqtt::Publish publish;
-  mqtt::split_publish(mqtt::take_frame(bytes), version, publish);
-  return publish;
-}
 
 const char* State::replay(const log::Frame& frame) {
   using namespace record;
@@ -235,8 +229,8 @@ const char* State::replay(const log::Frame& frame) {
   while (reader.next()) {
     if (!replay.apply_one_of<Message, Enqueue, Launch, Finish, Release, Session, End, Subscribe,
                              Unsubscribe, HoldId, FreeId, Backlog, Retain, Transaction,
-                             TransactionEnd, Receipt, Metadata, Delay, Delayed, PayloadShare,
-                             Cutoff, MessageAgain, Author, Derivation, Claim, Throttle, Walked>(
+                             TransactionEnd, Receipt, Metadata, Delay, Delayed, PayloadUsage,
+                             Cutoff, MessageAgain, Author, Derivation, ViewClaim, Throttle, Walked>(
             reader)) {
       return "a frame holds a record that makes no sense";
     }

@@ -1,4 +1,4 @@
-// What a state log says, as plain values, and the replay that works that out. One thread.
+// A shard's stored state as plain values, and the replay of a state log that builds it. One thread.
 #pragma once
 
 #include <map>
@@ -15,8 +15,8 @@
 
 namespace switchyard::durable {
 
-struct Letter {
-  mqtt::Publish fields() const;
+struct StoredMessage {
+  mqtt::Publish fields() const { return fields_of(packet, version); }
 
   std::string packet;
   std::int64_t expires_at = kNever;
@@ -26,11 +26,11 @@ struct Letter {
   std::string ancestors{};
 };
 
-using SharedLetter = std::shared_ptr<const Letter>;
+using SharedMessage = std::shared_ptr<const StoredMessage>;
 
 struct StoredDelivery {
   record::Enqueue terms{};
-  SharedLetter letter;          // Null once it has been released.
+  SharedMessage message;        // Null once it has been released.
   std::uint16_t packet_id = 0;  // 0 until it has been launched.
 };
 
@@ -46,24 +46,24 @@ struct StoredSession {
   std::set<std::uint16_t> held_ids;
   record::Backlog backlog{};
   bool backlog_has_group_messages = false;
-  std::map<Serial, std::uint64_t> shares;  // The backlog's unread bytes, by payload log.
+  std::map<Serial, std::uint64_t> payload_usage;  // The backlog's unread bytes, by payload log.
   bool is_cut_off = false;
 };
 
 struct StoredTransaction {
   record::Transaction head{};
-  SharedLetter letter;
+  SharedMessage message;
 };
 
 struct StoredDelay {
   record::Delay head{};
-  SharedLetter letter;
+  SharedMessage message;
   bool is_throttled = false;
 };
 
 struct StoredClaim {
-  record::Claim head{};
-  SharedLetter letter;
+  record::ViewClaim head{};
+  SharedMessage message;
 };
 
 struct State {
@@ -71,13 +71,15 @@ struct State {
   const char* replay(const log::Frame& frame);
 
   std::unordered_map<Serial, StoredSession> sessions;
-  std::unordered_map<std::string, SharedLetter> retained;  // By topic.
-  std::unordered_map<std::string, record::Stamp> stamps;   // The same, and for removals too.
+  std::unordered_map<std::string, SharedMessage> retained;  // By topic.
+  std::unordered_map<std::string, record::RetainTimestamp>
+      stamps;  // The same, and for removals too.
   std::map<Serial, StoredTransaction> transactions;
   std::set<std::pair<Serial, Recipient>> receipts;
   std::map<std::uint64_t, std::string> metadata;
   std::map<Serial, StoredDelay> delays;
-  std::map<std::uint64_t, std::shared_ptr<Letter>> large_letters;  // By where their records end.
+  std::map<std::uint64_t, std::shared_ptr<StoredMessage>>
+      large_messages;  // By where their records end.
   // By view, source and topic.
   std::map<std::tuple<std::uint32_t, std::string, std::string>, StoredClaim> claims;
 };

@@ -10,7 +10,6 @@
 #include <array>
 #include <bit>
 
-#include "dataplane/base/assert.h"
 #include "dataplane/json/tokens.h"
 
 namespace switchyard::json {
@@ -24,9 +23,8 @@ class JsonParser::Indexer {
     find_backslash(0);
   }
 
-  // It stops after so many values, unless it has ended before.
-  std::optional<Fault> run(std::size_t values) {
-    for (; values != 0; --values) {
+  std::optional<Fault> run() {
+    for (;;) {
       Json::Node& node = *next_++;
       if (depth_ != 0 && closer_ == '}' && !read_key(node)) return Fault::bad_grammar;
       node.begin = *token_;
@@ -42,10 +40,8 @@ class JsonParser::Indexer {
       if (peek() != ',') return Fault::bad_grammar;
       ++token_;
     }
-    return std::nullopt;
   }
 
-  bool is_inside_a_container() const { return depth_ != 0; }
   const Json::Node* next_node() const { return next_; }
   std::size_t offset() const { return *token_; }
 
@@ -124,20 +120,13 @@ struct JsonParser::Tokenizer {
   }
 
   std::unique_ptr<simdjson::internal::dom_parser_implementation> stage;
-  std::optional<Indexer> indexer;  // Of its tokens.
 };
 
 JsonParser::JsonParser() : tokenizer_(std::make_unique<Tokenizer>()) {}
 JsonParser::~JsonParser() = default;
 
 std::optional<Fault> JsonParser::parse(Bytes text, Json& json, std::size_t& effort) {
-  std::optional<Fault> fault = begin(text, json, effort);
-  while (is_paused()) fault = resume(effort);
-  return fault;
-}
-
-std::optional<Fault> JsonParser::begin(Bytes text, Json& json, std::size_t& effort) {
-  failed_at_ = values_left_ = 0;
+  failed_at_ = 0;
   if (text.empty()) return Fault::bad_text;
   const std::size_t token_bytes = text.size() + sizeof(std::uint32_t) * std::bit_ceil(text.size());
   if (token_bytes > most_bytes || !tokenizer_->reserve(text.size())) return Fault::no_memory;
@@ -154,31 +143,13 @@ std::optional<Fault> JsonParser::begin(Bytes text, Json& json, std::size_t& effo
   // A value takes two tokens with its comma or its closer, but for the containers still open.
   const std::size_t values = stage.n_structural_indexes / 2 + 1;
   if (token_bytes + values * sizeof(Json::Node) > most_bytes) return Fault::no_memory;
-  values_left_ = values + kDeepestJson + 1;
-  // The nodes must not move from here on. Their pages are touched only as each slice needs them.
-  if (json.nodes_.capacity() < values_left_) {
-    const std::size_t capacity = std::max(values_left_, 2 * json.nodes_.size());
-    json.nodes_.clear();
-    json.nodes_.reserve(capacity);
-  }
-  json_ = &json;
-  tokenizer_->indexer.emplace(json, text.size(), stage.structural_indexes.get());
-  return resume(effort);
-}
-
-std::optional<Fault> JsonParser::resume(std::size_t& effort) {
-  constexpr std::size_t kValuesOfASlice = 64 * kKiB;
-  Indexer& indexer = *tokenizer_->indexer;
-  std::vector<Json::Node>& nodes = json_->nodes_;
-  const std::size_t values = std::min(values_left_, kValuesOfASlice);
-  const std::size_t before = indexer.next_node() - nodes.data();
-  if (nodes.size() < before + values) nodes.resize(before + values);
-  const std::optional<Fault> fault = indexer.run(values);
-  effort += (indexer.next_node() - nodes.data() - before) * kEffortOfAValue;
+  // The nodes must not move while the indexer runs.
+  const std::size_t most_nodes = values + kDeepestJson + 1;
+  if (json.nodes_.size() < most_nodes) json.nodes_.resize(most_nodes);
+  Indexer indexer(json, text.size(), stage.structural_indexes.get());
+  const std::optional<Fault> fault = indexer.run();
+  effort += (indexer.next_node() - json.nodes_.data()) * kEffortOfAValue;
   failed_at_ = indexer.offset();
-  const bool goes_on = !fault && indexer.is_inside_a_container();
-  SWITCHYARD_ASSERT(!goes_on || values_left_ > values);
-  values_left_ = goes_on ? values_left_ - values : 0;
   return fault;
 }
 

@@ -120,11 +120,6 @@ class JsonParser {
 
   // Checks all of `text`, which must stay in place while `json` is used.
   [[nodiscard]] std::optional<Fault> parse(Bytes text, Json& json, std::size_t& effort);
-  // The same in slices of a millisecond or so. Call `resume` while it `is_paused`; to begin another
-  // text is to give this one up.
-  [[nodiscard]] std::optional<Fault> begin(Bytes text, Json& json, std::size_t& effort);
-  [[nodiscard]] std::optional<Fault> resume(std::size_t& effort);
-  bool is_paused() const { return values_left_ != 0; }
   // About where the last text went wrong, or 0 after `bad_text`.
   std::size_t failed_at() const { return failed_at_; }
 
@@ -137,8 +132,6 @@ class JsonParser {
 
   std::unique_ptr<Tokenizer> tokenizer_;
   std::size_t failed_at_ = 0;
-  Json* json_ = nullptr;
-  std::size_t values_left_ = 0;  // At most.
 };
 
 // `text`, which is UTF-8, as a JSON string.

@@ -1,4 +1,5 @@
-// The messages that wait to be tried again. The owner's thread only.
+// The failed messages of a subscription that wait out their retry delay. The owning shard's thread
+// only.
 #pragma once
 
 #include <algorithm>
@@ -11,14 +12,15 @@
 namespace switchyard::stream {
 
 // How long a log is left alone after it could not be read.
-inline constexpr Duration kRestAfterDamage = std::chrono::seconds(10);
+inline constexpr Duration kPauseAfterDamage = std::chrono::seconds(10);
 
-// All that have failed equally often wait equally long, so a queue for each keeps them sorted.
+// Messages with the same number of failures have the same delay, so one queue for each number keeps
+// them sorted.
 class Backoffs {
  public:
   explicit Backoffs(const Context& context) : context_(context) {}
 
-  // Each waits from its `since`.
+  // The delay runs from the message's `since`.
   void add_failed(Pending& message) { add(std::min(message.failures, kUnreadable) - 1, message); }
   void add_unreadable(Pending& message) { add(kUnreadable, message); }
 
@@ -52,7 +54,7 @@ class Backoffs {
     used_ |= std::uint64_t{1} << level;
   }
   Duration delay_of(int level) const {
-    if (level == kUnreadable) return kRestAfterDamage;
+    if (level == kUnreadable) return kPauseAfterDamage;
     const Duration least = context_.subscription->least_retry;
     const Duration most = context_.subscription->most_retry;
     return least.count() > most.count() >> level ? most : Duration(least.count() << level);

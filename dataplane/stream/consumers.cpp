@@ -14,7 +14,7 @@ constexpr std::uint16_t kUnknownOwner = UINT16_MAX;
 
 bool Consumers::is_full() const {
   const bool is_exclusive = context_.subscription->type == SubscriptionType::exclusive;
-  return members_.size() >= (is_exclusive ? 1 : context_.bounds.consumers);
+  return members_.size() >= (is_exclusive ? 1 : context_.limits.consumers);
 }
 
 std::optional<ConsumerId> Consumers::join(Credit credit) {
@@ -28,7 +28,7 @@ std::optional<ConsumerId> Consumers::join(Credit credit) {
   consumer.salt = Scrambler{0}(++joins_);
   consumer.credit = credit;
   consumer.has_left = false;
-  consumer.conduct = {};
+  consumer.history = {};
   admit(consumer);
   return consumer.id;
 }
@@ -66,17 +66,17 @@ void Consumers::leave(Consumer& consumer) {
   if (consumer.held == 0 && consumer.id != kPuller) free_.push_back(consumer.id);
 }
 
-void Consumers::charge(Consumer& consumer, Ticket ticket) {
+void Consumers::charge(Consumer& consumer, DeliveryTag tag) {
   ++consumer.held;
-  consumer.held_bytes += ticket.bytes;
+  consumer.held_bytes += tag.bytes;
   if (!consumer.has_room()) note_room(consumer);
 }
 
-void Consumers::refund(Consumer& consumer, Ticket ticket) {
+void Consumers::refund(Consumer& consumer, DeliveryTag tag) {
   if (consumer.id == kPuller) return;
   const bool had_room = consumer.has_room();
   --consumer.held;
-  consumer.held_bytes -= ticket.bytes;
+  consumer.held_bytes -= tag.bytes;
   if (!had_room) note_room(consumer);
   if (consumer.has_left && consumer.held == 0) free_.push_back(consumer.id);
 }

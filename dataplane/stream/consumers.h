@@ -1,10 +1,11 @@
-// A subscription's consumers: who has room, and whose each key or partition is. The owner's thread.
+// A subscription's consumers: which have room, and which one each key or partition is assigned to.
+// The owning shard's thread only.
 #pragma once
 
 #include <deque>
 #include <vector>
 
-#include "dataplane/stream/conduct.h"
+#include "dataplane/stream/ack_history.h"
 #include "dataplane/stream/context.h"
 
 namespace switchyard::stream {
@@ -18,20 +19,20 @@ struct Consumer : Hook<on::Open>, Hook<on::Due> {
   bool has_room() const {
     return is_member && !has_suspect && held < credit.slots && held_bytes < credit.bytes;
   }
-  // How many deliveries a suspect would share it with. Each pull stands by itself.
+  // How many other deliveries it would hold beside a suspect. Each pull counts separately.
   std::uint32_t busy_with() const { return id == kPuller ? held : live; }
 
   ConsumerId id = 0;
   std::uint64_t salt = 0;
   Credit credit;
-  std::uint32_t held = 0;  // Tickets that it has not handed back.
+  std::uint32_t held = 0;  // Deliveries that it has not settled.
   std::uint32_t live = 0;  // Those of them whose deadline has not passed.
   std::size_t held_bytes = 0;
   bool is_member = false;
   bool has_left = false;
   bool has_suspect = false;  // It gets nothing else meanwhile.
-  Conduct conduct;
-  Queue queue;  // The next message of each chain that is its own.
+  AckHistory history;
+  Queue queue;  // The next message of each chain that is assigned to it.
 };
 
 class Consumers {
@@ -45,13 +46,13 @@ class Consumers {
   std::optional<ConsumerId> join(Credit credit);
   // Lets the puller take this much from now on. False if it is not a member and cannot be one.
   bool grant_puller(Credit credit);
-  // It gets nothing more.
+  // Stops deliveries to the consumer.
   void retire(Consumer& consumer);
-  // The same, and its id is free once it has handed back its tickets.
+  // As `retire`, and its id is free once it has settled all its deliveries.
   void leave(Consumer& consumer);
 
-  void charge(Consumer& consumer, Ticket ticket);
-  void refund(Consumer& consumer, Ticket ticket);
+  void charge(Consumer& consumer, DeliveryTag tag);
+  void refund(Consumer& consumer, DeliveryTag tag);
   void set_has_suspect(Consumer& consumer, bool has_suspect);
 
   // Null while there are no members.
@@ -60,7 +61,7 @@ class Consumers {
   bool take_change() { return std::exchange(has_changed_, false); }
 
   List<Consumer, on::Open> open;  // Those with room, next in turn first.
-  List<Consumer, on::Due> due;    // Those whose own queue is worth a look.
+  List<Consumer, on::Due> due;    // Those whose own queue may have something to send.
 
  private:
   bool is_full() const;

@@ -35,7 +35,7 @@ struct alignas(kCacheLine) PartitionGauge {
   Counter next_offset;
   Counter bytes;
   Counter oldest_sealed_ms;  // When its first segment was last written. 0 if it has no other.
-  Counter is_own;            // In a cluster: this node leads it, so the figures are not hearsay.
+  Counter is_own;            // In a cluster: this node leads it, so the figures are first-hand.
 };
 
 inline constexpr Counter PartitionGauge::*kPartitionFigures[] = {
@@ -68,7 +68,7 @@ inline constexpr Counter SubscriptionGauge::*kSubscriptionFigures[] = {
     &SubscriptionGauge::lost};
 
 struct Subscription {
-  struct DeadLetter {
+  struct DeadLetterPolicy {
     access::Template topic;
     std::uint32_t max_attempts = 5;
   };
@@ -76,13 +76,13 @@ struct Subscription {
   SubscriptionId id = 0;
   std::string name;
   SubscriptionType type = SubscriptionType::shared;
-  Offsets start;  // Where it stands until it has stored a place of its own.
+  Offsets start;  // Where it starts reading, until it has stored a cursor.
   TopicSet topics;
   std::optional<AttributeFilter> filter;
   Duration ack_deadline = std::chrono::seconds(60);
   Duration least_retry = std::chrono::seconds(1);
   Duration most_retry = std::chrono::seconds(60);
-  std::optional<DeadLetter> dead_letter;
+  std::optional<DeadLetterPolicy> dead_letter;
   // The same object in every later snapshot.
   std::shared_ptr<SubscriptionGauge> gauge = std::make_shared<SubscriptionGauge>();
 };
@@ -110,12 +110,13 @@ struct Stream {
   }
 };
 
-// The shard that runs a subscription, and keeps its place and its dead letters.
+// The shard that runs a subscription, and keeps its cursor and its dead letters.
 inline std::size_t owner_of(SubscriptionId id, std::size_t shards) { return id % shards; }
 
 struct Space {
   std::uint64_t max_bytes = 0;  // Past it, its streams refuse messages. 0: no limit.
-  // The same object in every later snapshot. Each shard adds its share. Relaxed: it is a limit.
+  // The same object in every later snapshot. Each shard adds its own bytes. Relaxed: it is only a
+  // limit.
   std::shared_ptr<std::atomic<std::uint64_t>> bytes =
       std::make_shared<std::atomic<std::uint64_t>>(0);
 };
@@ -124,15 +125,15 @@ struct Directory {
   SharedMap<StreamId, std::shared_ptr<const Stream>> streams;
   SharedMap<std::string, StreamId> ids;  // By "namespace/name".
   SharedMap<std::string, Space> spaces;  // At least those that have a stream.
-  // The highest that was ever given. The files of an id up to it that names nothing are left from a
-  // deletion, and those of a higher one mean that the store is older than the log.
+  // The highest id ever given. Files with an unused id up to this are left over from a deletion.
+  // Files with a higher id mean that the store is older than the log.
   std::uint32_t last_id = 0;
 
   const Stream* find(StreamId id) const {
     const auto found = streams.find(id);
     return found == streams.end() ? nullptr : found->second.get();
   }
-  // In place of any of its id. Its namespace is made if it is new.
+  // Replaces any stream with the same id. Its namespace is made if it is new.
   void put(std::shared_ptr<const Stream> stream) {
     const StreamId id = stream->id;
     ids.set(stream->space + '/' + stream->name, id);

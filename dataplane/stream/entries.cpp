@@ -6,7 +6,7 @@ Entries::Entries(const log::Frame& frame)
     : rest_(frame.is_gap() ? Bytes() : frame.body), offset_(frame.header.offset),
       time_(frame.header.time) {}
 
-bool Entries::next(Stored& message) {
+bool Entries::next(ParsedMessage& message) {
   if (header_.count == 0) {
     if (rest_.size() < sizeof header_) return false;
     header_ = load<EntryHeader>(rest_.data());
@@ -20,7 +20,7 @@ bool Entries::next(Stored& message) {
   return mqtt::split_publish(frame, header_.version, message.fields);
 }
 
-Copy copy_of(const Stored& message, std::uint32_t partition) {
+MessageCopy copy_of(const ParsedMessage& message, std::uint32_t partition) {
   return {partition, message.offset, message.time, std::string(message.key),
           mqtt::encode_publish(message.fields, mqtt::Version::v5)};
 }

@@ -10,15 +10,15 @@ namespace switchyard::stream {
 
 inline constexpr std::size_t kLongestKey = UINT16_MAX;
 
-// Then the key, and `count` PUBLISH packets as their publisher sent them.
+// Followed by the key, and `count` PUBLISH packets as their publisher sent them.
 struct EntryHeader {
   std::uint16_t key_size;  // 0: they have no key.
   std::uint8_t count;
   mqtt::Version version;
 };
 
-// One message, where it lies in a frame.
-struct Stored {
+// One message of a frame, with its packet parsed. It points into the frame.
+struct ParsedMessage {
   std::uint64_t offset = 0;
   WallTime time;
   Bytes key;
@@ -33,7 +33,7 @@ class Entries {
   explicit Entries(const log::Frame& frame);
 
   // False at the end, and at bytes that are no message.
-  bool next(Stored& message);
+  bool next(ParsedMessage& message);
 
  private:
   Bytes rest_;
@@ -43,8 +43,8 @@ class Entries {
   Bytes key_;
 };
 
-// A copy of one, for the control plane.
-struct Copy {
+// A message that owns its bytes, for the control plane.
+struct MessageCopy {
   std::uint32_t partition = 0;
   std::uint64_t offset = 0;
   WallTime time;
@@ -52,7 +52,7 @@ struct Copy {
   std::string packet;  // An MQTT 5 PUBLISH.
 };
 
-Copy copy_of(const Stored& message, std::uint32_t partition);
+MessageCopy copy_of(const ParsedMessage& message, std::uint32_t partition);
 
 // Kafka's: murmur2, without its top bit. A key's partition is this, modulo their number.
 std::uint32_t hash_of_key(Bytes key);

@@ -1,4 +1,5 @@
-// The deliveries whose deadline has not passed, oldest first. The owner's thread only.
+// The deliveries that await an acknowledgement and whose deadline has not passed, oldest first. The
+// owning shard's thread only.
 #pragma once
 
 #include <deque>
@@ -14,12 +15,12 @@ struct Lease : Hook<Lease> {
   ConsumerId consumer = 0;
   std::uint32_t pull = 0;  // The puller's: the number of the pull that took it.
   bool is_open = false;
-  bool is_trial = false;  // Its message is a suspect, and is out by itself.
+  bool is_trial = false;  // Its message is a suspect, and is the consumer's only delivery.
 };
 
 class Leases {
  public:
-  // Ids count on from `seed`, so that one from another run fits nothing.
+  // Ids count on from `seed`, so that an id from another run matches no lease.
   explicit Leases(std::uint64_t seed) : serial_(seed) {}
 
   bool is_full() const { return free_.empty() && slots_.size() == kMost; }

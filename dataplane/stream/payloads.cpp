@@ -2,8 +2,8 @@
 
 namespace switchyard::stream {
 
-void Payloads::keep(Pending& pending, const Parcel& message, Bytes properties) {
-  if (!missing_.empty()) missing_.erase(pending.place());
+void Payloads::keep(Pending& pending, const MessageRef& message, Bytes properties) {
+  if (!missing_.empty()) missing_.erase(pending.id());
   const std::size_t size = sizeof(Payload) + message.key.size() + message.packet.size();
   char* const block = context_.pool.take(size);
   put(put(block + sizeof(Payload), message.key), message.packet);
@@ -24,11 +24,11 @@ void Payloads::keep(Pending& pending, const Parcel& message, Bytes properties) {
 
 void Payloads::forget(Pending& pending) {
   if (pending.payload != nullptr) return release(pending);
-  missing_.erase(pending.place());
+  missing_.erase(pending.id());
 }
 
 void Payloads::evict() {
-  std::size_t budget = context_.is_idle ? 0 : context_.bounds.payload_bytes;
+  std::size_t budget = context_.is_idle ? 0 : context_.limits.payload_bytes;
   if (!context_.pool.can_spare(0)) budget /= 32;
   while (bytes_ > budget) {
     Pending& oldest = *kept_.first()->owner;
@@ -38,7 +38,7 @@ void Payloads::evict() {
 }
 
 Pending* Payloads::find_missing(SourceId source, std::uint64_t offset) const {
-  const auto found = missing_.find(place_of(source, offset));
+  const auto found = missing_.find(message_id(source, offset));
   return found == missing_.end() ? nullptr : found->second;
 }
 

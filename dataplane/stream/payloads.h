@@ -1,4 +1,4 @@
-// Copies of pending messages, of which the oldest go when there are too many. The owner's thread.
+// A cache of the pending messages' bytes, which evicts the oldest. The owning shard's thread only.
 #pragma once
 
 #include "dataplane/stream/context.h"
@@ -7,9 +7,9 @@
 
 namespace switchyard::stream {
 
-// Then the key and the packet.
+// Followed by the key and the packet.
 struct Payload : Hook<Payload> {
-  Parcel parcel() const {
+  MessageRef ref() const {
     const char* const key = reinterpret_cast<const char*>(this + 1);
     return {partition, offset, owner->time, {key, key_size}, {key + key_size, owner->bytes},
             version};
@@ -28,13 +28,13 @@ class Payloads {
   explicit Payloads(Context& context) : context_(context), missing_(context.pool, context.seed) {}
 
   // `pending.bytes` must be the packet's size.
-  void keep(Pending& pending, const Parcel& message, Bytes properties);
-  void note_missing(Pending& pending) { missing_.emplace(pending.place(), &pending); }
-  // Before the message itself goes.
+  void keep(Pending& pending, const MessageRef& message, Bytes properties);
+  void note_missing(Pending& pending) { missing_.emplace(pending.id(), &pending); }
+  // Call before the message is removed.
   void forget(Pending& pending);
   void evict();
 
-  // The message there, if it has no payload.
+  // The pending message at that offset, if its payload is not cached.
   Pending* find_missing(SourceId source, std::uint64_t offset) const;
 
  private:

@@ -1,12 +1,12 @@
 // A message that a subscription has read and that is not yet acknowledged, and the chains that keep
-// such messages in order. Its owner's thread only.
+// such messages in order. The owning shard's thread only.
 #pragma once
 
 #include <optional>
 #include <utility>
 
+#include "dataplane/stream/dispatcher_host.h"
 #include "dataplane/stream/intrusive_list.h"
-#include "dataplane/stream/outlet.h"
 
 namespace switchyard::stream {
 
@@ -14,14 +14,14 @@ struct Chain;
 struct Payload;
 
 namespace on {
-struct Ledger;
+struct PendingSet;
 struct Chain;
 struct Queue;
 struct Parked;
 }  // namespace on
 
-// One number for where a message lies.
-inline std::uint64_t place_of(SourceId source, std::uint64_t offset) {
+// One number for a source and an offset.
+inline std::uint64_t message_id(SourceId source, std::uint64_t offset) {
   return offset * (kDeadLetters + 1) + source;
 }
 
@@ -31,19 +31,19 @@ enum class Blame : std::uint8_t {
   unknown,  // Its consumer may have crashed or hung on another message.
 };
 
-struct Pending : Hook<on::Ledger>, Hook<on::Chain>, Hook<on::Queue> {
+struct Pending : Hook<on::PendingSet>, Hook<on::Chain>, Hook<on::Queue> {
   enum class State : std::uint8_t {
     queued,  // On a consumer's queue or the common one, unless its chain holds it back.
     leased,
-    waiting,  // For its backoff to pass.
-    doomed,   // To become a dead letter.
+    waiting,    // For its backoff to pass.
+    exhausted,  // To become a dead letter.
   };
 
-  // Whether a consumer has had it and failed, as opposed to only going away.
-  bool was_turned_down() const { return failures != 0 && last != Outcome::disconnected; }
-  std::uint64_t place() const { return place_of(source, spot.offset); }
+  // Whether its last attempt failed for another reason than a disconnect.
+  bool was_rejected() const { return failures != 0 && last != Outcome::disconnected; }
+  std::uint64_t id() const { return message_id(source, location.offset); }
 
-  Spot spot;
+  LogLocation location;
   WallTime time;
   Instant since;  // When it was read, or began to wait.
   Chain* chain = nullptr;
@@ -55,7 +55,7 @@ struct Pending : Hook<on::Ledger>, Hook<on::Chain>, Hook<on::Queue> {
   SourceId source = 0;
   State state = State::queued;
   Outcome last = Outcome::unsent;
-  bool is_vetted = false;    // By the subscription's present `topics` and `filter`, and its seeks.
+  bool is_checked = false;   // Against the present `topics`, `filter` and seeks.
   bool is_suspect = false;   // It may be what crashes or hangs its consumers.
   std::uint8_t excused = 0;  // How many of its failures use up no attempt.
 };
@@ -64,7 +64,7 @@ using Queue = List<Pending, on::Queue>;
 
 // A key's messages from `from` up to its partition's head, which are unsent and only counted.
 struct Parking {
-  Spot from;
+  LogLocation from;
   std::uint64_t count = 0;
   WallTime time;  // At or before that of the first.
   SourceId partition = 0;
@@ -78,9 +78,9 @@ struct Chain : Hook<on::Parked> {
   Pending* next = nullptr;  // The first that is not leased.
   std::uint32_t size = 0;
   std::uint32_t leased = 0;
-  std::uint32_t turned_down = 0;
+  std::uint32_t rejected = 0;
   ConsumerId holder = 0;        // Of those that are leased.
-  std::uint32_t halted_in = 0;  // The last sweep that had to leave its messages.
+  std::uint32_t halted_in = 0;  // The serial of the last sweep that had no room for it.
   std::optional<Parking> parking;
 };
 

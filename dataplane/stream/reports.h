@@ -8,14 +8,14 @@
 namespace switchyard::stream {
 
 struct Pulled {
-  Copy message;
+  MessageCopy message;
   std::uint32_t attempt = 1;
   std::uint64_t ack_id = 0;  // One from before a restart or a seek acknowledges nothing.
 };
 
 struct DeadLetter {
-  std::uint64_t number = 0;  // Its place among the subscription's dead letters.
-  Copy message;
+  std::uint64_t number = 0;  // Its index among the subscription's dead letters.
+  MessageCopy message;
   std::uint32_t attempts = 0;
   std::string reason;
 };

@@ -1,4 +1,5 @@
-// Smart filters, less those of them that start with `!`. Immutable once it is built; any thread.
+// The topics that match some smart filters, except those that match a filter starting with `!`.
+// Immutable once it is built; any thread.
 #pragma once
 
 #include <optional>

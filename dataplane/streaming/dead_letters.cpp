@@ -6,7 +6,6 @@
 #include "dataplane/persistence/commits.h"
 #include "dataplane/persistence/recovery.h"
 #include "dataplane/routing/publish_policy.h"
-#include "dataplane/runtime/runtime.h"
 #include "dataplane/session/wire_filter.h"
 #include "dataplane/streaming/named_fetches.h"
 
@@ -35,10 +34,11 @@ log::Log* DeadLetters::log() const {
   return commits_.storage.find(dead_letters_of(dispatcher_.subscription().id));
 }
 
-// Redriven letters are part of the backlog. If they counted, they could not die a second time.
+// Redriven dead letters are part of the backlog. If they counted here, a full log would keep them
+// from being dead-lettered again.
 std::uint64_t DeadLetters::kept_bytes() const {
   const log::Log* const letters = log();
-  const stream::Spot& first = dispatcher_.redriven();
+  const stream::LogLocation& first = dispatcher_.redriven();
   if (letters == nullptr || first.offset >= letters->end().offset) return 0;
   const std::uint64_t position = first.has_frame() ? first.frame_position : 0;
   return letters->end().position -
@@ -49,7 +49,7 @@ bool DeadLetters::has_room() const {
   return kept_bytes() < runtime_.fabric.settings.storage.dead_letter_bytes;
 }
 
-bool DeadLetters::add(const stream::Letter& letter) {
+bool DeadLetters::add(const stream::DeadLetterEntry& letter) {
   log::Storage& storage = commits_.storage;
   if (!recovery_.is_over() || !commits_.is_well() || storage.is_congested() ||
       transactions_.is_congested())
@@ -64,8 +64,9 @@ std::string DeadLetters::stream_name() const {
   return dispatcher_.stream().space + '/' + dispatcher_.stream().name;
 }
 
-void DeadLetters::publish(const stream::Letter& letter) {
+void DeadLetters::publish(const stream::DeadLetterEntry& letter) {
   const stream::Subscription& subscription = dispatcher_.subscription();
+  SWITCHYARD_ASSERT(subscription.dead_letter);
   const std::string stream = stream_name();
   const auto withhold = [&](Bytes why) {
     runtime_.stats[DropCause::dead_letter_unpublished].add();

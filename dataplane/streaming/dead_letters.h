@@ -1,10 +1,10 @@
-// One subscription's dead letters: keeps them in a log, and publishes them. Its owner's thread
-// only.
+// One subscription's dead letters: stores them in a log, and publishes them to the dead-letter
+// topic. The owning shard's thread only.
 #pragma once
 
 #include "dataplane/log/log.h"
+#include "dataplane/stream/dead_letter_log.h"
 #include "dataplane/stream/dispatcher.h"
-#include "dataplane/stream/letters.h"
 #include "dataplane/streaming/fwd.h"
 
 namespace switchyard {
@@ -16,27 +16,28 @@ class DeadLetters {
       : runtime_(runtime), commits_(commits), recovery_(recovery), policy_(policy),
         transactions_(transactions), dispatcher_(dispatcher) {}
 
-  // Null until there has been one.
+  // Null until the first dead letter.
   log::Log* log() const;
-  // False while those that are kept are at their limit. Only a redrive or a purge makes room.
+  // False while the log is at its limit. Only a redrive or a purge makes room.
   bool has_room() const;
   // False while the disk or the transactions cannot take it.
-  bool add(const stream::Letter& letter);
+  bool add(const stream::DeadLetterEntry& letter);
   // Delivers again all that are committed, and gives their number.
   std::uint64_t redrive();
-  // Lets them go instead.
+  // Discards them instead.
   Result<std::uint64_t> purge();
-  // Call after storing the place: what that no longer needs goes once it is committed.
+  // Call after storing the cursor. Once that is committed, segments that it does not need go.
   void release_redriven();
   // Follows a repair, and writes the gauge.
   void review();
 
  private:
   std::uint64_t kept_bytes() const;
-  // Of those that are committed. The next will begin a segment, since only whole ones can go.
+  // Counts the committed dead letters, and starts a new segment, since only whole segments can be
+  // removed.
   std::uint64_t count_and_roll();
   std::string stream_name() const;
-  void publish(const stream::Letter& letter);
+  void publish(const stream::DeadLetterEntry& letter);
 
   Runtime& runtime_;
   Commits& commits_;

@@ -11,8 +11,7 @@ StreamingModule::StreamingModule(Runtime& runtime, PersistenceModule& persistenc
                                  RoutingModule& routing, ConnectionModule& network,
                                  DeliveryModule& delivery)
     : partitions(runtime, persistence.commits, persistence.receipts, replication),
-      streams(runtime, replication, partitions),
-      stream_line(runtime, persistence.commits, persistence.receipts, streams),
+      streams(runtime, persistence.commits, persistence.receipts, replication, partitions),
       fetches(runtime, persistence.commits, replication, named),
       named(runtime, persistence.commits, persistence.state_log, persistence.metadata,
             persistence.recovery, routing.policy, delivery.transactions, replication, fetches,
@@ -23,11 +22,11 @@ StreamingModule::StreamingModule(Runtime& runtime, PersistenceModule& persistenc
   runtime.tasks.context.add(replication, partitions, streams, named);
 
   delivery.stream_consumers = &consumers;
-  routing.router.set_sink(RouteKind::stream, std::bind_front(&StreamLine::take, &stream_line));
+  routing.router.set_sink(RouteKind::stream, std::bind_front(&Streams::take, &streams));
   runtime.inbox.set_receiver<record::Append, record::Trim>(partitions);
   runtime.inbox.set_receiver<record::Fetch>(fetches);
   runtime.inbox.set_receiver<record::Fetched, record::Join, record::Leave, record::Settle>(named);
-  runtime.inbox.set_receiver<record::Standing, record::Lease>(consumers);
+  runtime.inbox.set_receiver<record::ConsumerStatus, record::Lease>(consumers);
   runtime.set_timer_handler(TimerKind::named, [this](std::uint32_t id) { named.wake(id); });
   runtime.hooks.add({
       .each_second =
@@ -36,7 +35,7 @@ StreamingModule::StreamingModule(Runtime& runtime, PersistenceModule& persistenc
             consumers.retry_refused();
           },
       .has_news = [this] { return named.has_work(); },
-      .is_drained = [this] { return stream_line.is_idle(); },
+      .is_drained = [this] { return streams.is_idle(); },
       .before_last_commit = [this] { named.store_all(); },
   });
 

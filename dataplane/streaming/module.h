@@ -5,7 +5,6 @@
 #include "dataplane/streaming/named_fetches.h"
 #include "dataplane/streaming/named_subscriptions.h"
 #include "dataplane/streaming/partitions.h"
-#include "dataplane/streaming/stream_line.h"
 #include "dataplane/streaming/streams.h"
 
 namespace switchyard {
@@ -17,7 +16,6 @@ struct StreamingModule {
   Replication* replication = nullptr;  // Set by a cluster.
   Partitions partitions;
   Streams streams;
-  StreamLine stream_line;
   NamedFetches fetches;
   NamedSubscriptions named;
   NamedConsumers consumers;

@@ -26,78 +26,82 @@ mqtt::Fault NamedConsumers::check(const Session& session, Bytes filter) {
     return refusal;
   }
   if (named_.id_of(filter) == 0) return kUnknownName;
-  const auto seats = by_session_.find(&session);
-  if (seats != by_session_.end() &&
-      seats->second.size() >= runtime_.limits.max_shared_subscriptions &&
+  const auto consumers = by_session_.find(&session);
+  if (consumers != by_session_.end() &&
+      consumers->second.size() >= runtime_.limits.max_shared_subscriptions &&
       find(session, routes_.find(RouteKind::named, filter)) == nullptr)
     return {mqtt::Reason::quota_exceeded, "the client consumes too many named subscriptions"};
   return {};
 }
 
-Seat* NamedConsumers::find(const Session& session, const Route* route) {
-  const auto seats = by_session_.find(&session);
-  if (seats == by_session_.end()) return nullptr;
-  const auto found = std::find_if(seats->second.begin(), seats->second.end(),
-                                  [&](const Seat* seat) { return seat->route == route; });
-  return found == seats->second.end() ? nullptr : *found;
+SessionConsumer* NamedConsumers::find(const Session& session, const Route* route) {
+  const auto consumers = by_session_.find(&session);
+  if (consumers == by_session_.end()) return nullptr;
+  const auto found =
+      std::find_if(consumers->second.begin(), consumers->second.end(),
+                   [&](const SessionConsumer* consumer) { return consumer->route == route; });
+  return found == consumers->second.end() ? nullptr : *found;
 }
 
-Seat* NamedConsumers::find(const SeatAddress& address, Seat::State state) {
-  Seat* const seat = seats_.find(address.id);
-  return seat != nullptr && seat->visit == address.visit && seat->state == state ? seat : nullptr;
+SessionConsumer* NamedConsumers::find(const MemberId& address, SessionConsumer::State state) {
+  SessionConsumer* const consumer = consumers_.find(address.id);
+  return consumer != nullptr && consumer->epoch == address.epoch && consumer->state == state
+             ? consumer
+             : nullptr;
 }
 
 void NamedConsumers::add(Session& session, Route& route) {
-  Seat* seat = find(session, &route);
-  if (seat == nullptr) {
-    seat = &seats_.emplace(Seat{&session, &route, {named_.id_of(route.name())}});
-    by_session_[&session].push_back(seat);
+  SessionConsumer* consumer = find(session, &route);
+  if (consumer == nullptr) {
+    consumer = &consumers_.emplace(SessionConsumer{&session, &route, {named_.id_of(route.name())}});
+    by_session_[&session].push_back(consumer);
     session.consumes = true;
     session_log_.observe(session);
   }
-  update(*seat);
+  update(*consumer);
 }
 
 // `consumes` stays set, since what has been sent may still be acknowledged.
 void NamedConsumers::remove(Session& session, const Route& route) {
-  Seat& seat = *find(session, &route);
-  leave(seat);
-  std::vector<Seat*>& seats = by_session_[&session];
-  std::erase(seats, &seat);
-  if (seats.empty()) by_session_.erase(&session);
-  seats_.erase(seat);
+  SessionConsumer* const consumer = find(session, &route);
+  SWITCHYARD_ASSERT(consumer != nullptr);
+  leave(*consumer);
+  std::vector<SessionConsumer*>& consumers = by_session_[&session];
+  std::erase(consumers, consumer);
+  if (consumers.empty()) by_session_.erase(&session);
+  consumers_.erase(*consumer);
 }
 
 bool NamedConsumers::conclude(Session& session, SubscribeJob& job) {
   for (; !job.joins.empty(); job.joins.pop_back()) {
     const SubscribeJob::Join join = job.joins.back();
-    Seat* const seat = find(session, routes_.find(join.route));
-    if (seat != nullptr && seat->state == Seat::State::joining) return false;
-    if ((seat != nullptr && seat->state != Seat::State::refused) ||
+    SessionConsumer* const consumer = find(session, routes_.find(join.route));
+    if (consumer != nullptr && consumer->state == SessionConsumer::State::joining) return false;
+    if ((consumer != nullptr && consumer->state != SessionConsumer::State::refused) ||
         join.reason_at >= job.subacks.size())
       continue;
-    const bool is_unknown = seat != nullptr && seat->refusal == kUnknownName.reason;
+    const bool is_unknown = consumer != nullptr && consumer->refusal == kUnknownName.reason;
     const mqtt::Fault fault = is_unknown ? kUnknownName : kNoRoomToConsume;
     const bool has_reasons = session.connection->version == mqtt::Version::v5;
     job.subacks[join.reason_at] =
         static_cast<char>(has_reasons ? fault.reason : mqtt::Reason::unspecified_error);
-    if (seat == nullptr) continue;
+    if (consumer == nullptr) continue;
     runtime_.notices.post([&] {
-      return fmt::format("refused the filter {} of client {}: {}", quoted(seat->route->name()),
+      return fmt::format("refused the filter {} of client {}: {}", quoted(consumer->route->name()),
                          quoted(session.client_id.bytes()), fault.detail);
     });
-    subscriptions_.unsubscribe(session, *seat->route);
+    subscriptions_.unsubscribe(session, *consumer->route);
   }
   return true;
 }
 
 void NamedConsumers::reconsider(Session& session) {
-  const auto seats = by_session_.find(&session);
-  if (seats == by_session_.end()) return;
-  for (Seat* const seat : seats->second) update(*seat);
+  const auto consumers = by_session_.find(&session);
+  if (consumers == by_session_.end()) return;
+  for (SessionConsumer* const consumer : consumers->second) update(*consumer);
 }
 
-// A lease is never sent again on a later connection: its message comes as a new one.
+// A delivery is never resent on a later connection: the owner leases its message anew.
 void NamedConsumers::note_disconnected(Session& session) {
   session.queue.withdraw_if(
       [](const Delivery& delivery, bool) { return delivery.custody == Custody::leased; });
@@ -105,67 +109,72 @@ void NamedConsumers::note_disconnected(Session& session) {
   for (SubscribeJob& job : session.jobs) job.joins.clear();
 }
 
-void NamedConsumers::update(Seat& seat) {
-  const Connection* const connection = seat.session->open_connection();
-  if (connection == nullptr || !seat.session->acl.on_read(seat.route->name()).allowed)
-    return leave(seat);
-  if (seat.state == Seat::State::joining || seat.state == Seat::State::member) return;
-  seat.state = Seat::State::joining;
+void NamedConsumers::update(SessionConsumer& consumer) {
+  const Connection* const connection = consumer.session->open_connection();
+  if (connection == nullptr || !consumer.session->acl.on_read(consumer.route->name()).allowed)
+    return leave(consumer);
+  if (consumer.state == SessionConsumer::State::joining ||
+      consumer.state == SessionConsumer::State::member)
+    return;
+  consumer.state = SessionConsumer::State::joining;
   // Half of the queue is left for the client's other subscriptions.
   const stream::Credit credit{connection->window, std::min(runtime_.limits.max_queue_bytes / 2,
                                                            runtime_.pool.budget() / 16)};
-  const SeatAddress address{Slab<Seat>::id_of(seat), ++seat.visit, runtime_.index};
-  named_.send(named_.owner_of(seat.as.subscription),
-              record::Join{address, seat.as.subscription, credit});
+  const MemberId address{Slab<SessionConsumer>::id_of(consumer), ++consumer.epoch, runtime_.index};
+  named_.send(named_.owner_of(consumer.as.subscription),
+              record::Join{address, consumer.as.subscription, credit});
 }
 
-void NamedConsumers::leave(Seat& seat) {
-  if (std::exchange(seat.state, Seat::State::away) != Seat::State::member) return;
-  named_.send(named_.owner_of(seat.as.subscription), record::Leave{seat.as});
-  seat.session->queue.withdraw_if([&](const Delivery& delivery, bool) {
+void NamedConsumers::leave(SessionConsumer& consumer) {
+  if (std::exchange(consumer.state, SessionConsumer::State::away) != SessionConsumer::State::member)
+    return;
+  named_.send(named_.owner_of(consumer.as.subscription), record::Leave{consumer.as});
+  consumer.session->queue.withdraw_if([&](const Delivery& delivery, bool) {
     if (delivery.custody != Custody::leased) return false;
-    const Loan& loan = loans_[delivery.number];
-    return !loan.is_sent && loan.as.subscription == seat.as.subscription;
+    const QueuedLease& queued = leases_[delivery.number];
+    return !queued.is_sent && queued.as.subscription == consumer.as.subscription;
   });
 }
 
 void NamedConsumers::retry_refused() {
-  for (const Id<Seat> id : std::exchange(refused_, {})) {
-    Seat* const seat = seats_.find(id);
-    if (seat != nullptr && seat->state == Seat::State::refused) update(*seat);
+  for (const Id<SessionConsumer> id : std::exchange(refused_, {})) {
+    SessionConsumer* const consumer = consumers_.find(id);
+    if (consumer != nullptr && consumer->state == SessionConsumer::State::refused)
+      update(*consumer);
   }
 }
 
 void NamedConsumers::note_moved(const std::function<bool(stream::SubscriptionId)>& has_moved) {
-  seats_.for_each([&](Seat& seat) {
-    if ((seat.state == Seat::State::member || seat.state == Seat::State::joining) &&
-        has_moved(seat.as.subscription))
-      put_off(seat);
+  consumers_.for_each([&](SessionConsumer& consumer) {
+    if ((consumer.state == SessionConsumer::State::member ||
+         consumer.state == SessionConsumer::State::joining) &&
+        has_moved(consumer.as.subscription))
+      rejoin_later(consumer);
   });
 }
 
 // It still counts as joining, so that a SUBACK waits for the new owner's answer.
-void NamedConsumers::put_off(Seat& seat) {
-  leave(seat);
-  seat.state = Seat::State::joining;
-  moved_.push_back({Slab<Seat>::id_of(seat), ++seat.visit});
+void NamedConsumers::rejoin_later(SessionConsumer& consumer) {
+  leave(consumer);
+  consumer.state = SessionConsumer::State::joining;
+  moved_.push_back({Slab<SessionConsumer>::id_of(consumer), ++consumer.epoch});
 }
 
 void NamedConsumers::retry_moved() {
-  for (const SeatAddress& address : std::exchange(moved_, {})) {
-    Seat* const seat = find(address, Seat::State::joining);
-    if (seat == nullptr) continue;
-    seat->state = Seat::State::away;
-    update(*seat);
+  for (const MemberId& address : std::exchange(moved_, {})) {
+    SessionConsumer* const consumer = find(address, SessionConsumer::State::joining);
+    if (consumer == nullptr) continue;
+    consumer->state = SessionConsumer::State::away;
+    update(*consumer);
   }
 }
 
 // MQTT has no way to end one subscription of a client but to disconnect it.
 void NamedConsumers::end_deleted() {
-  seats_.for_each([&](Seat& seat) {
-    Session& session = *seat.session;
-    if (session.ended || named_.exists(seat.as.subscription)) return;
-    subscriptions_.unsubscribe(session, *seat.route);
+  consumers_.for_each([&](SessionConsumer& consumer) {
+    Session& session = *consumer.session;
+    if (session.ended || named_.exists(consumer.as.subscription)) return;
+    subscriptions_.unsubscribe(session, *consumer.route);
     if (Connection* const connection = session.open_connection()) {
       connections_.close(*connection, CloseCause::administrative_action,
                          "a named subscription that it consumed has been deleted");
@@ -173,32 +182,35 @@ void NamedConsumers::end_deleted() {
   });
 }
 
-void NamedConsumers::receive(const record::Standing& standing) {
-  using Is = record::Standing::Is;
-  if (standing.is == Is::moved) {
-    for (const Seat::State state : {Seat::State::member, Seat::State::joining}) {
-      if (Seat* const seat = find(standing.seat, state)) return put_off(*seat);
+void NamedConsumers::receive(const record::ConsumerStatus& status) {
+  using Is = record::ConsumerStatus::Is;
+  if (status.is == Is::moved) {
+    for (const SessionConsumer::State state :
+         {SessionConsumer::State::member, SessionConsumer::State::joining}) {
+      if (SessionConsumer* const consumer = find(status.member, state))
+        return rejoin_later(*consumer);
     }
     return;
   }
-  if (standing.is == Is::stalled) {
-    const Seat* const seat = find(standing.seat, Seat::State::member);
-    Connection* const connection = seat != nullptr ? seat->session->open_connection() : nullptr;
+  if (status.is == Is::stalled) {
+    const SessionConsumer* const consumer = find(status.member, SessionConsumer::State::member);
+    Connection* const connection =
+        consumer != nullptr ? consumer->session->open_connection() : nullptr;
     if (connection == nullptr) return;
     return connections_.close(*connection, CloseCause::consumer_stalled,
                               "all that it holds of a named subscription is past its ack_deadline");
   }
-  Seat* const seat = find(standing.seat, Seat::State::joining);
-  if (standing.is != Is::member) {
-    if (seat == nullptr) return;
-    seat->state = Seat::State::refused;
-    seat->refusal = standing.is == Is::full ? kNoRoomToConsume.reason : kUnknownName.reason;
-    refused_.push_back(standing.seat.id);
-  } else if (seat != nullptr) {
-    seat->state = Seat::State::member;
-    seat->as = standing.as;
+  SessionConsumer* const consumer = find(status.member, SessionConsumer::State::joining);
+  if (status.is != Is::member) {
+    if (consumer == nullptr) return;
+    consumer->state = SessionConsumer::State::refused;
+    consumer->refusal = status.is == Is::full ? kNoRoomToConsume.reason : kUnknownName.reason;
+    refused_.push_back(status.member.id);
+  } else if (consumer != nullptr) {
+    consumer->state = SessionConsumer::State::member;
+    consumer->as = status.as;
   } else {
-    named_.send(named_.owner_of(standing.as.subscription), record::Leave{standing.as});
+    named_.send(named_.owner_of(status.as.subscription), record::Leave{status.as});
   }
 }
 

@@ -1,5 +1,6 @@
-// The clients of this shard that consume named subscriptions: joins them to the owners while they
-// are connected and permitted, delivers their leases, and reports back. One shard's thread only.
+// The consumer's side of named subscriptions. It joins this shard's clients to each subscription's
+// owner while they are connected and permitted, delivers their messages, and reports their
+// acknowledgements. One shard's thread only.
 #pragma once
 
 #include <unordered_map>
@@ -13,14 +14,15 @@
 
 namespace switchyard {
 
-// One session's MQTT subscription to a named one.
-struct Seat {
+// One session's MQTT subscription to a named subscription, whose owner may be on another shard or
+// node.
+struct SessionConsumer {
   enum class State : std::uint8_t { away, joining, member, refused };
 
   Session* session;
   Route* route;
   ConsumerAddress as;
-  std::uint32_t visit = 0;
+  std::uint32_t epoch = 0;
   State state = State::away;
   mqtt::Reason refusal = mqtt::Reason::success;
 };
@@ -40,7 +42,7 @@ class NamedConsumers final : public StreamConsumers {
   bool conclude(Session& session, SubscribeJob& job) override;
   void reconsider(Session& session) override;
   void note_disconnected(Session& session) override;
-  void note_launched(const Delivery& delivery) override { loans_[delivery.number].is_sent = true; }
+  void note_launched(const Delivery& delivery) override { leases_[delivery.number].is_sent = true; }
   void note_finished(const Delivery& delivery, Fate fate) override;
 
   // Once a second: a resumed session that found no room asks again.
@@ -50,23 +52,23 @@ class NamedConsumers final : public StreamConsumers {
   void note_moved(const std::function<bool(stream::SubscriptionId)>& has_moved);
   void retry_moved();
 
-  void receive(const record::Standing& standing);
+  void receive(const record::ConsumerStatus& status);
   void receive(const record::Lease& lease, Bytes packet);
 
  private:
-  // A lease that is in a session's queue.
-  struct Loan {
+  // A delivery that is in a session's queue.
+  struct QueuedLease {
     ConsumerAddress as;
-    stream::Ticket ticket;
+    stream::DeliveryTag tag;
     bool is_sent = false;
   };
 
-  Seat* find(const Session& session, const Route* route);
-  Seat* find(const SeatAddress& address, Seat::State state);
-  void update(Seat& seat);
-  void leave(Seat& seat);
-  void put_off(Seat& seat);
-  void settle(ConsumerAddress as, stream::Ticket ticket, stream::Outcome outcome);
+  SessionConsumer* find(const Session& session, const Route* route);
+  SessionConsumer* find(const MemberId& address, SessionConsumer::State state);
+  void update(SessionConsumer& consumer);
+  void leave(SessionConsumer& consumer);
+  void rejoin_later(SessionConsumer& consumer);
+  void settle(ConsumerAddress as, stream::DeliveryTag tag, stream::Outcome outcome);
   Message compose(const record::Lease& lease, Bytes packet, const Connection& connection,
                   Terms& terms);
 
@@ -80,12 +82,12 @@ class NamedConsumers final : public StreamConsumers {
   Outbound& outbound_;
   Replication* const& replication_;
   NamedSubscriptions& named_;
-  Slab<Seat> seats_;
-  std::unordered_map<const Session*, std::vector<Seat*>> by_session_;
-  std::vector<Id<Seat>> refused_;
-  std::vector<SeatAddress> moved_;
-  std::vector<Loan> loans_;  // By a delivery's number. The consumers' credits bound it.
-  std::vector<std::uint32_t> free_loans_;
+  Slab<SessionConsumer> consumers_;
+  std::unordered_map<const Session*, std::vector<SessionConsumer*>> by_session_;
+  std::vector<Id<SessionConsumer>> refused_;
+  std::vector<MemberId> moved_;
+  std::vector<QueuedLease> leases_;  // By a delivery's number. The consumers' credits bound it.
+  std::vector<std::uint32_t> free_leases_;
 };
 
 }  // namespace switchyard

@@ -24,18 +24,19 @@ char* put_number_property(char* to, Bytes name, std::uint64_t number) {
 }  // namespace
 
 void NamedConsumers::receive(const record::Lease& lease, Bytes packet) {
-  const Seat* const seat = find(lease.seat, Seat::State::member);
-  Connection* const connection = seat != nullptr ? seat->session->open_connection() : nullptr;
+  const SessionConsumer* const consumer = find(lease.member, SessionConsumer::State::member);
+  Connection* const connection =
+      consumer != nullptr ? consumer->session->open_connection() : nullptr;
   // An owner on another node that has missed the consumer's leaving would lease it again for ever.
-  if (seat == nullptr && replication_) replication_->send(record::Leave{lease.as});
-  if (connection == nullptr) return settle(lease.as, lease.ticket, stream::Outcome::unsent);
-  Session& session = *seat->session;
+  if (consumer == nullptr && replication_) replication_->send(record::Leave{lease.as});
+  if (connection == nullptr) return settle(lease.as, lease.tag, stream::Outcome::unsent);
+  Session& session = *consumer->session;
   if (packet.size() > runtime_.pool.room() && session.queue.size() != 0) {
     connections_.close(*connection, CloseCause::memory_exhausted,
                        "the broker has no memory for more of its deliveries");
-    return settle(lease.as, lease.ticket, stream::Outcome::unsent);
+    return settle(lease.as, lease.tag, stream::Outcome::unsent);
   }
-  const Subscriber& subscriber = *RouteTable::find_subscriber(*seat->route, session);
+  const Subscriber& subscriber = *RouteTable::find_subscriber(*consumer->route, session);
   Delivery delivery{.terms = {subscriber.subscription_id,
                               std::min(subscriber.options.qos(), mqtt::Qos::at_least_once),
                               subscriber.options.retain_as_published()},
@@ -43,15 +44,15 @@ void NamedConsumers::receive(const record::Lease& lease, Bytes packet) {
   delivery.message = compose(lease, packet, *connection, delivery.terms);
   if (!delivery.message) {
     overflows_.drop(session, DropCause::too_large);
-    return settle(lease.as, lease.ticket, stream::Outcome::too_large);
+    return settle(lease.as, lease.tag, stream::Outcome::too_large);
   }
-  if (free_loans_.empty()) {
-    free_loans_.push_back(static_cast<std::uint32_t>(loans_.size()));
-    loans_.emplace_back();
+  if (free_leases_.empty()) {
+    free_leases_.push_back(static_cast<std::uint32_t>(leases_.size()));
+    leases_.emplace_back();
   }
-  delivery.number = free_loans_.back();
-  free_loans_.pop_back();
-  loans_[delivery.number] = {lease.as, lease.ticket};
+  delivery.number = free_leases_.back();
+  free_leases_.pop_back();
+  leases_[delivery.number] = {lease.as, lease.tag};
   if (session.awaits_suback()) return session.queue.defer(std::move(delivery));
   session.queue.add_waiting(std::move(delivery));
   outbound_.pump(session);
@@ -91,16 +92,16 @@ Message NamedConsumers::compose(const record::Lease& lease, Bytes packet,
 // A stop of the broker is not the message's fault.
 void NamedConsumers::note_finished(const Delivery& delivery, Fate fate) {
   using stream::Outcome;
-  const Loan& loan = loans_[delivery.number];
+  const QueuedLease& queued = leases_[delivery.number];
   Outcome outcome = fate == Fate::acknowledged ? Outcome::acknowledged : Outcome::refused;
   if (fate == Fate::dropped)
-    outcome = loan.is_sent && !runtime_.is_stopping() ? Outcome::disconnected : Outcome::unsent;
-  settle(loan.as, loan.ticket, outcome);
-  free_loans_.push_back(delivery.number);
+    outcome = queued.is_sent && !runtime_.is_stopping() ? Outcome::disconnected : Outcome::unsent;
+  settle(queued.as, queued.tag, outcome);
+  free_leases_.push_back(delivery.number);
 }
 
-void NamedConsumers::settle(ConsumerAddress as, stream::Ticket ticket, stream::Outcome outcome) {
-  named_.send(named_.owner_of(as.subscription), record::Settle{as, ticket, outcome});
+void NamedConsumers::settle(ConsumerAddress as, stream::DeliveryTag tag, stream::Outcome outcome) {
+  named_.send(named_.owner_of(as.subscription), record::Settle{as, tag, outcome});
 }
 
 }  // namespace switchyard

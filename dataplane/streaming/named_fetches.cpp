@@ -8,11 +8,6 @@ namespace switchyard {
 
 using Purpose = stream::Fetch::Purpose;
 
-NamedFetches::NamedFetches(Runtime& runtime, Commits& commits, Replication* const& replication,
-                           NamedSubscriptions& named)
-    : runtime_(runtime), commits_(commits), replication_(replication), named_(named),
-      watches_(decltype(watches_)::allocator_type(runtime.pool)) {}
-
 log::Log* NamedFetches::log_for(const record::Fetch& asked) const {
   const stream::SourceId source = asked.fetch.source;
   const log::Name name = source == stream::kDeadLetters ? dead_letters_of(asked.subscription)
@@ -27,7 +22,7 @@ void NamedFetches::receive(const record::Fetch& asked) {
   if (log == nullptr && (!is_watch || replication_)) return answer(asked, {});
   // The owner may have heard of a new partition before this shard has.
   if (log == nullptr || (is_watch && fetch.from.offset == log->visible().offset)) {
-    if (!named_.exists(asked.subscription)) doubt(asked.stream);
+    if (!named_.exists(asked.subscription)) prune_later(asked.stream);
     watches_[{asked.stream, fetch.source, asked.subscription}] = asked;
     return;
   }
@@ -60,7 +55,7 @@ void NamedFetches::note_grown(std::span<const log::Name> logs) {
 }
 
 void NamedFetches::prune() {
-  for (const stream::StreamId id : std::exchange(doubted_, {})) {
+  for (const stream::StreamId id : std::exchange(to_prune_, {})) {
     for (auto watch = watches_.lower_bound(Key{id, 0, 0});
          watch != watches_.end() && watch->second.stream == id;) {
       const bool exists = named_.exists(watch->second.subscription);

@@ -1,12 +1,12 @@
-// Answers what named subscriptions ask of the logs that this shard has. One shard's thread only.
+// Serves named subscriptions' fetches from the logs that this shard has. One shard's thread only.
 #pragma once
 
-#include <map>
 #include <set>
 #include <tuple>
 
+#include "dataplane/base/pooled.h"
 #include "dataplane/log/log.h"
-#include "dataplane/stream/pooled_map.h"
+#include "dataplane/runtime/runtime.h"
 #include "dataplane/streaming/fwd.h"
 #include "dataplane/streaming/replication.h"
 
@@ -17,12 +17,14 @@ inline log::Name dead_letters_of(stream::SubscriptionId id) { return {id, 0, log
 class NamedFetches {
  public:
   NamedFetches(Runtime& runtime, Commits& commits, Replication* const& replication,
-               NamedSubscriptions& named);
+               NamedSubscriptions& named)
+      : runtime_(runtime), commits_(commits), replication_(replication), named_(named),
+        watches_(runtime.pool) {}
 
   void receive(const record::Fetch& asked);
   void note_grown(std::span<const log::Name> logs);
   // The stream may have watches of subscriptions that have gone, which `prune` is to forget.
-  void doubt(stream::StreamId id) { doubted_.insert(id); }
+  void prune_later(stream::StreamId id) { to_prune_.insert(id); }
   void prune();
 
  private:
@@ -36,9 +38,8 @@ class NamedFetches {
   Replication* const& replication_;
   NamedSubscriptions& named_;
   // At most one for each partition of each subscription.
-  std::map<Key, record::Fetch, std::less<>, PoolAllocator<std::pair<const Key, record::Fetch>>>
-      watches_;
-  std::set<stream::StreamId> doubted_;
+  PooledTree<Key, record::Fetch> watches_;
+  std::set<stream::StreamId> to_prune_;
 };
 
 }  // namespace switchyard

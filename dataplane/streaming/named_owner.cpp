@@ -1,27 +1,24 @@
 #include "dataplane/streaming/named_owner.h"
 
-#include "dataplane/delivery/transactional_outbox.h"
 #include "dataplane/persistence/commits.h"
-#include "dataplane/persistence/recovery.h"
-#include "dataplane/routing/publish_policy.h"
 #include "dataplane/streaming/named_subscriptions.h"
 
 namespace switchyard {
 namespace {
 
-// With the wait for a review and for a commit, this stays under a second.
-constexpr Duration kPlacePeriod = std::chrono::milliseconds(400);
+// With the waits for a review and a commit, the stored cursor lags by under a second.
+constexpr Duration kCursorPeriod = std::chrono::milliseconds(400);
 constexpr Duration kBusyReviewPeriod = std::chrono::milliseconds(50);
 constexpr Duration kQuietReviewPeriod = std::chrono::milliseconds(250);
-// Each turn with dead letters writes the whole place, so those turns are kept to 20 MB/s of it.
-constexpr Duration kRestForEachPlaceByte = std::chrono::nanoseconds(50);
-constexpr std::size_t kSmallPlace = 4 * kKiB;
+// Each turn that dead-letters writes the whole cursor, so those turns are paced to 20 MB/s of it.
+constexpr Duration kPauseForEachCursorByte = std::chrono::nanoseconds(50);
+constexpr std::size_t kSmallCursor = 4 * kKiB;
 
-stream::Bounds bounds_for(const Pool& pool) {
-  stream::Bounds bounds;
-  bounds.payload_bytes = std::min(bounds.payload_bytes, pool.budget() / 16);
-  bounds.ahead_bytes = bounds.payload_bytes / 4;
-  return bounds;
+stream::MemoryLimits limits_for(const Pool& pool) {
+  stream::MemoryLimits limits;
+  limits.payload_bytes = std::min(limits.payload_bytes, pool.budget() / 16);
+  limits.ahead_bytes = limits.payload_bytes / 4;
+  return limits;
 }
 
 }  // namespace
@@ -31,61 +28,62 @@ NamedOwner::NamedOwner(Runtime& runtime, Commits& commits, StateLog& state_log,
                        TransactionalOutbox& transactions, Replication* const& replication,
                        NamedSubscriptions& named, std::shared_ptr<const stream::Stream> stream,
                        std::shared_ptr<const stream::Subscription> subscription,
-                       const stream::Place* place)
+                       const stream::Cursor* cursor)
     : dispatcher({runtime.pool, *this, std::move(stream), std::move(subscription),
                   stream::Scrambler{runtime.fabric.settings.seed}(state_log.take_serial()),
-                  bounds_for(runtime.pool), runtime.now, runtime.wall_of(runtime.now)}),
+                  limits_for(runtime.pool), runtime.now, runtime.wall_of(runtime.now)}),
       letters(runtime, commits, recovery, policy, transactions, dispatcher), runtime_(runtime),
       commits_(commits), metadata_(metadata), replication_(replication), named_(named) {
-  if (place != nullptr) dispatcher.restore(*place);
+  if (cursor != nullptr) dispatcher.restore(*cursor);
 }
 
 std::optional<stream::ConsumerId> NamedOwner::join(const record::Join& join) {
   const std::optional<stream::ConsumerId> consumer = dispatcher.join(join.credit);
   if (consumer) {
-    seats_.resize(std::max<std::size_t>(seats_.size(), *consumer + 1));
-    seats_[*consumer] = join.seat;
+    members_.resize(std::max<std::size_t>(members_.size(), *consumer + 1));
+    members_[*consumer] = join.member;
   }
-  using Is = record::Standing::Is;
-  named_.send(
-      join.seat.shard,
-      record::Standing{join.seat, {id(), consumer.value_or(0)}, consumer ? Is::member : Is::full});
+  using Is = record::ConsumerStatus::Is;
+  named_.send(join.member.shard,
+              record::ConsumerStatus{
+                  join.member, {id(), consumer.value_or(0)}, consumer ? Is::member : Is::full});
   return consumer;
 }
 
 void NamedOwner::advance() {
   const Instant now = runtime_.now;
-  if (runtime_.fabric.is_shutting_down()) return write_place();
+  if (runtime_.fabric.is_shutting_down()) return write_cursor();
   const bool is_reviewed = now >= reviewed_ + kBusyReviewPeriod;
   const bool is_busy = timer_.is_set();
   if (is_reviewed) review();
-  waits_to_bury_ = false;
+  waits_to_dead_letter_ = false;
   do {
     pulls.grant();
     dispatcher.advance();
   } while (pulls.finish(now));
-  if (has_buried_ || now >= stored_ + kPlacePeriod) write_place();
+  if (has_dead_lettered_ || now >= stored_ + kCursorPeriod) write_cursor();
 
   Instant next = std::min({dispatcher.next_deadline(), pulls.next_deadline(now),
                            reviewed_ + (is_busy ? kBusyReviewPeriod : kQuietReviewPeriod)});
-  if (waits_to_bury_)
-    next = std::min(next, std::max(next_burial_, now + std::chrono::milliseconds(1)));
+  if (waits_to_dead_letter_)
+    next = std::min(next, std::max(next_dead_letter_, now + std::chrono::milliseconds(1)));
   runtime_.set_timer(timer_, TimerKind::named, id(), next);
 }
 
 void NamedOwner::store() {
-  write_place();
+  write_cursor();
   review();
 }
 
-// A disk in trouble would only heap places up in memory.
-void NamedOwner::write_place() {
+// While the disk is failing, cursors would only pile up in memory.
+void NamedOwner::write_cursor() {
   if (!dispatcher.has_changed() || !commits_.is_well()) return;
-  const std::string place = dispatcher.take_place().encode();
-  replication_ ? replication_->store_place(id(), place) : metadata_.set(id(), place);
+  const std::string cursor = dispatcher.take_cursor().encode();
+  replication_ ? replication_->store_cursor(id(), cursor) : metadata_.set(id(), cursor);
   stored_ = runtime_.now;
-  if (std::exchange(has_buried_, false) && place.size() > kSmallPlace)
-    next_burial_ = runtime_.now + kRestForEachPlaceByte * static_cast<Duration::rep>(place.size());
+  if (std::exchange(has_dead_lettered_, false) && cursor.size() > kSmallCursor)
+    next_dead_letter_ =
+        runtime_.now + kPauseForEachCursorByte * static_cast<Duration::rep>(cursor.size());
   letters.release_redriven();
 }
 
@@ -103,14 +101,14 @@ void NamedOwner::fetch(const stream::Fetch& fetch) {
   named_.send(to, record::Fetch{fetch, id(), stream.id});
 }
 
-void NamedOwner::lease(stream::ConsumerId consumer, stream::Ticket ticket, std::uint32_t attempt,
-                       const stream::Parcel& message) {
-  if (consumer == stream::kPuller) return pulls.take(ticket, attempt, message, runtime_.now);
-  const SeatAddress& seat = seats_[consumer];
-  named_.send(seat.shard,
-              record::Lease{seat,
+void NamedOwner::lease(stream::ConsumerId consumer, stream::DeliveryTag tag, std::uint32_t attempt,
+                       const stream::MessageRef& message) {
+  if (consumer == stream::kPuller) return pulls.take(tag, attempt, message, runtime_.now);
+  const MemberId& member = members_[consumer];
+  named_.send(member.shard,
+              record::Lease{member,
                             {id(), consumer},
-                            ticket,
+                            tag,
                             message.offset,
                             message.time,
                             attempt,
@@ -119,20 +117,24 @@ void NamedOwner::lease(stream::ConsumerId consumer, stream::Ticket ticket, std::
               message.packet);
 }
 
-void NamedOwner::dismiss(stream::ConsumerId consumer) {
-  const SeatAddress& seat = seats_[consumer];
-  named_.send(seat.shard, record::Standing{seat, {id(), consumer}, record::Standing::Is::stalled});
+void NamedOwner::report_stalled(stream::ConsumerId consumer) {
+  SWITCHYARD_ASSERT(consumer != stream::kPuller && consumer < members_.size());
+  const MemberId& member = members_[consumer];
+  named_.send(member.shard, record::ConsumerStatus{
+                                member, {id(), consumer}, record::ConsumerStatus::Is::stalled});
 }
 
-std::uint64_t NamedOwner::letters_end() {
+std::uint64_t NamedOwner::dead_letters_end() {
   const log::Log* const log = letters.log();
   return log != nullptr ? log->end().offset : 0;
 }
 
-bool NamedOwner::bury(const stream::Parcel& message, std::uint32_t attempts, stream::Outcome last) {
-  waits_to_bury_ = runtime_.now < next_burial_ || !letters.add({message, attempts, last});
-  has_buried_ |= !waits_to_bury_;
-  return !waits_to_bury_;
+bool NamedOwner::add_dead_letter(const stream::MessageRef& message, std::uint32_t attempts,
+                                 stream::Outcome last) {
+  waits_to_dead_letter_ =
+      runtime_.now < next_dead_letter_ || !letters.add({message, attempts, last});
+  has_dead_lettered_ |= !waits_to_dead_letter_;
+  return !waits_to_dead_letter_;
 }
 
 void NamedOwner::note_expired() { runtime_.stats[DropCause::expired].add(); }

@@ -1,4 +1,4 @@
-// One named subscription, on the shard that owns it: joins its state machine to the lanes, the
+// One named subscription, on the shard that owns it. It connects the `Dispatcher` to the lanes, the
 // clock and the disk. That shard's thread only.
 #pragma once
 
@@ -7,23 +7,23 @@
 #include "dataplane/base/timer_wheel.h"
 #include "dataplane/persistence/metadata_store.h"
 #include "dataplane/streaming/dead_letters.h"
-#include "dataplane/streaming/fwd.h"
 #include "dataplane/streaming/named_pulls.h"
 #include "dataplane/streaming/replication.h"
 
 namespace switchyard {
 
-class NamedOwner final : private stream::Outlet {
+class NamedOwner final : private stream::DispatcherHost {
  public:
   NamedOwner(Runtime& runtime, Commits& commits, StateLog& state_log, MetadataStore& metadata,
              Recovery& recovery, PublishPolicy& policy, TransactionalOutbox& transactions,
              Replication* const& replication, NamedSubscriptions& named,
              std::shared_ptr<const stream::Stream> stream,
-             std::shared_ptr<const stream::Subscription> subscription, const stream::Place* place);
+             std::shared_ptr<const stream::Subscription> subscription,
+             const stream::Cursor* cursor);
 
   std::optional<stream::ConsumerId> join(const record::Join& join);
   void advance();
-  // Writes the place with this turn, if it has changed, and brings the gauge up to date.
+  // Writes the cursor with this turn, if it has changed, and brings the gauge up to date.
   void store();
 
   stream::Dispatcher dispatcher;
@@ -33,15 +33,16 @@ class NamedOwner final : private stream::Outlet {
 
  private:
   void fetch(const stream::Fetch& fetch) override;
-  void lease(stream::ConsumerId consumer, stream::Ticket ticket, std::uint32_t attempt,
-             const stream::Parcel& message) override;
-  void dismiss(stream::ConsumerId consumer) override;
-  bool has_room_for_letters() override { return letters.has_room(); }
-  std::uint64_t letters_end() override;
-  bool bury(const stream::Parcel& message, std::uint32_t attempts, stream::Outcome last) override;
+  void lease(stream::ConsumerId consumer, stream::DeliveryTag tag, std::uint32_t attempt,
+             const stream::MessageRef& message) override;
+  void report_stalled(stream::ConsumerId consumer) override;
+  bool has_room_for_dead_letters() override { return letters.has_room(); }
+  std::uint64_t dead_letters_end() override;
+  bool add_dead_letter(const stream::MessageRef& message, std::uint32_t attempts,
+                       stream::Outcome last) override;
   void note_expired() override;
 
-  void write_place();
+  void write_cursor();
   void review();
   stream::SubscriptionId id() const { return dispatcher.subscription().id; }
 
@@ -50,13 +51,13 @@ class NamedOwner final : private stream::Outlet {
   MetadataStore& metadata_;
   Replication* const& replication_;
   NamedSubscriptions& named_;
-  std::vector<SeatAddress> seats_;  // By consumer.
+  std::vector<MemberId> members_;  // By consumer.
   Timer timer_;
   Instant reviewed_;
   Instant stored_;
-  Instant next_burial_;
-  bool has_buried_ = false;
-  bool waits_to_bury_ = false;
+  Instant next_dead_letter_;
+  bool has_dead_lettered_ = false;
+  bool waits_to_dead_letter_ = false;
 };
 
 }  // namespace switchyard

@@ -27,12 +27,12 @@ void Pulls::grant() {
   }
 }
 
-void Pulls::take(stream::Ticket ticket, std::uint32_t attempt, const stream::Parcel& message,
+void Pulls::take(stream::DeliveryTag tag, std::uint32_t attempt, const stream::MessageRef& message,
                  Instant now) {
   Pull& pull = *waiting_.front();
   if (pull.items.empty()) pull.deadline = now + kWaitForMore;
-  pull.items.push_back({stream::copy_of(message), attempt, ticket.id});
-  pull.bytes += ticket.bytes;
+  pull.items.push_back({stream::copy_of(message), attempt, tag.id});
+  pull.bytes += tag.bytes;
 }
 
 bool Pulls::finish(Instant now) {

@@ -1,5 +1,5 @@
 // The pulls over HTTP that wait on one subscription. Together they are one consumer, which serves
-// them in turn. Its owner's thread only.
+// them in turn. The owning shard's thread only.
 #pragma once
 
 #include <deque>
@@ -33,7 +33,7 @@ class Pulls {
   // Before the dispatcher advances, and after it. True if another pull's turn has come.
   void grant();
   bool finish(Instant now);
-  void take(stream::Ticket ticket, std::uint32_t attempt, const stream::Parcel& message,
+  void take(stream::DeliveryTag tag, std::uint32_t attempt, const stream::MessageRef& message,
             Instant now);
   Instant next_deadline(Instant now) const;
 

@@ -20,7 +20,7 @@ void NamedSubscriptions::install(std::shared_ptr<const stream::Directory> direct
         }
         if (fresh != nullptr) add_all_of(*fresh);
         if (old != nullptr && remove_deleted_of(**old)) {
-          fetches_.doubt(stream_id);
+          fetches_.prune_later(stream_id);
           has_removed = true;
         }
       });
@@ -71,22 +71,24 @@ void NamedSubscriptions::start(const std::shared_ptr<const stream::Stream>& stre
   const stream::SubscriptionId id = subscription->id;
   if (const auto found = owned_.find(id); found != owned_.end()) {
     const stream::Dispatcher& running = found->second.dispatcher;
+    SWITCHYARD_ASSERT(running.subscription().type == subscription->type);
     if (&running.stream() != stream.get() || &running.subscription() != subscription.get())
       wake(id)->dispatcher.redefine(stream, subscription);
     return;
   }
   if (unreadable_.contains(id)) return;
   const Bytes stored = metadata_.find(id);
-  Result<stream::Place> place = stored.empty() ? stream::Place() : stream::Place::decode(stored);
-  if (!place) {
+  Result<stream::Cursor> cursor =
+      stored.empty() ? stream::Cursor() : stream::Cursor::decode(stored);
+  if (!cursor) {
     const std::string name = stream->space + '/' + stream->name + '/' + subscription->name;
     unreadable_[id] = {
-        fmt::format("subscription {} cannot run: {}", quoted(name), place.error().message)};
+        fmt::format("subscription {} cannot run: {}", quoted(name), cursor.error().message)};
     return runtime_.notices.insist(unreadable_[id].message);
   }
   owned_.try_emplace(id, runtime_, commits_, state_log_, metadata_, recovery_, policy_,
                      transactions_, replication_, *this, stream, subscription,
-                     stored.empty() ? nullptr : &*place);
+                     stored.empty() ? nullptr : &*cursor);
   wake(id);
 }
 
@@ -95,11 +97,11 @@ void NamedSubscriptions::remove_leftovers() {
   const auto is_gone = [&](std::uint64_t id) {
     return !exists(static_cast<stream::SubscriptionId>(id));
   };
-  std::vector<std::uint64_t> places;
-  for (const auto& [id, place] : metadata_.all()) {
-    if (id <= stream::kLastId && is_gone(id)) places.push_back(id);
+  std::vector<std::uint64_t> cursors;
+  for (const auto& [id, cursor] : metadata_.all()) {
+    if (id <= stream::kLastId && is_gone(id)) cursors.push_back(id);
   }
-  for (const std::uint64_t id : places) metadata_.set(id, {});
+  for (const std::uint64_t id : cursors) metadata_.set(id, {});
   for (log::Log* const log : commits_.storage.logs_of(log::Kind::dead)) {
     if (is_gone(log->name().id)) commits_.storage.discard(*log);
   }
@@ -110,6 +112,7 @@ ShardIndex NamedSubscriptions::owner_of(stream::SubscriptionId id) const {
 }
 
 stream::SubscriptionId NamedSubscriptions::id_of(Bytes filter) const {
+  SWITCHYARD_ASSERT(filter.starts_with(kNamedPrefix));
   filter.remove_prefix(kNamedPrefix.size());
   const std::size_t slash = filter.rfind('/');
   const auto stream = directory_->ids.find(filter.substr(0, slash));
@@ -140,8 +143,9 @@ Error NamedSubscriptions::absence_of(stream::SubscriptionId id) const {
 void NamedSubscriptions::receive(const record::Join& join) {
   if (NamedOwner* const owner = wake(join.subscription))
     return static_cast<void>(owner->join(join));
-  runtime_.outbox.send(join.seat.shard,
-                       record::Standing{join.seat, {}, record::Standing::Is::unknown});
+  runtime_.outbox.send(
+      join.member.shard,
+      record::ConsumerStatus{join.member, {}, record::ConsumerStatus::Is::unknown});
 }
 
 void NamedSubscriptions::receive(const record::Leave& leave) {
@@ -151,7 +155,7 @@ void NamedSubscriptions::receive(const record::Leave& leave) {
 
 void NamedSubscriptions::receive(const record::Settle& settle) {
   if (NamedOwner* const owner = wake(settle.as.subscription))
-    owner->dispatcher.settle(settle.as.consumer, settle.ticket, settle.outcome);
+    owner->dispatcher.settle(settle.as.consumer, settle.tag, settle.outcome);
 }
 
 // The frames were checked where they were read.

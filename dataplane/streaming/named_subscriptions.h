@@ -1,10 +1,10 @@
-// The named subscriptions that this shard owns, and the names of all. One shard's thread only.
+// Runs the named subscriptions that this shard owns, and looks up any subscription by name or id.
+// One shard's thread only.
 #pragma once
 
 #include <unordered_map>
 
 #include "dataplane/runtime/runtime.h"
-#include "dataplane/streaming/fwd.h"
 #include "dataplane/streaming/named_owner.h"
 
 namespace switchyard {
@@ -32,9 +32,10 @@ class NamedSubscriptions {
   // By `$sub/NAMESPACE/NAME/SUBSCRIPTION`. 0 for none.
   stream::SubscriptionId id_of(Bytes filter) const;
 
-  // Null unless it runs here. It has the present time, and is advanced before the turn ends.
+  // Null unless it runs here. The owner is given the present time, and advances before the turn
+  // ends.
   NamedOwner* wake(stream::SubscriptionId id);
-  // Why one that should run here does not.
+  // Why a subscription that should run here does not.
   Error absence_of(stream::SubscriptionId id) const;
 
   // In a cluster: starts or stops its owner, as this shard has come to lead it or ceased to.
@@ -83,7 +84,7 @@ class NamedSubscriptions {
                                                        std::shared_ptr<const stream::Subscription>>>
       all_;
   std::unordered_map<stream::SubscriptionId, NamedOwner> owned_;
-  std::unordered_map<stream::SubscriptionId, Error> unreadable_;  // Their places are left alone.
+  std::unordered_map<stream::SubscriptionId, Error> unreadable_;  // Their cursors are left alone.
   bool has_directory_ = false;
   std::vector<NamedOwner*> awake_;
   std::vector<log::Frame> frames_;

@@ -33,116 +33,109 @@ void Partitions::install(std::shared_ptr<const stream::Directory> directory) {
         storage.discard(*log);
     }
   }
-  directory->streams.for_each_change_since(directory_->streams,
-                                           [&](stream::StreamId id, auto, const auto* fresh) {
-                                             if (fresh == nullptr) return close(id);
-                                             Held& held = streams_[id];
-                                             held.stream = *fresh;
-                                             held.space = directory->spaces.at(held.stream->space);
-                                             open(held);
-                                           });
+  directory->streams.for_each_change_since(
+      directory_->streams, [&](stream::StreamId id, auto, const auto* fresh) {
+        if (fresh == nullptr) return close(id);
+        OpenStream& opened = streams_[id];
+        opened.stream = *fresh;
+        opened.space = directory->spaces.at(opened.stream->space);
+        open(opened);
+      });
   directory->spaces.for_each_change_since(
       directory_->spaces, [&](const std::string& name, const auto* old, const auto* fresh) {
         if (old == nullptr || fresh == nullptr) return;
         const std::string prefix = name + '/';
         for (auto at = directory->ids.lower_bound(prefix);
              at != directory->ids.end() && at->first.starts_with(prefix); ++at) {
-          if (const auto held = streams_.find(at->second); held != streams_.end())
-            held->second.space = *fresh;
+          if (const auto opened = streams_.find(at->second); opened != streams_.end())
+            opened->second.space = *fresh;
         }
       });
   directory_ = std::move(directory);
 }
 
 void Partitions::close(stream::StreamId id) {
-  Held& held = streams_.at(id);
-  for (std::uint32_t index = 0; index < held.partitions.size(); ++index) {
-    log::Log* const log = held.partitions[index].log;
+  SWITCHYARD_ASSERT(last_ == nullptr);
+  OpenStream& opened = streams_.at(id);
+  for (std::uint32_t index = 0; index < opened.partitions.size(); ++index) {
+    log::Log* const log = opened.partitions[index].log;
     if (log == nullptr) continue;
-    held.space.bytes->fetch_sub(held.stream->gauges[index]->bytes.get(), std::memory_order_relaxed);
+    opened.space.bytes->fetch_sub(opened.stream->gauges[index]->bytes.get(),
+                                  std::memory_order_relaxed);
     commits_.storage.discard(*log);
   }
-  set_review(held, WallTime::max());
+  set_review(opened, WallTime::max());
   streams_.erase(id);
 }
 
-void Partitions::open(Held& held) {
-  const stream::Stream& stream = *held.stream;
-  held.partitions.resize(stream.partitions());
+void Partitions::open(OpenStream& opened) {
+  const stream::Stream& stream = *opened.stream;
+  opened.partitions.resize(stream.partitions());
   for (std::uint32_t index = 0; index < stream.partitions(); ++index) {
     if (stream.shard_of(index, runtime_.fabric.shards()) != runtime_.index) continue;
     log::Log& log = commits_.storage.open(log_of(stream.id, index));
     log.segment_bytes = segment_bytes_of(stream);
-    held.partitions[index].log = &log;
-    if (is_in_charge(held, index)) show(held, index);
+    opened.partitions[index].log = &log;
+    if (is_in_charge(opened, index)) show(opened, index);
   }
-  set_review(held, kAtOnce);
+  set_review(opened, kAtOnce);
+}
+
+Partitions::OpenStream* Partitions::find(stream::StreamId id) {
+  if (last_ != nullptr && last_->stream->id == id) return last_;
+  const auto found = streams_.find(id);
+  return found == streams_.end() ? nullptr : last_ = &found->second;
 }
 
 void Partitions::append(const record::Append& append, Bytes key, Bytes packets) {
   const AckToken& token = append.token;
-  if (last_ == nullptr || last_->stream->id != append.stream) {
-    const auto found = streams_.find(append.stream);
-    if (found == streams_.end()) return runtime_.acks.report(token, {});
-    last_ = &found->second;
-  }
-  const Held& held = *last_;
-  Commits& commits = commits_;
+  const OpenStream* const opened = find(append.stream);
+  if (opened == nullptr) return runtime_.acks.report(token, {});
   const std::size_t size = sizeof append.entry + key.size() + packets.size();
   const std::uint32_t count = append.entry.count;
-  if (!commits.takes(token, size))
-    return commits.refuse(token, count, DropCause::storage_unavailable, kDiskFault);
-  if (held.space.max_bytes != 0 && refuses_for_quota(held, append)) return;
-  char* const place = commits.storage.append(*held.partitions[append.partition].log, size, count);
-  put(put(put(place, bytes_of(append.entry)), key), packets);
+  if (!commits_.takes(token, size))
+    return commits_.refuse(token, count, DropCause::storage_unavailable, kDiskFault);
+  if (opened->space.max_bytes != 0 && refuses_for_quota(append)) return;
+  char* const room =
+      commits_.storage.append(*opened->partitions[append.partition].log, size, count);
+  put(put(put(room, bytes_of(append.entry)), key), packets);
   runtime_.stats[Stat::stream_messages].add(count);
   if (token.transaction != 0) {
     receipts_.write(token, append.stream);
-    commits.storage.bind();
+    commits_.storage.bind();
   }
   // Consumers get only what is committed.
-  if (!held.stream->subscriptions.empty()) commits.storage.request_commit();
-  commits.report_after(token, {});
-  commits.hold_if_congested(token.publisher);
-}
-
-bool Partitions::refuses_for_quota(const Held& held, const record::Append& append) {
-  const AckToken& token = append.token;
-  if (held.space.max_bytes == 0 || token.is_storing() ||
-      held.space.bytes->load(std::memory_order_relaxed) < held.space.max_bytes)
-    return false;
-  commits_.refuse(token, append.entry.count, DropCause::namespace_full, kNamespaceFull);
-  return true;
+  if (!opened->stream->subscriptions.empty()) commits_.storage.request_commit();
+  commits_.report_after(token, {});
+  commits_.hold_if_congested(token.publisher);
 }
 
 bool Partitions::refuses_for_quota(const record::Append& append) {
-  if (last_ == nullptr || last_->stream->id != append.stream) {
-    const auto found = streams_.find(append.stream);
-    if (found == streams_.end()) return false;
-    last_ = &found->second;
-  }
-  return refuses_for_quota(*last_, append);
+  const OpenStream* const opened = find(append.stream);
+  if (opened == nullptr || opened->space.max_bytes == 0 || append.token.is_storing() ||
+      opened->space.bytes->load(std::memory_order_relaxed) < opened->space.max_bytes)
+    return false;
+  commits_.refuse(append.token, append.entry.count, DropCause::namespace_full, kNamespaceFull);
+  return true;
 }
 
 // In a cluster, a partition's leader sees to its figures and its retention.
-bool Partitions::is_in_charge(const Held& held, std::uint32_t partition) const {
-  const log::Log* const log = held.partitions[partition].log;
+bool Partitions::is_in_charge(const OpenStream& opened, std::uint32_t partition) const {
+  const log::Log* const log = opened.partitions[partition].log;
   return log != nullptr && (!replication_ || replication_->serves(log->name()));
 }
 
 void Partitions::show_foreign(stream::StreamId id, std::uint32_t partition,
                               std::span<const std::uint64_t> figures) {
-  const auto found = streams_.find(id);
-  if (found == streams_.end()) return;
-  const Held& held = found->second;
-  if (partition >= held.partitions.size() || held.partitions[partition].log == nullptr ||
-      is_in_charge(held, partition))
+  const OpenStream* const opened = find(id);
+  if (opened == nullptr || partition >= opened->partitions.size() ||
+      opened->partitions[partition].log == nullptr || is_in_charge(*opened, partition))
     return;
-  stream::PartitionGauge& gauge = *held.stream->gauges[partition];
+  stream::PartitionGauge& gauge = *opened->stream->gauges[partition];
   const std::uint64_t before = gauge.bytes.get();
   for (std::size_t index = 0; index < std::size(stream::kPartitionFigures); ++index)
     (gauge.*stream::kPartitionFigures[index]).set(figures[index]);
-  held.space.bytes->fetch_add(gauge.bytes.get() - before, std::memory_order_relaxed);
+  opened->space.bytes->fetch_add(gauge.bytes.get() - before, std::memory_order_relaxed);
 }
 
 void Partitions::note_grown(std::span<const log::Name> logs) {
@@ -150,11 +143,11 @@ void Partitions::note_grown(std::span<const log::Name> logs) {
     if (name.kind != log::Kind::partition) continue;
     const auto found = streams_.find(static_cast<stream::StreamId>(name.id));
     if (found == streams_.end()) continue;
-    Held& held = found->second;
-    if (!is_in_charge(held, name.part)) continue;
-    show(held, name.part);
-    set_review(held, kAtOnce);
-    Partition& partition = held.partitions[name.part];
+    OpenStream& opened = found->second;
+    if (!is_in_charge(opened, name.part)) continue;
+    show(opened, name.part);
+    set_review(opened, kAtOnce);
+    Partition& partition = opened.partitions[name.part];
     const std::span<const log::Point> segments = partition.log->segments();
     if (segments.empty() || segments.back().position == partition.last_segment) continue;
     // The age of a segment from before a restart is not known, so that one counts as old.
@@ -162,15 +155,15 @@ void Partitions::note_grown(std::span<const log::Name> logs) {
         segments.back().time == WallTime()) {
       partition.segment_began = partition.log->end().time;
     }
-    trim_by_size(held);
+    trim_by_size(opened);
   }
 }
 
-void Partitions::show(Held& held, std::uint32_t partition) {
-  const log::Log& log = *held.partitions[partition].log;
-  stream::PartitionGauge& gauge = *held.stream->gauges[partition];
+void Partitions::show(OpenStream& opened, std::uint32_t partition) {
+  const log::Log& log = *opened.partitions[partition].log;
+  stream::PartitionGauge& gauge = *opened.stream->gauges[partition];
   const std::uint64_t bytes = log.visible().position - log.start().position;
-  held.space.bytes->fetch_add(bytes - gauge.bytes.get(), std::memory_order_relaxed);
+  opened.space.bytes->fetch_add(bytes - gauge.bytes.get(), std::memory_order_relaxed);
   gauge.bytes.set(bytes);
   gauge.first_offset.set(log.start().offset);
   gauge.next_offset.set(log.visible().offset);
@@ -186,28 +179,28 @@ void Partitions::apply_retention() {
   for (auto at = reviews_.begin(); at != reviews_.end() && at->first <= now; ++at)
     due.push_back(at->second);
   for (const stream::StreamId id : due) {
-    Held& held = streams_.at(id);
-    for (std::uint32_t index = 0; index < held.partitions.size(); ++index) {
-      if (is_in_charge(held, index)) trim_by_age(held, index);
+    OpenStream& opened = streams_.at(id);
+    for (std::uint32_t index = 0; index < opened.partitions.size(); ++index) {
+      if (is_in_charge(opened, index)) trim_by_age(opened, index);
     }
-    trim_by_size(held);
-    set_review(held, next_review_of(held));
+    trim_by_size(opened);
+    set_review(opened, next_review_of(opened));
   }
 }
 
-void Partitions::set_review(Held& held, WallTime due) {
-  if (due == held.review_due) return;
-  reviews_.erase({std::exchange(held.review_due, due), held.stream->id});
-  if (due != WallTime::max()) reviews_.emplace(due, held.stream->id);
+void Partitions::set_review(OpenStream& opened, WallTime due) {
+  if (due == opened.review_due) return;
+  reviews_.erase({std::exchange(opened.review_due, due), opened.stream->id});
+  if (due != WallTime::max()) reviews_.emplace(due, opened.stream->id);
 }
 
-// Unless it grows first.
-WallTime Partitions::next_review_of(const Held& held) const {
-  // Nothing tells of a new leader, of what other nodes have stored, or of the end of a backup.
+// When retention must next look at the stream, unless it grows first.
+WallTime Partitions::next_review_of(const OpenStream& opened) const {
+  // No event announces a new leader, what other nodes have stored, or the end of a backup.
   if (replication_ || commits_.storage.is_pinned()) return kAtOnce;
-  const std::chrono::milliseconds max_age = held.stream->max_age;
+  const std::chrono::milliseconds max_age = opened.stream->max_age;
   WallTime due = WallTime::max();
-  for (const Partition& partition : held.partitions) {
+  for (const Partition& partition : opened.partitions) {
     if (max_age.count() == 0 || partition.log == nullptr || partition.log->segments().empty())
       continue;
     due = std::min(due, partition.log->end_of_segment(0).time + max_age);
@@ -217,30 +210,30 @@ WallTime Partitions::next_review_of(const Held& held) const {
   return due;
 }
 
-void Partitions::trim_by_age(Held& held, std::uint32_t partition) {
-  const std::chrono::milliseconds max_age = held.stream->max_age;
-  log::Log& log = *held.partitions[partition].log;
+void Partitions::trim_by_age(OpenStream& opened, std::uint32_t partition) {
+  const std::chrono::milliseconds max_age = opened.stream->max_age;
+  log::Log& log = *opened.partitions[partition].log;
   if (max_age.count() != 0) {
     const WallTime now = runtime_.wall_of(runtime_.now);
-    if (now - held.partitions[partition].segment_began > max_age / kSegmentsRetained) log.roll();
+    if (now - opened.partitions[partition].segment_began > max_age / kSegmentsRetained) log.roll();
     std::size_t old = 0;
     while (old < log.segments().size() && now - log.end_of_segment(old).time > max_age) ++old;
     if (old != 0) commits_.storage.trim(log, log.end_of_segment(old - 1).position);
   }
   // A backup may have put off an earlier trim.
-  show(held, partition);
+  show(opened, partition);
 }
 
 void Partitions::receive(record::Trim trim) {
-  const auto found = streams_.find(trim.stream);
-  if (found == streams_.end()) return;
-  trim_by_size(found->second);
-  set_review(found->second, kAtOnce);
+  OpenStream* const opened = find(trim.stream);
+  if (opened == nullptr) return;
+  trim_by_size(*opened);
+  set_review(*opened, kAtOnce);
 }
 
 // The stream's oldest segment goes first, whichever shard has it.
-void Partitions::trim_by_size(Held& held) {
-  const stream::Stream& stream = *held.stream;
+void Partitions::trim_by_size(OpenStream& opened) {
+  const stream::Stream& stream = *opened.stream;
   log::Storage& storage = commits_.storage;
   std::vector<std::uint32_t> elsewhere;  // Whose leaders will each remove a segment by themselves.
   while (stream.max_bytes != 0 && !storage.is_pinned()) {
@@ -261,13 +254,13 @@ void Partitions::trim_by_size(Held& held) {
       elsewhere.push_back(oldest.second);
       continue;
     }
-    log::Log* const log = held.partitions[oldest.second].log;
+    log::Log* const log = opened.partitions[oldest.second].log;
     if (log == nullptr) {
       const std::size_t owner = stream.shard_of(oldest.second, runtime_.fabric.shards());
       return runtime_.outbox.send(static_cast<ShardIndex>(owner), record::Trim{stream.id});
     }
     if (log->segments().size() > 1) storage.trim(*log, log->segments()[1].position);
-    show(held, oldest.second);
+    show(opened, oldest.second);
   }
 }
 

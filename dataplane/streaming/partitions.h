@@ -1,5 +1,5 @@
-// The partitions that this shard has: appends to them, shows their figures, and removes what has
-// outlived its retention. One shard's thread only.
+// The partitions that this shard has: appends to their logs, updates their gauges, and applies
+// their retention. One shard's thread only.
 #pragma once
 
 #include <set>
@@ -46,29 +46,30 @@ class Partitions {
     std::uint64_t last_segment = UINT64_MAX;
     WallTime segment_began;
   };
-  struct Held {
+  struct OpenStream {
     std::shared_ptr<const stream::Stream> stream;
     stream::Space space;
     std::vector<Partition> partitions;
     WallTime review_due = WallTime::max();  // Of its retention.
   };
 
-  bool is_in_charge(const Held& held, std::uint32_t partition) const;
-  bool refuses_for_quota(const Held& held, const record::Append& append);
-  void open(Held& held);
+  // Null if the stream has been deleted.
+  OpenStream* find(stream::StreamId id);
+  bool is_in_charge(const OpenStream& opened, std::uint32_t partition) const;
+  void open(OpenStream& opened);
   void close(stream::StreamId id);
-  void set_review(Held& held, WallTime due);
-  WallTime next_review_of(const Held& held) const;
-  void show(Held& held, std::uint32_t partition);
-  void trim_by_age(Held& held, std::uint32_t partition);
-  void trim_by_size(Held& held);
+  void set_review(OpenStream& opened, WallTime due);
+  WallTime next_review_of(const OpenStream& opened) const;
+  void show(OpenStream& opened, std::uint32_t partition);
+  void trim_by_age(OpenStream& opened, std::uint32_t partition);
+  void trim_by_size(OpenStream& opened);
 
   Runtime& runtime_;
   Commits& commits_;
   Receipts& receipts_;
   Replication* const& replication_;
-  std::unordered_map<stream::StreamId, Held> streams_;
-  const Held* last_ = nullptr;  // That was appended to.
+  std::unordered_map<stream::StreamId, OpenStream> streams_;
+  OpenStream* last_ = nullptr;  // What `find` gave last.
   std::shared_ptr<const stream::Directory> directory_;
   std::set<std::pair<WallTime, stream::StreamId>> reviews_;
 };

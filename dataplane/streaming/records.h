@@ -3,12 +3,12 @@
 
 #include "dataplane/cluster/chart.h"
 #include "dataplane/runtime/records.h"
+#include "dataplane/stream/dispatcher_host.h"
 #include "dataplane/stream/entries.h"
-#include "dataplane/stream/outlet.h"
 
 namespace switchyard {
 
-struct Seat;
+struct SessionConsumer;
 struct Guest;
 
 // Where the answer to another node's request goes: to its connection, which one of the shards has.
@@ -21,10 +21,10 @@ struct Caller {
   cluster::NodeId node = 0;
 };
 
-// One time that a seat has asked to join.
-struct SeatAddress {
-  Id<Seat> id;
-  std::uint32_t visit = 0;
+// Names one join of a `SessionConsumer`. Each join has a new epoch, so late answers are ignored.
+struct MemberId {
+  Id<SessionConsumer> id;
+  std::uint32_t epoch = 0;
   ShardIndex shard = 0;
 };
 
@@ -71,17 +71,17 @@ struct Fetched {
 
 struct Join {
   static constexpr Kind kKind = Kind::join;
-  SeatAddress seat;
+  MemberId member;
   stream::SubscriptionId subscription;
   stream::Credit credit;
 };
 
-// The answer to a `Join`, and perhaps later the end of it.
-struct Standing {
+// The answer to a `Join`, or later the news that the consumer has stalled or its owner has moved.
+struct ConsumerStatus {
   enum class Is : std::uint8_t { member, unknown, full, stalled, moved };
 
-  static constexpr Kind kKind = Kind::standing;
-  SeatAddress seat;
+  static constexpr Kind kKind = Kind::consumer_status;
+  MemberId member;
   ConsumerAddress as;
   Is is;
 };
@@ -94,9 +94,9 @@ struct Leave {
 // Then the packet.
 struct Lease {
   static constexpr Kind kKind = Kind::lease;
-  SeatAddress seat;
+  MemberId member;
   ConsumerAddress as;
-  stream::Ticket ticket;
+  stream::DeliveryTag tag;
   std::uint64_t offset;
   WallTime time;
   std::uint32_t attempt;
@@ -107,7 +107,7 @@ struct Lease {
 struct Settle {
   static constexpr Kind kKind = Kind::settle;
   ConsumerAddress as;
-  stream::Ticket ticket;
+  stream::DeliveryTag tag;
   stream::Outcome outcome;
 };
 

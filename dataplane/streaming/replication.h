@@ -26,16 +26,16 @@ class Replication {
   virtual void send(const record::Join& join) = 0;
   virtual void send(const record::Leave& leave) = 0;
   virtual void send(const record::Settle& settle) = 0;
-  virtual void send(const record::Standing& standing) = 0;
+  virtual void send(const record::ConsumerStatus& status) = 0;
   virtual void send(const record::Lease& lease, Bytes packet) = 0;
   // Its owner has stopped on this shard.
   virtual void note_stopped(stream::SubscriptionId id) = 0;
-  // Each place has an edition, and is stored once every in-sync replica has it or a later one.
-  virtual void store_place(stream::SubscriptionId id, std::string place) = 0;
-  virtual std::uint64_t last_place(stream::SubscriptionId id) const = 0;
+  // Cursors are numbered. One counts as stored once every in-sync replica has it or a later one.
+  virtual void store_cursor(stream::SubscriptionId id, std::string cursor) = 0;
+  virtual std::uint64_t last_cursor(stream::SubscriptionId id) const = 0;
   // Nothing once the subscription has gone to another leader.
-  virtual std::optional<bool> has_stored_place(stream::SubscriptionId id,
-                                               std::uint64_t edition) const = 0;
+  virtual std::optional<bool> has_stored_cursor(stream::SubscriptionId id,
+                                                std::uint64_t edition) const = 0;
 
  protected:
   ~Replication() = default;

@@ -142,12 +142,12 @@ Task offsets_at(const stream::Stream& stream, WallTime time, stream::Offsets& of
 }
 
 Task browse(stream::StreamId id, std::uint32_t partition, std::uint64_t offset, std::size_t limit,
-            std::vector<stream::Copy>& found, std::string& error) {
+            std::vector<stream::MessageCopy>& found, std::string& error) {
   const auto take = [=, &found, bytes = std::make_shared<std::size_t>(0)](const log::Frame& frame) {
     if (frame.end().offset <= offset) return true;
     const auto has_room = [&] { return found.size() < limit && *bytes < kBrowsedBytes; };
     stream::Entries entries(frame);
-    for (stream::Stored message; has_room() && entries.next(message);) {
+    for (stream::ParsedMessage message; has_room() && entries.next(message);) {
       if (message.offset >= offset)
         *bytes += found.emplace_back(stream::copy_of(message, partition)).packet.size();
     }

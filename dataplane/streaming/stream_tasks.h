@@ -7,12 +7,12 @@
 
 namespace switchyard::command {
 
-// For every shard, and then the second for every shard.
+// To install a directory, run `open_partitions` on every shard, and then `follow` on every shard.
 Task open_partitions(const std::shared_ptr<const stream::Directory>& directory);
 Task follow(const std::shared_ptr<const stream::Directory>& directory);
 
-// The same. The second ends once this shard has committed all that the stream had taken, and gives
-// the next offsets of its own partitions.
+// To add partitions, run `fence` on every shard, and then `settle`. That ends once the shard has
+// committed all that the stream had taken, and gives the next offsets of its own partitions.
 Task fence(stream::StreamId id);
 Task settle(const stream::Stream& stream, stream::Offsets& offsets, std::string& error);
 
@@ -25,6 +25,6 @@ Task offsets_at(const stream::Stream& stream, WallTime time, stream::Offsets& of
                 std::string& error);
 // For the partition's shard.
 Task browse(stream::StreamId id, std::uint32_t partition, std::uint64_t offset, std::size_t limit,
-            std::vector<stream::Copy>& found, std::string& error);
+            std::vector<stream::MessageCopy>& found, std::string& error);
 
 }  // namespace switchyard::query

@@ -1,55 +1,35 @@
 #include "dataplane/streaming/streams.h"
 
+#include "dataplane/persistence/commits.h"
+#include "dataplane/persistence/receipts.h"
 #include "dataplane/runtime/runtime.h"
-#include "dataplane/stream/entries.h"
 #include "dataplane/streaming/partitions.h"
 
 namespace switchyard {
 
 namespace {
 
-bool takes_turns(const stream::Stream& stream, const Streams::Producer& producer) {
-  const bool usually = stream.routing == stream::Routing::single_partition;
-  return !producer.keeps_to_one_partition.value_or(usually);
-}
+constexpr std::size_t kStreamCopiesATurn = 8 * kMiB;
 
 }  // namespace
 
 void Streams::install(std::shared_ptr<const stream::Directory> directory) {
   for (const stream::StreamId id : std::exchange(fenced_, {})) live_.at(id).is_fenced = false;
   directory->streams.for_each_change_since(
-      directory_->streams, [&](stream::StreamId id, auto, const auto* fresh) {
+      directory_->streams, [&](stream::StreamId id, const auto* old, const auto* fresh) {
+        if (runtime_.index == 0) {
+          runtime_.outbox.replace_keys({0, RouteKind::stream, {id, 1}},
+                                       old != nullptr ? (*old)->topics.keys() : Outbox::Keys(),
+                                       fresh != nullptr ? (*fresh)->topics.keys() : Outbox::Keys());
+        }
+        if (fresh == nullptr) return static_cast<void>(live_.erase(id));
         // The shards start their turns apart, so that few messages still spread out.
-        Live& live = live_.try_emplace(id, Live{.turn = runtime_.index}).first->second;
-        const stream::Stream* const stream = fresh != nullptr ? fresh->get() : nullptr;
-        change_routes(std::exchange(live.stream, stream), stream);
-        if (stream == nullptr) live_.erase(id);
+        live_.try_emplace(id, Live{.turn = runtime_.index}).first->second.stream = fresh->get();
       });
   directory_ = std::move(directory);
-  for (Parked& parked : std::exchange(parked_, {})) {
-    parked.stretch.run.packets = parked.packets.bytes();
-    parked.stretch.key = parked.key;
-    if (const auto live = live_.find(parked.stream); live != live_.end()) {
-      send(live->second, parked.stretch);
-    } else {
-      runtime_.acks.report(parked.stretch.token, {});
-    }
-  }
-  runtime_.backpressure.release(held_);
-}
 
-// New filters go in before old ones go out, so that a topic which both match is never missed.
-void Streams::change_routes(const stream::Stream* from, const stream::Stream* to) {
-  if (runtime_.index != 0) return;
-  const auto change = [&](const stream::Stream* has, const stream::Stream* lacks, bool insert) {
-    if (has == nullptr) return;
-    for (const std::string& key : has->topics.keys()) {
-      if (lacks == nullptr || std::ranges::count(lacks->topics.keys(), key) == 0)
-        runtime_.outbox.change_route({0, RouteKind::stream, {has->id, 1}}, {key}, insert);
-    }
-  };
-  change(to, from, true);
-  change(from, to, false);
+  for (Deferred& deferred : std::exchange(behind_fence_, {})) append_deferred(deferred);
+  runtime_.backpressure.release(held_by_fence_);
 }
 
 void Streams::fence(stream::StreamId id) {
@@ -59,29 +39,89 @@ void Streams::fence(stream::StreamId id) {
   fenced_.push_back(id);
 }
 
-void Streams::take(const Run& run, stream::StreamId id, const Producer& producer,
+void Streams::take(const Run& run, Routes routes, const Publisher& publisher,
                    const AckToken& token) {
+  const Producer producer{publisher.acl != nullptr ? publisher.acl->user() : nullptr,
+                          publisher.client_id, publisher.keeps_to_one_partition};
+  const std::size_t size = run.packets.size();
+  bytes_this_turn_ += routes.front() != routes.back() ? routes.size() * size : 0;
+  // Without room for one copy, the streams refuse it too.
+  const bool must_wait =
+      !is_idle() || (routes.front() != routes.back() && bytes_this_turn_ > kStreamCopiesATurn &&
+                     size <= runtime_.pool.room());
+  std::vector<stream::StreamId> later;
+  for (std::size_t at = 0; at < routes.size(); ++at) {
+    const stream::StreamId id = RouteAddress(routes[at]).id().index;
+    if ((at != 0 && routes[at] == routes[at - 1]) || !receipts_.is_due(token, id)) continue;
+    runtime_.acks.expect(token);
+    must_wait ? later.push_back(id) : append(run, id, producer, token);
+  }
+  if (later.empty()) return;
+  queued_.push_back(defer(run, std::move(later), producer, token));
+  runtime_.backpressure.hold(held_by_queue_, token.publisher);
+}
+
+// The queue keeps to the disk's pace, so that few copies are in memory. A commit wakes the shard.
+std::size_t Streams::serve() {
+  std::size_t count = 0;
+  for (; !is_idle() && bytes_this_turn_ < kStreamCopiesATurn &&
+         !(commits_.is_well() && commits_.storage.is_congested());
+       ++count) {
+    Deferred& first = queued_.front();
+    bytes_this_turn_ += kKiB + first.packets.size();
+    append_deferred(first);
+    if (first.streams.empty()) queued_.pop_front();
+  }
+  if (is_idle()) runtime_.backpressure.release(held_by_queue_);
+  return count;
+}
+
+Streams::Deferred Streams::defer(const Run& run, std::vector<stream::StreamId> streams,
+                                 const Producer& producer, const AckToken& token) const {
+  return {Buffer(runtime_.pool, run.packets),
+          run,
+          token,
+          std::move(streams),
+          producer.user != nullptr ? std::optional(*producer.user) : std::nullopt,
+          std::string(producer.client_id),
+          producer.keeps_to_one_partition};
+}
+
+void Streams::append_deferred(Deferred& deferred) {
+  SWITCHYARD_ASSERT(!deferred.streams.empty());
+  deferred.run.packets = deferred.packets.bytes();
+  append(deferred.run, deferred.streams.back(),
+         {deferred.user ? &*deferred.user : nullptr, deferred.client_id,
+          deferred.keeps_to_one_partition},
+         deferred.token);
+  deferred.streams.pop_back();
+}
+
+void Streams::append(const Run& run, stream::StreamId id, const Producer& producer,
+                     const AckToken& token) {
   const auto found = live_.find(id);
   if (found == live_.end()) return runtime_.acks.report(token, {});
-  split(found->second, run, producer, token);
+  if (!found->second.is_fenced) return split(found->second, run, producer, token);
+  behind_fence_.push_back(defer(run, {id}, producer, token));
+  runtime_.backpressure.hold(held_by_fence_, token.publisher);
 }
 
 void Streams::split(Live& live, const Run& run, const Producer& producer, const AckToken& token) {
   const stream::Stream& stream = *live.stream;
-  const bool is_single = stream.partitions() == 1 && !live.is_fenced;
-  Stretch stretch{{{}, 0, run.version}, {}, 0, token};
+  const bool is_single = stream.partitions() == 1;
+  Batch batch{{{}, 0, run.version}, {}, 0, token};
   const auto flush = [&] {
-    stretch.token.weight = stretch.run.count;
-    if (stretch.run.count != 0) send(live, stretch);
-    stretch.run.count = 0;
+    batch.token.weight = batch.run.count;
+    if (batch.run.count != 0) send(live, batch);
+    batch.run.count = 0;
   };
   // Without a key or an exception to look for, no packet need be read.
   if (!stream.key && !stream.topics.has_exceptions() && run.version != mqtt::Version::v5) {
     const bool spreads = !is_single && takes_turns(stream, producer);
     for (Bytes packets = run.packets; !packets.empty(); flush()) {
-      stretch.run.packets = spreads ? mqtt::take_frame(packets).packet : std::exchange(packets, {});
-      stretch.run.count = spreads ? 1 : run.count;
-      if (!is_single) stretch.choice = choose(live, producer);
+      batch.run.packets = spreads ? mqtt::take_frame(packets).packet : std::exchange(packets, {});
+      batch.run.count = spreads ? 1 : run.count;
+      if (!is_single) batch.choice = choose(live, producer);
     }
     return;
   }
@@ -95,19 +135,19 @@ void Streams::split(Live& live, const Run& run, const Producer& producer, const 
       continue;
     }
     const Bytes key = key_of(stream, fields, producer);
-    const bool is_same_key = stretch.run.count != 0 && key == stretch.key;
+    const bool is_same_key = batch.run.count != 0 && key == batch.key;
     const std::uint32_t choice = is_single     ? 0
                                  : key.empty() ? choose(live, producer)
-                                 : is_same_key ? stretch.choice
+                                 : is_same_key ? batch.choice
                                                : stream::hash_of_key(key);
-    if (!is_same_key || choice != stretch.choice) {
+    if (!is_same_key || choice != batch.choice) {
       flush();
-      stretch.key = key.empty() ? Bytes() : Bytes(last_key_.assign(key));
-      stretch.choice = choice;
-      stretch.run.packets = frame.packet;
+      batch.key = key.empty() ? Bytes() : Bytes(last_key_.assign(key));
+      batch.choice = choice;
+      batch.run.packets = frame.packet;
     }
-    stretch.run.packets = {stretch.run.packets.data(), packets.data()};
-    ++stretch.run.count;
+    batch.run.packets = {batch.run.packets.data(), packets.data()};
+    ++batch.run.count;
   }
   flush();
 }
@@ -126,35 +166,35 @@ Bytes Streams::key_of(const stream::Stream& stream, const mqtt::Publish& fields,
   return stream.key->evaluate(facts, key_) ? Bytes(key_).substr(0, stream::kLongestKey) : Bytes();
 }
 
+bool Streams::takes_turns(const stream::Stream& stream, const Producer& producer) {
+  const bool usually = stream.routing == stream::Routing::single_partition;
+  return !producer.keeps_to_one_partition.value_or(usually);
+}
+
 std::uint32_t Streams::choose(Live& live, const Producer& producer) {
   if (takes_turns(*live.stream, producer)) {
     if (live.turn >= live.stream->partitions()) live.turn = 0;
     return live.turn++;
   }
-  // The seed is secret and differs from run to run, so this is a draw that needs no remembering.
+  // The seed is secret and differs from run to run, so this is a random choice that needs no state.
   return static_cast<std::uint32_t>(
       hash_of(producer.client_id, runtime_.fabric.settings.seed + live.stream->id));
 }
 
-void Streams::send(const Live& live, const Stretch& stretch) {
+void Streams::send(const Live& live, const Batch& batch) {
   const stream::Stream& stream = *live.stream;
-  if (live.is_fenced) {
-    parked_.push_back(
-        {stream.id, Buffer(runtime_.pool, stretch.run.packets), std::string(stretch.key), stretch});
-    return runtime_.backpressure.hold(held_, stretch.token.publisher);
-  }
-  const std::uint32_t partition = stretch.choice % stream.partitions();
-  const record::Append append{stretch.token,
+  const std::uint32_t partition = batch.choice % stream.partitions();
+  const record::Append header{batch.token,
                               stream.id,
                               partition,
-                              {static_cast<std::uint16_t>(stretch.key.size()),
-                               static_cast<std::uint8_t>(stretch.run.count), stretch.run.version}};
-  if (replication_) return replication_->append(append, stretch.key, stretch.run.packets);
+                              {static_cast<std::uint16_t>(batch.key.size()),
+                               static_cast<std::uint8_t>(batch.run.count), batch.run.version}};
+  if (replication_) return replication_->append(header, batch.key, batch.run.packets);
   const std::size_t shards = runtime_.fabric.shards();
   const auto to = static_cast<ShardIndex>(shards == 1 ? 0 : stream.shard_of(partition, shards));
-  if (to == runtime_.index) return partitions_.append(append, stretch.key, stretch.run.packets);
-  runtime_.stats[Stat::publishes_forwarded].add(stretch.run.count);
-  runtime_.outbox.forward(to, append, stretch.key, stretch.run.packets);
+  if (to == runtime_.index) return partitions_.append(header, batch.key, batch.run.packets);
+  runtime_.stats[Stat::publishes_forwarded].add(batch.run.count);
+  runtime_.outbox.forward(to, header, batch.key, batch.run.packets);
 }
 
 }  // namespace switchyard

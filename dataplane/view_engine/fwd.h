@@ -6,11 +6,9 @@
 namespace switchyard {
 
 class References;
-class ViewClaims;
 class ViewDelays;
 class ViewFences;
-class ViewLookups;
-class ViewMapper;
+class ViewLog;
 class ViewOutput;
 class ViewQueue;
 class ViewThrottles;

@@ -3,11 +3,8 @@
 #pragma once
 
 #include "dataplane/view_engine/references.h"
-#include "dataplane/view_engine/view_claims.h"
 #include "dataplane/view_engine/view_delays.h"
 #include "dataplane/view_engine/view_fences.h"
-#include "dataplane/view_engine/view_lookups.h"
-#include "dataplane/view_engine/view_mapper.h"
 #include "dataplane/view_engine/view_queue.h"
 #include "dataplane/view_engine/view_throttles.h"
 #include "dataplane/view_engine/views.h"
@@ -19,18 +16,14 @@ struct ViewModule {
              RoutingModule& routing, RetainedModule& retaining);
 
   Views views;
-  ViewFences view_fences;
-  ViewOutput view_output;
-  ViewLookups view_lookups;
-  ViewMapper view_mapper;
-  ViewClaims view_claims;
+  ViewFences fences;
+  ViewOutput output;
   ViewQueue view_queue;
-  ViewDelays view_delays;
-  DelayRecords delay_records;
-  ViewThrottles view_throttles;
-  ClaimRecords claim_records;
+  ViewDelays delays;
+  ViewThrottles throttles;
+  ViewLog view_log;
   References references;
-  ViewSurveys view_surveys;
+  ViewRescans rescans;
 };
 
 }  // namespace switchyard

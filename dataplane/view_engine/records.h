@@ -6,10 +6,10 @@
 
 namespace switchyard::record {
 
-// An event, to the shard that owns its topic. Then the ids of the views, the author, and the
+// An event, to the shard that owns its topic. Followed by the views' ids, the author and the
 // packet.
-struct Source {
-  static constexpr Kind kKind = Kind::source;
+struct SourceEvent {
+  static constexpr Kind kKind = Kind::source_event;
   AckToken token;
   std::uint32_t views;
   std::uint16_t author_size;
@@ -29,7 +29,7 @@ struct Derived {
   std::uint16_t author_size;
   std::uint8_t ancestors_size;
   bool is_event;     // It is published even if it changes nothing.
-  bool is_repeat;    // So is this, since its source was refused the last time.
+  bool is_repeat;    // The same, since its source was refused the last time.
   bool is_promised;  // The source's acknowledgement waits for the disk.
   mqtt::Version version;
 };

@@ -17,15 +17,6 @@ constexpr std::size_t kReferenceBytes = 768;
 
 }  // namespace
 
-References::References(Runtime& runtime, Commits& commits, Recovery& recovery, Authors& authors,
-                       Router& router, Retained& retained, Views& views, ViewOutput& view_output,
-                       ViewThrottles& view_throttles, ClaimRecords& claim_records)
-    : runtime_(runtime), commits_(commits), recovery_(recovery), authors_(authors), router_(router),
-      retained_(retained), views_(views), view_output_(view_output),
-      view_throttles_(view_throttles), claim_records_(claim_records),
-      references_(runtime.pool, runtime.fabric.settings.seed), line_(runtime.pool),
-      refused_(runtime.pool) {}
-
 void References::count(views::ViewId view, views::Skip skip) {
   if (LiveView* const live = views_.find(view)) ++live->counts[skip];
 }
@@ -51,9 +42,9 @@ void References::take(const record::Derived& derived, Bytes source, Bytes ancest
         share_provenance({derived.view, PooledText(source, pool), PooledText(ancestors, pool),
                           author, derived.fingerprint, derived.is_event});
   }
-  ClaimRecords::Changes* stored = nullptr;
+  ViewLog::Changes* stored = nullptr;
   if (derived.fingerprint != 0) {
-    stored = &claim_records_.open(change.provenance, derived.token, derived.is_promised);
+    stored = &view_log_.open_claims(change.provenance, derived.token, derived.is_promised);
     change.token = stored->token;
   } else if (derived.token.awaits_results()) {
     change.token = runtime_.aggregators.open(derived.token);
@@ -66,10 +57,10 @@ void References::take(const record::Derived& derived, Bytes source, Bytes ancest
     if (fields.retain) {
       take_claim(fields.topic, std::move(message), change, stored);
     } else {
-      line_.push(change).message = std::move(message);
+      changes_.push(change).message = std::move(message);
     }
   }
-  line_.push({.token = change.token, .cost = derived.cost, .from = from});
+  changes_.push({.token = change.token, .cost = derived.cost, .from = from});
 }
 
 // False if it has been refused.
@@ -90,7 +81,7 @@ bool References::admits(const Message& message, std::size_t old_bytes, const Cha
 }
 
 void References::take_claim(Bytes topic, Message message, const Change& change,
-                            ClaimRecords::Changes* stored) {
+                            ViewLog::Changes* stored) {
   auto entry = references_.find(topic);
   Shared replaced;
   std::size_t old_bytes = 0;
@@ -113,9 +104,9 @@ void References::take_claim(Bytes topic, Message message, const Change& change,
     entry->second.claims.erase(replaced);
   }
   if (stored != nullptr) {
-    claim_records_.add(*stored, topic, message);
+    view_log_.add_claim(*stored, topic, message);
   } else if (replaced && replaced->fingerprint != 0) {
-    claim_records_.remove(replaced, topic);
+    view_log_.remove_claim(replaced, topic);
   }
   bool is_first = false;
   if (message) {
@@ -133,7 +124,7 @@ void References::review(Bytes topic, const AckToken& token, bool has_waited) {
   if (entry == references_.end()) return;
   runtime_.acks.expect(token);
   settle(*entry, {.token = token, .has_waited = has_waited});
-  line_.push({.token = token});
+  changes_.push({.token = token});
 }
 
 void References::restore_claim(Bytes topic, Shared provenance, Message message) {
@@ -154,16 +145,16 @@ void References::settle_restored() {
   for (auto next = references_.begin(); next != references_.end();) {
     if (Entry& entry = *next++; !entry.second.claims.empty()) settle(entry, {.token = token});
   }
-  line_.push({.token = token});
+  changes_.push({.token = token});
 }
 
-// Puts the topic's winner in line, or its removal.
+// Queues the topic's winning claim, or its removal.
 void References::settle(Entry& entry, Change change) {
   Reference& reference = entry.second;
   auto& claims = reference.claims;
   while (!claims.empty() && claims.begin()->second.has_expired(runtime_.now)) {
     if (const Shared& expired = claims.begin()->first; expired->fingerprint != 0)
-      claim_records_.remove(expired, entry.first);
+      view_log_.remove_claim(expired, entry.first);
     claims.erase(claims.begin());
   }
   const bool is_real = retained_.has_real(entry.first);
@@ -181,8 +172,8 @@ void References::settle(Entry& entry, Change change) {
   change.ticket = ticket_;
   // A reference topic is the broker's own, even where a client's removal uncovers it.
   change.token.depth = std::max<std::uint8_t>(change.token.depth, 1);
-  ++reference.in_line;
-  line_.push(std::move(change));
+  ++reference.users;
+  changes_.push(std::move(change));
 }
 
 void References::mark(Entry& entry, bool on) {
@@ -206,17 +197,17 @@ std::shared_ptr<const Provenance> References::provenance_of(Bytes topic) const {
 
 void References::erase_if_unused(Entry& entry) {
   const Reference& reference = entry.second;
-  if (reference.claims.empty() && !reference.shown && reference.in_line == 0)
+  if (reference.claims.empty() && !reference.shown && reference.users == 0)
     references_.erase(references_.find(entry.first));
 }
 
 std::size_t References::work() {
   std::size_t bytes = 0;
   if (commits_.is_shard_congested()) return 0;
-  while (!line_.empty() && bytes < kChangeBytesATurn &&
-         runtime_.outbox.is_done(line_.front().ticket)) {
-    const Change change = std::move(line_.front());
-    line_.pop();
+  while (!changes_.empty() && bytes < kChangeBytesATurn &&
+         runtime_.outbox.is_done(changes_.front().ticket)) {
+    const Change change = std::move(changes_.front());
+    changes_.pop();
     bytes += kBytesOfAChange + change.message.footprint();
     apply(change);
     bytes += views_.take_effort();
@@ -228,21 +219,21 @@ std::size_t References::work() {
 void References::apply(const Change& change) {
   if (change.entry != nullptr) {
     Entry& entry = *change.entry;
-    --entry.second.in_line;
+    --entry.second.users;
     if (!retained_.has_real(entry.first))
       change.message ? show(entry, change) : remove(entry, change.token);
     return erase_if_unused(entry);
   }
   if (!change.message) {
     if (change.from == runtime_.index) {
-      view_output_.receive({change.cost});
+      output_.receive({change.cost});
     } else if (change.cost != 0) {
       runtime_.outbox.send(change.from, record::Taken{change.cost});
     }
     return runtime_.acks.report(change.token, {});
   }
   if (LiveView* const live = views_.find(change.view)) {
-    if (view_throttles_.keeps_back(*live, change.message, change.author, change.token)) return;
+    if (throttles_.keeps_back(*live, change.message, change.author, change.token)) return;
     ++live->counts.published;
   }
   views_.publish_at_owner(change.message, change.author, change.token);
@@ -253,15 +244,14 @@ void References::show(Entry& entry, const Change& change) {
   const Message& message = change.message;
   LiveView* const live = views_.find(change.view);
   const bool is_news = change.is_event || entry.second.is_refused ||
-                       fields_of(message.packet_at(runtime_.now), message.version()).payload !=
-                           retained_.payload_of(topic);
+                       message.fields_at(runtime_.now).payload != retained_.payload_of(topic);
   // What a restart rebuilds was published before it, unless a throttle kept it back.
   const bool is_rebuilt = !recovery_.has_rebuilt_views();
   const bool is_published = is_news && !is_rebuilt;
   if (live != nullptr) {
     if (is_rebuilt && ViewThrottles::is_behind(*live, topic)) return;
     if (is_published && !change.has_waited &&
-        view_throttles_.keeps_back(*live, message, {}, change.token))
+        throttles_.keeps_back(*live, message, {}, change.token))
       return;
     live->counts.published += is_published ? 1 : 0;
     live->counts[views::Skip::unchanged] += is_news ? 0 : 1;
@@ -281,7 +271,7 @@ void References::remove(Entry& entry, const AckToken& token) {
   if (recovery_.has_rebuilt_views()) {
     if (LiveView* const live = views_.find(entry.second.shown->view)) {
       ++live->counts.removed;
-      view_throttles_.note_removed(*live, topic);
+      throttles_.note_removed(*live, topic);
     }
     publish(entry, removal, token);
   }
@@ -296,7 +286,7 @@ void References::publish(Entry& entry, const Message& message, const AckToken& t
     router_.publish(run, {PublishSource::reference_owner}, token);
     return;
   }
-  ++entry.second.in_line;
+  ++entry.second.users;
   runtime_.acks.expect(token);
   const AckToken own = runtime_.aggregators.open(
       token, [this, &entry](mqtt::Fault fault) { finish_publishing(entry, fault); });
@@ -306,7 +296,7 @@ void References::publish(Entry& entry, const Message& message, const AckToken& t
 
 void References::finish_publishing(Entry& entry, mqtt::Fault fault) {
   if (!mqtt::is_failure(fault.reason) || std::exchange(entry.second.is_refused, true)) {
-    --entry.second.in_line;
+    --entry.second.users;
     return erase_if_unused(entry);
   }
   repeat_later(entry);
@@ -324,6 +314,7 @@ void References::repeat_later(Entry& entry) {
 
 // Publishes the present state of a topic whose last change was refused, and gives its size.
 std::size_t References::repeat_next() {
+  SWITCHYARD_ASSERT(repeats_due_ <= refused_.size());
   Entry& entry = refused_.front();
   refused_.pop();
   --repeats_due_;
@@ -339,7 +330,7 @@ std::size_t References::repeat_next() {
                                  : retained_.removal_of(entry.first, mqtt::Qos::at_least_once);
     if (!message.has_expired(runtime_.now)) publish(entry, message, {.depth = 1});
   }
-  --entry.second.in_line;
+  --entry.second.users;
   erase_if_unused(entry);
   return message.footprint();
 }

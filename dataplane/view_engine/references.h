@@ -1,28 +1,31 @@
-// The owner's side of reference topics: it settles which claim has a topic, and publishes what has
-// changed. One shard's thread only.
+// Keeps the reference topics, which are what views publish, that this shard owns. Each view and
+// source that gives a retained topic makes a *claim* to it. This class picks the winning claim, and
+// publishes what has changed. One shard's thread only.
 //
-// A retained reference topic has a mark in the trie, by which any shard refuses publishes to it.
-// Changes wait in line until their marks have come or gone, so that what a subscriber has seen is
-// already true for publishers.
+// A retained reference topic has a mark in the trie, by which any shard refuses publishes to it. A
+// change is queued until its mark has been added or removed, so publishers are already refused by
+// the time that a subscriber sees the topic.
 //
-// A value or a removal that a destination refuses at QoS 1 or 2 is published again later, since it
-// has taken effect all the same, and there may be no publisher to send it again.
+// If a destination refuses a value or a removal at QoS 1 or 2, it is published again later. It has
+// taken effect all the same, and there may be no publisher to send it again.
 #pragma once
 
 #include <functional>
-#include <span>
 
-#include "dataplane/view_engine/claim_records.h"
-#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/records.h"
+#include "dataplane/view_engine/view_log.h"
 
 namespace switchyard {
 
 class References {
  public:
   References(Runtime& runtime, Commits& commits, Recovery& recovery, Authors& authors,
-             Router& router, Retained& retained, Views& views, ViewOutput& view_output,
-             ViewThrottles& view_throttles, ClaimRecords& claim_records);
+             Router& router, Retained& retained, Views& views, ViewOutput& output,
+             ViewThrottles& throttles, ViewLog& view_log)
+      : runtime_(runtime), commits_(commits), recovery_(recovery), authors_(authors),
+        router_(router), retained_(retained), views_(views), output_(output), throttles_(throttles),
+        view_log_(view_log), references_(runtime.pool, runtime.fabric.settings.seed),
+        changes_(runtime.pool), refused_(runtime.pool) {}
 
   void receive(const record::Derived& derived, Bytes bytes, ShardIndex from);
   void take(const record::Derived& derived, Bytes source, Bytes ancestors, const Author& author,
@@ -37,13 +40,13 @@ class References {
   // Call when the timer of view 0 expires.
   void repeat_refused() { repeats_due_ = refused_.size(); }
 
-  // At a start. The last comes after all claims, and its work goes on while `is_restoring`.
+  // At start-up. Call `settle_restored` after all claims; its work goes on while `is_restoring`.
   void restore_claim(Bytes topic, std::shared_ptr<const Provenance> provenance, Message message);
   void restore_shown(Bytes topic, std::shared_ptr<const Provenance> provenance, Message message);
   void settle_restored();
   bool is_restoring() const { return is_restoring_; }
 
-  bool is_idle() const { return line_.empty() && repeats_due_ == 0; }
+  bool is_idle() const { return changes_.empty() && repeats_due_ == 0; }
   std::size_t advance() { return is_idle() ? 0 : work(); }
 
  private:
@@ -58,12 +61,12 @@ class References {
 
     PooledTree<Shared, Message, ByRank> claims;  // The first wins.
     Shared shown;                                // Of the value that is retained.
-    std::uint32_t in_line = 0;  // What points at it: changes, aggregators and `refused_`.
-    bool is_refused = false;    // Its last publication was.
+    std::uint32_t users = 0;  // What points at it: changes, aggregators and `refused_`.
+    bool is_refused = false;  // A destination refused its last publication.
     bool is_marked = false;
   };
   using Entry = PooledTextMap<Reference>::value_type;
-  // With a message and no entry it is an event. With neither it ends what came together.
+  // A change with a message and no entry is an event. One with neither ends a batch.
   struct Change {
     Entry* entry = nullptr;
     Message message;  // None removes the entry's topic.
@@ -80,8 +83,7 @@ class References {
 
   void count(views::ViewId view, views::Skip skip);
   bool admits(const Message& message, std::size_t old_bytes, const Change& change);
-  void take_claim(Bytes topic, Message message, const Change& change,
-                  ClaimRecords::Changes* stored);
+  void take_claim(Bytes topic, Message message, const Change& change, ViewLog::Changes* stored);
   void settle(Entry& entry, Change change);
   void mark(Entry& entry, bool on);
   void set_shown(Reference& reference, Shared provenance);
@@ -102,11 +104,12 @@ class References {
   Router& router_;
   Retained& retained_;
   Views& views_;
-  ViewOutput& view_output_;
-  ViewThrottles& view_throttles_;
-  ClaimRecords& claim_records_;
+  ViewOutput& output_;
+  ViewThrottles& throttles_;
+  ViewLog& view_log_;
   PooledTextMap<Reference> references_;
-  Ring<Change> line_;  // Bounded by what senders may leave untaken, and by the throttles' memory.
+  Ring<Change>
+      changes_;  // Bounded by what senders may leave untaken, and by the throttles' memory.
   std::uint64_t ticket_ = 0;
   std::string key_;
   bool is_restoring_ = false;

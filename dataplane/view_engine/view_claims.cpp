@@ -1,6 +1,5 @@
 #include "dataplane/view_engine/view_claims.h"
 
-#include "dataplane/runtime/runtime.h"
 #include "dataplane/view_engine/views.h"
 
 namespace switchyard {
@@ -16,21 +15,22 @@ std::uint64_t ancestor_hash(Bytes topic) { return hash_of(topic, 0); }
 
 void ViewClaims::open(LiveView& live, const ViewInput& input, const mqtt::Publish& source,
                       const AckToken& token) {
-  view_output_.flush();
+  output_.flush();
   live_ = &live;
   ancestors_.clear();
   if (input.provenance) {
     const std::uint64_t parent = ancestor_hash(input.provenance->source);
     ancestors_.append(input.provenance->ancestors).append(bytes_of(parent));
   }
-  header_ = {.token = token,
-             .view = live.id,
-             .source = source.topic,
-             .ancestors = ancestors_,
-             .fingerprint = live.view != nullptr ? live.view->fingerprint() : 0,
-             .is_event = !source.retain,
-             .is_repeat = input.is_repeat,
-             .is_promised = source.qos != mqtt::Qos::at_most_once && !input.is_surveyed};
+  header_ = {{.token = token,
+              .fingerprint = live.view != nullptr ? live.view->fingerprint() : 0,
+              .view = live.id,
+              .is_event = !source.retain,
+              .is_repeat = input.is_repeat,
+              .is_promised = source.qos != mqtt::Qos::at_most_once && !input.is_rescanned,
+              .version = mqtt::Version::v5},
+             source.topic,
+             ancestors_};
   ++pass_;
   digest_seed_ = given_ = 0;
   preserves_ = false;
@@ -50,7 +50,7 @@ bool ViewClaims::begin(LiveView& live, const ViewInput& input, const mqtt::Publi
   open(live, input, source, token);
   source_->second.is_of_events = !source.retain;
   preserves_ = std::exchange(source_->second.edition, live.edition) == live.edition &&
-               (live.view->manner().preserves_topics || !source.retain);
+               (live.view->options().preserves_topics || !source.retain);
   return true;
 }
 
@@ -79,9 +79,9 @@ void ViewClaims::claim(const mqtt::Publish& fields, mqtt::Version version) {
     return;
   }
   if (digest_seed_ == 0) {
-    std::uint64_t seed = runtime_.fabric.settings.seed + header_.fingerprint +
-                         static_cast<unsigned>(fields.qos) + (header_.is_event ? 4 : 0);
-    for (const Bytes part : {fields.properties, Bytes(ancestors_), view_output_.author().bytes()})
+    std::uint64_t seed = runtime_.fabric.settings.seed + header_.record.fingerprint +
+                         static_cast<unsigned>(fields.qos) + (header_.record.is_event ? 4 : 0);
+    for (const Bytes part : {fields.properties, Bytes(ancestors_), output_.author().bytes()})
       seed = hash_of(part, seed);
     digest_seed_ = seed | 1;
     expires_ =
@@ -91,20 +91,20 @@ void ViewClaims::claim(const mqtt::Publish& fields, mqtt::Version version) {
   auto claimed = topics.find(fields.topic);
   if (claimed == topics.end()) {
     if (!views_.has_room(kMappedBytes + fields.topic.size() + fields.payload.size()))
-      return views_.refuse(*live_, views::Skip::no_memory, header_.token);
+      return views_.refuse(*live_, views::Skip::no_memory, header_.record.token);
     claimed = topics.add(fields.topic);
   }
   ++given_;
   claimed->second.pass = pass_;
   // A value that expires is sent again, to start its time anew.
   const std::uint64_t digest = hash_of(fields.payload, digest_seed_);
-  if (std::exchange(claimed->second.digest, digest) == digest && !expires_ && !header_.is_event &&
-      !header_.is_repeat) {
+  if (std::exchange(claimed->second.digest, digest) == digest && !expires_ &&
+      !header_.record.is_event && !header_.record.is_repeat) {
     ++counts[views::Skip::unchanged];
     return;
   }
-  header_.version = version;
-  view_output_.send(header_, fields);
+  header_.record.version = version;
+  output_.send(header_, fields);
 }
 
 bool ViewClaims::withdraw_next() {
@@ -113,12 +113,12 @@ bool ViewClaims::withdraw_next() {
     const Topics::iterator at = next_.value_or(topics.begin());
     next_ = std::next(at);
     if (at->second.pass != pass_) {
-      view_output_.send(header_, {.topic = at->first, .retain = true});
+      output_.send(header_, {.topic = at->first, .retain = true});
       topics.erase(at);
     }
     return true;
   }
-  view_output_.flush();
+  output_.flush();
   if (topics.empty()) live_->sources.erase(source_);
   live_ = nullptr;
   return false;

@@ -1,11 +1,10 @@
-// One pass of one view over one retained source, on the shard that owns the source. It claims the
-// reference topics that are new or differ, and then withdraws those that the source no longer
-// gives. One shard's thread only.
+// One pass of one view over one retained source, on the shard that owns the source. It sends a
+// claim for each reference topic that is new or has changed, and then withdraws those that the
+// source no longer gives. One shard's thread only.
 #pragma once
 
 #include <string>
 
-#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/view_output.h"
 #include "dataplane/view_engine/view_state.h"
 
@@ -13,8 +12,8 @@ namespace switchyard {
 
 class ViewClaims {
  public:
-  ViewClaims(Runtime& runtime, Views& views, ViewOutput& view_output)
-      : runtime_(runtime), views_(views), view_output_(view_output) {}
+  ViewClaims(Runtime& runtime, Views& views, ViewOutput& output)
+      : runtime_(runtime), views_(views), output_(output) {}
 
   // Each is false when there is nothing to do. What they are given must last until the pass is
   // over.
@@ -38,7 +37,7 @@ class ViewClaims {
 
   Runtime& runtime_;
   Views& views_;
-  ViewOutput& view_output_;
+  ViewOutput& output_;
 
   LiveView* live_ = nullptr;
   Sources::iterator source_;

@@ -1,52 +1,52 @@
-// `delay by`: keeps a view's sources back before they are mapped. One shard's thread only.
+// Implements `delay by`: queues a view's source messages before they are mapped. One shard's thread
+// only.
 //
-// What is due is released in batches, one at a time. A stored message whose results are refused has
-// no publisher left to tell, so it goes back to the front of the line and is tried again.
+// Messages that are due are released one batch at a time. If a stored message's results are
+// refused, there is no publisher left to tell, so it goes back to the front of the queue and is
+// tried again.
 #pragma once
 
-#include "dataplane/view_engine/delay_records.h"
-#include "dataplane/view_engine/fwd.h"
+#include "dataplane/view_engine/view_log.h"
 
 namespace switchyard {
 
 class ViewDelays {
  public:
   ViewDelays(Runtime& runtime, Retained& retained, Views& views, ViewQueue& view_queue,
-             DelayRecords& delay_records)
-      : runtime_(runtime), retained_(retained), views_(views), view_queue_(view_queue),
-        delay_records_(delay_records) {}
+             ViewLog& view_log)
+      : runtime_(runtime), retained_(retained), views_(views), queue_(view_queue),
+        view_log_(view_log) {}
 
   // `input` is one message. If `token` awaits results, the message is stored or refused, and the
   // token gets one. When the view's share of memory is used up, an event is not taken, and a
   // retained source skips to its latest value.
   void add(LiveView& live, ViewInput input, const AckToken& token);
-  // Whatever the memory.
-  void restore(LiveView& live, durable::Serial record, const DelayRecords::Item& item,
-               Instant arrived);
+  // Adds a stored message, even if the view's memory is used up.
+  void restore(LiveView& live, durable::Serial record, const ViewLog::Item& item, Instant arrived);
   // Passes on some of what is due, and says when more will be.
   Instant release(LiveView& live);
-  // After a view is replaced, call the second until it is true. It drops the retained sources,
-  // which a survey is about to read anew, and if the view has gone the events too.
+  // After a view is replaced, call `note_replaced`, and then `prune_some` until it is true. That
+  // drops the retained sources, which a rescan is about to read anew. If the view has gone, it
+  // drops the events too.
   static void note_replaced(LiveView& live);
-  bool sift_some(LiveView& live);
+  bool prune_some(LiveView& live);
 
  private:
-  using Entries = PooledList<DelayLine::Entry>;
-  using Place = Entries::iterator;
+  using Entries = PooledList<DelayQueue::Entry>;
+  using Iterator = Entries::iterator;
 
-  mqtt::Publish fields_in(const ViewInput& input) const;
   bool skips_to_latest(LiveView& live, const mqtt::Publish& fields);
-  void append(LiveView& live, DelayLine::Entry entry);
-  void enter(LiveView& live, Place place);
-  void leave(LiveView& live, Place place);
-  void drop(LiveView& live, Entries& from, Place place);
+  void append(LiveView& live, DelayQueue::Entry entry);
+  void enter(LiveView& live, Iterator at);
+  void leave(LiveView& live, Iterator at);
+  void drop(LiveView& live, Entries& from, Iterator at);
   void finish_batch(views::ViewId view, std::uint32_t edition, Entries& batch);
 
   Runtime& runtime_;
   Retained& retained_;
   Views& views_;
-  ViewQueue& view_queue_;
-  DelayRecords& delay_records_;
+  ViewQueue& queue_;
+  ViewLog& view_log_;
 };
 
 }  // namespace switchyard

@@ -1,13 +1,8 @@
 #include "dataplane/view_engine/view_fences.h"
 
-#include "dataplane/runtime/runtime.h"
 #include "dataplane/view_engine/view_state.h"
 
 namespace switchyard {
-
-ViewFences::ViewFences(Runtime& runtime, ViewQueue& view_queue)
-    : runtime_(runtime), view_queue_(view_queue), wanted_by_(runtime.fabric.shards()),
-      passed_on_(runtime.fabric.shards()) {}
 
 Fence ViewFences::request(ShardIndex owner) {
   if (std::exchange(has_new_events_, false) && runtime_.fabric.shards() > 1) wanted_ = begun_ + 1;
@@ -20,17 +15,17 @@ Fence ViewFences::request(ShardIndex owner) {
 // drained once for each view that a chain may have. The first barrier then has the results in their
 // lanes, and the second has them handled.
 std::size_t ViewFences::step() {
-  const ViewQueue& queue = view_queue_;
+  SWITCHYARD_ASSERT(passed_ < wanted_ && begun_ - passed_ <= 1);
   std::size_t work = 0;
   if (begun_ == passed_) {
     ++begun_;
     drains_left_ = kLongestViewChain;
-    last_input_ = queue.inputs_added();
+    last_input_ = queue_.inputs_added();
     barriers_left_ = 2;
   }
   for (; drains_left_ != 0; --drains_left_) {
-    if (queue.inputs_finished() < last_input_) return 0;
-    last_input_ = queue.inputs_added();
+    if (queue_.inputs_finished() < last_input_) return 0;
+    last_input_ = queue_.inputs_added();
   }
   for (; runtime_.barriers.has_passed(barrier_) && barriers_left_ != 0; --barriers_left_, ++work)
     barrier_ = runtime_.barriers.request();

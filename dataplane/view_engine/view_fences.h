@@ -9,6 +9,7 @@
 
 #include <vector>
 
+#include "dataplane/runtime/runtime.h"
 #include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/records.h"
 
@@ -16,7 +17,9 @@ namespace switchyard {
 
 class ViewFences {
  public:
-  ViewFences(Runtime& runtime, ViewQueue& view_queue);
+  ViewFences(Runtime& runtime, ViewQueue& view_queue)
+      : runtime_(runtime), queue_(view_queue), wanted_by_(runtime.fabric.shards()),
+        passed_on_(runtime.fabric.shards()) {}
 
   // On the publisher's shard.
   void note_event() { has_new_events_ = true; }
@@ -31,7 +34,7 @@ class ViewFences {
   std::size_t step();
 
   Runtime& runtime_;
-  ViewQueue& view_queue_;
+  ViewQueue& queue_;
   bool has_new_events_ = false;
   // One fence is under way at a time, and serves all who asked before it began.
   std::uint64_t wanted_ = 0;

@@ -1,7 +1,6 @@
 #include "dataplane/view_engine/view_lookups.h"
 
 #include "dataplane/retained/retained.h"
-#include "dataplane/runtime/runtime.h"
 
 namespace switchyard {
 namespace {
@@ -10,16 +9,13 @@ constexpr std::size_t kMostAnswerBytes = 256 * kKiB;
 
 }  // namespace
 
-ViewLookups::ViewLookups(Runtime& runtime, Retained& retained)
-    : runtime_(runtime), retained_(retained), answers_(runtime.pool, runtime.fabric.settings.seed) {
-}
-
 std::optional<Bytes> ViewLookups::find(Bytes topic) {
   const ShardIndex owner = runtime_.fabric.owner_of(topic);
   if (owner == runtime_.index) return retained_.payload_of(topic);
   if (const auto known = answers_.find(topic); known != answers_.end())
     return known->second.bytes();
   if (bytes_ > kMostAnswerBytes) forget();
+  SWITCHYARD_ASSERT(!is_waiting_);
   asked_ = topic;
   is_waiting_ = true;
   runtime_.outbox.send(owner, record::Lookup{}, topic);
@@ -35,6 +31,7 @@ void ViewLookups::receive(const record::Lookup& /*lookup*/, Bytes topic, ShardIn
 }
 
 void ViewLookups::receive(const record::LookedUp& /*answer*/, Bytes payload) {
+  SWITCHYARD_ASSERT(is_waiting_);
   answers_.add(asked_, runtime_.pool, payload);
   bytes_ += 128 + asked_.size() + payload.size();
   is_waiting_ = false;

@@ -6,6 +6,7 @@
 
 #include "dataplane/base/buffer.h"
 #include "dataplane/base/pooled.h"
+#include "dataplane/runtime/runtime.h"
 #include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/records.h"
 
@@ -13,7 +14,9 @@ namespace switchyard {
 
 class ViewLookups {
  public:
-  ViewLookups(Runtime& runtime, Retained& retained);
+  ViewLookups(Runtime& runtime, Retained& retained)
+      : runtime_(runtime), retained_(retained),
+        answers_(runtime.pool, runtime.fabric.settings.seed) {}
 
   // The payload, which is empty for none and valid until the next call. Nothing if it had to ask:
   // call again once it no longer waits.

@@ -16,6 +16,7 @@ constexpr std::size_t kMappingEffortOfAJob = 2 * kMiB;
 }  // namespace
 
 void ViewMapper::run_aside(std::function<void()> job) {
+  SWITCHYARD_ASSERT(!is_waiting_);
   is_waiting_ = true;
   runtime_.fabric.check_aside([this, job = std::move(job)](catalog::Validator& /*unused*/) {
     job();

@@ -40,7 +40,7 @@ class ViewMapper {
   void trim();
 
  private:
-  // One that the other thread has taken. Its topic and payload follow the last one's in `texts_`.
+  // A step that the other thread has made. Its topic and payload follow the last one's in `texts_`.
   struct TakenStep {
     Step step;
     views::Skip skip;

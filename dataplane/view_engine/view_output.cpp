@@ -123,13 +123,15 @@ std::size_t ViewOutput::publish_renamed(Bytes& packets, mqtt::Version version,
 }
 
 void ViewOutput::send(const DerivedHeader& header, const mqtt::Publish& fields) {
-  if (header.view != header_.view || header.version != header_.version) send_to_owners();
+  const mqtt::Version version = header.record.version;
+  if (header.record.view != header_.record.view || version != header_.record.version)
+    send_to_owners();
   header_ = header;
   const ShardIndex owner = runtime_.fabric.owner_of(fields.topic);
   OwnerBatch& owned = for_owners_[owner];
   if (owned.packets.empty()) filled_.push_back(owner);
-  const std::size_t size = mqtt::encoded_size(fields, header.version);
-  mqtt::put_publish(owned.packets.extend(size), fields, header.version);
+  const std::size_t size = mqtt::encoded_size(fields, version);
+  mqtt::put_publish(owned.packets.extend(size), fields, version);
   // The owner reads the source once for each claim, and may store it with each.
   const std::size_t cost = size + kCostOfAPacket + header.source.size() + author_.bytes().size();
   owned.cost += static_cast<std::uint32_t>(cost);
@@ -148,17 +150,11 @@ ViewOutput::CheckSteps ViewOutput::steps_to_check(Bytes topic, std::size_t paylo
 void ViewOutput::send_to_owners() {
   for (const ShardIndex owner : filled_) {
     OwnerBatch& owned = for_owners_[owner];
-    const record::Derived derived{header_.token,
-                                  header_.fingerprint,
-                                  header_.view,
-                                  std::exchange(owned.cost, 0),
-                                  static_cast<std::uint16_t>(header_.source.size()),
-                                  static_cast<std::uint16_t>(author_.bytes().size()),
-                                  static_cast<std::uint8_t>(header_.ancestors.size()),
-                                  header_.is_event,
-                                  header_.is_repeat,
-                                  header_.is_promised,
-                                  header_.version};
+    record::Derived derived = header_.record;
+    derived.cost = std::exchange(owned.cost, 0);
+    derived.source_size = static_cast<std::uint16_t>(header_.source.size());
+    derived.author_size = static_cast<std::uint16_t>(author_.bytes().size());
+    derived.ancestors_size = static_cast<std::uint8_t>(header_.ancestors.size());
     runtime_.acks.expect(derived.token);
     if (owner == runtime_.index) {
       references_.take(derived, header_.source, header_.ancestors, author_, owned.packets.bytes(),

@@ -16,15 +16,9 @@ class ViewOutput {
  public:
   // What the packets of one `record::Derived` share. The text stays in place until the next flush.
   struct DerivedHeader {
-    AckToken token;
-    views::ViewId view = 0;
+    record::Derived record{};  // Its cost and its sizes are filled in as it is sent.
     Bytes source;
     Bytes ancestors;
-    std::uint64_t fingerprint = 0;
-    bool is_event = false;
-    bool is_repeat = false;
-    bool is_promised = false;
-    mqtt::Version version = mqtt::Version::v5;
   };
 
   // The most work that the catalog can have with a reference message.
@@ -58,7 +52,7 @@ class ViewOutput {
   void flush();
   void receive(record::Taken taken) { untaken_ -= taken.cost; }
 
-  // The owners, the lanes or the disk have yet to catch up.
+  // Whether the owning shards, the lanes or the disk have yet to catch up.
   bool is_congested() const { return is_shard_congested_ || untaken_ > kMostUntaken; }
   void note_congestion();
 

@@ -4,11 +4,8 @@
 
 #include "dataplane/routing/router.h"
 #include "dataplane/validation/quarantine.h"
-#include "dataplane/view_engine/view_claims.h"
 #include "dataplane/view_engine/view_delays.h"
 #include "dataplane/view_engine/view_fences.h"
-#include "dataplane/view_engine/view_lookups.h"
-#include "dataplane/view_engine/view_mapper.h"
 #include "dataplane/view_engine/views.h"
 
 namespace switchyard {
@@ -29,23 +26,12 @@ bool only_renames(const views::View* view, std::size_t steered_level) {
   if (view == nullptr || view->reads_payload() ||
       (steered_level != views::kNoLevel && view->is_steerable(steered_level)))
     return false;
-  const views::Manner& manner = view->manner();
-  return !manner.throttle && manner.delay == Duration::zero() && !manner.qos &&
-         !manner.expiry_seconds;
+  const views::PublishOptions& options = view->options();
+  return !options.throttle && options.delay == Duration::zero() && !options.qos &&
+         !options.expiry_seconds;
 }
 
 }  // namespace
-
-ViewQueue::ViewQueue(Runtime& runtime, Validation& validation, PayloadChecks& payload_checks,
-                     Quarantine& quarantine, Authors& authors, PublishPolicy& policy,
-                     Router& router, Views& views, ViewFences& view_fences, ViewOutput& view_output,
-                     ViewLookups& view_lookups, ViewMapper& view_mapper, ViewClaims& view_claims,
-                     ViewDelays& view_delays)
-    : runtime_(runtime), validation_(validation), payload_checks_(payload_checks),
-      quarantine_(quarantine), authors_(authors), policy_(policy), router_(router), views_(views),
-      view_fences_(view_fences), view_output_(view_output), view_lookups_(view_lookups),
-      view_mapper_(view_mapper), view_claims_(view_claims), view_delays_(view_delays),
-      waiting_(runtime.pool), fenced_(runtime.pool) {}
 
 bool ViewQueue::is_congested() const {
   return bytes_ > std::min(kMiB, runtime_.pool.budget() / 64);
@@ -60,25 +46,25 @@ void ViewQueue::add(ViewInput input) {
   bytes_ += input.footprint();
   if (is_congested()) runtime_.backpressure.hold(held_, input.token.publisher);
   const bool is_fenced =
-      input.is_at_owner && (!fenced_.empty() || !view_fences_.has_passed(input.fence));
+      input.is_at_owner && (!fenced_.empty() || !fences_.has_passed(input.fence));
   (is_fenced ? fenced_ : waiting_).push(std::move(input));
 }
 
 bool ViewQueue::may_go_on() {
-  effort_ += views_.take_effort() + view_output_.take_effort() + view_mapper_.take_effort();
-  return effort_ < kMappingEffortATurn && !view_mapper_.is_waiting() && !is_checking_ &&
-         !view_lookups_.is_waiting() && !view_output_.is_congested();
+  effort_ += views_.take_effort() + output_.take_effort() + mapper_.take_effort();
+  return effort_ < kMappingEffortATurn && !mapper_.is_waiting() && !is_checking_ &&
+         !lookups.is_waiting() && !output_.is_congested();
 }
 
 std::size_t ViewQueue::work() {
   effort_ = 0;
   views_.take_effort();
-  view_output_.note_congestion();
+  output_.note_congestion();
 
-  for (; !fenced_.empty() && view_fences_.has_passed(fenced_.front().fence); fenced_.pop())
+  for (; !fenced_.empty() && fences_.has_passed(fenced_.front().fence); fenced_.pop())
     waiting_.push(std::move(fenced_.front()));
   if (input_) find_views();
-  if (is_checking_) is_checking_ = !give(*readings_[next_reading_ - 1].live);
+  if (is_checking_) is_checking_ = !give(*input_views_[next_view_ - 1].live);
   while (has_input() && may_go_on()) {
     effort_ += kEffortOfAStep;
     if (!input_) {
@@ -89,16 +75,17 @@ std::size_t ViewQueue::work() {
       map();
     } else {
       effort_ += kEffortOfAClaim;
-      if (!view_claims_.withdraw_next()) stage_ = Stage::choosing;
+      if (!claims_.withdraw_next()) stage_ = Stage::choosing;
     }
   }
-  view_output_.flush();
+  output_.flush();
   if (stage_ == Stage::choosing) {
     pinned_.reset();
   } else if (pinned_.get() != view_) {
-    pinned_ = readings_[next_reading_ - 1].live->view;
+    pinned_ = input_views_[next_view_ - 1].live->view;
   }
-  if (is_idle() && !view_mapper_.is_waiting()) view_mapper_.trim();
+  if (is_idle() && !mapper_.is_waiting()) mapper_.trim();
+  SWITCHYARD_ASSERT(!is_idle() || bytes_ == 0);
   if (!held_.empty() && !is_congested()) runtime_.backpressure.release(held_);
   return effort_ != 0 ? 1 : 0;
 }
@@ -113,10 +100,10 @@ void ViewQueue::take_input() {
       std::min(std::max<std::size_t>(input.token.depth, chain), kMostHopsOfAChange) + 1);
   rest_ = input.message.packet_at(runtime_.now);
   steered_level_ = Authors::steered_level(input.author);
-  if (Run{rest_}.retain() && !input.is_surveyed && !input.has_waited)
+  if (Run{rest_}.retain() && !input.is_rescanned && !input.has_waited)
     input.is_repeat = views_.take_refusal(fields_of(rest_, input.message.version()).topic);
-  next_reading_ = reading_count_ = input.views.size() / sizeof(views::ViewId);
-  if (readings_.size() < reading_count_) readings_.resize(reading_count_);
+  next_view_ = view_count_ = input.views.size() / sizeof(views::ViewId);
+  if (input_views_.size() < view_count_) input_views_.resize(view_count_);
   find_views();
 }
 
@@ -124,15 +111,15 @@ void ViewQueue::take_input() {
 void ViewQueue::find_views() {
   const bool is_plain = !input_->is_at_owner && !is_too_deep(false);
   Bytes ids = input_->views.bytes();
-  for (Reading& reading : std::span(readings_).first(reading_count_)) {
-    reading.live = views_.find(record::take<views::ViewId>(ids));
-    reading.only_renames = is_plain && reading.live != nullptr &&
-                           only_renames(reading.live->view.get(), steered_level_);
+  for (InputView& each : std::span(input_views_).first(view_count_)) {
+    each.live = views_.find(record::take<views::ViewId>(ids));
+    each.only_renames =
+        is_plain && each.live != nullptr && only_renames(each.live->view.get(), steered_level_);
 
-    if (reading.only_renames)
-      reading.renamer.begin(*reading.live->view, runtime_.index, runtime_.limits.max_topic_levels);
+    if (each.only_renames)
+      each.renamer.begin(*each.live->view, runtime_.index, runtime_.limits.max_topic_levels);
   }
-  if (stage_ != Stage::choosing && readings_[next_reading_ - 1].live == nullptr) {
+  if (stage_ != Stage::choosing && input_views_[next_view_ - 1].live == nullptr) {
     stage_ = Stage::choosing;
     is_looking_up_ = is_checking_ = false;
     check_.reset();
@@ -140,8 +127,8 @@ void ViewQueue::find_views() {
 }
 
 void ViewQueue::finish_input() {
-  view_output_.flush();
-  view_lookups_.forget();
+  output_.flush();
+  lookups.forget();
   bytes_ -= input_->footprint();
   input_.reset();
   ++finished_;
@@ -151,30 +138,30 @@ void ViewQueue::finish_input() {
 // Goes on to the next view, and after the last to the next message.
 void ViewQueue::choose() {
   while (stage_ == Stage::choosing && may_go_on()) {
-    if (next_reading_ == reading_count_) {
-      if (rest_.empty() || (reading_count_ == 1 && rename(readings_[0], rest_)))
+    if (next_view_ == view_count_) {
+      if (rest_.empty() || (view_count_ == 1 && rename(input_views_[0], rest_)))
         return finish_input();
       frame_ = mqtt::take_frame(rest_);
       is_loaded_ = false;
-      next_reading_ = 0;
+      next_view_ = 0;
     }
     effort_ += kEffortOfAStep;
-    Reading& reading = readings_[next_reading_++];
-    if (Bytes packet = frame_.packet; reading.live != nullptr && !rename(reading, packet))
-      begin(*reading.live);
+    InputView& each = input_views_[next_view_++];
+    if (Bytes packet = frame_.packet; each.live != nullptr && !rename(each, packet))
+      begin(*each.live);
   }
 }
 
 // True if it has taken them all.
-bool ViewQueue::rename(Reading& reading, Bytes& packets) {
-  if (!reading.only_renames) return false;
-  act_for(*reading.live->view);
+bool ViewQueue::rename(InputView& view, Bytes& packets) {
+  if (!view.only_renames) return false;
+  act_for(*view.live->view);
   const std::size_t size = packets.size();
-  const std::size_t count = view_output_.publish_renamed(packets, input_->message.version(),
-                                                         reading.renamer, reading.live->id, token_);
+  const std::size_t count = output_.publish_renamed(packets, input_->message.version(),
+                                                    view.renamer, view.live->id, token_);
   effort_ += count * kEffortOfAStep + size - packets.size();
-  reading.live->counts.sources += count;
-  reading.live->counts.published += count;
+  view.live->counts.sources += count;
+  view.live->counts.published += count;
   return packets.empty();
 }
 
@@ -184,17 +171,17 @@ bool ViewQueue::is_too_deep(bool is_state) const {
          (input_->provenance && input_->provenance->chain() >= kLongestViewChain);
 }
 
-// The results are by the input's author, whose payload may have decided some of their topics.
+// The results count as published by the input's author, whose payload may have chosen their topics.
 void ViewQueue::act_for(const views::View& view) {
   const bool is_needed = input_->is_at_owner || views_.needs_authors();
-  view_output_.set_author(
+  output_.set_author(
       is_needed ? authors_.with_steered_level(input_->author, view.steered_level(steered_level_))
                 : Author());
 }
 
 // Mapping such a retained value again would undo what the view has kept of later events.
 bool ViewQueue::is_older_than_events(const LiveView& live) const {
-  if (!input_->is_surveyed) return false;
+  if (!input_->is_rescanned) return false;
   const auto source = live.sources.find(source_.topic);
   return source != live.sources.end() && source->second.is_of_events &&
          source->second.edition == live.edition;
@@ -203,24 +190,24 @@ bool ViewQueue::is_older_than_events(const LiveView& live) const {
 void ViewQueue::begin(LiveView& live) {
   if (!std::exchange(is_loaded_, true)) {
     mqtt::split_publish(frame_, input_->message.version(), source_);
-    view_mapper_.load(source_.topic, source_.payload);
+    mapper_.load(source_.topic, source_.payload);
   }
   view_ = live.view.get();
   const std::optional<bool> fits =
-      view_ != nullptr ? view_mapper_.selects(*view_, source_.topic) : false;
+      view_ != nullptr ? mapper_.selects(*view_, source_.topic) : false;
   if (!fits) {
-    --next_reading_;  // It is chosen again after the wait.
+    --next_view_;  // It is chosen again after the wait.
     return;
   }
   // Every node has a retained source, and one of them is enough to make events of it.
   const bool is_selected =
-      *fits && (!source_.retain || view_->manner().retain != false || router_.is_first_node());
+      *fits && (!source_.retain || view_->options().retain != false || router_.is_first_node());
   if ((!is_selected && !source_.retain) || is_older_than_events(live)) return;
 
   const bool retains =
-      is_selected && input_->is_at_owner && view_->manner().retain.value_or(source_.retain);
+      is_selected && input_->is_at_owner && view_->options().retain.value_or(source_.retain);
   bool is_gone = !is_selected || (source_.payload.empty() && (retains || source_.retain));
-  if ((retains || !is_gone) && view_->manner().delay != Duration::zero() && !input_->has_waited)
+  if ((retains || !is_gone) && view_->options().delay != Duration::zero() && !input_->has_waited)
     return delay(live, retains && source_.retain);
   if (!is_gone && input_->has_waited && input_->message.has_expired(runtime_.now)) {
     if (!source_.retain) return runtime_.stats[DropCause::expired].add();
@@ -234,16 +221,16 @@ void ViewQueue::begin(LiveView& live) {
   }
 
   if (is_gone) {
-    if (view_claims_.begin_removal(live, *input_, source_, token_)) stage_ = Stage::withdrawing;
+    if (claims_.begin_removal(live, *input_, source_, token_)) stage_ = Stage::withdrawing;
     return;
   }
   act_for(*view_);
   needs_rights_ = view_->is_steerable(steered_level_);
-  if (retains && !view_claims_.begin(live, *input_, source_, token_)) return;
+  if (retains && !claims_.begin(live, *input_, source_, token_)) return;
 
   // The mapper's memory is not the pool's, so it takes only what the pool could spare.
-  view_mapper_.begin(*view_, {runtime_.limits.max_topic_levels, runtime_.limits.max_packet_bytes,
-                              std::max(kMiB, runtime_.pool.room() / 2)});
+  mapper_.begin(*view_, {runtime_.limits.max_topic_levels, runtime_.limits.max_packet_bytes,
+                         std::max(kMiB, runtime_.pool.room() / 2)});
   stage_ = Stage::mapping;
 }
 
@@ -261,44 +248,43 @@ void ViewQueue::delay(LiveView& live, bool is_state) {
     message = Message(runtime_.pool, packet.bytes(), message.version(), runtime_.now);
   }
   effort_ += kEffortOfAClaim + frame_.packet.size();
-  const views::Manner& manner = view_->manner();
-  const bool is_promised = source_.qos != mqtt::Qos::at_most_once && !input_->is_surveyed &&
-                           (manner.qos != 0 || manner.retain.value_or(source_.retain));
-  view_delays_.add(live,
-                   {.message = std::move(message),
-                    .views = {runtime_.pool, bytes_of(live.id)},
-                    .token = {.depth = static_cast<std::uint8_t>(token_.depth - 1)},
-                    .author = input_->author,
-                    .provenance = is_state ? input_->provenance : nullptr,
-                    .is_at_owner = input_->is_at_owner,
-                    .has_waited = true,
-                    .is_surveyed = input_->is_surveyed},
-                   is_promised ? token_ : AckToken{});
+  const views::PublishOptions& options = view_->options();
+  const bool is_promised = source_.qos != mqtt::Qos::at_most_once && !input_->is_rescanned &&
+                           (options.qos != 0 || options.retain.value_or(source_.retain));
+  delays_.add(live,
+              {.message = std::move(message),
+               .views = {runtime_.pool, bytes_of(live.id)},
+               .token = {.depth = static_cast<std::uint8_t>(token_.depth - 1)},
+               .author = input_->author,
+               .provenance = is_state ? input_->provenance : nullptr,
+               .is_at_owner = input_->is_at_owner,
+               .has_waited = true,
+               .is_rescanned = input_->is_rescanned},
+              is_promised ? token_ : AckToken{});
 }
 
 void ViewQueue::map() {
   using Step = views::Mapper::Step;
-  LiveView& live = *readings_[next_reading_ - 1].live;
+  LiveView& live = *input_views_[next_view_ - 1].live;
   while (may_go_on()) {
     if (is_looking_up_) {
-      const bool may_read = !view_mapper_.is_lookup_steered(steered_level_) ||
-                            authors_.may_read(input_->author, view_mapper_.topic());
-      const std::optional<Bytes> value =
-          may_read ? view_lookups_.find(view_mapper_.topic()) : Bytes();
+      const bool may_read = !mapper_.is_lookup_steered(steered_level_) ||
+                            authors_.may_read(input_->author, mapper_.topic());
+      const std::optional<Bytes> value = may_read ? lookups.find(mapper_.topic()) : Bytes();
       if (!value) return;
-      view_mapper_.answer(value->empty() ? std::nullopt : value);
+      mapper_.answer(value->empty() ? std::nullopt : value);
     }
-    const Step step = view_mapper_.next();
+    const Step step = mapper_.next();
     effort_ += kEffortOfAStep;
     is_looking_up_ = step == Step::lookup;
     if (step == Step::output) is_checking_ = !give(live);
-    if (step == Step::skipped && view_mapper_.skip() == Skip::no_memory) {
+    if (step == Step::skipped && mapper_.skip() == Skip::no_memory) {
       views_.refuse(live, Skip::no_memory, token_);
     } else if (step == Step::skipped) {
-      ++live.counts[view_mapper_.skip()];
+      ++live.counts[mapper_.skip()];
     }
     if (step == Step::done) {
-      stage_ = view_claims_.is_open() ? Stage::withdrawing : Stage::choosing;
+      stage_ = claims_.is_open() ? Stage::withdrawing : Stage::choosing;
       return;
     }
   }
@@ -306,17 +292,17 @@ void ViewQueue::map() {
 
 // The mapper's last output. False if it must wait for its check.
 bool ViewQueue::give(LiveView& live) {
-  const Bytes topic = view_mapper_.topic();
-  const views::Manner& manner = view_->manner();
+  const Bytes topic = mapper_.topic();
+  const views::PublishOptions& options = view_->options();
   mqtt::Publish fields{.topic = topic,
-                       .payload = view_mapper_.payload(),
-                       .qos = manner.qos ? static_cast<mqtt::Qos>(*manner.qos) : source_.qos,
-                       .retain = view_claims_.is_open(),
+                       .payload = mapper_.payload(),
+                       .qos = options.qos ? static_cast<mqtt::Qos>(*options.qos) : source_.qos,
+                       .retain = claims_.is_open(),
                        .packet_id = 1,
                        .properties = source_.properties};
   mqtt::Version version = input_->message.version();
-  if (manner.expiry_seconds) {
-    fields.properties = mqtt::with_expiry(source_.properties, *manner.expiry_seconds, properties_);
+  if (options.expiry_seconds) {
+    fields.properties = mqtt::with_expiry(source_.properties, *options.expiry_seconds, properties_);
     version = mqtt::Version::v5;
   }
   const std::size_t size = mqtt::encoded_size(fields, version);
@@ -327,7 +313,7 @@ bool ViewQueue::give(LiveView& live) {
                                                    topic) != PublishRefusal::none) {
     ++live.counts[Skip::not_authorized];
   } else if (const ViewOutput::CheckSteps steps =
-                 view_output_.steps_to_check(topic, fields.payload.size());
+                 output_.steps_to_check(topic, fields.payload.size());
              steps.fit_a_batch()) {
     effort_ += steps.all();
     pass_on(live, fields, version, nullptr);
@@ -345,9 +331,9 @@ bool ViewQueue::give(LiveView& live) {
 
 void ViewQueue::pass_on(LiveView& live, const mqtt::Publish& fields, mqtt::Version version,
                         const CheckedPayload* checked) {
-  if (!fields.retain && !input_->is_at_owner && !view_->manner().throttle) {
+  if (!fields.retain && !input_->is_at_owner && !view_->options().throttle) {
     ++live.counts.published;
-    return view_output_.publish(fields, version, live.id, token_, checked);
+    return output_.publish(fields, version, live.id, token_, checked);
   }
   const PublishDecision decision =
       policy_.check({.source = PublishSource::view, .checked = checked}, fields);
@@ -356,10 +342,10 @@ void ViewQueue::pass_on(LiveView& live, const mqtt::Publish& fields, mqtt::Versi
     ++live.counts[Skip::rejected];
   } else if (fields.retain) {
     effort_ += kEffortOfAClaim;
-    view_claims_.claim(fields, version);
+    claims_.claim(fields, version);
   } else {
-    view_output_.send({.token = token_, .view = live.id, .is_event = true, .version = version},
-                      fields);
+    output_.send({{.token = token_, .view = live.id, .is_event = true, .version = version}},
+                 fields);
   }
 }
 

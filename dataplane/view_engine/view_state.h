@@ -11,6 +11,7 @@
 #include "dataplane/base/timer_wheel.h"
 #include "dataplane/message/author.h"
 #include "dataplane/retained/records.h"
+#include "dataplane/runtime/runtime.h"
 #include "dataplane/views/counts.h"
 #include "dataplane/views/directory.h"
 
@@ -18,8 +19,8 @@ namespace switchyard {
 
 inline constexpr std::size_t kLongestViewChain = 8;
 
-// The wait before a refused message goes again. It grows, since those who did take the message get
-// it again too.
+// The delay before a refused message is published again. It grows, since the destinations that did
+// take the message get it again too.
 inline Duration next_pause(Duration last) {
   return std::clamp<Duration>(2 * last, std::chrono::seconds(1), std::chrono::minutes(1));
 }
@@ -48,8 +49,8 @@ struct ViewInput {
     return sizeof(ViewInput) + message.footprint() + views.size() + author.bytes().size();
   }
   ViewInput copy(Pool& pool) const {
-    return {message, {pool, views.bytes()}, token,      author,      provenance,
-            fence,   is_at_owner,           has_waited, is_surveyed, is_repeat};
+    return {message, {pool, views.bytes()}, token,      author,       provenance,
+            fence,   is_at_owner,           has_waited, is_rescanned, is_repeat};
   }
 
   Message message;
@@ -60,9 +61,9 @@ struct ViewInput {
   Fence fence;                                   // It is not mapped until this has passed.
   // This shard owns its topic, and what it gives goes through the owners of the reference topics.
   bool is_at_owner = false;
-  bool has_waited = false;   // For the view's delay.
-  bool is_surveyed = false;  // It is no new message, and no publisher waits for it.
-  bool is_repeat = false;    // Some of what its topic last gave was refused, so all is published.
+  bool has_waited = false;    // For the view's delay.
+  bool is_rescanned = false;  // It comes from a rescan, so no publisher waits for it.
+  bool is_repeat = false;     // Some of what its topic last gave was refused, so all is published.
 };
 
 // The reference topics that one view claims for one source, on the shard that owns the source.
@@ -79,7 +80,7 @@ struct MappedSource {
   bool is_of_events = false;  // Its topics are newer than its retained value, if it has one.
 };
 
-struct DelayLine {
+struct DelayQueue {
   struct Entry {
     Instant arrived;
     ViewInput input;
@@ -92,10 +93,11 @@ struct DelayLine {
     PooledList<Entry>::iterator last;
   };
 
-  DelayLine(Pool& pool, std::uint64_t seed) : entries(pool), unsifted(pool), retained(pool, seed) {}
+  DelayQueue(Pool& pool, std::uint64_t seed)
+      : entries(pool), unpruned(pool), retained(pool, seed) {}
 
   PooledList<Entry> entries;
-  PooledList<Entry> unsifted;  // From before the view was replaced. They come before `entries`.
+  PooledList<Entry> unpruned;  // From before the view was replaced. They come before `entries`.
   PooledTextMap<OfTopic> retained;  // The entries of each retained source.
   std::size_t bytes = 0;
   std::size_t released_bytes = 0;  // Of those, the batch that waits for its results.
@@ -143,7 +145,7 @@ struct LiveView {
   std::uint32_t edition = 0;                // Counts its replacements.
   views::Counts counts;
   PooledTree<PooledText, MappedSource> sources;
-  DelayLine delayed;
+  DelayQueue delayed;
   ThrottlePeriods periods;
   Timer timer;
 };

@@ -1,6 +1,5 @@
 #include "dataplane/view_engine/view_tasks.h"
 
-#include "dataplane/runtime/tasks.h"
 #include "dataplane/view_engine/views.h"
 
 namespace switchyard {
@@ -21,8 +20,8 @@ std::vector<std::function<Task(std::size_t)>> command::install_views(
   };
   return {[=](std::size_t) { return learn; }, [=](std::size_t) { return route; },
           [](std::size_t) {
-            return Task([survey = ViewSurvey()](ViewSurveys& view_surveys) mutable {
-              return view_surveys.advance(survey);
+            return Task([rescan = ViewRescan()](ViewRescans& rescans) mutable {
+              return rescans.advance(rescan);
             });
           },
           [=](std::size_t) { return forget; }};

@@ -1,7 +1,6 @@
 #include "dataplane/view_engine/view_throttles.h"
 
 #include "dataplane/persistence/commits.h"
-#include "dataplane/runtime/runtime.h"
 #include "dataplane/view_engine/references.h"
 #include "dataplane/view_engine/views.h"
 
@@ -18,7 +17,7 @@ std::size_t period_bytes(Bytes topic) { return 160 + topic.size(); }
 
 // A stop ends every period, so that the latest values are not kept waiting.
 std::optional<views::Throttle> ViewThrottles::throttle_of(const LiveView& live) const {
-  return runtime_.is_stopping() ? std::nullopt : live.view->manner().throttle;
+  return runtime_.is_stopping() ? std::nullopt : live.view->options().throttle;
 }
 
 bool ViewThrottles::has_room(const LiveView& live, std::size_t bytes) const {
@@ -57,7 +56,7 @@ bool ViewThrottles::keeps_back(LiveView& live, const Message& update, const Auth
   auto& by_topic = live.periods.by_topic;
   const std::optional<views::Throttle> throttle = throttle_of(live);
   if (!throttle && by_topic.empty()) return false;
-  const mqtt::Publish fields = fields_of(update.packet_at(runtime_.now), update.version());
+  const mqtt::Publish fields = update.fields_at(runtime_.now);
   const auto found = by_topic.find(fields.topic);
   if (found == by_topic.end()) {
     if (!throttle) return false;
@@ -92,12 +91,12 @@ bool ViewThrottles::keeps_back(LiveView& live, const Message& update, const Auth
     keep(live, period, update, period.has_new_value);
     period.author = author;
     if (is_promised) {
-      delay_records_.store(period.event_record, {live.id, true, period.depth, update, author},
-                           period.began, token);
+      view_log_.store(period.event_record, {live.id, true, period.depth, update, author},
+                      period.began, token);
     }
   }
-  if (!period.event) delay_records_.remove(std::exchange(period.event_record, 0));
-  if (!period.has_new_value) delay_records_.remove(std::exchange(period.value_record, 0));
+  if (!period.event) view_log_.remove(std::exchange(period.event_record, 0));
+  if (!period.has_new_value) view_log_.remove(std::exchange(period.value_record, 0));
   return waits;
 }
 
@@ -109,8 +108,8 @@ void ViewThrottles::store_value(LiveView& live, Bytes topic, Period& period,
   }
   const auto provenance = references_.provenance_of(topic);
   const Message shown = provenance ? retained_.store().find(topic) : retained_.removal_of(topic);
-  delay_records_.store(period.value_record, {live.id, true, period.depth, shown, {}, provenance},
-                       period.began, token);
+  view_log_.store(period.value_record, {live.id, true, period.depth, shown, {}, provenance},
+                  period.began, token);
 }
 
 bool ViewThrottles::is_behind(const LiveView& live, Bytes topic) {
@@ -120,7 +119,7 @@ bool ViewThrottles::is_behind(const LiveView& live, Bytes topic) {
 
 void ViewThrottles::note_removed(LiveView& live, Bytes topic) {
   if (const auto found = live.periods.by_topic.find(topic); found != live.periods.by_topic.end())
-    delay_records_.remove(std::exchange(found->second.value_record, 0));
+    view_log_.remove(std::exchange(found->second.value_record, 0));
 }
 
 void ViewThrottles::publish_value(LiveView& live, Bytes topic, Period& period) {
@@ -147,13 +146,13 @@ void ViewThrottles::finish_value(views::ViewId view, Bytes topic, durable::Seria
       keep(*live, found->second, found->second.event, true);
     }
   }
-  delay_records_.remove(record);
+  view_log_.remove(record);
 }
 
-// At once, since later events may be in line already.
+// At once, since later events may be queued already.
 void ViewThrottles::publish_event(LiveView& live, Period& period, const Message& event) {
   if (event.has_expired(runtime_.now)) {
-    delay_records_.remove(std::exchange(period.event_record, 0));
+    view_log_.remove(std::exchange(period.event_record, 0));
     return runtime_.stats[DropCause::expired].add();
   }
   AckToken token{.depth = period.depth};
@@ -174,12 +173,12 @@ void ViewThrottles::finish_event(views::ViewId view, const Message& event, mqtt:
   LiveView* const live = views_.find(view);
   if (live == nullptr) return;
   auto& by_topic = live->periods.by_topic;
-  const auto found = by_topic.find(fields_of(event.packet_at(runtime_.now), event.version()).topic);
+  const auto found = by_topic.find(event.fields_at(runtime_.now).topic);
   if (found == by_topic.end() || found->second.sent.identity() != event.identity()) return;
   Period& period = found->second;
   period.sent = {};
   if (!mqtt::is_failure(fault.reason)) {
-    delay_records_.remove(std::exchange(period.event_record, 0));
+    view_log_.remove(std::exchange(period.event_record, 0));
   } else if (!runtime_.is_stopping()) {
     keep(*live, period, event, period.has_new_value);
   }
@@ -210,27 +209,27 @@ Instant ViewThrottles::end_periods(LiveView& live) {
     keep(live, period, {}, false);
     if (event) publish_event(live, period, event);
   }
+  SWITCHYARD_ASSERT(periods.starts.size() == periods.by_topic.size());
   if (periods.starts.empty()) return Instant::max();
   // Without a throttle, periods are left only for the results on what they have just published.
   return periods.starts.front().get().second.began + (throttle ? length : next_pause({}));
 }
 
-void ViewThrottles::restore(LiveView& live, durable::Serial record, const DelayRecords::Item& item,
+void ViewThrottles::restore(LiveView& live, durable::Serial record, const ViewLog::Item& item,
                             Instant began) {
-  const mqtt::Publish fields =
-      fields_of(item.message.packet_at(runtime_.now), item.message.version());
+  const mqtt::Publish fields = item.message.fields_at(runtime_.now);
   const auto found = live.periods.by_topic.find(fields.topic);
   Period& period = found != live.periods.by_topic.end() ? found->second
                                                         : begin_period(live, fields.topic, began);
   period.updates = UINT32_MAX;
   period.depth = std::max(period.depth, item.depth);
   if (!fields.retain) {
-    delay_records_.remove(std::exchange(period.event_record, record));
+    view_log_.remove(std::exchange(period.event_record, record));
     period.author = item.author;
     return keep(live, period, item.message, period.has_new_value);
   }
   // Of two values, subscribers can only be sure to have the earlier.
-  if (period.value_record != 0) return delay_records_.remove(record);
+  if (period.value_record != 0) return view_log_.remove(record);
   period.value_record = record;
   keep(live, period, period.event, true);
   if (item.provenance) references_.restore_shown(fields.topic, item.provenance, item.message);
@@ -241,8 +240,8 @@ bool ViewThrottles::drop_some(LiveView& live) {
   for (std::size_t count = 0; count < kDropsATurn && !live.periods.starts.empty(); ++count) {
     Period& period = live.periods.starts.front().get().second;
     runtime_.stats[DropCause::view_removed].add(period.keeps_back() ? 1 : 0);
-    delay_records_.remove(period.event_record);
-    delay_records_.remove(period.value_record);
+    view_log_.remove(period.event_record);
+    view_log_.remove(period.value_record);
     keep(live, period, {}, false);
     erase_first_period(live.periods);
   }

@@ -1,22 +1,21 @@
-// `throttle to`: counts each reference topic's updates, on the shard that owns it. A topic's period
-// begins with its first update. One shard's thread only.
+// Implements `throttle to`: counts each reference topic's updates, on the shard that owns it. A
+// topic's period begins with its first update. One shard's thread only.
 //
-// What is kept back at QoS 1 or 2 is stored. For an event, that is the event. For a retained value
-// it is the value that subscribers still have, so that a start can put that back, and publish the
-// change when the period ends.
+// An update that is held back at QoS 1 or 2 needs a stored record. For an event, the record is the
+// event. For a retained topic it is the old value, which subscribers still have: a restart puts
+// that back, and publishes the change when the period ends.
 #pragma once
 
-#include "dataplane/view_engine/delay_records.h"
-#include "dataplane/view_engine/fwd.h"
+#include "dataplane/view_engine/view_log.h"
 
 namespace switchyard {
 
 class ViewThrottles {
  public:
   ViewThrottles(Runtime& runtime, Commits& commits, Retained& retained, Views& views,
-                DelayRecords& delay_records, References& references)
+                ViewLog& view_log, References& references)
       : runtime_(runtime), commits_(commits), retained_(retained), views_(views),
-        delay_records_(delay_records), references_(references) {}
+        view_log_(view_log), references_(references) {}
 
   // Whether an update must wait for the end of its period. A retained value is read again then.
   // When the view's share of memory is used up, updates pass.
@@ -30,8 +29,7 @@ class ViewThrottles {
   Instant end_periods(LiveView& live);
 
   // In the order in which their periods began.
-  void restore(LiveView& live, durable::Serial record, const DelayRecords::Item& item,
-               Instant began);
+  void restore(LiveView& live, durable::Serial record, const ViewLog::Item& item, Instant began);
   // If the view has been deleted, drops some of what it keeps back. True once nothing is left to
   // drop.
   bool drop_some(LiveView& live);
@@ -54,7 +52,7 @@ class ViewThrottles {
   Commits& commits_;
   Retained& retained_;
   Views& views_;
-  DelayRecords& delay_records_;
+  ViewLog& view_log_;
   References& references_;
 };
 

@@ -22,9 +22,9 @@ constexpr std::size_t kExpiryEffortATurn = 512 * kKiB;
 // It may need the publisher's rights itself, or it keeps its results for a view that is made later.
 bool needs_author(const views::View* view) {
   if (view == nullptr) return false;
-  const views::Manner& manner = view->manner();
-  return view->may_need_rights() || manner.retain == true || manner.throttle ||
-         manner.delay != Duration::zero();
+  const views::PublishOptions& options = view->options();
+  return view->may_need_rights() || options.retain == true || options.throttle ||
+         options.delay != Duration::zero();
 }
 
 mqtt::Fault fault_for(views::Skip reason) {
@@ -35,15 +35,6 @@ mqtt::Fault fault_for(views::Skip reason) {
 }
 
 }  // namespace
-
-Views::Views(Runtime& runtime, Receipts& receipts, Recovery& recovery, Authors& authors,
-             PublishPolicy& policy, Router& router, Retained& retained, ViewFences& view_fences,
-             ViewQueue& view_queue, ViewDelays& view_delays, ViewThrottles& view_throttles,
-             References& references, ViewSurveys& view_surveys)
-    : runtime_(runtime), receipts_(receipts), recovery_(recovery), authors_(authors),
-      policy_(policy), router_(router), retained_(retained), view_fences_(view_fences),
-      view_queue_(view_queue), view_delays_(view_delays), view_throttles_(view_throttles),
-      references_(references), view_surveys_(view_surveys), expired_(runtime.pool) {}
 
 bool Views::has_room(std::size_t bytes) const {
   return runtime_.pool.can_spare(bytes + runtime_.pool.budget() / 4);
@@ -85,19 +76,11 @@ void Views::replace(LiveView& live, std::shared_ptr<const views::View> view) {
   wake(live.id);
 }
 
-// New keys go in before old ones go out, so that a topic which both match is never missed.
 void Views::change_routes() {
   if (runtime_.index != 0) return;
   learnt_.for_each_change_since(routed_, [&](views::ViewId id, const auto* old, const auto* fresh) {
-    const auto change = [&](const auto* has, const auto* lacks, bool insert) {
-      if (has == nullptr) return;
-      for (const std::string& key : (*has)->keys()) {
-        if (lacks == nullptr || std::ranges::count((*lacks)->keys(), key) == 0)
-          runtime_.outbox.change_route(route_of(id), {key}, insert);
-      }
-    };
-    change(fresh, old, true);
-    change(old, fresh, false);
+    runtime_.outbox.replace_keys(route_of(id), old != nullptr ? (*old)->keys() : Outbox::Keys(),
+                                 fresh != nullptr ? (*fresh)->keys() : Outbox::Keys());
   });
   routed_ = learnt_;
 }
@@ -105,8 +88,7 @@ void Views::change_routes() {
 void Views::forget_removed() {
   for (const views::ViewId id : std::exchange(removed_, {})) {
     const LiveView* const live = find(id);
-    if (live == nullptr || live->view != nullptr) continue;
-    live_.erase(id);
+    if (live != nullptr && live->view == nullptr) live_.erase(id);
   }
   note_whether_any();
 }
@@ -130,8 +112,8 @@ bool Views::needs_owner(Bytes ids) {
   while (!ids.empty()) {
     const LiveView* const live = find(record::take<views::ViewId>(ids));
     if (live == nullptr || live->view == nullptr) continue;
-    const views::Manner& manner = live->view->manner();
-    if (manner.retain.value_or(false) || manner.delay != Duration::zero()) return true;
+    const views::PublishOptions& options = live->view->options();
+    if (options.retain.value_or(false) || options.delay != Duration::zero()) return true;
   }
   return false;
 }
@@ -190,20 +172,21 @@ void Views::take(const Run& run, Routes routes, const Publisher& publisher, cons
     if (const ShardIndex owner = runtime_.fabric.owner_of(topic); owner == runtime_.index) {
       add_event(one, ids, followed, author, true);
     } else {
-      const record::Source source{followed, static_cast<std::uint32_t>(ids.size()),
-                                  static_cast<std::uint16_t>(author.bytes().size()), one.version};
+      const record::SourceEvent source{followed, static_cast<std::uint32_t>(ids.size()),
+                                       static_cast<std::uint16_t>(author.bytes().size()),
+                                       one.version};
       runtime_.outbox.forward(owner, source, ids, author.bytes(), one.packets);
     }
   }
 }
 
-// It stays on the owners' road, where no later retained value can overtake it.
+// The event goes through the owning shards, where no later retained value can overtake it.
 void Views::publish_at_owner(const Message& event, const Author& author, const AckToken& token) {
   router_.publish({event.packet_at(runtime_.now), 1, event.version()},
                   {.source = PublishSource::reference_owner, .author = &author}, token);
 }
 
-void Views::receive(const record::Source& source, Bytes bytes) {
+void Views::receive(const record::SourceEvent& source, Bytes bytes) {
   add_event({bytes.substr(source.views + source.author_size), 1, source.version},
             bytes.substr(0, source.views), source.token,
             authors_.from_bytes(bytes.substr(source.views, source.author_size)), true);
@@ -211,13 +194,13 @@ void Views::receive(const record::Source& source, Bytes bytes) {
 
 void Views::add_event(const Run& run, Bytes ids, const AckToken& token, Author author,
                       bool is_at_owner) {
-  if (view_queue_.has_room(run.packets.size(), token)) {
-    if (!is_at_owner && !token.is_derived()) view_fences_.note_event();
-    return view_queue_.add({.message = {runtime_.pool, run.packets, run.version, runtime_.now},
-                            .views = {runtime_.pool, ids},
-                            .token = token,
-                            .author = std::move(author),
-                            .is_at_owner = is_at_owner});
+  if (queue_.has_room(run.packets.size(), token)) {
+    if (!is_at_owner && !token.is_derived()) fences_.note_event();
+    return queue_.add({.message = {runtime_.pool, run.packets, run.version, runtime_.now},
+                       .views = {runtime_.pool, ids},
+                       .token = token,
+                       .author = std::move(author),
+                       .is_at_owner = is_at_owner});
   }
   while (!ids.empty()) {
     if (LiveView* const live = find(record::take<views::ViewId>(ids)))
@@ -232,25 +215,24 @@ void Views::update(Bytes ids, Message message, const AckToken& token, Fence fenc
                token);
 }
 
-void Views::survey(const LiveView& live, Message message, const AckToken& token) {
+void Views::rescan(const LiveView& live, Message message, const AckToken& token) {
   add_retained({.message = std::move(message),
                 .views = {runtime_.pool, bytes_of(live.id)},
-                .is_surveyed = true},
+                .is_rescanned = true},
                token);
 }
 
 // The message is the topic's present value, or its removal.
 void Views::add_retained(ViewInput input, const AckToken& token) {
-  const Bytes topic =
-      fields_of(input.message.packet_at(runtime_.now), input.message.version()).topic;
+  const Bytes topic = input.message.fields_at(runtime_.now).topic;
   runtime_.acks.expect(token);
   // What a start rebuilds is no new message either.
-  input.is_surveyed |= !recovery_.has_rebuilt_views();
-  input.token = follow(topic, token, !input.is_surveyed);
+  input.is_rescanned |= !recovery_.has_rebuilt_views();
+  input.token = follow(topic, token, !input.is_rescanned);
   input.author = author_of(topic);
   if (!retained_.has_real(topic)) input.provenance = references_.provenance_of(topic);
   input.is_at_owner = true;
-  view_queue_.add(std::move(input));
+  queue_.add(std::move(input));
 }
 
 Author Views::author_of(Bytes topic) const {
@@ -260,7 +242,7 @@ Author Views::author_of(Bytes topic) const {
 }
 
 void Views::note_sending(Bytes topic, ShardIndex owner, record::Retain& retain) {
-  retain.fence = view_fences_.request(owner);
+  retain.fence = fences_.request(owner);
   if (owner != runtime_.index) retain.follower = follow(topic, {});
 }
 
@@ -271,7 +253,7 @@ std::optional<Bytes> Views::interest_in(Bytes topic) {
 
 void Views::note_changed(Bytes ids, const Message& value, const AckToken& token, Fence fence) {
   update(ids, value, token, fence);
-  references_.review(fields_of(value.packet_at(runtime_.now), value.version()).topic, token);
+  references_.review(value.fields_at(runtime_.now).topic, token);
 }
 
 // The views of a real value learn of it within a few turns.
@@ -283,7 +265,7 @@ void Views::note_expired(Bytes topic, bool is_reference) {
 std::size_t Views::advance() {
   std::size_t work = due_.empty() ? 0 : serve_due();
   if (!expired_.empty()) work += pass_expiries();
-  work += view_fences_.advance();
+  work += fences_.advance();
   return work + (review_ || runtime_.acl_snapshot != reviewed_rules_ ? review() : 0);
 }
 
@@ -292,7 +274,7 @@ std::size_t Views::pass_expiries() {
   take_effort();
   for (; !expired_.empty() && effort_ < kExpiryEffortATurn; expired_.pop()) {
     const Message& removal = expired_.front();
-    const Bytes topic = fields_of(removal.packet_at(runtime_.now), removal.version()).topic;
+    const Bytes topic = removal.fields_at(runtime_.now).topic;
     effort_ += kEffortOfAnExpiry + topic.size();
     if (retained_.payload_of(topic).empty()) update(ids_for(topic), removal, {});
     references_.review(topic, {});
@@ -311,18 +293,18 @@ std::size_t Views::review() {
           (is_first ? live.view->fingerprint() != 0 : live.view->may_need_rights()))
         ids.push_back(id);
     }
-    review_ = {is_first ? ViewSurvey::Purpose::orphans : ViewSurvey::Purpose::rights,
+    review_ = {is_first ? ViewRescan::Purpose::orphans : ViewRescan::Purpose::rights,
                std::move(ids), reviewed_rules_};
     reviewed_rules_ = is_first ? runtime_.fabric.settings.acl_snapshot : runtime_.acl_snapshot;
   }
-  const Progress progress = view_surveys_.advance(*review_);
+  const Progress progress = rescans_.advance(*review_);
   if (progress == Progress::done) review_.reset();
   return progress == Progress::waiting ? 0 : 1;
 }
 
 // Each gives up after a share of a turn, and then says that it is due at once.
 std::size_t Views::serve_due() {
-  if (!recovery_.is_over() || view_queue_.is_congested()) return 0;
+  if (!recovery_.is_over() || queue_.is_congested()) return 0;
   serving_.swap(due_);
   std::sort(serving_.begin(), serving_.end());
   serving_.erase(std::unique(serving_.begin(), serving_.end()), serving_.end());
@@ -330,7 +312,7 @@ std::size_t Views::serve_due() {
     if (id == 0) references_.repeat_refused();
     LiveView* const live = find(id);
     if (live == nullptr || live->view == nullptr) continue;
-    const Instant next = std::min(view_delays_.release(*live), view_throttles_.end_periods(*live));
+    const Instant next = std::min(delays_.release(*live), throttles_.end_periods(*live));
     if (next <= runtime_.now) {
       wake(id);
     } else if (next != Instant::max()) {

@@ -1,21 +1,20 @@
-// The views that are in force, and the way into them. One shard's thread only.
+// The installed views, and the entry point for messages that they select. One shard's thread only.
 //
-// An event is mapped on the shard that it was published on. A retained source is mapped on the
-// shard that owns it, and its reference topics are published by their own owners. While that is
-// under way the topic is *followed*: its events take the same road, so that they cannot overtake.
-// `ViewFences` keeps a retained message behind earlier events.
+// An *event*, which is a message that is not retained, is mapped on the shard where it was
+// published. A retained source is mapped on the shard that owns it, and each reference topic is
+// published by its own owner. While that is under way the source's topic is *followed*: its events
+// go through the same shards, so that they cannot overtake the retained message. `ViewFences` keeps
+// a retained message behind earlier events.
 #pragma once
 
 #include <optional>
-#include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "dataplane/base/index_table.h"
 #include "dataplane/retained/retained.h"
-#include "dataplane/view_engine/fwd.h"
 #include "dataplane/view_engine/records.h"
-#include "dataplane/view_engine/view_surveys.h"
+#include "dataplane/view_engine/view_rescans.h"
 #include "matcher/matcher.h"
 
 namespace switchyard {
@@ -29,9 +28,13 @@ class Views final : public RetainedObserver {
   }
 
   Views(Runtime& runtime, Receipts& receipts, Recovery& recovery, Authors& authors,
-        PublishPolicy& policy, Router& router, Retained& retained, ViewFences& view_fences,
-        ViewQueue& view_queue, ViewDelays& view_delays, ViewThrottles& view_throttles,
-        References& references, ViewSurveys& view_surveys);
+        PublishPolicy& policy, Router& router, Retained& retained, ViewFences& fences,
+        ViewQueue& view_queue, ViewDelays& delays, ViewThrottles& throttles, References& references,
+        ViewRescans& rescans)
+      : runtime_(runtime), receipts_(receipts), recovery_(recovery), authors_(authors),
+        policy_(policy), router_(router), retained_(retained), fences_(fences), queue_(view_queue),
+        delays_(delays), throttles_(throttles), references_(references), rescans_(rescans),
+        expired_(runtime.pool) {}
 
   const Live& all() const { return live_; }
   LiveView* find(views::ViewId id) {
@@ -41,7 +44,7 @@ class Views final : public RetainedObserver {
   // Whether the route is that of a view which makes retained topics even of events.
   bool retains(RouteAddress route) {
     const LiveView* const live = route.kind() == RouteKind::view ? find(route.number()) : nullptr;
-    return live != nullptr && live->view != nullptr && live->view->manner().retain == true;
+    return live != nullptr && live->view != nullptr && live->view->options().retain == true;
   }
   // Views stop short of the memory that real retained topics may have.
   bool has_room(std::size_t bytes) const;
@@ -51,7 +54,7 @@ class Views final : public RetainedObserver {
   bool needs_authors() const { return needing_authors_ != 0; }
 
   // The steps of a change, each once every shard has finished the one before. Between the last two
-  // a `ViewSurvey` goes over the views that have changed.
+  // a `ViewRescan` goes over the views that have changed.
   void learn(const views::Directory& directory);
   void change_routes();
   std::vector<views::ViewId> take_changed() { return std::exchange(changed_, {}); }
@@ -59,7 +62,7 @@ class Views final : public RetainedObserver {
 
   // On the publisher's shard. `routes` are sorted, and those of views.
   void take(const Run& run, Routes routes, const Publisher& publisher, const AckToken& token);
-  void receive(const record::Source& source, Bytes bytes);
+  void receive(const record::SourceEvent& source, Bytes bytes);
   // The topic is followed until the token that this gives has had its result.
   AckToken follow(Bytes topic, const AckToken& parent, bool notes_refusal = false);
 
@@ -70,7 +73,7 @@ class Views final : public RetainedObserver {
   // A retained topic has a new value, or an empty one. `token` gets a result.
   void update(Bytes ids, Message message, const AckToken& token, Fence fence = {});
   // As `update`, for one view, though the topic has not changed.
-  void survey(const LiveView& live, Message message, const AckToken& token);
+  void rescan(const LiveView& live, Message message, const AckToken& token);
   // Publishes an event that a view gave, on the shard that owns its topic.
   void publish_at_owner(const Message& event, const Author& author, const AckToken& token);
   // Of a retained topic's value, or for a reference topic of its source.
@@ -110,12 +113,12 @@ class Views final : public RetainedObserver {
   PublishPolicy& policy_;
   Router& router_;
   Retained& retained_;
-  ViewFences& view_fences_;
-  ViewQueue& view_queue_;
-  ViewDelays& view_delays_;
-  ViewThrottles& view_throttles_;
+  ViewFences& fences_;
+  ViewQueue& queue_;
+  ViewDelays& delays_;
+  ViewThrottles& throttles_;
   References& references_;
-  ViewSurveys& view_surveys_;
+  ViewRescans& rescans_;
   Live live_;
   views::Directory learnt_;
   std::vector<views::ViewId> changed_;
@@ -127,7 +130,7 @@ class Views final : public RetainedObserver {
   std::size_t effort_ = 0;
   std::size_t needing_authors_ = 0;
   std::shared_ptr<const access::AclSnapshot> reviewed_rules_;  // Null until the first review.
-  std::optional<ViewSurvey> review_;
+  std::optional<ViewRescan> review_;
   std::vector<views::ViewId> ids_;
   std::vector<views::ViewId> due_;
   std::vector<views::ViewId> serving_;

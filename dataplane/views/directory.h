@@ -1,4 +1,4 @@
-// The views as the shards see them. Immutable once it is shared; any thread.
+// Every compiled view by its id, as the shards get them. Immutable once it is shared; any thread.
 #pragma once
 
 #include <cstdint>

@@ -30,7 +30,7 @@ struct Mapper::State {
   };
 
   // What an `insert` read last, which the next child often wants too.
-  struct Reading {
+  struct LookupResult {
     std::string topic;  // Empty for none yet.
     std::string json;   // Empty if the topic or the key is missing.
     std::optional<Skip> failure;
@@ -57,18 +57,13 @@ struct Mapper::State {
   Step start() {
     effort += kEffortOfAChild;
     if (!levels.has(program->topic.source_levels, effort)) return give_up(Skip::path_past_end);
-    if (reads_payload && !is_parsed) {
-      parse_failure = as_skip(is_parsing ? parser.resume(effort)
-                                         : parser.begin(source_payload, source, effort));
-      is_parsing = parser.is_paused();
-      if (is_parsing) return Step::paused;
-      is_parsed = true;
-    }
+    if (reads_payload && !std::exchange(is_parsed, true))
+      parse_failure = as_skip(parser.parse(source_payload, source, effort));
     if (reads_payload && parse_failure) return give_up(*parse_failure);
     effort_at_start = effort;
     if (program->expands) seen.clear();
     for (std::size_t index = 0; index < program->inserts.size(); ++index)
-      readings[index].topic.clear();
+      results[index].topic.clear();
     depth = 0;
     path.cut(0);
     return build_topic(0, source.root());
@@ -159,7 +154,7 @@ struct Mapper::State {
 
     insert_index = *std::get_if<std::size_t>(&next_edit);
     if (!build_lookup(program->inserts[insert_index].topic)) return insert({});
-    if (readings[insert_index].topic == lookup.text()) return insert(readings[insert_index]);
+    if (results[insert_index].topic == lookup.text()) return insert(results[insert_index]);
     answer.reset();
     phase = Phase::answered;
     topic = lookup.text();
@@ -179,21 +174,21 @@ struct Mapper::State {
   }
 
   Step take_answer() {
-    Reading& reading = readings[insert_index];
-    reading.topic = lookup.text();
-    reading.json.clear();
-    reading.failure = answer ? as_skip(parser.parse(*answer, retained, effort)) : std::nullopt;
-    if (answer && !reading.failure) {
+    LookupResult& result = results[insert_index];
+    result.topic = lookup.text();
+    result.json.clear();
+    result.failure = answer ? as_skip(parser.parse(*answer, retained, effort)) : std::nullopt;
+    if (answer && !result.failure) {
       const JsonValue found = program->inserts[insert_index].key.find(retained.root(), effort);
-      if (found) reading.json = found.raw();
+      if (found) result.json = found.raw();
     }
-    return insert(reading);
+    return insert(result);
   }
 
-  Step insert(const Reading& reading) {
+  Step insert(const LookupResult& result) {
     const Insert& clause = program->inserts[insert_index];
-    if (reading.failure) return finish_edit(reading.failure);
-    if (!reading.json.empty()) return finish_edit(editor.insert(clause.at, reading.json));
+    if (result.failure) return finish_edit(result.failure);
+    if (!result.json.empty()) return finish_edit(editor.insert(clause.at, result.json));
     return finish_edit(clause.fallback ? editor.insert(clause.at, *clause.fallback) : std::nullopt);
   }
 
@@ -245,7 +240,6 @@ struct Mapper::State {
 
   // The message.
   Bytes source_payload;
-  bool is_parsing = false;
   bool is_parsed = false;
   std::optional<Skip> parse_failure;
   SourceLevels levels;
@@ -260,7 +254,7 @@ struct Mapper::State {
   std::size_t depth = 0;
   std::array<Expansion, kMostDirectives> expansions{};
   SeenTopics seen{seed};
-  std::array<Reading, kMostEdits> readings;
+  std::array<LookupResult, kMostEdits> results;
 
   // The reference topic.
   TopicText path;
@@ -290,7 +284,7 @@ void Mapper::load(Bytes topic, Bytes payload) {
   state.effort_at_load = state.effort;
   state.levels.load(topic);
   state.source_payload = payload;
-  state.is_parsing = state.is_parsed = false;
+  state.is_parsed = false;
   state.phase = State::Phase::done;
 }
 

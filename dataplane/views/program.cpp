@@ -29,8 +29,8 @@ std::size_t size_of_container(Bytes text) {
 
 class ClauseReader {
  public:
-  ClauseReader(Scanner& scanner, Program& program, Manner& manner)
-      : scanner_(scanner), program_(program), manner_(manner) {}
+  ClauseReader(Scanner& scanner, Program& program, PublishOptions& options)
+      : scanner_(scanner), program_(program), options_(options) {}
 
   bool read_clause() {
     struct Clause {
@@ -128,12 +128,12 @@ class ClauseReader {
     if (!scanner_.expect("to")) return false;
     const auto updates = scanner_.number("a number of updates", 1, UINT32_MAX);
     if (!updates) return false;
-    Throttle& throttle = manner_.throttle.emplace(Throttle{.updates = *updates});
+    Throttle& throttle = options_.throttle.emplace(Throttle{.updates = *updates});
     return (scanner_.accept("update") || scanner_.expect("updates")) && scanner_.expect("every") &&
            read_period(throttle.period);
   }
 
-  bool read_delay() { return scanner_.expect("by") && read_period(manner_.delay); }
+  bool read_delay() { return scanner_.expect("by") && read_period(options_.delay); }
 
   bool read_period(Duration& period) {
     using std::chrono::seconds;
@@ -161,7 +161,7 @@ class ClauseReader {
   }
 
   bool read_preserve() {
-    manner_.preserves_topics = true;
+    options_.preserves_topics = true;
     return scanner_.expect("topics");
   }
 
@@ -189,13 +189,14 @@ class ClauseReader {
 
   bool read_qos() {
     const auto qos = scanner_.number("a QoS", 0, 2);
-    if (qos) manner_.qos = static_cast<std::uint8_t>(*qos);
+    if (qos) options_.qos = static_cast<std::uint8_t>(*qos);
     return qos.has_value();
   }
 
   bool read_retain() {
-    manner_.retain = scanner_.accept("true");
-    return *manner_.retain || scanner_.accept("false") || scanner_.expected(R"("true" or "false")");
+    options_.retain = scanner_.accept("true");
+    return *options_.retain || scanner_.accept("false") ||
+           scanner_.expected(R"("true" or "false")");
   }
 
   bool read_expiry() {
@@ -212,21 +213,21 @@ class ClauseReader {
       if (unit == 0) return scanner_.expected("the unit s, m, h or d");
       seconds *= unit;
     }
-    manner_.expiry_seconds = static_cast<std::uint32_t>(seconds);
+    options_.expiry_seconds = static_cast<std::uint32_t>(seconds);
     return seconds <= UINT32_MAX ||
            scanner_.expected(fmt::format("at most {} seconds", UINT32_MAX), start);
   }
 
   Scanner& scanner_;
   Program& program_;
-  Manner& manner_;
+  PublishOptions& options_;
   std::set<Bytes> given_;
 };
 
 }  // namespace
 
-bool read_spec(Scanner& scanner, std::size_t readers, Program& program, Manner& manner) {
-  ClauseReader clauses(scanner, program, manner);
+bool read_spec(Scanner& scanner, std::size_t readers, Program& program, PublishOptions& options) {
+  ClauseReader clauses(scanner, program, options);
   if (!scanner.check_text() || !scanner.expect("map") || !program.selector.read(scanner, readers))
     return false;
   if (!scanner.accept("to")) return clauses.refuse("\"to\"");

@@ -36,6 +36,6 @@ struct Program {
 };
 
 // If false, the scanner has the error.
-bool read_spec(Scanner& scanner, std::size_t readers, Program& program, Manner& manner);
+bool read_spec(Scanner& scanner, std::size_t readers, Program& program, PublishOptions& options);
 
 }  // namespace switchyard::views

@@ -1,5 +1,5 @@
-// A short cut past the mapper for a view that reads only the path. It writes the reference topic
-// straight into the caller's packet. One thread each.
+// The fast path for a view that reads only the topic. It bypasses the mapper, and writes the
+// reference topic straight into the caller's packet. One thread each.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// Reads the words of a specification, and keeps the first error. A function that returns false, or
-// nothing, has left one, unless it only asks. One thread.
+// The tokenizer of a view's specification. It keeps the first error. A function that returns false
+// or nothing has recorded an error, unless it only tests the input. One thread.
 #pragma once
 
 #include <cstdint>

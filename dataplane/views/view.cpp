@@ -20,8 +20,8 @@ bool read_within(Scanner& scanner, Selector& within) {
   return within.add_filter(scanner, filter);
 }
 
-bool has_stored_topics(const Manner& manner) {
-  return manner.retain.value_or(manner.preserves_topics || manner.delay != Duration::zero());
+bool has_stored_topics(const PublishOptions& options) {
+  return options.retain.value_or(options.preserves_topics || options.delay != Duration::zero());
 }
 
 }  // namespace
@@ -29,22 +29,23 @@ bool has_stored_topics(const Manner& manner) {
 View::Compiled View::compile(Bytes spec, Bytes within, std::size_t readers) {
   SWITCHYARD_ASSERT(readers > 0);
   auto program = std::make_unique<Program>();
-  Manner manner;
-  if (Scanner scanner(spec); !read_spec(scanner, readers, *program, manner)) return scanner.error();
+  PublishOptions options;
+  if (Scanner scanner(spec); !read_spec(scanner, readers, *program, options))
+    return scanner.error();
   if (Scanner scanner(within); !within.empty() && !read_within(scanner, program->within)) {
     SpecError error = scanner.error();
-    error.field = SpecError::Field::within;
+    error.field = SpecError::Input::within;
     return error;
   }
-  return std::make_shared<const View>(std::move(program), manner,
+  return std::make_shared<const View>(std::move(program), options,
                                       hash_of(within, hash_of(spec, 0)));
 }
 
-View::View(std::unique_ptr<const Program> program, Manner manner, std::uint64_t text_hash)
-    : program_(std::move(program)), manner_(manner),
+View::View(std::unique_ptr<const Program> program, PublishOptions options, std::uint64_t text_hash)
+    : program_(std::move(program)), options_(options),
       reads_payload_(program_->expands || program_->topic.has(Piece::Kind::scalar) ||
                      !program_->patches.empty() || !program_->inserts.empty() || program_->value),
-      fingerprint_(has_stored_topics(manner) ? text_hash | 1 : 0) {}
+      fingerprint_(has_stored_topics(options) ? text_hash | 1 : 0) {}
 
 View::~View() = default;
 

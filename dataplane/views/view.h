@@ -20,7 +20,7 @@ struct Throttle {
 };
 
 // The clauses that say when and how reference topics are published.
-struct Manner {
+struct PublishOptions {
   std::optional<Throttle> throttle;
   Duration delay{};
   bool preserves_topics = false;
@@ -30,9 +30,9 @@ struct Manner {
 };
 
 struct SpecError {
-  enum class Field : std::uint8_t { spec, within };
+  enum class Input : std::uint8_t { spec, within };
 
-  Field field = Field::spec;
+  Input field = Input::spec;
   std::size_t column = 1;  // In bytes from the start of the text, from 1.
   std::string message;     // What was expected there.
 };
@@ -46,7 +46,7 @@ class View : public std::enable_shared_from_this<View> {
   // `within` is a smart filter, or empty for none. A pattern keeps a cache, so each of the
   // `readers` gets a copy of its own.
   static Compiled compile(Bytes spec, Bytes within, std::size_t readers = 1);
-  View(std::unique_ptr<const Program> program, Manner manner, std::uint64_t text_hash);
+  View(std::unique_ptr<const Program> program, PublishOptions options, std::uint64_t text_hash);
   ~View();
 
   // Keys for the trie, without repeats. They match at least every topic that is selected.
@@ -64,15 +64,15 @@ class View : public std::enable_shared_from_this<View> {
   bool is_steerable(std::size_t in_source = kNoLevel) const;
   // Whether what it gives can depend on a publisher's rights, to publish there or for `insert`.
   bool may_need_rights() const;
-  // Not 0 if its retained reference topics are stored, since the retained sources alone do not give
-  // them. It stands for the text of the view, and is the same in every run.
+  // A hash of the view's text, the same in every run. It is 0 unless the view's retained topics
+  // must be stored, because the retained sources alone would not give them again.
   std::uint64_t fingerprint() const { return fingerprint_; }
-  const Manner& manner() const { return manner_; }
+  const PublishOptions& options() const { return options_; }
   const Program& program() const { return *program_; }
 
  private:
   std::unique_ptr<const Program> program_;
-  Manner manner_;
+  PublishOptions options_;
   bool reads_payload_;
   std::uint64_t fingerprint_;
 };

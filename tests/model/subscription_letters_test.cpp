@@ -34,7 +34,7 @@ class LettersModel : public Rig {
       case 2: seek(); break;
       case 3: redrive(); break;
       case 4: purge(); break;
-      case 5: restart(machine->take_place().encode()); break;
+      case 5: restart(machine->take_cursor().encode()); break;
       case 6: pass(6s); break;
       case 7: refuse_while_full(); break;
       default: consume(random_.between(1, 20));
@@ -98,7 +98,7 @@ class LettersModel : public Rig {
       if (refuses) refused.push_back(*found);
       owed_.erase(found);
       if (--most == 0) machine->leave(consumer);
-      machine->settle(consumer, next.ticket, refuses ? Outcome::refused : Outcome::acknowledged);
+      machine->settle(consumer, next.tag, refuses ? Outcome::refused : Outcome::acknowledged);
     }
     if (most != 0) machine->leave(consumer);
     return refused;
@@ -111,7 +111,7 @@ class LettersModel : public Rig {
     has_room = false;
     const std::uint64_t before = dead.end;
     const std::vector<Id> refused = answer_some(5);
-    if (random_.one_in(2)) restart(machine->take_place().encode());
+    if (random_.one_in(2)) restart(machine->take_cursor().encode());
     run();
     EXPECT_EQ(dead.end, before);
     EXPECT_EQ(gauge().exhausted.get(), refused.size());
@@ -123,10 +123,11 @@ class LettersModel : public Rig {
   std::vector<Id> kept() {
     std::vector<Id> ids;
     for (const log::Frame& frame : std::span(dead.frames).subspan(machine->redriven().offset)) {
-      for_each_message(kDeadLetters, frame, [&](const Spot&, const Parcel& message, const auto&) {
-        ids.emplace_back(message.partition, message.offset);
-        return true;
-      });
+      for_each_message(kDeadLetters, frame,
+                       [&](const LogLocation&, const MessageRef& message, const auto&) {
+                         ids.emplace_back(message.partition, message.offset);
+                         return true;
+                       });
     }
     return ids;
   }
@@ -156,7 +157,7 @@ TEST(SubscriptionLetters, ASeekToTheOldestOffsetSparesThoseThatRetentionHasTaken
     rig.run();
     rig.machine->leave(consumer);
     for (const Rig::Sent& each : std::exchange(rig.sent, {}))
-      rig.machine->settle(consumer, each.ticket, Outcome::refused);
+      rig.machine->settle(consumer, each.tag, Outcome::refused);
     rig.run();
     rig.trim(0, 2);
     rig.machine->redrive(rig.dead.point(4));
@@ -181,7 +182,7 @@ TEST(SubscriptionLetters, PurgesBehindUnreadRedrivenLettersAreLimited) {
   EXPECT_EQ(rig.machine->redriven().offset, 5);
 }
 
-TEST(SubscriptionLetters, APlaceOfVersion1StillOpens) {
+TEST(SubscriptionLetters, ACursorOfVersion1StillOpens) {
   // No dead letters, one head at 2, no parked key, and offset 1 unacknowledged after two refusals.
   const std::string stored{1, 0, 0, 0, 0, 1, 2, 0, 0, 1, 3, 0, 1, 0, 0, 2, 2};
   Rig rig(SubscriptionType::shared, 1);

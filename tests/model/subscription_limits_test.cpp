@@ -24,7 +24,7 @@ std::vector<std::uint64_t> consume(Rig& rig, char refused = '\0') {
   for (rig.run(); !rig.sent.empty(); rig.run()) {
     for (const Rig::Sent& each : std::exchange(rig.sent, {})) {
       const bool takes = each.key != refused;
-      rig.machine->settle(each.consumer, each.ticket,
+      rig.machine->settle(each.consumer, each.tag,
                           takes ? Outcome::acknowledged : Outcome::refused);
       if (takes) offsets.push_back(each.offset);
     }
@@ -43,7 +43,7 @@ TEST(SubscriptionLimits, MemoryDoesNotGrowWithTheBacklogOrThePartitions) {
     rig.machine->join(kAmpleCredit);
     for (int round = 0; round < 20; ++round) {
       rig.run();
-      rig.pass(kPatience);
+      rig.pass(kStallTime);
     }
     EXPECT_LT(rig.most_memory, 32 * kMiB);
     EXPECT_EQ(rig.gauge().backlog.get(), 10'240'000);
@@ -55,14 +55,14 @@ TEST(SubscriptionLimits, AKeyThatWaitsHoldsUpNoOtherHoweverManyAreBehindIt) {
   rig.append(0, entries_for(std::string(999, 'p') + 'o'), 1000, 300);
   rig.machine->join(kAmpleCredit);
   const std::size_t at_once = consume(rig, 'p').size();
-  rig.pass(kPatience);
+  rig.pass(kStallTime);
   EXPECT_EQ(at_once + consume(rig, 'p').size(), 300);
   EXPECT_EQ(rig.gauge().backlog.get(), 299'700);
   EXPECT_LT(rig.most_memory, 4 * kMiB);
 
-  const std::string place = rig.machine->take_place().encode();
-  EXPECT_LT(place.size(), 400);
-  rig.restart(place);
+  const std::string cursor = rig.machine->take_cursor().encode();
+  EXPECT_LT(cursor.size(), 400);
+  rig.restart(cursor);
   rig.machine->join(kAmpleCredit);
   const std::vector<std::uint64_t> offsets = consume(rig);
   EXPECT_EQ(offsets.size(), 299'700);
@@ -114,14 +114,14 @@ TEST(SubscriptionLimits, StopsAtDamageAndCountsTheGapThatARepairLeaves) {
   rig.logs[0].damaged = 1;
   rig.machine->join(kAmpleCredit);
   EXPECT_THAT(consume(rig), ElementsAre(0, 1));
-  rig.pass(kRestAfterDamage);
+  rig.pass(kPauseAfterDamage);
   rig.append(1, entries_for("c"));
   EXPECT_THAT(consume(rig), ElementsAre(0));
   EXPECT_EQ(rig.gauge().backlog.get(), 4);
 
   rig.logs[0].damaged.reset();
   rig.logs[0].frames[1].header.flags = log::FrameHeader::kGap;
-  rig.pass(kRestAfterDamage);
+  rig.pass(kPauseAfterDamage);
   EXPECT_THAT(consume(rig), ElementsAre(4, 5));
   EXPECT_EQ(rig.gauge().lost.get(), 2);
 }
@@ -134,7 +134,7 @@ TEST(SubscriptionLimits, GoesOnFromTheEndOfALogThatLostItsTail) {
 
   Rig rig(Type::shared, 1);
   rig.append(0, entries_for("ap"), 2);
-  rig.restart(before.machine->take_place().encode());
+  rig.restart(before.machine->take_cursor().encode());
   rig.run();
   rig.append(0, entries_for("bcd"), 3);
   rig.machine->join(kAmpleCredit);
@@ -142,18 +142,18 @@ TEST(SubscriptionLimits, GoesOnFromTheEndOfALogThatLostItsTail) {
   EXPECT_EQ(rig.gauge().lost.get(), 2);
 }
 
-TEST(SubscriptionLimits, RefusesAPlaceThatIsNewerOrCutShort) {
+TEST(SubscriptionLimits, RefusesACursorThatIsNewerOrCutShort) {
   Rig rig(Type::key_shared, 2);
   rig.append(1, entries_for(std::string(200, 'p') + "ab"), 202, 100);
   rig.machine->join(kAmpleCredit);
   consume(rig, 'p');
   rig.machine->review();
-  std::string place = rig.machine->take_place().encode();
-  EXPECT_EQ(Place::decode(place)->encode(), place);
-  for (std::size_t size = 0; size < place.size(); ++size)
-    EXPECT_FALSE(Place::decode(place.substr(0, size))) << size;
-  place[0] = 3;
-  EXPECT_THAT(Place::decode(place).error().message, ::testing::HasSubstr("format version 3"));
+  std::string cursor = rig.machine->take_cursor().encode();
+  EXPECT_EQ(Cursor::decode(cursor)->encode(), cursor);
+  for (std::size_t size = 0; size < cursor.size(); ++size)
+    EXPECT_FALSE(Cursor::decode(cursor.substr(0, size))) << size;
+  cursor[0] = 3;
+  EXPECT_THAT(Cursor::decode(cursor).error().message, ::testing::HasSubstr("format version 3"));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // A subscription of each type against a list of its messages, with consumers that join, leave,
-// stall and refuse, while partitions grow and the place is stored and reloaded.
+// stall and refuse, while partitions grow and the cursor is stored and reloaded.
 #include <map>
 
 #include "tests/model/subscription_rig.h"
@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 using testing::Random;
 
 // Small enough that a few hundred messages meet every one.
-Bounds tight_bounds(Random& random) {
+MemoryLimits tight_limits(Random& random) {
   if (random.one_in(4)) return {};
   return {.tracked = random.between(8, 200),
           .tracked_idle = 8,
@@ -26,7 +26,7 @@ Bounds tight_bounds(Random& random) {
 class SubscriptionModel : public Rig {
  public:
   SubscriptionModel(SubscriptionType type, Random& random)
-      : Rig(type, static_cast<std::uint32_t>(random.between(1, 3)), tight_bounds(random)),
+      : Rig(type, static_cast<std::uint32_t>(random.between(1, 3)), tight_limits(random)),
         random_(random) {
     definition.ack_deadline = 2s;
     definition.least_retry = 50ms;
@@ -88,13 +88,13 @@ class SubscriptionModel : public Rig {
     Fate fate;
     Fate stored;
     std::optional<ConsumerId> holder;
-    std::uint64_t ticket = 0;
+    std::uint64_t tag = 0;
     Instant due;  // Of its deadline or its retry.
   };
   struct Client {
     Credit credit;
     bool stalls;
-    std::deque<std::pair<Ticket, std::size_t>> held;
+    std::deque<std::pair<DeliveryTag, std::size_t>> held;
   };
 
   void publish() {
@@ -136,13 +136,13 @@ class SubscriptionModel : public Rig {
     while (!held.empty()) settle(id, 0, Outcome::disconnected);
     if (!leaves_first) machine->leave(id);
     clients_.erase(id);
-    std::erase(dismissed, id);
+    std::erase(stalled, id);
     owners_.clear();
   }
   std::vector<Known*> out_with(ConsumerId id) {
     std::vector<Known*> out;
-    for (const auto& [ticket, index] : clients_.at(id).held) {
-      if (known_[index].holder && known_[index].ticket == ticket.id) out.push_back(&known_[index]);
+    for (const auto& [tag, index] : clients_.at(id).held) {
+      if (known_[index].holder && known_[index].tag == tag.id) out.push_back(&known_[index]);
     }
     return out;
   }
@@ -160,11 +160,11 @@ class SubscriptionModel : public Rig {
   }
   void settle(ConsumerId id, std::size_t which, Outcome outcome) {
     auto& held = clients_[id].held;
-    const auto [ticket, index] = held[which];
+    const auto [tag, index] = held[which];
     held.erase(held.begin() + static_cast<std::ptrdiff_t>(which));
     Known& message = known_[index];
-    const bool is_awaited = message.holder && message.ticket == ticket.id;
-    EXPECT_EQ(machine->settle(id, ticket, outcome), is_awaited);
+    const bool is_awaited = message.holder && message.tag == tag.id;
+    EXPECT_EQ(machine->settle(id, tag, outcome), is_awaited);
     if (is_awaited) end_lease(message, outcome);
   }
   void end_lease(Known& message, Outcome outcome) {
@@ -186,31 +186,31 @@ class SubscriptionModel : public Rig {
   }
   void advance() {
     machine->advance();
-    while (!dismissed.empty()) {
-      EXPECT_TRUE(out_with(dismissed.back()).empty());
-      disconnect(dismissed.back());
+    while (!stalled.empty()) {
+      EXPECT_TRUE(out_with(stalled.back()).empty());
+      disconnect(stalled.back());
     }
-    if (std::exchange(has_buried_, false)) store();
+    if (std::exchange(has_dead_lettered_, false)) store();
   }
 
   void store() {
-    place_ = machine->take_place().encode();
+    cursor_ = machine->take_cursor().encode();
     for (Known& message : known_) message.stored = message.fate;
   }
   void crash() {
     clients_.clear();
-    dismissed.clear();
+    stalled.clear();
     owners_.clear();
     for (Known& message : known_) {
       message.fate = message.stored;
       message.holder.reset();
       message.due = now;
     }
-    restart(place_);
+    restart(cursor_);
   }
   void redrive() {
     machine->redrive(dead.point(dead.frames.size()));
-    for (const std::size_t index : std::exchange(buried_, {})) {
+    for (const std::size_t index : std::exchange(dead_lettered_, {})) {
       known_[index].fate = {.is_redriven = true};
       known_[index].due = now;
     }
@@ -256,16 +256,16 @@ class SubscriptionModel : public Rig {
     if (is_by_key && message.key.empty()) return;
     const std::string chain = is_by_key ? message.key : std::to_string(message.partition);
     // A dismissal changes the members before the model hears of it.
-    if (!dismissed.empty()) return;
+    if (!stalled.empty()) return;
     EXPECT_EQ(owners_.emplace(chain, consumer).first->second, consumer) << "it moved for nothing";
   }
 
-  void lease(ConsumerId consumer, Ticket ticket, std::uint32_t attempt,
-             const Parcel& parcel) override {
-    const std::size_t index = index_.at({parcel.partition, parcel.offset});
+  void lease(ConsumerId consumer, DeliveryTag tag, std::uint32_t attempt,
+             const MessageRef& delivered) override {
+    const std::size_t index = index_.at({delivered.partition, delivered.offset});
     Known& message = known_[index];
     ASSERT_FALSE(message.fate.is_done || message.holder);
-    EXPECT_EQ(parcel.key, message.key);
+    EXPECT_EQ(delivered.key, message.key);
     EXPECT_EQ(attempt, message.fate.failures + 1);
     EXPECT_LT(message.fate.refusals, definition.dead_letter ? 3 : UINT32_MAX);
     for (const Known* const other : out_with(consumer)) {
@@ -280,23 +280,23 @@ class SubscriptionModel : public Rig {
     for (const auto& each : client.held) bytes += each.first.bytes;
     EXPECT_LT(client.held.size(), client.credit.slots);
     EXPECT_LT(bytes, client.credit.bytes);
-    client.held.emplace_back(ticket, index);
+    client.held.emplace_back(tag, index);
     message.holder = consumer;
-    message.ticket = ticket.id;
+    message.tag = tag.id;
     message.due = now + definition.ack_deadline;
   }
 
-  bool bury(const Parcel& parcel, std::uint32_t attempts, Outcome last) override {
+  bool add_dead_letter(const MessageRef& delivered, std::uint32_t attempts, Outcome last) override {
     if (random_.one_in(3)) return false;
-    buried_.push_back(index_.at({parcel.partition, parcel.offset}));
-    Fate& fate = known_[buried_.back()].fate;
+    dead_lettered_.push_back(index_.at({delivered.partition, delivered.offset}));
+    Fate& fate = known_[dead_lettered_.back()].fate;
     EXPECT_FALSE(std::exchange(fate.is_done, true));
     // One disconnect in company counts, but only if the message has gone unanswered alone too.
     const std::uint32_t others = fate.failures - fate.crowded_disconnects;
     EXPECT_GE(others + (fate.crowded_disconnects != 0 && others != fate.refusals ? 1 : 0), 3);
     EXPECT_EQ(attempts, fate.failures);
-    has_buried_ = true;
-    return Rig::bury(parcel, attempts, last);
+    has_dead_lettered_ = true;
+    return Rig::add_dead_letter(delivered, attempts, last);
   }
 
   Random& random_;
@@ -304,9 +304,9 @@ class SubscriptionModel : public Rig {
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::size_t> index_;
   std::map<ConsumerId, Client> clients_;
   std::map<std::string, ConsumerId> owners_;  // Since the members last changed.
-  std::vector<std::size_t> buried_;
-  std::string place_;
-  bool has_buried_ = false;
+  std::vector<std::size_t> dead_lettered_;
+  std::string cursor_;
+  bool has_dead_lettered_ = false;
 };
 
 void check_type(SubscriptionType type) {

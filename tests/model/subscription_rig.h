@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "dataplane/stream/dead_letter_log.h"
 #include "dataplane/stream/dispatcher.h"
-#include "dataplane/stream/letters.h"
 
 namespace switchyard::stream {
 
@@ -26,11 +26,11 @@ struct MemoryLog {
   log::Point point(std::size_t index) const {
     return {index, index < frames.size() ? frames[index].header.offset : end};
   }
-  std::size_t index_for(const Spot& spot) const {
-    if (spot.offset >= end) return frames.size();
-    if (spot.has_frame()) return std::max(first, spot.frame_position);
+  std::size_t index_for(const LogLocation& location) const {
+    if (location.offset >= end) return frames.size();
+    if (location.has_frame()) return std::max(first, location.frame_position);
     std::size_t index = first;
-    while (point(index + kSegmentFrames).offset <= spot.offset) index += kSegmentFrames;
+    while (point(index + kSegmentFrames).offset <= location.offset) index += kSegmentFrames;
     return index;
   }
 
@@ -41,18 +41,18 @@ struct MemoryLog {
   std::optional<std::size_t> damaged;
 };
 
-class Rig : public Outlet {
+class Rig : public DispatcherHost {
  public:
   struct Sent {
     ConsumerId consumer;
-    Ticket ticket;
+    DeliveryTag tag;
     std::uint32_t attempt;
     std::uint32_t partition;
     std::uint64_t offset;
     char key;
   };
 
-  Rig(SubscriptionType type, std::uint32_t partitions, Bounds limits = {}) : bounds(limits) {
+  Rig(SubscriptionType type, std::uint32_t partitions, MemoryLimits given = {}) : limits(given) {
     definition.type = type;
     add_partitions(partitions);
     restart({});
@@ -85,12 +85,12 @@ class Rig : public Outlet {
   void redefine() {
     machine->redefine(std::make_shared<Stream>(stream), std::make_shared<Subscription>(definition));
   }
-  void restart(const std::string& place) {
+  void restart(const std::string& cursor) {
     fetches.clear();
     machine.emplace(Context{pool, *this, std::make_shared<Stream>(stream),
-                            std::make_shared<Subscription>(definition), ++runs << 32, bounds, now,
+                            std::make_shared<Subscription>(definition), ++runs << 32, limits, now,
                             wall()});
-    if (!place.empty()) machine->restore(*Place::decode(place));
+    if (!cursor.empty()) machine->restore(*Cursor::decode(cursor));
   }
 
   WallTime wall() const {
@@ -142,16 +142,16 @@ class Rig : public Outlet {
     }
     fetches.push_back(asked);
   }
-  void lease(ConsumerId consumer, Ticket ticket, std::uint32_t attempt,
-             const Parcel& message) override {
-    sent.push_back({consumer, ticket, attempt, message.partition, message.offset,
+  void lease(ConsumerId consumer, DeliveryTag tag, std::uint32_t attempt,
+             const MessageRef& message) override {
+    sent.push_back({consumer, tag, attempt, message.partition, message.offset,
                     message.key.empty() ? '\0' : message.key[0]});
   }
-  void dismiss(ConsumerId consumer) override { dismissed.push_back(consumer); }
-  bool has_room_for_letters() override { return has_room; }
-  std::uint64_t letters_end() override { return dead.end; }
-  bool bury(const Parcel& message, std::uint32_t attempts, Outcome last) override {
-    const Letter letter{message, attempts, last};
+  void report_stalled(ConsumerId consumer) override { stalled.push_back(consumer); }
+  bool has_room_for_dead_letters() override { return has_room; }
+  std::uint64_t dead_letters_end() override { return dead.end; }
+  bool add_dead_letter(const MessageRef& message, std::uint32_t attempts, Outcome last) override {
+    const DeadLetterEntry letter{message, attempts, last};
     std::string body(letter.size(), '\0');
     letter.put_at(body.data());
     dead.append(body, 1, wall());
@@ -160,7 +160,7 @@ class Rig : public Outlet {
   void note_expired() override { ++expired; }
 
   Pool pool{1024 * kMiB};
-  Bounds bounds;
+  MemoryLimits limits;
   Stream stream;
   Subscription definition;
   std::deque<MemoryLog> logs;
@@ -170,7 +170,7 @@ class Rig : public Outlet {
   std::optional<Dispatcher> machine;
   std::vector<Fetch> fetches;
   std::vector<Sent> sent;
-  std::vector<ConsumerId> dismissed;
+  std::vector<ConsumerId> stalled;
   std::size_t expired = 0;
   std::size_t most_memory = 0;
   std::size_t bytes_read = 0;

@@ -49,14 +49,14 @@ class PoisonModel : public Rig {
     pass(100ms);
     if (!random_.one_in(200)) return;
     workers_.clear();
-    dismissed.clear();
-    restart(machine->take_place().encode());
+    stalled.clear();
+    restart(machine->take_cursor().encode());
   }
 
   Ids poison;
   Ids wholesome;
   Ids processed;
-  Ids buried;
+  Ids dead_lettered;
 
  private:
   struct Worker {
@@ -69,7 +69,7 @@ class PoisonModel : public Rig {
     for (; !held.empty(); held.pop_front()) {
       const Sent& next = held.front();
       if (poison.contains({next.partition, next.offset})) return false;
-      if (machine->settle(next.consumer, next.ticket, Outcome::acknowledged))
+      if (machine->settle(next.consumer, next.tag, Outcome::acknowledged))
         processed.emplace(next.partition, next.offset);
     }
     return true;
@@ -96,19 +96,19 @@ class PoisonModel : public Rig {
       worker.is_hung = true;
       if (trouble_ == Trouble::crashes) gone.insert(id);
     }
-    for (const ConsumerId id : std::exchange(dismissed, {})) gone.insert(id);
+    for (const ConsumerId id : std::exchange(stalled, {})) gone.insert(id);
     for (const ConsumerId id : gone) {
       machine->leave(id);
       for (const Sent& each : workers_.at(id).held)
-        machine->settle(id, each.ticket, Outcome::disconnected);
+        machine->settle(id, each.tag, Outcome::disconnected);
       workers_.erase(id);
     }
   }
 
-  bool bury(const Parcel& message, std::uint32_t attempts, Outcome last) override {
-    EXPECT_TRUE(buried.emplace(message.partition, message.offset).second);
+  bool add_dead_letter(const MessageRef& message, std::uint32_t attempts, Outcome last) override {
+    EXPECT_TRUE(dead_lettered.emplace(message.partition, message.offset).second);
     EXPECT_GE(attempts, definition.dead_letter->max_attempts);
-    return Rig::bury(message, attempts, last);
+    return Rig::add_dead_letter(message, attempts, last);
   }
 
   Random& random_;
@@ -126,7 +126,7 @@ void check_poison(Trouble trouble) {
         model.step();
       }
       for (int step = 0; step < 20'000 && model.gauge().backlog.get() != 0; ++step) model.step();
-      EXPECT_EQ(model.buried, model.poison);
+      EXPECT_EQ(model.dead_lettered, model.poison);
       EXPECT_EQ(model.processed, model.wholesome);
     });
   }
@@ -150,14 +150,14 @@ TEST(SubscriptionSuspects, AConsumerThatPassesOverMessagesIsNotSlowedDown) {
     rig.append(0, Rig::entry("o"));
     rig.run();
     for (const Rig::Sent& each : std::exchange(rig.sent, {})) {
-      if (each.key == 'o') rig.machine->settle(each.consumer, each.ticket, Outcome::acknowledged);
+      if (each.key == 'o') rig.machine->settle(each.consumer, each.tag, Outcome::acknowledged);
     }
     ASSERT_EQ(rig.gauge().acknowledged.get(), round);
     rig.pass(100ms);
   }
   EXPECT_EQ(rig.dead.end, 2);
   EXPECT_EQ(rig.gauge().redeliveries.get(), 4);
-  EXPECT_THAT(rig.dismissed, ::testing::IsEmpty());
+  EXPECT_THAT(rig.stalled, ::testing::IsEmpty());
 }
 
 TEST(SubscriptionSuspects, ABusyConsumerIsDrainedForASuspectWhileTheOthersGoOn) {
@@ -173,7 +173,7 @@ TEST(SubscriptionSuspects, ABusyConsumerIsDrainedForASuspectWhileTheOthersGoOn) 
   const ConsumerId crasher = *rig.machine->join({10, kMiB});
   const Rig::Sent suspect = deliveries(1).at(0);
   rig.machine->leave(crasher);
-  rig.machine->settle(crasher, suspect.ticket, Outcome::disconnected);
+  rig.machine->settle(crasher, suspect.tag, Outcome::disconnected);
   rig.machine->join({10, kMiB});
   rig.machine->join({10, kMiB});
   const std::vector<Rig::Sent> held = deliveries(2);
@@ -182,7 +182,7 @@ TEST(SubscriptionSuspects, ABusyConsumerIsDrainedForASuspectWhileTheOthersGoOn) 
   ASSERT_EQ(later.size(), 4);
   const Rig::Sent& last = held.at(held.at(0).consumer == later[0].consumer ? 1 : 0);
   for (const Rig::Sent& each : later) EXPECT_NE(each.consumer, last.consumer);
-  rig.machine->settle(last.consumer, last.ticket, Outcome::acknowledged);
+  rig.machine->settle(last.consumer, last.tag, Outcome::acknowledged);
   const Rig::Sent again = deliveries(0).at(0);
   EXPECT_EQ(std::tuple(again.offset, again.consumer), std::tuple(0, last.consumer));
 }

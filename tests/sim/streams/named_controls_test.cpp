@@ -10,7 +10,9 @@ std::vector<std::uint64_t> ack_ids(const Named::Items& items) {
   return ids;
 }
 
-Bytes payload_of(const stream::Copy& copy) { return fields_of(copy.packet, Version::v5).payload; }
+Bytes payload_of(const stream::MessageCopy& copy) {
+  return fields_of(copy.packet, Version::v5).payload;
+}
 
 TEST(NamedDeadLetters, ArePublishedKeptAndRedriven) {
   simulate_named([](Scenario& scene) {
@@ -230,7 +232,7 @@ TEST(NamedPlace, AFrameThatIsNotTheLogsIsForgotten) {
           const log::Log& log =
               *shard.persistence.commits.storage.find({named.stream.id, 0, log::Kind::partition});
           shard.persistence.metadata.set(
-              named.id(), stream::Place{.heads = {{0, log.end().position, 0}}}.encode());
+              named.id(), stream::Cursor{.heads = {{0, log.end().position, 0}}}.encode());
           shard.persistence.commits.storage.request_commit();
           return Progress::done;
         });

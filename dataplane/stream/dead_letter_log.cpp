@@ -1,22 +1,22 @@
-#include "dataplane/stream/letters.h"
+#include "dataplane/stream/dead_letter_log.h"
 
 namespace switchyard::stream {
 
-void Letter::put_at(char* to) const {
-  const LetterHeader header{message.offset,
-                            message.time,
-                            message.partition,
-                            attempts,
-                            static_cast<std::uint32_t>(message.packet.size()),
-                            static_cast<std::uint16_t>(message.key.size()),
-                            message.version,
-                            last};
+void DeadLetterEntry::put_at(char* to) const {
+  const DeadLetterHeader header{message.offset,
+                                message.time,
+                                message.partition,
+                                attempts,
+                                static_cast<std::uint32_t>(message.packet.size()),
+                                static_cast<std::uint16_t>(message.key.size()),
+                                message.version,
+                                last};
   put(put(put(to, bytes_of(header)), message.key), message.packet);
 }
 
-bool Letter::take_from(Bytes& body) {
-  if (body.size() < sizeof(LetterHeader)) return false;
-  const auto header = load<LetterHeader>(body.data());
+bool DeadLetterEntry::take_from(Bytes& body) {
+  if (body.size() < sizeof(DeadLetterHeader)) return false;
+  const auto header = load<DeadLetterHeader>(body.data());
   mqtt::Reader reader(body.substr(sizeof header));
   const Bytes key = reader.take(header.key_size);
   const Bytes packet = reader.take(header.packet_size);
@@ -28,7 +28,7 @@ bool Letter::take_from(Bytes& body) {
   return true;
 }
 
-Copy copy_of(const Parcel& message) {
+MessageCopy copy_of(const MessageRef& message) {
   return copy_of({.offset = message.offset,
                   .time = message.time,
                   .key = message.key,

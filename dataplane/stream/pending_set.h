@@ -1,49 +1,49 @@
 // Every message that a subscription has read and that is not yet acknowledged, and the rules for
-// which of them may go next. The owner's thread only.
+// which may be delivered next. The owning shard's thread only.
 //
-// A key has one message out at a time, so that a retry is never overtaken. A partition has many,
-// but all with one consumer, and after a failure it sends nothing until that message has gone
-// again.
+// A key has one message in flight at a time, so that a retry is never overtaken. A partition has
+// many, all with one consumer. When one of those fails, the partition's later messages wait until
+// the failed one has been delivered again.
 #pragma once
 
 #include "dataplane/stream/backoffs.h"
 #include "dataplane/stream/consumers.h"
+#include "dataplane/stream/cursor.h"
 #include "dataplane/stream/payloads.h"
-#include "dataplane/stream/place.h"
 
 namespace switchyard::stream {
 
-// What has stood in a queue for this long no longer keeps the subscription from reading on.
-inline constexpr Duration kPatience = std::chrono::milliseconds(100);
+// A message that has been queued for this long no longer stops the subscription from reading ahead.
+inline constexpr Duration kStallTime = std::chrono::milliseconds(100);
 
-class Ledger {
+class PendingSet {
  public:
-  struct Tally {
+  struct Totals {
     std::size_t count = 0;
     std::size_t bytes = 0;
   };
 
-  Ledger(Context& context, Consumers& consumers);
-  ~Ledger();
+  PendingSet(Context& context, Consumers& consumers);
+  ~PendingSet();
 
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0 && parked_.empty(); }
-  const List<Pending, on::Ledger>& all() const { return all_; }
+  const List<Pending, on::PendingSet>& all() const { return all_; }
   const List<Chain, on::Parked>& parked() const { return parked_; }
-  const Tally& queued() const { return queued_; }
-  // Those of them that came in the present period of patience.
-  const Tally& fresh() const { return fresh_; }
-  Instant end_of_patience() const { return period_ + kPatience; }
+  const Totals& queued() const { return queued_; }
+  // Those of them that were read in the present window, which lasts `kStallTime`.
+  const Totals& fresh() const { return fresh_; }
+  Instant end_of_window() const { return window_ + kStallTime; }
 
   Chain* find_chain(std::uint64_t id);
-  // It must be given a message or be parked at once.
+  // Finds or makes a chain. Give a new one a message, or park it, at once.
   Chain& chain(std::uint64_t id);
 
-  Pending& add(SourceId source, const Spot& spot, Chain* chain, const Parcel& message,
-               Bytes properties);
-  // One from a stored place, which has no payload.
-  void restore(const Place::Message& message);
-  void give_payload(Pending& pending, const Parcel& message, Bytes properties);
+  Pending& add(SourceId source, const LogLocation& location, Chain* chain,
+               const MessageRef& message, Bytes properties);
+  // Adds a message of a stored cursor, without its payload.
+  void restore(const Cursor::Message& message);
+  void give_payload(Pending& pending, const MessageRef& message, Bytes properties);
   // If it is leased, its lease must be closed or made void.
   void remove(Pending& pending);
 
@@ -54,18 +54,18 @@ class Ledger {
   void requeue(Pending& pending);
 
   // Whether it must be the only message that its consumer holds.
-  bool goes_alone(const Pending& pending) const;
+  bool needs_isolation(const Pending& pending) const;
 
-  // Whether it has many messages, and is not getting through them.
+  // Whether the chain is long, and its first message has failed or has waited too long.
   bool is_stuck(const Chain& chain) const;
-  bool can_park() const { return parked_count_ < context_.bounds.parked_keys; }
+  bool can_park() const { return parked_count_ < context_.limits.parked_keys; }
   void park(Chain& chain, const Parking& parking);
   // The chain goes too, if it is empty.
   void unpark(Chain& chain);
   // Parks the tail of each stuck key.
   void trim_stuck_keys();
   // A parked key that is running out of messages, the one furthest behind. Else null.
-  Chain* hungriest();
+  Chain* next_to_refill();
 
   // Call whenever the time has moved.
   void note_time();
@@ -74,13 +74,13 @@ class Ledger {
   Instant next_retry() const { return backoffs_.next_due(); }
 
   Payloads payloads;
-  Queue common;  // For any consumer.
-  Queue lone;    // The same, for those that go alone.
-  Queue doomed;
+  Queue common;    // For any consumer.
+  Queue isolated;  // The same, for suspects that need isolation.
+  Queue exhausted;
 
  private:
-  Pending& create(SourceId source, const Spot& spot, Chain* chain, WallTime time);
-  void tally(const Pending& pending, std::size_t sign);
+  Pending& create(SourceId source, const LogLocation& location, Chain* chain, WallTime time);
+  void add_to_totals(const Pending& pending, std::size_t sign);
   void set_state(Pending& pending, Pending::State state);
   void note_failure(Pending& pending, Outcome outcome, Blame blame);
   bool is_exhausted(const Pending& pending) const;
@@ -93,14 +93,14 @@ class Ledger {
   Consumers& consumers_;
   Backoffs backoffs_;
   PooledMap<Chain> chains_;
-  List<Pending, on::Ledger> all_;  // As they were read, which is the order of each chain.
+  List<Pending, on::PendingSet> all_;  // As they were read, which is the order of each chain.
   List<Chain, on::Parked> parked_;
   std::size_t size_ = 0;
   std::size_t parked_count_ = 0;
-  Tally queued_;
-  Tally fresh_;
-  Instant period_;
-  bool may_be_hungry_ = false;
+  Totals queued_;
+  Totals fresh_;
+  Instant window_;
+  bool may_need_refill_ = false;
 };
 
 }  // namespace switchyard::stream

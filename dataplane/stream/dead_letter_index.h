@@ -1,8 +1,8 @@
-// Tells whether a message that a seek has replayed is a dead letter already. It is built by reading
-// the dead letters, and only when it is asked. The owner's thread only.
+// Tells whether a message that a seek has replayed is a dead letter already. The index is built on
+// demand, by reading the dead letters. The owning shard's thread only.
 //
-// Its memory is bounded, so of very many letters it keeps a window for each partition, and reads
-// them again for a message outside that.
+// Its memory is bounded. Of very many dead letters it keeps a window of offsets for each partition,
+// and reads the log again for a message outside the window.
 #pragma once
 
 #include <deque>
@@ -10,18 +10,18 @@
 #include <set>
 
 #include "dataplane/base/pooled.h"
-#include "dataplane/stream/feeder.h"
+#include "dataplane/stream/fetcher.h"
 
 namespace switchyard::stream {
 
-class LetterIndex {
+class DeadLetterIndex {
  public:
-  LetterIndex(Context& context, Feeder& feeder) : context_(context), feeder_(feeder) {}
+  DeadLetterIndex(Context& context, Fetcher& fetcher) : context_(context), fetcher_(fetcher) {}
 
   // Nothing until the letters have been read. Ask again after `receive` and at `next_deadline`.
-  std::optional<bool> contains(const Parcel& message);
-  void add(const Parcel& message);
-  // Call when letters have ceased to be kept.
+  std::optional<bool> contains(const MessageRef& message);
+  void add(const MessageRef& message);
+  // Call after a redrive or a purge.
   void clear();
   // Gives back its memory if it has not been asked for a while.
   void review();
@@ -43,15 +43,15 @@ class LetterIndex {
     std::uint64_t last = UINT64_MAX;
   };
 
-  void begin(const Parcel& wanted);
-  void insert(const Parcel& message);
+  void begin(const MessageRef& wanted);
+  void insert(const MessageRef& message);
 
   Context& context_;
-  Feeder& feeder_;
+  Fetcher& fetcher_;
   std::deque<Window> windows_;  // By partition. None while there is no index.
-  Spot next_;                   // The first letter that has not been read.
+  LogLocation next_;            // The first letter that has not been read.
   std::uint64_t end_ = 0;       // Later letters are added as they are made.
-  std::uint32_t fetch_ = 0;     // The serial of the one that is out, or 0.
+  std::uint32_t fetch_ = 0;     // The serial of the fetch in flight, or 0.
   Instant resumes_;
   Instant asked_;
 };

@@ -1,5 +1,5 @@
-// Brings the reference topics of this shard's retained sources in line with some views, a batch at
-// a time. One shard's thread only.
+// Maps this shard's retained sources again, a batch at a time, after views or rights have changed
+// or the broker has started. One shard's thread only.
 #pragma once
 
 #include <memory>
@@ -13,7 +13,7 @@
 
 namespace switchyard {
 
-struct ViewSurvey {
+struct ViewRescan {
   enum class Purpose : std::uint8_t {
     changes,  // Over the views that have changed.
     orphans,  // After a start: withdraws the stored claims of sources that have gone meanwhile.
@@ -24,7 +24,7 @@ struct ViewSurvey {
   std::vector<views::ViewId> left;  // The oldest last, once it has begun.
   std::shared_ptr<const access::AclSnapshot> earlier;
   bool has_begun = false;
-  // The place in the present view: first among the sources that it had, and then in each key.
+  // Progress in the present view: first through the sources that it had, and then through each key.
   bool is_scanning = false;
   std::string next_source;
   std::size_t key = 0;
@@ -32,30 +32,30 @@ struct ViewSurvey {
   std::shared_ptr<bool> is_waiting = std::make_shared<bool>(false);  // For the last batch.
 };
 
-class ViewSurveys {
+class ViewRescans {
  public:
-  ViewSurveys(Runtime& runtime, Authors& authors, Retained& retained, Views& views,
-              ViewDelays& view_delays, ViewThrottles& view_throttles, References& references)
-      : runtime_(runtime), authors_(authors), retained_(retained), views_(views),
-        view_delays_(view_delays), view_throttles_(view_throttles), references_(references) {}
+  ViewRescans(Runtime& runtime, Authors& authors, Retained& retained, Views& views,
+              ViewDelays& delays, ViewThrottles& throttles, References& references)
+      : runtime_(runtime), authors_(authors), retained_(retained), views_(views), delays_(delays),
+        throttles_(throttles), references_(references) {}
 
-  // Done when all that came of the survey has been published, on every shard.
-  Progress advance(ViewSurvey& survey);
+  // Done when all that came of the rescan has been published, on every shard.
+  Progress advance(ViewRescan& rescan);
 
  private:
-  using Purpose = ViewSurvey::Purpose;
+  using Purpose = ViewRescan::Purpose;
 
-  bool is_left_behind(const ViewSurvey& survey, const LiveView& live, Bytes topic,
+  bool is_left_behind(const ViewRescan& rescan, const LiveView& live, Bytes topic,
                       const MappedSource& source) const;
-  bool withdraw_some(ViewSurvey& survey, const LiveView& live, const AckToken& token);
-  bool scan_some(ViewSurvey& survey, const LiveView& live, const AckToken& token);
+  bool withdraw_some(ViewRescan& rescan, const LiveView& live, const AckToken& token);
+  bool scan_some(ViewRescan& rescan, const LiveView& live, const AckToken& token);
 
   Runtime& runtime_;
   Authors& authors_;
   Retained& retained_;
   Views& views_;
-  ViewDelays& view_delays_;
-  ViewThrottles& view_throttles_;
+  ViewDelays& delays_;
+  ViewThrottles& throttles_;
   References& references_;
 };
 

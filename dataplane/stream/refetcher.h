@@ -1,15 +1,15 @@
-// Reads behind a partition's head: for payloads that were not kept, and for the messages of keys
-// that were parked. The owner's thread only.
+// Reads again what lies before a partition's head: payloads that were evicted, and the messages of
+// parked keys. The owning shard's thread only.
 #pragma once
 
-#include "dataplane/stream/feeder.h"
+#include "dataplane/stream/fetcher.h"
 
 namespace switchyard::stream {
 
-class Revisits {
+class Refetcher {
  public:
-  Revisits(Context& context, Ledger& ledger, Feeder& feeder)
-      : context_(context), ledger_(ledger), feeder_(feeder) {}
+  Refetcher(Context& context, PendingSet& pending_set, Fetcher& fetcher)
+      : context_(context), pending_set_(pending_set), fetcher_(fetcher) {}
 
   bool is_reading() const { return is_rereading_ || is_sweeping_; }
   bool is_rereading() const { return is_rereading_; }
@@ -23,14 +23,14 @@ class Revisits {
   void note_first(SourceId partition, std::uint64_t first);
 
  private:
-  void ask(SourceId source, const Spot& from, Fetch::Purpose purpose);
+  void ask(SourceId source, const LogLocation& from, Fetch::Purpose purpose);
   void restore_payloads(const Fetch& fetch, const log::Reading& reading, bool is_readable);
   void sweep(const Fetch& fetch, const log::Reading& reading);
-  void move_on(Chain& chain, const Spot& to);
+  void move_on(Chain& chain, const LogLocation& to);
 
   Context& context_;
-  Ledger& ledger_;
-  Feeder& feeder_;
+  PendingSet& pending_set_;
+  Fetcher& fetcher_;
   Instant sweeps_resume_;
   bool is_rereading_ = false;
   bool is_sweeping_ = false;

@@ -1,4 +1,4 @@
-#include "dataplane/stream/ledger.h"
+#include "dataplane/stream/pending_set.h"
 
 namespace switchyard::stream {
 namespace {
@@ -8,28 +8,29 @@ constexpr std::size_t kMinus = SIZE_MAX;
 
 }  // namespace
 
-Ledger::Ledger(Context& context, Consumers& consumers)
+PendingSet::PendingSet(Context& context, Consumers& consumers)
     : payloads(context), context_(context), consumers_(consumers), backoffs_(context),
-      chains_(context.pool, context.seed), period_(context.now) {}
+      chains_(context.pool, context.seed), window_(context.now) {}
 
-Ledger::~Ledger() {
+PendingSet::~PendingSet() {
   while (!all_.empty()) remove(*all_.last());
 }
 
-Chain* Ledger::find_chain(std::uint64_t id) {
+Chain* PendingSet::find_chain(std::uint64_t id) {
   const auto found = chains_.find(id);
   return found == chains_.end() ? nullptr : &found->second;
 }
 
-Chain& Ledger::chain(std::uint64_t id) {
+Chain& PendingSet::chain(std::uint64_t id) {
   Chain& found = chains_[id];
   found.id = id;
   return found;
 }
 
-Pending& Ledger::create(SourceId source, const Spot& spot, Chain* chain, WallTime time) {
+Pending& PendingSet::create(SourceId source, const LogLocation& location, Chain* chain,
+                            WallTime time) {
   Pending& pending = *new (context_.pool.take(sizeof(Pending))) Pending;
-  pending.spot = spot;
+  pending.location = location;
   pending.time = time;
   pending.since = context_.now;
   pending.chain = chain;
@@ -43,46 +44,46 @@ Pending& Ledger::create(SourceId source, const Spot& spot, Chain* chain, WallTim
   return pending;
 }
 
-Pending& Ledger::add(SourceId source, const Spot& spot, Chain* chain, const Parcel& message,
-                     Bytes properties) {
-  Pending& pending = create(source, spot, chain, message.time);
+Pending& PendingSet::add(SourceId source, const LogLocation& location, Chain* chain,
+                         const MessageRef& message, Bytes properties) {
+  Pending& pending = create(source, location, chain, message.time);
   pending.bytes = static_cast<std::uint32_t>(message.packet.size());
-  pending.is_vetted = true;
+  pending.is_checked = true;
   payloads.keep(pending, message, properties);
-  tally(pending, kPlus);
+  add_to_totals(pending, kPlus);
   offer(pending);
   return pending;
 }
 
-void Ledger::restore(const Place::Message& message) {
+void PendingSet::restore(const Cursor::Message& message) {
   Chain* const its_chain = message.chain ? &chain(*message.chain) : nullptr;
-  Pending& pending = create(message.source, message.spot, its_chain, message.time);
+  Pending& pending = create(message.source, message.location, its_chain, message.time);
   pending.failures = message.failures;
   pending.last = message.last;
   pending.is_suspect = message.is_suspect;
   pending.excused = message.excused;
-  if (its_chain != nullptr && pending.was_turned_down()) ++its_chain->turned_down;
+  if (its_chain != nullptr && pending.was_rejected()) ++its_chain->rejected;
   payloads.note_missing(pending);
-  tally(pending, kPlus);
+  add_to_totals(pending, kPlus);
   requeue(pending);
 }
 
-void Ledger::give_payload(Pending& pending, const Parcel& message, Bytes properties) {
-  tally(pending, kMinus);
+void PendingSet::give_payload(Pending& pending, const MessageRef& message, Bytes properties) {
+  add_to_totals(pending, kMinus);
   pending.bytes = static_cast<std::uint32_t>(message.packet.size());
-  tally(pending, kPlus);
+  add_to_totals(pending, kPlus);
   payloads.keep(pending, message, properties);
 }
 
-void Ledger::remove(Pending& pending) {
+void PendingSet::remove(Pending& pending) {
   Chain* const chain = pending.chain;
   if (chain != nullptr) {
     if (chain->next == &pending) pass(*chain);
     if (pending.state == Pending::State::leased) --chain->leased;
-    if (pending.was_turned_down()) --chain->turned_down;
+    if (pending.was_rejected()) --chain->rejected;
     --chain->size;
   }
-  tally(pending, kMinus);
+  add_to_totals(pending, kMinus);
   payloads.forget(pending);
   std::destroy_at(&pending);
   context_.pool.give_back(&pending, sizeof pending);
@@ -90,7 +91,7 @@ void Ledger::remove(Pending& pending) {
   context_.has_changed = true;
   if (chain == nullptr) return;
   if (chain->parking) {
-    may_be_hungry_ |= chain->size <= context_.bounds.behind_stuck_key / 2;
+    may_need_refill_ |= chain->size <= context_.limits.behind_stuck_key / 2;
   } else if (chain->size == 0) {
     chains_.erase(std::uint64_t{chain->id});
     return;
@@ -98,7 +99,7 @@ void Ledger::remove(Pending& pending) {
   offer_next(*chain);
 }
 
-void Ledger::note_leased(Pending& pending, ConsumerId consumer) {
+void PendingSet::note_leased(Pending& pending, ConsumerId consumer) {
   set_state(pending, Pending::State::leased);
   if (Chain* const chain = pending.chain) {
     ++chain->leased;
@@ -108,7 +109,7 @@ void Ledger::note_leased(Pending& pending, ConsumerId consumer) {
   }
 }
 
-void Ledger::note_failure(Pending& pending, Outcome outcome, Blame blame) {
+void PendingSet::note_failure(Pending& pending, Outcome outcome, Blame blame) {
   const bool is_excused = blame == Blame::unknown;
   const bool is_answered = outcome == Outcome::refused || outcome == Outcome::too_large;
   if (is_excused ? pending.excused < UINT8_MAX : pending.failures < UINT32_MAX - 1) {
@@ -126,13 +127,13 @@ void Ledger::note_failure(Pending& pending, Outcome outcome, Blame blame) {
   context_.has_changed = true;
 }
 
-void Ledger::take_back(Pending& pending, Outcome outcome, Blame blame) {
+void PendingSet::take_back(Pending& pending, Outcome outcome, Blame blame) {
   Chain* const chain = pending.chain;
-  const bool was_turned_down = pending.was_turned_down();
+  const bool was_rejected = pending.was_rejected();
   if (outcome != Outcome::unsent) note_failure(pending, outcome, blame);
   if (chain != nullptr) {
     --chain->leased;
-    chain->turned_down += (pending.was_turned_down() ? 1 : 0) - (was_turned_down ? 1 : 0);
+    chain->rejected += (pending.was_rejected() ? 1 : 0) - (was_rejected ? 1 : 0);
     if (chain->next == nullptr || static_cast<std::int32_t>(pending.rank - chain->next->rank) < 0) {
       if (chain->next != nullptr && chain->next->state == Pending::State::queued)
         Queue::remove(*chain->next);
@@ -148,60 +149,61 @@ void Ledger::take_back(Pending& pending, Outcome outcome, Blame blame) {
   if (chain != nullptr) offer_next(*chain);
 }
 
-void Ledger::postpone_unreadable(Pending& pending) {
+void PendingSet::postpone_unreadable(Pending& pending) {
   set_state(pending, Pending::State::waiting);
   pending.since = context_.now;
   backoffs_.add_unreadable(pending);
 }
 
-void Ledger::requeue(Pending& pending) {
+void PendingSet::requeue(Pending& pending) {
   if (is_exhausted(pending)) {
-    set_state(pending, Pending::State::doomed);
-    return doomed.push_back(pending);
+    set_state(pending, Pending::State::exhausted);
+    return exhausted.push_back(pending);
   }
   set_state(pending, Pending::State::queued);
   offer(pending);
 }
 
-bool Ledger::is_exhausted(const Pending& pending) const {
+bool PendingSet::is_exhausted(const Pending& pending) const {
   const auto& dead_letter = context_.subscription->dead_letter;
   const std::uint32_t used = pending.failures - pending.excused;
   return dead_letter && used != 0 && used >= dead_letter->max_attempts;
 }
 
-// Without dead letters no attempts are at stake, so one disconnect slows nothing down. But a
-// message that crashes its consumers must still not take the others with it for ever.
-bool Ledger::goes_alone(const Pending& pending) const {
+// Without dead letters no attempts are at stake, so one disconnect isolates nothing. But a message
+// that keeps crashing its consumers must not make the others fail for ever.
+bool PendingSet::needs_isolation(const Pending& pending) const {
   return pending.is_suspect && (context_.subscription->dead_letter ||
                                 (pending.last == Outcome::disconnected && pending.failures > 1));
 }
 
-void Ledger::tally(const Pending& pending, std::size_t sign) {
+void PendingSet::add_to_totals(const Pending& pending, std::size_t sign) {
   if (pending.state != Pending::State::queued) return;
   queued_.count += sign;
   queued_.bytes += sign * pending.bytes;
-  if (pending.since < period_) return;
+  if (pending.since < window_) return;
   fresh_.count += sign;
   fresh_.bytes += sign * pending.bytes;
 }
 
-void Ledger::set_state(Pending& pending, Pending::State state) {
+void PendingSet::set_state(Pending& pending, Pending::State state) {
   Queue::remove(pending);
-  tally(pending, kMinus);
+  add_to_totals(pending, kMinus);
   pending.state = state;
-  tally(pending, kPlus);
+  add_to_totals(pending, kPlus);
 }
 
-void Ledger::offer(Pending& pending) {
-  if (pending.chain == nullptr) return (goes_alone(pending) ? lone : common).push_back(pending);
+void PendingSet::offer(Pending& pending) {
+  if (pending.chain == nullptr)
+    return (needs_isolation(pending) ? isolated : common).push_back(pending);
   if (pending.chain->next == &pending) offer_next(*pending.chain);
 }
 
-void Ledger::offer_next(Chain& chain) {
+void PendingSet::offer_next(Chain& chain) {
   Pending* const next = chain.next;
   if (next == nullptr || next->state != Pending::State::queued || Queue::is_listed(*next)) return;
   if (chain.leased != 0 &&
-      (context_.ordering() == Ordering::key || (chain.turned_down != 0 && next->failures == 0)))
+      (context_.ordering() == Ordering::key || (chain.rejected != 0 && next->failures == 0)))
     return;
   Consumer* const owner = consumers_.owner_of(chain.id);
   if (owner == nullptr || (chain.leased != 0 && chain.holder != owner->id)) return;
@@ -209,26 +211,26 @@ void Ledger::offer_next(Chain& chain) {
   if (!decltype(consumers_.due)::is_listed(*owner)) consumers_.due.push_back(*owner);
 }
 
-void Ledger::pass(Chain& chain) {
+void PendingSet::pass(Chain& chain) {
   do {
     chain.next = chain.messages.after(*chain.next);
   } while (chain.next != nullptr && chain.next->state == Pending::State::leased);
 }
 
-bool Ledger::is_stuck(const Chain& chain) const {
-  if (chain.size < context_.bounds.behind_stuck_key) return false;
+bool PendingSet::is_stuck(const Chain& chain) const {
+  if (chain.size < context_.limits.behind_stuck_key) return false;
   const Pending& first = *chain.messages.first();
-  return first.failures != 0 || context_.now - first.since >= kPatience;
+  return first.failures != 0 || context_.now - first.since >= kStallTime;
 }
 
-void Ledger::park(Chain& chain, const Parking& parking) {
+void PendingSet::park(Chain& chain, const Parking& parking) {
   chain.parking = parking;
   parked_.push_back(chain);
   ++parked_count_;
-  may_be_hungry_ = true;
+  may_need_refill_ = true;
 }
 
-void Ledger::unpark(Chain& chain) {
+void PendingSet::unpark(Chain& chain) {
   chain.parking.reset();
   decltype(parked_)::remove(chain);
   --parked_count_;
@@ -236,50 +238,50 @@ void Ledger::unpark(Chain& chain) {
   if (chain.size == 0) chains_.erase(std::uint64_t{chain.id});
 }
 
-void Ledger::trim_stuck_keys() {
-  if (context_.ordering() != Ordering::key || size_ < context_.bounds.ahead) return;
+void PendingSet::trim_stuck_keys() {
+  if (context_.ordering() != Ordering::key || size_ < context_.limits.ahead) return;
   for (auto& [id, each] : chains_) {
-    if (each.size > 2 * context_.bounds.behind_stuck_key && is_stuck(each)) trim(each);
+    if (each.size > 2 * context_.limits.behind_stuck_key && is_stuck(each)) trim(each);
   }
 }
 
-// Only a key's first message can have been sent, so all from any later one on are still to go.
-void Ledger::trim(Chain& chain) {
-  while (chain.size > context_.bounds.behind_stuck_key) {
+// Only a key's first message can have been sent, so its tail is unsent and can be read again later.
+void PendingSet::trim(Chain& chain) {
+  while (chain.size > context_.limits.behind_stuck_key) {
     Pending& last = *chain.messages.last();
     if (last.source == kDeadLetters) return;
     if (!chain.parking && can_park()) park(chain, {.partition = last.source});
     if (!chain.parking || chain.parking->partition != last.source) return;
-    chain.parking->from = last.spot;
+    chain.parking->from = last.location;
     chain.parking->time = last.time;
     ++chain.parking->count;
     remove(last);
   }
 }
 
-// Serving the one furthest behind lets it catch up with others, and from then on share their reads.
-Chain* Ledger::hungriest() {
-  if (!may_be_hungry_) return nullptr;
+// Serving the key that is furthest behind lets it catch up with others, and then share their reads.
+Chain* PendingSet::next_to_refill() {
+  if (!may_need_refill_) return nullptr;
   Chain* found = nullptr;
   const auto lag_of = [](const Chain& each) {
     return std::pair(each.parking->time, each.parking->from.offset);
   };
   parked_.for_each([&](Chain& each) {
-    if (each.size <= context_.bounds.behind_stuck_key / 2 &&
+    if (each.size <= context_.limits.behind_stuck_key / 2 &&
         (found == nullptr || lag_of(each) < lag_of(*found)))
       found = &each;
   });
-  may_be_hungry_ = found != nullptr;
+  may_need_refill_ = found != nullptr;
   return found;
 }
 
-void Ledger::note_time() {
-  if (context_.now < end_of_patience()) return;
-  period_ = context_.now;
+void PendingSet::note_time() {
+  if (context_.now < end_of_window()) return;
+  window_ = context_.now;
   fresh_ = {};
 }
 
-void Ledger::prepare() {
+void PendingSet::prepare() {
   backoffs_.release_due([&](Pending& pending) { requeue(pending); });
   if (!consumers_.take_change() || chains_.empty()) return;
   for (const ConsumerId member : consumers_.members()) consumers_[member].queue.clear();

@@ -1,5 +1,5 @@
-// What passes between a named subscription's state machine and the shard that runs it. Plain
-// values, but for the `Outlet`, which is that shard's.
+// What a `Dispatcher` needs of the shard that runs it, and the plain values that pass between them.
+// The interface is for that shard's thread only.
 #pragma once
 
 #include <cstdint>
@@ -15,19 +15,22 @@ using SourceId = std::uint16_t;
 inline constexpr SourceId kDeadLetters = kMostPartitions;
 
 // A message's offset, and a frame at or before it from which to read.
-struct Spot {
+struct LogLocation {
   static constexpr std::uint64_t kUnknown = UINT64_MAX;
 
-  static Spot at(const log::Point& point) { return {point.offset, point.position, point.offset}; }
+  static LogLocation at(const log::Point& point) {
+    return {point.offset, point.position, point.offset};
+  }
   bool has_frame() const { return frame_position != kUnknown; }
-  bool operator==(const Spot&) const = default;
+  bool operator==(const LogLocation&) const = default;
 
   std::uint64_t offset = 0;
   std::uint64_t frame_position = kUnknown;
   std::uint64_t frame_offset = 0;
 };
 
-// Every fetch must be answered, but for a watch that a later one of its source has replaced.
+// A request to read a log. Each must be answered, except a watch that a later fetch of the same
+// source has replaced.
 struct Fetch {
   enum class Purpose : std::uint8_t {
     watch,   // Waits for something past `from`, and brings it only if all of it fits in `bytes`.
@@ -37,7 +40,7 @@ struct Fetch {
     sweep,   // For the messages of parked keys, or to find out which messages are dead.
   };
 
-  Spot from;
+  LogLocation from;
   std::uint32_t serial = 0;
   std::uint32_t bytes = 0;
   SourceId source = 0;
@@ -51,14 +54,9 @@ struct SourceState {
   bool exists = true;
 };
 
-// One message, where it lies.
-struct Parcel {
-  mqtt::Publish fields() const {
-    Bytes rest = packet;
-    mqtt::Publish publish;
-    mqtt::split_publish(mqtt::take_frame(rest), version, publish);
-    return publish;
-  }
+// One message of a partition. It does not own its bytes.
+struct MessageRef {
+  mqtt::Publish fields() const { return fields_of(packet, version); }
 
   std::uint32_t partition = 0;
   std::uint64_t offset = 0;
@@ -78,8 +76,8 @@ struct Credit {
   std::size_t bytes = 0;
 };
 
-// A consumer hands each one back exactly once, however late. The puller need not.
-struct Ticket {
+// Names one delivery. A consumer settles each exactly once, however late. The puller need not.
+struct DeliveryTag {
   std::uint64_t id = 0;
   std::uint32_t bytes = 0;
 };
@@ -94,23 +92,24 @@ enum class Outcome : std::uint8_t {
   too_large = 5,
 };
 
-// None of these may call back into the state machine. What they are given is valid only meanwhile.
-class Outlet {
+// None of these may call back into the dispatcher. Their arguments are valid only during the call.
+class DispatcherHost {
  public:
-  virtual ~Outlet() = default;
+  virtual ~DispatcherHost() = default;
 
   virtual void fetch(const Fetch& fetch) = 0;
-  virtual void lease(ConsumerId consumer, Ticket ticket, std::uint32_t attempt,
-                     const Parcel& message) = 0;
-  // All its room is taken by deliveries whose deadline has passed. It gets nothing more, and has
-  // still to leave and to hand back its tickets.
-  virtual void dismiss(ConsumerId consumer) = 0;
+  virtual void lease(ConsumerId consumer, DeliveryTag tag, std::uint32_t attempt,
+                     const MessageRef& message) = 0;
+  // The consumer holds only deliveries whose deadline has passed, and has no room for more. It gets
+  // nothing further, but must still leave and settle them.
+  virtual void report_stalled(ConsumerId consumer) = 0;
   // Whether the dead letters are inside their limit.
-  virtual bool has_room_for_letters() = 0;
-  // The number that the next one will have.
-  virtual std::uint64_t letters_end() = 0;
-  // False to be asked again at the next `advance`. Else the place must be stored with the letter.
-  virtual bool bury(const Parcel& message, std::uint32_t attempts, Outcome last) = 0;
+  virtual bool has_room_for_dead_letters() = 0;
+  // The number that the next dead letter will have.
+  virtual std::uint64_t dead_letters_end() = 0;
+  // False to be asked again at the next `advance`. On true, the cursor must be stored in the same
+  // commit as the dead letter.
+  virtual bool add_dead_letter(const MessageRef& message, std::uint32_t attempts, Outcome last) = 0;
   virtual void note_expired() = 0;
 };
 

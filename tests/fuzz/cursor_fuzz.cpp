@@ -1,18 +1,18 @@
-// The input is a named subscription's stored place, and also a frame of dead letters. What is read
+// The input is a named subscription's stored cursor, and also a frame of dead letters. What is read
 // must be written back so that it reads the same.
-#include "dataplane/stream/letters.h"
-#include "dataplane/stream/place.h"
+#include "dataplane/stream/cursor.h"
+#include "dataplane/stream/dead_letter_log.h"
 
 namespace switchyard::stream {
 namespace {
 
 void check_stored_forms(Bytes input) {
-  if (Result<Place> place = Place::decode(input)) {
-    const std::string written = place->encode();
-    SWITCHYARD_ASSERT(Place::decode(written)->encode() == written);
+  if (Result<Cursor> cursor = Cursor::decode(input)) {
+    const std::string written = cursor->encode();
+    SWITCHYARD_ASSERT(Cursor::decode(written)->encode() == written);
   }
   Bytes rest = input;
-  for (Letter letter; letter.take_from(rest); input = rest) {
+  for (DeadLetterEntry letter; letter.take_from(rest); input = rest) {
     std::string written(letter.size(), '\0');
     letter.put_at(written.data());
     SWITCHYARD_ASSERT(input.starts_with(written));

@@ -1,8 +1,9 @@
-// Opens a log folder for any number of shards: recovers it, replays the state logs, and deals out
-// what they hold. It blocks, and runs before the shards do.
+// Start-up recovery: repairs a log folder, replays its state logs, and divides what they hold among
+// any number of shards. It blocks, and runs before the shards do.
 //
-// The state logs of one shard count are a generation. Under another count the shards write a new
-// one, and serve only once they have dropped the old. So the oldest generation is always the truth.
+// The state logs of one shard count are a *generation*. Under another count the shards write a new
+// one, and serve only once they have dropped the old. So the oldest generation is always the valid
+// one.
 #pragma once
 
 #include <functional>
@@ -24,19 +25,20 @@ inline log::Name backlog_name(Serial serial) { return {serial, 0, log::Kind::bac
 inline log::Name payload_log_name(Serial serial) { return {serial, 1, log::Kind::backlog}; }
 
 // All that one shard starts with.
-struct Share {
+struct RecoveredShard {
   log::Inheritance storage;
   State state;
   log::Name state_log;
   bool is_new_generation = false;
   std::shared_ptr<const UnfinishedTransactions> unfinished;  // Every shard's.
-  // Those that its sessions refer to. Under another number of shards several may need one. The
-  // first of them has it in its storage, and keeps it until the others have let go of this.
+  // The payload logs that its sessions refer to. After the number of shards has changed, several
+  // shards may need the same log. The first has it in its storage, and keeps it until the others
+  // have released this pointer.
   std::map<Serial, std::shared_ptr<const log::Extent>> payload_logs;
 };
 
-struct Estate {
-  std::vector<Share> shares;
+struct RecoveredState {
+  std::vector<RecoveredShard> shards;
   std::vector<std::string> remarks;  // For the operator.
   // Set if the state logs are of another number of shards, so that the start needs room.
   std::optional<Error> if_disk_is_full;
@@ -52,6 +54,6 @@ struct Placement {
   std::function<bool(const log::Name&)> is_deleted;
 };
 
-Result<Estate> open_estate(io::Folder& folder, const Placement& placement);
+Result<RecoveredState> recover_state(io::Folder& folder, const Placement& placement);
 
 }  // namespace switchyard::durable

@@ -1,6 +1,6 @@
-// Tells whether a delivery that was never answered failed through its own fault. A consumer that
-// crashes or hangs on one message leaves all the others that it holds unanswered too, and those
-// must use up no attempts. The owner's thread only.
+// Decides whether an unanswered delivery counts against its message. A consumer that crashes or
+// hangs on one message also leaves its other deliveries unanswered, and those must use up no
+// attempts. The owning shard's thread only.
 #pragma once
 
 #include <optional>
@@ -9,10 +9,10 @@
 
 namespace switchyard::stream {
 
-// What one connection, or one pull, has done with its deliveries.
-class Conduct {
+// Which deliveries one connection, or one pull, has answered.
+class AckHistory {
  public:
-  // It has acknowledged or refused the delivery with this lease, however late.
+  // The consumer has acknowledged or refused the delivery with this lease, however late.
   void note_answer(std::uint64_t lease, Instant now) {
     answered_at_ = now;
     if (!last_answered_ || is_later(lease, *last_answered_)) last_answered_ = lease;
@@ -20,17 +20,17 @@ class Conduct {
   }
 
   // Call for each lease that a disconnect or its deadline ends. `holds_others` says whether other
-  // leases are still open. True if nothing but its own message can be to blame.
+  // leases are still open. True if only this lease's message can have caused the failure.
   bool note_unanswered(const Lease& lease, bool holds_others) {
-    const std::uint64_t message = lease.message != nullptr ? lease.message->place() : kSeveral;
+    const std::uint64_t message = lease.message != nullptr ? lease.message->id() : kSeveral;
     if (!unanswered_) unanswered_ = {lease.id, message};
     if (unanswered_->message != message) unanswered_->message = kSeveral;
     if (is_later(lease.id, unanswered_->lease)) unanswered_->lease = lease.id;
     return !holds_others && unanswered_->message != kSeveral;
   }
 
-  // Whether it has answered a later delivery, and was still answering in the second half of this
-  // lease. It has then passed over this message, and has not hung on another.
+  // Whether the consumer has answered a later delivery, and was still answering in the second half
+  // of this lease. If so it has skipped this message, and has not hung on another.
   bool has_passed_over(const Lease& lease, Instant now) const {
     return last_answered_ && is_later(*last_answered_, lease.id) &&
            answered_at_ - lease.since >= now - answered_at_;
@@ -40,10 +40,10 @@ class Conduct {
  private:
   static constexpr std::uint64_t kSeveral = UINT64_MAX;
 
-  // The deliveries that it has left unanswered, and answered nothing after.
+  // The unanswered deliveries that came after the last answered one.
   struct Unanswered {
     std::uint64_t lease;    // The latest.
-    std::uint64_t message;  // Its `place`, if they are all of one message.
+    std::uint64_t message;  // The message's `id`, if they are all of one message.
   };
 
   // Lease ids count up, and wrap.

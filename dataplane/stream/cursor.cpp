@@ -1,4 +1,4 @@
-#include "dataplane/stream/place.h"
+#include "dataplane/stream/cursor.h"
 
 #include <fmt/format.h>
 
@@ -17,31 +17,32 @@ constexpr std::uint64_t SeekMark::*kSeekFields[] = {
     &SeekMark::read_until, &SeekMark::skipped_letters, &SeekMark::replayed_letters,
     &SeekMark::replayed_from};
 
-class PlaceWriter {
+class CursorWriter {
  public:
   void number(std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
     bytes += static_cast<char>(value);
   }
   void time(WallTime value) { number(value.time_since_epoch().count()); }
-  void spot(const Spot& value) {
+  void location(const LogLocation& value) {
     number(value.offset);
     number(value.frame_position + 1);
     if (value.has_frame()) number(value.offset - value.frame_offset);
   }
-  void message(const Place::Message& value, const Place::Message* before) {
+  void message(const Cursor::Message& value, const Cursor::Message* before) {
     const bool follows = before != nullptr && before->source == value.source &&
-                         before->spot.frame_position == value.spot.frame_position &&
-                         before->spot.offset < value.spot.offset && before->time == value.time;
+                         before->location.frame_position == value.location.frame_position &&
+                         before->location.offset < value.location.offset &&
+                         before->time == value.time;
     const bool has_same_chain = before != nullptr && before->chain == value.chain;
     const std::uint8_t chain = has_same_chain ? kHasSameChain : value.chain ? kHasChain : 0;
     number((follows ? 0 : kHasFrame) | (value.failures != 0 ? kHasFailures : 0) | chain |
            (value.is_suspect ? kIsSuspect : 0) | (value.excused != 0 ? kHasExcused : 0));
     if (follows) {
-      number(value.spot.offset - before->spot.offset);
+      number(value.location.offset - before->location.offset);
     } else {
       number(value.source);
-      spot(value.spot);
+      location(value.location);
       time(value.time);
     }
     if (value.failures != 0) {
@@ -55,9 +56,9 @@ class PlaceWriter {
   std::string bytes;
 };
 
-class PlaceReader {
+class CursorReader {
  public:
-  explicit PlaceReader(Bytes bytes) : reader_(bytes) {}
+  explicit CursorReader(Bytes bytes) : reader_(bytes) {}
 
   bool ok() const { return reader_.ok() && is_in_range_; }
   bool is_done() const { return ok() && reader_.empty(); }
@@ -79,21 +80,21 @@ class PlaceReader {
     return field.empty() ? 0 : load<std::uint64_t>(field.data());
   }
   WallTime time() { return WallTime(WallTime::duration(number<std::int64_t>())); }
-  Spot spot() {
-    Spot value;
+  LogLocation location() {
+    LogLocation value;
     value.offset = number();
     value.frame_position = number() - 1;
     if (value.has_frame()) value.frame_offset = value.offset - number(value.offset);
     return value;
   }
-  Place::Message message(Place::Message value) {
+  Cursor::Message message(Cursor::Message value) {
     const auto flags = number<std::uint8_t>(2 * kHasExcused - 1);
     if ((flags & kHasFrame) != 0) {
       value.source = number<SourceId>(kDeadLetters);
-      value.spot = spot();
+      value.location = location();
       value.time = time();
     } else {
-      value.spot.offset += number();
+      value.location.offset += number();
     }
     const bool has_failures = (flags & kHasFailures) != 0;
     value.failures = has_failures ? number<std::uint32_t>(UINT32_MAX - 1) : 0;
@@ -115,18 +116,18 @@ class PlaceReader {
 
 }  // namespace
 
-std::string Place::encode() const {
-  PlaceWriter out;
+std::string Cursor::encode() const {
+  CursorWriter out;
   out.number(kVersion);
-  out.spot(dead_head);
-  out.spot(redriven);
+  out.location(dead_head);
+  out.location(redriven);
   out.number(heads.size());
-  for (const Spot& head : heads) out.spot(head);
+  for (const LogLocation& head : heads) out.location(head);
   out.number(parked.size());
   for (const auto& [chain, parking] : parked) {
     out.bytes += bytes_of(chain);
     out.number(parking.partition);
-    out.spot(parking.from);
+    out.location(parking.from);
     out.number(parking.count);
     out.time(parking.time);
     out.number(parking.has_lost ? 1 : 0);
@@ -138,7 +139,7 @@ std::string Place::encode() const {
   out.number(purged.size());
   for (const auto& [first, end] : purged) {
     out.number(first);
-    out.spot(end);
+    out.location(end);
   }
   out.number(seeks.size());
   for (const auto& [partition, mark] : seeks) {
@@ -148,46 +149,46 @@ std::string Place::encode() const {
   return std::move(out.bytes);
 }
 
-Result<Place> Place::decode(Bytes bytes) {
-  PlaceReader in(bytes);
+Result<Cursor> Cursor::decode(Bytes bytes) {
+  CursorReader in(bytes);
   const std::uint64_t version = in.number();
   if (version > kVersion) {
     return Error{fmt::format("its place has format version {}, and this broker reads up to {}",
                              version, kVersion)};
   }
-  Place place;
-  place.dead_head = in.spot();
-  place.redriven = in.spot();
-  place.heads.resize(in.number(kMostPartitions));
-  for (Spot& head : place.heads) head = in.spot();
+  Cursor cursor;
+  cursor.dead_head = in.location();
+  cursor.redriven = in.location();
+  cursor.heads.resize(in.number(kMostPartitions));
+  for (LogLocation& head : cursor.heads) head = in.location();
   for (std::uint64_t left = in.number(); left != 0 && in.ok(); --left) {
-    Key& key = place.parked.emplace_back(Key{in.chain()});
+    Key& key = cursor.parked.emplace_back(Key{in.chain()});
     key.parking.partition = in.number<SourceId>(kMostPartitions);
-    key.parking.from = in.spot();
+    key.parking.from = in.location();
     key.parking.count = in.number();
     key.parking.time = in.time();
     key.parking.has_lost = in.number<bool>(1);
-    in.require(key.parking.partition < place.heads.size());
+    in.require(key.parking.partition < cursor.heads.size());
   }
   Message message;
   for (std::uint64_t left = in.number(); left != 0 && in.ok(); --left) {
-    message = place.unacknowledged.emplace_back(in.message(message));
-    in.require(message.source < place.heads.size() || message.source == kDeadLetters);
+    message = cursor.unacknowledged.emplace_back(in.message(message));
+    in.require(message.source < cursor.heads.size() || message.source == kDeadLetters);
   }
   // Version 1 ends here.
   for (std::uint64_t left = version > 1 ? in.number() : 0; left != 0 && in.ok(); --left) {
-    const std::uint64_t earliest = place.purged.empty() ? 0 : place.purged.back().end.offset;
-    const Purge& purge = place.purged.emplace_back(Purge{in.number(), in.spot()});
+    const std::uint64_t earliest = cursor.purged.empty() ? 0 : cursor.purged.back().end.offset;
+    const Purge& purge = cursor.purged.emplace_back(Purge{in.number(), in.location()});
     in.require(earliest <= purge.first && purge.first <= purge.end.offset &&
-               purge.end.offset <= place.redriven.offset);
+               purge.end.offset <= cursor.redriven.offset);
   }
   for (std::uint64_t left = version > 1 ? in.number() : 0; left != 0 && in.ok(); --left) {
-    Seek& seek = place.seeks.emplace_back(Seek{in.number<SourceId>(kMostPartitions)});
+    Seek& seek = cursor.seeks.emplace_back(Seek{in.number<SourceId>(kMostPartitions)});
     for (const auto field : kSeekFields) seek.mark.*field = in.number();
-    in.require(seek.partition < place.heads.size());
+    in.require(seek.partition < cursor.heads.size());
   }
   if (!in.is_done()) return Error{"its stored place is malformed"};
-  return place;
+  return cursor;
 }
 
 }  // namespace switchyard::stream
