@@ -175,7 +175,7 @@ Json describe_message(Bytes packet) {
                       {"properties", describe_properties(publish.properties)}};
 }
 
-Json::Object describe_stored(const stream::Copy& message) {
+Json::Object describe_stored(const stream::MessageCopy& message) {
   Json::Object object = Field(describe_message(message.packet)).members();
   object.insert(object.begin(),
                 {{"partition", message.partition},

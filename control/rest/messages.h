@@ -18,7 +18,7 @@ std::vector<std::string> read_messages(const Json& body, const Limits& limits);
 // From such a packet.
 Json describe_message(Bytes packet);
 // The same, behind its place in its stream.
-Json::Object describe_stored(const stream::Copy& message);
+Json::Object describe_stored(const stream::MessageCopy& message);
 
 // The start of a payload, its size and its time.
 Json::Object describe_excerpt(const Excerpt& excerpt);

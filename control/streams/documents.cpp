@@ -82,7 +82,7 @@ Json read_retry(const Field& body, stream::Subscription& subscription) {
 Json read_dead_letter(const std::optional<Field>& body, stream::Subscription& subscription) {
   if (!body) return {};
   body->allow_only({"topic", "max_attempts"});
-  stream::Subscription::DeadLetter rule{read_dead_letter_topic(body->at("topic"))};
+  stream::Subscription::DeadLetterPolicy rule{read_dead_letter_topic(body->at("topic"))};
   if (const auto attempts = body->find("max_attempts"))
     rule.max_attempts = static_cast<std::uint32_t>(attempts->number(1, kMostAttempts));
   subscription.dead_letter = rule;

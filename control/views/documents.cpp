@@ -47,7 +47,7 @@ ViewDefinition compile_view(const Field& body, std::size_t readers) {
   }
   views::View::Compiled compiled = views::View::compile(view.spec, within, readers);
   if (const auto* const error = std::get_if<views::SpecError>(&compiled)) {
-    if (error->field == views::SpecError::Field::spec) refuse_text(body, "spec", *error, 0);
+    if (error->field == views::SpecError::Input::spec) refuse_text(body, "spec", *error, 0);
     refuse_text(body, "within", *error, view.within.value_or("").size() - within.size());
   }
   view.compiled = std::get<0>(std::move(compiled));

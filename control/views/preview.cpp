@@ -15,13 +15,13 @@ Preview preview(const views::View& view, Bytes packet, const Limits& limits,
   mapper.load(message.topic, message.payload);
   mapper.begin(view, {limits.max_topic_levels, limits.max_packet_bytes});
 
-  const views::Manner& manner = view.manner();
+  const views::PublishOptions& options = view.options();
   std::string properties;
-  if (manner.qos) message.qos = static_cast<mqtt::Qos>(*manner.qos);
-  message.retain = manner.retain.value_or(message.retain);
+  if (options.qos) message.qos = static_cast<mqtt::Qos>(*options.qos);
+  message.retain = options.retain.value_or(message.retain);
   message.packet_id = 1;
-  if (manner.expiry_seconds)
-    message.properties = mqtt::with_expiry(message.properties, *manner.expiry_seconds, properties);
+  if (options.expiry_seconds)
+    message.properties = mqtt::with_expiry(message.properties, *options.expiry_seconds, properties);
 
   std::optional<std::string> retained;
   std::size_t bytes = 0;

@@ -115,9 +115,9 @@ struct Broker::Runner {
     return {};
   }
 
-  void run(Fabric& fabric, ShardIndex index, durable::Share share, IdleSettings settings,
-           bool shares_cpu, bool polls_device) {
-    shard.emplace(fabric, index, *transport, *disk, clock, std::move(share));
+  void run(Fabric& fabric, ShardIndex index, durable::RecoveredShard recovered,
+           IdleSettings settings, bool shares_cpu, bool polls_device) {
+    shard.emplace(fabric, index, *transport, *disk, clock, std::move(recovered));
     IdleStrategy idle(*shard, settings, shares_cpu, polls_device);
     for (Duration wait{0}; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
     shard->runtime.tasks.abandon();
@@ -226,24 +226,25 @@ Result<> Broker::recover(const BrokerSettings& settings) {
   if (!folder) return folder.error();
   durable::Placement placement = placement_for(fabric_);
   if (settings.affiliation) placement.gives_up = settings.affiliation->gives_up;
-  Result<durable::Estate> estate = durable::open_estate(**folder, placement);
-  if (!estate) return estate.error();
-  for (const durable::Share& share : estate->shares) {
-    if (const Result<> known = node::check_lineages(share.state.metadata); !known)
+  Result<durable::RecoveredState> restored = durable::recover_state(**folder, placement);
+  if (!restored) return restored.error();
+  for (const durable::RecoveredShard& recovered : restored->shards) {
+    if (const Result<> known = node::check_lineages(recovered.state.metadata); !known)
       return Error{fmt::format("{}: {}", settings.log_folder.string(), known.error().message)};
   }
-  estate_ = std::make_unique<durable::Estate>(std::move(*estate));
+  restored_ = std::make_unique<durable::RecoveredState>(std::move(*restored));
   return {};
 }
 
-const std::vector<std::string>& Broker::recovery_remarks() const { return estate_->remarks; }
+const std::vector<std::string>& Broker::recovery_remarks() const { return restored_->remarks; }
 
 Result<> Broker::await_serving() {
   Doorbell& doorbell = fabric_.starter_doorbell;
   for (doorbell.arm(); !fabric_.is_serving(); doorbell.arm()) {
     const log::Health health = storage_health();
     if (health == log::Health::failed) return Error{"cannot start: the disk has failed"};
-    if (health == log::Health::full && estate_->if_disk_is_full) return *estate_->if_disk_is_full;
+    if (health == log::Health::full && restored_->if_disk_is_full)
+      return *restored_->if_disk_is_full;
     doorbell.wait(std::chrono::seconds(1));
   }
   return {};
@@ -264,7 +265,7 @@ Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
     runner.thread = std::jthread([=, this, &runner, &settings] {
       runner.outcome.set_value(runner.set_up(*this, settings, backend, index));
       if (may_run.get())
-        runner.run(fabric_, index, std::move(estate_->shares[index]), idle, shares_cpu,
+        runner.run(fabric_, index, std::move(restored_->shards[index]), idle, shares_cpu,
                    bypass_ != nullptr);
     });
     outcome = set_up.get();

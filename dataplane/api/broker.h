@@ -27,7 +27,7 @@ namespace layers {
 class Commons;
 }
 namespace durable {
-struct Estate;
+struct RecoveredState;
 }
 
 class Broker {
@@ -118,7 +118,7 @@ class Broker {
   std::unique_ptr<Bypass> bypass_;
   Backend backend_ = Backend::uring;
   std::string fallback_reason_;
-  std::unique_ptr<durable::Estate> estate_;
+  std::unique_ptr<durable::RecoveredState> restored_;
   std::vector<std::unique_ptr<Runner>> runners_;
 };
 

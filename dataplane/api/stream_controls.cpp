@@ -43,10 +43,11 @@ Result<stream::Offsets> StreamControls::offsets_at(const stream::Stream& stream,
   });
 }
 
-Result<std::vector<stream::Copy>> StreamControls::browse(const stream::Stream& stream,
-                                                         std::uint32_t partition,
-                                                         std::uint64_t offset, std::size_t limit) {
-  std::vector<stream::Copy> found;
+Result<std::vector<stream::MessageCopy>> StreamControls::browse(const stream::Stream& stream,
+                                                                std::uint32_t partition,
+                                                                std::uint64_t offset,
+                                                                std::size_t limit) {
+  std::vector<stream::MessageCopy> found;
   std::string error;
   if (!run_on(fabric_, stream.shard_of(partition, fabric_.shards()),
               query::browse(stream.id, partition, offset, limit, found, error))) {

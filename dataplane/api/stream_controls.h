@@ -27,8 +27,9 @@ class StreamControls {
   // In each partition, the offset of the first message stored at or after `time`, or the next one.
   Result<stream::Offsets> offsets_at(const stream::Stream& stream, WallTime time);
   // From `offset`, or from the first that is kept. A page also ends at about 16 MiB.
-  Result<std::vector<stream::Copy>> browse(const stream::Stream& stream, std::uint32_t partition,
-                                           std::uint64_t offset, std::size_t limit);
+  Result<std::vector<stream::MessageCopy>> browse(const stream::Stream& stream,
+                                                  std::uint32_t partition, std::uint64_t offset,
+                                                  std::size_t limit);
 
  private:
   Fabric& fabric_;

@@ -1,7 +1,7 @@
 #include "dataplane/backlog/backlog_logs.h"
 
 #include "dataplane/backlog/payload_logs.h"
-#include "dataplane/durable/estate.h"
+#include "dataplane/durable/startup.h"
 #include "dataplane/persistence/commits.h"
 #include "dataplane/persistence/state_log.h"
 #include "dataplane/runtime/runtime.h"
@@ -57,7 +57,7 @@ std::unique_ptr<Backlog> BacklogLogs::restore(const durable::StoredSession& stor
       Backlog{.log = log,
               .cursor = cursor.position > log->end().position ? log->end() : cursor,
               .session = stored.head.session,
-              .shares = stored.shares,
+              .shares = stored.payload_usage,
               .has_group_messages = stored.backlog_has_group_messages});
   for (const auto& [id, bytes] : backlog->shares) {
     payload_logs_.hold(id);
@@ -92,7 +92,7 @@ void BacklogLogs::write_place(const Backlog& backlog) {
 
 void BacklogLogs::write_share(const Backlog& backlog, durable::Serial log, std::uint64_t bytes) {
   if (backlog.session != 0)
-    state_log_.write(durable::record::PayloadShare{backlog.session, log, bytes});
+    state_log_.write(durable::record::PayloadUsage{backlog.session, log, bytes});
 }
 
 char* BacklogLogs::extend(Backlog& backlog, std::size_t size,

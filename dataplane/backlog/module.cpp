@@ -14,8 +14,8 @@ BacklogModule::BacklogModule(Runtime& runtime, PersistenceModule& persistence)
     backlog_reader.sweep();
     payload_logs.sweep();
   }});
-  persistence.recovery.hooks.add({.restore = [this](durable::Share& share) {
-    payload_logs.restore(std::exchange(share.payload_logs, {}));
+  persistence.recovery.hooks.add({.restore = [this](durable::RecoveredShard& recovered) {
+    payload_logs.restore(std::exchange(recovered.payload_logs, {}));
   }});
 }
 

@@ -1,7 +1,7 @@
 #include "dataplane/backlog/payload_logs.h"
 
 #include "dataplane/backlog/backlog_logs.h"
-#include "dataplane/durable/estate.h"
+#include "dataplane/durable/startup.h"
 #include "dataplane/persistence/commits.h"
 #include "dataplane/persistence/state_log.h"
 #include "dataplane/runtime/runtime.h"

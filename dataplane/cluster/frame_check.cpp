@@ -1,8 +1,8 @@
 #include "dataplane/cluster/frame_check.h"
 
 #include "dataplane/cluster/lineage.h"
+#include "dataplane/stream/dispatcher_host.h"
 #include "dataplane/stream/entries.h"
-#include "dataplane/stream/outlet.h"
 
 namespace switchyard::cluster::frame {
 namespace {

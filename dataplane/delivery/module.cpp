@@ -85,9 +85,9 @@ DeliveryModule::DeliveryModule(Runtime& runtime, io::Transport& transport,
       [this](std::span<const log::Name>) { backlogs.note_progress(); });
   persistence.recovery.hooks.add({
       .restore =
-          [this](durable::Share& share) {
-            session_recovery.restore(share.state);
-            transactions.restore(share.state);
+          [this](durable::RecoveredShard& recovered) {
+            session_recovery.restore(recovered.state);
+            transactions.restore(recovered.state);
           },
       .has_settled = [this] { return session_recovery.has_settled(); },
       .begin_serving = [this] { session_recovery.begin_serving(); },

@@ -69,7 +69,7 @@ void SessionRecovery::load_session(const durable::StoredSession& stored) {
 
 void SessionRecovery::load_queue(Session& session, const durable::StoredSession& stored) {
   for (const auto& [number, queued] : stored.queue) {
-    Delivery delivery = SessionLog::revive(message_of(queued.letter), queued.terms);
+    Delivery delivery = SessionLog::revive(message_of(queued.message), queued.terms);
     delivery.custody = Custody::stored;
     delivery.number = session.persistent->last_number = queued.terms.number;
     if (!delivery.message) delivery.stage = Delivery::Stage::released;
@@ -80,13 +80,14 @@ void SessionRecovery::load_queue(Session& session, const durable::StoredSession&
 }
 
 // What one record gave to many sessions is again one copy.
-Message SessionRecovery::message_of(const durable::SharedLetter& letter) {
-  if (letter == nullptr) return {};
+Message SessionRecovery::message_of(const durable::SharedMessage& stored_message) {
+  if (stored_message == nullptr) return {};
   const auto revive = [&] {
-    return state_log_.revive(letter->packet, letter->version, letter->expires_at);
+    return state_log_.revive(stored_message->packet, stored_message->version,
+                             stored_message->expires_at);
   };
-  if (letter.use_count() == 1) return revive();
-  Message& message = messages_[letter.get()];
+  if (stored_message.use_count() == 1) return revive();
+  Message& message = messages_[stored_message.get()];
   if (!message) message = revive();
   return message;
 }

@@ -8,7 +8,7 @@
 
 #include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/session_log.h"
-#include "dataplane/durable/estate.h"
+#include "dataplane/durable/startup.h"
 #include "dataplane/session/route_table.h"
 
 namespace switchyard {
@@ -41,7 +41,7 @@ class SessionRecovery {
 
   void load_session(const durable::StoredSession& stored);
   void load_queue(Session& session, const durable::StoredSession& stored);
-  Message message_of(const durable::SharedLetter& letter);
+  Message message_of(const durable::SharedMessage& stored_message);
   void write_session(Session& session, WrittenMessages& written);
 
   Runtime& runtime_;
@@ -60,7 +60,7 @@ class SessionRecovery {
   std::vector<RouteId> unanswered_groups_;
   std::vector<SessionId> without_user_;  // Their user has been deleted.
   std::vector<SessionId> restored_;
-  std::unordered_map<const durable::Letter*, Message> messages_;
+  std::unordered_map<const durable::StoredMessage*, Message> messages_;
 };
 
 }  // namespace switchyard

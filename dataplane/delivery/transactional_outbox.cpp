@@ -176,10 +176,11 @@ void TransactionalOutbox::answer(Transaction& transaction, mqtt::Fault fault) {
 void TransactionalOutbox::restore(const durable::State& state) {
   for (const auto& [serial, stored] : state.transactions) {
     const auto publisher = state.sessions.find(durable::Serial{stored.head.publisher});
-    const durable::Letter& letter = *stored.letter;
+    const durable::StoredMessage& stored_message = *stored.message;
     add({.serial = serial,
-         .message = state_log_.revive(letter.packet, letter.version, letter.expires_at),
-         .author = authors_.from_bytes(letter.author),
+         .message = state_log_.revive(stored_message.packet, stored_message.version,
+                                      stored_message.expires_at),
+         .author = authors_.from_bytes(stored_message.author),
          .group = stored.head.group},
         publisher != state.sessions.end() ? sessions_.find(publisher->second.client_id) : nullptr);
   }

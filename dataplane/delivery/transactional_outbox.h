@@ -9,7 +9,7 @@
 #include <deque>
 
 #include "dataplane/delivery/fwd.h"
-#include "dataplane/durable/estate.h"
+#include "dataplane/durable/startup.h"
 #include "dataplane/message/author.h"
 #include "dataplane/message/run.h"
 #include "dataplane/runtime/acks.h"

@@ -12,13 +12,6 @@
 
 namespace switchyard {
 
-// The fields of a PUBLISH that has already been checked.
-inline mqtt::Publish fields_of(Bytes packet, mqtt::Version version) {
-  mqtt::Publish publish;
-  mqtt::split_publish(mqtt::take_frame(packet), version, publish);
-  return publish;
-}
-
 class Message {
  public:
   Message() = default;
@@ -64,6 +57,7 @@ class Message {
     if (body_->expiry_offset != 0) update_expiry(now);
     return {data(), body_->size};
   }
+  mqtt::Publish fields_at(Instant now) const { return fields_of(packet_at(now), version()); }
 
   // The shared group that it came by and may go back to, as the hash of its name, or 0. With a
   // group it is that one delivery's own.

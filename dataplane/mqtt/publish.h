@@ -87,4 +87,11 @@ inline char* put_publish(char* to, const Publish& publish, Version version) {
 
 std::string encode_publish(const Publish& publish, Version version);
 
+// The fields of a PUBLISH that has already been checked.
+inline Publish fields_of(Bytes packet, Version version) {
+  Publish publish;
+  split_publish(take_frame(packet), version, publish);
+  return publish;
+}
+
 }  // namespace switchyard::mqtt

@@ -108,19 +108,21 @@ bool Adoptions::take_head(Entry entry, Bytes records) {
 void Adoptions::load_queue(Session& session, const durable::StoredSession& stored) {
   StateLog& state_log = shard_.persistence.state_log;
   for (const auto& [number, queued] : stored.queue) {
-    const durable::Letter* const letter = queued.letter.get();
-    if (letter == nullptr && queued.packet_id == 0) continue;
-    Delivery delivery = SessionLog::revive(
-        letter != nullptr ? state_log.revive(letter->packet, letter->version, letter->expires_at)
-                          : Message(),
-        queued.terms);
-    if (letter == nullptr) delivery.stage = Delivery::Stage::released;
+    const durable::StoredMessage* const stored_message = queued.message.get();
+    if (stored_message == nullptr && queued.packet_id == 0) continue;
+    Delivery delivery =
+        SessionLog::revive(stored_message != nullptr
+                               ? state_log.revive(stored_message->packet, stored_message->version,
+                                                  stored_message->expires_at)
+                               : Message(),
+                           queued.terms);
+    if (stored_message == nullptr) delivery.stage = Delivery::Stage::released;
     StateLog::Written written = 0;
     shard_.delivery.session_log.enqueue(session, delivery, written);
     if (queued.packet_id != 0 && session.queue.restore(delivery, queued.packet_id)) {
       state_log.write(
           durable::record::Launch{session.persistent->serial, delivery.number, queued.packet_id});
-    } else if (letter != nullptr) {
+    } else if (stored_message != nullptr) {
       session.queue.add_waiting(std::move(delivery));
     }
   }

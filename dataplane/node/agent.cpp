@@ -226,20 +226,20 @@ void Agent::note_stopped(stream::SubscriptionId id) {
   seats.note_stopped(id);
 }
 
-void Agent::store_place(stream::SubscriptionId id, std::string place) {
-  replicas.leader_of(Unit::of_subscription(id))->store_place(std::move(place));
+void Agent::store_cursor(stream::SubscriptionId id, std::string place) {
+  replicas.leader_of(Unit::of_subscription(id))->store_cursor(std::move(place));
   replicas.wake(Unit::of_subscription(id));
 }
 
-std::uint64_t Agent::last_place(stream::SubscriptionId id) const {
-  return replicas.leader_of(Unit::of_subscription(id))->last_place();
+std::uint64_t Agent::last_cursor(stream::SubscriptionId id) const {
+  return replicas.leader_of(Unit::of_subscription(id))->last_cursor();
 }
 
-std::optional<bool> Agent::has_stored_place(stream::SubscriptionId id,
-                                            std::uint64_t edition) const {
+std::optional<bool> Agent::has_stored_cursor(stream::SubscriptionId id,
+                                             std::uint64_t edition) const {
   const Leader* const leader = replicas.leader_of(Unit::of_subscription(id));
   if (leader == nullptr || leader->epoch() != edition >> 32) return {};
-  return leader->has_stored_place(edition);
+  return leader->has_stored_cursor(edition);
 }
 
 }  // namespace switchyard::node

@@ -98,13 +98,13 @@ class Agent final : public Peers,
   void send(const record::Join& join) override { seats.send(join); }
   void send(const record::Leave& leave) override { seats.send(leave); }
   void send(const record::Settle& settle) override { seats.send(settle); }
-  void send(const record::Standing& standing) override { seats.send(standing); }
+  void send(const record::ConsumerStatus& standing) override { seats.send(standing); }
   void send(const record::Lease& lease, Bytes packet) override { seats.send(lease, packet); }
   void note_stopped(stream::SubscriptionId id) override;
-  void store_place(stream::SubscriptionId id, std::string place) override;
-  std::uint64_t last_place(stream::SubscriptionId id) const override;
-  std::optional<bool> has_stored_place(stream::SubscriptionId id,
-                                       std::uint64_t edition) const override;
+  void store_cursor(stream::SubscriptionId id, std::string place) override;
+  std::uint64_t last_cursor(stream::SubscriptionId id) const override;
+  std::optional<bool> has_stored_cursor(stream::SubscriptionId id,
+                                        std::uint64_t edition) const override;
 
   Commons& commons;
   const NodeId self;

@@ -50,7 +50,7 @@ void Crossings::cross(const Run& run, Routes routes, const Publisher& publisher,
 }
 
 Cross Crossings::stamped(Stamp stamp) const {
-  const durable::record::Stamp portable = shard_.retaining.retained.portable(stamp);
+  const durable::record::RetainTimestamp portable = shard_.retaining.retained.portable(stamp);
   return {.detail = portable.nanoseconds, .stamper = portable.stamper, .flags = Cross::kIsRetained};
 }
 

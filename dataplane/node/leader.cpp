@@ -108,7 +108,7 @@ void Leader::acknowledge() {
         answer.caller, frame::Appended{replica_.unit, answer.number, frame::Appended::kStored, 0});
 }
 
-void Leader::store_place(std::string text) {
+void Leader::store_cursor(std::string text) {
   if (places_.size() > 1) places_.pop_back();
   places_.push_back({++last_edition_, replica_.log.end().position, std::move(text)});
   shard_.persistence.commits.storage.request_commit();
@@ -124,7 +124,7 @@ void Leader::put_places_in_force() {
   }
 }
 
-bool Leader::has_stored_place(std::uint64_t edition) const {
+bool Leader::has_stored_cursor(std::uint64_t edition) const {
   return edition_ >= edition && shard_.persistence.commits.storage.is_committed(place_ticket_) &&
          has_quorum() && agent_.may_lead() &&
          std::ranges::all_of(followers_, [&](const Pupil& follower) {

@@ -27,9 +27,9 @@ class Leader {
   // Before it is destroyed.
   void step_down();
 
-  void store_place(std::string text);
-  std::uint64_t last_place() const { return last_edition_; }
-  bool has_stored_place(std::uint64_t edition) const;
+  void store_cursor(std::string text);
+  std::uint64_t last_cursor() const { return last_edition_; }
+  bool has_stored_cursor(std::uint64_t edition) const;
 
  private:
   // A follower, as its leader knows it.

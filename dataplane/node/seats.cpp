@@ -4,7 +4,7 @@
 
 namespace switchyard::node {
 
-using Is = record::Standing::Is;
+using Is = record::ConsumerStatus::Is;
 
 Seats::Seats(Agent& agent, Shard& shard)
     : agent_(agent), shard_(shard),
@@ -16,14 +16,14 @@ NodeId Seats::owner_of(stream::SubscriptionId id) const {
 }
 
 void Seats::send(const record::Join& join) {
-  const SeatAddress& seat = join.seat;
+  const MemberId& seat = join.member;
   const frame::Join request{
       join.subscription,
-      {seat.id.index, seat.id.generation, seat.visit},
+      {seat.id.index, seat.id.generation, seat.epoch},
       join.credit.slots,
       static_cast<std::uint32_t>(std::min<std::size_t>(join.credit.bytes, UINT32_MAX))};
   if (!agent_.switchboard.call(owner_of(join.subscription), request))
-    shard_.streaming.consumers.receive(record::Standing{seat, {}, Is::moved});
+    shard_.streaming.consumers.receive(record::ConsumerStatus{seat, {}, Is::moved});
 }
 
 void Seats::send(const record::Leave& leave) {
@@ -32,19 +32,18 @@ void Seats::send(const record::Leave& leave) {
 }
 
 void Seats::send(const record::Settle& settle) {
-  agent_.switchboard.call(
-      owner_of(settle.as.subscription),
-      frame::Settle{settle.as.subscription, settle.as.consumer, settle.ticket.id,
-                    static_cast<std::uint64_t>(settle.outcome)});
+  agent_.switchboard.call(owner_of(settle.as.subscription),
+                          frame::Settle{settle.as.subscription, settle.as.consumer, settle.tag.id,
+                                        static_cast<std::uint64_t>(settle.outcome)});
 }
 
 void Seats::receive(const frame::Standing& standing) {
   const frame::Seat& seat = standing.seat;
   const auto is = static_cast<Is>(std::min(standing.is, static_cast<std::uint32_t>(Is::moved)));
   shard_.streaming.consumers.receive(
-      record::Standing{{{seat.index, seat.generation}, seat.visit, shard_.runtime.index},
-                       {standing.subscription, standing.consumer},
-                       is});
+      record::ConsumerStatus{{{seat.index, seat.generation}, seat.visit, shard_.runtime.index},
+                             {standing.subscription, standing.consumer},
+                             is});
 }
 
 void Seats::receive(const frame::Lease& lease, Bytes packet) {
@@ -100,18 +99,18 @@ void Seats::receive(const Caller& caller, const frame::Join& join) {
   }
 }
 
-void Seats::send(const record::Standing& standing) {
-  const Proxy& proxy = proxies_.at(standing.seat.id.index);
-  tell(proxy.caller, {proxy.subscription, proxy.seat, standing.seat.id.index}, standing.is);
+void Seats::send(const record::ConsumerStatus& standing) {
+  const Proxy& proxy = proxies_.at(standing.member.id.index);
+  tell(proxy.caller, {proxy.subscription, proxy.seat, standing.member.id.index}, standing.is);
 }
 
 void Seats::send(const record::Lease& lease, Bytes packet) {
-  Proxy& proxy = proxies_.at(lease.seat.id.index);
-  proxy.tickets.emplace(lease.ticket.id, lease.ticket.bytes);
+  Proxy& proxy = proxies_.at(lease.member.id.index);
+  proxy.tickets.emplace(lease.tag.id, lease.tag.bytes);
   agent_.switchboard.answer(
       proxy.caller,
-      frame::Lease{proxy.subscription, proxy.seat, lease.ticket.id, lease.offset, lease.time,
-                   lease.seat.id.index, lease.attempt, lease.partition,
+      frame::Lease{proxy.subscription, proxy.seat, lease.tag.id, lease.offset, lease.time,
+                   lease.member.id.index, lease.attempt, lease.partition,
                    static_cast<std::uint32_t>(lease.version)},
       packet);
 }

@@ -24,7 +24,7 @@ class Seats {
   void receive(const Caller& caller, const frame::Join& join);
   void receive(const Caller& caller, const frame::Leave& request);
   void receive(const Caller& caller, const frame::Settle& settle);
-  void send(const record::Standing& standing);
+  void send(const record::ConsumerStatus& standing);
   void send(const record::Lease& lease, Bytes packet);
   void note_stopped(stream::SubscriptionId id);
   void note_gone(const Caller& caller);
@@ -44,7 +44,7 @@ class Seats {
 
   NodeId owner_of(stream::SubscriptionId id) const;
   Entry find(const Caller& caller, stream::SubscriptionId id, std::uint32_t number);
-  void tell(const Caller& caller, const frame::Standing& standing, record::Standing::Is is);
+  void tell(const Caller& caller, const frame::Standing& standing, record::ConsumerStatus::Is is);
   void leave(Proxy& proxy);
 
   Agent& agent_;

@@ -4,11 +4,11 @@
 
 namespace switchyard {
 
-PersistenceModule::PersistenceModule(Runtime& runtime, io::Disk& disk, durable::Share& share,
-                                     log::FrameCheck check)
-    : commits(runtime, disk, std::move(share.storage), check),
-      state_log(runtime, commits.storage, share.state_log, commits.storage.run()),
-      metadata(state_log, std::move(share.state.metadata)), receipts(runtime, state_log),
+PersistenceModule::PersistenceModule(Runtime& runtime, io::Disk& disk,
+                                     durable::RecoveredShard& recovered, log::FrameCheck check)
+    : commits(runtime, disk, std::move(recovered.storage), check),
+      state_log(runtime, commits.storage, recovered.state_log, commits.storage.run()),
+      metadata(state_log, std::move(recovered.state.metadata)), receipts(runtime, state_log),
       snapshots(runtime, commits, state_log), recovery(runtime, commits, state_log, snapshots) {
   runtime.tasks.context.add(commits, recovery);
 
@@ -16,7 +16,8 @@ PersistenceModule::PersistenceModule(Runtime& runtime, io::Disk& disk, durable::
       .each_second = [this] { commits.storage.sync_if_idle(); },
       .has_news = [this] { return commits.storage.has_news() || recovery.has_news(); },
   });
-  recovery.hooks.add({.restore = [this](durable::Share& stored) { receipts.restore(stored); }});
+  recovery.hooks.add(
+      {.restore = [this](durable::RecoveredShard& stored) { receipts.restore(stored); }});
   snapshots.add_writer([this](const Snapshots::HasTime&) {
     receipts.write_snapshot();
     metadata.write_snapshot();

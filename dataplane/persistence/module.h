@@ -11,7 +11,8 @@
 namespace switchyard {
 
 struct PersistenceModule {
-  PersistenceModule(Runtime& runtime, io::Disk& disk, durable::Share& share, log::FrameCheck check);
+  PersistenceModule(Runtime& runtime, io::Disk& disk, durable::RecoveredShard& recovered,
+                    log::FrameCheck check);
 
   Commits commits;
   StateLog state_log;

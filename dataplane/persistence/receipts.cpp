@@ -15,9 +15,9 @@ void Receipts::write(const AckToken& token, durable::Recipient recipient) {
   receipts_[token.publisher.shard].push_back({token.transaction, recipient});
 }
 
-void Receipts::restore(const durable::Share& share) {
-  unfinished_ = share.unfinished;
-  for (const auto& [transaction, recipient] : share.state.receipts)
+void Receipts::restore(const durable::RecoveredShard& recovered) {
+  unfinished_ = recovered.unfinished;
+  for (const auto& [transaction, recipient] : recovered.state.receipts)
     receipts_[static_cast<ShardIndex>(unfinished_->at(transaction).shard)].push_back(
         {transaction, recipient});
 }

@@ -7,7 +7,7 @@
 #include <map>
 #include <memory>
 
-#include "dataplane/durable/estate.h"
+#include "dataplane/durable/startup.h"
 #include "dataplane/persistence/fwd.h"
 #include "dataplane/runtime/ack_token.h"
 
@@ -26,7 +26,7 @@ class Receipts {
   // Does nothing unless the token is a transaction's.
   void write(const AckToken& token, durable::Recipient recipient);
 
-  void restore(const durable::Share& share);
+  void restore(const durable::RecoveredShard& recovered);
   void write_snapshot();
   void forget_settled() {
     if (!receipts_.empty()) forget_some();

@@ -7,28 +7,28 @@
 
 namespace switchyard {
 
-void Recovery::load(durable::Share& share) {
+void Recovery::load(durable::RecoveredShard& recovered) {
   const std::size_t used = runtime_.pool.used();
   log::Storage& storage = commits_.storage;
-  std::set<log::Name> wanted{share.state_log};
-  for (const auto& [id, extent] : share.payload_logs) wanted.insert(extent->name);
-  for (const auto& [serial, session] : share.state.sessions)
+  std::set<log::Name> wanted{recovered.state_log};
+  for (const auto& [id, extent] : recovered.payload_logs) wanted.insert(extent->name);
+  for (const auto& [serial, session] : recovered.state.sessions)
     wanted.insert(durable::backlog_name(session.backlog.log));
   hooks.call(&RecoveryHooks::install);
-  hooks.call(&RecoveryHooks::restore, share);
+  hooks.call(&RecoveryHooks::restore, recovered);
   for (const log::Kind kind : {log::Kind::state, log::Kind::backlog}) {
     for (log::Log* const log : storage.logs_of(kind)) {
       if (!wanted.contains(log->name())) unused_.push_back(log);
     }
   }
-  snapshots_.expect(runtime_.pool.used() - used + share.state.sessions.size() * 64);
-  is_new_generation_ = share.is_new_generation;
+  snapshots_.expect(runtime_.pool.used() - used + recovered.state.sessions.size() * 64);
+  is_new_generation_ = recovered.is_new_generation;
   if (is_new_generation_) {
     snapshots_.begin();
     // The next start counts a generation's logs, so none may stay empty.
     state_log_.write(durable::record::End{0});
   }
-  share.state = {};
+  recovered.state = {};
 }
 
 bool Recovery::has_settled() const {

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "dataplane/durable/estate.h"
+#include "dataplane/durable/startup.h"
 #include "dataplane/persistence/fwd.h"
 #include "dataplane/runtime/hook_list.h"
 #include "dataplane/runtime/task.h"
@@ -15,7 +15,7 @@ namespace switchyard {
 struct RecoveryHooks {
   // Puts in force the streams, views and events that the control plane has stored.
   std::function<void()> install;
-  std::function<void(durable::Share&)> restore;
+  std::function<void(durable::RecoveredShard&)> restore;
   // Whether the module's routes are known to every shard that needs them.
   std::function<bool()> has_settled;
   // Works out again what is not stored. It is called each turn, until it leaves `progress` alone.
@@ -30,7 +30,7 @@ class Recovery {
       : runtime_(runtime), commits_(commits), state_log_(state_log), snapshots_(snapshots) {}
 
   // Once, when the shard is otherwise whole.
-  void load(durable::Share& share);
+  void load(durable::RecoveredShard& recovered);
   bool is_over() const { return stage_ == Stage::over; }
   // Whether every shard has its reference topics again.
   bool has_rebuilt_views() const;

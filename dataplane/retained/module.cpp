@@ -16,8 +16,9 @@ RetainedModule::RetainedModule(Runtime& runtime, PersistenceModule& persistence,
   runtime.inbox.set_handler(record::Kind::scan_request,
                             std::bind_front(&Retained::defer_scan, &retained));
   runtime.hooks.add({.each_second = [this] { retained.sweep(); }});
-  persistence.recovery.hooks.add(
-      {.restore = [this](durable::Share& share) { retained.restore(share.state); }});
+  persistence.recovery.hooks.add({.restore = [this](durable::RecoveredShard& recovered) {
+    retained.restore(recovered.state);
+  }});
   persistence.snapshots.add_writer(
       [this, next = std::string()](const Snapshots::HasTime& has_time) mutable {
         return retained.write_some(next, has_time);

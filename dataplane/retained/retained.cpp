@@ -45,14 +45,14 @@ void Retained::keep(const Run& run, Routes routes, const Publisher& publisher,
 }
 
 // Whatever is published here from now on is newer, even if this node's clock is behind.
-void Retained::keep_foreign(const Run& run, durable::record::Stamp stamp, const Author& author,
-                            const AckToken& token) {
+void Retained::keep_foreign(const Run& run, durable::record::RetainTimestamp stamp,
+                            const Author& author, const AckToken& token) {
   const Bytes topic = fields_of(run.packets, run.version).topic;
   if (is_system_topic(topic)) return;
   send_to_owner(run, topic, own(stamp), author, token, true);
 }
 
-Stamp Retained::own(durable::record::Stamp stamp) const {
+Stamp Retained::own(durable::record::RetainTimestamp stamp) const {
   const std::optional<NodeSettings>& node = runtime_.fabric.settings.node;
   if (stamp.nanoseconds == 0 || stamp.nanoseconds >= log::kFurthestPosition || !node) return {};
   const Instant clock(Duration(stamp.nanoseconds) - node->wall_lead);
@@ -64,7 +64,7 @@ Stamp Retained::own(durable::record::Stamp stamp) const {
   return {clock, stamp.stamper};
 }
 
-durable::record::Stamp Retained::portable(Stamp stamp) const {
+durable::record::RetainTimestamp Retained::portable(Stamp stamp) const {
   const std::optional<NodeSettings>& node = runtime_.fabric.settings.node;
   if (stamp == Stamp{} || !node) return {};
   return {static_cast<std::uint64_t>((stamp.clock.time_since_epoch() + node->wall_lead).count()),
@@ -188,7 +188,7 @@ void Retained::write(const record::Retain& retain, Bytes packet, Instant expires
 void Retained::write_value(Bytes packet, mqtt::Version version, Instant expires, Stamp stamp,
                            const Author& author) {
   StateLog& state_log = state_log_;
-  const durable::record::Stamp stored = portable(stamp);
+  const durable::record::RetainTimestamp stored = portable(stamp);
   const StateLog::Written message = state_log.write_message(packet, version, expires);
   state_log.write_author(author);
   state_log.write(durable::record::Retain{state_log.reference_to(message)},

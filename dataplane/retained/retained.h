@@ -44,9 +44,9 @@ class Retained {
   // nodes get it too, and give it to their subscribers.
   void keep(const Run& run, Routes routes, const Publisher& publisher, const AckToken& token);
   // For one that another node has stamped.
-  void keep_foreign(const Run& run, durable::record::Stamp stamp, const Author& author,
+  void keep_foreign(const Run& run, durable::record::RetainTimestamp stamp, const Author& author,
                     const AckToken& token);
-  durable::record::Stamp portable(Stamp stamp) const;
+  durable::record::RetainTimestamp portable(Stamp stamp) const;
   // Writes the values again from the topic `next` on, while there is time. True at the end.
   bool write_some(std::string& next, const std::function<bool()>& has_time);
   void receive(const record::Retain& retain, Bytes bytes);
@@ -85,7 +85,7 @@ class Retained {
     Stamp written;  // The latest meanwhile.
   };
 
-  Stamp own(durable::record::Stamp stamp) const;
+  Stamp own(durable::record::RetainTimestamp stamp) const;
   void send_to_owner(const Run& run, Bytes topic, Stamp stamp, const Author& author,
                      const AckToken& token, bool has_views);
   void take(const record::Retain& retain, Bytes packet, const Author& author);

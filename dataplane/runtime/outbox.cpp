@@ -25,6 +25,15 @@ Outbox::Outbox(Fabric& fabric, ShardIndex index, Pool& pool, Backpressure& backp
   }
 }
 
+void Outbox::replace_keys(RouteAddress route, Keys old, Keys fresh) {
+  for (const std::string& key : fresh) {
+    if (std::ranges::count(old, key) == 0) change_route(route, {key}, true);
+  }
+  for (const std::string& key : old) {
+    if (std::ranges::count(fresh, key) == 0) change_route(route, {key}, false);
+  }
+}
+
 Outbox::Ticket Outbox::change_route(RouteAddress route, matcher::Key key, bool insert) {
   route_changes_.sender.write(bytes_of(record::RouteChange{route.value(), insert}), key.bytes);
   return route_changes_.sender.ticket();

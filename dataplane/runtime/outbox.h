@@ -32,6 +32,10 @@ class Outbox {
 
   // The change is in the trie, for every shard, once its ticket is done.
   Ticket change_route(RouteAddress route, matcher::Key key, bool insert);
+  // Moves a route from one set of keys to another. New keys go in before old ones go out, so that a
+  // topic which both match is never missed.
+  using Keys = std::span<const std::string>;
+  void replace_keys(RouteAddress route, Keys old, Keys fresh);
   bool is_done(Ticket ticket) const { return route_changes_.sender.is_done(ticket); }
   Ticket last_route_change() const { return route_changes_.sender.ticket(); }
   bool awaits_route_writer() const { return !is_done(last_route_change()); }

@@ -1,7 +1,7 @@
 #include "dataplane/shard/frame_checks.h"
 
 #include "dataplane/durable/records.h"
-#include "dataplane/stream/letters.h"
+#include "dataplane/stream/dead_letter_log.h"
 #include "dataplane/validation/quarantine_entry.h"
 
 namespace switchyard {
@@ -18,7 +18,7 @@ const char* check_messages(log::Kind kind, const log::Frame& frame) {
     }
     case log::Kind::partition: {
       stream::Entries entries(frame);
-      for (stream::Stored message; entries.next(message);) ++count;
+      for (stream::ParsedMessage message; entries.next(message);) ++count;
       break;
     }
     case log::Kind::quarantine: {
@@ -28,7 +28,7 @@ const char* check_messages(log::Kind kind, const log::Frame& frame) {
     }
     case log::Kind::dead: {
       Bytes body = frame.body;
-      for (stream::Letter letter; letter.take_from(body);) ++count;
+      for (stream::DeadLetterEntry letter; letter.take_from(body);) ++count;
       break;
     }
   }

@@ -1,7 +1,7 @@
 // Which shard gets what of a data folder. Any thread.
 #pragma once
 
-#include "dataplane/durable/estate.h"
+#include "dataplane/durable/startup.h"
 #include "dataplane/runtime/fabric.h"
 
 namespace switchyard {

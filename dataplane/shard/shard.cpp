@@ -7,9 +7,9 @@
 namespace switchyard {
 
 Shard::Shard(Fabric& fabric, ShardIndex index, io::Transport& its_transport, io::Disk& disk,
-             const Clock& clock, durable::Share share)
+             const Clock& clock, durable::RecoveredShard recovered)
     : transport(its_transport), runtime(fabric, index, clock),
-      persistence(runtime, disk, share, check_messages), validating(runtime, persistence),
+      persistence(runtime, disk, recovered, check_messages), validating(runtime, persistence),
       routing(runtime, persistence, validating), network(runtime, transport, persistence),
       backlog(runtime, persistence), retaining(runtime, persistence, routing),
       delivery(runtime, transport, persistence, validating, routing, network, backlog),
@@ -20,7 +20,7 @@ Shard::Shard(Fabric& fabric, ShardIndex index, io::Transport& its_transport, io:
       peers(fabric.settings.node ? fabric.settings.node->make_peers(*this) : nullptr),
       shutdown_(runtime, transport, persistence.commits, network.connections) {
   runtime.tasks.context.add(*this);
-  persistence.recovery.load(share);
+  persistence.recovery.load(recovered);
   runtime.keep_house();
 }
 
@@ -32,7 +32,7 @@ std::size_t Shard::run_once(Duration wait) {
   persistence.commits.storage.set_time(runtime.wall_of(runtime.now));
 
   // What has come from the network, the other shards, the disk, the clock and the control plane.
-  std::size_t work = streaming.stream_line.advance();
+  std::size_t work = streaming.streams.advance();
   work += network.connections.handle(events);
   work += runtime.inbox.drain();
   work += persistence.commits.collect();

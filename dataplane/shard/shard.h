@@ -26,7 +26,7 @@ class Shard {
  public:
   // Destroy it only after every shard and the control plane have stopped.
   Shard(Fabric& fabric, ShardIndex index, io::Transport& its_transport, io::Disk& disk,
-        const Clock& clock, durable::Share share);
+        const Clock& clock, durable::RecoveredShard recovered);
   Shard(const Shard&) = delete;
   Shard& operator=(const Shard&) = delete;
   ~Shard() { runtime.tasks.abandon(); }

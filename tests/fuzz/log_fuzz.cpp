@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "dataplane/api/storage_tools.h"
-#include "dataplane/durable/estate.h"
+#include "dataplane/durable/startup.h"
 #include "tests/simulator/sample_log.h"
 
 namespace switchyard::testing {
@@ -118,7 +118,7 @@ void check_it_starts(const Files& files, const log::Inspection& inspection) {
   }
   const durable::Placement placement{3, [](Bytes name) { return name.size() % 3; },
                                      [](const log::Name& name) { return name.part % 3; }};
-  SWITCHYARD_ASSERT(durable::open_estate(folder.drive, placement));
+  SWITCHYARD_ASSERT(durable::recover_state(folder.drive, placement));
   SWITCHYARD_ASSERT(!inspect_log(folder.drive)->has_damage());
 }
 

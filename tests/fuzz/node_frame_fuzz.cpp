@@ -21,7 +21,7 @@ void take_entries(const Append& append, Bytes entries) {
   stored.header.count = append.count;
   std::size_t count = 0;
   stream::Entries reader(stored);
-  for (stream::Stored message; reader.next(message); ++count) stream::copy_of(message, 0);
+  for (stream::ParsedMessage message; reader.next(message); ++count) stream::copy_of(message, 0);
   SWITCHYARD_ASSERT(count == append.count);
 }
 

@@ -10,7 +10,7 @@ void check(Bytes spec, Bytes input) {
   const Bytes within = take_field(input, '\1');
   const views::View::Compiled compiled = views::View::compile(spec, within);
   if (const auto* error = std::get_if<views::SpecError>(&compiled)) {
-    const Bytes text = error->field == views::SpecError::Field::spec ? spec : within;
+    const Bytes text = error->field == views::SpecError::Input::spec ? spec : within;
     SWITCHYARD_ASSERT(error->column >= 1 && error->column <= text.size() + 1);
     SWITCHYARD_ASSERT(error->message.find("expected") != Bytes::npos);
     SWITCHYARD_ASSERT(mqtt::is_valid_text(error->message));

@@ -64,7 +64,7 @@ class ClusterScene : public Nodes, public OneStream {
       SWITCHYARD_ASSERT(reading.damage.empty());
       for (const log::Frame& frame : reading.frames) {
         stream::Entries entries(frame);
-        for (stream::Stored message; entries.next(message);)
+        for (stream::ParsedMessage message; entries.next(message);)
           all.emplace_back(
               fields_of(stream::copy_of(message, partition).packet, Version::v5).payload);
       }

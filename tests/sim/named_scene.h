@@ -19,7 +19,7 @@ inline std::vector<std::string> attributes(const Client& client, Bytes name) {
     values.emplace_back(mqtt::find_user_property(letter.properties, name).value_or(""));
   return values;
 }
-inline stream::Subscription::DeadLetter dead_letter(Bytes topic, std::uint32_t attempts) {
+inline stream::Subscription::DeadLetterPolicy dead_letter(Bytes topic, std::uint32_t attempts) {
   return {template_of(topic), attempts};
 }
 

@@ -55,13 +55,13 @@ inline void grow(Simulator& scene, stream::StreamId id, std::uint32_t partitions
 }
 
 struct Page {
-  std::vector<stream::Copy> messages;
+  std::vector<stream::MessageCopy> messages;
   std::string error;
 
   std::vector<std::string> payloads() const {
     std::vector<std::string> all;
     all.reserve(messages.size());
-    for (const stream::Copy& copy : messages)
+    for (const stream::MessageCopy& copy : messages)
       all.emplace_back(fields_of(copy.packet, Version::v5).payload);
     return all;
   }

@@ -5,7 +5,7 @@
 #include "dataplane/log/recovery.h"
 #include "dataplane/mqtt/encode.h"
 #include "dataplane/shard/frame_checks.h"
-#include "dataplane/stream/letters.h"
+#include "dataplane/stream/dead_letter_log.h"
 #include "tests/simulator/drive.h"
 
 namespace switchyard::testing {
@@ -53,8 +53,8 @@ class SampleShard {
   static std::string item(log::Kind kind, Bytes text) {
     constexpr mqtt::Version kVersion = mqtt::Version::v5;
     const std::string packet = mqtt::encode_publish({.topic = "t", .payload = text}, kVersion);
-    const stream::LetterHeader letter{.packet_size = static_cast<std::uint32_t>(packet.size()),
-                                      .version = kVersion};
+    const stream::DeadLetterHeader letter{.packet_size = static_cast<std::uint32_t>(packet.size()),
+                                          .version = kVersion};
     if (kind == log::Kind::dead) return std::string(bytes_of(letter)) + packet;
     if (kind == log::Kind::partition)
       return std::string(bytes_of(stream::EntryHeader{0, 1, kVersion})) + packet;

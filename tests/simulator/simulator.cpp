@@ -20,12 +20,12 @@ ShardSettings usual_settings() {
   return settings;
 }
 
-Simulator::Runner::Runner(Simulator& simulator, ShardIndex index, durable::Share share)
+Simulator::Runner::Runner(Simulator& simulator, ShardIndex index, durable::RecoveredShard recovered)
     : transport(simulator.network_), disk(simulator.drive_, simulator.random_),
       shard(simulator.fabric(), index,
             simulator.broker_->lan ? static_cast<io::Transport&>(simulator.lan().transports[index])
                                    : transport,
-            disk, simulator.clock_, std::move(share)) {}
+            disk, simulator.clock_, std::move(recovered)) {}
 
 Simulator::Simulator(Random& random, ShardSettings settings, const LanSettings* lan)
     : next_settings(std::move(settings)), random_(random) {
@@ -52,16 +52,16 @@ Result<> Simulator::start(const LanSettings* lan) {
   broker_ = std::make_unique<Broker>(next_settings);
   durable::Placement placement = placement_for(fabric());
   placement.gives_up = gives_up;
-  Result<durable::Estate> estate = durable::open_estate(drive_, placement);
-  if (!estate) {
+  Result<durable::RecoveredState> restored = durable::recover_state(drive_, placement);
+  if (!restored) {
     broker_.reset();
-    return estate.error();
+    return restored.error();
   }
-  log_.insert(log_.end(), estate->remarks.begin(), estate->remarks.end());
+  log_.insert(log_.end(), restored->remarks.begin(), restored->remarks.end());
   if (lan != nullptr)
     broker_->lan = std::make_unique<Lan>(random_, clock_, fabric(), network_, *lan);
   for (ShardIndex index = 0; index < fabric().shards(); ++index)
-    broker_->runners.emplace_back(*this, index, std::move(estate->shares[index]));
+    broker_->runners.emplace_back(*this, index, std::move(restored->shards[index]));
   return {};
 }
 

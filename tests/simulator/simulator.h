@@ -77,7 +77,7 @@ class Simulator {
 
  private:
   struct Runner {
-    Runner(Simulator& simulator, ShardIndex index, durable::Share share);
+    Runner(Simulator& simulator, ShardIndex index, durable::RecoveredShard recovered);
 
     SimulatedTransport transport;
     SimulatedDisk disk;

@@ -15,7 +15,7 @@ std::string spec_refusal(Bytes spec, Bytes within = {}) {
   const View::Compiled compiled = View::compile(spec, within);
   const auto* error = std::get_if<SpecError>(&compiled);
   if (error == nullptr) return {};
-  EXPECT_EQ(error->field, within.empty() ? SpecError::Field::spec : SpecError::Field::within);
+  EXPECT_EQ(error->field, within.empty() ? SpecError::Input::spec : SpecError::Input::within);
   return std::to_string(error->column) + ": " + error->message;
 }
 
@@ -89,12 +89,12 @@ TEST(ViewSelector, SelectsItsTopicsUnderTheNarrowestKeys) {
 }
 
 TEST(ViewSpec, ReadsEachClauseInAnyCaseAndLayout) {
-  const Manner all =
+  const PublishOptions all =
       compiled_view(
           "\xEF\xBB\xBF MAP\ta\r\n To b\r\n  With Properties qos : 2 ,RETAIN:'False',"
           "Expiry:2h\r\n\tPRESERVE Topics Delay By 5 Minutes\n"
           "THROTTLE TO 3 UPDATES EVERY 2 SECOND\r\n\r\n")
-          ->manner();
+          ->options();
   EXPECT_EQ(all.qos, 2);
   EXPECT_EQ(all.retain, false);
   EXPECT_EQ(all.expiry_seconds, 7200);
@@ -103,13 +103,13 @@ TEST(ViewSpec, ReadsEachClauseInAnyCaseAndLayout) {
   EXPECT_EQ(all.throttle.value().updates, 3);
   EXPECT_EQ(all.throttle.value().period, 2s);
 
-  const Manner none = compiled_view("map a to b")->manner();
+  const PublishOptions none = compiled_view("map a to b")->options();
   EXPECT_FALSE(none.qos || none.retain || none.expiry_seconds || none.throttle);
   EXPECT_FALSE(none.preserves_topics);
   EXPECT_EQ(none.delay, 0s);
 
   const auto manner_of = [](const std::string& clauses) {
-    return compiled_view("map a to b " + clauses)->manner();
+    return compiled_view("map a to b " + clauses)->options();
   };
   EXPECT_EQ(manner_of("throttle to 1 update every hours").throttle.value().period, 1h);
   EXPECT_EQ(manner_of("delay by second").delay, 1s);
