@@ -1,4 +1,4 @@
-switchyard_folder(simulator switchyard_routes switchyard_placement switchyard_all_dataplane)
+switchyard_folder(simulator switchyard_placement switchyard_all_dataplane)
 
 if(SWITCHYARD_FUZZ)
   add_subdirectory(fuzz)

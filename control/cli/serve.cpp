@@ -12,11 +12,10 @@
 #include "control/links/service.h"
 #include "control/net/http_server.h"
 #include "control/rest/api.h"
-#include "control/routes/route_writer.h"
 #include "control/storage/backups.h"
 #include "control/store/data_folder.h"
 
-#include "dataplane/api/host.h"
+#include "dataplane/api/platform.h"
 
 namespace switchyard {
 namespace {
@@ -34,28 +33,12 @@ sigset_t block_signals() {
   return signals;
 }
 
-void write_notices(NoticeFeed& feed, spdlog::logger& log) {
-  pthread_setname_np(pthread_self(), "log");
-  for (bool last = false; !last; feed.wait(std::chrono::hours(1))) {
-    last = feed.is_interrupted();
-    feed.drain([&](Bytes line) { log.warn("{}", line); });
-  }
-}
-
-void take_logins(LoginFeed& feed, LoginChecker& checker) {
-  pthread_setname_np(pthread_self(), "logins");
-  for (bool last = false; !last; feed.wait(std::chrono::hours(1))) {
-    last = feed.is_interrupted();
-    feed.drain([&](Login login) { checker.submit(std::move(login)); });
-  }
-}
-
 // In a cluster that takes the other nodes too, so it also makes this one live.
 Result<> attach_streams(Registries& rules, Broker& broker, cluster::Cluster* cluster, Api& api) {
-  const StreamControls controls = broker.stream_controls();
-  StreamRegistry::Shards shards{std::bind_front(&StreamControls::install, controls),
-                                std::bind_front(&StreamControls::fence, controls),
-                                std::bind_front(&StreamControls::offsets_at, controls)};
+  const StreamAdmin admin = broker.stream_admin();
+  StreamRegistry::Shards shards{std::bind_front(&StreamAdmin::install, admin),
+                                std::bind_front(&StreamAdmin::fence, admin),
+                                std::bind_front(&StreamAdmin::offsets_at, admin)};
   if (cluster != nullptr) {
     return cluster->start(broker, rules.streams, std::move(shards),
                           {std::bind_front(&Api::answer_node, &api),
@@ -85,9 +68,9 @@ void announce(spdlog::logger& log, Broker& broker, const net::HttpServer& admin,
   log.info("switchyard {} on {}, with {} shard{} on CPU {}", broker.version(),
            broker.backend_name(), broker.shards(), broker.shards() == 1 ? "" : "s",
            fmt::join(plan.shards, ","));
-  if (Bypass* const bypass = broker.bypass()) {
-    log.info("DPDK port {}", bypass->port().description());
-    if (!bypass->port().is_up()) log.warn("the DPDK port's link is not up yet");
+  if (const std::optional<Broker::DpdkStatus> dpdk = broker.dpdk_status()) {
+    log.info("DPDK port {}", dpdk->port);
+    if (!dpdk->is_up) log.warn("the DPDK port's link is not up yet");
   }
   log.info("admin on {}://{}", admin.speaks_tls() ? "https" : "http", admin.bound().text());
   if (!admin.speaks_tls() && !admin.is_loopback())
@@ -145,26 +128,16 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   if (!started) return started.error();
   Broker& broker = **started;
 
-  std::jthread route_writer([&] {
-    pthread_setname_np(pthread_self(), "route-writer");
-    prefer_prompt_wakeups();
-    RouteWriter(broker.route_feed()).run();
+  LoginChecker logins(std::min(plan->control.size(), kMostPasswordWorkers),
+                      broker.most_unanswered_logins(),
+                      std::bind_front(&Broker::answer_login, &broker));
+  std::jthread login_reader([&](const std::stop_token& stop) {
+    broker.read_logins(stop, std::bind_front(&LoginChecker::submit, &logins));
   });
-  std::jthread payload_checker([&](const std::stop_token& stop) {
-    pthread_setname_np(pthread_self(), "payload-checks");
-    broker.check_feed().run(stop);
-  });
-  LoginChecker logins(
-      std::min(plan->control.size(), kMostPasswordWorkers),
-      broker.shards() * LoginFeed::kMostUnanswered,
-      [&](const Login& login, bool is_correct) { broker.login_feed().answer(login, is_correct); });
-  std::jthread login_reader([&] { take_logins(broker.login_feed(), logins); });
-  rules.access.install_with(
-      [&](const auto& acl_snapshot) { return broker.controls().install(acl_snapshot); });
-
-  rules.views.install_with(std::bind_front(&ViewControls::install, broker.view_controls()));
-  rules.events.install_with(std::bind_front(&CatalogControls::install, broker.catalog_controls()));
-  links::LinkService links(rules.links, broker.link_controls(),
+  rules.access.install_with(std::bind_front(&MqttAdmin::install, broker.mqtt_admin()));
+  rules.views.install_with(std::bind_front(&ViewAdmin::install, broker.view_admin()));
+  rules.events.install_with(std::bind_front(&CatalogAdmin::install, broker.catalog_admin()));
+  links::LinkService links(rules.links, broker.link_gateway(),
                            {.data_folder = options.data_folder,
                             .acl_snapshot = [&] { return rules.access.snapshot()->acl_snapshot; },
                             .inform = [&](const std::string& line) { log.info("{}", line); },
@@ -188,7 +161,9 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
              options.companion || options.broker.acl_snapshot->users.size() != 0);
   }
   if (options.is_quiet) log.set_level(spdlog::level::err);
-  std::jthread notice_writer([&] { write_notices(broker.notice_feed(), log); });
+  std::jthread notice_writer([&](const std::stop_token& stop) {
+    broker.read_notices(stop, [&](Bytes line) { log.warn("{}", line); });
+  });
   Result<std::jthread> companion;
   if (serving && options.companion) {
     companion =
@@ -212,9 +187,6 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   broker.stop();
   if (cluster != nullptr) cluster->stop();
   admin.stop();
-  broker.login_feed().interrupt();
-  broker.route_feed().interrupt();
-  broker.notice_feed().interrupt();
   return serving;
 }
 

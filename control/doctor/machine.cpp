@@ -9,8 +9,7 @@
 #include <fstream>
 
 #include "control/config/values.h"
-#include "dataplane/api/host.h"
-#include "dataplane/api/uring_probe.h"
+#include "dataplane/api/platform.h"
 
 namespace switchyard::doctor {
 namespace {

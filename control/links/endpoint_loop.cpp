@@ -44,12 +44,12 @@ EndpointLoop::EndpointLoop(LinkContext& context, const LinkSnapshot& snapshot) :
     }
   }
   configure(snapshot);
-  context.controls.set_has_links(true);
+  context.gateway.set_has_links(true);
 }
 
 EndpointLoop::~EndpointLoop() {
-  site_.context.controls.set_has_links(false);
-  if (has_gate_) site_.context.controls.set_spool_gate(site_.context.options.client_id(), {});
+  site_.context.gateway.set_has_links(false);
+  if (has_gate_) site_.context.gateway.set_spool_gate(site_.context.options.client_id(), {});
   for (const auto& [id, endpoint] : accepted_) endpoint->close(false);
 }
 
@@ -136,7 +136,7 @@ void EndpointLoop::on_tunnel_data(const TunnelPiece& piece) {
   }
   if (piece.bytes.empty()) return;
   if (const char* const refusal = accept(piece))
-    refuse_tunnel(site_.context.controls, piece.from, refusal);
+    refuse_tunnel(site_.context.gateway, piece.from, refusal);
 }
 
 // Returns why the link is refused, or null.
@@ -174,7 +174,7 @@ const char* EndpointLoop::accept(const TunnelPiece& piece) {
 }
 
 void EndpointLoop::follow_rules() {
-  site_.limits = site_.context.controls.limits();
+  site_.limits = site_.context.gateway.limits();
   std::shared_ptr<const access::AclSnapshot> latest = site_.context.options.acl_snapshot();
   if (latest == acl_snapshot_) return;
   acl_snapshot_ = std::move(latest);
@@ -182,7 +182,7 @@ void EndpointLoop::follow_rules() {
 }
 
 void EndpointLoop::follow_subscriptions() {
-  LinkControls& controls = site_.context.controls;
+  LinkGateway& gateway = site_.context.gateway;
   if (has_survey()) {
     FilterSummary all;
     for (const FilterSummary& part : survey_->found) {
@@ -205,12 +205,12 @@ void EndpointLoop::follow_subscriptions() {
   // While a survey is due, further changes do not wake this thread.
   if (!owes_survey_ && survey_ == nullptr)
     owes_survey_ =
-        controls.take_route_changes() || !has_surveyed_ || site_.now - survey_began_ > kSurveyLife;
+        gateway.take_route_changes() || !has_surveyed_ || site_.now - survey_began_ > kSurveyLife;
   if (!owes_survey_ || site_.now < next_survey_) return;
-  controls.take_route_changes();
+  gateway.take_route_changes();
   owes_survey_ = false;
   survey_began_ = site_.now;
-  survey_ = controls.begin_survey();
+  survey_ = gateway.begin_survey();
 }
 
 // Interests are sent only after the first survey, or neighbours would think that there are none.
@@ -243,8 +243,8 @@ void EndpointLoop::renew_gate() {
     const bool is_blocked = blocked != nullptr && !blocked->destinations(topic, {}).empty();
     return is_blocked ? "the spool of a link is full" : nullptr;
   };
-  site_.context.controls.set_spool_gate(site_.context.options.client_id(),
-                                        is_needed ? std::move(gate) : SpoolGate());
+  site_.context.gateway.set_spool_gate(site_.context.options.client_id(),
+                                       is_needed ? std::move(gate) : SpoolGate());
 }
 
 bool EndpointLoop::is_watching() const {
@@ -263,7 +263,7 @@ Duration EndpointLoop::run_once(const std::vector<TunnelPiece>& pieces) {
     site_.inform(fmt::format("link {} is removed: {}", endpoint.name(), endpoint.removal_reason()));
     remove(endpoint.id(), true);
   }
-  site_.context.controls.admit_without_grants(std::ranges::any_of(
+  site_.context.gateway.admit_without_grants(std::ranges::any_of(
       accepted_, [](const auto& each) { return each.second->needs_no_grant(); }));
   follow_subscriptions();
 

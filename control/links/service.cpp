@@ -16,7 +16,7 @@ constexpr Duration kFarEndTimeout = std::chrono::seconds(2);
 
 class SystemEnvironment final : public Environment {
  public:
-  explicit SystemEnvironment(const LinkControls& controls) : controls_(controls) {}
+  explicit SystemEnvironment(const LinkGateway& gateway) : gateway_(gateway) {}
 
   Instant now() const override { return SteadyClock().now(); }
   WallTime wall() const override { return wall_time_now(); }
@@ -27,22 +27,21 @@ class SystemEnvironment final : public Environment {
     return std::make_unique<SocketConnection>(link.endpoint, link.tls, attempt);
   }
   std::unique_ptr<LinkConnection> connect_local(Bytes client_id, std::string connect) override {
-    Result<Descriptor> socket = controls_.connect_own(client_id, std::move(connect));
+    Result<Descriptor> socket = gateway_.connect_own(client_id, std::move(connect));
     if (!socket) throw LinkFailure(socket.error().message);
     return std::make_unique<SocketConnection>(std::move(*socket));
   }
 
  private:
-  LinkControls controls_;
+  LinkGateway gateway_;
 };
 
 }  // namespace
 
-LinkService::LinkService(LinkRegistry& registry, LinkControls controls, LinkOptions options)
-    : registry_(registry), environment_(std::make_unique<SystemEnvironment>(controls)),
+LinkService::LinkService(LinkRegistry& registry, LinkGateway gateway, LinkOptions options)
+    : registry_(registry), environment_(std::make_unique<SystemEnvironment>(gateway)),
       context_(
-          std::make_unique<LinkContext>(LinkContext{std::move(options), controls, *environment_})) {
-}
+          std::make_unique<LinkContext>(LinkContext{std::move(options), gateway, *environment_})) {}
 
 LinkService::~LinkService() { stop(); }
 
@@ -60,7 +59,7 @@ Result<> LinkService::start() {
   }
   commands_.snapshot = registry_.snapshot();
   is_running_ = true;
-  context_->controls.set_open(true);
+  context_->gateway.set_open(true);
   thread_ = std::thread([this] { run(); });
   registry_.install_with([this](std::shared_ptr<const LinkSnapshot> snapshot) {
     submit([&](Commands& commands) { commands.snapshot = std::move(snapshot); });
@@ -147,7 +146,7 @@ void LinkService::submit(const std::function<void(Commands&)>& change) {
   std::unique_lock lock(mutex_);
   change(commands_);
   const std::uint64_t number = ++commands_.number;
-  context_->controls.wake();
+  context_->gateway.wake();
   progress_.notify_all();
   progress_.wait(lock, [&] { return applied_ >= number || !is_running_; });
 }
@@ -196,10 +195,10 @@ Duration LinkService::take_turn(const Commands& commands, bool are_new) {
   // A backup does not wait for the next attempt, since there may be room again by now.
   if (commands.is_pinned && !context_->is_pinned) next_attempt_ = {};
   const bool is_backing_off = loop_ == nullptr && SteadyClock().now() < next_attempt_;
-  std::vector<TunnelPiece> pieces = context_->controls.take_pieces();
+  std::vector<TunnelPiece> pieces = context_->gateway.take_pieces();
   if (!snapshot.is_active || is_backing_off) {
     for (const TunnelPiece& piece : std::exchange(pieces, {})) {
-      refuse_tunnel(context_->controls, piece.from,
+      refuse_tunnel(context_->gateway, piece.from,
                     is_backing_off ? "this site cannot write its spool"
                                    : "another node of this cluster runs its links");
     }
@@ -210,7 +209,7 @@ Duration LinkService::take_turn(const Commands& commands, bool are_new) {
         has_file_ || !pieces.empty() || (snapshot.is_active && !snapshot.links.empty());
     // A session without links.db, as after a restore, would fill up and refuse publishers.
     if (std::exchange(may_have_session_, false) && !is_needed)
-      context_->controls.end_own_session(context_->options.client_id());
+      context_->gateway.end_own_session(context_->options.client_id());
     if (!is_needed || commands.must_stop) return std::chrono::hours(1);
     has_file_ = true;
     loop_ = std::make_unique<EndpointLoop>(*context_, snapshot);
@@ -268,11 +267,11 @@ void LinkService::publish_reports(std::uint64_t applied) {
 }
 
 void LinkService::sleep(Duration longest, std::uint64_t applied) {
-  Doorbell& doorbell = context_->controls.doorbell();
+  Doorbell& doorbell = context_->gateway.doorbell();
   std::vector<pollfd> entries = {{doorbell.descriptor(), POLLIN, 0}};
   if (loop_ != nullptr) loop_->add_poll_entries(entries);
   doorbell.arm();
-  bool has_work = context_->controls.has_pieces() || (loop_ != nullptr && loop_->has_news());
+  bool has_work = context_->gateway.has_pieces() || (loop_ != nullptr && loop_->has_news());
   {
     const std::lock_guard lock(mutex_);
     has_work |= commands_.number != applied;

@@ -8,7 +8,7 @@
 #include "control/links/config/options.h"
 #include "control/links/endpoints/report.h"
 #include "control/links/registry.h"
-#include "dataplane/api/link_controls.h"
+#include "dataplane/api/link_gateway.h"
 
 namespace switchyard::links {
 
@@ -20,7 +20,7 @@ class LinkService {
  public:
   using Reports = std::map<std::string, LinkReport, std::less<>>;
 
-  LinkService(LinkRegistry& registry, LinkControls controls, LinkOptions options);
+  LinkService(LinkRegistry& registry, LinkGateway gateway, LinkOptions options);
   LinkService(const LinkService&) = delete;
   LinkService& operator=(const LinkService&) = delete;
   ~LinkService();

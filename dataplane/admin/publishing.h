@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/runtime/reports.h"
 #include "dataplane/runtime/task.h"
+#include "dataplane/values/reports.h"
 #include "matcher/filter.h"
 
 namespace switchyard {

@@ -1,8 +1,6 @@
 // Tasks that show what is being published. What they are given must outlive them.
 #pragma once
 
-#include <map>
-
 #include "dataplane/admin/watches.h"
 #include "dataplane/catalog/reports.h"
 #include "dataplane/runtime/task.h"
@@ -14,7 +12,6 @@ namespace command {
 // For the first shard. The first ends when the watch is in force, or has found no room.
 Task open_watch(matcher::Key filter, std::optional<Watches::Number>& number);
 Task renew_watch(Watches::Number number, bool& is_open);
-Task close_watch(Watches::Number number, bool& was_open);
 
 }  // namespace command
 
@@ -22,10 +19,6 @@ namespace query {
 
 Task watched(Watches::Number number, Watched& found);
 Task samples(Bytes prefix, std::vector<catalog::SampledTopic>& found);
-// The first `most` levels, from `from` on, that follow `prefix` in retained topics and begin with
-// `start`.
-Task branches(Bytes prefix, Bytes start, Bytes from, std::size_t most,
-              std::map<std::string, Branch>& found);
 
 }  // namespace query
 

@@ -6,10 +6,10 @@
 namespace switchyard {
 
 std::optional<Watches::Number> Watches::open(matcher::Key filter) {
-  for (std::size_t tries = 0; tries < kMost; ++tries) {
-    Lease& lease = leases_[++last_ % kMost];
+  for (std::size_t tries = 0; tries < kMostWatches; ++tries) {
+    Lease& lease = leases_[++last_ % kMostWatches];
     if (lease.number != 0) continue;
-    lease = {last_, std::string(filter.bytes), runtime_.now + kLife};
+    lease = {last_, std::string(filter.bytes), runtime_.now + kWatchLife};
     runtime_.outbox.change_route(RouteAddress::numbered(RouteKind::watch, last_), filter, true);
     return last_;
   }
@@ -17,22 +17,22 @@ std::optional<Watches::Number> Watches::open(matcher::Key filter) {
 }
 
 bool Watches::renew(Number number) {
-  Lease& lease = leases_[number % kMost];
+  Lease& lease = leases_[number % kMostWatches];
   if (number == 0 || lease.number != number) return false;
-  lease.ends = runtime_.now + kLife;
+  lease.ends = runtime_.now + kWatchLife;
   return true;
 }
 
 bool Watches::close(Number number) {
   if (!renew(number)) return false;
-  const Lease lease = std::exchange(leases_[number % kMost], {});
+  const Lease lease = std::exchange(leases_[number % kMostWatches], {});
   runtime_.outbox.change_route(RouteAddress::numbered(RouteKind::watch, number), {lease.key},
                                false);
   return true;
 }
 
 void Watches::take(const Run& run, Number number) {
-  std::optional<Tray>& tray = trays_[number % kMost];
+  std::optional<Tray>& tray = trays_[number % kMostWatches];
   if (tray && number < tray->number) return;  // Its route is on its way out.
   if (!tray || number != tray->number) tray.emplace(runtime_.pool, number, runtime_.now);
   std::uint32_t left = run.count;
@@ -51,7 +51,7 @@ void Watches::take(const Run& run, Number number) {
 }
 
 void Watches::fetch(Number number, Watched& found) {
-  std::optional<Tray>& tray = trays_[number % kMost];
+  std::optional<Tray>& tray = trays_[number % kMostWatches];
   if (!tray || tray->number != number) return;
   found.missed += tray->missed;
   for (Bytes rest = tray->copies.bytes(); !rest.empty();) {
@@ -72,7 +72,7 @@ void Watches::expire() {
     if (lease.number != 0 && runtime_.now > lease.ends) close(lease.number);
   }
   for (std::optional<Tray>& tray : trays_) {
-    if (tray && runtime_.now > tray->began + 2 * kLife) tray.reset();
+    if (tray && runtime_.now > tray->began + 2 * kWatchLife) tray.reset();
   }
 }
 

@@ -8,8 +8,9 @@
 
 #include "dataplane/base/buffer.h"
 #include "dataplane/message/run.h"
-#include "dataplane/runtime/reports.h"
 #include "dataplane/streaming/fwd.h"
+#include "dataplane/values/limits.h"
+#include "dataplane/values/reports.h"
 #include "matcher/filter.h"
 
 namespace switchyard {
@@ -18,8 +19,6 @@ class Watches {
  public:
   using Number = std::uint32_t;
 
-  static constexpr std::size_t kMost = 16;
-  static constexpr Duration kLife = std::chrono::seconds(30);  // After the last fetch.
   // On each shard, between two fetches.
   static constexpr std::size_t kMostMessages = 500;
   static constexpr std::size_t kMostBytes = 256 * kKiB;
@@ -60,9 +59,9 @@ class Watches {
   };
 
   Runtime& runtime_;
-  // A watch's place in each is its number modulo `kMost`.
-  std::array<Lease, kMost> leases_;
-  std::array<std::optional<Tray>, kMost> trays_;
+  // A watch's place in each is its number modulo `kMostWatches`.
+  std::array<Lease, kMostWatches> leases_;
+  std::array<std::optional<Tray>, kMostWatches> trays_;
   Number last_ = 0;
 };
 

@@ -1,14 +1,15 @@
 #include "dataplane/api/backup.h"
 
-#include "dataplane/api/calls.h"
+#include "dataplane/broker/shard_calls.h"
 #include "dataplane/log/recovery.h"
-#include "dataplane/shard/shard.h"
+#include "dataplane/persistence/commits.h"
 
 namespace switchyard {
 namespace {
 
 // Gives `step` each shard's storage once a turn, until it returns true.
-bool on_every_storage(Fabric& fabric, const std::function<bool(std::size_t, log::Storage&)>& step) {
+Result<> on_every_storage(Fabric& fabric,
+                          const std::function<bool(std::size_t, log::Storage&)>& step) {
   return run_everywhere(fabric, [&](std::size_t index) -> Task {
     return [&step, index](Commits& commits) {
       return step(index, commits.storage) ? Progress::done : Progress::waiting;
@@ -20,12 +21,12 @@ bool on_every_storage(Fabric& fabric, const std::function<bool(std::size_t, log:
 Result<> commit_all_appended(Fabric& fabric) {
   std::vector<std::optional<log::Ticket>> tickets(fabric.shards());
   std::atomic<bool> has_failed{false};
-  const bool is_over = on_every_storage(fabric, [&](std::size_t shard, log::Storage& storage) {
+  const Result<> ran = on_every_storage(fabric, [&](std::size_t shard, log::Storage& storage) {
     if (!tickets[shard]) tickets[shard] = storage.request_commit();
     if (storage.health() != log::Health::well) has_failed = true;
     return storage.health() != log::Health::well || storage.is_committed(*tickets[shard]);
   });
-  if (!is_over) return stopping();
+  if (!ran) return stopping();
   if (has_failed) return Error{kDiskFault.detail};
   return {};
 }
@@ -35,7 +36,8 @@ Result<> commit_all_appended(Fabric& fabric) {
 Result<std::unique_ptr<LogCut>> LogCut::take(Fabric& fabric) {
   if (const Result<> committed = commit_all_appended(fabric); !committed) return committed.error();
   std::unique_ptr<LogCut> cut(new LogCut(fabric));
-  const bool is_taken = on_every_storage(fabric, [&](std::size_t shard, log::Storage& storage) {
+  cut->logs_.resize(fabric.shards());
+  const Result<> taken = on_every_storage(fabric, [&](std::size_t shard, log::Storage& storage) {
     storage.set_paused(true);
     if (storage.is_committing()) return false;
     storage.pin();
@@ -44,29 +46,29 @@ Result<std::unique_ptr<LogCut>> LogCut::take(Fabric& fabric) {
     if (shard == 0) cut->run_ = storage.run();
     return true;
   });
-  on_every_storage(fabric, [](std::size_t /*shard*/, log::Storage& storage) {
+  static_cast<void>(on_every_storage(fabric, [](std::size_t /*shard*/, log::Storage& storage) {
     storage.set_paused(false);
     return true;
-  });
-  if (!is_taken) return stopping();
+  }));
+  if (!taken) return stopping();
   return cut;
 }
 
 LogCut::~LogCut() {
-  on_every_storage(fabric_, [](std::size_t /*shard*/, log::Storage& storage) {
+  static_cast<void>(on_every_storage(fabric_, [](std::size_t /*shard*/, log::Storage& storage) {
     if (storage.is_pinned()) storage.unpin();
     return true;
-  });
+  }));
 }
 
 Result<> LogCut::await_files() {
   std::vector<std::size_t> synced(logs_.size());
-  const bool is_over = on_every_storage(fabric_, [&](std::size_t shard, log::Storage& storage) {
+  const Result<> ran = on_every_storage(fabric_, [&](std::size_t shard, log::Storage& storage) {
     std::size_t& count = synced[shard];
     while (count < logs_[shard].size() && storage.has_synced(logs_[shard][count])) ++count;
     return count == logs_[shard].size() || storage.health() != log::Health::well;
   });
-  if (!is_over) return stopping();
+  if (!ran) return stopping();
   for (std::size_t shard = 0; shard < logs_.size(); ++shard) {
     if (synced[shard] != logs_[shard].size()) return Error{kDiskFault.detail};
   }

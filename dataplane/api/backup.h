@@ -6,9 +6,10 @@
 
 #include "dataplane/io/disk.h"
 #include "dataplane/log/log.h"
-#include "dataplane/runtime/fabric.h"
 
 namespace switchyard {
+
+class Fabric;
 
 // For a moment no shard commits, so what they have committed is what a power cut would have left.
 // For as long as this lasts, no segment is removed.
@@ -28,7 +29,7 @@ class LogCut {
   std::string journal() const;
 
  private:
-  explicit LogCut(Fabric& fabric) : fabric_(fabric), logs_(fabric.shards()) {}
+  explicit LogCut(Fabric& fabric) : fabric_(fabric) {}
 
   Fabric& fabric_;
   std::vector<std::vector<log::Extent>> logs_;  // By shard.

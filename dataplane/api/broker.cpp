@@ -11,19 +11,25 @@
 #include <random>
 #include <thread>
 
-#include "dataplane/api/calls.h"
-#include "dataplane/api/host.h"
-#include "dataplane/api/listeners.h"
-#include "dataplane/api/mixed_transport.h"
+#include "dataplane/admin/commands.h"
+#include "dataplane/api/node_controls.h"
+#include "dataplane/api/platform.h"
+#include "dataplane/broker/bypass.h"
+#include "dataplane/broker/listeners.h"
+#include "dataplane/broker/mixed_transport.h"
+#include "dataplane/broker/shard_calls.h"
+#include "dataplane/broker/workers.h"
 #include "dataplane/connections/certificate_review.h"
+#include "dataplane/connections/connections.h"
 #include "dataplane/disk/folder.h"
 #include "dataplane/disk/thread_disk.h"
 #include "dataplane/disk/uring_disk.h"
 #include "dataplane/epoll/epoll_transport.h"
 #include "dataplane/layers/layered_transport.h"
 #include "dataplane/node/errands.h"
-#include "dataplane/shard/idle_strategy.h"
+#include "dataplane/protocols/mqtt/logins.h"
 #include "dataplane/shard/placement.h"
+#include "dataplane/shard/shard_loop.h"
 #include "dataplane/uring/uring_transport.h"
 
 namespace switchyard {
@@ -115,26 +121,19 @@ struct Broker::Runner {
     return {};
   }
 
-  void run(Fabric& fabric, ShardIndex index, durable::Share share, IdleSettings settings,
-           bool shares_cpu, bool polls_device) {
-    shard.emplace(fabric, index, *transport, *disk, clock, std::move(share));
-    IdleStrategy idle(*shard, settings, shares_cpu, polls_device);
-    for (Duration wait{0}; !fabric.has_shut_down();) wait = idle.after(shard->run_once(wait));
-    shard->runtime.tasks.abandon();
-    disk->abandon();
-  }
-
   SteadyClock clock;
   std::unique_ptr<io::Transport> transport;
   std::unique_ptr<io::Disk> disk;
-  std::optional<Shard> shard;
+  std::shared_ptr<void> shard;
   clockid_t cpu_clock = 0;
   std::promise<Result<>> outcome;
   std::jthread thread;
 };
 
 Broker::Broker(ShardSettings settings, std::vector<io::ListeningSocket> sockets)
-    : fabric_(std::move(settings)), sockets_(std::move(sockets)) {
+    : own_fabric_(std::make_unique<Fabric>(std::move(settings))), sockets_(std::move(sockets)) {
+  for (ShardIndex index = 0; index < fabric_.shards(); ++index)
+    stats_.push_back(&fabric_.port(index).stats);
   for (std::size_t index = 0; index < sockets_.size(); ++index) {
     listeners_.push_back({sockets_[index].bound, fabric_.settings.listeners[index].anonymous});
   }
@@ -192,7 +191,7 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
       return opened.error();
   }
   for (std::size_t index = 0; index < listeners.size(); ++index)
-    broker->listeners_[index].description = describe(listeners[index]);
+    broker->listeners_[index].description = listeners[index].description();
   if (settings.affiliation ||
       !std::all_of(listeners.begin(), listeners.end(), std::mem_fn(&ListenerSettings::is_plain)))
     broker->layers_ = std::make_unique<layers::Commons>(std::move(*loaded), shards);
@@ -204,6 +203,7 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
     started = broker->start_shards(settings, Backend::epoll);
   }
   if (!started) return started.error();
+  broker->start_workers();
   return broker;
 }
 
@@ -264,8 +264,9 @@ Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
     runner.thread = std::jthread([=, this, &runner, &settings] {
       runner.outcome.set_value(runner.set_up(*this, settings, backend, index));
       if (may_run.get())
-        runner.run(fabric_, index, std::move(estate_->shares[index]), idle, shares_cpu,
-                   bypass_ != nullptr);
+        runner.shard =
+            run_shard(fabric_, index, *runner.transport, *runner.disk, runner.clock,
+                      std::move(estate_->shares[index]), idle, shares_cpu, bypass_ != nullptr);
     });
     outcome = set_up.get();
   }
@@ -274,6 +275,47 @@ Result<> Broker::start_shards(const BrokerSettings& settings, Backend backend) {
   return outcome;
 }
 
+// The route writer has a thread to itself, so that no SUBACK waits behind other control work.
+void Broker::start_workers() {
+  route_writer_ = std::jthread([this](const std::stop_token& until) {
+    using namespace std::chrono_literals;
+    prefer_prompt_wakeups();
+    Duration longest_sleep{};
+    const auto drain = [&] {
+      const std::size_t changes = drain_route_changes(fabric_);
+      // What the changes replaced can be freed only once no shard reads it.
+      longest_sleep = fabric_.trie.reclaim() != 0 ? Duration(10ms) : Duration(1h);
+      return changes;
+    };
+    run_worker("route-writer", until, fabric_.route_writer_doorbell, drain, longest_sleep);
+  });
+  payload_checker_ = std::jthread([this](const std::stop_token& until) {
+    catalog::Validator validator{catalog::Validator::kOffShard};
+    run_worker("payload-checks", until, fabric_.checker_doorbell,
+               [&] { return drain_payload_checks(fabric_, validator); });
+  });
+}
+
+void Broker::read_logins(const std::stop_token& until, const std::function<void(Login)>& take) {
+  run_worker("logins", until, fabric_.login_doorbell, [&] { return drain_logins(fabric_, take); });
+}
+
+void Broker::read_notices(const std::stop_token& until,
+                          const std::function<void(Bytes)>& write_to_log) {
+  run_worker("log", until, fabric_.logger_doorbell,
+             [&] { return drain_notices(fabric_, write_to_log); });
+}
+
+void Broker::answer_login(const Login& login, bool is_correct) {
+  switchyard::answer_login(fabric_, login, is_correct);
+}
+
+Result<> Broker::check_listeners(std::span<const ListenerSettings> listeners) {
+  const Result<layers::Listeners> loaded = load_layers(listeners);
+  return loaded ? Result<>() : loaded.error();
+}
+
+// What a client was told at CONNACK stands.
 Result<> Broker::reload(const BrokerSettings& settings) {
   Result<Limits> limits = resolve_limits(settings.limits, shards(), bypass_ != nullptr,
                                          fabric_.settings.node.has_value());
@@ -281,12 +323,11 @@ Result<> Broker::reload(const BrokerSettings& settings) {
   Result<layers::Listeners> loaded = load_layers(numbered_listeners(settings));
   if (!loaded) return loaded.error();
   SWITCHYARD_ASSERT(loaded->size() == listeners_.size());
-  if (Result<> set = controls_.set_limits(*limits); !set) return set;
+  if (!run_steps(fabric_, {command::set_limits(*limits)})) return stopping();
+  fabric_.note_limits(*limits);
   if (!layers_) return {};
   layers_->replace(std::move(*loaded));
-  if (!run_everywhere(fabric_, [](std::size_t) { return command::review_certificates(); }))
-    return stopping();
-  return {};
+  return run_steps(fabric_, {command::review_certificates()});
 }
 
 std::vector<std::pair<std::string_view, std::uint64_t>> Broker::layer_refusals() const {
@@ -305,6 +346,33 @@ void Broker::stop() {
   for (const auto& runner : runners_) {
     if (runner->thread.joinable()) runner->thread.join();
   }
+}
+
+NodeControls Broker::node_controls() { return {fabric_, *layers_}; }
+std::size_t Broker::most_unanswered_logins() const { return shards() * Logins::kMostWaiting; }
+log::Health Broker::storage_health() const { return fabric_.storage_health(); }
+Limits Broker::limits() const { return fabric_.limits(); }
+const std::string& Broker::version() const { return fabric_.settings.version; }
+bool Broker::is_stopping() const { return fabric_.is_shutting_down(); }
+
+Histogram::Sum Broker::sum(Histogram Stats::*which) const {
+  Histogram::Sum all;
+  for (const Stats* const each : stats_) all.add(each->*which);
+  return all;
+}
+
+std::optional<Broker::DpdkStatus> Broker::dpdk_status() const {
+  if (!bypass_) return std::nullopt;
+  const dpdk::Port& port = bypass_->port();
+  const auto [ring_full, no_buffer, errors] = port.losses();
+  DpdkStatus status{
+      port.description(),
+      port.is_up(),
+      {},
+      {{"device_ring_full", ring_full}, {"device_no_buffer", no_buffer}, {"device_error", errors}}};
+  for (std::size_t shard = 0; shard < shards(); ++shard)
+    status.counters.push_back(&bypass_->shared().counters(shard));
+  return status;
 }
 
 Duration Broker::cpu_time(std::size_t shard) const {

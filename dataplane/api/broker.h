@@ -1,27 +1,32 @@
-// The dataplane as the control plane sees it: listeners, and a pinned thread for each shard.
+// The dataplane as the control plane sees it: listeners, and a pinned thread for each shard. No
+// header in this folder includes one of a shard's modules, so those are free to change.
 #pragma once
 
 #include <memory>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "dataplane/api/backup.h"
-#include "dataplane/api/bypass.h"
-#include "dataplane/api/catalog_controls.h"
-#include "dataplane/api/check_feed.h"
-#include "dataplane/api/controls.h"
-#include "dataplane/api/feeds.h"
-#include "dataplane/api/link_controls.h"
-#include "dataplane/api/node_controls.h"
-#include "dataplane/api/quarantine_controls.h"
+#include "dataplane/api/catalog_admin.h"
+#include "dataplane/api/link_gateway.h"
+#include "dataplane/api/mqtt_admin.h"
+#include "dataplane/api/quarantine_admin.h"
 #include "dataplane/api/settings.h"
-#include "dataplane/api/stream_controls.h"
-#include "dataplane/api/subscription_controls.h"
-#include "dataplane/api/traffic_controls.h"
-#include "dataplane/api/view_controls.h"
+#include "dataplane/api/stream_admin.h"
+#include "dataplane/api/subscription_admin.h"
+#include "dataplane/api/traffic_admin.h"
+#include "dataplane/api/view_admin.h"
+#include "dataplane/log/health.h"
+#include "dataplane/tcp/ip/counters.h"
+#include "dataplane/values/stats.h"
 
 namespace switchyard {
+
+class Bypass;
+class NodeControls;
+struct ShardSettings;
 
 namespace layers {
 class Commons;
@@ -38,12 +43,20 @@ class Broker {
     std::string description = "MQTT";  // For the log: "MQTT over TLS", say.
   };
 
-  // Listens, recovers the log, and starts the shards. Each feed needs a reader from then until
-  // `stop` has returned.
+  struct DpdkStatus {
+    std::string port;  // Its description.
+    bool is_up = false;
+    std::vector<tcp::StackCounters*> counters;                              // By shard.
+    std::vector<std::pair<std::string_view, std::uint64_t>> device_losses;  // Frames, by reason.
+  };
+
+  // Listens, recovers the log, and starts the shards.
   static Result<std::unique_ptr<Broker>> start(const BrokerSettings& settings);
   // How many descriptors clients leave for admin requests that wait.
   static std::size_t descriptors_for_requests();
-  // The feeds' readers must have stopped.
+  // Whether their certificates and keys can be loaded.
+  static Result<> check_listeners(std::span<const ListenerSettings> listeners);
+  // `read_logins` and `read_notices` must have returned.
   ~Broker();
 
   // Returns once the shards have restored what was stored, and accept clients.
@@ -57,46 +70,51 @@ class Broker {
   // be the same otherwise. One thread at a time.
   Result<> reload(const BrokerSettings& settings);
 
-  Controls& controls() { return controls_; }
-  StreamControls stream_controls() { return StreamControls(fabric_); }
-  SubscriptionControls subscription_controls() { return SubscriptionControls(fabric_); }
-  ViewControls view_controls() { return ViewControls(fabric_); }
-  LinkControls link_controls() { return LinkControls(fabric_); }
-  CatalogControls catalog_controls() { return CatalogControls(fabric_); }
-  QuarantineControls quarantine_controls() { return QuarantineControls(fabric_); }
-  TrafficControls traffic_controls() { return TrafficControls(fabric_); }
+  MqttAdmin mqtt_admin() { return MqttAdmin(fabric_); }
+  StreamAdmin stream_admin() { return StreamAdmin(fabric_); }
+  SubscriptionAdmin subscription_admin() { return SubscriptionAdmin(fabric_); }
+  ViewAdmin view_admin() { return ViewAdmin(fabric_); }
+  LinkGateway link_gateway() { return LinkGateway(fabric_); }
+  CatalogAdmin catalog_admin() { return CatalogAdmin(fabric_); }
+  QuarantineAdmin quarantine_admin() { return QuarantineAdmin(fabric_); }
+  TrafficAdmin traffic_admin() { return TrafficAdmin(fabric_); }
   // Only for a node of a cluster.
-  NodeControls node_controls() { return {fabric_, *layers_}; }
+  NodeControls node_controls();
   Result<std::unique_ptr<LogCut>> cut_log() { return LogCut::take(fabric_); }
-  CheckFeed& check_feed() { return check_feed_; }
-  LoginFeed& login_feed() { return login_feed_; }
-  RouteFeed& route_feed() { return route_feed_; }
-  NoticeFeed& notice_feed() { return notice_feed_; }
+
+  // Each of these two needs a thread of its own until `stop` has returned, and runs until `until`.
+  void read_logins(const std::stop_token& until, const std::function<void(Login)>& take);
+  void read_notices(const std::stop_token& until, const std::function<void(Bytes)>& write_to_log);
 
   // Any thread.
-  ShardIndex shards() const { return fabric_.shards(); }
-  const Stats& stats(std::size_t shard) { return fabric_.port(shard).stats; }
+  void answer_login(const Login& login, bool is_correct);
+  std::size_t most_unanswered_logins() const;
+  std::uint16_t shards() const { return static_cast<std::uint16_t>(stats_.size()); }
+  const Stats& stats(std::size_t shard) const { return *stats_[shard]; }
+  // The sum of a counter, or of a histogram, over the shards.
   template <typename Which>
   std::uint64_t total(Which which) const {
-    return fabric_.total(which);
+    std::uint64_t sum = 0;
+    for (const Stats* const each : stats_) sum += (*each)[which].get();
+    return sum;
   }
-  Histogram::Sum sum(Histogram Stats::*which) const { return fabric_.sum(which); }
+  Histogram::Sum sum(Histogram Stats::*which) const;
   // How many connections PROXY, TLS and WebSocket have refused, for every reason.
   std::vector<std::pair<std::string_view, std::uint64_t>> layer_refusals() const;
   // The worst of the shards'.
-  log::Health storage_health() const { return fabric_.storage_health(); }
+  log::Health storage_health() const;
   Duration cpu_time(std::size_t shard) const;
-  Limits limits() const { return fabric_.limits(); }
-  const std::string& version() const { return fabric_.settings.version; }
+  Limits limits() const;
+  const std::string& version() const;
   const std::vector<Listener>& listeners() const { return listeners_; }
   std::string_view backend_name() const {
     return bypass_ ? "dpdk" : backend_ == Backend::uring ? "io_uring" : "epoll";
   }
-  // Null without DPDK.
-  Bypass* bypass() { return bypass_.get(); }
+  // Nothing without DPDK.
+  std::optional<DpdkStatus> dpdk_status() const;
   // Why `automatic` did not give io_uring, or nothing.
   const std::string& fallback_reason() const { return fallback_reason_; }
-  bool is_stopping() const { return fabric_.is_shutting_down(); }
+  bool is_stopping() const;
 
  private:
   struct Runner;
@@ -105,13 +123,11 @@ class Broker {
   Result<> open_bypass(const BypassSettings& settings, std::vector<io::Endpoint> endpoints);
   Result<> recover(const BrokerSettings& settings);
   Result<> start_shards(const BrokerSettings& settings, Backend backend);
+  void start_workers();
 
-  Fabric fabric_;
-  RouteFeed route_feed_{fabric_};
-  NoticeFeed notice_feed_{fabric_};
-  LoginFeed login_feed_{fabric_};
-  CheckFeed check_feed_{fabric_};
-  Controls controls_{fabric_};
+  const std::unique_ptr<Fabric> own_fabric_;
+  Fabric& fabric_ = *own_fabric_;
+  std::vector<const Stats*> stats_;  // By shard.
   std::vector<io::ListeningSocket> sockets_;
   std::vector<Listener> listeners_;          // The kernel's, then DPDK's.
   std::unique_ptr<layers::Commons> layers_;  // Null when nothing needs TLS or another layer.
@@ -120,6 +136,8 @@ class Broker {
   std::string fallback_reason_;
   std::unique_ptr<durable::Estate> estate_;
   std::vector<std::unique_ptr<Runner>> runners_;
+  std::jthread route_writer_;
+  std::jthread payload_checker_;
 };
 
 }  // namespace switchyard

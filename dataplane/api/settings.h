@@ -7,34 +7,18 @@
 #include <string>
 #include <vector>
 
-#include "dataplane/base/network_range.h"
+#include "dataplane/access/acl_snapshot.h"
+#include "dataplane/catalog/directory.h"
 #include "dataplane/cluster/chart.h"
-#include "dataplane/framing/tls_context.h"
-#include "dataplane/io/socket.h"
 #include "dataplane/log/recovery.h"
-#include "dataplane/runtime/settings.h"
-#include "dataplane/tcp/settings.h"
+#include "dataplane/stream/directory.h"
+#include "dataplane/values/listener_settings.h"
+#include "dataplane/values/settings.h"
+#include "dataplane/views/directory.h"
 
 namespace switchyard {
 
 enum class Backend : std::uint8_t { automatic, uring, epoll };
-
-struct ListenerSettings {
-  io::Endpoint endpoint;
-  matcher::Dialect wildcards = matcher::Dialect::mqtt;
-  // Without it, only plain TCP on loopback admits them, and only until there is a user.
-  std::optional<bool> allow_anonymous;
-  std::vector<NetworkRange> proxy_from;  // With any, only they may connect, and must send PROXY.
-  std::optional<framing::TlsSettings> tls;
-  bool websocket = false;
-
-  bool is_plain() const { return proxy_from.empty() && !tls && !websocket; }
-};
-
-struct BypassSettings {
-  std::string eal;  // DPDK's own arguments.
-  tcp::Attachment attachment;
-};
 
 namespace node {
 struct Commons;
@@ -58,7 +42,7 @@ struct BrokerSettings {
   std::shared_ptr<const stream::Directory> directory = std::make_shared<stream::Directory>();
   std::shared_ptr<const views::Directory> views = std::make_shared<views::Directory>();
   std::shared_ptr<const catalog::Directory> events = std::make_shared<catalog::Directory>();
-  std::size_t sampled_topics = ShardSettings::kSampledTopics;
+  std::size_t sampled_topics = kSampledTopics;
   std::filesystem::path log_folder;
   Fsync fsync = Fsync::always;
   std::string version;

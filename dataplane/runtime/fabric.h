@@ -12,9 +12,9 @@
 #include "dataplane/log/health.h"
 #include "dataplane/runtime/route_address.h"
 #include "dataplane/runtime/settings.h"
-#include "dataplane/runtime/stats.h"
 #include "dataplane/runtime/task.h"
 #include "dataplane/runtime/tunnels.h"
+#include "dataplane/values/stats.h"
 #include "matcher/trie.h"
 
 namespace switchyard {
@@ -75,11 +75,6 @@ class Fabric {
     std::uint64_t sum = 0;
     for (const Port& each : ports_) sum += each.stats[which].get();
     return sum;
-  }
-  Histogram::Sum sum(Histogram Stats::*which) const {
-    Histogram::Sum all;
-    for (const Port& each : ports_) all.add(each.stats.*which);
-    return all;
   }
   std::uint64_t total_dropped() const;
   // The worst of the shards'.

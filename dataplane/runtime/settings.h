@@ -11,18 +11,12 @@
 #include "dataplane/access/acl_snapshot.h"
 #include "dataplane/catalog/directory.h"
 #include "dataplane/log/tuning.h"
-#include "dataplane/runtime/limits.h"
 #include "dataplane/stream/directory.h"
+#include "dataplane/values/settings.h"
 #include "dataplane/views/directory.h"
 #include "matcher/filter.h"
 
 namespace switchyard {
-
-// When a listener admits clients that have no user.
-enum class Anonymous : std::uint8_t { never, until_first_user, always };
-
-// Whether acknowledgements wait for the disk, or the disk follows within a second.
-enum class Fsync : std::uint8_t { always, interval };
 
 // What a connection speaks. See `Protocol`.
 enum class ProtocolKind : std::uint8_t { mqtt, peer, count };
@@ -47,14 +41,7 @@ struct NodeSettings {
   std::function<std::unique_ptr<Peers>(Shard&)> make_peers;
 };
 
-struct IdleSettings {
-  bool busy_poll = false;
-  Duration coalesce = std::chrono::microseconds(200);
-};
-
 struct ShardSettings {
-  static constexpr std::size_t kSampledTopics = 8192;
-
   std::size_t shards = 1;
   Limits limits;  // With the connection and memory limits worked out.
   std::vector<ListenerRules> listeners;

@@ -1,60 +1,11 @@
-// Where the shards meet the thread that runs the mesh links. A link from another site logs in as a
-// client, and then sends its own protocol inside AUTH packets: a tunnel. Each part says who may use
-// it.
+// Where the shards meet the thread that runs the mesh links. Each part says who may use it.
 #pragma once
 
-#include <atomic>
-#include <compare>
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
-
-#include "dataplane/access/user.h"
 #include "dataplane/base/doorbell.h"
 #include "dataplane/base/mailbox.h"
-#include "dataplane/base/slab.h"
+#include "dataplane/values/links.h"
 
 namespace switchyard {
-
-struct Connection;
-
-// The body of a tunnel's packet starts with this, which no reason code of AUTH does.
-inline constexpr Bytes kTunnelMark = "SYL";
-
-inline constexpr const char* kNeedsLinkingGrant =
-    "a link's user needs a profile whose subscribe.allow names $SYS/mesh";
-
-// The broker's default limit on a packet, and room for what a bridge adds.
-inline constexpr std::size_t kLargestLinkMessage = 16 * kMiB + 4 * kKiB;
-
-// Why the links cannot take a message with this topic and size at present, or null.
-using SpoolGate = std::function<const char*(Bytes topic, std::size_t size)>;
-
-// The topics whose retained values have changed on one shard since the links last asked.
-struct alignas(kCacheLine) RetainedChanges {
-  static constexpr std::size_t kMostBytes = kMiB;
-
-  std::string topics;  // Each is ended by a NUL, which no topic has.
-  bool has_overflowed = false;
-};
-
-struct TunnelId {
-  std::size_t shard = 0;
-  std::uint32_t index = 0;
-  std::uint32_t generation = 0;
-  std::string client_id;  // Generations wrap, and a stranger must never get a link's bytes.
-
-  auto operator<=>(const TunnelId&) const = default;
-};
-
-struct TunnelPiece {
-  TunnelId from;
-  std::shared_ptr<const access::User> user;  // Null for an anonymous client.
-  std::string bytes;                         // None: the connection has gone.
-
-  std::size_t footprint() const { return sizeof *this + from.client_id.size() + bytes.size(); }
-};
 
 struct Tunnels {
   // A connection that would add to this many unread bytes is closed.

@@ -5,7 +5,7 @@
 #include "control/rules/passwords.h"
 #include "control/rules/revision.h"
 #include "control/streams/revision.h"
-#include "dataplane/api/base64.h"
+#include "dataplane/base/base64.h"
 
 namespace switchyard {
 namespace {

@@ -16,7 +16,7 @@ inline void run_everywhere(Scenario& scene, const Task& task) {
 // A user's hash is simply the password, which at first is "secret".
 class Guard {
  public:
-  explicit Guard(Scenario& scene) : scene_(scene), logins_(scene.fabric()) {}
+  explicit Guard(Scenario& scene) : scene_(scene) {}
 
   template <typename Change>
   void change(Change change) {
@@ -43,11 +43,12 @@ class Guard {
 
   std::vector<Login> take_logins() {
     std::vector<Login> taken;
-    logins_.drain([&](Login login) { taken.push_back(std::move(login)); });
+    drain_logins(scene_.fabric(), [&](Login login) { taken.push_back(std::move(login)); });
     return taken;
   }
   void answer(const std::vector<Login>& logins) {
-    for (const Login& login : logins) logins_.answer(login, login.hash == login.password);
+    for (const Login& login : logins)
+      answer_login(scene_.fabric(), login, login.hash == login.password);
     scene_.settle();
   }
   Client& reconnect(Client& client) {
@@ -64,7 +65,6 @@ class Guard {
 
  private:
   Scenario& scene_;
-  LoginFeed logins_;
   std::shared_ptr<const access::AclSnapshot> acl_snapshot_ =
       std::make_shared<access::AclSnapshot>();
 };

@@ -8,6 +8,7 @@
 
 #include "control/common/field.h"
 #include "control/links/endpoint_loop.h"
+#include "dataplane/admin/commands.h"
 #include "tests/sim/scenario.h"
 
 namespace switchyard::testing {
@@ -58,8 +59,8 @@ class LinkedSite final : public links::Environment {
   void start() {
     ASSERT_TRUE(broker.start());
     while (!broker.fabric().is_serving()) broker.advance(1ms);
-    context_.emplace(links::LinkContext{options, LinkControls(broker.fabric()), *this});
-    context_->controls.set_open(true);
+    context_.emplace(links::LinkContext{options, LinkGateway(broker.fabric()), *this});
+    context_->gateway.set_open(true);
     for (Client* const client : clients_) client->connect();
   }
   // What the links have sent may be cut short, as if they had died before their last flush.
@@ -74,7 +75,7 @@ class LinkedSite final : public links::Environment {
   const links::Link& link_to(std::size_t far, const std::string& more_fields);
   void turn_links() {
     if (!broker.is_running() || links_stall) return;
-    const std::vector<TunnelPiece> pieces = context_->controls.take_pieces();
+    const std::vector<TunnelPiece> pieces = context_->gateway.take_pieces();
     has_file_ |= !pieces.empty() || !book_.links.empty();
     if (has_file_ && !loop_) loop_.emplace(*context_, book_);
     if (loop_) loop_->run_once(pieces);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "dataplane/api/check_feed.h"
 #include "dataplane/shard/placement.h"
 #include "dataplane/streaming/stream_tasks.h"
 #include "dataplane/validation/catalog_tasks.h"
@@ -154,7 +153,7 @@ void Simulator::run(Runner& runner) {
     runner.wait =
         std::min(runner.wait, broker_->lan->transports[runner.shard.runtime.index].longest_wait());
   runner.wakes_at = clock_.now() + runner.wait;
-  broker_->notice_feed.drain([&](Bytes line) { log_.emplace_back(line); });
+  drain_notices(fabric(), [&](Bytes line) { log_.emplace_back(line); });
 }
 
 bool Simulator::route_changes_wait() {
@@ -176,11 +175,16 @@ bool Simulator::step() {
     if (actor > writer) return clients_[actor - writer - 1].step();
     if (actor < writer && actor >= runners.size())
       return !disk_stalls && runners[actor - runners.size()].disk.step();
-    if (actor == writer && fabric().payload_checks.has_mail())
-      return CheckFeed(fabric()).drain() != 0;
+    if (actor == writer && fabric().payload_checks.has_mail()) {
+      catalog::Validator validator{catalog::Validator::kOffShard};
+      return drain_payload_checks(fabric(), validator) != 0;
+    }
     if (actor == writer ? !route_changes_wait() : !is_runnable(broker_->runners[actor]))
       return false;
-    if (actor == writer) broker_->route_writer.run_once();
+    if (actor == writer) {
+      drain_route_changes(fabric());
+      fabric().trie.reclaim();
+    }
     if (actor < writer) run(broker_->runners[actor]);
     return true;
   };

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "control/routes/route_writer.h"
+#include "dataplane/broker/workers.h"
 #include "dataplane/shard/shard.h"
 #include "tests/simulator/client.h"
 #include "tests/simulator/clock.h"
@@ -91,9 +91,6 @@ class Simulator {
     ~Broker();
 
     Fabric fabric;
-    RouteFeed route_feed{fabric};
-    NoticeFeed notice_feed{fabric};
-    RouteWriter route_writer{route_feed};
     std::unique_ptr<Lan> lan;
     std::deque<Runner> runners;
   };

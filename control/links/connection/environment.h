@@ -4,7 +4,7 @@
 
 #include "control/links/config/definition.h"
 #include "control/links/connection/connection.h"
-#include "dataplane/api/link_controls.h"
+#include "dataplane/api/link_gateway.h"
 
 namespace switchyard::links {
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "control/links/connection/connection.h"
-#include "dataplane/api/link_controls.h"
+#include "dataplane/mqtt/encode.h"
+#include "dataplane/values/links.h"
 
 namespace switchyard::links {
 

@@ -128,13 +128,13 @@ void AcceptedEndpoint::poll() {
 
 void AcceptedEndpoint::flush() {
   if (!tunnel_ || output_.empty()) return;
-  site_.context.controls.send(*tunnel_, tunnel_packets(std::exchange(output_, {}), SIZE_MAX, false),
-                              false);
+  site_.context.gateway.send(*tunnel_, tunnel_packets(std::exchange(output_, {}), SIZE_MAX, false),
+                             false);
 }
 
 void AcceptedEndpoint::disconnect(const std::string& reason) {
   if (!tunnel_) return;
-  site_.context.controls.send(*tunnel_, {}, true);
+  site_.context.gateway.send(*tunnel_, {}, true);
   tunnel_.reset();
   end(reason);
 }
@@ -151,10 +151,10 @@ LinkReport AcceptedEndpoint::report() const {
   return report;
 }
 
-void refuse_tunnel(LinkControls& controls, const TunnelId& tunnel, Bytes reason) {
+void refuse_tunnel(LinkGateway& gateway, const TunnelId& tunnel, Bytes reason) {
   std::string stream;
   append_frame(stream, FrameType::refusal, reason);
-  controls.send(tunnel, tunnel_packets(stream, SIZE_MAX, false), true);
+  gateway.send(tunnel, tunnel_packets(stream, SIZE_MAX, false), true);
 }
 
 }  // namespace switchyard::links

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/links/endpoints/mesh_endpoint.h"
-#include "dataplane/api/link_controls.h"
+#include "dataplane/api/link_gateway.h"
 
 namespace switchyard::links {
 
@@ -65,6 +65,6 @@ class AcceptedEndpoint final : public MeshEndpoint {
 };
 
 // Tells the dialler why, and closes its connection.
-void refuse_tunnel(LinkControls& controls, const TunnelId& tunnel, Bytes reason);
+void refuse_tunnel(LinkGateway& gateway, const TunnelId& tunnel, Bytes reason);
 
 }  // namespace switchyard::links

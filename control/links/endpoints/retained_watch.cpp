@@ -24,7 +24,7 @@ void RetainedWatch::touch(Bytes topic) {
 
 bool RetainedWatch::has_work() const {
   return scans_done_ < scans_wanted_ || !changed_.empty() ||
-         site_.context.controls.has_retained_changes();
+         site_.context.gateway.has_retained_changes();
 }
 
 Instant RetainedWatch::poll() {
@@ -33,7 +33,7 @@ Instant RetainedWatch::poll() {
   if (!marker_.empty() && !has_marker_) {
     if (site_.now >= marker_sent_ + kMarkerTimeout) {
       marker_sent_ = site_.now;
-      site_.context.controls.publish_marker(site_.context.options.client_id(), marker_);
+      site_.context.gateway.publish_marker(site_.context.options.client_id(), marker_);
     }
     return Instant::max();
   }
@@ -48,7 +48,7 @@ Instant RetainedWatch::poll() {
 void RetainedWatch::begin_scan() {
   ++scans_begun_;
   scan_began_ = site_.now;
-  cursors_.assign(site_.context.controls.shards(), ScanCursor());
+  cursors_.assign(site_.context.gateway.shards(), std::string());
   last_record_.emplace();
 }
 
@@ -64,9 +64,9 @@ void RetainedWatch::list_records() {
 }
 
 void RetainedWatch::begin_round() {
-  LinkControls& controls = site_.context.controls;
+  LinkGateway& gateway = site_.context.gateway;
   if (!is_scanning() && scans_wanted_ > scans_begun_) begin_scan();
-  query_ = std::make_shared<RetainedQuery>(controls.shards());
+  query_ = std::make_shared<RetainedQuery>(gateway.shards());
   if (is_scanning() && listed_.empty()) {
     if (last_record_) list_records();
     for (std::size_t shard = 0; shard < cursors_.size(); ++shard)
@@ -77,8 +77,8 @@ void RetainedWatch::begin_round() {
   for (; !listed_.empty() && asked_.size() < 2 * kTopicsARound; listed_.pop_back())
     asked_.emplace(std::move(listed_.back()), false);
   for (const auto& [topic, is_recent] : asked_)
-    query_->parts[controls.owner_of(topic)].unread.push_back(topic);
-  controls.begin_query(query_);
+    query_->parts[gateway.owner_of(topic)].unread.push_back(topic);
+  gateway.begin_query(query_);
 }
 
 void RetainedWatch::on_query_done() {
@@ -131,7 +131,7 @@ void RetainedWatch::end_round() {
   marker_.clear();
   has_marker_ = false;
   next_round_ = site_.now + (changed_.size() < kTopicsARound ? kBetweenRounds : Duration());
-  const auto is_open = [](const std::optional<ScanCursor>& cursor) { return cursor.has_value(); };
+  const auto is_open = [](const std::optional<std::string>& cursor) { return cursor.has_value(); };
   if (listed_.empty() && !last_record_ && std::ranges::none_of(cursors_, is_open))
     scans_done_ = scans_begun_;
 }

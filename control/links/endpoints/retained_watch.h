@@ -9,7 +9,7 @@
 #include <map>
 #include <set>
 
-#include "dataplane/api/link_controls.h"
+#include "dataplane/api/link_gateway.h"
 
 namespace switchyard::links {
 
@@ -59,8 +59,8 @@ class RetainedWatch {
   std::uint64_t scans_begun_ = 0;
   std::uint64_t scans_done_ = 0;
   Instant scan_began_;
-  std::vector<std::optional<ScanCursor>> cursors_;  // By shard.
-  std::optional<std::string> last_record_;          // Nothing once all have been listed.
+  std::vector<std::optional<std::string>> cursors_;  // By shard.
+  std::optional<std::string> last_record_;           // Nothing once all have been listed.
   std::vector<std::string> listed_;
 };
 

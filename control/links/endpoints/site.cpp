@@ -27,7 +27,7 @@ Site::Site(LinkContext& given)
     : context(given),
       db(given.options.data_folder / SpoolDb::kFile,
          given.environment.syncs() ? SpoolDb::Access::durable : SpoolDb::Access::unsynced),
-      routing(identify_site(given, db)), limits(given.controls.limits()),
+      routing(identify_site(given, db)), limits(given.gateway.limits()),
       last_durable_{given.environment.random()}, last_qos0_{given.environment.random()} {
   db.keep_pinned(given.is_pinned);
   for (const auto& [first, block] : db.metadata(kLocal, MetaKind::seen)) {

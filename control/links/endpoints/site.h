@@ -13,7 +13,7 @@ namespace switchyard::links {
 // The state that survives a SpoolFailure.
 struct LinkContext {
   const LinkOptions options;
-  LinkControls controls;
+  LinkGateway gateway;
   Environment& environment;
   std::map<EndpointId, LinkCounts> counts;
   bool is_pinned = false;  // A backup is copying the database's file.

@@ -5,8 +5,8 @@
 
 #include "control/links/routing/duplicate_filter.h"
 #include "control/links/routing/interest.h"
-#include "dataplane/api/link_controls.h"
 #include "dataplane/mqtt/publish.h"
+#include "dataplane/values/links.h"
 
 namespace switchyard::links {
 

@@ -3,7 +3,7 @@
 #include "dataplane/validation/quarantine_tasks.h"
 #include "tests/sim/catalog_scene.h"
 
-#include "dataplane/validation/quarantine_entry.h"
+#include "dataplane/values/quarantine_entry.h"
 
 namespace switchyard::testing {
 namespace {

@@ -76,8 +76,7 @@ TEST(Watches, CopyWhatMatchesCountWhatTheyMissAndChangeNoAnswer) {
 TEST(Watches, AreFewAndEndUnlessTheyAreRead) {
   simulate(4, unchanged, [](Scenario& scene) {
     const Watches::Number kept = open_watch(scene, "kept").value_or(0);
-    for (std::size_t count = 1; count < Watches::kMost; ++count)
-      ASSERT_TRUE(open_watch(scene, "t"));
+    for (std::size_t count = 1; count < kMostWatches; ++count) ASSERT_TRUE(open_watch(scene, "t"));
     EXPECT_FALSE(open_watch(scene, "t"));
     Client& client = scene.connect();
     scene.publish(client, {"t", "for those that end"});

@@ -6,7 +6,7 @@
 #include "control/links/endpoints/echo_filter.h"
 #include "control/links/routing/duplicate_filter.h"
 #include "control/links/routing/routing.h"
-#include "dataplane/api/link_controls.h"
+#include "dataplane/api/link_gateway.h"
 #include "matcher/relations.h"
 #include "tests/support/naive_filter.h"
 #include "tests/support/seeds.h"

@@ -4,7 +4,7 @@
 
 #include "control/config/cpu_plan.h"
 #include "control/config/values.h"
-#include "dataplane/api/host.h"
+#include "dataplane/api/platform.h"
 
 namespace switchyard {
 namespace {

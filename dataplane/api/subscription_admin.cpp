@@ -1,0 +1,61 @@
+#include "dataplane/api/subscription_admin.h"
+
+#include "dataplane/broker/shard_calls.h"
+#include "dataplane/streaming/named_tasks.h"
+
+namespace switchyard {
+namespace {
+
+// `make` gives the task that fills in the result.
+template <typename T, typename Make>
+Result<T> ask_owner(Fabric& fabric, stream::SubscriptionId id, Make make) {
+  Result<T> result;
+  if (!run_on(fabric, stream::owner_of(id, fabric.shards()), make(result))) return stopping();
+  return result;
+}
+
+}  // namespace
+
+Result<> SubscriptionAdmin::seek(stream::SubscriptionId id,
+                                 std::span<const std::optional<std::uint64_t>> offsets) {
+  return ask_owner<std::monostate>(
+      fabric_, id, [&](auto& result) { return command::seek(id, offsets, result); });
+}
+
+void SubscriptionAdmin::pull(stream::SubscriptionId id, std::size_t most, Duration wait,
+                             std::function<void(PullResult)> done) {
+  // The shard lets go of the task when it has finished, or when the broker stops first.
+  const std::shared_ptr<PullResult> result(new PullResult(stopping()),
+                                           [done = std::move(done)](PullResult* last) {
+                                             done(std::move(*std::unique_ptr<PullResult>(last)));
+                                           });
+  fabric_.post(stream::owner_of(id, fabric_.shards()),
+               [result, step = command::pull(id, most, wait, *result)](TaskContext& shard) {
+                 return step(shard);
+               });
+}
+
+Result<std::size_t> SubscriptionAdmin::acknowledge(stream::SubscriptionId id,
+                                                   std::span<const std::uint64_t> ack_ids) {
+  return ask_owner<std::size_t>(
+      fabric_, id, [&](auto& result) { return command::acknowledge(id, ack_ids, result); });
+}
+
+Result<std::vector<stream::DeadLetter>> SubscriptionAdmin::dead(stream::SubscriptionId id,
+                                                                std::uint64_t from,
+                                                                std::size_t limit) {
+  return ask_owner<std::vector<stream::DeadLetter>>(
+      fabric_, id, [&](auto& result) { return command::list_dead(id, from, limit, result); });
+}
+
+Result<std::uint64_t> SubscriptionAdmin::redrive(stream::SubscriptionId id) {
+  return ask_owner<std::uint64_t>(fabric_, id,
+                                  [&](auto& result) { return command::redrive(id, result); });
+}
+
+Result<std::uint64_t> SubscriptionAdmin::purge(stream::SubscriptionId id) {
+  return ask_owner<std::uint64_t>(fabric_, id,
+                                  [&](auto& result) { return command::purge(id, result); });
+}
+
+}  // namespace switchyard

@@ -1,0 +1,17 @@
+// Runs a shard on the calling thread, for those who may not know what a shard is made of.
+#pragma once
+
+#include "dataplane/durable/estate.h"
+#include "dataplane/io/disk.h"
+#include "dataplane/io/transport.h"
+#include "dataplane/runtime/fabric.h"
+
+namespace switchyard {
+
+// Returns once every shard has shut down. The others may still point into this one's memory, so
+// keep the result until they and the control plane have stopped.
+std::shared_ptr<void> run_shard(Fabric& fabric, ShardIndex index, io::Transport& transport,
+                                io::Disk& disk, const Clock& clock, durable::Share share,
+                                IdleSettings idle, bool shares_cpu, bool polls_device);
+
+}  // namespace switchyard
