@@ -36,7 +36,7 @@ Task adopt_own_client(std::function<io::Handle()> take_socket, std::string conne
              Runtime& runtime, Connections& connections) {
     if (runtime.is_stopping()) return;
     runtime.fabric.connections.fetch_add(1, std::memory_order_relaxed);
-    connections.receive({take_socket(), {.is_home = true, .is_own = true}}, connect);
+    connections.receive({take_socket(), Arrival{.is_home = true, .is_own = true}}, connect);
   };
 }
 

@@ -10,7 +10,7 @@
 namespace switchyard {
 namespace {
 
-constexpr std::size_t kStepsATurn = 512;
+constexpr std::size_t kListStepsATurn = 512;
 
 // The first items after a cursor, by their keys. It keeps one more than the page holds, to tell
 // whether there is a next page.
@@ -109,7 +109,7 @@ struct ReceiverWalk {
           left.push_back(RouteTable::id_of(*members));
       }
     }
-    for (std::size_t steps = 0; steps < kStepsATurn && !left.empty(); ++steps) {
+    for (std::size_t steps = 0; steps < kListStepsATurn && !left.empty(); ++steps) {
       Route* const route = routes.find(left.back());
       if (route != nullptr && next < route->subscribers().size()) {
         consider(subscriptions, *route, route->subscribers()[next++]);
@@ -165,7 +165,7 @@ Result<Listing<ClientReport>> MqttAdmin::clients(const ClientQuery& query, const
         const Bytes id = session.client_id.bytes();
         if (!found.wants(id) || !fits(query, session)) return true;
         found.add(std::string(id), report_on(runtime, transport, session));
-        return ++reports < kStepsATurn / 8;
+        return ++reports < kListStepsATurn / 8;
       });
       return is_done ? Progress::done : Progress::working;
     };
