@@ -1,4 +1,3 @@
-switchyard_folder(routes switchyard_api)
 switchyard_folder(common switchyard_base switchyard_matcher simdjson::simdjson
                   nlohmann_json::nlohmann_json)
 switchyard_folder(config switchyard_api switchyard_common tomlplusplus::tomlplusplus)
@@ -30,7 +29,7 @@ switchyard_folder(import switchyard_rules)
 switchyard_folder(remote switchyard_net switchyard_common CLI11::CLI11)
 switchyard_folder(demo switchyard_remote)
 switchyard_folder(doctor switchyard_membership switchyard_remote)
-switchyard_folder(cli switchyard_demo switchyard_doctor switchyard_routes switchyard_config
+switchyard_folder(cli switchyard_demo switchyard_doctor switchyard_config
                   switchyard_import switchyard_rest CLI11::CLI11 spdlog::spdlog PkgConfig::systemd)
 
 add_executable(switchyard main/main.cpp)

@@ -34,9 +34,12 @@ switchyard_folder(cluster switchyard_stream)
 # An object of its own, so that a test can link a wrong rule in its place.
 set_source_files_properties(cluster/high_water.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# The plain values that the shards and the control plane exchange.
+switchyard_folder(values switchyard_access switchyard_durable switchyard_framing)
+
 # The modules of a shard. Each may use only those above it.
 switchyard_folder(message HOT switchyard_mqtt)
-switchyard_folder(runtime HOT switchyard_cluster switchyard_views switchyard_catalog)
+switchyard_folder(runtime HOT switchyard_values switchyard_cluster switchyard_views switchyard_catalog)
 switchyard_folder(session HOT switchyard_runtime switchyard_message switchyard_durable)
 switchyard_folder(persistence HOT switchyard_runtime switchyard_message switchyard_durable)
 switchyard_folder(validation HOT switchyard_persistence)
@@ -51,5 +54,6 @@ switchyard_folder(protocols/mqtt HOT switchyard_delivery)
 switchyard_folder(admin switchyard_streaming switchyard_view_engine)
 switchyard_folder(shard switchyard_admin switchyard_protocols_mqtt)
 switchyard_folder(node switchyard_shard)
-switchyard_folder(api switchyard_node switchyard_uring switchyard_epoll switchyard_dpdk
-                  switchyard_layers switchyard_disk)
+switchyard_folder(broker switchyard_shard switchyard_dpdk switchyard_layers)
+switchyard_folder(api switchyard_broker switchyard_node switchyard_uring switchyard_epoll
+                  switchyard_disk)

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "control/cli/serve.h"
-#include "dataplane/api/listeners.h"
 
 namespace switchyard {
 namespace {
@@ -43,7 +42,7 @@ Result<> check(const std::string& file) {
   if (Result<> loaded = check_certificates(*config); !loaded)
     return Error{fmt::format("{}: {}", file, loaded.error().message)};
   for (const ListenerSettings& listener : config->broker.listeners)
-    fmt::print("{} on {}\n", describe(listener), listener.endpoint.text());
+    fmt::print("{} on {}\n", listener.description(), listener.endpoint.text());
   return {};
 }
 

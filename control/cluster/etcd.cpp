@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "dataplane/api/base64.h"
+#include "dataplane/base/base64.h"
 
 namespace switchyard::cluster {
 

@@ -15,7 +15,7 @@ class StreamCalls {
       : dialler_(dialler), observer_(observer), store_(store), streams_(streams),
         controls_(controls), self_(self) {}
 
-  // As in `StreamControls`.
+  // As in `StreamAdmin`.
   Result<stream::Offsets> fence(const stream::Stream& stream);
   Result<stream::Offsets> offsets_at(const stream::Stream& stream, WallTime time);
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "control/common/whole_file.h"
-#include "dataplane/api/listeners.h"
+#include "dataplane/api/broker.h"
 
 namespace switchyard {
 
@@ -18,8 +18,7 @@ Result<Config> load_config(const std::filesystem::path& path, const Overrides& o
 }
 
 Result<> check_certificates(const Config& config) {
-  if (Result<layers::Listeners> loaded = load_layers(config.broker.listeners); !loaded)
-    return loaded.error();
+  if (Result<> loaded = Broker::check_listeners(config.broker.listeners); !loaded) return loaded;
   if (config.cluster.is_on()) {
     if (const Result<NodeContexts> contexts = load_contexts(config.cluster); !contexts)
       return contexts.error();

@@ -123,7 +123,7 @@ void add_views(MetricsPage& page, const MetricSources& sources) {
   page.begin("views", "Topic views.");
   page.add("", snapshot->entries.size());
   if (snapshot->entries.empty()) return;
-  auto counted = sources.broker.view_controls().counts();
+  auto counted = sources.broker.view_admin().counts();
   if (!counted) return;  // The broker is stopping, and the rest is still of use.
   for (const auto& metric : kViewMetrics) {
     page.begin(metric.name, metric.help);
@@ -145,7 +145,7 @@ void add_events(MetricsPage& page, const MetricSources& sources) {
   page.begin("events", "Events in the catalog.");
   page.add("", snapshot->entries.size());
   if (snapshot->entries.empty()) return;
-  auto counted = sources.broker.catalog_controls().counts();
+  auto counted = sources.broker.catalog_admin().counts();
   if (!counted) return;
   for (const auto& metric : kEventMetrics) {
     page.begin(metric.name, metric.help);

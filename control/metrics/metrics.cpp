@@ -102,18 +102,14 @@ void add_by_reason(MetricsPage& page, std::size_t shards, CountersOf counters_of
   }
 }
 
-void add_bypass(MetricsPage& page, Bypass& bypass) {
-  tcp::SharedState& shared = bypass.shared();
-  const auto tallies = [&](std::size_t shard) -> auto& { return shared.counters(shard); };
+void add_dpdk(MetricsPage& page, const Broker::DpdkStatus& dpdk) {
+  const auto counters = [&](std::size_t shard) -> auto& { return *dpdk.counters[shard]; };
   page.begin("dpdk_port_up", "Whether the DPDK port has a link.");
-  page.add("", bypass.port().is_up() ? 1 : 0);
-  add_by_shard(page, kTcpMetrics, shared.shards(), tallies);
+  page.add("", dpdk.is_up ? 1 : 0);
+  add_by_shard(page, kTcpMetrics, dpdk.counters.size(), counters);
   page.begin("frames_dropped_total", "Ethernet frames dropped.");
-  add_by_reason<tcp::Drop>(page, shared.shards(), tallies);
-  const dpdk::Port::Losses losses = bypass.port().losses();
-  page.add(reason_label("device_ring_full"), losses.ring_full);
-  page.add(reason_label("device_no_buffer"), losses.no_buffer);
-  page.add(reason_label("device_error"), losses.errors);
+  add_by_reason<tcp::Drop>(page, dpdk.counters.size(), counters);
+  for (const auto& [reason, count] : dpdk.device_losses) page.add(reason_label(reason), count);
 }
 
 void add_storage_health(MetricsPage& page, log::Health health) {
@@ -200,7 +196,7 @@ std::string render_metrics(const MetricSources& sources, const RequestCounts& re
   add_by_reason<CloseCause>(page, broker.shards(), stats);
   page.begin("layer_refusals_total", "Connections that PROXY, TLS or WebSocket ended.");
   for (const auto& [reason, count] : broker.layer_refusals()) page.add(reason_label(reason), count);
-  if (Bypass* const bypass = broker.bypass()) add_bypass(page, *bypass);
+  if (const auto dpdk = broker.dpdk_status()) add_dpdk(page, *dpdk);
   if (sources.cluster != nullptr) {
     add_by_shard(page, kNodeMetrics, broker.shards(), stats);
     add_cluster(page, *sources.cluster);

@@ -4,7 +4,7 @@
 #include <netinet/tcp.h>
 
 #include "control/net/content_coding.h"
-#include "dataplane/api/taking.h"
+#include "dataplane/base/taking.h"
 
 namespace switchyard::net {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "control/common/text_file.h"
 #include "control/common/whole_file.h"
-#include "dataplane/api/taking.h"
+#include "dataplane/base/taking.h"
 
 namespace switchyard::remote {
 namespace {

@@ -12,7 +12,7 @@
 #include "control/common/text_file.h"
 #include "control/remote/answers.h"
 #include "control/remote/table.h"
-#include "dataplane/api/base64.h"
+#include "dataplane/base/base64.h"
 
 namespace switchyard::remote {
 namespace {

@@ -21,7 +21,7 @@ Position read_position(const std::string& cursor) {
 std::vector<Denial> denials_after(const Position& position, const Call& call) {
   std::vector<Denial> denials;
   std::uint64_t seen_then = 0;
-  for (Denial& denial : from_shards(call.controls().denials())) {
+  for (Denial& denial : from_shards(call.mqtt_admin().denials())) {
     if (denial.at < position.denial_at ||
         (denial.at == position.denial_at && ++seen_then > position.denials_taken_then)) {
       denials.push_back(std::move(denial));

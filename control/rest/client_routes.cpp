@@ -49,25 +49,25 @@ Json describe_subscription(const SubscriptionReport& subscription) {
 HttpAnswer list_clients(const Call& call) {
   const ClientQuery query{call.query.find("search").value_or(""), call.query.find("username"),
                           call.query.flag("connected")};
-  return list_answer(from_shards(call.controls().clients(query, call.slice())),
+  return list_answer(from_shards(call.mqtt_admin().clients(query, call.slice())),
                      std::bind_front(describe_client, std::cref(call)));
 }
 
 HttpAnswer get_client(const Call& call) {
-  const std::optional<ClientReport> client = from_shards(call.controls().client(call.subject));
+  const std::optional<ClientReport> client = from_shards(call.mqtt_admin().client(call.subject));
   if (!client) throw no_client(call);
   return json_answer(describe_client(call, *client));
 }
 
 HttpAnswer disconnect_client(const Call& call) {
   const bool purge = call.query.flag("purge").value_or(false);
-  if (!from_shards(call.controls().disconnect(call.subject, purge))) throw no_client(call);
+  if (!from_shards(call.mqtt_admin().disconnect(call.subject, purge))) throw no_client(call);
   call.audit("client.disconnect", call.subject, purge ? "ended its session" : "");
   return {};
 }
 
 HttpAnswer list_subscriptions(const Call& call) {
-  const auto listing = from_shards(call.controls().subscriptions_of(call.subject, call.slice()));
+  const auto listing = from_shards(call.mqtt_admin().subscriptions_of(call.subject, call.slice()));
   if (!listing) throw no_client(call);
   return list_answer(*listing, describe_subscription);
 }
@@ -93,7 +93,7 @@ HttpAnswer subscribe(const Call& call) {
   const std::string& filter = body.at("filter").short_text();
   check_subscription_filter(filter);
   const mqtt::Qos qos = read_qos(body);
-  check_outcome(call, from_shards(call.controls().subscribe(call.subject, filter, qos)));
+  check_outcome(call, from_shards(call.mqtt_admin().subscribe(call.subject, filter, qos)));
   call.audit("client.subscribe", call.subject, filter);
   return {};
 }
@@ -101,7 +101,7 @@ HttpAnswer subscribe(const Call& call) {
 HttpAnswer unsubscribe(const Call& call) {
   const std::string filter = call.query.at("filter");
   check_subscription_filter(filter);
-  check_outcome(call, from_shards(call.controls().unsubscribe(call.subject, filter)));
+  check_outcome(call, from_shards(call.mqtt_admin().unsubscribe(call.subject, filter)));
   call.audit("client.unsubscribe", call.subject, filter);
   return {};
 }
@@ -109,7 +109,7 @@ HttpAnswer unsubscribe(const Call& call) {
 HttpAnswer list_receivers(const Call& call) {
   const std::string topic = call.query.at("topic");
   check_topic(topic, call.services.broker.limits().max_topic_levels, "topic");
-  return list_answer(from_shards(call.controls().receivers(topic, call.slice())),
+  return list_answer(from_shards(call.mqtt_admin().receivers(topic, call.slice())),
                      describe_subscription);
 }
 

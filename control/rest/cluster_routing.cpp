@@ -48,7 +48,7 @@ HttpAnswer merge_pages(const ApiRoute& route, const Call& call) {
 
 NodeId holder_of_client(const Call& call) {
   NodeId holder = call.services.cluster->self();
-  const std::optional<ClientReport> own = from_shards(call.controls().client(call.subject));
+  const std::optional<ClientReport> own = from_shards(call.mqtt_admin().client(call.subject));
   if (own && own->connected) return holder;
   int best = !own ? -1 : own->has_session ? 1 : 0;
   const std::string target =

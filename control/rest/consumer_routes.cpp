@@ -22,12 +22,12 @@ struct Consumed {
   explicit Consumed(const Call& call)
       : snapshot(call.snapshot()), subscription(snapshot->subscription_at(call.subject)),
         stream(snapshot->stream_at(parent_of(call.subject))),
-        controls(call.services.broker.subscription_controls()) {}
+        admin(call.services.broker.subscription_admin()) {}
 
   std::shared_ptr<const StreamSnapshot> snapshot;
   const stream::Subscription& subscription;
   const stream::Stream& stream;
-  SubscriptionControls controls;
+  SubscriptionAdmin admin;
 };
 
 using Targets = std::vector<std::optional<std::uint64_t>>;
@@ -65,7 +65,7 @@ HttpAnswer seek(const Call& call) {
     targets.assign(found.begin(), found.end());
     detail = "to " + place.text();
   }
-  from_shards(consumed.controls.seek(consumed.subscription.id, targets));
+  from_shards(consumed.admin.seek(consumed.subscription.id, targets));
   call.audit("subscription.seek", call.subject, detail);
   Json::Object moved;
   for (std::size_t partition = 0; partition < targets.size(); ++partition) {
@@ -118,7 +118,7 @@ HttpAnswer pull(const Call& call) {
   bool waits = false;
   for (std::size_t seen = waiting; wait != Duration() && !waits && seen < limit;)
     waits = waiting.compare_exchange_weak(seen, seen + 1);
-  const auto finish = [=, &waiting](SubscriptionControls::PullResult& result) {
+  const auto finish = [=, &waiting](SubscriptionAdmin::PullResult& result) {
     if (waits) --waiting;
     const auto pulled = from_shards(std::move(result));
     if (!pulled)
@@ -129,7 +129,7 @@ HttpAnswer pull(const Call& call) {
     return answer_pulled(id, *pulled);
   };
   return {.deferred = [=, &broker = call.services.broker](const HttpAnswer::Resume& resume) {
-    broker.subscription_controls().pull(id, most, waits ? wait : Duration(), [=](auto result) {
+    broker.subscription_admin().pull(id, most, waits ? wait : Duration(), [=](auto result) {
       resume(std::bind_front(finish, std::move(result)));
     });
   }};
@@ -144,14 +144,14 @@ HttpAnswer acknowledge(const Call& call) {
     if (const auto ack_id = read_ack_id(item, consumed.subscription.id)) ack_ids.push_back(*ack_id);
   }
   const std::size_t count =
-      from_shards(consumed.controls.acknowledge(consumed.subscription.id, ack_ids));
+      from_shards(consumed.admin.acknowledge(consumed.subscription.id, ack_ids));
   return json_answer(Json::Object{{"acknowledged", count}});
 }
 
 HttpAnswer list_dead(const Call& call) {
   Consumed consumed(call);
   const auto read = [&](std::uint64_t from, std::size_t limit) {
-    return from_shards(consumed.controls.dead(consumed.subscription.id, from, limit));
+    return from_shards(consumed.admin.dead(consumed.subscription.id, from, limit));
   };
   Listing<stream::DeadLetter> page{read(call.numeric_cursor().value_or(0), call.slice().limit)};
   // A page may have been cut short by its size, so only the owner knows whether there are more.
@@ -167,7 +167,7 @@ HttpAnswer list_dead(const Call& call) {
 
 HttpAnswer redrive(const Call& call) {
   Consumed consumed(call);
-  const std::uint64_t count = from_shards(consumed.controls.redrive(consumed.subscription.id));
+  const std::uint64_t count = from_shards(consumed.admin.redrive(consumed.subscription.id));
   if (count != 0)
     call.audit("subscription.redrive", call.subject, "redrove " + std::to_string(count));
   return json_answer(Json::Object{{"redriven", count}});
@@ -175,7 +175,7 @@ HttpAnswer redrive(const Call& call) {
 
 HttpAnswer purge(const Call& call) {
   Consumed consumed(call);
-  const std::uint64_t count = from_shards(consumed.controls.purge(consumed.subscription.id));
+  const std::uint64_t count = from_shards(consumed.admin.purge(consumed.subscription.id));
   if (count != 0) call.audit("subscription.purge", call.subject, "purged " + std::to_string(count));
   return json_answer(Json::Object{{"purged", count}});
 }

@@ -22,7 +22,7 @@ HttpAnswer lint_topics(const Call& call) {
 }
 
 std::vector<catalog::SampledTopic> live_samples(const Call& call) {
-  CatalogControls shards = call.services.broker.catalog_controls();
+  CatalogAdmin shards = call.services.broker.catalog_admin();
   if (!shards.is_sampling())
     throw Refusal(Status::conflict, "sampling is off: --discovery-topics is 0");
   return from_shards(shards.samples());

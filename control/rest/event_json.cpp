@@ -12,10 +12,10 @@ class EventFigures {
   EventFigures(const Call& call, const EventSnapshot& snapshot,
                const std::vector<const EventSnapshot::Entry*>& events)
       : audiences_(events) {
-    CatalogControls shards = call.services.broker.catalog_controls();
+    CatalogAdmin shards = call.services.broker.catalog_admin();
     counts_ = from_shards(shards.counts());
     if (shards.is_sampling()) rates_ = rates_of_events(snapshot, from_shards(shards.samples()));
-    for (const auto& [filter, count] : from_shards(call.controls().filters(audiences_.words())))
+    for (const auto& [filter, count] : from_shards(call.mqtt_admin().filters(audiences_.words())))
       audiences_.add_subscriptions(filter, count);
     const auto streams = call.snapshot();
     for (const auto& stream : streams->directory.streams)

@@ -61,7 +61,7 @@ HttpAnswer list_violations(const Call& call) {
   const std::optional<std::string> only = call.query.find("event");
   const catalog::EventId wanted = only ? snapshot->at(*only).id : 0;
   std::vector<catalog::Violation> all =
-      from_shards(call.services.broker.catalog_controls().violations());
+      from_shards(call.services.broker.catalog_admin().violations());
   std::erase_if(all, [&](const catalog::Violation& violation) {
     return only ? violation.event != wanted : !snapshot->directory.contains(violation.event);
   });

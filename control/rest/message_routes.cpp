@@ -37,26 +37,26 @@ HttpAnswer publish(const Call& call) {
   const std::vector<std::string> packets = read_messages(call.body, call.services.broker.limits());
   const std::size_t count = packets.size();
   if (const auto rejection =
-          from_shards(call.services.broker.catalog_controls().first_rejection(packets))) {
+          from_shards(call.services.broker.catalog_admin().first_rejection(packets))) {
     const Field body(call.body);
     const Field message =
         call.body.as<Json::Array>() != nullptr ? body.items(count)[rejection->index] : body;
     throw Refusal(Status::invalid, "the catalog rejects it: " + rejection->detail,
                   message.path_to(rejection->is_of_payload ? "payload" : "topic"));
   }
-  return answer_results(from_shards(call.controls().publish(packets, CatalogCheck::apply)));
+  return answer_results(from_shards(call.mqtt_admin().publish(packets, CatalogCheck::apply)));
 }
 
 HttpAnswer list_retained(const Call& call) {
   const matcher::Filter filter = read_filter(call.query.find("filter").value_or("#"));
-  return list_answer(from_shards(call.controls().retained(filter.key(), call.slice())),
+  return list_answer(from_shards(call.mqtt_admin().retained(filter.key(), call.slice())),
                      describe_message);
 }
 
 HttpAnswer remove_retained(const Call& call) {
   const std::string text = call.query.at("filter");
   const matcher::Filter filter = read_filter(text);
-  const std::size_t removed = from_shards(call.controls().remove_retained(filter.key()));
+  const std::size_t removed = from_shards(call.mqtt_admin().remove_retained(filter.key()));
   if (removed != 0) call.audit("retained.delete", text, "removed " + std::to_string(removed));
   return json_answer(Json::Object{{"removed", removed}});
 }

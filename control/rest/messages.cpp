@@ -7,7 +7,7 @@
 #include "control/common/encodings.h"
 #include "control/config/values.h"
 #include "control/streams/quantities.h"
-#include "dataplane/api/base64.h"
+#include "dataplane/base/base64.h"
 
 namespace switchyard {
 namespace {

@@ -4,7 +4,8 @@
 
 #include "control/common/field.h"
 #include "dataplane/api/client.h"
-#include "dataplane/api/controls.h"
+#include "dataplane/api/mqtt_admin.h"
+#include "dataplane/values/limits.h"
 #include "dataplane/stream/entries.h"
 #include "matcher/filter.h"
 

@@ -23,9 +23,9 @@ struct QuarantineChoice {
   durable::Serial first = id.value_or(0);
 };
 
-// As `QuarantineControls::walk`, with only the chosen entries. An id that none has gives 404.
+// As `QuarantineAdmin::walk`, with only the chosen entries. An id that none has gives 404.
 void walk_chosen(const Call& call, const QuarantineChoice& choice,
-                 const QuarantineControls::Visit& visit) {
+                 const QuarantineAdmin::Visit& visit) {
   bool has_found = false;
   const auto narrow = [&](Entries entries) {
     std::vector<Quarantined> chosen;
@@ -36,7 +36,7 @@ void walk_chosen(const Call& call, const QuarantineChoice& choice,
     has_found = has_found || !chosen.empty();
     return (chosen.empty() || visit(chosen)) && !choice.id;
   };
-  from_shards(call.services.broker.quarantine_controls().walk(choice.first, narrow));
+  from_shards(call.services.broker.quarantine_admin().walk(choice.first, narrow));
   if (choice.id && !has_found)
     throw Refusal(Status::not_found, "the quarantine has no message " + in_quotes(call.subject));
 }
@@ -114,7 +114,7 @@ std::size_t remove_chosen(const Call& call, const QuarantineChoice& choice, cons
   try {
     walk_chosen(call, choice, [&](Entries entries) {
       const std::vector<Quarantined> gone = decide(entries);
-      from_shards(call.services.broker.quarantine_controls().remove(gone));
+      from_shards(call.services.broker.quarantine_admin().remove(gone));
       removed += gone.size();
       return true;
     });
@@ -148,7 +148,8 @@ HttpAnswer release_chosen(const Call& call, const QuarantineChoice& choice) {
     }
     std::vector<std::string> packets;
     std::ranges::transform(entries, std::back_inserter(packets), packet_in);
-    const std::vector<PublishResult> results = from_shards(call.controls().publish(packets, check));
+    const std::vector<PublishResult> results =
+        from_shards(call.mqtt_admin().publish(packets, check));
     for (std::size_t index = 0; index < results.size(); ++index) {
       const PublishResult& result = results[index];
       if (!result.is_refused()) {

@@ -37,7 +37,7 @@ struct Call {
   std::string target;         // As the request had it.
   bool is_forwarded = false;  // By another node, so it goes no further.
 
-  Controls& controls() const { return services.broker.controls(); }
+  MqttAdmin mqtt_admin() const { return services.broker.mqtt_admin(); }
   // From ?limit= and ?cursor=.
   Slice slice() const;
   // Of a list whose cursors are numbers.

@@ -112,9 +112,8 @@ HttpAnswer browse_stream(const Call& call) {
   const stream::Stream& stream = snapshot->stream_at(call.subject);
   const std::uint32_t partition = call.partition_of(stream);
   const std::uint64_t offset = call.number("offset", 0, INT64_MAX).value_or(0);
-  const std::vector<stream::Copy> messages =
-      from_shards(call.services.broker.stream_controls().browse(
-          stream, partition, call.numeric_cursor().value_or(offset), call.slice().limit));
+  const std::vector<stream::Copy> messages = from_shards(call.services.broker.stream_admin().browse(
+      stream, partition, call.numeric_cursor().value_or(offset), call.slice().limit));
   Json::Array items;
   for (const stream::Copy& message : messages) items.emplace_back(describe_stored(message));
   const std::uint64_t next = messages.empty() ? UINT64_MAX : messages.back().offset + 1;

@@ -6,7 +6,7 @@
 
 #include "control/common/encodings.h"
 #include "control/common/refusal.h"
-#include "dataplane/api/taking.h"
+#include "dataplane/base/taking.h"
 
 namespace switchyard {
 namespace {

@@ -27,17 +27,17 @@ HttpAnswer list_branches(const Call& call) {
                         {"last", branch.last ? Json(describe_excerpt(*branch.last)) : Json()}};
   };
   return list_answer(
-      from_shards(call.services.broker.traffic_controls().branches(prefix, start, call.slice())),
+      from_shards(call.services.broker.traffic_admin().branches(prefix, start, call.slice())),
       describe);
 }
 
 Refusal no_watch(const Call& call) {
   return {Status::not_found, fmt::format("there is no watch {}; one ends {} after it was last read",
-                                         in_quotes(call.subject), duration_text(Watches::kLife))};
+                                         in_quotes(call.subject), duration_text(kWatchLife))};
 }
 
-TrafficControls::WatchId watch_id(const Call& call) {
-  TrafficControls::WatchId id = 0;
+TrafficAdmin::WatchId watch_id(const Call& call) {
+  TrafficAdmin::WatchId id = 0;
   const char* const end = call.subject.data() + call.subject.size();
   const auto [stop, error] = std::from_chars(call.subject.data(), end, id, 16);
   if (stop != end || error != std::errc()) throw no_watch(call);
@@ -48,16 +48,16 @@ HttpAnswer open_watch(const Call& call) {
   const Field body(call.body);
   body.allow_only({"filter"});
   const matcher::Filter filter = read_filter(body.at("filter").text());
-  const auto id = from_shards(call.services.broker.traffic_controls().open_watch(filter.key()));
+  const auto id = from_shards(call.services.broker.traffic_admin().open_watch(filter.key()));
   if (!id) {
     throw Refusal(Status::conflict, fmt::format("there are {} watches already; end one, or wait {}",
-                                                Watches::kMost, duration_text(Watches::kLife)));
+                                                kMostWatches, duration_text(kWatchLife)));
   }
   return json_answer(Json::Object{{"id", fmt::format("{:016x}", *id)}});
 }
 
 HttpAnswer read_watch(const Call& call) {
-  const auto watched = from_shards(call.services.broker.traffic_controls().fetch(watch_id(call)));
+  const auto watched = from_shards(call.services.broker.traffic_admin().fetch(watch_id(call)));
   if (!watched) throw no_watch(call);
   Json::Array messages;
   for (const Watched::Copy& copy : watched->messages) {
@@ -71,7 +71,7 @@ HttpAnswer read_watch(const Call& call) {
 }
 
 HttpAnswer close_watch(const Call& call) {
-  if (!from_shards(call.services.broker.traffic_controls().close_watch(watch_id(call))))
+  if (!from_shards(call.services.broker.traffic_admin().close_watch(watch_id(call))))
     throw no_watch(call);
   return {Status::no_content};
 }

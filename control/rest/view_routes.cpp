@@ -9,7 +9,7 @@ namespace {
 using ViewCounts = std::map<views::ViewId, views::Counts>;
 
 ViewCounts count_views(const Call& call, const std::vector<views::ViewId>& ids) {
-  return from_shards(call.services.broker.view_controls().counts(ids));
+  return from_shards(call.services.broker.view_admin().counts(ids));
 }
 
 // The reasons that have occurred.
@@ -87,7 +87,7 @@ HttpAnswer preview_view(const Call& call) {
   const Limits limits = broker.limits();
   const Preview result =
       preview(*view.compiled, read_message(body, limits), limits, [&](const std::string& topic) {
-        return from_shards(broker.view_controls().retained_value(topic));
+        return from_shards(broker.view_admin().retained_value(topic));
       });
   Json::Array items;
   for (const std::string& packet : result.packets) items.push_back(describe_message(packet));

@@ -18,7 +18,7 @@
 
 #include "control/rules/hash_memory.h"
 #include "control/rules/password_cache.h"
-#include "dataplane/api/feeds.h"
+#include "dataplane/values/reports.h"
 
 namespace switchyard {
 

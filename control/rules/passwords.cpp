@@ -9,7 +9,7 @@
 #include <charconv>
 #include <vector>
 
-#include "dataplane/api/base64.h"
+#include "dataplane/base/base64.h"
 
 namespace switchyard {
 namespace {

@@ -8,7 +8,7 @@ namespace switchyard {
 
 class StreamRegistry : public Registry<StreamSnapshot, StreamRevision> {
  public:
-  // As in StreamControls.
+  // As in StreamAdmin.
   struct Shards {
     Install install;
     std::function<Result<stream::Offsets>(const stream::Stream&)> fence;

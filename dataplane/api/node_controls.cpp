@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "dataplane/api/calls.h"
+#include "dataplane/broker/shard_calls.h"
 #include "dataplane/node/errands.h"
 #include "dataplane/streaming/stream_tasks.h"
 
@@ -24,6 +24,8 @@ Result<> NodeControls::install(const std::shared_ptr<const cluster::Chart>& char
     return stopping();
   return {};
 }
+
+bool NodeControls::takes_trunks() const { return fabric_.takes_trunks(); }
 
 void NodeControls::admit(NodeLine line, const node::Greeting& greeting) {
   const auto handle = io::Handle{line.socket_.release()};

@@ -5,9 +5,10 @@
 #include "dataplane/api/node_line.h"
 #include "dataplane/layers/commons.h"
 #include "dataplane/node/commons.h"
-#include "dataplane/runtime/fabric.h"
 
 namespace switchyard {
+
+class Fabric;
 
 class NodeControls {
  public:
@@ -17,7 +18,7 @@ class NodeControls {
   NodeControls(Fabric& fabric, layers::Commons& layers) : fabric_(fabric), layers_(layers) {}
 
   Result<> install(const std::shared_ptr<const cluster::Chart>& chart);
-  bool takes_trunks() const { return fabric_.takes_trunks(); }
+  bool takes_trunks() const;
   void admit(NodeLine line, const node::Greeting& greeting);
   void note_failed_dial(const node::DialWish& wish);
   // Those to which every shard has a trunk.
@@ -27,7 +28,7 @@ class NodeControls {
   // Stops a stream until the next `install` of a directory, and waits until all that this node has
   // taken for it has been acknowledged.
   Result<> fence(stream::StreamId id);
-  // As in `StreamControls`, for the partitions that this node leads.
+  // As in `StreamAdmin`, for the partitions that this node leads.
   Result<stream::Offsets> offsets_at(const stream::Stream& stream, WallTime time);
 
  private:

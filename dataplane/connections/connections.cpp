@@ -71,10 +71,11 @@ void Connections::accept(const io::Event& event) {
     runtime_.stats[CloseCause::too_many_connections].add();
     return transport_.discard(event.handle);
   }
-  update_reading(open(event.handle,
-                      {.listener = event.listener,
-                       .over_limit = others >= runtime_.limits.max_connections,
-                       .protocol = runtime_.fabric.settings.listeners[event.listener].protocol}));
+  update_reading(
+      open(event.handle,
+           Arrival{.listener = event.listener,
+                   .over_limit = others >= runtime_.limits.max_connections,
+                   .protocol = runtime_.fabric.settings.listeners[event.listener].protocol}));
 }
 
 Connection& Connections::open(io::Handle handle, Arrival arrival) {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "dataplane/base/bytes.h"
-#include "dataplane/runtime/causes.h"
 #include "dataplane/session/connection.h"
+#include "dataplane/values/causes.h"
 
 namespace switchyard {
 

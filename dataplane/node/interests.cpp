@@ -1,7 +1,7 @@
 #include "dataplane/node/interests.h"
 
 #include "dataplane/node/agent.h"
-#include "dataplane/routing/filter_summary.h"
+#include "dataplane/values/filter_summary.h"
 
 namespace switchyard::node {
 

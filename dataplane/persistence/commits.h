@@ -8,7 +8,7 @@
 #include "dataplane/log/storage.h"
 #include "dataplane/persistence/fwd.h"
 #include "dataplane/runtime/ack_token.h"
-#include "dataplane/runtime/causes.h"
+#include "dataplane/values/causes.h"
 
 namespace switchyard {
 

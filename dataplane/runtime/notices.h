@@ -5,7 +5,7 @@
 #include <string>
 
 #include "dataplane/base/lane.h"
-#include "dataplane/runtime/stats.h"
+#include "dataplane/values/stats.h"
 
 namespace switchyard {
 

@@ -43,7 +43,9 @@ class TaskContext {
 
 // A task names what it touches in its parameters, as a module does in its constructor:
 //
-//   Task task = [id](Streams& streams) { streams.fence(id); return Progress::done; };
+//   Task task = [id](Streams& streams) { streams.fence(id); };
+//
+// One that may need more than one turn returns its `Progress`.
 class Task {
  public:
   template <typename Step>
@@ -54,10 +56,15 @@ class Task {
   Progress operator()(TaskContext& context) const { return step_(context); }
 
  private:
-  template <typename... Parts>
-  static std::function<Progress(TaskContext&)> bind(std::function<Progress(Parts&...)> step) {
+  template <typename Outcome, typename... Parts>
+  static std::function<Progress(TaskContext&)> bind(std::function<Outcome(Parts&...)> step) {
     return [step = std::move(step)]([[maybe_unused]] TaskContext& context) {
-      return step(context.get<Parts>()...);
+      if constexpr (std::is_void_v<Outcome>) {
+        step(context.get<Parts>()...);
+        return Progress::done;
+      } else {
+        return step(context.get<Parts>()...);
+      }
     };
   }
 

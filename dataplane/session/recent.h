@@ -2,8 +2,8 @@
 // shard's thread only.
 #pragma once
 
-#include "dataplane/runtime/reports.h"
 #include "dataplane/session/session.h"
+#include "dataplane/values/reports.h"
 
 namespace switchyard {
 

@@ -11,12 +11,12 @@
 #include "dataplane/base/index_table.h"
 #include "dataplane/base/slab.h"
 #include "dataplane/runtime/ack_token.h"
-#include "dataplane/runtime/causes.h"
 #include "dataplane/session/backlog.h"
 #include "dataplane/session/connection.h"
 #include "dataplane/session/delivery_queue.h"
 #include "dataplane/session/persistent_state.h"
 #include "dataplane/session/subscribe_job.h"
+#include "dataplane/values/causes.h"
 
 namespace switchyard {
 

@@ -2,7 +2,7 @@
 
 #include "dataplane/durable/records.h"
 #include "dataplane/stream/letters.h"
-#include "dataplane/validation/quarantine_entry.h"
+#include "dataplane/values/quarantine_entry.h"
 
 namespace switchyard {
 

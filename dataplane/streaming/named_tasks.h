@@ -1,5 +1,5 @@
 // What the control plane may ask of a named subscription, as tasks for its owner. What they refer
-// to must outlast them. `SubscriptionControls` says what each does.
+// to must outlast them. `SubscriptionAdmin` says what each does.
 #pragma once
 
 #include <optional>

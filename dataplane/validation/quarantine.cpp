@@ -3,7 +3,7 @@
 #include "dataplane/persistence/commits.h"
 #include "dataplane/persistence/state_log.h"
 #include "dataplane/runtime/runtime.h"
-#include "dataplane/validation/quarantine_entry.h"
+#include "dataplane/values/quarantine_entry.h"
 
 namespace switchyard {
 namespace {

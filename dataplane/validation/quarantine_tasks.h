@@ -5,18 +5,10 @@
 #include <vector>
 
 #include "dataplane/base/result.h"
-#include "dataplane/durable/records.h"
 #include "dataplane/runtime/task.h"
+#include "dataplane/values/quarantine_entry.h"
 
 namespace switchyard {
-
-struct QuarantineBatch {
-  durable::Serial id = 0;    // None of its entries has a lower one.
-  std::uint32_t writer = 0;  // Nor does any reach the id of that shard's next batch.
-  std::size_t shard = 0;     // Which has it now.
-
-  auto operator<=>(const QuarantineBatch&) const = default;
-};
 
 namespace query {
 

@@ -8,8 +8,8 @@
 #include "dataplane/base/lane.h"
 #include "dataplane/mqtt/decode.h"
 #include "dataplane/protocols/mqtt/fwd.h"
-#include "dataplane/runtime/causes.h"
 #include "dataplane/session/connection.h"
+#include "dataplane/values/causes.h"
 
 namespace switchyard {
 
