@@ -122,7 +122,7 @@ void add_views(MetricsPage& page, const MetricSources& sources) {
   const std::shared_ptr<const ViewSnapshot> snapshot = sources.views.snapshot();
   page.add_single("views", "Topic views.", snapshot->entries.size());
   if (snapshot->entries.empty()) return;
-  auto counted = sources.broker.view_controls().counts();
+  auto counted = sources.broker.view_admin().counts();
   if (!counted) return;  // The broker is stopping, and the rest is still of use.
   for (const auto& metric : kViewMetrics) {
     page.begin(metric.name, metric.help);
@@ -143,7 +143,7 @@ void add_events(MetricsPage& page, const MetricSources& sources) {
   const std::shared_ptr<const EventSnapshot> snapshot = sources.events.snapshot();
   page.add_single("events", "Events in the catalog.", snapshot->entries.size());
   if (snapshot->entries.empty()) return;
-  auto counted = sources.broker.catalog_controls().counts();
+  auto counted = sources.broker.catalog_admin().counts();
   if (!counted) return;
   for (const auto& metric : kEventMetrics) {
     page.begin(metric.name, metric.help);

@@ -144,7 +144,7 @@ HttpAnswer browse_stream(const Call& call) {
   const std::uint32_t partition = call.partition_of(stream);
   const std::uint64_t offset = call.number("offset", 0, INT64_MAX).value_or(0);
   const std::vector<stream::MessageCopy> messages =
-      from_shards(call.services.broker.stream_controls().browse(
+      from_shards(call.services.broker.stream_admin().browse(
           stream, partition, call.numeric_cursor().value_or(offset), call.slice().limit));
   Json::Array items;
   for (const stream::MessageCopy& message : messages) items.emplace_back(describe_stored(message));

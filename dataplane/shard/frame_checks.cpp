@@ -2,7 +2,7 @@
 
 #include "dataplane/durable/records.h"
 #include "dataplane/stream/dead_letter_log.h"
-#include "dataplane/validation/quarantine_entry.h"
+#include "dataplane/values/quarantine_entry.h"
 
 namespace switchyard {
 
