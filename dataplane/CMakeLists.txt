@@ -48,8 +48,11 @@ switchyard_folder(delivery HOT switchyard_connections switchyard_backlog switchy
 switchyard_folder(streaming HOT switchyard_delivery)
 switchyard_folder(view_engine HOT switchyard_retained)
 switchyard_folder(protocols/mqtt HOT switchyard_delivery)
+switchyard_folder(peers HOT switchyard_streaming)
+switchyard_folder(forwarding HOT switchyard_peers switchyard_view_engine)
+switchyard_folder(replication HOT switchyard_peers)
+switchyard_folder(ownership switchyard_forwarding switchyard_protocols_mqtt)
 switchyard_folder(admin switchyard_streaming switchyard_view_engine)
-switchyard_folder(shard switchyard_admin switchyard_protocols_mqtt)
-switchyard_folder(node switchyard_shard)
-switchyard_folder(api switchyard_node switchyard_uring switchyard_epoll switchyard_dpdk
+switchyard_folder(shard switchyard_admin switchyard_ownership switchyard_replication)
+switchyard_folder(api switchyard_shard switchyard_uring switchyard_epoll switchyard_dpdk
                   switchyard_layers switchyard_disk)

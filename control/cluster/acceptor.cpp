@@ -31,7 +31,7 @@ void Acceptor::stop() {
 
 // Until the shards take peer connections, the other nodes wait in the kernel's queue.
 Duration Acceptor::accept_one() {
-  if (!controls_->takes_trunks()) return std::chrono::milliseconds(5);
+  if (!controls_->takes_peers()) return std::chrono::milliseconds(5);
   pollfd watched[] = {{socket_.descriptor.get(), POLLIN, 0}, {credentials_.stop, POLLIN, 0}};
   poll(watched, std::size(watched), -1);
   Descriptor socket(watched[1].revents == 0
@@ -52,22 +52,22 @@ Duration Acceptor::accept_one() {
 void Acceptor::handle(Descriptor socket) {
   const std::string peer = io::peer_of(socket.get());
   try {
-    NodeLine line =
-        or_refuse(NodeLine::accept(std::move(socket), credentials_.contexts.accepting,
-                                   {SteadyClock().now() + kTimeToGreet, credentials_.stop}),
+    PeerSocket connection =
+        or_refuse(PeerSocket::accept(std::move(socket), credentials_.contexts.accepting,
+                                     {SteadyClock().now() + kTimeForHello, credentials_.stop}),
                   Status::unauthorized);
-    const std::string text = or_refuse(line.receive(kLargestGreeting), Status::unauthorized);
-    if (text == kProbe) return static_cast<void>(line.send(kProbe));
-    const std::optional<node::Greeting> greeting = exchange_hello(line, text);
-    greeting ? controls_->admit(std::move(line), *greeting) : answer_call(line);
+    const std::string text = or_refuse(connection.receive(kLargestHello), Status::unauthorized);
+    if (text == kProbe) return static_cast<void>(connection.send(kProbe));
+    const std::optional<PeerIdentity> identity = exchange_hello(connection, text);
+    identity ? controls_->admit(std::move(connection), *identity) : answer_call(connection);
   } catch (const Refusal& refusal) {
     note_refused(peer, refusal.what());
   }
 }
 
 // Returns nothing if the connection is for an RPC, and not for a shard.
-std::optional<node::Greeting> Acceptor::exchange_hello(NodeLine& line, Bytes text) {
-  std::optional<node::Greeting> greeting;
+std::optional<PeerIdentity> Acceptor::exchange_hello(PeerSocket& connection, Bytes text) {
+  std::optional<PeerIdentity> identity;
   try {
     const Json json = Json::parse(text);
     const Field hello(json);
@@ -81,37 +81,38 @@ std::optional<node::Greeting> Acceptor::exchange_hello(NodeLine& line, Bytes tex
     const auto from = static_cast<NodeId>(hello.at("from").number(1, kLastNode));
     if (hello.at("to").number(1, kLastNode) != credentials_.self || from == credentials_.self)
       throw Refusal(Status::conflict, "another node has that address");
-    if (line.has_certificate()) check_name(line, from);
+    if (connection.has_certificate()) check_name(connection, from);
     if (const std::optional<Field> shard = hello.find("shard"))
-      greeting = {from, static_cast<std::uint16_t>(shard->number(0, 1023)),
+      identity = {from, static_cast<std::uint16_t>(shard->number(0, 1023)),
                   hello.at("incarnation").number(0, INT64_MAX)};
   } catch (const Refusal& refusal) {
-    static_cast<void>(line.send(describe_refusal(refusal)));
+    static_cast<void>(connection.send(describe_refusal(refusal)));
     throw;
   }
-  or_refuse(line.send(Json(Json::Object{{"incarnation", credentials_.incarnation}}).dump()),
+  or_refuse(connection.send(Json(Json::Object{{"incarnation", credentials_.incarnation}}).dump()),
             Status::unavailable);
-  return greeting;
+  return identity;
 }
 
-void Acceptor::check_name(const NodeLine& line, NodeId claimed) const {
+void Acceptor::check_name(const PeerSocket& connection, NodeId claimed) const {
   // The watch may not yet have brought the record of a node that has just joined.
-  const Instant deadline = SteadyClock().now() + kTimeToGreet / 2;
-  std::shared_ptr<const Picture> picture = observer_.picture();
-  while (!picture->chart.known.contains(claimed)) {
-    if (!observer_.await(picture->revision + 1, deadline - SteadyClock().now()))
+  const Instant deadline = SteadyClock().now() + kTimeForHello / 2;
+  std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.snapshot();
+  while (!snapshot->metadata.known.contains(claimed)) {
+    if (!watcher_.await(snapshot->revision + 1, deadline - SteadyClock().now()))
       throw Refusal(Status::unauthorized, fmt::format("there is no node number {}", claimed));
-    picture = observer_.picture();
+    snapshot = watcher_.snapshot();
   }
-  if (const std::string& name = picture->chart.members[claimed].name; !line.may_be_node(name))
+  if (const std::string& name = snapshot->metadata.members[claimed].name;
+      !connection.may_be_node(name))
     throw Refusal(Status::unauthorized,
                   "the caller's certificate does not name the node " + in_quotes(name));
 }
 
-void Acceptor::answer_call(NodeLine& line) {
+void Acceptor::answer_call(PeerSocket& connection) {
   constexpr Duration kMessageTimeout = std::chrono::seconds(10);
-  line.patience.deadline = SteadyClock().now() + kMessageTimeout;
-  Result<std::string> request = line.receive(kLargestCall);
+  connection.patience.deadline = SteadyClock().now() + kMessageTimeout;
+  Result<std::string> request = connection.receive(kLargestCall);
   if (!request) return;
   std::string answer;
   try {
@@ -119,8 +120,8 @@ void Acceptor::answer_call(NodeLine& line) {
   } catch (const Refusal& refusal) {
     answer = describe_refusal(refusal);
   }
-  line.patience.deadline = SteadyClock().now() + kMessageTimeout;
-  static_cast<void>(line.send(answer));
+  connection.patience.deadline = SteadyClock().now() + kMessageTimeout;
+  static_cast<void>(connection.send(answer));
 }
 
 void Acceptor::note_refused(const std::string& peer, const std::string& cause) {

@@ -5,7 +5,7 @@
 #include <future>
 #include <list>
 
-#include "control/cluster/dialler.h"
+#include "control/cluster/peer_connector.h"
 
 namespace switchyard::cluster {
 
@@ -17,9 +17,9 @@ class Acceptor {
   // Answers an RPC. A Refusal that it throws goes back to the caller.
   using Answer = std::function<Json(const Field& request)>;
 
-  Acceptor(io::ListeningSocket socket, const Credentials& credentials, const Observer& observer,
+  Acceptor(io::ListeningSocket socket, const Credentials& credentials, const EtcdWatcher& watcher,
            Warn warn)
-      : socket_(std::move(socket)), credentials_(credentials), observer_(observer),
+      : socket_(std::move(socket)), credentials_(credentials), watcher_(watcher),
         warn_(std::move(warn)) {}
 
   void start(NodeControls controls, Answer answer);
@@ -30,14 +30,14 @@ class Acceptor {
  private:
   Duration accept_one();
   void handle(Descriptor socket);
-  std::optional<node::Greeting> exchange_hello(NodeLine& line, Bytes text);
-  void check_name(const NodeLine& line, NodeId claimed) const;
-  void answer_call(NodeLine& line);
+  std::optional<PeerIdentity> exchange_hello(PeerSocket& connection, Bytes text);
+  void check_name(const PeerSocket& connection, NodeId claimed) const;
+  void answer_call(PeerSocket& connection);
   void note_refused(const std::string& peer, const std::string& cause);
 
   const io::ListeningSocket socket_;
   const Credentials& credentials_;
-  const Observer& observer_;
+  const EtcdWatcher& watcher_;
   const Warn warn_;
   std::optional<NodeControls> controls_;
   Answer answer_;

@@ -39,13 +39,13 @@ Result<std::unique_ptr<Cluster>> Cluster::join(Options options, Store& mirror) {
       io::Endpoint{settings.advertise.host,
                    settings.advertise.port != 0 ? settings.advertise.port : socket->bound.port}
           .text();
-  cluster->acceptor_.emplace(std::move(*socket), cluster->credentials_, cluster->observer_,
+  cluster->acceptor_.emplace(std::move(*socket), cluster->credentials_, cluster->watcher_,
                              cluster->options_.warn);
   std::string last_cause;
   for (const Instant end = SteadyClock().now() + kWaitForEtcd;;
        std::this_thread::sleep_for(200ms)) {
     try {
-      cluster->enrol();
+      cluster->register_node();
       return cluster;
     } catch (const Refusal& refusal) {
       if (refusal.status != Status::unavailable || SteadyClock().now() > end ||
@@ -58,27 +58,27 @@ Result<std::unique_ptr<Cluster>> Cluster::join(Options options, Store& mirror) {
 }
 
 // The node is recorded before its rules are the cluster's, so that its streams are placed on it.
-void Cluster::enrol() {
-  enrolment_.check_keys_version();
-  observer_.look();
-  dialler_.check_proof(address_);
-  const Identity identity = enrolment_.identify(name(), store_);
+void Cluster::register_node() {
+  registration_.check_keys_version();
+  watcher_.look();
+  connector_.check_credentials(address_);
+  const Identity identity = registration_.identify(name(), store_);
   credentials_.cluster = identity.cluster;
-  credentials_.self = enrolment_.record(identity, {name(), address_, credentials_.incarnation,
-                                                   static_cast<std::uint32_t>(options_.shards)});
+  credentials_.self = registration_.record(identity, {name(), address_, credentials_.incarnation,
+                                                      static_cast<std::uint32_t>(options_.shards)});
   store_.open(identity.folder);
-  observer_.look();
-  commons_ = std::make_unique<node::Commons>(self(), credentials_.incarnation);
-  lease_.emplace(etcd_, observer_, *commons_);
-  placer_.emplace(etcd_, observer_, *lease_, self());
+  watcher_.look();
+  node_state_ = std::make_unique<NodeState>(self(), credentials_.incarnation);
+  lease_.emplace(etcd_, watcher_, *node_state_);
+  assignment_writer_.emplace(etcd_, watcher_, *lease_, self());
 }
 
 // The shards begin with no assignments, since recovery may yet withdraw some of their replicas.
 Affiliation Cluster::affiliation() {
-  const auto chart = std::make_shared<Chart>(picture()->chart);
-  chart->assignments.clear();
-  return {commons_.get(), chart, [this](const log::Name& log, bool is_damaged) {
-            return enrolment_.gives_up(self(), log, is_damaged);
+  const auto metadata = std::make_shared<ClusterMetadata>(snapshot()->metadata);
+  metadata->assignments.clear();
+  return {node_state_.get(), metadata, [this](const log::Name& log, bool is_damaged) {
+            return registration_.gives_up(self(), log, is_damaged);
           }};
 }
 
@@ -87,42 +87,42 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
   broker_ = &broker;
   hooks_ = std::move(hooks);
   const NodeControls controls = broker.node_controls();
-  StreamCalls& calls =
-      stream_calls_.emplace(dialler_, observer_, store_, streams, controls, self());
-  shards.fence = std::bind_front(&StreamCalls::fence, &calls);
-  shards.offsets_at = std::bind_front(&StreamCalls::offsets_at, &calls);
+  StreamRpc& calls = stream_rpc_.emplace(connector_, watcher_, store_, streams, controls, self());
+  shards.fence = std::bind_front(&StreamRpc::fence, &calls);
+  shards.offsets_at = std::bind_front(&StreamRpc::offsets_at, &calls);
   shards.has_fresh_gauges = false;
-  shards.count_nodes = [this] { return placement::population_of(picture()->chart); };
-  shards.note_added = std::bind_front(&Placer::place_new, &*placer_);
+  shards.count_nodes = [this] { return placement::population_of(snapshot()->metadata); };
+  shards.note_added = std::bind_front(&AssignmentWriter::place_new, &*assignment_writer_);
   streams.attach(std::move(shards));
 
-  const auto on_change = [this](const std::shared_ptr<const Picture>& picture) {
-    static_cast<void>(broker_->node_controls().install(chart_of(picture)));
-    hooks_.note_links(host_of_links(picture->chart) == self());
+  const auto on_change = [this](const std::shared_ptr<const EtcdSnapshot>& snapshot) {
+    static_cast<void>(broker_->node_controls().install(metadata_of(snapshot)));
+    hooks_.note_links(host_of_links(snapshot->metadata) == self());
   };
   try {
-    enrolment_.finish_recovery();
+    registration_.finish_recovery();
     lease_->acquire();
-    on_change(observer_.look());
+    on_change(watcher_.look());
   } catch (const Refusal& refusal) {
     return Error{std::string("cannot join the cluster: ") + refusal.what()};
   }
   const Warn& warn = options_.warn;
-  observer_.start(warn, on_change, [this] {
+  watcher_.start(warn, on_change, [this] {
     follower_.nudge();
-    placer_->nudge();
+    assignment_writer_->nudge();
   });
   lease_->start(warn);
   monitor_.start(warn);
-  placer_->start(warn, [&streams] { return streams.directory(); });
+  assignment_writer_->start(warn, [&streams] { return streams.directory(); });
   follower_.start("rules", warn, [this] { return follow_rules(); });
-  dialler_.start(controls);
+  connector_.start(controls);
   acceptor_->start(controls, [this](const Field& request) { return answer(request); });
-  wish_reader_ = std::jthread([this](const std::stop_token& stop) { pass_wishes(stop); });
+  request_reader_ =
+      std::jthread([this](const std::stop_token& stop) { serve_shard_requests(stop); });
   return {};
 }
 
-// Its trunks stay, so that what its clients have published can reach the new leaders.
+// Its peer connections stay, so that what its clients have published can reach the new leaders.
 void Cluster::leave() {
   if (lease_) lease_->give_up();
   follower_.stop();
@@ -130,44 +130,41 @@ void Cluster::leave() {
 
 void Cluster::stop() {
   eventfd_write(stop_event_.get(), 1);
-  observer_.stop();
-  if (wish_reader_.joinable()) {
-    wish_reader_.request_stop();
-    commons_->doorbell.ring();
-    wish_reader_.join();
-  }
+  watcher_.stop();
+  request_reader_ = {};
   monitor_.stop();
-  if (placer_) placer_->stop();
-  dialler_.stop();
+  if (assignment_writer_) assignment_writer_->stop();
+  connector_.stop();
   if (acceptor_) acceptor_->stop();
 }
 
-void Cluster::pass_wishes(const std::stop_token& stop) {
-  pthread_setname_np(pthread_self(), "wishes");
-  for (commons_->doorbell.arm(); !stop.stop_requested(); commons_->doorbell.arm()) {
-    std::vector<std::variant<node::DialWish, node::Proposal>> wishes;
-    commons_->wishes.take_all(wishes);
-    for (const auto& wish : wishes) {
-      if (const auto* const dial = std::get_if<node::DialWish>(&wish)) dialler_.add(*dial);
-      if (const auto* const proposal = std::get_if<node::Proposal>(&wish))
-        placer_->propose(*proposal);
+void Cluster::serve_shard_requests(const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), "shard-requests");
+  const std::stop_callback wake(stop, [this] { node_state_->doorbell.ring(); });
+  for (node_state_->doorbell.arm(); !stop.stop_requested(); node_state_->doorbell.arm()) {
+    std::vector<ShardRequest> requests;
+    node_state_->requests.take_all(requests);
+    for (const auto& request : requests) {
+      if (const auto* const dial = std::get_if<DialRequest>(&request)) connector_.add(*dial);
+      if (const auto* const proposal = std::get_if<Proposal>(&request))
+        assignment_writer_->propose(*proposal);
     }
-    if (wishes.empty()) commons_->doorbell.wait(1s);
+    if (requests.empty()) node_state_->doorbell.wait(1s);
   }
 }
 
 Duration Cluster::follow_rules() {
   if (const bool reaches = reaches_etcd(); std::exchange(reached_etcd_, reaches) != reaches)
     monitor_.nudge();
-  stream_calls_->end_overdue_fence();
-  const std::shared_ptr<const Picture> present = picture();
+  stream_rpc_->end_overdue_fence();
+  const std::shared_ptr<const EtcdSnapshot> present = snapshot();
   const std::uint64_t before = store_.applied();
   store_.catch_up(present->head);
   if (store_.applied() != before) {
-    stream_calls_->end_overdue_fence();
-    placer_->nudge();
+    stream_rpc_->end_overdue_fence();
+    assignment_writer_->nudge();
   }
-  if (present->chart.live.first() == self()) store_.take_snapshot_if_due();
+  if (present->metadata.live.first() == self()) store_.take_snapshot_if_due();
   return 250ms;
 }
 
@@ -180,8 +177,8 @@ void Cluster::change(const std::function<void()>& edit) {
     throw;
   }
   if (revision == 0) return;
-  observer_.await(revision, 1s);
-  dialler_.call_each(others(), Json::Object{{"do", "catch_up"}, {"revision", revision}}, 30s);
+  watcher_.await(revision, 1s);
+  connector_.call_each(others(), Json::Object{{"do", "catch_up"}, {"revision", revision}}, 30s);
 }
 
 // It stays a 200. Every node would fail at once, though each still serves its clients, and one that
@@ -202,16 +199,16 @@ Json Cluster::describe_self() const {
 }
 
 Json Cluster::answer(const Field& request) {
-  const std::string& deed = request.at("do").text();
-  if (deed == "request") return hooks_.answer_request(request);
-  if (deed == "describe") return describe_self();
-  if (deed == "fence") return stream_calls_->answer_fence(request);
-  if (deed == "offsets") return stream_calls_->answer_offsets(request);
-  if (deed != "catch_up") throw Refusal(Status::invalid, "this node does not know that call");
+  const std::string& action = request.at("do").text();
+  if (action == "request") return hooks_.answer_request(request);
+  if (action == "describe") return describe_self();
+  if (action == "fence") return stream_rpc_->answer_fence(request);
+  if (action == "offsets") return stream_rpc_->answer_offsets(request);
+  if (action != "catch_up") throw Refusal(Status::invalid, "this node does not know that call");
   if (!reaches_etcd() ||
-      !observer_.await(static_cast<std::int64_t>(request.at("revision").number(0, INT64_MAX)), 2s))
+      !watcher_.await(static_cast<std::int64_t>(request.at("revision").number(0, INT64_MAX)), 2s))
     throw Refusal(Status::unavailable, "this node cannot reach etcd");
-  store_.catch_up(picture()->head);
+  store_.catch_up(snapshot()->head);
   return Json::Object{};
 }
 

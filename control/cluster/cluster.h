@@ -3,11 +3,11 @@
 #pragma once
 
 #include "control/cluster/acceptor.h"
-#include "control/cluster/enrolment.h"
+#include "control/cluster/assignment_writer.h"
 #include "control/cluster/etcd_checks.h"
-#include "control/cluster/placer.h"
-#include "control/cluster/roster.h"
-#include "control/cluster/stream_calls.h"
+#include "control/cluster/node_admin.h"
+#include "control/cluster/node_registration.h"
+#include "control/cluster/stream_rpc.h"
 #include "dataplane/api/broker.h"
 
 namespace switchyard::cluster {
@@ -41,53 +41,53 @@ class Cluster {
   void stop();
 
   SharedStore& store() { return store_; }
-  Roster& roster() { return roster_; }
-  const Dialler& dialler() const { return dialler_; }
-  std::shared_ptr<const Picture> picture() const { return observer_.picture(); }
+  NodeAdmin& node_admin() { return node_admin_; }
+  const PeerConnector& connector() const { return connector_; }
+  std::shared_ptr<const EtcdSnapshot> snapshot() const { return watcher_.snapshot(); }
   NodeId self() const { return credentials_.self; }
   const std::string& id() const { return credentials_.cluster; }
   const std::string& name() const { return options_.settings.node; }
   const std::string& address() const { return address_; }
-  NodeSet others() const { return picture()->chart.live - NodeSet::of(self()); }
-  bool reaches_etcd() const { return commons_->reaches_etcd.load(); }
+  NodeSet others() const { return snapshot()->metadata.live - NodeSet::of(self()); }
+  bool reaches_etcd() const { return node_state_->reaches_etcd.load(); }
   // Adds what is wrong with etcd to the answer of /healthz, whose first member is its status.
   void describe_health(Json::Object& health) const;
   std::uint64_t refused_connections() const { return acceptor_->refused(); }
 
   // As `SharedStore::change`, but it returns once every node that can be reached has it in force.
   void change(const std::function<void()>& edit);
-  // This node's own counts, for `Dialler::call`.
+  // This node's own counts, for `PeerConnector::call`.
   Json describe_self() const;
 
  private:
   Cluster(Options options, Store& mirror);
 
-  void enrol();
+  void register_node();
   Json answer(const Field& request);
   Duration follow_rules();
-  void pass_wishes(const std::stop_token& stop);
+  void serve_shard_requests(const std::stop_token& stop);
 
   const Options options_;
   Etcd etcd_{options_.settings};
-  Observer observer_{etcd_};
+  EtcdWatcher watcher_{etcd_};
   EtcdMonitor monitor_{etcd_};
   SharedStore store_;
-  Enrolment enrolment_{etcd_, observer_, options_.data_folder, options_.warn};
-  Roster roster_{etcd_, observer_};
+  NodeRegistration registration_{etcd_, watcher_, options_.data_folder, options_.warn};
+  NodeAdmin node_admin_{etcd_, watcher_};
   Descriptor stop_event_;
   Credentials credentials_;
   std::string address_;
-  Dialler dialler_{credentials_, observer_, options_.warn};
+  PeerConnector connector_{credentials_, watcher_, options_.warn};
   std::optional<Acceptor> acceptor_;
-  std::unique_ptr<node::Commons> commons_;
+  std::unique_ptr<NodeState> node_state_;
   std::optional<Lease> lease_;
-  std::optional<Placer> placer_;
+  std::optional<AssignmentWriter> assignment_writer_;
   Broker* broker_ = nullptr;
   Hooks hooks_;
-  std::optional<StreamCalls> stream_calls_;
+  std::optional<StreamRpc> stream_rpc_;
   bool reached_etcd_ = true;  // When `follow_rules` last looked.
   Worker follower_;
-  std::jthread wish_reader_;
+  std::jthread request_reader_;
 };
 
 }  // namespace switchyard::cluster

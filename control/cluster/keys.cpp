@@ -11,7 +11,7 @@ namespace {
 
 constexpr Bytes kNodePrefix = "state/node/";
 constexpr Bytes kLivePrefix = "state/live/";
-constexpr Bytes kUnitPrefix = "state/unit/";
+constexpr Bytes kGroupPrefix = "state/unit/";
 
 Json describe_nodes(NodeSet nodes) {
   Json::Array ids;
@@ -55,34 +55,35 @@ void set_member(NodeSet& nodes, NodeId node, bool is_in) {
 
 }  // namespace
 
-void Picture::take(const Etcd::Entry& entry) {
+void EtcdSnapshot::take(const Etcd::Entry& entry) {
   revision = std::max(revision, entry.revision);
   const Bytes key = entry.key;
   const Json json = entry.value ? Json::parse(*entry.value) : Json();
   const Field value(json, "etcd's " + entry.key);
   if (key == kHeadKey) {
     head = read_head(entry);
-  } else if (key.starts_with(kUnitPrefix)) {
-    const Bytes numbers = key.substr(kUnitPrefix.size());
-    const Unit unit{read_number(numbers.substr(0, numbers.find('/')), UINT32_MAX),
-                    read_number(numbers.substr(numbers.find('/') + 1), Unit::kSubscription)};
-    if (entry.value) chart.assignments[unit] = read_assignment(value, entry.revision);
-    if (!entry.value) chart.assignments.erase(unit);
+  } else if (key.starts_with(kGroupPrefix)) {
+    const Bytes numbers = key.substr(kGroupPrefix.size());
+    const ReplicaGroup group{
+        read_number(numbers.substr(0, numbers.find('/')), UINT32_MAX),
+        read_number(numbers.substr(numbers.find('/') + 1), ReplicaGroup::kSubscription)};
+    if (entry.value) metadata.assignments[group] = read_assignment(value, entry.revision);
+    if (!entry.value) metadata.assignments.erase(group);
   } else if (key.starts_with(kLivePrefix)) {
     const auto id = static_cast<NodeId>(read_number(key.substr(kLivePrefix.size()), kLastNode));
-    set_member(chart.live, id, entry.value.has_value());
+    set_member(metadata.live, id, entry.value.has_value());
   } else if (key.starts_with(kNodePrefix)) {
     const auto id = static_cast<NodeId>(read_number(key.substr(kNodePrefix.size()), kLastNode));
     const NodeRecord record = nodes[id] =
         entry.value ? read_node(value, entry.revision) : NodeRecord();
     if (!entry.value) nodes.erase(id);
-    chart.members[id] = record.member;
-    set_member(chart.known, id, entry.value.has_value());
-    set_member(chart.draining, id, record.is_draining);
+    metadata.members[id] = record.member;
+    set_member(metadata.known, id, entry.value.has_value());
+    set_member(metadata.draining, id, record.is_draining);
   }
 }
 
-NodeId Picture::find(Bytes name) const {
+NodeId EtcdSnapshot::find(Bytes name) const {
   const auto found = std::ranges::find_if(
       nodes, [&](const auto& entry) { return entry.second.member.name == name; });
   return found != nodes.end() ? found->first : kNoNode;
@@ -96,14 +97,14 @@ Etcd::Entry entry_of(NodeId id, const NodeRecord& record) {
   return {fmt::format("{}{}", kNodePrefix, id), value.dump(), record.revision};
 }
 
-Etcd::Entry entry_of(Unit unit, const Assignment& assignment) {
+Etcd::Entry entry_of(ReplicaGroup group, const Assignment& assignment) {
   const Json value = Json::Object{{"epoch", assignment.epoch},
                                   {"leader", assignment.leader},
                                   {"incarnation", assignment.incarnation},
                                   {"replicas", describe_nodes(assignment.replicas)},
                                   {"in_sync", describe_nodes(assignment.in_sync)},
                                   {"min_in_sync", assignment.min_in_sync}};
-  return {fmt::format("{}{}/{}", kUnitPrefix, unit.id, unit.part), value.dump(),
+  return {fmt::format("{}{}/{}", kGroupPrefix, group.id, group.part), value.dump(),
           assignment.version};
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/cluster/etcd.h"
-#include "dataplane/node/commons.h"
+#include "dataplane/cluster/node_state.h"
 
 namespace switchyard::cluster {
 
@@ -31,12 +31,12 @@ struct Head {
 };
 
 // All that is watched, as of one revision.
-struct Picture {
+struct EtcdSnapshot {
   void take(const Etcd::Entry& entry);
   // None if there is no such node.
   NodeId find(Bytes name) const;
 
-  Chart chart;
+  ClusterMetadata metadata;
   std::map<NodeId, NodeRecord> nodes;
 
   Head head;
@@ -45,7 +45,7 @@ struct Picture {
 
 // Each has the revision that it was read at, so it serves both to compare and to write.
 Etcd::Entry entry_of(NodeId id, const NodeRecord& record);
-Etcd::Entry entry_of(Unit unit, const Assignment& assignment);
+Etcd::Entry entry_of(ReplicaGroup group, const Assignment& assignment);
 Etcd::Entry entry_of(const Head& head);
 Etcd::Entry live_entry_of(NodeId id, std::int64_t revision, std::int64_t lease);
 Head read_head(const Etcd::Entry& entry);

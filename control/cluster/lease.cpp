@@ -4,16 +4,16 @@ namespace switchyard::cluster {
 
 std::int64_t Lease::acquire() {
   const Instant asked = SteadyClock().now();
-  Picture own;
-  own.take(etcd_.get(entry_of(commons_.self, {}).key));
-  const auto record = own.nodes.find(commons_.self);
-  if (record == own.nodes.end() || record->second.member.incarnation != commons_.incarnation)
+  EtcdSnapshot own;
+  own.take(etcd_.get(entry_of(node_state_.self, {}).key));
+  const auto record = own.nodes.find(node_state_.self);
+  if (record == own.nodes.end() || record->second.member.incarnation != node_state_.incarnation)
     throw Refusal(Status::conflict,
                   "this node has been removed from the cluster, or another has taken its name; "
                   "restart it to join again");
   const std::int64_t id = etcd_.grant(kLife);
   const std::optional<std::int64_t> revision = etcd_.transact(
-      {{entry_of(commons_.self, record->second)}, {live_entry_of(commons_.self, 0, id)}});
+      {{entry_of(node_state_.self, record->second)}, {live_entry_of(node_state_.self, 0, id)}});
   if (!revision) throw Refusal(Status::unavailable, "this node's record in etcd has just changed");
   id_ = id;
   since_ = asked;
@@ -31,29 +31,29 @@ Duration Lease::renew(const Warn& warn) {
   const Instant asked = SteadyClock().now();
   try {
     const bool is_alive = id_ != 0 && etcd_.keep_alive(id_);
-    if (!commons_.reaches_etcd.exchange(true)) warn("etcd can be reached again");
+    if (!node_state_.reaches_etcd.exchange(true)) warn("etcd can be reached again");
     if (!is_alive) {
       if (std::exchange(id_, 0) != 0) warn("this node's lease has expired, so it joins again");
       since_ = Instant::max();
-      commons_.lease_until = Instant();
+      node_state_.lease_until = Instant();
       acquire();
     }
   } catch (const Refusal& refusal) {
-    if (refusal.status == Status::unavailable && commons_.reaches_etcd.exchange(false))
+    if (refusal.status == Status::unavailable && node_state_.reaches_etcd.exchange(false))
       warn(refusal.what());
     throw;
   }
-  if (observer_.await(is_current_from_, std::chrono::milliseconds(500)))
-    commons_.lease_until = asked + kLife;
+  if (watcher_.await(is_current_from_, std::chrono::milliseconds(500)))
+    node_state_.lease_until = asked + kLife;
   return std::chrono::milliseconds(700);
 }
 
 void Lease::give_up() {
   worker_.stop();
   since_ = Instant::max();
-  commons_.lease_until = Instant();
+  node_state_.lease_until = Instant();
   try {
-    if (const std::int64_t id = std::exchange(id_, 0); id != 0 && commons_.reaches_etcd)
+    if (const std::int64_t id = std::exchange(id_, 0); id != 0 && node_state_.reaches_etcd)
       etcd_.revoke(id);
   } catch (const Refusal&) {
     // It expires by itself.
@@ -62,7 +62,8 @@ void Lease::give_up() {
 
 Duration Lease::age() const {
   const Instant now = SteadyClock().now();
-  return now < commons_.lease_until.load() ? now - std::min(now, since_.load()) : Duration::zero();
+  return now < node_state_.lease_until.load() ? now - std::min(now, since_.load())
+                                              : Duration::zero();
 }
 
 }  // namespace switchyard::cluster

@@ -2,7 +2,7 @@
 // a shard's.
 #pragma once
 
-#include "control/cluster/observer.h"
+#include "control/cluster/etcd_watcher.h"
 
 namespace switchyard::cluster {
 
@@ -10,8 +10,8 @@ class Lease {
  public:
   static constexpr std::chrono::seconds kLife{4};
 
-  Lease(Etcd& etcd, Observer& observer, node::Commons& commons)
-      : etcd_(etcd), observer_(observer), commons_(commons) {}
+  Lease(Etcd& etcd, EtcdWatcher& watcher, NodeState& node_state)
+      : etcd_(etcd), watcher_(watcher), node_state_(node_state) {}
 
   // It may throw a Refusal. Gives the revision from which the node is live.
   std::int64_t acquire();
@@ -25,8 +25,8 @@ class Lease {
   Duration renew(const Warn& warn);
 
   Etcd& etcd_;
-  Observer& observer_;
-  node::Commons& commons_;
+  EtcdWatcher& watcher_;
+  NodeState& node_state_;
   std::int64_t id_ = 0;
   std::int64_t is_current_from_ = 0;  // The revision that the shards must have seen.
   std::atomic<Instant> since_{Instant::max()};

@@ -98,10 +98,6 @@ std::optional<Change> RuleLog::read(std::uint64_t number) {
   return entry.value->starts_with('{') ? Change::decode(*entry.value) : read_blob(*entry.value);
 }
 
-std::optional<Change> RuleLog::read_snapshot(const Head& head) {
-  return read_blob(head.snapshot_blob);
-}
-
 bool RuleLog::keeps_lock() {
   if (lock_lease_ != 0 && !etcd_.keep_alive(lock_lease_)) lock_lease_ = 0;
   return lock_lease_ != 0;

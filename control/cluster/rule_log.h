@@ -26,7 +26,7 @@ class RuleLog {
   Head head() { return read_head(etcd_.get(kHeadKey)); }
   // Nothing if a snapshot has replaced it meanwhile.
   std::optional<Change> read(std::uint64_t number);
-  std::optional<Change> read_snapshot(const Head& head);
+  std::optional<Change> read_snapshot(const Head& head) { return read_blob(head.snapshot_blob); }
 
   // False if another change has come first. Otherwise `head` is the new one. A large change takes
   // the lock, and keeps it until `unlock`, so that the next attempt is not overtaken too. One

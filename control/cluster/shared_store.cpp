@@ -22,14 +22,13 @@ constexpr std::size_t kBytesAChange = 2 * kKiB;
 constexpr Duration kRestAfterFailedSnapshot = std::chrono::minutes(1);
 constexpr std::size_t kMostUnsaved = 1000;
 
-std::optional<std::uint64_t> applied_by(Store& mirror) {
-  std::optional<std::uint64_t> applied;
-  or_refuse(mirror.read(kMirrorKind,
-                        [&](Bytes, Bytes value) {
-                          applied = std::strtoull(std::string(value).c_str(), nullptr, 10);
-                        }),
-            Status::failed);
-  return applied;
+std::optional<std::uint64_t> stored_number(Store& mirror, Bytes kind, Bytes name) {
+  std::optional<std::uint64_t> number;
+  const auto visit = [&](Bytes each, Bytes value) {
+    if (each == name) number = std::strtoull(std::string(value).c_str(), nullptr, 10);
+  };
+  or_refuse(mirror.read(kind, visit), Status::failed);
+  return number;
 }
 
 }  // namespace
@@ -72,17 +71,12 @@ void SharedStore::check_may_join(const std::string& folder) {
 void SharedStore::open(const std::string& folder) {
   const std::lock_guard lock(mutex_);
   head_ = log_.head();
-  applied_ = applied_by(mirror_).value_or(0);
+  applied_ = stored_number(mirror_, kMirrorKind, kAppliedName).value_or(0);
   if (applied_ == 0 && has_own_rules()) {
     if (head_.number == 0) {
       head_.founder = folder;
-      or_refuse(mirror_.read(stored::kFact,
-                             [&](Bytes name, Bytes value) {
-                               if (name == stored::kLastStreamId)
-                                 head_.founded_ids = static_cast<std::uint32_t>(
-                                     std::strtoul(std::string(value).c_str(), nullptr, 10));
-                             }),
-                Status::failed);
+      if (const auto last_id = stored_number(mirror_, stored::kFact, stored::kLastStreamId))
+        head_.founded_ids = static_cast<std::uint32_t>(*last_id);
       const std::shared_ptr<void> appending(nullptr, [this](void*) { log_.unlock(); });
       log_.append(head_, encode_everything({.actor = "(cluster)",
                                             .action = "cluster.found",
@@ -102,7 +96,8 @@ void SharedStore::open(const std::string& folder) {
 
 void SharedStore::forget_cluster() {
   const Write writes[] = {{kMirrorKind, kAppliedName, std::nullopt}};
-  if (applied_by(mirror_)) or_refuse(mirror_.commit(writes, {}), Status::failed);
+  if (stored_number(mirror_, kMirrorKind, kAppliedName))
+    or_refuse(mirror_.commit(writes, {}), Status::failed);
 }
 
 void SharedStore::follow_with(Follow follow) {

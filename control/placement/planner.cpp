@@ -5,93 +5,90 @@
 
 namespace switchyard::placement {
 
-namespace {
+using namespace cluster;
 
-using cluster::Assignment;
-using cluster::kNoNode;
-using cluster::NodeId;
-using cluster::NodeSet;
-using cluster::Unit;
+namespace {
 
 constexpr std::uint32_t kUsualReplicas = 3;
 // How many replicas one node is given to fill at a time.
 constexpr int kMostFilling = 16;
 
-// How many units each node has, as a replica or as the leader.
+// How many replica groups each node has, as a replica or as the leader.
 class Load {
  public:
-  explicit Load(const cluster::Chart& chart) : chart_(chart) {}
+  explicit Load(const ClusterMetadata& metadata) : metadata_(metadata) {}
 
-  void add(Unit unit, NodeSet nodes, int change) {
+  void add(ReplicaGroup group, NodeSet nodes, int change) {
     for (const NodeId node : nodes) {
-      of_stream_[{unit.id, node}] += change;
+      of_stream_[{group.id, node}] += change;
       in_all_[node] += change;
-      on_shard_[shard_of(unit, node)] += change;
+      on_shard_[shard_of(group, node)] += change;
     }
   }
   // Each stream is spread first, then all together, and last over a node's shards.
-  NodeId lightest(Unit unit, NodeSet nodes) { return pick(unit, nodes, std::less()); }
-  NodeId heaviest(Unit unit, NodeSet nodes) { return pick(unit, nodes, std::greater()); }
-  bool gains_by_move(Unit unit, NodeId from, NodeId to) {
+  NodeId lightest(ReplicaGroup group, NodeSet nodes) { return pick(group, nodes, std::less()); }
+  NodeId heaviest(ReplicaGroup group, NodeSet nodes) { return pick(group, nodes, std::greater()); }
+  bool gains_by_move(ReplicaGroup group, NodeId from, NodeId to) {
     if (from == kNoNode || to == kNoNode) return false;
-    const int lead = of_stream_[{unit.id, from}] - of_stream_[{unit.id, to}];
+    const int lead = of_stream_[{group.id, from}] - of_stream_[{group.id, to}];
     return lead > 1 || (lead == 1 && in_all_[from] - in_all_[to] > 1);
   }
 
  private:
   using Key = std::pair<std::uint32_t, NodeId>;
 
-  Key shard_of(Unit unit, NodeId node) const {
-    return {unit.slot() % chart_.members[node].shards, node};
+  Key shard_of(ReplicaGroup group, NodeId node) const {
+    return {group.slot() % metadata_.members[node].shards, node};
   }
 
   template <typename Order>
-  NodeId pick(Unit unit, NodeSet nodes, Order order) {
+  NodeId pick(ReplicaGroup group, NodeSet nodes, Order order) {
     const auto weight = [&](NodeId node) {
-      return std::tuple(of_stream_[{unit.id, node}], in_all_[node],
-                        on_shard_[shard_of(unit, node)]);
+      return std::tuple(of_stream_[{group.id, node}], in_all_[node],
+                        on_shard_[shard_of(group, node)]);
     };
     NodeId best = nodes.first();
     for (const NodeId node : nodes) best = order(weight(node), weight(best)) ? node : best;
     return best;
   }
 
-  const cluster::Chart& chart_;
+  const ClusterMetadata& metadata_;
   std::map<Key, int> of_stream_;
-  std::array<int, cluster::kLastNode + 1> in_all_{};
+  std::array<int, kLastNode + 1> in_all_{};
   std::map<Key, int> on_shard_;
 };
 
 class Planner {
  public:
-  Planner(const cluster::Chart& chart, const Circumstances& circumstances)
-      : chart_(chart), circumstances_(circumstances),
-        eligible_((chart.live - chart.draining).empty() ? chart.live : chart.live - chart.draining),
-        staying_((chart.known - chart.draining - circumstances.long_dead) | eligible_) {}
+  Planner(const ClusterMetadata& metadata, const Circumstances& circumstances)
+      : metadata_(metadata), circumstances_(circumstances),
+        eligible_((metadata.live - metadata.draining).empty() ? metadata.live
+                                                              : metadata.live - metadata.draining),
+        staying_((metadata.known - metadata.draining - circumstances.long_dead) | eligible_) {}
 
   // The replicas that will go once another is filled count as gone, or more would be moved for
   // them.
   void count(std::span<const Need> needs) {
     for (const Need& need : needs) {
-      const Assignment* const assignment = chart_.find(need.unit);
+      const Assignment* const assignment = metadata_.find(need.group);
       if (assignment == nullptr) continue;
-      kept_.add(need.unit, assignment->replicas & staying_, 1);
-      led_.add(need.unit, NodeSet::of(assignment->leader), 1);
+      kept_.add(need.group, assignment->replicas & staying_, 1);
+      led_.add(need.group, NodeSet::of(assignment->leader), 1);
       for (const NodeId node : assignment->replicas - assignment->in_sync) ++filling_[node];
     }
     for (const Need& need : needs) {
-      const Assignment* const assignment = chart_.find(need.unit);
+      const Assignment* const assignment = metadata_.find(need.group);
       if (assignment == nullptr || (assignment->replicas & staying_).size() <= wanted_by(need))
         continue;
-      const NodeSet dead = (assignment->replicas & staying_) - chart_.live;
+      const NodeSet dead = (assignment->replicas & staying_) - metadata_.live;
       const NodeId surplus =
-          kept_.heaviest(need.unit, dead.empty() ? assignment->replicas & staying_ : dead);
-      kept_.add(need.unit, NodeSet::of(surplus_[need.unit] = surplus), -1);
+          kept_.heaviest(need.group, dead.empty() ? assignment->replicas & staying_ : dead);
+      kept_.add(need.group, NodeSet::of(surplus_[need.group] = surplus), -1);
     }
   }
 
   Assignment step(const Need& need) {
-    const Assignment* const before = chart_.find(need.unit);
+    const Assignment* const before = metadata_.find(need.group);
     Assignment assignment = before != nullptr ? *before : Assignment();
     const std::uint32_t least = min_in_sync_among(need.min_in_sync, wanted_by(need));
     forget_removed(assignment);
@@ -103,24 +100,24 @@ class Planner {
           std::min(least, std::max(assignment.min_in_sync, assignment.in_sync.size()));
       if (has_leader(assignment) && !shrink(need, assignment, least)) grow(need, assignment);
     }
-    elect(need.unit, assignment);
+    elect(need.group, assignment);
     return assignment;
   }
 
  private:
   std::uint32_t wanted_by(const Need& need) const {
-    return replicas_among(need.replicas, population_of(chart_));
+    return replicas_among(need.replicas, population_of(metadata_));
   }
   bool has_leader(const Assignment& assignment) const {
-    return chart_.live.contains(chart_.leader_of(assignment));
+    return metadata_.live.contains(metadata_.leader_of(assignment));
   }
 
   // If the last one in sync has been removed by force, whatever another has must do.
   void forget_removed(Assignment& assignment) const {
-    if ((assignment.replicas - chart_.known).empty()) return;
-    assignment.replicas = assignment.replicas & chart_.known;
-    assignment.in_sync = assignment.in_sync & chart_.known;
-    const NodeSet live = assignment.replicas & chart_.live;
+    if ((assignment.replicas - metadata_.known).empty()) return;
+    assignment.replicas = assignment.replicas & metadata_.known;
+    assignment.in_sync = assignment.in_sync & metadata_.known;
+    const NodeSet live = assignment.replicas & metadata_.live;
     if (assignment.in_sync.empty())
       assignment.in_sync.add((live.empty() ? assignment.replicas : live).first());
     assignment.begin_epoch(
@@ -131,12 +128,12 @@ class Planner {
   void place(const Need& need, Assignment& assignment, std::uint32_t least) {
     const NodeId founder = circumstances_.founder;
     const bool is_founders = assignment.version == 0 &&
-                             need.unit.id <= circumstances_.founded_ids &&
-                             chart_.known.contains(founder);
+                             need.group.id <= circumstances_.founded_ids &&
+                             metadata_.known.contains(founder);
     if (is_founders) assignment.replicas.add(founder);
     while (!is_founders && assignment.replicas.size() < std::min(wanted_by(need), eligible_.size()))
-      assignment.replicas.add(kept_.lightest(need.unit, eligible_ - assignment.replicas));
-    kept_.add(need.unit, assignment.replicas, 1);
+      assignment.replicas.add(kept_.lightest(need.group, eligible_ - assignment.replicas));
+    kept_.add(need.group, assignment.replicas, 1);
     assignment.in_sync = assignment.replicas;
     assignment.min_in_sync = is_founders ? 1 : least;
   }
@@ -144,11 +141,11 @@ class Planner {
   // A replica that goes takes a new epoch, so that no leader goes by what it once confirmed.
   bool shrink(const Need& need, Assignment& assignment, std::uint32_t least) {
     NodeSet rest = assignment.replicas & staying_;
-    if (const auto surplus = surplus_.find(need.unit); surplus != surplus_.end())
+    if (const auto surplus = surplus_.find(need.group); surplus != surplus_.end())
       rest.remove(surplus->second);
     const std::uint32_t possible = std::min(wanted_by(need), (rest | eligible_).size());
-    const bool is_filled = ((rest & chart_.live) - assignment.in_sync).empty() &&
-                           (rest & assignment.in_sync & chart_.live).size() >= least;
+    const bool is_filled = ((rest & metadata_.live) - assignment.in_sync).empty() &&
+                           (rest & assignment.in_sync & metadata_.live).size() >= least;
     if (rest == assignment.replicas || rest.size() < possible || !is_filled) return false;
     // A dead replica may as well stay until there is a node to take its place.
     if (rest.size() < wanted_by(need) && !(circumstances_.long_dead & assignment.replicas).empty())
@@ -158,58 +155,59 @@ class Planner {
     if (rest.contains(assignment.leader)) {
       assignment.begin_epoch(assignment.leader, assignment.incarnation);
     } else {
-      hand_over(need.unit, assignment, led_.lightest(need.unit, assignment.in_sync & chart_.live));
+      hand_over(need.group, assignment,
+                led_.lightest(need.group, assignment.in_sync & metadata_.live));
     }
     return true;
   }
 
   void grow(const Need& need, Assignment& assignment) {
     const NodeSet present = assignment.replicas & staying_;
-    const NodeId to = kept_.lightest(need.unit, eligible_ - present);
+    const NodeId to = kept_.lightest(need.group, eligible_ - present);
     if (to == kNoNode || filling_[to] >= kMostFilling || present.size() > wanted_by(need)) return;
     if (present.size() == wanted_by(need)) {
-      const NodeId from = kept_.heaviest(need.unit, present);
-      if (assignment.in_sync != assignment.replicas || !kept_.gains_by_move(need.unit, from, to))
+      const NodeId from = kept_.heaviest(need.group, present);
+      if (assignment.in_sync != assignment.replicas || !kept_.gains_by_move(need.group, from, to))
         return;
-      kept_.add(need.unit, NodeSet::of(from), -1);
+      kept_.add(need.group, NodeSet::of(from), -1);
     }
     assignment.replicas.add(to);
-    kept_.add(need.unit, NodeSet::of(to), 1);
+    kept_.add(need.group, NodeSet::of(to), 1);
     ++filling_[to];
   }
 
   // One that has only just restarted comes last, since it no longer knows the producers' batches.
-  void elect(Unit unit, Assignment& assignment) {
-    const NodeSet able = assignment.in_sync & chart_.live;
+  void elect(ReplicaGroup group, Assignment& assignment) {
+    const NodeSet able = assignment.in_sync & metadata_.live;
     const NodeSet best = (able & eligible_) - NodeSet::of(assignment.leader);
-    const NodeId next = led_.lightest(unit, best.empty() ? able : best);
+    const NodeId next = led_.lightest(group, best.empty() ? able : best);
     if (!has_leader(assignment)) {
       if (next == kNoNode) return;
-      hand_over(unit, assignment, next);
-      for (const NodeId dead : assignment.in_sync - chart_.live) {
+      hand_over(group, assignment, next);
+      for (const NodeId dead : assignment.in_sync - metadata_.live) {
         if (assignment.in_sync.size() > assignment.min_in_sync) assignment.in_sync.remove(dead);
       }
     } else if (!best.empty() && circumstances_.balances_leaders &&
                (!eligible_.contains(assignment.leader) ||
-                led_.gains_by_move(unit, assignment.leader, next))) {
-      hand_over(unit, assignment, next);
+                led_.gains_by_move(group, assignment.leader, next))) {
+      hand_over(group, assignment, next);
     }
   }
 
-  void hand_over(Unit unit, Assignment& assignment, NodeId to) {
-    led_.add(unit, NodeSet::of(assignment.leader), -1);
-    led_.add(unit, NodeSet::of(to), 1);
-    assignment.begin_epoch(to, chart_.members[to].incarnation);
+  void hand_over(ReplicaGroup group, Assignment& assignment, NodeId to) {
+    led_.add(group, NodeSet::of(assignment.leader), -1);
+    led_.add(group, NodeSet::of(to), 1);
+    assignment.begin_epoch(to, metadata_.members[to].incarnation);
   }
 
-  const cluster::Chart& chart_;
+  const ClusterMetadata& metadata_;
   const Circumstances& circumstances_;
   const NodeSet eligible_;
   const NodeSet staying_;
-  Load kept_{chart_};
-  Load led_{chart_};
-  std::array<int, cluster::kLastNode + 1> filling_{};
-  std::map<Unit, NodeId> surplus_;
+  Load kept_{metadata_};
+  Load led_{metadata_};
+  std::array<int, kLastNode + 1> filling_{};
+  std::map<ReplicaGroup, NodeId> surplus_;
 };
 
 }  // namespace
@@ -220,8 +218,8 @@ std::uint32_t replicas_among(std::uint32_t asked, std::uint32_t nodes) {
 std::uint32_t min_in_sync_among(std::uint32_t asked, std::uint32_t replicas) {
   return std::min(asked != 0 ? asked : 2, replicas);
 }
-std::uint32_t population_of(const cluster::Chart& chart) {
-  return std::max(1U, (chart.known - chart.draining).size());
+std::uint32_t population_of(const ClusterMetadata& metadata) {
+  return std::max(1U, (metadata.known - metadata.draining).size());
 }
 
 std::vector<Need> needs_of(const stream::Directory& directory) {
@@ -231,21 +229,21 @@ std::vector<Need> needs_of(const stream::Directory& directory) {
       needs.push_back({{id, partition}, stream->replicas, stream->min_in_sync});
     for (const auto& [name, subscription] : stream->subscriptions)
       needs.push_back(
-          {Unit::of_subscription(subscription->id), stream->replicas, stream->min_in_sync});
+          {ReplicaGroup::of_subscription(subscription->id), stream->replicas, stream->min_in_sync});
   }
   return needs;
 }
 
-std::vector<node::Proposal> plan(const cluster::Chart& chart, std::span<const Need> needs,
-                                 const Circumstances& circumstances) {
-  std::vector<node::Proposal> proposals;
-  if (chart.live.empty()) return proposals;
-  Planner planner(chart, circumstances);
+std::vector<Proposal> plan(const ClusterMetadata& metadata, std::span<const Need> needs,
+                           const Circumstances& circumstances) {
+  std::vector<Proposal> proposals;
+  if (metadata.live.empty()) return proposals;
+  Planner planner(metadata, circumstances);
   planner.count(needs);
   for (const Need& need : needs) {
-    const Assignment* const before = chart.find(need.unit);
+    const Assignment* const before = metadata.find(need.group);
     if (const Assignment after = planner.step(need); before == nullptr || after != *before)
-      proposals.push_back({need.unit, after});
+      proposals.push_back({need.group, after});
   }
   return proposals;
 }

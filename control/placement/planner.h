@@ -1,17 +1,17 @@
-// Works out who should keep and lead each unit. It gives one safe step for each, and the next once
-// that is in the chart. Any thread.
+// Works out who should keep and lead each replica group. It gives one safe step for each, and the
+// next once that step is in the cluster metadata. Any thread.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "dataplane/node/commons.h"
+#include "dataplane/cluster/node_state.h"
 #include "dataplane/stream/directory.h"
 
 namespace switchyard::placement {
 
 struct Need {
-  cluster::Unit unit;
+  cluster::ReplicaGroup group;
   std::uint32_t replicas = 0;  // 0: the default, like the next.
   std::uint32_t min_in_sync = 0;
 };
@@ -28,11 +28,12 @@ struct Circumstances {
 std::uint32_t replicas_among(std::uint32_t asked, std::uint32_t nodes);
 std::uint32_t min_in_sync_among(std::uint32_t asked, std::uint32_t replicas);
 // Those that are not being drained. Dead ones count.
-std::uint32_t population_of(const cluster::Chart& chart);
+std::uint32_t population_of(const cluster::ClusterMetadata& metadata);
 
 std::vector<Need> needs_of(const stream::Directory& directory);
-std::vector<node::Proposal> plan(const cluster::Chart& chart, std::span<const Need> needs,
-                                 const Circumstances& circumstances);
+std::vector<cluster::Proposal> plan(const cluster::ClusterMetadata& metadata,
+                                    std::span<const Need> needs,
+                                    const Circumstances& circumstances);
 
 // Takes a node whose log cannot be trusted out of those in sync. False if it is the only one.
 bool withdraw(cluster::Assignment& assignment, cluster::NodeId node);

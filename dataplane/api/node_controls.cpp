@@ -4,7 +4,8 @@
 #include <numeric>
 
 #include "dataplane/api/calls.h"
-#include "dataplane/node/errands.h"
+#include "dataplane/peers/peer_tasks.h"
+#include "dataplane/replication/replication_tasks.h"
 #include "dataplane/streaming/stream_tasks.h"
 
 namespace switchyard {
@@ -19,32 +20,32 @@ Result<> first_of(const std::vector<std::string>& errors) {
 
 }  // namespace
 
-Result<> NodeControls::install(const std::shared_ptr<const cluster::Chart>& chart) {
-  if (!run_everywhere(fabric_, [&](std::size_t) { return node::install(chart); }))
+Result<> NodeControls::install(const std::shared_ptr<const cluster::ClusterMetadata>& metadata) {
+  if (!run_everywhere(fabric_, [&](std::size_t) { return cluster::install(metadata); }))
     return stopping();
   return {};
 }
 
-void NodeControls::admit(NodeLine line, const node::Greeting& greeting) {
-  const auto handle = io::Handle{line.socket_.release()};
-  layers_.deposit(handle, std::move(line.channel_));
-  fabric_.post(greeting.shard % fabric_.shards(), node::admit(handle, greeting));
+void NodeControls::admit(PeerSocket connection, const cluster::PeerIdentity& identity) {
+  const auto handle = io::Handle{connection.socket_.release()};
+  layers_.deposit(handle, std::move(connection.channel_));
+  fabric_.post(identity.shard % fabric_.shards(), cluster::admit(handle, identity));
 }
 
-void NodeControls::note_failed_dial(const node::DialWish& wish) {
-  fabric_.post(wish.shard, node::note_failed_dial(wish.node));
+void NodeControls::note_failed_dial(const cluster::DialRequest& request) {
+  fabric_.post(request.shard, cluster::note_failed_dial(request.node));
 }
 
 Result<cluster::NodeSet> NodeControls::connected() {
   std::vector<cluster::NodeSet> sets(fabric_.shards());
   if (!run_everywhere(fabric_,
-                      [&](std::size_t shard) { return node::connected_nodes(sets[shard]); }))
+                      [&](std::size_t shard) { return cluster::connected_nodes(sets[shard]); }))
     return stopping();
   return std::accumulate(sets.begin(), sets.end(), sets[0], std::bit_and());
 }
 
-Result<> NodeControls::refresh_figures() {
-  if (!run_everywhere(fabric_, [](std::size_t) { return node::refresh_figures(); }))
+Result<> NodeControls::refresh_gauges() {
+  if (!run_everywhere(fabric_, [](std::size_t) { return cluster::refresh_gauges(); }))
     return stopping();
   return {};
 }
@@ -53,7 +54,7 @@ Result<> NodeControls::fence(stream::StreamId id) {
   std::vector<std::string> errors(fabric_.shards());
   if (!run_everywhere(fabric_, [&](std::size_t) { return command::fence(id); }) ||
       !run_everywhere(fabric_,
-                      [&](std::size_t shard) { return node::drain_stream(id, errors[shard]); }))
+                      [&](std::size_t shard) { return cluster::drain_stream(id, errors[shard]); }))
     return stopping();
   return first_of(errors);
 }

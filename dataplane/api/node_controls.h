@@ -2,9 +2,9 @@
 // call that has a result waits for the shards.
 #pragma once
 
-#include "dataplane/api/node_line.h"
+#include "dataplane/api/peer_socket.h"
+#include "dataplane/cluster/node_state.h"
 #include "dataplane/layers/commons.h"
-#include "dataplane/node/commons.h"
 #include "dataplane/runtime/fabric.h"
 
 namespace switchyard {
@@ -16,14 +16,14 @@ class NodeControls {
 
   NodeControls(Fabric& fabric, layers::Commons& layers) : fabric_(fabric), layers_(layers) {}
 
-  Result<> install(const std::shared_ptr<const cluster::Chart>& chart);
-  bool takes_trunks() const { return fabric_.takes_trunks(); }
-  void admit(NodeLine line, const node::Greeting& greeting);
-  void note_failed_dial(const node::DialWish& wish);
-  // Those to which every shard has a trunk.
+  Result<> install(const std::shared_ptr<const cluster::ClusterMetadata>& metadata);
+  bool takes_peers() const { return fabric_.takes_peers(); }
+  void admit(PeerSocket connection, const cluster::PeerIdentity& identity);
+  void note_failed_dial(const cluster::DialRequest& request);
+  // Those to which every shard has a peer connection.
   Result<cluster::NodeSet> connected();
 
-  Result<> refresh_figures();
+  Result<> refresh_gauges();
   // Stops a stream until the next `install` of a directory, and waits until all that this node has
   // taken for it has been acknowledged.
   Result<> fence(stream::StreamId id);

@@ -1,6 +1,6 @@
 #include "dataplane/cluster/frame_check.h"
 
-#include "dataplane/cluster/lineage.h"
+#include "dataplane/cluster/leader_epoch_cache.h"
 #include "dataplane/stream/entries.h"
 #include "dataplane/stream/outlet.h"
 
@@ -45,25 +45,29 @@ bool fits(const Body& /*body*/, Bytes /*tail*/) {
   return true;
 }
 
-bool fits(const Cross& cross, Bytes tail) {
-  if (cross.name_size > tail.size() || cross.count > kLongestRun) return false;
-  tail.remove_prefix(cross.name_size);
+bool fits(const Forward& forward, Bytes tail) {
+  if (forward.name_size > tail.size() || forward.count > kLongestRun) return false;
+  tail.remove_prefix(forward.name_size);
   const bool retains = !tail.empty() && (tail[0] & mqtt::kRetainFlag) != 0;
-  if ((cross.flags & Cross::kIsRetained) != 0 &&
-      (cross.count != 1 || !retains || cross.detail >= log::kFurthestPosition))
+  if ((forward.flags & Forward::kIsRetained) != 0 &&
+      (forward.count != 1 || !retains || forward.detail >= log::kFurthestPosition))
     return false;
-  return take_packets(tail, cross.count, cross.version) && tail.empty();
+  return take_packets(tail, forward.count, forward.version) && tail.empty();
 }
 
 bool fits(const Members& members, Bytes /*name*/) {
   return members.counts[0] >= members.counts[1] && members.counts[1] >= members.counts[2];
 }
 
-bool fits(const Claim& claim, Bytes tail) {
-  return claim.id_size != 0 && claim.id_size <= tail.size();
+bool fits(const Takeover& takeover, Bytes tail) {
+  return takeover.id_size != 0 && takeover.id_size <= tail.size();
 }
-bool fits(const Take& /*take*/, Bytes id) { return !id.empty() && id.size() <= UINT16_MAX; }
-bool fits(const Adopt& /*adopt*/, Bytes id) { return !id.empty() && id.size() <= UINT16_MAX; }
+bool fits(const MoveStep& /*move_step*/, Bytes id) {
+  return !id.empty() && id.size() <= UINT16_MAX;
+}
+bool fits(const MoveOffer& /*move_offer*/, Bytes id) {
+  return !id.empty() && id.size() <= UINT16_MAX;
+}
 bool fits(const Flush& flush, Bytes /*tail*/) { return flush.asker == 0; }
 
 bool fits(const Append& append, Bytes entries) {
@@ -75,24 +79,24 @@ bool fits(const Append& append, Bytes entries) {
     if (!take_packets(entries, entry.count, entry.version)) return false;
     count += entry.count;
   }
-  return entries.empty() && count == append.count && count != 0 && !append.unit.is_subscription();
+  return entries.empty() && count == append.count && count != 0 && !append.group.is_subscription();
 }
 
-bool fits(const Lead& lead, Bytes lineage) {
-  return is_reachable(lead.start) && Lineage::decode(lineage);
+bool fits(const BeginEpoch& begin_epoch, Bytes epoch_cache) {
+  return is_reachable(begin_epoch.start) && LeaderEpochCache::decode(epoch_cache);
 }
 
 bool fits(const Copy& copy, Bytes tail) {
-  return copy.producers <= tail.size() / sizeof(Progress) &&
+  return copy.producers <= tail.size() / sizeof(ProducerSequence) &&
          copy.position < log::kFurthestPosition && is_reachable(copy.high_water);
 }
 
 bool fits(const Fetch& fetch, Bytes /*tail*/) {
   return fetch.purpose <= static_cast<unsigned>(stream::Fetch::Purpose::sweep) &&
          fetch.bytes <= 16 * kMiB &&
-         (fetch.unit.is_subscription()
-              ? fetch.unit.id == fetch.subscription
-              : fetch.unit.id == fetch.stream && fetch.unit.part < stream::kMostPartitions);
+         (fetch.group.is_subscription()
+              ? fetch.group.id == fetch.subscription
+              : fetch.group.id == fetch.stream && fetch.group.part < stream::kMostPartitions);
 }
 
 bool fits(const Fetched& fetched, Bytes tail) {
@@ -109,8 +113,10 @@ bool fits(const Lease& lease, Bytes packet) {
          take_packets(packet, 1, static_cast<mqtt::Version>(lease.version)) && packet.empty();
 }
 
-bool fits(const Poll& poll, Bytes /*tail*/) { return poll.shard < poll.shards; }
-bool fits(const Figures& /*figures*/, Bytes tail) { return tail.size() % sizeof(Figure) == 0; }
+bool fits(const GaugePoll& gauge_poll, Bytes /*tail*/) {
+  return gauge_poll.shard < gauge_poll.shards;
+}
+bool fits(const Gauges& /*gauges*/, Bytes tail) { return tail.size() % sizeof(GaugeValues) == 0; }
 
 template <typename... Bodies>
 bool is_sound_as_one_of(Bytes frame) {
@@ -124,14 +130,14 @@ bool is_sound_as_one_of(Bytes frame) {
 const char* check(Bytes frame, bool is_request) {
   if (frame.size() <= kPrefix || size_of(frame) != frame.size()) return "a frame has no type";
   if (is_request) {
-    return is_sound_as_one_of<Cross, Append, Copy, Settle, Fetch, Beat, Recount, Want, Members,
-                              Sync, Ready, Claim, Take, Adopt, Flush, Flushed, Lead, Place, Join,
-                              Leave, Poll>(frame)
+    return is_sound_as_one_of<Forward, Append, Copy, Settle, Fetch, Heartbeat, Recount, Interest,
+                              Members, Sync, Ready, Takeover, MoveStep, MoveOffer, Flush, Flushed,
+                              BeginEpoch, CursorCopy, Join, Leave, GaugePoll>(frame)
                ? nullptr
                : "a request is unknown or malformed";
   }
-  return is_sound_as_one_of<Settled, Appended, Following, Lease, Fetched, Beat, Synced, Claimed,
-                            Taken, Standing, Figures>(frame)
+  return is_sound_as_one_of<ForwardAck, Appended, FollowerAck, Lease, Fetched, Heartbeat, Synced,
+                            TakeoverResult, MoveData, JoinResult, Gauges>(frame)
              ? nullptr
              : "an answer is unknown or malformed";
 }

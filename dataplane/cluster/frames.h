@@ -6,7 +6,7 @@
 
 #include <type_traits>
 
-#include "dataplane/cluster/chart.h"
+#include "dataplane/cluster/metadata.h"
 #include "dataplane/mqtt/protocol.h"
 
 namespace switchyard::cluster::frame {
@@ -16,56 +16,57 @@ inline constexpr std::uint32_t kProtocolVersion = 1;
 inline constexpr std::size_t kLargest = 272 * kMiB;
 
 enum class Type : std::uint8_t {
-  beat = 1,
+  heartbeat = 1,
   // Requests.
   recount,
-  want,
+  interest,
   members,
   sync,
   ready,
-  cross,
-  claim,
-  take,
-  adopt,
+  forward,
+  takeover,
+  move_step,
+  move_offer,
   flush,
   flushed,
   append,
-  lead,
+  begin_epoch,
   copy,
-  place,
+  cursor_copy,
   fetch,
   join,
   leave,
   settle,
-  poll,
+  gauge_poll,
   // Answers.
   synced = 64,
-  settled,
-  claimed,
-  taken,
+  forward_ack,
+  takeover_result,
+  move_data,
   appended,
-  following,
+  follower_ack,
   fetched,
-  standing,
+  join_result,
   lease,
-  figures,
+  gauges,
 };
 
 // Both ways, twice a second.
-struct Beat {
-  static constexpr Type kType = Type::beat;
+struct Heartbeat {
+  static constexpr Type kType = Type::heartbeat;
   std::uint8_t reaches_etcd;
 };
 
-// All that the shard wants follows, up to a `Sync` that `ends_recount`. The rest is then forgotten.
+// All of the shard's filters and groups follow, up to a `Sync` that `ends_recount`. The rest is
+// then forgotten.
 struct Recount {
   static constexpr Type kType = Type::recount;
   std::uint8_t unused;
 };
 
 // Then a filter, as a plain MQTT listener would need it.
-struct Want {
-  static constexpr Type kType = Type::want;
+struct Interest {
+  static constexpr Type kType = Type::interest;
   std::uint8_t is_on;
   std::uint8_t is_stored;  // Its subscribers are persistent.
 };
@@ -96,8 +97,8 @@ struct Ready {
 
 // Then a group's name or else the author, if a view may need that, and `count` PUBLISH packets with
 // the same first byte.
-struct Cross {
-  static constexpr Type kType = Type::cross;
+struct Forward {
+  static constexpr Type kType = Type::forward;
   enum Flag : std::uint8_t {
     kIsLive = 1,      // For the subscribers.
     kIsRetained = 2,  // `detail` and `stamper` are its stamp.
@@ -117,23 +118,23 @@ struct Cross {
 };
 
 // Those up to `through` have been dealt with, and those up to `refused` may have been refused.
-struct Settled {
-  static constexpr Type kType = Type::settled;
+struct ForwardAck {
+  static constexpr Type kType = Type::forward_ack;
   std::uint64_t through;
   std::uint64_t refused;
 };
 
 // A client is connecting. Then its id, and its user's name.
-struct Claim {
-  static constexpr Type kType = Type::claim;
+struct Takeover {
+  static constexpr Type kType = Type::takeover;
   std::uint32_t token;
   std::uint16_t id_size;
   std::uint8_t clean_start;
   std::uint8_t has_user;
 };
 
-struct Claimed {
-  static constexpr Type kType = Type::claimed;
+struct TakeoverResult {
+  static constexpr Type kType = Type::takeover_result;
   enum Outcome : std::uint32_t { kFree, kHasSession, kBusy, kBoundToAnother };
   std::uint32_t token;
   std::uint32_t outcome;
@@ -141,16 +142,16 @@ struct Claimed {
 };
 
 // A step in the move of a session. Then the client id.
-struct Take {
-  static constexpr Type kType = Type::take;
+struct MoveStep {
+  static constexpr Type kType = Type::move_step;
   enum Step : std::uint32_t { kBegin, kMore, kSeal, kDone, kAbort, kDiscard };
   std::uint32_t token;
   std::uint32_t step;
 };
 
-struct Taken {
-  static constexpr Type kType = Type::taken;
-  enum Backpressure : std::uint32_t {
+struct MoveData {
+  static constexpr Type kType = Type::move_data;
+  enum Content : std::uint32_t {
     kHead,      // Then the session, as the records of a state log.
     kMessages,  // Then more of its queue, as the items of a backlog.
     kEnd,       // Then the last serial that it has had from each shard of each node.
@@ -161,8 +162,8 @@ struct Taken {
 };
 
 // The sender is draining, and asks that a session be taken. Then the client id.
-struct Adopt {
-  static constexpr Type kType = Type::adopt;
+struct MoveOffer {
+  static constexpr Type kType = Type::move_offer;
   std::int64_t left_at;
 };
 
@@ -185,7 +186,7 @@ struct Flushed {
 // Then `count` messages, as a partition's entries.
 struct Append {
   static constexpr Type kType = Type::append;
-  Unit unit;
+  ReplicaGroup group;
   std::uint64_t producer;
   std::uint64_t number;  // Rises by one with each batch of the producer to this partition.
   std::uint64_t oldest;  // The first that the producer still waits for.
@@ -196,13 +197,13 @@ struct Append {
 struct Appended {
   static constexpr Type kType = Type::appended;
   enum Outcome : std::uint32_t { kStored, kTryAgain, kNoRoom };
-  Unit unit;
+  ReplicaGroup group;
   std::uint64_t through;
   std::uint32_t outcome;
   std::uint32_t attempt;
 };
 
-// One leader's dealings with one follower. A new round begins with each `Lead`.
+// One leader's dealings with one follower. A new round begins with each `BeginEpoch`.
 struct Term {
   bool operator==(const Term&) const = default;
 
@@ -210,24 +211,24 @@ struct Term {
   std::uint32_t round = 0;
 };
 
-// Then the leader's lineage.
-struct Lead {
-  static constexpr Type kType = Type::lead;
-  Unit unit;
+// Then the sender's leader-epoch cache.
+struct BeginEpoch {
+  static constexpr Type kType = Type::begin_epoch;
+  ReplicaGroup group;
   Term term;
   log::Point start;
 };
 
 // The last batch that a producer has in the log.
-struct Progress {
+struct ProducerSequence {
   std::uint64_t producer;
   std::uint64_t number;
 };
 
-// Then that many `Progress`, and the bytes of the log from `position`.
+// Then that many `ProducerSequence`, and the bytes of the log from `position`.
 struct Copy {
   static constexpr Type kType = Type::copy;
-  Unit unit;
+  ReplicaGroup group;
   Term term;
   std::uint64_t producers;
   std::uint64_t position;
@@ -235,18 +236,18 @@ struct Copy {
   log::Point high_water;
 };
 
-// Then where the subscription stands.
-struct Place {
-  static constexpr Type kType = Type::place;
-  Unit unit;
+// Then the subscription's cursor.
+struct CursorCopy {
+  static constexpr Type kType = Type::cursor_copy;
+  ReplicaGroup group;
   Term term;
   std::uint64_t edition;
 };
 
 // What the follower has on disk.
-struct Following {
-  static constexpr Type kType = Type::following;
-  Unit unit;
+struct FollowerAck {
+  static constexpr Type kType = Type::follower_ack;
+  ReplicaGroup group;
   Term term;
   log::Point end;
   std::uint64_t edition;
@@ -255,7 +256,7 @@ struct Following {
 
 struct Fetch {
   static constexpr Type kType = Type::fetch;
-  Unit unit;
+  ReplicaGroup group;
   std::uint64_t token;
   std::uint64_t offset;
   std::uint64_t frame_position;
@@ -278,7 +279,7 @@ struct Fetched {
 };
 
 // A consumer of a named subscription, as its own shard knows it.
-struct Seat {
+struct ConsumerKey {
   std::uint32_t index;
   std::uint32_t generation;
   std::uint32_t visit;
@@ -287,15 +288,15 @@ struct Seat {
 struct Join {
   static constexpr Type kType = Type::join;
   std::uint32_t subscription;
-  Seat seat;
+  ConsumerKey address;
   std::uint32_t slots;
   std::uint32_t bytes;
 };
 
-struct Standing {
-  static constexpr Type kType = Type::standing;
+struct JoinResult {
+  static constexpr Type kType = Type::join_result;
   std::uint32_t subscription;
-  Seat seat;
+  ConsumerKey address;
   std::uint32_t consumer;
   std::uint32_t is;
 };
@@ -310,7 +311,7 @@ struct Leave {
 struct Lease {
   static constexpr Type kType = Type::lease;
   std::uint32_t subscription;
-  Seat seat;
+  ConsumerKey address;
   std::uint64_t ticket;
   std::uint64_t offset;
   WallTime time;
@@ -328,22 +329,22 @@ struct Settle {
   std::uint64_t outcome;
 };
 
-// Asks for the figures of what the node leads, and the asker's shard `shard` of `shards` shows.
-struct Poll {
-  static constexpr Type kType = Type::poll;
+// Asks for the gauges of what the node leads, and the asker's shard `shard` of `shards` shows.
+struct GaugePoll {
+  static constexpr Type kType = Type::gauge_poll;
   std::uint32_t token;
   std::uint16_t shard;
   std::uint16_t shards;
 };
 
-struct Figure {
-  Unit unit;
+struct GaugeValues {
+  ReplicaGroup group;
   std::array<std::uint64_t, 9> values;  // In the order of its gauge's counters.
 };
 
-// Then a `Figure` for each.
-struct Figures {
-  static constexpr Type kType = Type::figures;
+// Then a `GaugeValues` for each replica group.
+struct Gauges {
+  static constexpr Type kType = Type::gauges;
   std::uint32_t token;
 };
 

@@ -2,9 +2,27 @@
 
 #include <algorithm>
 
+#include "dataplane/ownership/module.h"
+#include "dataplane/replication/module.h"
 #include "dataplane/shard/frame_checks.h"
 
 namespace switchyard {
+
+struct Shard::ClusterModules {
+  explicit ClusterModules(Shard& shard)
+      : peers(shard.runtime, shard.persistence, shard.network),
+        forwarding(shard.runtime, shard.persistence, shard.routing, shard.retaining, shard.delivery,
+                   shard.view_engine, peers),
+        ownership(shard.runtime, shard.persistence, shard.routing, shard.network, shard.backlog,
+                  shard.delivery, shard.mqtt_protocol, peers, forwarding),
+        replication(shard.runtime, shard.persistence, shard.network, shard.delivery,
+                    shard.streaming, peers, check_messages) {}
+
+  cluster::PeerModule peers;
+  cluster::ForwardingModule forwarding;
+  cluster::OwnershipModule ownership;
+  cluster::ReplicationModule replication;
+};
 
 Shard::Shard(Fabric& fabric, ShardIndex index, io::Transport& its_transport, io::Disk& disk,
              const Clock& clock, durable::Share share)
@@ -17,12 +35,14 @@ Shard::Shard(Fabric& fabric, ShardIndex index, io::Transport& its_transport, io:
       view_engine(runtime, persistence, validating, routing, retaining),
       mqtt_protocol(runtime, transport, persistence, validating, routing, network, delivery),
       admin(runtime, routing),
-      peers(fabric.settings.node ? fabric.settings.node->make_peers(*this) : nullptr),
+      cluster_(fabric.settings.node ? std::make_unique<ClusterModules>(*this) : nullptr),
       shutdown_(runtime, transport, persistence.commits, network.connections) {
   runtime.tasks.context.add(*this);
   persistence.recovery.load(share);
   runtime.keep_house();
 }
+
+Shard::~Shard() { runtime.tasks.abandon(); }
 
 std::size_t Shard::run_once(Duration wait) {
   const std::span<const io::Event> events = transport.poll(wait);
@@ -61,12 +81,21 @@ std::size_t Shard::run_once(Duration wait) {
   work += view_engine.references.advance();
   work += runtime.aggregators.advance();
   work += persistence.snapshots.advance();
-  if (peers) work += peers->advance();
+  if (cluster_) {
+    cluster_->peers.rpc.advance();
+    work += cluster_->forwarding.readiness.advance();
+    work += cluster_->ownership.imports.advance();
+    work += cluster_->forwarding.announcer.advance();
+    work += cluster_->forwarding.interests.advance();
+    work += cluster_->forwarding.retained_sync.advance();
+    cluster_->forwarding.receiver.advance();
+    cluster_->replication.producers.advance();
+  }
 
   // What goes to the disk, the other shards, the network and the control plane.
   persistence.state_log.end_turn();
   work += persistence.commits.advance();
-  if (peers) work += peers->flush();
+  if (cluster_) work += cluster_->replication.replicas.advance();
   work += runtime.outbox.flush();
   work += runtime.barriers.advance();
   work += network.sender.flush();

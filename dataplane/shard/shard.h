@@ -14,7 +14,6 @@
 #include "dataplane/protocols/mqtt/module.h"
 #include "dataplane/retained/module.h"
 #include "dataplane/routing/module.h"
-#include "dataplane/shard/peers.h"
 #include "dataplane/shard/shutdown.h"
 #include "dataplane/streaming/module.h"
 #include "dataplane/validation/module.h"
@@ -29,7 +28,7 @@ class Shard {
         const Clock& clock, durable::Share share);
   Shard(const Shard&) = delete;
   Shard& operator=(const Shard&) = delete;
-  ~Shard() { runtime.tasks.abandon(); }
+  ~Shard();
 
   // One turn. Returns how much work it found; only after a turn without any may the shard sleep.
   std::size_t run_once(Duration wait = {});
@@ -51,9 +50,10 @@ class Shard {
   MqttModule mqtt_protocol;
   AdminModule admin;
 
-  const std::unique_ptr<Peers> peers;  // Null unless it is part of a cluster.
-
  private:
+  struct ClusterModules;
+
+  const std::unique_ptr<ClusterModules> cluster_;  // Null in a broker that stands alone.
   Shutdown shutdown_;
 };
 

@@ -16,25 +16,26 @@ class ClusterScene : public Nodes, public OneStream {
     EXPECT_TRUE(becomes_whole());
   }
 
-  // Every running node serves, and every unit has three replicas in sync, and a leader that serves.
+  // Every running node serves, and every replica group has three replicas in sync, and a leader
+  // that serves.
   bool becomes_whole() {
     return advance_until([&] {
-      const auto present = chart();
+      const auto present = metadata();
       return serving().size() == present->live.size() &&
              present->assignments.size() == kPartitions + 1 &&
              std::ranges::all_of(present->assignments, [&](const auto& entry) {
-               const auto& [unit, each] = entry;
+               const auto& [group, each] = entry;
                return each.replicas == each.in_sync && each.in_sync.size() == 3 &&
-                      (each.in_sync & present->draining).empty() && is_served(unit);
+                      (each.in_sync & present->draining).empty() && is_served(group);
              });
     });
   }
-  bool is_served(cluster::Unit unit) {
-    const NodeId leader = chart()->leader_of(unit);
+  bool is_served(cluster::ReplicaGroup group) {
+    const NodeId leader = metadata()->leader_of(group);
     if (leader == cluster::kNoNode || !(*this)[leader].is_active()) return false;
     Simulator& broker = (*this)[leader].broker;
-    return broker.shard(unit.slot() % broker.fabric().shards())
-        .streaming.replication->serves(unit.log());
+    return broker.shard(group.slot() % broker.fabric().shards())
+        .streaming.replication->serves(group.log());
   }
 
   Client& connect(NodeId id, Client::Options options = {}) {
@@ -55,7 +56,7 @@ class ClusterScene : public Nodes, public OneStream {
 
   // As far as that replica knows it to be acknowledged.
   std::vector<std::string> payloads_on(NodeId id, std::uint32_t partition) {
-    const cluster::Unit unit{kStream, partition};
+    const cluster::ReplicaGroup group{kStream, partition};
     Simulator& broker = (*this)[id].broker;
     std::vector<std::string> all;
     std::optional<log::Point> next;
@@ -71,8 +72,8 @@ class ClusterScene : public Nodes, public OneStream {
       next = reading.next;
       is_reading = false;
     };
-    broker.run_on(unit.slot() % broker.fabric().shards(), [&](Shard& shard) {
-      log::Log& log = *shard.persistence.commits.storage.find(unit.log());
+    broker.run_on(group.slot() % broker.fabric().shards(), [&](Shard& shard) {
+      log::Log& log = *shard.persistence.commits.storage.find(group.log());
       if (is_reading) return Progress::waiting;
       if (next.value_or(log.start()).position >= log.visible().position) return Progress::done;
       is_reading = true;

@@ -1,6 +1,6 @@
 #include "tests/simulator/nodes.h"
 
-#include "dataplane/node/errands.h"
+#include "dataplane/peers/peer_tasks.h"
 
 namespace switchyard::testing {
 
@@ -17,18 +17,18 @@ std::vector<NodeId> Nodes::serving() {
 
 void Nodes::start(NodeId id) {
   Node& node = nodes_.try_emplace(id, random_, settings_, clock_).first->second;
-  node.commons = std::make_unique<node::Commons>(id, random_.next() >> 12);
+  node.node_state = std::make_unique<cluster::NodeState>(id, random_.next() >> 12);
   ShardSettings& settings = node.broker.next_settings;
   settings.shards = random_.between(1, settings_.shards);
   settings.directory = make_directory_();
-  agreement.change([&](cluster::Chart& chart) {
-    chart.members[id] = {std::to_string(id), "", node.commons->incarnation,
-                         static_cast<std::uint32_t>(settings.shards)};
-    chart.known.add(id);
+  agreement.change([&](cluster::ClusterMetadata& metadata) {
+    metadata.members[id] = {std::to_string(id), "", node.node_state->incarnation,
+                            static_cast<std::uint32_t>(settings.shards)};
+    metadata.known.add(id);
   });
-  const auto first = std::make_shared<cluster::Chart>(*chart());
+  const auto first = std::make_shared<cluster::ClusterMetadata>(*metadata());
   first->assignments.clear();
-  settings.node = node::settings_for(*node.commons, first, clock_);
+  settings.node = cluster::settings_for(*node.node_state, first, clock_);
   node.broker.gives_up = [this, id](const log::Name& name, bool is_damaged) {
     return is_damaged && gives_up(id, name);
   };
@@ -40,7 +40,8 @@ void Nodes::start(NodeId id) {
 }
 
 bool Nodes::gives_up(NodeId id, const log::Name& name) {
-  node::Proposal proposal{cluster::Unit::of(name), *chart()->find(cluster::Unit::of(name))};
+  cluster::Proposal proposal{cluster::ReplicaGroup::of(name),
+                             *metadata()->find(cluster::ReplicaGroup::of(name))};
   return placement::withdraw(proposal.assignment, id) && agreement.swap(proposal);
 }
 
@@ -57,7 +58,7 @@ bool Nodes::carry() {
   bool has_worked = false;
   for (const Cable& cable : cables) {
     for (const auto& [from, to] :
-         {std::tie(cable.dialler, cable.host), std::tie(cable.host, cable.dialler)}) {
+         {std::tie(cable.connector, cable.host), std::tie(cable.host, cable.connector)}) {
       if (!nodes_.at(to.node).deaf_to.contains(from.node)) has_worked |= Cable::carry(from, to);
     }
   }
@@ -65,46 +66,46 @@ bool Nodes::carry() {
   return has_worked;
 }
 
-void Nodes::dial(NodeId id, const node::DialWish& wish) {
+void Nodes::dial(NodeId id, const cluster::DialRequest& request) {
   Node& near = nodes_.at(id);
-  Node& far = nodes_.at(wish.node);
-  if (!far.is_active() || !far.broker.fabric().takes_trunks() || far.deaf_to.contains(id) ||
-      near.deaf_to.contains(wish.node))
-    return near.broker.fabric().post(wish.shard, node::note_failed_dial(wish.node));
-  const auto admit = [](Node& at, const node::Greeting& greeting) {
+  Node& far = nodes_.at(request.node);
+  if (!far.is_active() || !far.broker.fabric().takes_peers() || far.deaf_to.contains(id) ||
+      near.deaf_to.contains(request.node))
+    return near.broker.fabric().post(request.shard, cluster::note_failed_dial(request.node));
+  const auto admit = [](Node& at, const cluster::PeerIdentity& identity) {
     const auto [handle, wire] = at.broker.network().open();
     Fabric& fabric = at.broker.fabric();
-    fabric.post(greeting.shard % fabric.shards(), node::admit(handle, greeting));
-    return Cable::End{at.commons->self, wire};
+    fabric.post(identity.shard % fabric.shards(), cluster::admit(handle, identity));
+    return Cable::End{at.node_state->self, wire};
   };
-  cables.push_back({admit(near, {wish.node, wish.shard, far.commons->incarnation, true}),
-                    admit(far, {id, wish.shard, near.commons->incarnation, false})});
+  cables.push_back({admit(near, {request.node, request.shard, far.node_state->incarnation, true}),
+                    admit(far, {id, request.shard, near.node_state->incarnation, false})});
 }
 
-bool Nodes::grant_wishes(NodeId id, Node& node) {
-  std::vector<std::variant<node::DialWish, node::Proposal>> wishes;
-  node.commons->wishes.take_all(wishes);
-  for (const auto& wish : wishes) {
-    if (const auto* const wanted = std::get_if<node::DialWish>(&wish)) {
+bool Nodes::serve_requests(NodeId id, Node& node) {
+  std::vector<cluster::ShardRequest> requests;
+  node.node_state->requests.take_all(requests);
+  for (const auto& request : requests) {
+    if (const auto* const wanted = std::get_if<cluster::DialRequest>(&request)) {
       dial(id, *wanted);
     } else if (talks_to_etcd(node)) {
-      agreement.swap(std::get<node::Proposal>(wish));
+      agreement.swap(std::get<cluster::Proposal>(request));
     }
   }
-  return !wishes.empty();
+  return !requests.empty();
 }
 
 // As `cluster::Lease` does.
 void Nodes::renew(NodeId id, Node& node) {
   node.next_renewal = now() + std::chrono::milliseconds(700);
-  node.commons->reaches_etcd = talks_to_etcd(node);
+  node.node_state->reaches_etcd = talks_to_etcd(node);
   if (!talks_to_etcd(node)) return;
   if (!agreement.renew(id, now())) {
-    node.commons->lease_until = Instant();
+    node.node_state->lease_until = Instant();
     node.is_current_from = agreement.revision();
   }
   if (node.installed >= node.is_current_from) {
-    node.commons->lease_until = now() + Agreement::kLease;
+    node.node_state->lease_until = now() + Agreement::kLease;
   } else {
     node.next_renewal = now();
   }
@@ -116,7 +117,7 @@ void Nodes::tell(Node& node) {
   const auto left = std::make_shared<std::size_t>(fabric.shards());
   for (std::size_t shard = 0; shard < fabric.shards(); ++shard) {
     fabric.post(shard, [&node, left, told = node.told,
-                        install = node::install(chart())](TaskContext& there) {
+                        install = cluster::install(metadata())](TaskContext& there) {
       if (--*left == 0) node.installed = told;
       return install(there);
     });
@@ -141,7 +142,7 @@ bool Nodes::step() {
     if (actor > nodes_.size())
       return std::ranges::count_if(clients_, std::mem_fn(&Client::step)) != 0;
     auto& [id, node] = *std::next(nodes_.begin(), static_cast<std::ptrdiff_t>(actor));
-    return node.is_active() && (node.broker.step() || grant_wishes(id, node));
+    return node.is_active() && (node.broker.step() || serve_requests(id, node));
   };
   const std::size_t first = random_.below(actors);
   for (std::size_t offset = 0; offset < actors; ++offset) {

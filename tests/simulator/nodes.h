@@ -20,14 +20,14 @@ class Nodes {
         : broker(random, settings, clock) {}
     bool is_active() const { return broker.is_running() && !is_paused; }
 
-    std::unique_ptr<node::Commons> commons;
+    std::unique_ptr<cluster::NodeState> node_state;
     Simulator broker;
     // The faults.
     bool is_paused = false;
     bool reaches_etcd = true;
     NodeSet deaf_to;
 
-    std::int64_t told = 0;       // The revision of the last chart that its shards were sent.
+    std::int64_t told = 0;       // The revision of the last metadata that its shards were sent.
     std::int64_t installed = 0;  // And of the last that all of them have.
     std::int64_t is_current_from = 0;
     Instant next_renewal;
@@ -39,7 +39,7 @@ class Nodes {
 
   Node& operator[](NodeId id) { return nodes_.at(id); }
   Instant now() const { return clock_.now(); }
-  std::shared_ptr<const cluster::Chart> chart() const { return agreement.chart(); }
+  std::shared_ptr<const cluster::ClusterMetadata> metadata() const { return agreement.metadata(); }
   // Those that are running, not paused, and take clients.
   std::vector<NodeId> serving();
 
@@ -66,8 +66,8 @@ class Nodes {
   bool talks_to_etcd(const Node& node) const { return is_etcd_up_ && node.reaches_etcd; }
   bool gives_up(NodeId id, const log::Name& name);
   bool carry();
-  bool grant_wishes(NodeId id, Node& node);
-  void dial(NodeId id, const node::DialWish& wish);
+  bool serve_requests(NodeId id, Node& node);
+  void dial(NodeId id, const cluster::DialRequest& request);
   void renew(NodeId id, Node& node);
   void tell(Node& node);
   void tick();

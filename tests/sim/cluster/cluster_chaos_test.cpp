@@ -41,7 +41,7 @@ class ClusterChaos {
 
   NodeId any_of_three() { return static_cast<NodeId>(random_.between(1, 3)); }
   NodeId any_node() {
-    return static_cast<NodeId>(random_.between(1, scene_.chart()->known.size()));
+    return static_cast<NodeId>(random_.between(1, scene_.metadata()->known.size()));
   }
 
   // Some give up on a node that is merely slow, as after a keep-alive.
@@ -85,22 +85,23 @@ class ClusterChaos {
       case 4: return node.deaf_to.add(any_node());
       case 5:
         node.reaches_etcd = random_.one_in(2);
-        node.deaf_to = scene_.chart()->known;
-        for (const NodeId other : scene_.chart()->known) scene_[other].deaf_to.add(id);
+        node.deaf_to = scene_.metadata()->known;
+        for (const NodeId other : scene_.metadata()->known) scene_[other].deaf_to.add(id);
         return;
       case 6: return scene_.set_etcd_up(false);
       case 7:
-        for (const NodeId each : scene_.chart()->known) scene_[each].broker.cut_power();
+        for (const NodeId each : scene_.metadata()->known) scene_[each].broker.cut_power();
         return;
       default:
-        if (scene_.chart()->known.size() == 3) return scene_.start(4);
-        scene_.agreement.change([&](cluster::Chart& chart) { chart.draining = NodeSet::of(id); });
+        if (scene_.metadata()->known.size() == 3) return scene_.start(4);
+        scene_.agreement.change(
+            [&](cluster::ClusterMetadata& metadata) { metadata.draining = NodeSet::of(id); });
     }
   }
 
   void heal() {
     scene_.set_etcd_up(true);
-    for (const NodeId id : scene_.chart()->known) {
+    for (const NodeId id : scene_.metadata()->known) {
       Nodes::Node& node = scene_[id];
       node.is_paused = false;
       node.reaches_etcd = true;
@@ -130,7 +131,7 @@ class ClusterChaos {
     std::vector<int> next(writers_.size());
     for (std::uint32_t partition = 0; partition < ClusterScene::kPartitions; ++partition) {
       const cluster::Assignment assignment =
-          *scene_.chart()->find({ClusterScene::kStream, partition});
+          *scene_.metadata()->find({ClusterScene::kStream, partition});
       const std::vector<std::string> log = scene_.payloads_on(assignment.leader, partition);
       for (const NodeId id : assignment.in_sync)
         EXPECT_EQ(scene_.payloads_on(id, partition), log) << "on node " << +id;
@@ -151,7 +152,7 @@ class ClusterChaos {
 
   void check_epochs() {
     std::set<std::string> claims;
-    for (const NodeId id : scene_.chart()->known) {
+    for (const NodeId id : scene_.metadata()->known) {
       for (const std::string& line : scene_[id].broker.log())
         EXPECT_TRUE(!line.starts_with("acknowledging for") || claims.insert(line).second) << line;
     }

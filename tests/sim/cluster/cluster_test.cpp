@@ -19,13 +19,14 @@ Roles find_roles(ClusterScene& scene) {
   scene.advance(500ms);
   std::uint32_t partition = 0;
   while (scene.payloads_on(1, partition).empty()) ++partition;
-  const NodeId leader = scene.chart()->leader_of(cluster::Unit{ClusterScene::kStream, partition});
+  const NodeId leader =
+      scene.metadata()->leader_of(cluster::ReplicaGroup{ClusterScene::kStream, partition});
   return {partition, leader, static_cast<NodeId>(leader % 3 + 1),
           static_cast<NodeId>((leader + 1) % 3 + 1)};
 }
 
 cluster::Assignment assignment_of(ClusterScene& scene, const Roles& roles) {
-  return *scene.chart()->find({ClusterScene::kStream, roles.partition});
+  return *scene.metadata()->find({ClusterScene::kStream, roles.partition});
 }
 
 TEST(Cluster, AnAcknowledgementWaitsForTheDiskOfEveryReplicaInSync) {
@@ -221,7 +222,7 @@ TEST(Cluster, MessagesAtQosOneOutlastABrokenConnectionOnceEach) {
       for (std::size_t steps = scene.random.below(40); steps > 0; --steps) scene.step();
       if (!scene.random.one_in(5)) continue;
       for (Cable& cable : scene.cables) {
-        for (Wire* const wire : {cable.dialler.wire.get(), cable.host.wire.get()}) {
+        for (Wire* const wire : {cable.connector.wire.get(), cable.host.wire.get()}) {
           wire->to_broker.clear();
           wire->client_closed = true;
         }
@@ -236,14 +237,14 @@ TEST(Cluster, MessagesAtQosOneOutlastABrokenConnectionOnceEach) {
 
 TEST(Cluster, AnOwnerThatMissedAConsumersLeavingStopsLeasingToIt) {
   simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
-    const NodeId owner =
-        scene.chart()->leader_of(cluster::Unit::of_subscription(ClusterScene::kStream + 1));
+    const NodeId owner = scene.metadata()->leader_of(
+        cluster::ReplicaGroup::of_subscription(ClusterScene::kStream + 1));
     const auto other = static_cast<NodeId>(owner % 3 + 1);
     scene[other].broker.network().splits = false;
     Client& leaver = scene.subscribe(scene.connect(other), ClusterScene::kFilter, 1);
     leaver.drop();
     scene[other].broker.settle();
-    for (const Cable& cable : scene.cables) cable.dialler.wire->to_client.clear();
+    for (const Cable& cable : scene.cables) cable.connector.wire->to_client.clear();
     scene.connect(owner).publish({"t/k", "job", 1});
     scene.advance(1s);
     EXPECT_THAT(scene.subscribe(scene.connect(owner), ClusterScene::kFilter, 1).payloads(),
@@ -297,7 +298,7 @@ TEST(Cluster, ADrainHandsOverTheSessionsOfAbsentClients) {
     absent.drop();
     Client& publisher = scene.connect(2);
     publisher.publish({"mail", "before", 1});
-    scene.agreement.change([](cluster::Chart& chart) { chart.draining.add(1); });
+    scene.agreement.change([](cluster::ClusterMetadata& metadata) { metadata.draining.add(1); });
     scene.advance(5s);
     scene[1].broker.kill();
     scene.advance(7s);

@@ -1,0 +1,93 @@
+#include "control/cluster/node_admin.h"
+
+#include <fmt/core.h>
+
+#include "control/common/encodings.h"
+
+namespace switchyard::cluster {
+
+namespace {
+
+void check_enough_remain(const ClusterMetadata& metadata, NodeId leaving,
+                         const stream::Directory& directory) {
+  const std::uint32_t rest = (metadata.known - metadata.draining - NodeSet::of(leaving)).size();
+  if (rest == 0)
+    throw Refusal(Status::conflict, "no other node could take its clients and partitions");
+  for (const auto& [id, stream] : directory.streams) {
+    if (stream->min_in_sync > rest)
+      throw Refusal(
+          Status::conflict,
+          fmt::format(
+              "the stream {} has a min_in_sync of {}, and {} would be left: add a node first",
+              in_quotes(stream->space + '/' + stream->name), stream->min_in_sync, rest));
+  }
+}
+
+// Every record is compared, since what may be done to one depends on the others.
+Etcd::Swap comparing_all(const EtcdSnapshot& snapshot) {
+  Etcd::Swap swap;
+  for (const auto& [id, record] : snapshot.nodes) swap.expected.push_back(entry_of(id, record));
+  return swap;
+}
+
+}  // namespace
+
+std::array<NodeRoles, kLastNode + 1> roles_of(const ClusterMetadata& metadata) {
+  std::array<NodeRoles, kLastNode + 1> roles{};
+  for (const auto& [group, assignment] : metadata.assignments) {
+    const NodeId leader = metadata.leader_of(assignment);
+    ++roles[metadata.live.contains(leader) ? leader : kNoNode].leads;
+    for (const NodeId node : assignment.replicas) {
+      ++roles[node].replicas;
+      roles[node].out_of_sync += assignment.in_sync.contains(node) ? 0 : 1;
+      roles[node].only_in_sync += assignment.in_sync == NodeSet::of(node) ? 1 : 0;
+    }
+  }
+  return roles;
+}
+
+NodeId NodeAdmin::id_of(const EtcdSnapshot& snapshot, Bytes name) {
+  const NodeId id = snapshot.find(name);
+  if (id == kNoNode) throw Refusal(Status::not_found, "there is no node " + in_quotes(name));
+  return id;
+}
+
+void NodeAdmin::write(const Etcd::Swap& swap) {
+  const std::optional<std::int64_t> revision = etcd_.transact(swap);
+  if (!revision) throw Refusal(Status::unavailable, "the nodes have just changed; try again");
+  watcher_.await(*revision, std::chrono::seconds(2));
+}
+
+bool NodeAdmin::set_draining(Bytes name, bool is_on, const stream::Directory& directory) {
+  const std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.snapshot();
+  const NodeId id = id_of(*snapshot, name);
+  NodeRecord record = snapshot->nodes.at(id);
+  if (std::exchange(record.is_draining, is_on) == is_on) return false;
+  if (is_on) check_enough_remain(snapshot->metadata, id, directory);
+  Etcd::Swap swap = comparing_all(*snapshot);
+  swap.writes.push_back(entry_of(id, record));
+  write(swap);
+  return true;
+}
+
+void NodeAdmin::remove(Bytes name, bool is_forced, const stream::Directory& directory) {
+  const std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.snapshot();
+  const NodeId id = id_of(*snapshot, name);
+  if (snapshot->metadata.live.contains(id))
+    throw Refusal(Status::conflict, "the node is running: drain it, and stop it first");
+  if (!is_forced) {
+    check_enough_remain(snapshot->metadata, id, directory);
+    if (const std::size_t count = roles_of(snapshot->metadata)[id].only_in_sync; count != 0)
+      throw Refusal(
+          Status::conflict,
+          fmt::format("the node has the only replica in sync of {} partitions and subscriptions: "
+                      "start it and drain it, or force this and lose what only it has",
+                      count));
+  }
+  Etcd::Swap swap = comparing_all(*snapshot);
+  swap.expected.push_back(live_entry_of(id, 0, 0));
+  swap.writes.push_back({entry_of(id, {}).key});
+  write(swap);
+}
+
+}  // namespace switchyard::cluster

@@ -1,0 +1,30 @@
+// Keeps a starting node from serving until it has heard from the other nodes. A client's first
+// message must find their routes, and its first SUBSCRIBE their retained messages. One shard's
+// thread only.
+#pragma once
+
+#include "dataplane/forwarding/interest_announcer.h"
+#include "dataplane/forwarding/remote_interests.h"
+
+namespace switchyard::cluster {
+
+class Readiness {
+ public:
+  Readiness(Runtime& runtime, PeerRpc& peers, InterestAnnouncer& announcer,
+            RemoteInterests& interests)
+      : runtime_(runtime), peers_(peers), announcer_(announcer), interests_(interests) {}
+
+  bool is_ready() const {
+    return peers_.node_state.ready_shards.load() == runtime_.fabric.shards();
+  }
+  std::size_t advance();
+
+ private:
+  Runtime& runtime_;
+  PeerRpc& peers_;
+  InterestAnnouncer& announcer_;
+  RemoteInterests& interests_;
+  bool is_counted_ = false;
+};
+
+}  // namespace switchyard::cluster

@@ -1,0 +1,48 @@
+#include "dataplane/peers/peer_tasks.h"
+
+#include "dataplane/peers/peer_rpc.h"
+
+namespace switchyard::cluster {
+
+NodeSettings settings_for(NodeState& node_state, std::shared_ptr<const ClusterMetadata> metadata,
+                          const Clock& clock) {
+  return {.id = node_state.self,
+          .wall_lead = clock.wall().time_since_epoch() - clock.now().time_since_epoch(),
+          .state = &node_state,
+          .metadata = std::move(metadata)};
+}
+
+Task install(std::shared_ptr<const ClusterMetadata> metadata) {
+  return [metadata = std::move(metadata)](PeerRpc& peers) {
+    peers.install(metadata);
+    return Progress::done;
+  };
+}
+
+// What other nodes send must find the retained messages and the routes as they were stored.
+Task admit(io::Handle handle, PeerIdentity identity) {
+  return [handle, identity](io::Transport& transport, Recovery& recovery, PeerRpc& peers) {
+    if (recovery.has_restored()) {
+      peers.admit(handle, identity);
+    } else {
+      transport.discard(handle);
+    }
+    return Progress::done;
+  };
+}
+
+Task note_failed_dial(NodeId node) {
+  return [node](PeerRpc& peers) {
+    peers.note_failed_dial(node);
+    return Progress::done;
+  };
+}
+
+Task connected_nodes(NodeSet& nodes) {
+  return [&nodes](PeerRpc& peers) {
+    nodes = peers.connected();
+    return Progress::done;
+  };
+}
+
+}  // namespace switchyard::cluster

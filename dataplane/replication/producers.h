@@ -1,0 +1,88 @@
+// Brings this shard's messages to the leaders of their partitions, in numbered batches. It keeps
+// them until every in-sync replica has them, and sends them again to a new leader. One shard's
+// thread only.
+#pragma once
+
+#include "dataplane/delivery/sessions.h"
+#include "dataplane/peers/peer_rpc.h"
+#include "dataplane/persistence/commits.h"
+#include "dataplane/streaming/named_subscriptions.h"
+#include "dataplane/streaming/partitions.h"
+
+namespace switchyard::cluster {
+
+class Producers final : public Appender, public PeerObserver {
+ public:
+  // Past this much for one partition, its publishers are held.
+  static constexpr std::size_t kWindowBytes = 4 * kMiB;
+  // How long messages wait for a partition that takes none.
+  static constexpr Duration kLongestWait = std::chrono::seconds(15);
+
+  Producers(Runtime& runtime, Commits& commits, Connections& connections, Sessions& sessions,
+            Partitions& partitions, NamedSubscriptions& named, PeerRpc& peers)
+      : runtime_(runtime), commits_(commits), connections_(connections), sessions_(sessions),
+        partitions_(partitions), named_(named), peers_(peers) {}
+
+  void append(const record::Append& append, Bytes key, Bytes packets) override;
+  void receive(NodeId node, const frame::Appended& appended);
+  void note_directory();
+  void note_metadata(const ClusterMetadata& /*before*/) override { note_connected(kNoNode); }
+  // Starts over for each partition that the node leads, or whose leader has changed.
+  void note_connected(NodeId node) override;
+  void tick() override;
+  void advance();
+  bool is_idle(std::optional<stream::StreamId> stream = {}) const;
+
+ private:
+  struct Batch {
+    std::uint32_t size = 0;
+    std::uint32_t count = 0;
+    std::uint32_t waiters = 0;
+  };
+
+  struct Producer {
+    Producer(Pool& pool, ReplicaGroup its_group)
+        : group(its_group), entries(pool), batches(pool), waiters(pool) {}
+
+    ReplicaGroup group;
+    Buffer entries;
+    Ring<Batch> batches;
+    Batch open;  // It lies behind them, and still grows.
+    Ring<AckToken> waiters;
+    std::uint64_t oldest = 1;  // The number of the first batch.
+    // What the present attempt has sent, and to whom.
+    std::uint32_t attempt = 0;
+    std::uint32_t epoch = 0;
+    NodeId leader = kNoNode;
+    std::size_t sent = 0;
+    std::size_t sent_bytes = 0;
+    Instant rests_until;
+    Instant waits_since;
+    HeldPublishers held;
+    bool is_listed = false;
+  };
+
+  Producer& producer_of(ReplicaGroup group);
+  void list(Producer& producer);
+  void start_over(Producer& producer);
+  static void seal(Producer& producer);
+  void send(Producer& producer);
+  void settle_oldest(Producer& producer, mqtt::Fault fault);
+  void settle_all(Producer& producer, mqtt::Fault fault, std::optional<DropCause> cause);
+  void give_up(Producer& producer);
+
+  Runtime& runtime_;
+  Commits& commits_;
+  Connections& connections_;
+  Sessions& sessions_;
+  Partitions& partitions_;
+  NamedSubscriptions& named_;
+  PeerRpc& peers_;
+  const std::uint64_t id_ =
+      hash_of(bytes_of(runtime_.number_in_cluster()), peers_.node_state.incarnation);
+  std::map<ReplicaGroup, Producer> producers_;
+  Producer* last_ = nullptr;
+  std::vector<Producer*> listed_;
+};
+
+}  // namespace switchyard::cluster
