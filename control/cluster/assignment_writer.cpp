@@ -24,7 +24,7 @@ placement::Circumstances circumstances_of(const EtcdSnapshot& snapshot) {
 
 void AssignmentWriter::start(Warn warn, Directory directory) {
   directory_ = std::move(directory);
-  worker_.start("placer", std::move(warn), [this] { return step(); });
+  worker_.start("assignments", std::move(warn), [this] { return step(); });
 }
 
 void AssignmentWriter::propose(const Proposal& proposal) {

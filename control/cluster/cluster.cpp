@@ -139,7 +139,7 @@ void Cluster::stop() {
 }
 
 void Cluster::serve_shard_requests(const std::stop_token& stop) {
-  pthread_setname_np(pthread_self(), "shard-requests");
+  pthread_setname_np(pthread_self(), "node-requests");
   const std::stop_callback wake(stop, [this] { node_state_->doorbell.ring(); });
   for (node_state_->doorbell.arm(); !stop.stop_requested(); node_state_->doorbell.arm()) {
     std::vector<ShardRequest> requests;

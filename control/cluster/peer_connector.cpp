@@ -105,7 +105,7 @@ void PeerConnector::check_credentials(const std::string& own_address) const {
 void PeerConnector::add(const DialRequest& request) {
   const auto [entry, is_new] = queues_.try_emplace(request.node);
   Queue& queue = entry->second;
-  if (is_new) queue.worker.start("dialler", warn_, [this, &queue] { return serve(queue); });
+  if (is_new) queue.worker.start("connector", warn_, [this, &queue] { return serve(queue); });
   queue.requests.post(request);
   queue.worker.nudge();
 }

@@ -18,7 +18,7 @@ class Follower {
   }
 
   void receive(const frame::Copy& copy, Bytes tail);
-  void receive(const frame::CursorCopy& place, Bytes text);
+  void receive(const frame::CursorCopy& cursor, Bytes text);
   // True while it must be called in each turn.
   bool advance();
 
