@@ -16,7 +16,7 @@ switchyard_library(event_registry SOURCES ${event_sources} USES switchyard_view_
 switchyard_folder(storage switchyard_event_registry switchyard_links switchyard_remote)
 switchyard_folder(lint switchyard_rules)
 switchyard_folder(discovery switchyard_lint switchyard_event_registry)
-switchyard_folder(placement switchyard_node)
+switchyard_folder(placement switchyard_cluster)
 file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*.cpp)
 switchyard_library(membership SOURCES ${cluster_sources}
                    USES switchyard_placement switchyard_streams switchyard_net)

@@ -47,7 +47,7 @@ constexpr Metric<Stat> kNodeMetrics[] = {
     {Stat::received_from_nodes, "cluster_messages_received_total",
      "Messages received from other nodes."},
     {Stat::replicated_bytes, "cluster_replicated_bytes_total", "Bytes of logs sent to followers."},
-    {Stat::trunks_lost, "cluster_connections_lost_total",
+    {Stat::peer_connections_lost, "cluster_connections_lost_total",
      "Connections with other nodes that ended."},
 };
 static_assert(std::size(kShardMetrics) + std::size(kNodeMetrics) + 2 ==
@@ -124,24 +124,24 @@ void add_storage_health(MetricsPage& page, log::Health health) {
 
 // A node's name has no character that a label must escape.
 void add_cluster(MetricsPage& page, const cluster::Cluster& cluster) {
-  const std::shared_ptr<const cluster::Picture> picture = cluster.picture();
+  const std::shared_ptr<const cluster::EtcdSnapshot> snapshot = cluster.snapshot();
   page.begin("cluster_etcd_up", "Whether this node reaches etcd.");
   page.add("", cluster.reaches_etcd() ? 1 : 0);
   page.begin("cluster_connections_refused_total", "Connections that did not prove to be a node's.");
   page.add("", cluster.refused_connections());
   page.begin("cluster_node_up", "Whether the node holds its lease.");
-  for (const auto& [id, record] : picture->nodes)
+  for (const auto& [id, record] : snapshot->nodes)
     page.add(fmt::format("node=\"{}\"", record.member.name),
-             picture->chart.live.contains(id) ? 1 : 0);
-  const auto duties = cluster::duties_of(picture->chart);
+             snapshot->metadata.live.contains(id) ? 1 : 0);
+  const auto roles = cluster::roles_of(snapshot->metadata);
   page.begin("cluster_leaderless", "Partitions and subscriptions that no live node leads.");
-  page.add("", duties[cluster::kNoNode].leads);
+  page.add("", roles[cluster::kNoNode].leads);
   page.begin("cluster_leads", "Partitions and subscriptions that this node leads.");
-  page.add("", duties[cluster.self()].leads);
+  page.add("", roles[cluster.self()].leads);
   page.begin("cluster_replicas", "Those of which it has a replica.");
-  page.add("", duties[cluster.self()].replicas);
+  page.add("", roles[cluster.self()].replicas);
   page.begin("cluster_replicas_out_of_sync", "Those of its replicas that are not in sync.");
-  page.add("", duties[cluster.self()].out_of_sync);
+  page.add("", roles[cluster.self()].out_of_sync);
 }
 
 void add_control_plane(MetricsPage& page, const MetricSources& sources,

@@ -14,38 +14,38 @@ cluster::Cluster& cluster_of(const Call& call) {
 // The nodes as of one moment, with what each says of itself.
 class NodeList {
  public:
-  NodeList(const Call& call, std::shared_ptr<const cluster::Picture> picture,
+  NodeList(const Call& call, std::shared_ptr<const cluster::EtcdSnapshot> snapshot,
            const std::vector<std::string>& names)
-      : cluster_(cluster_of(call)), picture_(std::move(picture)),
-        duties_(cluster::duties_of(picture_->chart)),
+      : cluster_(cluster_of(call)), snapshot_(std::move(snapshot)),
+        roles_(cluster::roles_of(snapshot_->metadata)),
         connected_(from_shards(call.services.broker.node_controls().connected())) {
     cluster::NodeSet asked;
-    for (const std::string& name : names) asked.add(picture_->find(name));
-    answers_ = cluster_.dialler().call_each(asked & connected_, Json::Object{{"do", "describe"}},
-                                            std::chrono::seconds(2));
+    for (const std::string& name : names) asked.add(snapshot_->find(name));
+    answers_ = cluster_.connector().call_each(asked & connected_, Json::Object{{"do", "describe"}},
+                                              std::chrono::seconds(2));
     answers_.emplace(cluster_.self(), cluster_.describe_self());
   }
 
   Json describe(const std::string& name) const {
-    const cluster::Chart& chart = picture_->chart;
-    const cluster::NodeId id = cluster::Roster::id_of(*picture_, name);
-    const cluster::Duties& duties = duties_[id];
+    const cluster::ClusterMetadata& metadata = snapshot_->metadata;
+    const cluster::NodeId id = cluster::NodeAdmin::id_of(*snapshot_, name);
+    const cluster::NodeRoles& roles = roles_[id];
     const Json sessions = count_of(id, "sessions");
-    const bool is_empty = duties.replicas == 0 && sessions.dump() == "0";
+    const bool is_empty = roles.replicas == 0 && sessions.dump() == "0";
     return Json::Object{{"name", name},
-                        {"address", chart.members[id].address},
-                        {"state", !chart.live.contains(id)       ? "down"
-                                  : !chart.draining.contains(id) ? "up"
-                                  : is_empty                     ? "drained"
-                                                                 : "draining"},
-                        {"draining", chart.draining.contains(id)},
+                        {"address", metadata.members[id].address},
+                        {"state", !metadata.live.contains(id)       ? "down"
+                                  : !metadata.draining.contains(id) ? "up"
+                                  : is_empty                        ? "drained"
+                                                                    : "draining"},
+                        {"draining", metadata.draining.contains(id)},
                         {"self", id == cluster_.self()},
                         {"connected", id == cluster_.self() || connected_.contains(id)},
-                        {"runs_links", id == cluster::host_of_links(chart)},
-                        {"shards", chart.members[id].shards},
-                        {"leads", duties.leads},
-                        {"replicas", duties.replicas},
-                        {"out_of_sync", duties.out_of_sync},
+                        {"runs_links", id == cluster::host_of_links(metadata)},
+                        {"shards", metadata.members[id].shards},
+                        {"leads", roles.leads},
+                        {"replicas", roles.replicas},
+                        {"out_of_sync", roles.out_of_sync},
                         {"clients", count_of(id, "clients")},
                         {"sessions", sessions}};
   }
@@ -60,39 +60,39 @@ class NodeList {
   }
 
   const cluster::Cluster& cluster_;
-  const std::shared_ptr<const cluster::Picture> picture_;
-  const std::array<cluster::Duties, cluster::kLastNode + 1> duties_;
+  const std::shared_ptr<const cluster::EtcdSnapshot> snapshot_;
+  const std::array<cluster::NodeRoles, cluster::kLastNode + 1> roles_;
   const cluster::NodeSet connected_;
-  cluster::Dialler::Answers answers_;
+  cluster::PeerConnector::Answers answers_;
 };
 
 HttpAnswer list_nodes(const Call& call) {
   const Slice slice = call.slice();
   if (call.services.cluster == nullptr) return page_answer({}, {});
   std::map<std::string, cluster::NodeId> names;
-  const std::shared_ptr<const cluster::Picture> picture = call.services.cluster->picture();
-  for (const auto& [id, record] : picture->nodes) names[record.member.name] = id;
+  const std::shared_ptr<const cluster::EtcdSnapshot> snapshot = call.services.cluster->snapshot();
+  for (const auto& [id, record] : snapshot->nodes) names[record.member.name] = id;
   const Listing<std::string> page = page_of_keys(names, slice);
-  const NodeList nodes(call, picture, page.items);
+  const NodeList nodes(call, snapshot, page.items);
   return list_answer(page, [&](const std::string& name) { return nodes.describe(name); });
 }
 
 HttpAnswer get_node(const Call& call) {
-  const NodeList nodes(call, cluster_of(call).picture(), {call.subject});
+  const NodeList nodes(call, cluster_of(call).snapshot(), {call.subject});
   return json_answer(nodes.describe(call.subject));
 }
 
 template <bool kIsOn>
 HttpAnswer set_draining(const Call& call) {
-  if (cluster_of(call).roster().set_draining(call.subject, kIsOn,
-                                             *call.services.streams.directory()))
+  if (cluster_of(call).node_admin().set_draining(call.subject, kIsOn,
+                                                 *call.services.streams.directory()))
     call.audit(kIsOn ? "node.drain" : "node.resume", call.subject, "");
   return get_node(call);
 }
 
 HttpAnswer remove_node(const Call& call) {
   const bool is_forced = call.query.flag("force").value_or(false);
-  cluster_of(call).roster().remove(call.subject, is_forced, *call.services.streams.directory());
+  cluster_of(call).node_admin().remove(call.subject, is_forced, *call.services.streams.directory());
   call.audit("node.remove", call.subject, is_forced ? "by force" : "");
   return {};
 }

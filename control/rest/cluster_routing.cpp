@@ -64,18 +64,18 @@ NodeId holder_of_client(const Call& call) {
 }
 
 // A leader that is new, or has just taken over, needs a moment.
-NodeId await_leader(const Call& call, cluster::Unit unit, const Counter& is_own) {
+NodeId await_leader(const Call& call, cluster::ReplicaGroup group, const Counter& is_own) {
   const cluster::Cluster& cluster = *call.services.cluster;
   const Instant end = SteadyClock().now() + std::chrono::seconds(3);
   for (; SteadyClock().now() < end; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
-    const std::shared_ptr<const cluster::Picture> picture = cluster.picture();
-    const NodeId leader = picture->chart.leader_of(unit);
+    const std::shared_ptr<const cluster::EtcdSnapshot> snapshot = cluster.snapshot();
+    const NodeId leader = snapshot->metadata.leader_of(group);
     if (leader == cluster.self() ? is_own.get() != 0
-                                 : picture->chart.live.contains(leader) && !call.is_forwarded)
+                                 : snapshot->metadata.live.contains(leader) && !call.is_forwarded)
       return leader;
   }
   throw Refusal(Status::unavailable,
-                std::string(unit.is_subscription() ? "the subscription" : "the partition") +
+                std::string(group.is_subscription() ? "the subscription" : "the partition") +
                     " has no leader with enough replicas at present");
 }
 
@@ -89,7 +89,7 @@ NodeId leader_of_partition(const Call& call) {
 NodeId leader_of_subscription(const Call& call) {
   const std::shared_ptr<const StreamSnapshot> snapshot = call.snapshot();
   const stream::Subscription& subscription = snapshot->subscription_at(call.subject);
-  return await_leader(call, cluster::Unit::of_subscription(subscription.id),
+  return await_leader(call, cluster::ReplicaGroup::of_subscription(subscription.id),
                       subscription.gauge->is_own);
 }
 
@@ -102,8 +102,7 @@ NodeId node_for(const ApiRoute& route, const Call& call) {
 }
 
 HttpAnswer run_here(const ApiRoute& route, const Call& call) {
-  if (route.scope.needs_figures)
-    from_shards(call.services.broker.node_controls().refresh_figures());
+  if (route.scope.needs_figures) from_shards(call.services.broker.node_controls().refresh_gauges());
   if (!route.scope.changes_rules) return route.handle(call);
   HttpAnswer answer;
   call.services.cluster->change([&] { answer = route.handle(call); });
@@ -116,7 +115,7 @@ HttpAnswer run_in_cluster(const ApiRoute& route, const Call& call) {
   const cluster::Cluster& cluster = *call.services.cluster;
   if (route.scope.node == Scope::Node::every && !call.is_forwarded) return merge_pages(route, call);
   if (route.scope.node == Scope::Node::of_links && !call.is_forwarded) {
-    const NodeId host = cluster::host_of_links(cluster.picture()->chart);
+    const NodeId host = cluster::host_of_links(cluster.snapshot()->metadata);
     if (cluster.others().contains(host)) return forward_to(host, route.method, call);
   }
   const NodeId node = node_for(route, call);

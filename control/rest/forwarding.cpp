@@ -22,14 +22,14 @@ HttpAnswer answer_in(const Json& forwarded) {
 
 // A pull may wait for half a minute.
 HttpAnswer forward_to(cluster::NodeId node, std::string_view method, const Call& call) {
-  return answer_in(call.services.cluster->dialler().call(
+  return answer_in(call.services.cluster->connector().call(
       node, describe_forwarded(method, call.target, call), std::chrono::seconds(40)));
 }
 
 NodeAnswers get_from_others(const std::string& target, const Call& call) {
   const cluster::Cluster& cluster = *call.services.cluster;
   NodeAnswers others;
-  for (const auto& [node, outcome] : cluster.dialler().call_each(
+  for (const auto& [node, outcome] : cluster.connector().call_each(
            cluster.others(), describe_forwarded("GET", target, call), std::chrono::seconds(10))) {
     if (const Refusal* const failure = std::get_if<Refusal>(&outcome)) {
       others.failure.emplace(*failure);

@@ -6,9 +6,10 @@
 namespace switchyard {
 
 // Its leader, epoch, replicas, and those in sync.
-void add_placement(Json::Object& object, const cluster::Chart& chart, cluster::Unit unit);
+void add_placement(Json::Object& object, const cluster::ClusterMetadata& metadata,
+                   cluster::ReplicaGroup group);
 // The `replicas` and `min_in_sync` that the stream has not chosen.
-void add_replication(Json::Object& object, const cluster::Chart& chart,
+void add_replication(Json::Object& object, const cluster::ClusterMetadata& metadata,
                      const stream::Stream& stream);
 
 }  // namespace switchyard

@@ -45,8 +45,8 @@ HttpAnswer delete_space(const Call& call) {
 
 Json describe_stream(const Call& call, const StreamSnapshot& snapshot, const std::string& path) {
   const stream::Stream& stream = snapshot.stream_at(path);
-  const auto picture =
-      call.services.cluster != nullptr ? call.services.cluster->picture() : nullptr;
+  const auto cluster_state =
+      call.services.cluster != nullptr ? call.services.cluster->snapshot() : nullptr;
   Json::Array partitions;
   std::uint64_t messages = 0;
   std::uint64_t all_bytes = 0;
@@ -57,21 +57,22 @@ Json describe_stream(const Call& call, const StreamSnapshot& snapshot, const std
     const std::uint64_t bytes = gauge.bytes.get();
     messages += next - first;
     all_bytes += bytes;
-    const cluster::Unit unit{stream.id, partition};
-    const std::size_t shards = picture
-                                   ? picture->chart.members[picture->chart.leader_of(unit)].shards
-                                   : call.services.broker.shards();
+    const cluster::ReplicaGroup group{stream.id, partition};
+    const std::size_t shards =
+        cluster_state
+            ? cluster_state->metadata.members[cluster_state->metadata.leader_of(group)].shards
+            : call.services.broker.shards();
     Json::Object status{{"partition", partition},
                         {"shard", stream.shard_of(partition, shards)},
                         {"first_offset", first},
                         {"next_offset", next},
                         {"bytes", bytes}};
-    if (picture) add_placement(status, picture->chart, unit);
+    if (cluster_state) add_placement(status, cluster_state->metadata, group);
     partitions.emplace_back(std::move(status));
   }
   Json::Object object = snapshot.definitions.find(path)->fields;
   object.insert(object.begin(), {{"namespace", stream.space}, {"name", stream.name}});
-  if (picture) add_replication(object, picture->chart, stream);
+  if (cluster_state) add_replication(object, cluster_state->metadata, stream);
   object.insert(object.end(), {{"stored_messages", messages},
                                {"stored_bytes", all_bytes},
                                {"subscription_count", stream.subscriptions.size()}});

@@ -30,8 +30,8 @@ Json describe_named(const Call& call, const StreamSnapshot& snapshot, const std:
                  {"lost", gauge.lost.get()}});
   if (const cluster::Cluster* const cluster = call.services.cluster) {
     Json::Object placement;
-    add_placement(placement, cluster->picture()->chart,
-                  cluster::Unit::of_subscription(subscription.id));
+    add_placement(placement, cluster->snapshot()->metadata,
+                  cluster::ReplicaGroup::of_subscription(subscription.id));
     object.push_back({"placement", std::move(placement)});
   }
   return object;

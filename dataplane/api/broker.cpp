@@ -21,7 +21,8 @@
 #include "dataplane/disk/uring_disk.h"
 #include "dataplane/epoll/epoll_transport.h"
 #include "dataplane/layers/layered_transport.h"
-#include "dataplane/node/errands.h"
+#include "dataplane/peers/peer_tasks.h"
+#include "dataplane/replication/replication_tasks.h"
 #include "dataplane/shard/idle_strategy.h"
 #include "dataplane/shard/placement.h"
 #include "dataplane/uring/uring_transport.h"
@@ -34,17 +35,17 @@ constexpr std::size_t kReservedDescriptors = 64;
 constexpr std::size_t kDescriptorsAShard =
     2 + std::max(disk::kThreadDiskDescriptors, disk::kUringDiskDescriptors);
 
-constexpr std::size_t kTrunksAShard = std::size_t{2} * cluster::kLastNode;
+constexpr std::size_t kPeersAShard = std::size_t{2} * cluster::kLastNode;
 // Connections over DPDK need no descriptor.
 constexpr std::size_t kBypassConnections = 10'000'000;
 // TCP's own buffers may take this part of --max-memory again.
 constexpr std::size_t kBypassMemoryShare = 4;
 
-Result<Limits> resolve_limits(Limits limits, std::size_t shards, bool bypasses, bool has_trunks) {
+Result<Limits> resolve_limits(Limits limits, std::size_t shards, bool bypasses, bool has_peers) {
   const std::size_t descriptors = io::raise_descriptor_limit();
   const std::size_t reserved = kReservedDescriptors + Broker::descriptors_for_requests() +
                                Connections::kSpare + kDescriptorsAShard * shards +
-                               (has_trunks ? std::min(kTrunksAShard * shards, descriptors / 4) : 0);
+                               (has_peers ? std::min(kPeersAShard * shards, descriptors / 4) : 0);
   const std::size_t needed =
       reserved + (bypasses ? 1 : std::max<std::size_t>(limits.max_connections, 1));
   if (descriptors < needed) {
@@ -166,8 +167,8 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   shared.fsync = settings.fsync;
   shared.longest_gathering = settings.idle.busy_poll ? Duration() : 10 * settings.idle.coalesce;
   if (settings.affiliation)
-    shared.node = node::settings_for(*settings.affiliation->commons, settings.affiliation->chart,
-                                     SteadyClock());
+    shared.node = cluster::settings_for(*settings.affiliation->node_state,
+                                        settings.affiliation->metadata, SteadyClock());
 
   const std::vector<ListenerSettings> listeners = numbered_listeners(settings);
   Result<layers::Listeners> loaded = load_layers(listeners);
@@ -229,7 +230,7 @@ Result<> Broker::recover(const BrokerSettings& settings) {
   Result<durable::Estate> estate = durable::open_estate(**folder, placement);
   if (!estate) return estate.error();
   for (const durable::Share& share : estate->shares) {
-    if (const Result<> known = node::check_lineages(share.state.metadata); !known)
+    if (const Result<> known = cluster::check_epoch_caches(share.state.metadata); !known)
       return Error{fmt::format("{}: {}", settings.log_folder.string(), known.error().message)};
   }
   estate_ = std::make_unique<durable::Estate>(std::move(*estate));

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "dataplane/base/network_range.h"
-#include "dataplane/cluster/chart.h"
+#include "dataplane/cluster/metadata.h"
 #include "dataplane/framing/tls_context.h"
 #include "dataplane/io/socket.h"
 #include "dataplane/log/recovery.h"
@@ -36,14 +36,14 @@ struct BypassSettings {
   tcp::Attachment attachment;
 };
 
-namespace node {
-struct Commons;
+namespace cluster {
+struct NodeState;
 }
 
 // For a node of a cluster.
 struct Affiliation {
-  node::Commons* commons = nullptr;  // It must outlive the broker.
-  std::shared_ptr<const cluster::Chart> chart;
+  cluster::NodeState* node_state = nullptr;  // It must outlive the broker.
+  std::shared_ptr<const cluster::ClusterMetadata> metadata;
   log::GivesUp gives_up;
 };
 

@@ -1,7 +1,7 @@
 // The records that pass between a shared group's owner and its members' shards.
 #pragma once
 
-#include "dataplane/cluster/chart.h"
+#include "dataplane/cluster/metadata.h"
 #include "dataplane/runtime/records.h"
 #include "dataplane/session/route.h"
 

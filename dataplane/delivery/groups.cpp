@@ -219,8 +219,8 @@ void Groups::receive(const record::Membership& membership, Bytes name) {
   if (at_least(shard->counts, Readiness::offline) == 0) shards.erase(shard);
 
   if (forwarding_ && !is_from_a_node) {
-    forwarding_->announce(*group, true);
-    if (!had_members) group->sharing->node_ticket = forwarding_->ticket();
+    forwarding_->announcer.announce(*group, true);
+    if (!had_members) group->sharing->node_ticket = forwarding_->announcer.ticket();
   }
   if (shards.empty()) {
     owned_.erase(recipient_of(*group));
@@ -243,7 +243,7 @@ std::size_t Groups::advance() {
 
 bool Groups::is_in_force(const Route& group) const {
   return runtime_.outbox.is_done(group.ticket) &&
-         (!forwarding_ || forwarding_->has_announced(group.sharing->node_ticket));
+         (!forwarding_ || forwarding_->announcer.has_announced(group.sharing->node_ticket));
 }
 
 MemberCounts Groups::own_members(const Route& group) {

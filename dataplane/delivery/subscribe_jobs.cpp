@@ -110,7 +110,7 @@ bool SubscribeJobs::is_in_force(Session& session, SubscribeJob& job) {
   while (!job.groups.empty() && routes_.find(job.groups.back())->sharing->answered)
     job.groups.pop_back();
   return job.groups.empty() && runtime_.outbox.is_done(job.route_ticket) &&
-         (!forwarding_ || forwarding_->has_announced(job.node_ticket)) &&
+         (!forwarding_ || forwarding_->announcer.has_announced(job.node_ticket)) &&
          (job.joins.empty() || stream_consumers_->conclude(session, job));
 }
 

@@ -109,7 +109,7 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
   }
 
   job.route_ticket = std::max(job.route_ticket, route->ticket);
-  if (forwarding_) job.node_ticket = forwarding_->ticket();
+  if (forwarding_) job.node_ticket = forwarding_->announcer.ticket();
   if (kind == RouteKind::members) job.groups.push_back(RouteTable::id_of(*route));
   if (kind == RouteKind::named) {
     if (existing != nullptr) stream_consumers_->add(session, *route);
@@ -179,7 +179,7 @@ Route& Subscriptions::open_route(RouteKind kind, Bytes name, matcher::Key key) {
   Route& route = routes_.add(kind, name);
   if (is_in_trie(kind))
     route.ticket = runtime_.outbox.change_route(address_of(route, runtime_.index), key, true);
-  if (forwarding_ && is_for_subscribers(kind)) forwarding_->announce(route, true);
+  if (forwarding_ && is_for_subscribers(kind)) forwarding_->announcer.announce(route, true);
   return route;
 }
 
@@ -188,7 +188,8 @@ void Subscriptions::close_route(Route& route) {
     runtime_.outbox.change_route(address_of(route, runtime_.index),
                                  parsed_.compile(route.name()).key(), false);
   }
-  if (forwarding_ && is_for_subscribers(route.kind())) forwarding_->announce(route, false);
+  if (forwarding_ && is_for_subscribers(route.kind()))
+    forwarding_->announcer.announce(route, false);
   routes_.erase(route);
 }
 

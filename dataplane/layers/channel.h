@@ -12,7 +12,7 @@ struct Channel {
   explicit Channel(const framing::Layers& layers) : pipeline(layers) {}
 
   framing::Pipeline pipeline;
-  std::uint16_t listener = 0;  // The one that accepted it. A trunk has none.
+  std::uint16_t listener = 0;  // The one that accepted it. A peer connection has none.
   std::string unsent;          // For the wire, in front of anything new.
 
   // What the shard wants, and what it has yet to be told.

@@ -2,7 +2,7 @@
 // stands alone has none. One shard's thread only.
 #pragma once
 
-#include "dataplane/cluster/chart.h"
+#include "dataplane/cluster/metadata.h"
 #include "dataplane/message/retained_stamp.h"
 #include "dataplane/message/run.h"
 #include "dataplane/routing/publisher.h"
@@ -12,6 +12,19 @@ namespace switchyard {
 
 class FilterSummary;
 
+// Tells the other nodes what this shard's clients have subscribed to.
+class Announcer {
+ public:
+  // A route of subscribers has opened or closed, or the members of a group that this shard owns
+  // have changed. All so far is in force on every node once the ticket has been announced.
+  virtual void announce(const Route& route, bool is_open) = 0;
+  virtual std::uint64_t ticket() const = 0;
+  virtual bool has_announced(std::uint64_t ticket) const = 0;
+
+ protected:
+  ~Announcer() = default;
+};
+
 class Forwarding {
  public:
   // Whether this is the first of the live nodes. It does what every node could, and only one
@@ -20,12 +33,7 @@ class Forwarding {
   // Whether some node that has not been removed has no connection from this shard.
   virtual bool misses_a_node() const = 0;
 
-  // A route of subscribers has opened or closed, or the members of a group that this shard owns
-  // have changed. All so far is in force on every node once the ticket has been announced.
-  virtual void announce(const Route& route, bool is_open) = 0;
-  virtual std::uint64_t ticket() const = 0;
-  virtual bool has_announced(std::uint64_t ticket) const = 0;
-  // Those that other nodes have announced to this shard, as keys.
+  // The filters that other nodes have announced to this shard, as keys.
   virtual void summarise_filters(FilterSummary& summary) const = 0;
 
   // On the publisher's shard. A retained message goes by the second alone, to every node.
@@ -37,7 +45,10 @@ class Forwarding {
   virtual void forward_to_group(cluster::NodeId node, const Route& group, const Run& run,
                                 const AckToken& token, cluster::NodeSet tried) = 0;
 
+  Announcer& announcer;
+
  protected:
+  explicit Forwarding(Announcer& its_announcer) : announcer(its_announcer) {}
   ~Forwarding() = default;
 };
 

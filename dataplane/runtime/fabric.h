@@ -94,8 +94,8 @@ class Fabric {
   // `Recovery` says what the steps of a start are.
   void note_start_step();
   std::size_t start_steps() const { return start_steps_.load(); }
-  // Whether the shards have restored what was stored. Until then they take no other node's trunk.
-  bool takes_trunks() const { return start_steps() > 2 * std::size_t{shards()}; }
+  // Whether the shards have restored what was stored. Until then they take no peer connections.
+  bool takes_peers() const { return start_steps() > 2 * std::size_t{shards()}; }
   bool is_serving() const { return start_steps() > 3 * settings.shards; }
   void begin_shutdown();
   bool is_shutting_down() const { return shutting_down_.load(); }

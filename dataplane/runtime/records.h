@@ -46,7 +46,9 @@ enum class Kind : std::uint8_t {
   derived,
   fenced,
   lookup,
-  peers,  // The cluster modules say what follows.
+  peers,
+  group_forward,
+  route_probe,
   count,
 };
 

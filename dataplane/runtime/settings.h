@@ -33,8 +33,10 @@ struct ListenerRules {
   ProtocolKind protocol = ProtocolKind::mqtt;
 };
 
-class Peers;
-class Shard;
+namespace cluster {
+struct ClusterMetadata;
+struct NodeState;
+}  // namespace cluster
 
 // What a node of a cluster has besides.
 struct NodeSettings {
@@ -44,7 +46,8 @@ struct NodeSettings {
   // How far the stamps of other nodes have been ahead of the clock. Relaxed: it only grows, and
   // what is ordered by it is ordered by lanes and sockets too.
   std::shared_ptr<std::atomic<Duration>> stamp_lead = std::make_shared<std::atomic<Duration>>();
-  std::function<std::unique_ptr<Peers>(Shard&)> make_peers;
+  cluster::NodeState* state = nullptr;
+  std::shared_ptr<const cluster::ClusterMetadata> metadata;  // The first.
 };
 
 struct IdleSettings {

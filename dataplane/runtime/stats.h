@@ -37,7 +37,7 @@ enum class Stat : std::uint8_t {
   sent_to_nodes,  // Messages, for subscribers and as retained values.
   received_from_nodes,
   replicated_bytes,  // Sent to followers.
-  trunks_lost,
+  peer_connections_lost,
   // Present values.
   clients_connected,
   sessions,

@@ -27,7 +27,7 @@ void NamedConsumers::receive(const record::Lease& lease, Bytes packet) {
   const Seat* const seat = find(lease.seat, Seat::State::member);
   Connection* const connection = seat != nullptr ? seat->session->open_connection() : nullptr;
   // An owner on another node that has missed the consumer's leaving would lease it again for ever.
-  if (seat == nullptr && replication_) replication_->send(record::Leave{lease.as});
+  if (seat == nullptr && replication_) replication_->transport.send(record::Leave{lease.as});
   if (connection == nullptr) return settle(lease.as, lease.ticket, stream::Outcome::unsent);
   Session& session = *seat->session;
   if (packet.size() > runtime_.pool.room() && session.queue.size() != 0) {

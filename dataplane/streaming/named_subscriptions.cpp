@@ -63,7 +63,7 @@ void NamedSubscriptions::stop(stream::SubscriptionId id) {
   if (found == owned_.end()) return;
   std::erase(awake_, &found->second);
   owned_.erase(found);
-  if (replication_) replication_->note_stopped(id);
+  if (replication_) replication_->transport.note_stopped(id);
 }
 
 void NamedSubscriptions::start(const std::shared_ptr<const stream::Stream>& stream,

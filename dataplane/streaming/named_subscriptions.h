@@ -42,7 +42,7 @@ class NamedSubscriptions {
   // To the shard `to`, or in a cluster to wherever it belongs.
   template <typename Record, typename... Tails>
   void send(std::size_t to, const Record& record, Tails... tails) {
-    if (replication_) return replication_->send(record, tails...);
+    if (replication_) return replication_->transport.send(record, tails...);
     runtime_.outbox.send(static_cast<ShardIndex>(to), record, tails...);
   }
 

@@ -1,7 +1,7 @@
 // The records that pass between publishers, partitions, named subscriptions' owners and consumers.
 #pragma once
 
-#include "dataplane/cluster/chart.h"
+#include "dataplane/cluster/metadata.h"
 #include "dataplane/runtime/records.h"
 #include "dataplane/stream/entries.h"
 #include "dataplane/stream/outlet.h"
@@ -9,14 +9,14 @@
 namespace switchyard {
 
 struct Seat;
-struct Guest;
+struct InboundPeer;
 
 // Where the answer to another node's request goes: to its connection, which one of the shards has.
-// This node's own requests have no guest, and the shard is then the one that asked.
+// This node's own requests have no connection, and the shard is then the one that asked.
 struct Caller {
   bool operator==(const Caller&) const = default;
 
-  Id<Guest> guest;
+  Id<InboundPeer> connection;
   ShardIndex shard = 0;
   cluster::NodeId node = 0;
 };

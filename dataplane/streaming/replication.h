@@ -10,16 +10,17 @@
 
 namespace switchyard {
 
-class Replication {
+class Appender {
  public:
-  // The shard has a new directory of streams.
-  virtual void note_directory() = 0;
-
   // On the publisher's shard. The token is owed a result.
   virtual void append(const record::Append& append, Bytes key, Bytes packets) = 0;
-  // Whether this shard leads the log's unit, and knows how much of it has been acknowledged.
-  virtual bool serves(const log::Name& name) const = 0;
 
+ protected:
+  ~Appender() = default;
+};
+
+class SubscriptionTransport {
+ public:
   // What would go on a lane, between a named subscription's owner, its logs and its consumers.
   virtual void send(const record::Fetch& fetch) = 0;
   virtual void send(const record::Fetched& fetched, Bytes tail) = 0;
@@ -30,6 +31,17 @@ class Replication {
   virtual void send(const record::Lease& lease, Bytes packet) = 0;
   // Its owner has stopped on this shard.
   virtual void note_stopped(stream::SubscriptionId id) = 0;
+
+ protected:
+  ~SubscriptionTransport() = default;
+};
+
+class Replication {
+ public:
+  // The shard has a new directory of streams.
+  virtual void note_directory() = 0;
+  // Whether this shard leads the log, and knows how much of it has been acknowledged.
+  virtual bool serves(const log::Name& name) const = 0;
   // Each place has an edition, and is stored once every in-sync replica has it or a later one.
   virtual void store_place(stream::SubscriptionId id, std::string place) = 0;
   virtual std::uint64_t last_place(stream::SubscriptionId id) const = 0;
@@ -37,7 +49,12 @@ class Replication {
   virtual std::optional<bool> has_stored_place(stream::SubscriptionId id,
                                                std::uint64_t edition) const = 0;
 
+  Appender& appender;
+  SubscriptionTransport& transport;
+
  protected:
+  Replication(Appender& its_appender, SubscriptionTransport& its_transport)
+      : appender(its_appender), transport(its_transport) {}
   ~Replication() = default;
 };
 

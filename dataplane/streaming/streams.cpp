@@ -149,7 +149,7 @@ void Streams::send(const Live& live, const Stretch& stretch) {
                               partition,
                               {static_cast<std::uint16_t>(stretch.key.size()),
                                static_cast<std::uint8_t>(stretch.run.count), stretch.run.version}};
-  if (replication_) return replication_->append(append, stretch.key, stretch.run.packets);
+  if (replication_) return replication_->appender.append(append, stretch.key, stretch.run.packets);
   const std::size_t shards = runtime_.fabric.shards();
   const auto to = static_cast<ShardIndex>(shards == 1 ? 0 : stream.shard_of(partition, shards));
   if (to == runtime_.index) return partitions_.append(append, stretch.key, stretch.run.packets);

@@ -2,7 +2,7 @@
 // be safe to take apart as its handler does.
 #include "dataplane/base/assert.h"
 #include "dataplane/cluster/frame_check.h"
-#include "dataplane/cluster/lineage.h"
+#include "dataplane/cluster/leader_epoch_cache.h"
 #include "dataplane/stream/entries.h"
 
 namespace switchyard::cluster::frame {
@@ -25,27 +25,27 @@ void take_entries(const Append& append, Bytes entries) {
   SWITCHYARD_ASSERT(count == append.count);
 }
 
-void take_lineage(Bytes bytes, const log::Point& end) {
-  const std::optional<Lineage> lineage = Lineage::decode(bytes);
-  SWITCHYARD_ASSERT(lineage && (bytes.empty() || lineage->encode() == bytes));
-  SWITCHYARD_ASSERT(lineage->shared_with(*lineage, end) == end);
+void take_epoch_cache(Bytes bytes, const log::Point& end) {
+  const std::optional<LeaderEpochCache> epoch_cache = LeaderEpochCache::decode(bytes);
+  SWITCHYARD_ASSERT(epoch_cache && (bytes.empty() || epoch_cache->encode() == bytes));
+  SWITCHYARD_ASSERT(epoch_cache->shared_with(*epoch_cache, end) == end);
 }
 
 void take_apart(Bytes whole) {
   const bool is_request = check(whole, true) == nullptr;
   const bool is_answer = check(whole, false) == nullptr;
   if (!is_request && !is_answer) return;
-  SWITCHYARD_ASSERT((is_request && is_answer) == (type_of(whole) == Type::beat));
-  if (type_of(whole) == Type::cross) {
-    const auto cross = body_of<Cross>(whole);
-    take_packets(tail_of<Cross>(whole).substr(cross.name_size), cross.count, cross.version);
+  SWITCHYARD_ASSERT((is_request && is_answer) == (type_of(whole) == Type::heartbeat));
+  if (type_of(whole) == Type::forward) {
+    const auto forward = body_of<Forward>(whole);
+    take_packets(tail_of<Forward>(whole).substr(forward.name_size), forward.count, forward.version);
   } else if (type_of(whole) == Type::lease) {
     take_packets(tail_of<Lease>(whole), 1,
                  static_cast<mqtt::Version>(body_of<Lease>(whole).version));
   } else if (type_of(whole) == Type::append) {
     take_entries(body_of<Append>(whole), tail_of<Append>(whole));
-  } else if (type_of(whole) == Type::lead) {
-    take_lineage(tail_of<Lead>(whole), body_of<Lead>(whole).start);
+  } else if (type_of(whole) == Type::begin_epoch) {
+    take_epoch_cache(tail_of<BeginEpoch>(whole), body_of<BeginEpoch>(whole).start);
   }
 }
 

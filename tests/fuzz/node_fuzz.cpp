@@ -22,7 +22,7 @@ std::string next_frame(FuzzedDataProvider& script) {
 
 std::string* first_waiting(Nodes& nodes) {
   for (const Cable& cable : nodes.cables) {
-    for (Wire* const wire : {cable.dialler.wire.get(), cable.host.wire.get()}) {
+    for (Wire* const wire : {cable.connector.wire.get(), cable.host.wire.get()}) {
       if (!wire->to_broker.empty()) return &wire->to_broker;
     }
   }
@@ -42,7 +42,7 @@ void act(Nodes& nodes, Client& rover, FuzzedDataProvider& script) {
   const bool is_odd = (action & 8) != 0;
   const Cable& cable = *std::next(nodes.cables.begin(),
                                   static_cast<std::ptrdiff_t>(action / 16 % nodes.cables.size()));
-  std::string& waiting = (is_odd ? cable.host : cable.dialler).wire->to_broker;
+  std::string& waiting = (is_odd ? cable.host : cable.connector).wire->to_broker;
   switch (action % 8) {
     case 0: waiting += script.ConsumeRandomLengthString(300); break;
     case 1: waiting += next_frame(script); break;

@@ -1,7 +1,7 @@
 // A connection between two simulated nodes. Either direction can stall by itself.
 #pragma once
 
-#include "dataplane/cluster/chart.h"
+#include "dataplane/cluster/metadata.h"
 #include "tests/simulator/network.h"
 
 namespace switchyard::testing {
@@ -22,9 +22,9 @@ struct Cable {
     }
     return source.broker_closed && !std::exchange(to.wire->client_closed, true);
   }
-  bool is_over() const { return dialler.wire->broker_closed && host.wire->broker_closed; }
+  bool is_over() const { return connector.wire->broker_closed && host.wire->broker_closed; }
 
-  End dialler;
+  End connector;
   End host;
 };
 

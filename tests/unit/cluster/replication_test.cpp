@@ -1,7 +1,7 @@
 // The rules of replication that need no shard: what two logs share, and who keeps and leads what.
 #include <gtest/gtest.h>
 
-#include "dataplane/cluster/lineage.h"
+#include "dataplane/cluster/leader_epoch_cache.h"
 #include "tests/simulator/agreement.h"
 #include "tests/support/seeds.h"
 
@@ -16,26 +16,27 @@ struct ModelReplica {
   log::Point end() const { return {entries.size(), entries.size()}; }
 
   std::vector<std::uint32_t> entries;
-  cluster::Lineage lineage;
+  cluster::LeaderEpochCache epoch_cache;
 };
 
 // Any replica may lead here, and a follower may stop at any point.
-TEST(Lineage, AFollowerKeepsJustWhatItSharesWithItsLeader) {
+TEST(LeaderEpochCache, AFollowerKeepsJustWhatItSharesWithItsLeader) {
   for_each_seed(300, [](Random& random) {
     std::array<ModelReplica, 3> replicas;
     for (std::uint32_t epoch = 1; epoch < 30; ++epoch) {
       ModelReplica& leader = replicas[random.below(replicas.size())];
-      leader.lineage.begin(epoch, {}, leader.end());
+      leader.epoch_cache.begin(epoch, {}, leader.end());
       leader.entries.insert(leader.entries.end(), random.below(4), epoch);
       for (ModelReplica& follower : replicas) {
         if (&follower == &leader || random.one_in(3)) continue;
         const auto same =
             std::ranges::mismatch(follower.entries, leader.entries).in1 - follower.entries.begin();
-        const std::uint64_t kept = follower.lineage.shared_with(leader.lineage, follower.end())
-                                       .value_or(log::Point())
-                                       .position;
+        const std::uint64_t kept =
+            follower.epoch_cache.shared_with(leader.epoch_cache, follower.end())
+                .value_or(log::Point())
+                .position;
         ASSERT_EQ(kept, same);
-        follower.lineage = *cluster::Lineage::decode(leader.lineage.encode());
+        follower.epoch_cache = *cluster::LeaderEpochCache::decode(leader.epoch_cache.encode());
         follower.entries = leader.entries;
         follower.entries.resize(random.between(kept, leader.entries.size()));
       }
@@ -55,9 +56,9 @@ class PlannedCluster {
   }
 
   void add(NodeId node) {
-    agreement.change([&](cluster::Chart& chart) {
-      chart.known.add(node);
-      chart.live.add(node);
+    agreement.change([&](cluster::ClusterMetadata& metadata) {
+      metadata.known.add(node);
+      metadata.live.add(node);
     });
   }
 
@@ -65,10 +66,11 @@ class PlannedCluster {
   std::size_t come_to_rest() {
     std::size_t added = 0;
     for (int step = 0; step < 200; ++step) {
-      const auto before = agreement.chart();
-      const std::vector<node::Proposal> proposals = placement::plan(*before, needs, circumstances);
-      for (const node::Proposal& proposal : proposals) {
-        if (const cluster::Assignment* const old = before->find(proposal.unit)) {
+      const auto before = agreement.metadata();
+      const std::vector<cluster::Proposal> proposals =
+          placement::plan(*before, needs, circumstances);
+      for (const cluster::Proposal& proposal : proposals) {
+        if (const cluster::Assignment* const old = before->find(proposal.group)) {
           check_step(*old, proposal.assignment);
           added += (proposal.assignment.replicas - old->replicas).size();
         }
@@ -83,7 +85,7 @@ class PlannedCluster {
   void expect_even_over(NodeSet nodes) const {
     std::map<NodeId, int> leads;
     std::map<NodeId, int> replicas;
-    for (const auto& [unit, assignment] : agreement.chart()->assignments) {
+    for (const auto& [group, assignment] : agreement.metadata()->assignments) {
       EXPECT_EQ(assignment.in_sync.size(), 3);
       EXPECT_EQ(assignment.replicas - nodes, NodeSet());
       ++leads[assignment.leader];
@@ -109,12 +111,12 @@ class PlannedCluster {
   }
 
   bool catch_up() {
-    const auto chart = agreement.chart();
+    const auto metadata = agreement.metadata();
     bool has_changed = false;
-    for (auto [unit, assignment] : chart->assignments) {
-      const NodeSet able = assignment.replicas & chart->live;
+    for (auto [group, assignment] : metadata->assignments) {
+      const NodeSet able = assignment.replicas & metadata->live;
       if (able.size() >= 2 && std::exchange(assignment.in_sync, able) != able)
-        has_changed = agreement.swap({unit, assignment});
+        has_changed = agreement.swap({group, assignment});
     }
     return has_changed;
   }
@@ -129,11 +131,11 @@ TEST(Planner, FillsSixteenReplicasOfANodeAtATime) {
   planned.come_to_rest();
   planned.add(4);
   for (int step = 0; step < 3; ++step) {
-    const auto chart = planned.agreement.chart();
-    for (const auto& proposal : placement::plan(*chart, planned.needs, {}))
+    const auto metadata = planned.agreement.metadata();
+    for (const auto& proposal : placement::plan(*metadata, planned.needs, {}))
       planned.agreement.swap(proposal);
     EXPECT_EQ(
-        std::ranges::count_if(planned.agreement.chart()->assignments,
+        std::ranges::count_if(planned.agreement.metadata()->assignments,
                               [](const auto& each) { return each.second.replicas.contains(4); }),
         16);
   }
@@ -145,22 +147,22 @@ TEST(Planner, SpreadsEvenlyInSafeStepsAsNodesComeAndGo) {
     const auto last = static_cast<NodeId>(random.between(5, 8));
     for (NodeId node = 1; node < last; ++node) planned.add(node);
     planned.come_to_rest();
-    planned.expect_even_over(planned.agreement.chart()->live);
+    planned.expect_even_over(planned.agreement.metadata()->live);
 
     planned.add(last);
     // Little more is copied than the new node's share.
     EXPECT_LE(planned.come_to_rest(), 3 * planned.needs.size() / last * 3 / 2 + 3);
-    planned.expect_even_over(planned.agreement.chart()->live);
+    planned.expect_even_over(planned.agreement.metadata()->live);
 
-    planned.agreement.change([](cluster::Chart& chart) { chart.draining.add(1); });
+    planned.agreement.change([](cluster::ClusterMetadata& metadata) { metadata.draining.add(1); });
     planned.come_to_rest();
-    planned.expect_even_over(planned.agreement.chart()->live - NodeSet::of(1));
+    planned.expect_even_over(planned.agreement.metadata()->live - NodeSet::of(1));
 
-    planned.agreement.change([](cluster::Chart& chart) { chart.live.remove(2); });
+    planned.agreement.change([](cluster::ClusterMetadata& metadata) { metadata.live.remove(2); });
     EXPECT_EQ(planned.come_to_rest(), 0);
     planned.circumstances.long_dead.add(2);
     planned.come_to_rest();
-    planned.expect_even_over(planned.agreement.chart()->live - NodeSet::of(1));
+    planned.expect_even_over(planned.agreement.metadata()->live - NodeSet::of(1));
   });
 }
 
