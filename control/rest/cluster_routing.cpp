@@ -27,7 +27,7 @@ HttpAnswer answer_in(const Json& forwarded) {
 
 // It throws a Refusal if no answer comes. A pull may wait for half a minute.
 HttpAnswer forward_to(NodeId node, std::string_view method, const Call& call) {
-  return answer_in(call.services.cluster->dialler().call(
+  return answer_in(call.services.cluster->connector().call(
       node, describe_forwarded(method, call.target, call), std::chrono::seconds(40)));
 }
 
@@ -40,7 +40,7 @@ struct NodeAnswers {
 NodeAnswers get_from_others(const std::string& target, const Call& call) {
   const cluster::Cluster& cluster = *call.services.cluster;
   NodeAnswers others;
-  for (const auto& [node, outcome] : cluster.dialler().call_each(
+  for (const auto& [node, outcome] : cluster.connector().call_each(
            cluster.others(), describe_forwarded("GET", target, call), std::chrono::seconds(10))) {
     if (const Refusal* const failure = std::get_if<Refusal>(&outcome)) {
       others.failure.emplace(*failure);
@@ -106,18 +106,18 @@ NodeId holder_of_client(const Call& call) {
 }
 
 // A leader that is new, or has just taken over, needs a moment.
-NodeId await_leader(const Call& call, cluster::Unit unit, const Counter& is_own) {
+NodeId await_leader(const Call& call, cluster::ReplicaGroup group, const Counter& is_own) {
   const cluster::Cluster& cluster = *call.services.cluster;
   const Instant end = SteadyClock().now() + std::chrono::seconds(3);
   for (; SteadyClock().now() < end; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
-    const std::shared_ptr<const cluster::Picture> picture = cluster.picture();
-    const NodeId leader = picture->chart.leader_of(unit);
+    const std::shared_ptr<const cluster::EtcdSnapshot> snapshot = cluster.snapshot();
+    const NodeId leader = snapshot->metadata.leader_of(group);
     if (leader == cluster.self() ? is_own.get() != 0
-                                 : picture->chart.live.contains(leader) && !call.is_forwarded)
+                                 : snapshot->metadata.live.contains(leader) && !call.is_forwarded)
       return leader;
   }
   throw Refusal(Status::unavailable,
-                std::string(unit.is_subscription() ? "the subscription" : "the partition") +
+                std::string(group.is_subscription() ? "the subscription" : "the partition") +
                     " has no leader with enough replicas at present");
 }
 
@@ -131,7 +131,7 @@ NodeId leader_of_partition(const Call& call) {
 NodeId leader_of_subscription(const Call& call) {
   const std::shared_ptr<const StreamSnapshot> snapshot = call.snapshot();
   const stream::Subscription& subscription = snapshot->subscription_at(call.subject);
-  return await_leader(call, cluster::Unit::of_subscription(subscription.id),
+  return await_leader(call, cluster::ReplicaGroup::of_subscription(subscription.id),
                       subscription.gauge->is_own);
 }
 
@@ -144,8 +144,7 @@ NodeId node_for(const ApiRoute& route, const Call& call) {
 }
 
 HttpAnswer run_here(const ApiRoute& route, const Call& call) {
-  if (route.scope.needs_figures)
-    from_shards(call.services.broker.node_controls().refresh_figures());
+  if (route.scope.needs_figures) from_shards(call.services.broker.node_controls().refresh_gauges());
   if (!route.scope.changes_rules) return route.handle(call);
   HttpAnswer answer;
   call.services.cluster->change([&] { answer = route.handle(call); });
@@ -158,7 +157,7 @@ HttpAnswer run_in_cluster(const ApiRoute& route, const Call& call) {
   const cluster::Cluster& cluster = *call.services.cluster;
   if (route.scope.node == Scope::Node::every && !call.is_forwarded) return merge_pages(route, call);
   if (route.scope.node == Scope::Node::of_links && !call.is_forwarded) {
-    const NodeId host = cluster::host_of_links(cluster.picture()->chart);
+    const NodeId host = cluster::host_of_links(cluster.snapshot()->metadata);
     if (cluster.others().contains(host)) return forward_to(host, route.method, call);
   }
   const NodeId node = node_for(route, call);

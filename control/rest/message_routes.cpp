@@ -46,12 +46,12 @@ HttpAnswer publish(const Call& call) {
                   message.path_to(rejection->is_of_payload ? "payload" : "topic"));
   }
   // `finish` keeps the packets alive, since the shard reads them until it gives the results.
-  const auto finish = [packets](Controls::PublishResults& results) {
+  const auto finish = [packets](MqttAdmin::PublishResults& results) {
     return answer_results(from_shards(std::move(results)));
   };
   return {.deferred = [=, &broker = call.services.broker](const HttpAnswer::Resume& resume) {
     broker.mqtt_admin().publish(*packets, CatalogCheck::apply,
-                                [=](Controls::PublishResults results) {
+                                [=](MqttAdmin::PublishResults results) {
                                   resume(std::bind_front(finish, std::move(results)));
                                 });
   }};

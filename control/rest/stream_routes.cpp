@@ -7,28 +7,30 @@ namespace switchyard {
 namespace {
 
 // In a cluster: the leader, epoch and replicas of a partition or a subscription, and those in sync.
-void add_placement(Json::Object& object, const cluster::Chart& chart, cluster::Unit unit) {
-  const cluster::Assignment* const found = chart.find(unit);
+void add_placement(Json::Object& object, const cluster::ClusterMetadata& metadata,
+                   cluster::ReplicaGroup group) {
+  const cluster::Assignment* const found = metadata.find(group);
   const cluster::Assignment assignment = found != nullptr ? *found : cluster::Assignment();
   const auto names_of = [&](cluster::NodeSet nodes) {
     std::set<std::string> names;
-    for (const cluster::NodeId node : nodes& chart.known) names.insert(chart.members[node].name);
+    for (const cluster::NodeId node : nodes& metadata.known)
+      names.insert(metadata.members[node].name);
     return Json::Array(names.begin(), names.end());
   };
-  const cluster::NodeId leader = chart.leader_of(assignment);
+  const cluster::NodeId leader = metadata.leader_of(assignment);
   object.insert(
       object.end(),
-      {{"leader", chart.live.contains(leader) ? Json(chart.members[leader].name) : Json()},
+      {{"leader", metadata.live.contains(leader) ? Json(metadata.members[leader].name) : Json()},
        {"epoch", assignment.epoch},
        {"replicas", names_of(assignment.replicas)},
        {"in_sync", names_of(assignment.in_sync)}});
 }
 
 // In a cluster: the `replicas` and `min_in_sync` that the stream has not chosen.
-void add_replication(Json::Object& object, const cluster::Chart& chart,
+void add_replication(Json::Object& object, const cluster::ClusterMetadata& metadata,
                      const stream::Stream& stream) {
   const std::uint32_t replicas =
-      placement::replicas_among(stream.replicas, placement::population_of(chart));
+      placement::replicas_among(stream.replicas, placement::population_of(metadata));
   Json::Object defaults;
   if (stream.replicas == 0) defaults.push_back({"replicas", replicas});
   if (stream.min_in_sync == 0)
@@ -76,8 +78,8 @@ HttpAnswer delete_space(const Call& call) {
 
 Json describe_stream(const Call& call, const StreamSnapshot& snapshot, const std::string& path) {
   const stream::Stream& stream = snapshot.stream_at(path);
-  const auto picture =
-      call.services.cluster != nullptr ? call.services.cluster->picture() : nullptr;
+  const auto cluster_state =
+      call.services.cluster != nullptr ? call.services.cluster->snapshot() : nullptr;
   Json::Array partitions;
   std::uint64_t messages = 0;
   std::uint64_t all_bytes = 0;
@@ -88,21 +90,22 @@ Json describe_stream(const Call& call, const StreamSnapshot& snapshot, const std
     const std::uint64_t bytes = gauge.bytes.get();
     messages += next - first;
     all_bytes += bytes;
-    const cluster::Unit unit{stream.id, partition};
-    const std::size_t shards = picture
-                                   ? picture->chart.members[picture->chart.leader_of(unit)].shards
-                                   : call.services.broker.shards();
+    const cluster::ReplicaGroup group{stream.id, partition};
+    const std::size_t shards =
+        cluster_state
+            ? cluster_state->metadata.members[cluster_state->metadata.leader_of(group)].shards
+            : call.services.broker.shards();
     Json::Object status{{"partition", partition},
                         {"shard", stream.shard_of(partition, shards)},
                         {"first_offset", first},
                         {"next_offset", next},
                         {"bytes", bytes}};
-    if (picture) add_placement(status, picture->chart, unit);
+    if (cluster_state) add_placement(status, cluster_state->metadata, group);
     partitions.emplace_back(std::move(status));
   }
   Json::Object object = snapshot.definitions.find(path)->fields;
   object.insert(object.begin(), {{"namespace", stream.space}, {"name", stream.name}});
-  if (picture) add_replication(object, picture->chart, stream);
+  if (cluster_state) add_replication(object, cluster_state->metadata, stream);
   object.insert(object.end(), {{"stored_messages", messages},
                                {"stored_bytes", all_bytes},
                                {"subscription_count", stream.subscriptions.size()}});
@@ -179,8 +182,8 @@ Json describe_named(const Call& call, const StreamSnapshot& snapshot, const std:
                  {"lost", gauge.lost.get()}});
   if (const cluster::Cluster* const cluster = call.services.cluster) {
     Json::Object placement;
-    add_placement(placement, cluster->picture()->chart,
-                  cluster::Unit::of_subscription(subscription.id));
+    add_placement(placement, cluster->snapshot()->metadata,
+                  cluster::ReplicaGroup::of_subscription(subscription.id));
     object.push_back({"placement", std::move(placement)});
   }
   return object;

@@ -29,7 +29,7 @@ class NodeControls;
 struct ShardSettings;
 
 namespace layers {
-class Commons;
+class SharedLayers;
 }
 namespace durable {
 struct RecoveredState;

@@ -9,7 +9,7 @@
 
 #include "dataplane/access/acl_snapshot.h"
 #include "dataplane/catalog/directory.h"
-#include "dataplane/cluster/chart.h"
+#include "dataplane/cluster/metadata.h"
 #include "dataplane/log/recovery.h"
 #include "dataplane/stream/directory.h"
 #include "dataplane/values/listener_settings.h"
@@ -20,14 +20,14 @@ namespace switchyard {
 
 enum class Backend : std::uint8_t { automatic, uring, epoll };
 
-namespace node {
-struct Commons;
+namespace cluster {
+struct NodeState;
 }
 
 // For a node of a cluster.
 struct Affiliation {
-  node::Commons* commons = nullptr;  // It must outlive the broker.
-  std::shared_ptr<const cluster::Chart> chart;
+  cluster::NodeState* node_state = nullptr;  // It must outlive the broker.
+  std::shared_ptr<const cluster::ClusterMetadata> metadata;
   log::GivesUp gives_up;
 };
 

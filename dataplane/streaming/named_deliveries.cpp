@@ -28,7 +28,7 @@ void NamedConsumers::receive(const record::Lease& lease, Bytes packet) {
   Connection* const connection =
       consumer != nullptr ? consumer->session->open_connection() : nullptr;
   // An owner on another node that has missed the consumer's leaving would lease it again for ever.
-  if (consumer == nullptr && replication_) replication_->send(record::Leave{lease.as});
+  if (consumer == nullptr && replication_) replication_->transport.send(record::Leave{lease.as});
   if (connection == nullptr) return settle(lease.as, lease.tag, stream::Outcome::unsent);
   Session& session = *consumer->session;
   if (packet.size() > runtime_.pool.room() && session.queue.size() != 0) {

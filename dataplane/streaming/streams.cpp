@@ -189,7 +189,7 @@ void Streams::send(const Live& live, const Batch& batch) {
                               partition,
                               {static_cast<std::uint16_t>(batch.key.size()),
                                static_cast<std::uint8_t>(batch.run.count), batch.run.version}};
-  if (replication_) return replication_->append(header, batch.key, batch.run.packets);
+  if (replication_) return replication_->appender.append(header, batch.key, batch.run.packets);
   const std::size_t shards = runtime_.fabric.shards();
   const auto to = static_cast<ShardIndex>(shards == 1 ? 0 : stream.shard_of(partition, shards));
   if (to == runtime_.index) return partitions_.append(header, batch.key, batch.run.packets);
