@@ -5,7 +5,6 @@
 #include <systemd/sd-daemon.h>
 
 #include <csignal>
-#include <thread>
 
 #include "control/cli/rule_source.h"
 #include "control/config/cpu_plan.h"

@@ -1,10 +1,8 @@
 // Runs a broker until SIGTERM or SIGINT. The main thread only.
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <thread>
-#include <vector>
 
 #include "control/config/config.h"
 

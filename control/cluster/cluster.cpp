@@ -2,7 +2,6 @@
 
 #include <sys/eventfd.h>
 
-#include "control/common/encodings.h"
 #include "control/rules/passwords.h"
 
 namespace switchyard::cluster {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "control/common/encodings.h"
 #include "control/common/text.h"
 #include "control/common/text_file.h"
 

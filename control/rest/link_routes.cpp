@@ -1,5 +1,4 @@
 // The routes for mesh links and bridges.
-#include "control/common/encodings.h"
 #include "control/links/service.h"
 #include "control/rest/route.h"
 

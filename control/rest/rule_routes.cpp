@@ -1,5 +1,4 @@
 // The routes for users, profiles and tokens.
-#include "control/common/encodings.h"
 #include "control/rest/route.h"
 #include "dataplane/access/explain.h"
 

@@ -64,7 +64,7 @@ Json loss_json(const Checkup& checkup, const log::Finding::Loss& loss) {
                       {"to", known_time(loss.to.time)}};
 }
 
-std::string verdict_of(const Checkup& checkup) {
+std::string summary_of(const Checkup& checkup) {
   const std::size_t left = checkup.count(Kind::damage) - checkup.mended;
   if (left == 0 && checkup.mended == 0) return "No damage.";
   if (checkup.mended == 0) return fmt::format("Damaged in {}.", counted(left, "place"));
@@ -93,7 +93,7 @@ std::string as_text(const Checkup& checkup) {
   for (const std::string& file : checkup.saved) text += "saved: " + file + '\n';
   return text + fmt::format("Checked {}, {}, {}. {}\n", counted(checkup.files, "file"),
                             rounded_size(checkup.bytes), counted(checkup.frames, "frame"),
-                            verdict_of(checkup));
+                            summary_of(checkup));
 }
 
 Json as_json(const Checkup& checkup) {

@@ -2,7 +2,6 @@
 // trail. Any thread.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "control/common/encodings.h"
-
 namespace switchyard {
 
 const stream::Space& StreamSnapshot::space_at(std::string_view path) const {

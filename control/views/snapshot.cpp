@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "control/common/encodings.h"
-
 namespace switchyard {
 
 std::vector<const ViewSnapshot::Entry*> ViewSnapshot::ranked() const {

@@ -9,7 +9,6 @@
 #include <future>
 #include <optional>
 #include <random>
-#include <thread>
 
 #include "dataplane/admin/commands.h"
 #include "dataplane/api/node_controls.h"

@@ -4,7 +4,6 @@
 
 #include <list>
 #include <map>
-#include <string>
 #include <unordered_map>
 
 #include "dataplane/base/hash.h"

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <span>
-#include <string>
 
 #include "dataplane/layers/shared_layers.h"
 #include "dataplane/runtime/settings.h"

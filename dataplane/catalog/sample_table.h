@@ -8,7 +8,6 @@
 
 #include <memory>
 #include <random>
-#include <span>
 #include <vector>
 
 #include "dataplane/catalog/reports.h"

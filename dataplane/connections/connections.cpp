@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "dataplane/connections/sender.h"
-#include "dataplane/mqtt/encode.h"
 
 namespace switchyard {
 namespace {

@@ -2,7 +2,6 @@
 // thread only.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "dataplane/connections/fwd.h"

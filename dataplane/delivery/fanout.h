@@ -1,7 +1,6 @@
 // Works out which of this shard's subscribers get a run, and on what terms. One shard's thread.
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <deque>
-#include <map>
-#include <string>
 #include <vector>
 
 #include "dataplane/delivery/fwd.h"

@@ -7,7 +7,6 @@
 #include <string>
 #include <tuple>
 #include <unordered_map>
-#include <vector>
 
 #include "dataplane/durable/records.h"
 #include "dataplane/log/format.h"

@@ -39,7 +39,7 @@ class Commits {
   // A recipient's result, once what it has appended is on disk. Trouble with the disk gives
   // `otherwise`, except to a transaction, which waits on.
   void report_after(const AckToken& token, mqtt::Fault fault, mqtt::Fault otherwise = kDiskFault);
-  // Whether a recipient may store a message. One that is relayed has been taken already.
+  // Whether a recipient may store a message. A transaction's has been taken already.
   bool takes(const AckToken& token, std::size_t size) const {
     return token.transaction != 0 || (is_well() && storage.has_room(size));
   }

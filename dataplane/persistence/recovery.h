@@ -2,8 +2,6 @@
 // shard's thread only.
 #pragma once
 
-#include <unordered_map>
-
 #include "dataplane/durable/startup.h"
 #include "dataplane/persistence/fwd.h"
 #include "dataplane/runtime/hook_list.h"

@@ -4,8 +4,6 @@
 
 #include <deque>
 #include <functional>
-#include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "dataplane/log/journal.h"

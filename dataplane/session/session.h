@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <list>
 #include <memory>
-#include <set>
 #include <vector>
 
 #include "dataplane/access/acl_context.h"

@@ -4,7 +4,6 @@
 
 #include <deque>
 #include <functional>
-#include <map>
 
 #include "dataplane/catalog/schema/schema.h"
 #include "dataplane/mqtt/decode.h"

@@ -3,7 +3,6 @@
 #include "dataplane/persistence/commits.h"
 #include "dataplane/runtime/runtime.h"
 #include "dataplane/validation/quarantine.h"
-#include "dataplane/values/quarantine_entry.h"
 
 namespace switchyard {
 namespace {

@@ -6,7 +6,6 @@
 #include <bit>
 #include <charconv>
 
-#include "dataplane/views/json.h"
 #include "dataplane/views/limits.h"
 
 namespace switchyard::views {

@@ -1,6 +1,5 @@
 #include "dataplane/views/topic_text.h"
 
-#include <algorithm>
 #include <charconv>
 
 #include "dataplane/views/json.h"

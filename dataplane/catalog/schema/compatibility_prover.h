@@ -2,8 +2,6 @@
 // is true; what it cannot prove is a gap, true or not. Any thread but a shard's.
 #pragma once
 
-#include <set>
-
 #include "dataplane/catalog/schema/checker.h"
 
 namespace switchyard::catalog::schemas {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "dataplane/catalog/pattern/pattern.h"

@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "dataplane/base/result.h"
 #include "dataplane/catalog/schema/reason_string.h"

@@ -2,8 +2,6 @@
 // shard's thread only.
 #pragma once
 
-#include <vector>
-
 #include "dataplane/connections/protocol.h"
 #include "dataplane/mqtt/frame.h"
 #include "dataplane/protocols/mqtt/fwd.h"
