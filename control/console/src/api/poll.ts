@@ -1,10 +1,10 @@
 // Keeps what is on show fresh, without crowding an admin port that takes 32 requests at once.
 import { useEffect, useRef, useState } from "preact/hooks";
 
-import { asProblem, changes, get, type Problem, withQuery } from "./client";
+import { asProblem, changes, get, type Problem, request, withQuery } from "./client";
 import type { List } from "./types";
 
-export const USUAL_PERIOD_MS = 2000;
+const USUAL_PERIOD_MS = 2000;
 export const ONCE = Infinity;
 /** So that a slow route takes at most a fifth of one connection's time. */
 const REST_FACTOR = 4;
@@ -85,6 +85,12 @@ export function usePoll<T>(
 
 export function useGet<T>(route: string | null, periodMs?: number) {
   return usePoll(route, (signal) => get<T>(route ?? "", signal), periodMs);
+}
+
+/** For a POST that changes nothing. It is made again when the body differs, unless that is null. */
+export function useAnswer<T>(route: string, body: unknown) {
+  const key = body === null ? null : JSON.stringify(body);
+  return usePoll(key, (signal) => request<T>("POST", route, { body, signal }), ONCE);
 }
 
 export interface Paged<T> extends Polled<List<T>> {

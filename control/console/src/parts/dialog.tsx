@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
 import { Store, useStore } from "../api/store";
-import { Form, type Values } from "./form";
+import { Button, Form, type Values } from "./form";
 import { visible } from "./text";
 
 const NOTICE_MS = 5000;
@@ -50,18 +50,9 @@ export function ask({ title, body, verb, isDestructive, act }: Question) {
     notify(await act(values));
     if (shown.value?.content === content) closeDialog();
   }
-  const buttons = (
-    <>
-      <button type="button" onClick={closeDialog}>
-        Cancel
-      </button>
-      <button type="submit" class={isDestructive ? "primary danger" : "primary"}>
-        {verb}
-      </button>
-    </>
-  );
+  const cancel = <Button onClick={closeDialog}>Cancel</Button>;
   const content = (
-    <Form onSubmit={submit} buttons={buttons}>
+    <Form onSubmit={submit} verb={verb} isDestructive={isDestructive} buttons={cancel}>
       {body}
     </Form>
   );

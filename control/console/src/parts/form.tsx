@@ -2,10 +2,14 @@
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
 
-import { asProblem, Problem } from "../api/client";
+import { asProblem, Problem, type Query } from "../api/client";
 import { parseJson } from "../api/json";
 import { useIsAdmin } from "../api/status";
+import { amend, usePlace } from "./location";
 import { Failure } from "./states";
+
+/** Values, or their titles by value. */
+type Options = readonly string[] | Record<string, string>;
 
 interface FieldProps {
   label: string;
@@ -18,16 +22,15 @@ interface FieldProps {
   placeholder?: string;
   isRequired?: boolean;
   isReadOnly?: boolean;
-  isInvalid?: boolean;
   isProse?: boolean;
   type?: "password" | "number" | "datetime-local";
   /** Makes it a text area. */
   rows?: number;
-  /** Makes it a choice: values, or their titles by value. */
-  options?: readonly string[] | Record<string, string>;
+  /** Makes it a choice. */
+  options?: Options;
 }
 
-function optionsOf(options: NonNullable<FieldProps["options"]>): [string, string][] {
+function optionsOf(options: Options): [string, string][] {
   return Array.isArray(options)
     ? options.map((value: string) => [value, value])
     : Object.entries(options);
@@ -41,7 +44,6 @@ export function Field({ label, hint, options, rows, initial, onInput, ...props }
     name: props.name,
     value: props.value ?? own,
     required: props.isRequired,
-    "aria-invalid": props.isInvalid,
     "aria-describedby": hint ? `${id}-hint` : undefined,
     onInput: (event: Event) => (onInput ?? setOwn)((event.target as HTMLInputElement).value),
   };
@@ -82,42 +84,48 @@ export function Check({ label, name }: { label: string; name: string }) {
   );
 }
 
-interface Chosen {
+/** A control whose value is kept in the page's address. */
+interface InAddress {
   label: string;
-  value: string;
-  onInput: (value: string) => void;
+  parameter: string;
 }
 
-/** The / key goes here. */
-export function Search({ label, value, onInput }: Chosen) {
+/** The / key goes here. Typing also makes the changes in `also` to the address. */
+export function Search({ label, parameter, also }: InAddress & { also?: Query }) {
   return (
     <input
       type="search"
       data-key="/"
       aria-label={label}
       placeholder={label}
-      value={value}
+      value={usePlace().query[parameter] ?? ""}
       spellcheck={false}
-      onInput={(event) => onInput(event.currentTarget.value)}
+      onInput={(event) => amend({ [parameter]: event.currentTarget.value || null, ...also })}
     />
   );
 }
 
-export function Segments({ options, ...chosen }: Chosen & { options: [string, string][] }) {
+export function Segments(props: InAddress & { value?: string; options: Options }) {
+  const { label, parameter, value: chosen = "", options } = props;
   return (
-    <div class="segments" role="group" aria-label={chosen.label}>
-      {options.map(([value, title]) => (
+    <div class="segments" role="group" aria-label={label}>
+      {optionsOf(options).map(([value, title]) => (
         <button
           key={value}
           type="button"
-          aria-pressed={value === chosen.value}
-          onClick={() => chosen.onInput(value)}
+          aria-pressed={value === chosen}
+          onClick={() => amend({ [parameter]: value || null })}
         >
           {title}
         </button>
       ))}
     </div>
   );
+}
+
+/** Without `onClick` it is greyed. It is not `disabled`, which would drop the focus. */
+export function Button(props: { onClick?: () => void; children: ComponentChildren }) {
+  return <button type="button" aria-disabled={!props.onClick} {...props} />;
 }
 
 interface AdminButtonProps {
@@ -158,12 +166,17 @@ export function jsonIn(values: Values, name: string) {
 
 interface FormProps {
   onSubmit: (values: Values) => Promise<void> | void;
-  buttons: ComponentChildren;
+  /** On the button that submits it. */
+  verb: string;
+  isDestructive?: boolean;
+  needsAdmin?: boolean;
+  /** They stand before that button. */
+  buttons?: ComponentChildren;
   children?: ComponentChildren;
 }
 
 /** Enter submits it, and in a text area Ctrl+Enter does. */
-export function Form({ onSubmit, buttons, children }: FormProps) {
+export function Form({ onSubmit, verb, isDestructive, needsAdmin, buttons, children }: FormProps) {
   const [problem, setProblem] = useState<Problem>();
   const [isBusy, setIsBusy] = useState(false);
 
@@ -200,7 +213,16 @@ export function Form({ onSubmit, buttons, children }: FormProps) {
     >
       {children}
       <Failure problem={problem} />
-      <div class="row buttons">{buttons}</div>
+      <div class="row buttons">
+        {buttons}
+        {needsAdmin ? (
+          <AdminButton look="primary">{verb}</AdminButton>
+        ) : (
+          <button type="submit" class={isDestructive ? "primary danger" : "primary"}>
+            {verb}
+          </button>
+        )}
+      </div>
     </form>
   );
 }

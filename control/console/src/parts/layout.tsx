@@ -73,25 +73,18 @@ export function Part({ title, actions, children }: Framed) {
   );
 }
 
-/** A fact whose value is undefined or false is left out. */
-export function Facts({ of }: { of: Record<string, ComponentChildren> }) {
-  const facts = Object.entries(of).filter(([, value]) => value !== undefined && value !== false);
-  return (
-    <dl class="facts">
-      {facts.map(([name, value]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
-  );
+interface FactsProps {
+  /** A fact whose value is undefined or false is left out. */
+  of: Record<string, ComponentChildren>;
+  /** Figures are large, and stand in a row. */
+  look?: "facts" | "figures";
 }
 
-export function Figures({ of }: { of: Record<string, ComponentChildren> }) {
+export function Facts({ of, look = "facts" }: FactsProps) {
+  const facts = Object.entries(of).filter(([, value]) => value !== undefined && value !== false);
   return (
-    <dl class="figures">
-      {Object.entries(of).map(([name, value]) => (
+    <dl class={look}>
+      {facts.map(([name, value]) => (
         <div key={name}>
           <dt>{name}</dt>
           <dd>{value}</dd>

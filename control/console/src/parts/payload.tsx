@@ -6,6 +6,7 @@ import type { AnyMessage, Payload } from "../api/types";
 import { showDialog } from "./dialog";
 import { bytes, words } from "./format";
 import { Facts } from "./layout";
+import type { Column } from "./table";
 import { Name, Time, visible } from "./text";
 
 const LONGEST_LINE = 200;
@@ -85,6 +86,12 @@ export function PayloadLine({ of }: { of: Payload }) {
   if (of.payload_base64 === undefined) return <Name text={of.payload?.slice(0, LONGEST_LINE)} />;
   return <span class="name faint">{hex(decode(of.payload_base64, LONGEST_LINE / 4))}</span>;
 }
+
+export const MESSAGE_COLUMNS: Column<AnyMessage>[] = [
+  { title: "Time", cell: ({ time }) => <Time at={time} /> },
+  { title: "Topic", kind: "topic", name: ({ topic }) => topic },
+  { title: "Payload", kind: "wide", cell: (message) => <PayloadLine of={message} /> },
+];
 
 export function PayloadBlock({ of }: { of: Payload }) {
   const { payload = "", payload_base64: base64 } = of;

@@ -24,19 +24,16 @@ interface PlotProps {
   spanSeconds: number;
   /** The scale reaches at least this, so that noise near zero stays flat. */
   leastTop?: number;
-  /** Its steps are whole numbers, or powers of two. */
-  steps?: "whole" | "binary";
+  /** Its steps are powers of two. */
+  isBinary?: boolean;
 }
 
-const STEPS = {
-  whole: Array.from({ length: 13 }, (_, power) => [1, 2, 5].map((by) => by * 10 ** power)).flat(),
-  binary: Array.from({ length: 44 }, (_, power) => 2 ** power),
-};
+const BINARY_STEPS = Array.from({ length: 44 }, (_, power) => 2 ** power);
 
 function optionsFor(frame: HTMLElement, now: () => PlotProps): uPlot.Options {
   const style = getComputedStyle(frame);
   const colour = (name: string) => style.getPropertyValue(`--${name}`);
-  const { series, steps } = now();
+  const { series, isBinary } = now();
   const axis = {
     stroke: colour("muted"),
     font: `11px ${style.fontFamily}`,
@@ -66,7 +63,7 @@ function optionsFor(frame: HTMLElement, now: () => PlotProps): uPlot.Options {
         size: 56,
         space: 28,
         grid: { stroke: colour("line"), width: 1 },
-        ...(steps && { incrs: STEPS[steps] }),
+        ...(isBinary && { incrs: BINARY_STEPS }),
         values: (_plot, ticks) => ticks.map((tick) => (tick === 0 ? "0" : now().format(tick))),
       },
     ],

@@ -3,13 +3,26 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 
 import type { Paged } from "../api/poll";
+import { Button } from "./form";
 import { Loaded } from "./states";
+import { Count, Name, type Tone } from "./text";
 
-export interface Column<Row> {
+/** Its cells are anything, or a `Name`, or a `Count`, which is of the kind "number". */
+export type Column<Row> = {
   title: string;
-  cell: (row: Row) => ComponentChildren;
   /** All but numbers share the spare room. Too long, wide loses its end and a topic its start. */
   kind?: "number" | "wide" | "topic" | "prose";
+} & (
+  | { cell: (row: Row) => ComponentChildren }
+  | { name: (row: Row) => string | null | undefined }
+  | { count: (row: Row) => number; tone?: Tone }
+);
+
+function withCell<Row>(column: Column<Row>) {
+  if ("cell" in column) return column;
+  if ("name" in column) return { ...column, cell: (row: Row) => <Name text={column.name(row)} /> };
+  const cell = (row: Row) => <Count of={column.count(row)} tone={column.tone} />;
+  return { ...column, kind: "number", cell };
 }
 
 interface Shape<Row> {
@@ -50,7 +63,7 @@ export function Table<Row>({ rows, ...shape }: Shape<Row> & { rows: Row[] }) {
   const { link, onOpen, chosen } = shape;
   const [focused, setFocused] = useState<string>();
   if (rows.length === 0) return <>{shape.empty}</>;
-  const columns = shape.columns.filter((column) => column !== false);
+  const columns = shape.columns.filter((column) => column !== false).map(withCell);
   const sharers = columns.filter(({ kind }) => kind && kind !== "number").length;
   const keys = rows.map((row, at) => shape.keyOf?.(row) ?? String(at));
   const stop = [focused, chosen].find((key) => key !== undefined && keys.includes(key)) ?? keys[0];
@@ -95,12 +108,6 @@ export function Table<Row>({ rows, ...shape }: Shape<Row> & { rows: Row[] }) {
 }
 
 export function PagedTable<Row>({ pages, ...shape }: Shape<Row> & { pages: Paged<Row> }) {
-  // Not `disabled`, which would drop the focus on reaching the last page.
-  const turn = (title: string, onClick?: () => void) => (
-    <button type="button" aria-disabled={!onClick} onClick={onClick}>
-      {title}
-    </button>
-  );
   return (
     <div class="paged" aria-busy={pages.isStale}>
       <Loaded from={pages}>
@@ -109,8 +116,8 @@ export function PagedTable<Row>({ pages, ...shape }: Shape<Row> & { pages: Paged
       {(pages.previous ?? pages.next) && (
         <nav class="pager" aria-label={`Pages of ${shape.label}`}>
           <span class="faint">Page {pages.number}</span>
-          {turn("Previous", pages.previous)}
-          {turn("Next", pages.next)}
+          <Button onClick={pages.previous}>Previous</Button>
+          <Button onClick={pages.next}>Next</Button>
         </nav>
       )}
     </div>

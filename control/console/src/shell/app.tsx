@@ -6,6 +6,7 @@ import { session, signOut } from "../api/session";
 import { broker, followStatus } from "../api/status";
 import { useStore } from "../api/store";
 import { closeDialog, Overlays } from "../parts/dialog";
+import { Button } from "../parts/form";
 import { moment } from "../parts/format";
 import { Icon } from "../parts/icon";
 import { linkTo, usePlace } from "../parts/location";
@@ -68,9 +69,9 @@ function Rail({ page }: { page: string }) {
       <button type="button" onClick={showKeys} data-key="?">
         <Icon name="keys" /> <span>Keyboard</span>
       </button>
-      <button type="button" onClick={() => signOut()}>
+      <Button onClick={() => signOut()}>
         <Icon name="leave" /> <span>Sign out</span>
-      </button>
+      </Button>
       <Identity />
     </div>
   );

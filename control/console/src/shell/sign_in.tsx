@@ -35,14 +35,7 @@ export function SignIn({ whyEnded }: { whyEnded?: string }) {
         <Icon name="logo" /> Switchyard
       </h1>
       {whyEnded && <Note tone="warn">{whyEnded}</Note>}
-      <Form
-        onSubmit={submit}
-        buttons={
-          <button type="submit" class="primary">
-            Sign in
-          </button>
-        }
-      >
+      <Form onSubmit={submit} verb="Sign in">
         <Field label="Token" name="token" type="password" hint={hint} isRequired />
         <Check label="Remember it in this browser" name="remember" />
       </Form>

@@ -4,11 +4,13 @@ import { usePages } from "../../api/poll";
 import type { AuditEntry } from "../../api/types";
 import { Segments } from "../../parts/form";
 import { Card } from "../../parts/layout";
-import { amend, usePlace } from "../../parts/location";
+import { usePlace } from "../../parts/location";
 import { Empty } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
-import { Badge, Name, Time, visible } from "../../parts/text";
+import { Badge, Time, visible } from "../../parts/text";
 import { linkToExplain } from "./explain";
+
+const KINDS = { "": "All", change: "Changes", denial: "Refusals" };
 
 function Detail({ of }: { of: AuditEntry }) {
   return (
@@ -20,18 +22,7 @@ function Detail({ of }: { of: AuditEntry }) {
 
 export function Audit() {
   const { kind } = usePlace().query;
-  const kinds = (
-    <Segments
-      label="Kind"
-      value={kind ?? ""}
-      options={[
-        ["", "All"],
-        ["change", "Changes"],
-        ["denial", "Refusals"],
-      ]}
-      onInput={(chosen) => amend({ kind: chosen || null })}
-    />
-  );
+  const kinds = <Segments label="Kind" parameter="kind" value={kind} options={KINDS} />;
   return (
     <Card title="Audit trail" actions={kinds} isFlush>
       <PagedTable
@@ -44,14 +35,10 @@ export function Audit() {
             cell: (row) =>
               row.kind === "denial" ? <Badge tone="warn">refusal</Badge> : <Badge>change</Badge>,
           },
-          { title: "Token or client", cell: (row) => <Name text={row.actor ?? row.client_id} /> },
-          { title: "User", cell: ({ username }) => <Name text={username} /> },
+          { title: "Token or client", name: (row) => row.actor ?? row.client_id },
+          { title: "User", name: ({ username }) => username },
           { title: "Action", cell: ({ action }) => action },
-          {
-            title: "Subject",
-            kind: "wide",
-            cell: ({ subject }) => <Name text={subject || null} />,
-          },
+          { title: "Subject", kind: "wide", name: ({ subject }) => subject || null },
           { title: "Detail", kind: "prose", cell: (row) => <Detail of={row} /> },
         ]}
         empty={

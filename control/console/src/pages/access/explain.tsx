@@ -1,6 +1,5 @@
 // Which rule decides a case: one that is typed in, or a recent refusal.
-import { request } from "../../api/client";
-import { ONCE, usePages, usePoll, useSettled } from "../../api/poll";
+import { useAnswer, usePages, useSettled } from "../../api/poll";
 import type { AuditEntry, Explanation } from "../../api/types";
 import { Field } from "../../parts/form";
 import { Card, Facts } from "../../parts/layout";
@@ -46,11 +45,7 @@ function Question() {
   const connects = action === "connect";
   const body = { action, username, client_id, ...(connects ? { address } : { topic }) };
   const asked = useSettled(connects || topic ? JSON.stringify(body) : null);
-  const answer = usePoll(
-    asked,
-    (signal) => request<Explanation>("POST", "explain", { body: JSON.parse(asked ?? ""), signal }),
-    ONCE,
-  );
+  const answer = useAnswer<Explanation>("explain", JSON.parse(asked ?? "null"));
   const bind = (name: string, value = "") => ({
     value,
     onInput: (text: string) => amend({ [name]: text || null }),
@@ -90,9 +85,9 @@ export function Explain() {
           link={linkToExplain}
           columns={[
             { title: "Time", cell: ({ time }) => <Time at={time} /> },
-            { title: "Client id", cell: (row) => <Name text={row.client_id} /> },
+            { title: "Client id", name: (row) => row.client_id },
             { title: "Action", cell: ({ action }) => action },
-            { title: "Subject", kind: "topic", cell: ({ subject }) => <Name text={subject} /> },
+            { title: "Subject", kind: "topic", name: ({ subject }) => subject },
             { title: "Reason", kind: "prose", cell: ({ detail }) => detail },
           ]}
           empty={<Empty title="Nothing has been refused since the broker started" />}

@@ -26,18 +26,13 @@ function ProfileForm({ profile }: { profile?: NamedProfile }) {
     notify(`Saved the profile ${name}`);
     if (!profile) go(linkHere({ name, new: null }));
   }
-  const buttons = (
-    <>
-      {profile && !BUILT_IN.includes(profile.name) && (
-        <DeleteButton noun="profile" name={profile.name} route={path`profiles/${profile.name}`}>
-          This is refused while a user has it.
-        </DeleteButton>
-      )}
-      <AdminButton look="primary">Save</AdminButton>
-    </>
+  const remove = profile && !BUILT_IN.includes(profile.name) && (
+    <DeleteButton noun="profile" name={profile.name} route={path`profiles/${profile.name}`}>
+      This is refused while a user has it.
+    </DeleteButton>
   );
   return (
-    <Form onSubmit={save} buttons={buttons}>
+    <Form onSubmit={save} verb="Save" needsAdmin buttons={remove}>
       {!profile && <Field label="Name" name="name" isRequired />}
       <Field
         label="Rules"

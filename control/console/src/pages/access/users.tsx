@@ -6,7 +6,7 @@ import { DeleteButton } from "../../parts/deletion";
 import { notify } from "../../parts/dialog";
 import { AdminButton, Field, Form, jsonIn, Search, type Values } from "../../parts/form";
 import { Card, Panel } from "../../parts/layout";
-import { amend, go, linkHere, linkTo, usePlace } from "../../parts/location";
+import { go, linkHere, linkTo, usePlace } from "../../parts/location";
 import { Empty, Loaded, Note } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
 import { Name } from "../../parts/text";
@@ -27,18 +27,13 @@ function UserForm({ user, isFirst }: { user?: User; isFirst?: boolean }) {
     notify(`Saved the user ${name}`);
     go(linkTo("access", { tab: "users" }));
   }
-  const buttons = (
-    <>
-      {user && (
-        <DeleteButton noun="user" name={user.name} route={path`users/${user.name}`}>
-          Their clients are disconnected, and their sessions end.
-        </DeleteButton>
-      )}
-      <AdminButton look="primary">Save</AdminButton>
-    </>
+  const remove = user && (
+    <DeleteButton noun="user" name={user.name} route={path`users/${user.name}`}>
+      Their clients are disconnected, and their sessions end.
+    </DeleteButton>
   );
   return (
-    <Form onSubmit={save} buttons={buttons}>
+    <Form onSubmit={save} verb="Save" needsAdmin buttons={remove}>
       {isFirst && (
         <Note tone="warn">
           The first user ends anonymous access on loopback, unless the listener has allow_anonymous.
@@ -92,11 +87,7 @@ export function Users() {
   const pages = usePages<User>("users", 100, 10_000);
   const actions = (
     <>
-      <Search
-        label="Go to a user by name"
-        value={query.name ?? ""}
-        onInput={(text) => amend({ name: text || null, new: null })}
-      />
+      <Search label="Go to a user by name" parameter="name" also={{ new: null }} />
       <AdminButton onClick={() => go(linkHere({ new: 1, name: null }))}>New user</AdminButton>
     </>
   );
@@ -110,8 +101,8 @@ export function Users() {
           link={(user) => linkHere({ name: user.name, new: null })}
           chosen={query.name}
           columns={[
-            { title: "Name", kind: "wide", cell: (user) => <Name text={user.name} /> },
-            { title: "Profile", cell: (user) => <Name text={user.profile} /> },
+            { title: "Name", kind: "wide", name: (user) => user.name },
+            { title: "Profile", name: (user) => user.profile },
             {
               title: "Signs in with",
               cell: (user) => (user.has_password ? "Password" : "Certificate"),
@@ -119,15 +110,10 @@ export function Users() {
             {
               title: "Attributes",
               kind: "wide",
-              cell: ({ attributes }) => (
-                <Name
-                  text={
-                    Object.entries(attributes)
-                      .map((pair) => pair.join("="))
-                      .join(" ") || null
-                  }
-                />
-              ),
+              name: ({ attributes }) =>
+                Object.entries(attributes)
+                  .map((pair) => pair.join("="))
+                  .join(" ") || null,
             },
           ]}
           empty={

@@ -9,7 +9,7 @@ import { Card, Facts, Panel, Part } from "../../parts/layout";
 import { linkHere, linkTo, usePlace } from "../../parts/location";
 import { Empty, Note } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
-import { Badge, Count, Name, Names, visible } from "../../parts/text";
+import { Badge, Name, Names, visible } from "../../parts/text";
 import { Findings } from "./lint";
 import { ENFORCEMENTS, Template } from "./template";
 
@@ -114,11 +114,7 @@ export function Discovery() {
             { title: "Event", cell: (found) => <Standing of={found} /> },
             { title: "Rate", kind: "number", cell: (found) => rate(found.rate) },
             { title: "Topics sampled", kind: "number", cell: (found) => compact(found.topics) },
-            {
-              title: "Lint",
-              kind: "number",
-              cell: (found) => <Count of={found.findings.length} tone="warn" />,
-            },
+            { title: "Lint", count: (found) => found.findings.length, tone: "warn" },
           ]}
           empty={
             <Empty title="No traffic yet" command="switchyard demo">

@@ -10,7 +10,7 @@ import { linkHere, linkTo } from "../../parts/location";
 import { Code } from "../../parts/payload";
 import { Loaded } from "../../parts/states";
 import { Table } from "../../parts/table";
-import { Count, Meter, Name, Names, visible } from "../../parts/text";
+import { Meter, Name, Names, visible } from "../../parts/text";
 import { askForNextVersion, askToEdit } from "./event_form";
 import { Enforced, Template, variablesOf } from "./template";
 
@@ -51,7 +51,7 @@ function Versions({ of: versions, chosen }: { of: EventVersion[]; chosen: string
         { title: "Version", cell: ({ version }) => version ?? NONE },
         { title: "Enforce", cell: ({ enforce }) => <Enforced as={enforce} /> },
         { title: "Traffic", kind: "wide", cell: traffic },
-        { title: "Subscribers", kind: "number", cell: (row) => <Count of={row.subscribers} /> },
+        { title: "Subscribers", count: (row) => row.subscribers },
       ]}
     />
   );

@@ -3,13 +3,13 @@ import { asProblem, get, withQuery } from "../../api/client";
 import { usePages, useSettled } from "../../api/poll";
 import type { Event as CatalogEvent } from "../../api/types";
 import { notify } from "../../parts/dialog";
-import { AdminButton, Search } from "../../parts/form";
+import { AdminButton, Button, Search } from "../../parts/form";
 import { rate } from "../../parts/format";
 import { Card } from "../../parts/layout";
-import { amend, linkHere, linkTo, usePlace } from "../../parts/location";
+import { linkHere, linkTo, usePlace } from "../../parts/location";
 import { Empty } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
-import { Count, visible } from "../../parts/text";
+import { visible } from "../../parts/text";
 import { askToCreate } from "./event_form";
 import { EventPanel } from "./event_panel";
 import { Enforced, Template } from "./template";
@@ -43,10 +43,8 @@ export function Events() {
   const hasRoom = name === undefined;
   const actions = (
     <>
-      <Search label="Search events" value={q} onInput={(text) => amend({ q: text || null })} />
-      <button type="button" onClick={() => void exportCatalog()}>
-        Export AsyncAPI
-      </button>
+      <Search label="Search events" parameter="q" />
+      <Button onClick={() => void exportCatalog()}>Export AsyncAPI</Button>
       <AdminButton onClick={askToCreate}>New event</AdminButton>
     </>
   );
@@ -69,17 +67,11 @@ export function Events() {
             hasRoom && { title: "Owner", cell: ({ owner }) => visible(owner) },
             { title: "Enforce", cell: ({ enforce }) => <Enforced as={enforce} /> },
             { title: "Rate", kind: "number", cell: ({ traffic }) => rate(traffic.rate) },
-            hasRoom && {
-              title: "Subscribers",
-              kind: "number",
-              cell: ({ subscribers }) => <Count of={subscribers} />,
-            },
+            hasRoom && { title: "Subscribers", count: ({ subscribers }) => subscribers },
             {
               title: "Violations",
-              kind: "number",
-              cell: ({ traffic }) => (
-                <Count of={traffic.bad_topics + traffic.bad_payloads} tone="warn" />
-              ),
+              count: ({ traffic }) => traffic.bad_topics + traffic.bad_payloads,
+              tone: "warn",
             },
           ]}
           empty={settled ? <Empty title="No event matches" /> : <NoEvents />}

@@ -1,11 +1,11 @@
 // Checks topics and templates against a naming convention, as they are typed.
 import { useState } from "preact/hooks";
 
-import { asProblem, get, request } from "../../api/client";
-import { ONCE, usePoll, useSettled } from "../../api/poll";
+import { asProblem, get } from "../../api/client";
+import { useAnswer, useSettled } from "../../api/poll";
 import type { Finding, Findings, List } from "../../api/types";
 import { notify } from "../../parts/dialog";
-import { Field } from "../../parts/form";
+import { Button, Field } from "../../parts/form";
 import { count, plural } from "../../parts/format";
 import { Card } from "../../parts/layout";
 import { amend, usePlace } from "../../parts/location";
@@ -66,12 +66,7 @@ export function Lint() {
   const topics = useSettled(text)
     .split("\n")
     .filter((line) => line.trim() !== "");
-  const body = { topics, profile };
-  const answer = usePoll(
-    topics.length > 0 ? JSON.stringify(body) : null,
-    (signal) => request<Findings>("POST", "lint", { body, signal }),
-    ONCE,
-  );
+  const answer = useAnswer<Findings>("lint", topics.length > 0 ? { topics, profile } : null);
   const fillFrom = (route: string) => () =>
     void get<List<{ template: string }>>(`${route}?limit=1000`).then(
       ({ items }) =>
@@ -82,12 +77,8 @@ export function Lint() {
     );
   const sources = (
     <>
-      <button type="button" onClick={fillFrom("events")}>
-        Use the catalog's
-      </button>
-      <button type="button" onClick={fillFrom("discovery")}>
-        Use the live ones
-      </button>
+      <Button onClick={fillFrom("events")}>Use the catalog's</Button>
+      <Button onClick={fillFrom("discovery")}>Use the live ones</Button>
     </>
   );
   return (

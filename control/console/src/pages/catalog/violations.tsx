@@ -50,8 +50,8 @@ export function Violations() {
           { title: "Time", cell: ({ time }) => <Time at={time} /> },
           { title: "Event", cell: (row) => row.event },
           { title: "Outcome", cell: outcomeOf },
-          { title: "Client id", cell: ({ client_id: id }) => <Name text={id || null} /> },
-          { title: "Topic", kind: "topic", cell: ({ topic }) => <Name text={topic} /> },
+          { title: "Client id", name: ({ client_id: id }) => id || null },
+          { title: "Topic", kind: "topic", name: ({ topic }) => topic },
           { title: "What is wrong", kind: "prose", cell: ({ detail }) => visible(detail) },
         ]}
         empty={

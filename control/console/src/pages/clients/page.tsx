@@ -7,11 +7,13 @@ import type { Client } from "../../api/types";
 import { Search, Segments } from "../../parts/form";
 import { bytes, count, plural, words } from "../../parts/format";
 import { Page } from "../../parts/layout";
-import { amend, linkHere, usePlace } from "../../parts/location";
+import { linkHere, usePlace } from "../../parts/location";
 import { Empty } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
-import { Count, Name } from "../../parts/text";
+import { Name } from "../../parts/text";
 import { ClientPanel, Presence } from "./panel";
+
+const STATES = { "": "All", true: "Connected", false: "Away" };
 
 function Totals() {
   const totals = useStore(broker).readings.at(-1)?.status.totals;
@@ -56,21 +58,8 @@ export function Clients() {
           User <Name text={username} /> ×
         </a>
       )}
-      <Segments
-        label="State"
-        value={connected ?? ""}
-        options={[
-          ["", "All"],
-          ["true", "Connected"],
-          ["false", "Away"],
-        ]}
-        onInput={(chosen) => amend({ connected: chosen || null })}
-      />
-      <Search
-        label="Search ids and user names"
-        value={search}
-        onInput={(text) => amend({ search: text || null })}
-      />
+      <Segments label="State" parameter="connected" value={connected} options={STATES} />
+      <Search label="Search ids and user names" parameter="search" />
     </>
   );
   return (
@@ -84,21 +73,13 @@ export function Clients() {
             link={(client) => linkHere({ id: client.id })}
             chosen={id}
             columns={[
-              { title: "Client id", kind: "wide", cell: (client) => <Name text={client.id} /> },
+              { title: "Client id", kind: "wide", name: (client) => client.id },
               { title: "State", cell: (client) => <Presence client={client} /> },
-              { title: "User", cell: (client) => <Name text={client.username} /> },
-              hasRoom && { title: "Address", cell: (client) => <Name text={client.address} /> },
+              { title: "User", name: (client) => client.username },
+              hasRoom && { title: "Address", name: (client) => client.address },
               hasRoom && { title: "Shard", kind: "number", cell: (client) => client.shard },
-              hasRoom && {
-                title: "Subscriptions",
-                kind: "number",
-                cell: (client) => <Count of={client.subscriptions} />,
-              },
-              {
-                title: "Queued",
-                kind: "number",
-                cell: (client) => <Count of={client.queued_messages} />,
-              },
+              hasRoom && { title: "Subscriptions", count: (client) => client.subscriptions },
+              { title: "Queued", count: (client) => client.queued_messages },
               hasRoom && {
                 title: "Queue size",
                 kind: "number",
@@ -106,11 +87,7 @@ export function Clients() {
                   <span class={size ? "" : "faint"}>{bytes(size)}</span>
                 ),
               },
-              {
-                title: "Dropped",
-                kind: "number",
-                cell: (client) => <Count of={client.dropped} tone="warn" />,
-              },
+              { title: "Dropped", count: (client) => client.dropped, tone: "warn" },
               {
                 title: "Last disconnect",
                 cell: ({ last_disconnect: why }) => (why ? words(why) : <Name text={null} />),

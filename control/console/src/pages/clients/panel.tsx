@@ -59,7 +59,7 @@ function Subscriptions({ id }: { id: string }) {
         label="Subscriptions"
         pages={pages}
         columns={[
-          { title: "Filter", kind: "wide", cell: ({ filter }) => <Name text={filter} /> },
+          { title: "Filter", kind: "wide", name: ({ filter }) => filter },
           { title: "QoS", kind: "number", cell: ({ qos }) => qos },
         ]}
         empty={<p class="faint">None</p>}

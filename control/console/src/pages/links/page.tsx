@@ -8,7 +8,7 @@ import { Facts, Page, Panel } from "../../parts/layout";
 import { linkTo, usePlace } from "../../parts/location";
 import { Empty, Loaded, Note } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
-import { Badge, Count, Name, Names, Time } from "../../parts/text";
+import { Badge, Name, Names, Time } from "../../parts/text";
 import { askToSet } from "./form";
 import type { Link } from "../../api/types";
 
@@ -87,7 +87,7 @@ export function Links() {
             link={({ name }) => linkTo("links", { name })}
             chosen={chosen}
             columns={[
-              { title: "Link", kind: "wide", cell: ({ name }) => <Name text={name} /> },
+              { title: "Link", kind: "wide", name: ({ name }) => name },
               { title: "State", cell: stateOf },
               isWide && { title: "Mode", cell: ({ mode }) => mode },
               isWide && { title: "Far end", kind: "wide", cell: farEndOf },
@@ -96,8 +96,8 @@ export function Links() {
               { title: "Spooled", kind: "number", cell: ({ status }) => compact(status.spooled) },
               {
                 title: "Dropped",
-                kind: "number",
-                cell: ({ status }) => <Count of={sum(Object.values(status.dropped))} tone="warn" />,
+                count: ({ status }) => sum(Object.values(status.dropped)),
+                tone: "warn",
               },
             ]}
             empty={

@@ -8,7 +8,7 @@ import { count } from "../../parts/format";
 import { Page } from "../../parts/layout";
 import { Empty } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
-import { Badge, Count, Name } from "../../parts/text";
+import { Badge, Name } from "../../parts/text";
 
 const TONES = { up: "good", down: "bad", draining: "warn", drained: "plain" } as const;
 
@@ -80,7 +80,7 @@ export function Nodes() {
           columns={[
             { title: "Node", kind: "wide", cell: nameOf },
             { title: "State", cell: stateOf },
-            { title: "Address", kind: "wide", cell: ({ address }) => <Name text={address} /> },
+            { title: "Address", kind: "wide", name: ({ address }) => address },
             { title: "Shards", kind: "number", cell: ({ shards }) => count(shards) },
             {
               title: "Clients",
@@ -89,11 +89,7 @@ export function Nodes() {
             },
             { title: "Leads", kind: "number", cell: ({ leads }) => count(leads) },
             { title: "Replicas", kind: "number", cell: ({ replicas }) => count(replicas) },
-            {
-              title: "Out of sync",
-              kind: "number",
-              cell: (node) => <Count of={node.out_of_sync} tone="warn" />,
-            },
+            { title: "Out of sync", count: (node) => node.out_of_sync, tone: "warn" },
             { title: "Action", cell: (node) => <Act node={node} /> },
           ]}
           empty={

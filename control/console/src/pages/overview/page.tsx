@@ -15,8 +15,8 @@ import {
   sum,
   words,
 } from "../../parts/format";
-import { Card, Figures, Page } from "../../parts/layout";
-import { amend, usePlace } from "../../parts/location";
+import { Card, Facts, Page } from "../../parts/layout";
+import { usePlace } from "../../parts/location";
 import { Plot } from "../../parts/plot";
 import { DROPS } from "../../parts/reasons";
 import { Empty, Loaded } from "../../parts/states";
@@ -122,7 +122,7 @@ function Dashboard({
   const plot = (
     title: string,
     lines: Record<string, Measure>,
-    scale: Pick<Parameters<typeof Plot>[0], "format" | "leastTop" | "steps">,
+    scale: Pick<Parameters<typeof Plot>[0], "format" | "leastTop" | "isBinary">,
   ) => {
     const series = Object.entries(lines).map(([label, measure]) => ({
       label,
@@ -137,7 +137,8 @@ function Dashboard({
   const { totals } = status;
   return (
     <>
-      <Figures
+      <Facts
+        look="figures"
         of={{
           "Messages in": rate(now && totalRate("messages_received")(now)),
           "Messages out": rate(now && totalRate("messages_sent")(now)),
@@ -157,7 +158,7 @@ function Dashboard({
         {plot(
           "Bytes a second",
           { In: totalRate("received_bytes"), Out: totalRate("sent_bytes") },
-          { format: bytes, steps: "binary", leastTop: 1024 },
+          { format: bytes, isBinary: true, leastTop: 1024 },
         )}
         {plot("Drops a second", dropLines(status), { format: compact })}
         {plot(
@@ -196,12 +197,7 @@ export function Overview() {
     </span>
   );
   const spans = (
-    <Segments
-      label="Time span"
-      value={span}
-      options={[...SPANS.keys()].map((name) => [name, name])}
-      onInput={(chosen) => amend({ span: chosen })}
-    />
+    <Segments label="Time span" parameter="span" value={span} options={[...SPANS.keys()]} />
   );
   return (
     <Page title="Overview" note={note} actions={spans}>

@@ -2,22 +2,15 @@
 import { withQuery } from "../../api/client";
 import { ONCE, useGet } from "../../api/poll";
 import type { List, StoredMessage, Stream } from "../../api/types";
-import { Field } from "../../parts/form";
+import { Button, Field } from "../../parts/form";
 import { Card } from "../../parts/layout";
 import { amend, usePlace } from "../../parts/location";
-import { PayloadLine, showMessage } from "../../parts/payload";
+import { MESSAGE_COLUMNS, showMessage } from "../../parts/payload";
 import { Empty, Loaded } from "../../parts/states";
-import { type Column, Table } from "../../parts/table";
-import { Name, Time } from "../../parts/text";
+import { Table } from "../../parts/table";
+import { Name } from "../../parts/text";
 
 const PAGE = 20;
-
-export const STORED_COLUMNS: Column<StoredMessage>[] = [
-  { title: "Offset", cell: ({ offset }) => offset },
-  { title: "Time", cell: ({ time }) => <Time at={time} /> },
-  { title: "Topic", kind: "topic", cell: ({ topic }) => <Name text={topic} /> },
-  { title: "Payload", kind: "wide", cell: (message) => <PayloadLine of={message} /> },
-];
 
 export function showStored(message: StoredMessage) {
   const { partition, offset, key, key_base64: base64, attempts, reason } = message;
@@ -46,13 +39,7 @@ export function Browser({ route, stream }: { route: string; stream: Stream }) {
   const after = (page.data?.items.at(-1)?.offset ?? end) + 1;
 
   const move = (title: string, to: number | null, isPossible: boolean) => (
-    <button
-      type="button"
-      aria-disabled={!isPossible}
-      onClick={isPossible ? () => amend({ offset: to }) : undefined}
-    >
-      {title}
-    </button>
+    <Button onClick={isPossible ? () => amend({ offset: to }) : undefined}>{title}</Button>
   );
   const actions = (
     <div class="row inline">
@@ -86,7 +73,7 @@ export function Browser({ route, stream }: { route: string; stream: Stream }) {
             rows={items}
             keyOf={(message) => String(message.offset)}
             onOpen={showStored}
-            columns={STORED_COLUMNS}
+            columns={[{ title: "Offset", cell: ({ offset }) => offset }, ...MESSAGE_COLUMNS]}
             empty={
               <Empty
                 title={end > first ? "No message has that offset yet" : "This partition is empty"}

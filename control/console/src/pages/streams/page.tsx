@@ -65,7 +65,7 @@ export function Streams() {
             link={(stream) => linkTo("streams", { stream: nameOf(stream) })}
             chosen={chosen}
             columns={[
-              { title: "Stream", kind: "wide", cell: (stream) => <Name text={nameOf(stream)} /> },
+              { title: "Stream", kind: "wide", name: nameOf },
               { title: "Messages", kind: "number", cell: (row) => compact(row.stored_messages) },
             ]}
             empty={

@@ -9,10 +9,11 @@ import { AdminButton, Field, type Values } from "../../parts/form";
 import { apiDuration, count, NONE, plural, words } from "../../parts/format";
 import { Card, Facts, Panel, Part } from "../../parts/layout";
 import { linkHere, usePlace } from "../../parts/location";
+import { MESSAGE_COLUMNS } from "../../parts/payload";
 import { Empty, Loaded } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
-import { Count, Meter, Name, Names } from "../../parts/text";
-import { showStored, STORED_COLUMNS } from "./browser";
+import { Meter, Name, Names } from "../../parts/text";
+import { showStored } from "./browser";
 
 const TARGETS = {
   earliest: "The oldest message: replay all",
@@ -84,7 +85,7 @@ function DeadLetters({ route, of }: { route: string; of: NamedSubscription }) {
         pages={pages}
         onOpen={showStored}
         columns={[
-          ...STORED_COLUMNS.slice(1),
+          ...MESSAGE_COLUMNS,
           { title: "Reason", cell: ({ reason = "" }) => words(reason) },
         ]}
         empty={<p class="faint">None</p>}
@@ -158,7 +159,7 @@ export function Subscriptions({ route, stream }: Of) {
           link={({ name }) => linkHere({ stream: streamName, sub: name })}
           chosen={sub}
           columns={[
-            { title: "Name", cell: ({ name }) => <Name text={name} /> },
+            { title: "Name", name: ({ name }) => name },
             { title: "Type", cell: ({ type }) => words(type) },
             { title: "Lag", kind: "wide", cell: lag },
             {
@@ -166,15 +167,11 @@ export function Subscriptions({ route, stream }: Of) {
               kind: "number",
               cell: ({ oldest_unacknowledged_age: age }) => (age ? apiDuration(age) : NONE),
             },
-            { title: "Consumers", kind: "number", cell: (row) => <Count of={row.consumers} /> },
-            {
-              title: "Acknowledged",
-              kind: "number",
-              cell: (row) => <Count of={row.acknowledged} />,
-            },
-            { title: "Retried", kind: "number", cell: (row) => <Count of={row.redeliveries} /> },
-            { title: "Dead", kind: "number", cell: (row) => <Count of={row.dead} tone="bad" /> },
-            { title: "Lost", kind: "number", cell: (row) => <Count of={row.lost} tone="bad" /> },
+            { title: "Consumers", count: (row) => row.consumers },
+            { title: "Acknowledged", count: (row) => row.acknowledged },
+            { title: "Retried", count: (row) => row.redeliveries },
+            { title: "Dead", count: (row) => row.dead, tone: "bad" },
+            { title: "Lost", count: (row) => row.lost, tone: "bad" },
           ]}
           empty={
             <Empty

@@ -4,7 +4,7 @@ import { useGet, usePoll } from "../../api/poll";
 import type { Branch as TopicNode, List, Message, Removed, Subscription } from "../../api/types";
 import { filterOf } from "../../api/watch";
 import { ask } from "../../parts/dialog";
-import { AdminButton } from "../../parts/form";
+import { AdminButton, Button } from "../../parts/form";
 import { rate } from "../../parts/format";
 import { Facts, Panel } from "../../parts/layout";
 import { amend, linkHere, linkTo } from "../../parts/location";
@@ -74,9 +74,7 @@ export function TopicPanel({ topic }: { topic: string }) {
   const watch = node?.has_children ? `${filterOf(topic)}/#` : filterOf(topic);
   const actions = (
     <>
-      <button type="button" onClick={() => amend({ watch })}>
-        Subscribe to it
-      </button>
+      <Button onClick={() => amend({ watch })}>Subscribe to it</Button>
       {node?.retained && (
         <AdminButton onClick={() => askToClear(topic)}>Delete retained</AdminButton>
       )}

@@ -9,10 +9,10 @@ import { Field } from "../../parts/form";
 import { count, plural } from "../../parts/format";
 import { Card } from "../../parts/layout";
 import { amend } from "../../parts/location";
-import { PayloadLine, showMessage } from "../../parts/payload";
+import { MESSAGE_COLUMNS, showMessage } from "../../parts/payload";
 import { Empty, Failure } from "../../parts/states";
 import { Table } from "../../parts/table";
-import { Badge, Name, Time } from "../../parts/text";
+import { Badge } from "../../parts/text";
 
 const KEPT = 200;
 const PERIOD_MS = 500;
@@ -105,11 +105,7 @@ export function Live({ filter }: { filter: string | undefined }) {
           rows={feed.messages}
           keyOf={(message) => String(message.number)}
           onOpen={(message) => showMessage(message)}
-          columns={[
-            { title: "Time", cell: (message) => <Time at={message.time} /> },
-            { title: "Topic", kind: "topic", cell: (message) => <Name text={message.topic} /> },
-            { title: "Payload", kind: "wide", cell: (message) => <PayloadLine of={message} /> },
-          ]}
+          columns={MESSAGE_COLUMNS}
           empty={isLive && <Empty title="Waiting for a message" />}
         />
       </div>

@@ -11,15 +11,8 @@ import { Tree } from "./tree";
 export function Topics() {
   const { find = "", topic, watch } = usePlace().query;
   const start = useSettled(find);
-  const search = (
-    <Search
-      label="Topics that start with"
-      value={find}
-      onInput={(text) => amend({ find: text || null })}
-    />
-  );
   return (
-    <Page title="Topics" actions={search}>
+    <Page title="Topics" actions={<Search label="Topics that start with" parameter="find" />}>
       <div class="split topics">
         <div class="card">
           <Tree key={start} start={start} chosen={topic} onChoose={(to) => amend({ topic: to })} />

@@ -4,7 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 import { change } from "../../api/client";
 import type { Published } from "../../api/types";
 import { notify } from "../../parts/dialog";
-import { AdminButton, Check, Field, Form, type Values } from "../../parts/form";
+import { Check, Field, Form, type Values } from "../../parts/form";
 import { Card } from "../../parts/layout";
 
 async function publish(values: Values) {
@@ -21,15 +21,10 @@ async function publish(values: Values) {
 export function Publish({ chosen }: { chosen: string | undefined }) {
   const [topic, setTopic] = useState(chosen ?? "");
   useEffect(() => setTopic((old) => chosen ?? old), [chosen]);
-  const buttons = (
-    <>
-      <Check label="Retain" name="retain" />
-      <AdminButton look="primary">Publish</AdminButton>
-    </>
-  );
+  const retain = <Check label="Retain" name="retain" />;
   return (
     <Card title="Publish">
-      <Form onSubmit={publish} buttons={buttons}>
+      <Form onSubmit={publish} verb="Publish" needsAdmin buttons={retain}>
         <div class="row">
           <Field label="Topic" name="topic" value={topic} onInput={setTopic} isRequired />
           <Field label="QoS" name="qos" options={["0", "1", "2"]} initial="1" />

@@ -6,7 +6,7 @@ import type { View } from "../../api/types";
 import { DeleteButton } from "../../parts/deletion";
 import { notify } from "../../parts/dialog";
 import { trimFilter } from "../../parts/filters";
-import { AdminButton, Field, Form, type Values } from "../../parts/form";
+import { Button, Field, Form, type Values } from "../../parts/form";
 import { count, plural } from "../../parts/format";
 import { Card, Facts } from "../../parts/layout";
 import { go, linkTo } from "../../parts/location";
@@ -91,27 +91,18 @@ export function Editor({ view }: { view?: View }) {
     go(linkTo("views", { name: savedAs }));
   }
 
-  const buttons = (
+  const buttons = view && (
     <>
-      {view && (
-        <DeleteButton noun="view" name={view.name} route={path`views/${view.name}`}>
-          It stops publishing, and {plural(view.topics, "retained reference topic")} will go.
-        </DeleteButton>
-      )}
-      {view && isEdited && (
-        <button type="button" onClick={forgetEdits}>
-          Revert
-        </button>
-      )}
-      <AdminButton look="primary">Save</AdminButton>
+      <DeleteButton noun="view" name={view.name} route={path`views/${view.name}`}>
+        It stops publishing, and {plural(view.topics, "retained reference topic")} will go.
+      </DeleteButton>
+      {isEdited && <Button onClick={forgetEdits}>Revert</Button>}
     </>
   );
   const finder = (
     <>
       <span class="faint">{outcome}</span>
-      <button type="button" onClick={() => setSearch({ spec: draft.spec })}>
-        Use a real message
-      </button>
+      <Button onClick={() => setSearch({ spec: draft.spec })}>Use a real message</Button>
     </>
   );
   return (
@@ -121,7 +112,7 @@ export function Editor({ view }: { view?: View }) {
           title={name ?? "New view"}
           actions={view && isEdited && <Badge tone="warn">not saved</Badge>}
         >
-          <Form onSubmit={save} buttons={buttons}>
+          <Form onSubmit={save} verb="Save" needsAdmin buttons={buttons}>
             {!view && <Field label="Name" name="name" isRequired />}
             <Field
               label="Specification"

@@ -7,7 +7,6 @@ import { Page } from "../../parts/layout";
 import { linkTo, usePlace } from "../../parts/location";
 import { Empty, Loaded } from "../../parts/states";
 import { PagedTable } from "../../parts/table";
-import { Name } from "../../parts/text";
 import { Editor } from "./editor";
 
 function Saved({ name }: { name: string }) {
@@ -37,7 +36,7 @@ export function Views() {
             link={({ name }) => linkTo("views", { name })}
             chosen={chosen}
             columns={[
-              { title: "View", kind: "wide", cell: ({ name }) => <Name text={name} /> },
+              { title: "View", kind: "wide", name: ({ name }) => name },
               { title: "Published", kind: "number", cell: ({ published }) => compact(published) },
             ]}
             empty={

@@ -1,6 +1,6 @@
 // What a specification makes of a message, asked again whenever either changes.
-import { type Problem, request } from "../../api/client";
-import { ONCE, usePoll, useSettled } from "../../api/poll";
+import type { Problem } from "../../api/client";
+import { useAnswer, useSettled } from "../../api/poll";
 import type { Preview } from "../../api/types";
 import { trimFilter } from "../../parts/filters";
 import { count, plural, words } from "../../parts/format";
@@ -9,7 +9,6 @@ import { PayloadLine, showMessage } from "../../parts/payload";
 import { SKIPS } from "../../parts/reasons";
 import { Empty, Failure, Note } from "../../parts/states";
 import { Table } from "../../parts/table";
-import { Name } from "../../parts/text";
 
 const MOST_SHOWN = 100;
 
@@ -75,7 +74,7 @@ function Result({ preview, hasSample }: { preview: Preview; hasSample: boolean }
             rows={items.slice(0, MOST_SHOWN)}
             onOpen={(message) => showMessage(message)}
             columns={[
-              { title: "Topic", kind: "prose", cell: ({ topic }) => <Name text={topic} /> },
+              { title: "Topic", kind: "prose", name: ({ topic }) => topic },
               { title: "Payload", kind: "wide", cell: (message) => <PayloadLine of={message} /> },
             ]}
             empty={<Empty title="This message gives no topic" />}
@@ -92,11 +91,7 @@ export function PreviewCard({ draft: typed }: { draft: Draft }) {
   const { spec, within, topic, payload } = draft;
   // Without a sample, any topic serves to have the specification checked.
   const body = { spec, within: trimFilter(within) || null, topic: topic || "-", payload };
-  const { data, problem, isStale } = usePoll(
-    spec.trim() ? JSON.stringify(body) : null,
-    (signal) => request<Preview>("POST", "views:preview", { body, signal }),
-    ONCE,
-  );
+  const { data, problem, isStale } = useAnswer<Preview>("views:preview", spec.trim() ? body : null);
   const made = !problem && data?.selected && topic ? data.items.length : 0;
   const summary = made > 0 && (
     <span class="faint">
