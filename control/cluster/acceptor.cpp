@@ -18,8 +18,8 @@ std::string describe_refusal(const Refusal& refusal) {
 
 }  // namespace
 
-void Acceptor::start(NodeControls controls, Answer answer) {
-  controls_.emplace(controls);
+void Acceptor::start(NodeAdmin admin, Answer answer) {
+  admin_.emplace(admin);
   answer_ = std::move(answer);
   worker_.start("acceptor", warn_, [this] { return accept_one(); });
 }
@@ -31,7 +31,7 @@ void Acceptor::stop() {
 
 // Until the shards take peer connections, the other nodes wait in the kernel's queue.
 Duration Acceptor::accept_one() {
-  if (!controls_->takes_peers()) return std::chrono::milliseconds(5);
+  if (!admin_->takes_peers()) return std::chrono::milliseconds(5);
   pollfd watched[] = {{socket_.descriptor.get(), POLLIN, 0}, {credentials_.stop, POLLIN, 0}};
   poll(watched, std::size(watched), -1);
   Descriptor socket(watched[1].revents == 0
@@ -59,7 +59,7 @@ void Acceptor::handle(Descriptor socket) {
     const std::string text = or_refuse(connection.receive(kLargestHello), Status::unauthorized);
     if (text == kProbe) return static_cast<void>(connection.send(kProbe));
     const std::optional<PeerIdentity> identity = exchange_hello(connection, text);
-    identity ? controls_->admit(std::move(connection), *identity) : answer_call(connection);
+    identity ? admin_->admit(std::move(connection), *identity) : answer_call(connection);
   } catch (const Refusal& refusal) {
     note_refused(peer, refusal.what());
   }

@@ -22,7 +22,7 @@ class Acceptor {
       : socket_(std::move(socket)), credentials_(credentials), watcher_(watcher),
         warn_(std::move(warn)) {}
 
-  void start(NodeControls controls, Answer answer);
+  void start(NodeAdmin admin, Answer answer);
   // After the credentials' `stop` has become readable.
   void stop();
   std::uint64_t refused() const { return refused_.load(); }
@@ -39,7 +39,7 @@ class Acceptor {
   const Credentials& credentials_;
   const EtcdWatcher& watcher_;
   const Warn warn_;
-  std::optional<NodeControls> controls_;
+  std::optional<NodeAdmin> admin_;
   Answer answer_;
   std::atomic<std::uint64_t> refused_{0};
   std::atomic<Instant> next_warning_{Instant()};

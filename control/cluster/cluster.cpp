@@ -85,8 +85,8 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
                         Hooks hooks) {
   broker_ = &broker;
   hooks_ = std::move(hooks);
-  const NodeControls controls = broker.node_controls();
-  StreamRpc& calls = stream_rpc_.emplace(connector_, watcher_, store_, streams, controls, self());
+  const NodeAdmin admin = broker.node_admin();
+  StreamRpc& calls = stream_rpc_.emplace(connector_, watcher_, store_, streams, admin, self());
   shards.fence = std::bind_front(&StreamRpc::fence, &calls);
   shards.offsets_at = std::bind_front(&StreamRpc::offsets_at, &calls);
   shards.has_fresh_gauges = false;
@@ -95,7 +95,7 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
   streams.attach(std::move(shards));
 
   const auto on_change = [this](const std::shared_ptr<const EtcdSnapshot>& snapshot) {
-    static_cast<void>(broker_->node_controls().install(metadata_of(snapshot)));
+    static_cast<void>(broker_->node_admin().install(metadata_of(snapshot)));
     hooks_.note_links(host_of_links(snapshot->metadata) == self());
   };
   try {
@@ -114,8 +114,8 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
   monitor_.start(warn);
   assignment_writer_->start(warn, [&streams] { return streams.directory(); });
   follower_.start("rules", warn, [this] { return follow_rules(); });
-  connector_.start(controls);
-  acceptor_->start(controls, [this](const Field& request) { return answer(request); });
+  connector_.start(admin);
+  acceptor_->start(admin, [this](const Field& request) { return answer(request); });
   request_reader_ =
       std::jthread([this](const std::stop_token& stop) { serve_shard_requests(stop); });
   return {};

@@ -5,7 +5,7 @@
 #include "control/cluster/acceptor.h"
 #include "control/cluster/assignment_writer.h"
 #include "control/cluster/etcd_checks.h"
-#include "control/cluster/node_admin.h"
+#include "control/cluster/node_membership.h"
 #include "control/cluster/node_registration.h"
 #include "control/cluster/stream_rpc.h"
 #include "dataplane/api/broker.h"
@@ -41,7 +41,7 @@ class Cluster {
   void stop();
 
   SharedStore& store() { return store_; }
-  NodeAdmin& node_admin() { return node_admin_; }
+  NodeMembership& membership() { return membership_; }
   const PeerConnector& connector() const { return connector_; }
   std::shared_ptr<const EtcdSnapshot> snapshot() const { return watcher_.snapshot(); }
   NodeId self() const { return credentials_.self; }
@@ -73,7 +73,7 @@ class Cluster {
   EtcdMonitor monitor_{etcd_};
   SharedStore store_;
   NodeRegistration registration_{etcd_, watcher_, options_.data_folder, options_.warn};
-  NodeAdmin node_admin_{etcd_, watcher_};
+  NodeMembership membership_{etcd_, watcher_};
   Descriptor stop_event_;
   Credentials credentials_;
   std::string address_;

@@ -119,14 +119,14 @@ Duration PeerConnector::serve(Queue& queue) {
     for (; !left.empty(); left = left.subspan(1)) {
       const DialRequest& request = left.front();
       auto [connection, incarnation] = open(request.node, request.shard);
-      controls_->admit(std::move(connection), {request.node, request.shard, incarnation, true});
+      admin_->admit(std::move(connection), {request.node, request.shard, incarnation, true});
       queue.last_failure.clear();
     }
   } catch (const Refusal& refusal) {
     if (std::exchange(queue.last_failure, refusal.what()) != refusal.what())
       warn_(queue.last_failure);
   }
-  for (const DialRequest& request : left) controls_->note_failed_dial(request);
+  for (const DialRequest& request : left) admin_->note_failed_dial(request);
   return std::chrono::hours(1);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/cluster/etcd_watcher.h"
-#include "dataplane/api/node_controls.h"
+#include "dataplane/api/node_admin.h"
 
 namespace switchyard::cluster {
 
@@ -27,7 +27,7 @@ class PeerConnector {
   PeerConnector(const Credentials& credentials, const EtcdWatcher& watcher, Warn warn)
       : credentials_(credentials), watcher_(watcher), warn_(std::move(warn)) {}
 
-  void start(NodeControls controls) { controls_.emplace(controls); }
+  void start(NodeAdmin admin) { admin_.emplace(admin); }
   // Throws a Refusal if a live node refuses this one's credentials, and none accepts them.
   void check_credentials(const std::string& own_address) const;
 
@@ -57,7 +57,7 @@ class PeerConnector {
   const Credentials& credentials_;
   const EtcdWatcher& watcher_;
   const Warn warn_;
-  std::optional<NodeControls> controls_;
+  std::optional<NodeAdmin> admin_;
   std::map<NodeId, Queue> queues_;
 };
 

@@ -15,7 +15,7 @@ constexpr Duration kWaitForLeaders = 3s;
 }  // namespace
 
 Result<> StreamRpc::fence_here(stream::StreamId id, std::uint64_t change, Duration patience) {
-  Result<> fenced = controls_.fence(id);
+  Result<> fenced = admin_.fence(id);
   const std::lock_guard lock(mutex_);
   fence_ = {change, SteadyClock().now() + patience};
   return fenced;
@@ -77,7 +77,7 @@ Result<stream::Offsets> StreamRpc::offsets_at(const stream::Stream& stream, Wall
     NodeSet leaders;
     for (std::uint32_t partition = 0; partition < stream.partitions(); ++partition)
       leaders.add(snapshot->metadata.leader_of(ReplicaGroup{stream.id, partition}));
-    Result<stream::Offsets> offsets = controls_.offsets_at(stream, time);
+    Result<stream::Offsets> offsets = admin_.offsets_at(stream, time);
     if (!offsets) return offsets;
     for (const auto& [node, answer] : connector_.call_each(leaders & others(), request, 10s)) {
       const Json* const theirs = std::get_if<Json>(&answer);
@@ -91,7 +91,7 @@ Result<stream::Offsets> StreamRpc::offsets_at(const stream::Stream& stream, Wall
           (*offsets)[partition] = items[partition].number(0, INT64_MAX);
       }
     }
-    const auto missing = std::ranges::find(*offsets, NodeControls::kElsewhere);
+    const auto missing = std::ranges::find(*offsets, NodeAdmin::kElsewhere);
     if (missing == offsets->end()) return offsets;
     if (SteadyClock().now() > end)
       return Error{fmt::format("partition {} of the stream has no leader at present",
@@ -107,9 +107,9 @@ Json StreamRpc::answer_offsets(const Field& request) {
   Json::Array items;
   if (stream != nullptr && time != nullptr) {
     for (const std::uint64_t offset :
-         or_refuse(controls_.offsets_at(*stream, WallTime(std::chrono::milliseconds(*time))),
+         or_refuse(admin_.offsets_at(*stream, WallTime(std::chrono::milliseconds(*time))),
                    Status::unavailable))
-      items.push_back(offset != NodeControls::kElsewhere ? Json(offset) : Json());
+      items.push_back(offset != NodeAdmin::kElsewhere ? Json(offset) : Json());
   }
   return Json::Object{{"offsets", std::move(items)}};
 }

@@ -11,9 +11,9 @@ namespace switchyard::cluster {
 class StreamRpc {
  public:
   StreamRpc(const PeerConnector& connector, const EtcdWatcher& watcher, SharedStore& store,
-            StreamRegistry& streams, NodeControls controls, NodeId self)
-      : connector_(connector), watcher_(watcher), store_(store), streams_(streams),
-        controls_(controls), self_(self) {}
+            StreamRegistry& streams, NodeAdmin admin, NodeId self)
+      : connector_(connector), watcher_(watcher), store_(store), streams_(streams), admin_(admin),
+        self_(self) {}
 
   // As in `StreamAdmin`.
   Result<stream::Offsets> fence(const stream::Stream& stream);
@@ -34,7 +34,7 @@ class StreamRpc {
   const EtcdWatcher& watcher_;
   SharedStore& store_;
   StreamRegistry& streams_;
-  NodeControls controls_;
+  NodeAdmin admin_;
   const NodeId self_;
   std::mutex mutex_;
   // The last change before the fence, and when it ends.

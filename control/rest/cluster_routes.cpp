@@ -18,7 +18,7 @@ class NodeList {
            const std::vector<std::string>& names)
       : cluster_(cluster_of(call)), snapshot_(std::move(snapshot)),
         roles_(cluster::roles_of(snapshot_->metadata)),
-        connected_(from_shards(call.services.broker.node_controls().connected())) {
+        connected_(from_shards(call.services.broker.node_admin().connected())) {
     cluster::NodeSet asked;
     for (const std::string& name : names) asked.add(snapshot_->find(name));
     answers_ = cluster_.connector().call_each(asked & connected_, Json::Object{{"do", "describe"}},
@@ -28,7 +28,7 @@ class NodeList {
 
   Json describe(const std::string& name) const {
     const cluster::ClusterMetadata& metadata = snapshot_->metadata;
-    const cluster::NodeId id = cluster::NodeAdmin::id_of(*snapshot_, name);
+    const cluster::NodeId id = cluster::NodeMembership::id_of(*snapshot_, name);
     const cluster::NodeRoles& roles = roles_[id];
     const Json sessions = count_of(id, "sessions");
     const bool is_empty = roles.replicas == 0 && sessions.dump() == "0";
@@ -84,7 +84,7 @@ HttpAnswer get_node(const Call& call) {
 
 template <bool kIsOn>
 HttpAnswer set_draining(const Call& call) {
-  if (cluster_of(call).node_admin().set_draining(call.subject, kIsOn,
+  if (cluster_of(call).membership().set_draining(call.subject, kIsOn,
                                                  *call.services.streams.directory()))
     call.audit(kIsOn ? "node.drain" : "node.resume", call.subject, "");
   return get_node(call);
@@ -92,7 +92,7 @@ HttpAnswer set_draining(const Call& call) {
 
 HttpAnswer remove_node(const Call& call) {
   const bool is_forced = call.query.flag("force").value_or(false);
-  cluster_of(call).node_admin().remove(call.subject, is_forced, *call.services.streams.directory());
+  cluster_of(call).membership().remove(call.subject, is_forced, *call.services.streams.directory());
   call.audit("node.remove", call.subject, is_forced ? "by force" : "");
   return {};
 }

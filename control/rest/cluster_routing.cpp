@@ -144,7 +144,7 @@ NodeId node_for(const ApiRoute& route, const Call& call) {
 }
 
 HttpAnswer run_here(const ApiRoute& route, const Call& call) {
-  if (route.scope.needs_figures) from_shards(call.services.broker.node_controls().refresh_gauges());
+  if (route.scope.needs_figures) from_shards(call.services.broker.node_admin().refresh_gauges());
   if (!route.scope.changes_rules) return route.handle(call);
   HttpAnswer answer;
   call.services.cluster->change([&] { answer = route.handle(call); });

@@ -11,7 +11,7 @@
 #include <random>
 
 #include "dataplane/admin/commands.h"
-#include "dataplane/api/node_controls.h"
+#include "dataplane/api/node_admin.h"
 #include "dataplane/api/platform.h"
 #include "dataplane/broker/bypass.h"
 #include "dataplane/broker/listeners.h"
@@ -349,7 +349,7 @@ void Broker::stop() {
   }
 }
 
-NodeControls Broker::node_controls() { return {fabric_, *layers_}; }
+NodeAdmin Broker::node_admin() { return {fabric_, *layers_}; }
 std::size_t Broker::most_unanswered_logins() const { return shards() * Logins::kMostWaiting; }
 log::Health Broker::storage_health() const { return fabric_.storage_health(); }
 Limits Broker::limits() const { return fabric_.limits(); }

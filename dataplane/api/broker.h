@@ -25,7 +25,7 @@
 namespace switchyard {
 
 class Bypass;
-class NodeControls;
+class NodeAdmin;
 struct ShardSettings;
 
 namespace layers {
@@ -79,7 +79,7 @@ class Broker {
   QuarantineAdmin quarantine_admin() { return QuarantineAdmin(fabric_); }
   TrafficAdmin traffic_admin() { return TrafficAdmin(fabric_); }
   // Only for a node of a cluster.
-  NodeControls node_controls();
+  NodeAdmin node_admin();
   Result<std::unique_ptr<LogCut>> cut_log() { return LogCut::take(fabric_); }
 
   // Each of these two needs a thread of its own until `stop` has returned, and runs until `until`.

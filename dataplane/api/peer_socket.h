@@ -39,7 +39,7 @@ class PeerSocket {
   Patience patience;
 
  private:
-  friend class NodeControls;
+  friend class NodeAdmin;
 
   PeerSocket(Descriptor socket, const Context& context, Patience given);
 

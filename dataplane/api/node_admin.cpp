@@ -1,4 +1,4 @@
-#include "dataplane/api/node_controls.h"
+#include "dataplane/api/node_admin.h"
 
 #include <algorithm>
 #include <numeric>
@@ -20,25 +20,25 @@ Result<> first_of(const std::vector<std::string>& errors) {
 
 }  // namespace
 
-Result<> NodeControls::install(const std::shared_ptr<const cluster::ClusterMetadata>& metadata) {
+Result<> NodeAdmin::install(const std::shared_ptr<const cluster::ClusterMetadata>& metadata) {
   if (!run_everywhere(fabric_, [&](std::size_t) { return cluster::install(metadata); }))
     return stopping();
   return {};
 }
 
-bool NodeControls::takes_peers() const { return fabric_.takes_peers(); }
+bool NodeAdmin::takes_peers() const { return fabric_.takes_peers(); }
 
-void NodeControls::admit(PeerSocket connection, const cluster::PeerIdentity& identity) {
+void NodeAdmin::admit(PeerSocket connection, const cluster::PeerIdentity& identity) {
   const auto handle = io::Handle{connection.socket_.release()};
   layers_.deposit(handle, std::move(connection.channel_));
   fabric_.post(identity.shard % fabric_.shards(), cluster::admit(handle, identity));
 }
 
-void NodeControls::note_failed_dial(const cluster::DialRequest& request) {
+void NodeAdmin::note_failed_dial(const cluster::DialRequest& request) {
   fabric_.post(request.shard, cluster::note_failed_dial(request.node));
 }
 
-Result<cluster::NodeSet> NodeControls::connected() {
+Result<cluster::NodeSet> NodeAdmin::connected() {
   std::vector<cluster::NodeSet> sets(fabric_.shards());
   if (!run_everywhere(fabric_,
                       [&](std::size_t shard) { return cluster::connected_nodes(sets[shard]); }))
@@ -46,13 +46,13 @@ Result<cluster::NodeSet> NodeControls::connected() {
   return std::accumulate(sets.begin(), sets.end(), sets[0], std::bit_and());
 }
 
-Result<> NodeControls::refresh_gauges() {
+Result<> NodeAdmin::refresh_gauges() {
   if (!run_everywhere(fabric_, [](std::size_t) { return cluster::refresh_gauges(); }))
     return stopping();
   return {};
 }
 
-Result<> NodeControls::fence(stream::StreamId id) {
+Result<> NodeAdmin::fence(stream::StreamId id) {
   std::vector<std::string> errors(fabric_.shards());
   if (!run_everywhere(fabric_, [&](std::size_t) { return command::fence(id); }) ||
       !run_everywhere(fabric_,
@@ -61,7 +61,7 @@ Result<> NodeControls::fence(stream::StreamId id) {
   return first_of(errors);
 }
 
-Result<stream::Offsets> NodeControls::offsets_at(const stream::Stream& stream, WallTime time) {
+Result<stream::Offsets> NodeAdmin::offsets_at(const stream::Stream& stream, WallTime time) {
   stream::Offsets offsets(stream.partitions(), kElsewhere);
   std::vector<std::string> errors(fabric_.shards());
   if (!run_everywhere(fabric_, [&](std::size_t shard) {

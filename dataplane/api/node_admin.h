@@ -10,12 +10,12 @@ namespace switchyard {
 
 class Fabric;
 
-class NodeControls {
+class NodeAdmin {
  public:
   // Stands for a partition that this node does not lead.
   static constexpr std::uint64_t kElsewhere = UINT64_MAX;
 
-  NodeControls(Fabric& fabric, layers::SharedLayers& layers) : fabric_(fabric), layers_(layers) {}
+  NodeAdmin(Fabric& fabric, layers::SharedLayers& layers) : fabric_(fabric), layers_(layers) {}
 
   Result<> install(const std::shared_ptr<const cluster::ClusterMetadata>& metadata);
   bool takes_peers() const;

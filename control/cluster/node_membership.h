@@ -23,9 +23,9 @@ inline NodeId host_of_links(const ClusterMetadata& metadata) {
   return (staying.empty() ? metadata.live : staying).first();
 }
 
-class NodeAdmin {
+class NodeMembership {
  public:
-  NodeAdmin(Etcd& etcd, const EtcdWatcher& watcher) : etcd_(etcd), watcher_(watcher) {}
+  NodeMembership(Etcd& etcd, const EtcdWatcher& watcher) : etcd_(etcd), watcher_(watcher) {}
 
   static NodeId id_of(const EtcdSnapshot& snapshot, Bytes name);
   // False when it changes nothing.

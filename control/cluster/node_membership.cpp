@@ -1,4 +1,4 @@
-#include "control/cluster/node_admin.h"
+#include "control/cluster/node_membership.h"
 
 #include <fmt/core.h>
 
@@ -46,19 +46,19 @@ std::array<NodeRoles, kLastNode + 1> roles_of(const ClusterMetadata& metadata) {
   return roles;
 }
 
-NodeId NodeAdmin::id_of(const EtcdSnapshot& snapshot, Bytes name) {
+NodeId NodeMembership::id_of(const EtcdSnapshot& snapshot, Bytes name) {
   const NodeId id = snapshot.find(name);
   if (id == kNoNode) throw Refusal(Status::not_found, "there is no node " + in_quotes(name));
   return id;
 }
 
-void NodeAdmin::write(const Etcd::Swap& swap) {
+void NodeMembership::write(const Etcd::Swap& swap) {
   const std::optional<std::int64_t> revision = etcd_.transact(swap);
   if (!revision) throw Refusal(Status::unavailable, "the nodes have just changed; try again");
   watcher_.await(*revision, std::chrono::seconds(2));
 }
 
-bool NodeAdmin::set_draining(Bytes name, bool is_on, const stream::Directory& directory) {
+bool NodeMembership::set_draining(Bytes name, bool is_on, const stream::Directory& directory) {
   const std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.snapshot();
   const NodeId id = id_of(*snapshot, name);
   NodeRecord record = snapshot->nodes.at(id);
@@ -70,7 +70,7 @@ bool NodeAdmin::set_draining(Bytes name, bool is_on, const stream::Directory& di
   return true;
 }
 
-void NodeAdmin::remove(Bytes name, bool is_forced, const stream::Directory& directory) {
+void NodeMembership::remove(Bytes name, bool is_forced, const stream::Directory& directory) {
   const std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.snapshot();
   const NodeId id = id_of(*snapshot, name);
   if (snapshot->metadata.live.contains(id))
