@@ -20,7 +20,7 @@ constexpr std::size_t kLargestLintedFileMiB = 32;
 constexpr std::size_t kMostTopicsInAFile = 1'000'000;
 
 Result<Subjects> read_subjects(const std::string& path) {
-  Result<std::string> text = read_text_file(path, kLargestLintedFileMiB);
+  Result<std::string> text = read_text_file(path, kLargestLintedFileMiB, read_whole_input);
   if (!text) return text.error();
   if (!looks_like_asyncapi(*text)) {
     Result<Subjects> list = lint::read_list(*text, kMostTopicsInAFile);

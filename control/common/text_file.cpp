@@ -4,7 +4,6 @@
 
 #include "control/common/encodings.h"
 #include "control/common/text.h"
-#include "control/common/whole_file.h"
 #include "dataplane/base/taking.h"
 
 namespace switchyard {
@@ -14,8 +13,9 @@ constexpr Bytes kByteOrderMark = "\xEF\xBB\xBF";
 
 }  // namespace
 
-Result<std::string> read_text_file(const std::string& path, std::size_t most_mib) {
-  Result<std::string> bytes = read_whole_input(path, most_mib);
+Result<std::string> read_text_file(const std::string& path, std::size_t most_mib,
+                                   decltype(read_whole_file)& read) {
+  Result<std::string> bytes = read(path, most_mib);
   if (!bytes) return bytes;
   Result<Bytes> text = decode_text(*bytes);
   if (!text) return Error{path + ':' + text.error().message};

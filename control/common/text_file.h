@@ -5,14 +5,15 @@
 #include <optional>
 #include <string>
 
+#include "control/common/whole_file.h"
 #include "dataplane/base/bytes.h"
-#include "dataplane/base/result.h"
 
 namespace switchyard {
 
-// The file as UTF-8, without a byte-order mark. "-" is standard input. An error names the path, and
-// the line if the file is not such text.
-Result<std::string> read_text_file(const std::string& path, std::size_t most_mib);
+// The file as UTF-8, without a byte-order mark. An error names the path, and the line if the file
+// is not such text. With `read_whole_input`, "-" is standard input.
+Result<std::string> read_text_file(const std::string& path, std::size_t most_mib,
+                                   decltype(read_whole_file)& read = read_whole_file);
 // The same for bytes that have been read. An error is "LINE: what is wrong".
 Result<Bytes> decode_text(Bytes bytes);
 // Only the first step of that, for a format that checks the rest itself. UTF-16's mark is an error.

@@ -16,6 +16,12 @@ TEST(TextFile, LosesItsByteOrderMarkAndNothingElse) {
   }
 }
 
+TEST(TextFile, ADashIsAFileName) {
+  const Result<std::string> text = read_text_file("-", 1);
+  ASSERT_FALSE(text);
+  EXPECT_EQ(text.error().message, "cannot read -: No such file or directory");
+}
+
 TEST(TextFile, AnErrorNamesThePathAndTheLine) {
   const ScratchFolder folder;
   const std::string not_utf8 = ": this is not text in UTF-8; save the file as that";
