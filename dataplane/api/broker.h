@@ -50,6 +50,9 @@ class Broker {
     std::vector<std::pair<std::string_view, std::uint64_t>> device_losses;  // Frames, by reason.
   };
 
+  // Descriptors that clients may not take: for the admin server and files.
+  static constexpr std::size_t kReservedDescriptors = 64;
+
   // Listens, recovers the log, and starts the shards.
   static Result<std::unique_ptr<Broker>> start(const BrokerSettings& settings);
   // How many descriptors clients leave for admin requests that wait.

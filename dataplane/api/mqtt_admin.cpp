@@ -148,17 +148,12 @@ Result<std::vector<PublishResult>> MqttAdmin::publish(std::span<const std::strin
 
 void MqttAdmin::publish(std::span<const std::string> packets, CatalogCheck check,
                         std::function<void(PublishResults)> done) {
-  // The shard lets go of the task when it has finished, or when the broker stops first.
-  using Results = std::vector<PublishResult>;
-  const std::shared_ptr<Results> results(
-      new Results, [done = std::move(done), count = packets.size()](Results* last) {
-        const std::unique_ptr<Results> own(last);
-        done(own->size() == count ? PublishResults(std::move(*own)) : stopping());
-      });
-  if (fabric_.is_shutting_down()) return;
-  fabric_.post(0, [results, step = command::publish(packets, check, *results)](TaskContext& shard) {
-    return step(shard);
-  });
+  if (fabric_.is_shutting_down()) return done(stopping());
+  const auto results = std::make_shared<std::vector<PublishResult>>();
+  post_then(fabric_, 0, command::publish(packets, check, *results),
+            [results, done = std::move(done)](bool is_done) {
+              done(is_done ? PublishResults(std::move(*results)) : stopping());
+            });
 }
 
 // A page ends where the first shard stopped, since what that one left out may come before the rest.

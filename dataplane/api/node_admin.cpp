@@ -1,29 +1,17 @@
 #include "dataplane/api/node_admin.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "dataplane/broker/shard_calls.h"
 #include "dataplane/peers/peer_tasks.h"
-#include "dataplane/replication/replication_tasks.h"
+#include "dataplane/replication/producers.h"
+#include "dataplane/replication/remote_gauges.h"
 #include "dataplane/streaming/stream_tasks.h"
 
 namespace switchyard {
 
-namespace {
-
-Result<> first_of(const std::vector<std::string>& errors) {
-  const auto error =
-      std::ranges::find_if(errors, [](const std::string& each) { return !each.empty(); });
-  return error != errors.end() ? Result<>(Error{*error}) : Result<>();
-}
-
-}  // namespace
-
 Result<> NodeAdmin::install(const std::shared_ptr<const cluster::ClusterMetadata>& metadata) {
-  if (!run_everywhere(fabric_, [&](std::size_t) { return cluster::install(metadata); }))
-    return stopping();
-  return {};
+  return run_steps(fabric_, {cluster::install(metadata)});
 }
 
 bool NodeAdmin::takes_peers() const { return fabric_.takes_peers(); }
@@ -39,36 +27,45 @@ void NodeAdmin::note_failed_dial(const cluster::DialRequest& request) {
 }
 
 Result<cluster::NodeSet> NodeAdmin::connected() {
-  std::vector<cluster::NodeSet> sets(fabric_.shards());
-  if (!run_everywhere(fabric_,
-                      [&](std::size_t shard) { return cluster::connected_nodes(sets[shard]); }))
-    return stopping();
-  return std::accumulate(sets.begin(), sets.end(), sets[0], std::bit_and());
+  auto sets = ask_everywhere<cluster::NodeSet>(fabric_, [](cluster::NodeSet& nodes) {
+    return [&nodes](cluster::PeerRpc& peers) { nodes = peers.connected(); };
+  });
+  if (!sets) return sets.error();
+  return std::accumulate(sets->begin(), sets->end(), sets->front(), std::bit_and());
 }
 
 Result<> NodeAdmin::refresh_gauges() {
-  if (!run_everywhere(fabric_, [](std::size_t) { return cluster::refresh_gauges(); }))
-    return stopping();
-  return {};
+  const Task poll = [token = std::optional<std::uint32_t>(), deadline = Instant()](
+                        Runtime& runtime, cluster::RemoteGauges& gauges) mutable {
+    if (!token) {
+      token = gauges.poll();
+      deadline = runtime.now + std::chrono::seconds(1);
+    }
+    return gauges.has_answers(*token) || runtime.now >= deadline ? Progress::done
+                                                                 : Progress::waiting;
+  };
+  return run_steps(fabric_, {poll});
 }
 
 Result<> NodeAdmin::fence(stream::StreamId id) {
-  std::vector<std::string> errors(fabric_.shards());
-  if (!run_everywhere(fabric_, [&](std::size_t) { return command::fence(id); }) ||
-      !run_everywhere(fabric_,
-                      [&](std::size_t shard) { return cluster::drain_stream(id, errors[shard]); }))
-    return stopping();
-  return first_of(errors);
+  if (!run_steps(fabric_, {command::fence(id)})) return stopping();
+  return try_everywhere(fabric_, [id](std::string& error) {
+    return [id, &error, deadline = std::optional<Instant>()](
+               Runtime& runtime, cluster::Producers& producers) mutable {
+      if (!deadline) deadline = runtime.now + std::chrono::seconds(5);
+      if (producers.is_idle(id)) return Progress::done;
+      if (runtime.now < *deadline) return Progress::waiting;
+      error = "a partition of the stream takes no messages at present";
+      return Progress::done;
+    };
+  });
 }
 
 Result<stream::Offsets> NodeAdmin::offsets_at(const stream::Stream& stream, WallTime time) {
   stream::Offsets offsets(stream.partitions(), kElsewhere);
-  std::vector<std::string> errors(fabric_.shards());
-  if (!run_everywhere(fabric_, [&](std::size_t shard) {
-        return query::offsets_at(stream, time, offsets, errors[shard]);
-      }))
-    return stopping();
-  if (Result<> read = first_of(errors); !read) return read.error();
+  const Result<> read = try_everywhere(
+      fabric_, [&](std::string& error) { return query::offsets_at(stream, time, offsets, error); });
+  if (!read) return read.error();
   return offsets;
 }
 

@@ -24,6 +24,7 @@ class NodeAdmin {
   // Those to which every shard has a peer connection.
   Result<cluster::NodeSet> connected();
 
+  // The gauges then have what each connected leader had at the call, or later.
   Result<> refresh_gauges();
   // Stops a stream until the next `install` of a directory, and waits until all that this node has
   // taken for it has been acknowledged.

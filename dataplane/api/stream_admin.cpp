@@ -10,12 +10,8 @@ namespace {
 template <typename Make>
 Result<stream::Offsets> gather_offsets(Fabric& fabric, const stream::Stream& stream, Make make) {
   stream::Offsets offsets(stream.partitions());
-  auto errors =
-      ask_everywhere<std::string>(fabric, [&](auto& error) { return make(offsets, error); });
-  if (!errors) return errors.error();
-  for (const std::string& error : *errors) {
-    if (!error.empty()) return Error{error};
-  }
+  const Result<> filled = try_everywhere(fabric, [&](auto& error) { return make(offsets, error); });
+  if (!filled) return filled.error();
   return offsets;
 }
 

@@ -24,15 +24,9 @@ Result<> SubscriptionAdmin::seek(stream::SubscriptionId id,
 
 void SubscriptionAdmin::pull(stream::SubscriptionId id, std::size_t most, Duration wait,
                              std::function<void(PullResult)> done) {
-  // The shard lets go of the task when it has finished, or when the broker stops first.
-  const std::shared_ptr<PullResult> result(new PullResult(stopping()),
-                                           [done = std::move(done)](PullResult* last) {
-                                             done(std::move(*std::unique_ptr<PullResult>(last)));
-                                           });
-  fabric_.post(stream::owner_of(id, fabric_.shards()),
-               [result, step = command::pull(id, most, wait, *result)](TaskContext& shard) {
-                 return step(shard);
-               });
+  const auto result = std::make_shared<PullResult>(stopping());
+  post_then(fabric_, stream::owner_of(id, fabric_.shards()), command::pull(id, most, wait, *result),
+            [result, done = std::move(done)](bool) { done(std::move(*result)); });
 }
 
 Result<std::size_t> SubscriptionAdmin::acknowledge(stream::SubscriptionId id,

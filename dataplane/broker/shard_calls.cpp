@@ -9,26 +9,32 @@
 namespace switchyard {
 namespace {
 
-// The future is ready once the shard has let go of the task, and says whether it finished.
 std::future<bool> send(Fabric& fabric, std::size_t shard, Task task) {
-  struct Receipt {
-    ~Receipt() { promise.set_value(is_done); }
-    std::promise<bool> promise;
-    bool is_done = false;
-  };
-  auto receipt = std::make_shared<Receipt>();
-  std::future<bool> finished = receipt->promise.get_future();
-  fabric.post(shard, [receipt = std::move(receipt), task = std::move(task)](TaskContext& there) {
-    const Progress progress = task(there);
-    receipt->is_done = progress == Progress::done;
-    return progress;
-  });
-  return finished;
+  const auto finished = std::make_shared<std::promise<bool>>();
+  std::future<bool> receipt = finished->get_future();
+  post_then(fabric, shard, std::move(task),
+            [finished](bool is_done) { finished->set_value(is_done); });
+  return receipt;
 }
 
 Error unstored() { return {std::string(kDiskFault.detail) + ", so a restart may undo the change"}; }
 
 }  // namespace
+
+void post_then(Fabric& fabric, std::size_t shard, Task task, std::function<void(bool)> done) {
+  struct Receipt {
+    ~Receipt() { done(is_done); }
+    std::function<void(bool)> done;
+    bool is_done = false;
+  };
+  auto receipt = std::make_shared<Receipt>();
+  receipt->done = std::move(done);
+  fabric.post(shard, [receipt = std::move(receipt), task = std::move(task)](TaskContext& there) {
+    const Progress progress = task(there);
+    receipt->is_done = progress == Progress::done;
+    return progress;
+  });
+}
 
 Result<> run_on(Fabric& fabric, std::size_t shard, Task task) {
   return send(fabric, shard, std::move(task)).get() ? Result<>() : stopping();
@@ -55,6 +61,13 @@ Result<> run_steps(Fabric& fabric, const std::vector<MakeTask>& steps) {
     if (!run_everywhere(fabric, step)) return stopping();
   }
   return {};
+}
+
+Result<> try_everywhere(Fabric& fabric, const std::function<Task(std::string& error)>& make) {
+  auto errors = ask_everywhere<std::string>(fabric, make);
+  if (!errors) return errors.error();
+  const auto error = std::ranges::find_if(*errors, [](const auto& each) { return !each.empty(); });
+  return error != errors->end() ? Result<>(Error{*error}) : Result<>();
 }
 
 Result<> commit_on(Fabric& fabric, std::size_t shard) {

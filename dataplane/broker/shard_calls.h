@@ -14,6 +14,9 @@ namespace switchyard {
 
 inline Error stopping() { return {"the broker is stopping"}; }
 
+// This one does not wait. `done` is called on any thread once the shard has let go of the task,
+// with whether the task finished before the broker stopped.
+void post_then(Fabric& fabric, std::size_t shard, Task task, std::function<void(bool)> done);
 Result<> run_on(Fabric& fabric, std::size_t shard, Task task);
 // `make` gives each shard's task.
 using MakeTask = std::function<Task(std::size_t shard)>;
@@ -21,6 +24,9 @@ Result<> run_everywhere(Fabric& fabric, const MakeTask& make);
 // Every shard finishes each step before any starts the next.
 Result<> run_steps(Fabric& fabric, std::initializer_list<Task> steps);
 Result<> run_steps(Fabric& fabric, const std::vector<MakeTask>& steps);
+
+// `make` gives a task that may write an error. The first shard's error is the result.
+Result<> try_everywhere(Fabric& fabric, const std::function<Task(std::string& error)>& make);
 
 // Each shard's answer. `make` gives a task that fills in one, which starts as `blank`.
 template <typename Answer, typename Make>

@@ -13,10 +13,7 @@ NodeSettings settings_for(NodeState& node_state, std::shared_ptr<const ClusterMe
 }
 
 Task install(std::shared_ptr<const ClusterMetadata> metadata) {
-  return [metadata = std::move(metadata)](PeerRpc& peers) {
-    peers.install(metadata);
-    return Progress::done;
-  };
+  return [metadata = std::move(metadata)](PeerRpc& peers) { peers.install(metadata); };
 }
 
 // What other nodes send must find the retained messages and the routes as they were stored.
@@ -27,22 +24,11 @@ Task admit(io::Handle handle, PeerIdentity identity) {
     } else {
       transport.discard(handle);
     }
-    return Progress::done;
   };
 }
 
 Task note_failed_dial(NodeId node) {
-  return [node](PeerRpc& peers) {
-    peers.note_failed_dial(node);
-    return Progress::done;
-  };
-}
-
-Task connected_nodes(NodeSet& nodes) {
-  return [&nodes](PeerRpc& peers) {
-    nodes = peers.connected();
-    return Progress::done;
-  };
+  return [node](PeerRpc& peers) { peers.note_failed_dial(node); };
 }
 
 }  // namespace switchyard::cluster

@@ -1,5 +1,4 @@
-// What the control plane may ask of a shard's peer connections. What these tasks are given must
-// outlive them.
+// What the control plane may ask of a shard's peer connections.
 #pragma once
 
 #include "dataplane/cluster/node_state.h"
@@ -20,7 +19,5 @@ Task install(std::shared_ptr<const ClusterMetadata> metadata);
 // For the shard whose number is `identity.shard`, modulo this node's number of shards.
 Task admit(io::Handle handle, PeerIdentity identity);
 Task note_failed_dial(NodeId node);
-// The nodes to which this shard has a peer connection.
-Task connected_nodes(NodeSet& nodes);
 
 }  // namespace switchyard::cluster

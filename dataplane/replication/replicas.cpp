@@ -275,4 +275,18 @@ std::size_t Replicas::advance() {
   return work;
 }
 
+Result<> check_epoch_caches(const std::map<std::uint64_t, std::string>& stored) {
+  constexpr int kKnown = static_cast<unsigned char>(LeaderEpochCache::kVersion);
+  for (const auto& [key, text] : stored) {
+    if (!Replica::is_store_key(key) || text.empty()) continue;
+    if (const int version = static_cast<unsigned char>(text[0]); version > kKnown) {
+      return Error{
+          fmt::format("a replica's lineage has version {}, and this program reads up to {}: use a "
+                      "newer Switchyard",
+                      version, kKnown)};
+    }
+  }
+  return {};
+}
+
 }  // namespace switchyard::cluster

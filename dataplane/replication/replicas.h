@@ -97,4 +97,8 @@ class Replicas final : public Replication, public PeerObserver {
   std::uint32_t last_round_ = 0;
 };
 
+// Checks the metadata store that a shard is to start with. It refuses a leader-epoch cache of a
+// later version, which a replica would take for none, and replace.
+Result<> check_epoch_caches(const std::map<std::uint64_t, std::string>& stored);
+
 }  // namespace switchyard::cluster
