@@ -48,7 +48,7 @@ std::array<NodeRoles, kLastNode + 1> roles_of(const ClusterMetadata& metadata) {
 
 NodeId NodeMembership::id_of(const EtcdSnapshot& snapshot, Bytes name) {
   const NodeId id = snapshot.find(name);
-  if (id == kNoNode) throw Refusal(Status::not_found, "there is no node " + in_quotes(name));
+  if (id == kNoNode) throw no_such("node", name);
   return id;
 }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <csignal>
 #include <set>
 
 #include "control/cluster/etcd_checks.h"
@@ -18,8 +16,6 @@ namespace {
 constexpr const char* kPackagedConfig = "/etc/switchyard/switchyard.toml";
 
 void check_cluster(const ClusterSettings& settings, Findings& findings) {
-  // A member that turns down the certificate closes while the request is being written.
-  std::signal(SIGPIPE, SIG_IGN);
   cluster::Etcd etcd(settings);
   const std::vector<cluster::EtcdFinding> found = cluster::check_etcd(etcd);
   if (found.empty()) findings.push_back({"etcd", "every member answers, and shows no trouble", ""});

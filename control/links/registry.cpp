@@ -65,8 +65,7 @@ LinkRegistry::Outcome LinkRegistry::set(const std::string& actor, const std::str
 
 void LinkRegistry::remove(const std::string& actor, const std::string& name) {
   change({.actor = actor, .action = "link.delete", .subject = name}, [&](LinkRevision& revision) {
-    if (revision.next->links.erase(name) == 0)
-      throw Refusal(Status::not_found, "there is no link " + in_quotes(name));
+    if (revision.next->links.erase(name) == 0) throw no_such("link", name);
     revision.writes = {{kKind, name, std::nullopt}};
   });
 }

@@ -1,5 +1,4 @@
 // The routes for lint, for the templates that live traffic follows, and for adopting one.
-#include <fmt/core.h>
 
 #include <algorithm>
 

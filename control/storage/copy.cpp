@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "control/links/spool/spool_db.h"
 #include "control/storage/failure.h"
 #include "control/storage/report.h"

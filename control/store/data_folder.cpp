@@ -5,7 +5,6 @@
 #include <sys/file.h>
 #include <sys/random.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 
