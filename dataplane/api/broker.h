@@ -25,7 +25,7 @@
 namespace switchyard {
 
 class Bypass;
-class NodeControls;
+class NodeAdmin;
 struct ShardSettings;
 
 namespace layers {
@@ -49,6 +49,9 @@ class Broker {
     std::vector<tcp::StackCounters*> counters;                              // By shard.
     std::vector<std::pair<std::string_view, std::uint64_t>> device_losses;  // Frames, by reason.
   };
+
+  // Descriptors that clients may not take: for the admin server and files.
+  static constexpr std::size_t kReservedDescriptors = 64;
 
   // Listens, recovers the log, and starts the shards.
   static Result<std::unique_ptr<Broker>> start(const BrokerSettings& settings);
@@ -79,7 +82,7 @@ class Broker {
   QuarantineAdmin quarantine_admin() { return QuarantineAdmin(fabric_); }
   TrafficAdmin traffic_admin() { return TrafficAdmin(fabric_); }
   // Only for a node of a cluster.
-  NodeControls node_controls();
+  NodeAdmin node_admin();
   Result<std::unique_ptr<LogCut>> cut_log() { return LogCut::take(fabric_); }
 
   // Each of these two needs a thread of its own until `stop` has returned, and runs until `until`.
