@@ -1,6 +1,7 @@
 #include "dataplane/delivery/fanout.h"
 
 #include <algorithm>
+#include <span>
 
 #include "dataplane/base/hash.h"
 #include "dataplane/delivery/groups.h"

@@ -1,5 +1,7 @@
 #include "dataplane/durable/state.h"
 
+#include <vector>
+
 namespace switchyard::durable {
 namespace {
 

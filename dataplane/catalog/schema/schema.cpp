@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <string>
+
 #include "dataplane/catalog/schema/checker.h"
 #include "dataplane/catalog/schema/compiler.h"
 
