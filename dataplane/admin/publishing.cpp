@@ -53,14 +53,14 @@ class RestPublisher : public std::enable_shared_from_this<RestPublisher> {
 Task command::publish(std::span<const std::string> packets, CatalogCheck check,
                       std::vector<PublishResult>& results) {
   return [packets, check, &results, own = std::make_shared<RestPublisher>(),
-          ticket = PayloadChecks::Ticket()](Runtime& runtime, PayloadChecks& payload_checks,
-                                            Router& router) mutable {
+          pending = PayloadChecks::Pending()](Runtime& runtime, PayloadChecks& payload_checks,
+                                              Router& router) mutable {
     const bool is_validated = check != CatalogCheck::skip;
     std::size_t count = 0;
     for (; count < std::min(packets.size(), kPublishesATurn) && !own->is_held(runtime); ++count) {
       const std::optional<CheckedPayload> checked =
           is_validated
-              ? payload_checks.prepare(ticket, fields_of(packets[count], mqtt::Version::v5))
+              ? payload_checks.prepare(pending, fields_of(packets[count], mqtt::Version::v5))
               : CheckedPayload{};
       if (!checked) break;
       own->publish(runtime, router, packets[count],
@@ -106,12 +106,12 @@ Task command::remove_retained(matcher::Key filter, RetainedRemoval& outcome) {
 }
 
 Task query::first_rejection(std::span<const std::string> packets, std::optional<Rejection>& found) {
-  return [packets, &found, next = std::size_t{0}, ticket = PayloadChecks::Ticket()](
+  return [packets, &found, next = std::size_t{0}, pending = PayloadChecks::Pending()](
              Validation& validation, PayloadChecks& payload_checks, PublishPolicy& policy) mutable {
     for (const std::size_t end = std::min(packets.size(), next + kPublishesATurn); next < end;
          ++next) {
       const mqtt::Publish message = fields_of(packets[next], mqtt::Version::v5);
-      const auto checked = payload_checks.prepare(ticket, message);
+      const auto checked = payload_checks.prepare(pending, message);
       if (!checked) return Progress::waiting;
       if (const mqtt::Fault fault =
               policy.preview({.source = PublishSource::rest, .checked = &*checked}, message)

@@ -36,7 +36,7 @@ class Watches {
   void expire();
 
  private:
-  struct Lease {
+  struct OpenWatch {
     Number number = 0;  // Zero while it is free.
     std::string key;
     Instant ends;
@@ -48,8 +48,8 @@ class Watches {
     std::uint16_t topic_size;
     std::uint8_t first_byte;
   };
-  struct Tray {
-    Tray(Pool& pool, Number whose, Instant now) : copies(pool), number(whose), began(now) {}
+  struct WatchBuffer {
+    WatchBuffer(Pool& pool, Number whose, Instant now) : copies(pool), number(whose), began(now) {}
 
     Buffer copies;
     Number number;
@@ -60,8 +60,8 @@ class Watches {
 
   Runtime& runtime_;
   // A watch's place in each is its number modulo `kMostWatches`.
-  std::array<Lease, kMostWatches> leases_;
-  std::array<std::optional<Tray>, kMostWatches> trays_;
+  std::array<OpenWatch, kMostWatches> open_;
+  std::array<std::optional<WatchBuffer>, kMostWatches> buffers_;
   Number last_ = 0;
 };
 

@@ -61,8 +61,8 @@ BacklogReader::Batch BacklogReader::take(const log::Reading& reading, const Requ
 bool BacklogReader::has_memory_for(std::size_t message_size) const {
   const Pool& pool = runtime_.pool;
   if (message_size < kLargePacket || pool.used() <= pool.budget() / 4) return true;
-  const bool holds_one =
-      std::ranges::any_of(recent_, [](const Recent& each) { return each.message.is_shared(); });
+  const bool holds_one = std::ranges::any_of(
+      recent_, [](const CachedPayload& each) { return each.message.is_shared(); });
   return 2 * message_size + (holds_one ? pool.budget() / 2 : 0) <= pool.room();
 }
 
@@ -135,7 +135,7 @@ void BacklogReader::give(Item& item, Message message) {
 
 const Message* BacklogReader::recall(const durable::record::Payload& payload) const {
   if (payload.size < kLargePacket) return nullptr;
-  const auto found = std::ranges::find_if(recent_, [&](const Recent& each) {
+  const auto found = std::ranges::find_if(recent_, [&](const CachedPayload& each) {
     return each.log == payload.log && each.offset == offset_of(payload);
   });
   return found != recent_.end() ? &found->message : nullptr;
@@ -143,7 +143,7 @@ const Message* BacklogReader::recall(const durable::record::Payload& payload) co
 
 void BacklogReader::remember(const durable::record::Payload& payload, const Message& message) {
   std::size_t idle_bytes = 0;
-  for (const Recent& each : recent_)
+  for (const CachedPayload& each : recent_)
     idle_bytes += each.message.is_shared() ? 0 : each.message.footprint();
   if (idle_bytes > std::min(kMostIdlePayloadBytes, runtime_.pool.room() / 4)) sweep();
   if (recent_.size() == kMostRecentPayloads) recent_.pop_front();
@@ -151,7 +151,7 @@ void BacklogReader::remember(const durable::record::Payload& payload, const Mess
 }
 
 void BacklogReader::sweep() {
-  std::erase_if(recent_, [](const Recent& each) { return !each.message.is_shared(); });
+  std::erase_if(recent_, [](const CachedPayload& each) { return !each.message.is_shared(); });
 }
 
 }  // namespace switchyard

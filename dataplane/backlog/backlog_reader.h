@@ -59,7 +59,7 @@ class BacklogReader {
     Batch batch;
     OnBatch on_batch;
   };
-  struct Recent {
+  struct CachedPayload {
     durable::Serial log;
     std::uint64_t offset;
     Message message;
@@ -79,7 +79,7 @@ class BacklogReader {
   PayloadLogs& payload_logs_;
   std::deque<Waiting> line_;
   bool is_reading_ = false;  // For the first in line.
-  std::deque<Recent> recent_;
+  std::deque<CachedPayload> recent_;
 };
 
 }  // namespace switchyard

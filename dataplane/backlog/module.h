@@ -1,4 +1,4 @@
-// The logs in which sessions' queues go on when they outgrow their memory. One shard's thread only.
+// The logs to which sessions' queues spill when they outgrow their memory. One shard's thread only.
 #pragma once
 
 #include "dataplane/backlog/backlog_logs.h"

@@ -1,4 +1,5 @@
-// The life of a connection, from accept or handover to close. One shard's thread only.
+// Accepts connections, hands them to other shards, times them out and closes them. One shard's
+// thread only.
 #pragma once
 
 #include <span>

@@ -121,8 +121,7 @@ void Authorizer::withdraw_forbidden(Session& session) {
   session.queue.withdraw_if([&](const Delivery& delivery, bool may_have_arrived) {
     if (delivery.custody == Custody::leased) return false;
     const Message& message = delivery.message;
-    const Bytes packet = message.packet_at(runtime_.now);
-    if (session.acl.on_read(fields_of(packet, message.version()).topic).allowed) return false;
+    if (session.acl.on_read(message.fields_at(runtime_.now).topic).allowed) return false;
     const bool returns = message.group() != 0 && !may_have_arrived;
     if (returns && delivery.custody == Custody::stored) {
       transactions_.set_paused(true);

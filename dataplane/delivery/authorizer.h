@@ -1,4 +1,4 @@
-// Keeps every session to the latest ACL snapshot. One shard's thread only.
+// Applies the latest ACL snapshot to every session. One shard's thread only.
 #pragma once
 
 #include "dataplane/access/acl_snapshot.h"

@@ -1,4 +1,4 @@
-// Lets a session's queue go on in a backlog on disk, and brings that back as the queue drains. One
+// Spills a session's queue to a backlog on disk, and reads that back as the queue drains. One
 // shard's thread only.
 #pragma once
 

@@ -1,4 +1,5 @@
-// Works out which of this shard's subscribers get a run, and on what terms. One shard's thread.
+// Finds this shard's subscribers to a run, and the QoS, retain flag and subscription identifiers
+// that each gets. One shard's thread only.
 #pragma once
 
 #include <string>

@@ -1,6 +1,6 @@
-// Finds a member of a shared group who may read a message, once the one whose turn it was may not.
-// The search goes round the members' shards by way of the group's owner: once for a member who is
-// online, and then for any. One shard's thread only.
+// When the ACL forbids a message to the member that a shared group picked, finds another member.
+// The group's owner asks the members' shards in turn: first for a member that is online, and then
+// for any. One shard's thread only.
 #pragma once
 
 #include "dataplane/delivery/fwd.h"

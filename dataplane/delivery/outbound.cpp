@@ -235,9 +235,6 @@ void Outbound::catch_up(Session& session) {
 // MQTT-4.4.0-1: what an earlier connection left unacknowledged goes first, with the same ids.
 bool Outbound::send_next(Session& session, Connection& connection) {
   DeliveryQueue& queue = session.queue;
-  const auto fields_now = [&](const Message& message) {
-    return fields_of(message.packet_at(runtime_.now), message.version());
-  };
   if (queue.has_unsent_in_flight()) {
     if (!queue.has_window(connection.window)) return false;
     if (session.persistent && !commits_.has_passed(session.persistent->launched)) return false;
@@ -249,7 +246,7 @@ bool Outbound::send_next(Session& session, Connection& connection) {
       char* const place =
           sender_.reserve_replies(connection, mqtt::ack_size(connection.version, kSuccess), 1);
       mqtt::put_ack(place, mqtt::PacketType::pubrel, packet_id, connection.version, kSuccess);
-    } else if (!send(session, fields_now(again->message), *again, packet_id)) {
+    } else if (!send(session, again->message.fields_at(runtime_.now), *again, packet_id)) {
       queue.abandon(packet_id);
     } else {
       again->is_unsent = false;
@@ -270,7 +267,7 @@ bool Outbound::send_next(Session& session, Connection& connection) {
     return true;
   }
   Delivery delivery = queue.take_waiting();
-  const mqtt::Publish fields = fields_now(delivery.message);
+  const mqtt::Publish fields = delivery.message.fields_at(runtime_.now);
   send(session, fields, std::move(delivery));
   return true;
 }

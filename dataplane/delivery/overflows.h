@@ -1,4 +1,5 @@
-// The bound on a subscriber's queue, and the policy that applies past it. One shard's thread only.
+// Limits a subscriber's queue, and applies the overflow policy when it is full. One shard's thread
+// only.
 #pragma once
 
 #include <algorithm>

@@ -178,8 +178,7 @@ void RetainedWalks::deliver(Session& session, SubscribeJob& job) {
     Route* const route = routes_.find(found.route);
     const Subscriber* const subscriber =
         route != nullptr ? RouteTable::find_subscriber(*route, session) : nullptr;
-    const mqtt::Publish fields =
-        fields_of(found.message.packet_at(runtime_.now), found.message.version());
+    const mqtt::Publish fields = found.message.fields_at(runtime_.now);
     if (subscriber == nullptr || !subscriber->may_read(fields.topic) ||
         holds(walk.overtaken, hash_of(fields.topic, runtime_.fabric.settings.seed)) ||
         subscriptions_.is_excepted(session, fields.topic)) {
@@ -214,7 +213,7 @@ void RetainedWalks::serve_line() {
 
 void RetainedWalks::note_restored(Session& session, const Message& message) {
   if (session.jobs.empty() || !session.jobs.front().walk.is_resumed) return;
-  const mqtt::Publish fields = fields_of(message.packet_at(runtime_.now), message.version());
+  const mqtt::Publish fields = message.fields_at(runtime_.now);
   if (fields.retain) note_live(session, fields.topic);
 }
 

@@ -1,5 +1,5 @@
-// What sessions need of a cluster, in which a client id belongs to one node at a time. A broker
-// that stands alone has none. One shard's thread only.
+// The interface by which sessions reach a cluster, in which a client id belongs to one node at a
+// time. It is null in a broker that stands alone. One shard's thread only.
 #pragma once
 
 #include "dataplane/delivery/fwd.h"

@@ -35,12 +35,10 @@ void SessionRecovery::load_session(const durable::StoredSession& stored) {
   bool is_orphan = false;
   access::AclContext acl = acl_of(stored, is_orphan);
   // Only a repair can leave two sessions with one client id. The later stays.
-  const Session* const twin = sessions_.find(stored.client_id);
+  Session* const twin = sessions_.find(stored.client_id);
   if (twin != nullptr && twin->persistent->serial > stored.head.session)
     return state_log_.write(durable::record::End{stored.head.session});
-  if (twin != nullptr) {
-    sessions_.expel(*sessions_.find(stored.client_id), CloseCause::taken_over, "");
-  }
+  if (twin != nullptr) sessions_.expel(*twin, CloseCause::taken_over, "");
 
   Session& session = sessions_.create(stored.client_id, std::move(acl));
   session_log_.keep(session, stored.head.session);
@@ -82,13 +80,9 @@ void SessionRecovery::load_queue(Session& session, const durable::StoredSession&
 // What one record gave to many sessions is again one copy.
 Message SessionRecovery::message_of(const durable::SharedMessage& stored_message) {
   if (stored_message == nullptr) return {};
-  const auto revive = [&] {
-    return state_log_.revive(stored_message->packet, stored_message->version,
-                             stored_message->expires_at);
-  };
-  if (stored_message.use_count() == 1) return revive();
+  if (stored_message.use_count() == 1) return state_log_.revive(*stored_message);
   Message& message = messages_[stored_message.get()];
-  if (!message) message = revive();
+  if (!message) message = state_log_.revive(*stored_message);
   return message;
 }
 
@@ -125,7 +119,6 @@ bool SessionRecovery::write_some(std::uint32_t& next, const std::function<bool()
 }
 
 void SessionRecovery::write_session(Session& session, WrittenMessages& written) {
-  StateLog& state_log = state_log_;
   const durable::Serial serial = session.persistent->serial;
   session_log_.write_session(session);
   session.subscriptions.for_each([&](IndexTable::Entry entry) {
@@ -134,13 +127,13 @@ void SessionRecovery::write_session(Session& session, WrittenMessages& written) 
   });
   jobs_.write_snapshot(session);
   session.unreleased.for_each([&](IndexTable::Entry entry) {
-    state_log.write(durable::record::HoldId{serial, static_cast<std::uint16_t>(entry.key)});
+    state_log_.write(durable::record::HoldId{serial, static_cast<std::uint16_t>(entry.key)});
   });
   session.queue.for_each([&](const Delivery& delivery, std::uint16_t packet_id) {
     if (delivery.custody != Custody::stored) return;
     session_log_.write_delivery(session, delivery, written[delivery.message.identity()]);
     if (packet_id != 0)
-      state_log.write(durable::record::Launch{serial, delivery.number, packet_id});
+      state_log_.write(durable::record::Launch{serial, delivery.number, packet_id});
   });
   if (session.backlog) backlog_logs_.write_snapshot(*session.backlog);
   if (session.cutoff != Session::Cutoff::none) cutoffs_.write(session);

@@ -1,5 +1,5 @@
-// What a session's subscriptions to `$sub/...` need of the streams, which feed them. One shard's
-// thread only.
+// The interface by which sessions' subscriptions to `$sub/...` reach the streaming module. One
+// shard's thread only.
 #pragma once
 
 #include "dataplane/session/route.h"

@@ -117,8 +117,7 @@ bool SubscribeJobs::is_in_force(Session& session, SubscribeJob& job) {
 void SubscribeJobs::release_deferred(Session& session) {
   session.queue.release_deferred([&](Delivery delivery) {
     if (delivery.custody == Custody::leased) return session.queue.add_waiting(std::move(delivery));
-    const Message& message = delivery.message;
-    walks_.note_live(session, fields_of(message.packet_at(runtime_.now), message.version()).topic);
+    walks_.note_live(session, delivery.message.fields_at(runtime_.now).topic);
     // A stored one is stored anew, behind the retained messages that went in front of it.
     session.queue.dismiss(delivery, Fate::dropped);
     backlogs_.add(session, std::move(delivery));

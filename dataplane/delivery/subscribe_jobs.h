@@ -1,5 +1,5 @@
-// Sends each SUBACK once its subscriptions are in force on every shard, and then sees its retained
-// walk to the end. One shard's thread only.
+// Sends each SUBACK once its subscriptions are in force on every shard, and then has
+// `RetainedWalks` send their retained messages. One shard's thread only.
 #pragma once
 
 #include <cstdint>

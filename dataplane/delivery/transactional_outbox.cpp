@@ -22,12 +22,11 @@ TransactionalOutbox::Transaction& TransactionalOutbox::add(Transaction transacti
 }
 
 void TransactionalOutbox::record(Transaction& transaction, std::uint16_t packet_id) {
-  StateLog& state_log = state_log_;
-  const StateLog::Written message = state_log.write_message(transaction.message);
-  state_log.write_author(transaction.author);
-  state_log.write(durable::record::Transaction{transaction.serial, transaction.publisher,
-                                               transaction.group, state_log.reference_to(message),
-                                               packet_id});
+  const StateLog::Written message = state_log_.write_message(transaction.message);
+  state_log_.write_author(transaction.author);
+  state_log_.write(durable::record::Transaction{transaction.serial, transaction.publisher,
+                                                transaction.group, state_log_.reference_to(message),
+                                                packet_id});
 }
 
 void TransactionalOutbox::commit(Transaction& transaction, std::uint16_t packet_id) {
@@ -66,14 +65,13 @@ TransactionalOutbox::Transaction& TransactionalOutbox::find(durable::Serial seri
 
 std::size_t TransactionalOutbox::step() {
   std::size_t work = 0;
-  Commits& commits = commits_;
   for (; !is_paused_ && forwarded_ < transactions_.size() &&
-         commits.has_passed(transactions_[forwarded_].ticket);
+         commits_.has_passed(transactions_[forwarded_].ticket);
        ++work) {
     forward(transactions_[forwarded_++]);
   }
   for (; forwarded_ != 0 && transactions_.front().results_due == 0 &&
-         commits.has_passed(transactions_.front().ticket);
+         commits_.has_passed(transactions_.front().ticket);
        ++work, --forwarded_) {
     transactions_.pop_front();
   }
@@ -147,8 +145,7 @@ void TransactionalOutbox::finish(Transaction& transaction) {
   if (mqtt::is_failure(transaction.fault.reason) && publisher != nullptr &&
       (transaction.answer.awaits_results() || transaction.is_in_doubt)) {
     // MQTT-4.3.3-9: once the client hears of a refusal, the id may stand for a new message.
-    const Bytes packet = transaction.message.packet_at(runtime_.now);
-    sessions_.free_id(*publisher, fields_of(packet, transaction.message.version()).packet_id);
+    sessions_.free_id(*publisher, transaction.message.fields_at(runtime_.now).packet_id);
     commits_.report_after(std::exchange(transaction.answer, {}), transaction.fault, kInDoubt);
   }
   answer(transaction, transaction.fault);
@@ -176,11 +173,9 @@ void TransactionalOutbox::answer(Transaction& transaction, mqtt::Fault fault) {
 void TransactionalOutbox::restore(const durable::State& state) {
   for (const auto& [serial, stored] : state.transactions) {
     const auto publisher = state.sessions.find(durable::Serial{stored.head.publisher});
-    const durable::StoredMessage& stored_message = *stored.message;
     add({.serial = serial,
-         .message = state_log_.revive(stored_message.packet, stored_message.version,
-                                      stored_message.expires_at),
-         .author = authors_.from_bytes(stored_message.author),
+         .message = state_log_.revive(*stored.message),
+         .author = authors_.from_bytes(stored.message->author),
          .group = stored.head.group},
         publisher != state.sessions.end() ? sessions_.find(publisher->second.client_id) : nullptr);
   }

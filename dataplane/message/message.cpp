@@ -33,16 +33,20 @@ Message::Message(Pool& pool, Bytes packet, mqtt::Version version, Instant now)
   body_->expiry_offset = static_cast<std::uint32_t>(expiry.encoded.data() + 1 - packet.data());
 }
 
-Message Message::with_properties(Bytes properties, Instant now) const {
-  mqtt::Publish fields = fields_of(packet_at(now), version());
-  fields.extra_properties = properties;
-  const std::size_t size = mqtt::encoded_size(fields, mqtt::Version::v5);
-  if (size > mqtt::kMaxPacketSize) return *this;
-  Buffer packet(*body_->pool);
-  char* const place = packet.extend(size);
+Message Message::encode(Pool& pool, const mqtt::Publish& fields, mqtt::Version version,
+                        Instant now) {
+  Buffer packet(pool);
+  char* const place = packet.extend(mqtt::encoded_size(fields, version));
   SWITCHYARD_ASSERT(place != nullptr);
-  mqtt::put_publish(place, fields, mqtt::Version::v5);
-  Message copy(*body_->pool, packet.bytes(), mqtt::Version::v5, now);
+  mqtt::put_publish(place, fields, version);
+  return {pool, packet.bytes(), version, now};
+}
+
+Message Message::with_properties(Bytes properties, Instant now) const {
+  mqtt::Publish fields = fields_at(now);
+  fields.extra_properties = properties;
+  if (mqtt::encoded_size(fields, mqtt::Version::v5) > mqtt::kMaxPacketSize) return *this;
+  Message copy = encode(*body_->pool, fields, mqtt::Version::v5, now);
   copy.set_expiry(expires());
   return copy;
 }

@@ -34,6 +34,9 @@ class Message {
     return {pool, bytes, mqtt::Version::v311, {}};
   }
 
+  static Message encode(Pool& pool, const mqtt::Publish& fields, mqtt::Version version,
+                        Instant now);
+
   // A copy as MQTT 5, with these properties added. The same message if that would be too large.
   Message with_properties(Bytes properties, Instant now) const;
 

@@ -46,9 +46,7 @@ bool Recovery::has_news() const {
   return (stage_ == Stage::waiting || stage_ == Stage::clearing) && may_serve();
 }
 
-bool Recovery::has_restored() const {
-  return runtime_.fabric.start_steps() > 2 * std::size_t{runtime_.fabric.shards()};
-}
+bool Recovery::has_restored() const { return runtime_.fabric.takes_peers(); }
 
 bool Recovery::may_serve() const { return has_restored() && hooks.all(&RecoveryHooks::may_serve); }
 

@@ -35,9 +35,8 @@ void Snapshots::begin() {
 }
 
 std::size_t Snapshots::advance() {
-  StateLog& state_log = state_log_;
   if (stage_ == Stage::committing ||
-      (stage_ == Stage::idle && state_log.log().bytes() < due_bytes_))
+      (stage_ == Stage::idle && state_log_.log().bytes() < due_bytes_))
     return 0;
   // It goes on through congestion, which holds the publishers that it competes with.
   if (!commits_.is_well() || !commits_.has_passed(paced_by_) ||
@@ -46,20 +45,20 @@ std::size_t Snapshots::advance() {
   }
   // A steady flow of large messages must not put it off for ever.
   const Pool& pool = runtime_.pool;
-  if (state_log.log().bytes() < 2 * (due_bytes_ + pool.budget()) &&
-      is_short_of_memory(pool, state_log.log()))
+  if (state_log_.log().bytes() < 2 * (due_bytes_ + pool.budget()) &&
+      is_short_of_memory(pool, state_log_.log()))
     return 0;
   if (stage_ == Stage::idle) begin();
-  const std::uint64_t before = state_log.log().end().position;
+  const std::uint64_t before = state_log_.log().end().position;
   const auto has_time = [&] {
-    return state_log.log().end().position - before < kSnapshotBytesATurn;
+    return state_log_.log().end().position - before < kSnapshotBytesATurn;
   };
   if (unwritten_.empty()) {
     finish();
   } else if (unwritten_.front()(has_time)) {
     unwritten_.pop_front();
   }
-  written_ += state_log.log().end().position - before;
+  written_ += state_log_.log().end().position - before;
   if (commits_.storage.is_congested()) paced_by_ = commits_.storage.request_commit();
   return 1;
 }

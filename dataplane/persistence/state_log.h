@@ -46,6 +46,9 @@ class StateLog {
     return describe(message.version(), message.expires());
   }
   Message revive(Bytes packet, mqtt::Version version, std::int64_t expires_at);
+  Message revive(const durable::StoredMessage& stored) {
+    return revive(stored.packet, stored.version, stored.expires_at);
+  }
 
   // Call when a snapshot begins, since all that lies before it will be removed.
   void forget_messages() { kept_from_ = log_.end().position; }

@@ -187,12 +187,11 @@ void Retained::write(const record::Retain& retain, Bytes packet, Instant expires
 
 void Retained::write_value(Bytes packet, mqtt::Version version, Instant expires, Stamp stamp,
                            const Author& author) {
-  StateLog& state_log = state_log_;
   const durable::record::RetainTimestamp stored = portable(stamp);
-  const StateLog::Written message = state_log.write_message(packet, version, expires);
-  state_log.write_author(author);
-  state_log.write(durable::record::Retain{state_log.reference_to(message)},
-                  forwarding_ ? bytes_of(stored) : Bytes());
+  const StateLog::Written message = state_log_.write_message(packet, version, expires);
+  state_log_.write_author(author);
+  state_log_.write(durable::record::Retain{state_log_.reference_to(message)},
+                   forwarding_ ? bytes_of(stored) : Bytes());
 }
 
 // Only a cluster needs the removals.
@@ -216,7 +215,7 @@ void Retained::answer_publisher(const AckToken& token, Bytes topic, mqtt::Fault 
 Bytes Retained::payload_of(Bytes topic) const {
   const Message message = store_.find(topic);
   if (!message || message.has_expired(runtime_.now)) return {};
-  return fields_of(message.packet_at(runtime_.now), message.version()).payload;
+  return message.fields_at(runtime_.now).payload;
 }
 
 Message Retained::put_reference(Bytes topic, Message message) {
@@ -228,24 +227,20 @@ Message Retained::put_reference(Bytes topic, Message message) {
 
 Message Retained::removal_of(Bytes topic, mqtt::Qos qos) {
   const mqtt::Publish fields{.topic = topic, .qos = qos, .retain = true, .packet_id = 1};
-  Buffer packet(runtime_.pool);
-  char* const to = packet.extend(mqtt::encoded_size(fields, mqtt::Version::v5));
-  SWITCHYARD_ASSERT(to != nullptr);
-  mqtt::put_publish(to, fields, mqtt::Version::v5);
-  return {runtime_.pool, packet.bytes(), mqtt::Version::v5, runtime_.now};
+  return Message::encode(runtime_.pool, fields, mqtt::Version::v5, runtime_.now);
 }
 
 void Retained::restore(const durable::State& state) {
   for (const auto& [topic, stamp] : state.stamps) {
     if (!state.retained.contains(topic)) store_.restore(topic, {}, own(stamp));
   }
-  for (const auto& [topic, letter] : state.retained) {
-    Message message = state_log_.revive(letter->packet, letter->version, letter->expires_at);
+  for (const auto& [topic, stored] : state.retained) {
+    Message message = state_log_.revive(*stored);
     if (message.has_expired(runtime_.now)) continue;
     const auto stamp = state.stamps.find(topic);
     store_.restore(topic, std::move(message),
                    stamp != state.stamps.end() ? own(stamp->second) : Stamp{},
-                   authors_.from_bytes(letter->author));
+                   authors_.from_bytes(stored->author));
   }
   runtime_.stats[Stat::retained].set(store_.size());
 }
@@ -277,9 +272,8 @@ void Retained::answer(Bytes bytes, ShardIndex from) {
 
 void Retained::scan(matcher::Key filter, ScanCursor& cursor,
                     const std::function<void(const mqtt::Publish&)>& found) {
-  scan_messages(filter, cursor, [&](const Message& message) {
-    found(fields_of(message.packet_at(runtime_.now), message.version()));
-  });
+  scan_messages(filter, cursor,
+                [&](const Message& message) { found(message.fields_at(runtime_.now)); });
 }
 
 void Retained::scan_messages(matcher::Key filter, ScanCursor& cursor,

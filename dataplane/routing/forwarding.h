@@ -1,5 +1,5 @@
-// What a shard needs of a cluster to get messages to the subscribers of other nodes. A broker that
-// stands alone has none. One shard's thread only.
+// The interface by which the router reaches the subscribers of other nodes. It is null in a broker
+// that stands alone. One shard's thread only.
 #pragma once
 
 #include "dataplane/cluster/metadata.h"

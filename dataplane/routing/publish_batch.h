@@ -43,8 +43,8 @@ struct PublishBatch {
   std::size_t size = 0;
   std::array<Entry, kMostEntries> entries{};
   std::array<Bytes, kMostEntries> topics;
-  Buffer
-      own_packets;  // Those that had to be written anew. Make room only while the batch is empty.
+  // Packets that had to be written anew. Make room only while the batch is empty.
+  Buffer own_packets;
 };
 
 }  // namespace switchyard

@@ -13,7 +13,7 @@ PublishDecision PublishPolicy::decision_of(PublishRefusal refusal) {
   return {refusal, {mqtt::Reason::not_authorized, detail}};
 }
 
-PublishDecision PublishPolicy::validate(Validation::Live& event, const Publisher& publisher,
+PublishDecision PublishPolicy::validate(Validation::LiveEvent& event, const Publisher& publisher,
                                         const mqtt::Publish& message) {
   const mqtt::Fault fault =
       validation_.check(event, message, publisher.client_id, publisher.checked);
@@ -29,12 +29,12 @@ PublishDecision PublishPolicy::check(const Publisher& publisher, const mqtt::Pub
   const Routes routes = needs_routes ? runtime_.routes_of(message.topic) : Routes();
   refusal = check_routes(checks, routes);
   if (refusal != PublishRefusal::none) return decision_of(refusal);
-  Validation::Live* const event = event_of(checks, routes);
+  Validation::LiveEvent* const event = event_of(checks, routes);
   return event != nullptr ? validate(*event, publisher, message) : PublishDecision{};
 }
 
 PublishDecision PublishPolicy::preview(const Publisher& publisher, const mqtt::Publish& message) {
-  Validation::Live* const event =
+  Validation::LiveEvent* const event =
       checks_of(publisher.source).catalog ? validation_.event_of(message.topic) : nullptr;
   if (event == nullptr) return {};
   const mqtt::Fault fault =

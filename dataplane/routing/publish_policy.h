@@ -89,7 +89,7 @@ class PublishPolicy {
     const PublishRefusal refusal = matched.refusal != PublishRefusal::none
                                        ? matched.refusal
                                        : check_routes(checks, matched.routes);
-    Validation::Live* const event =
+    Validation::LiveEvent* const event =
         refusal == PublishRefusal::none ? event_of(checks, matched.routes) : nullptr;
     if (refusal == PublishRefusal::none &&
         (event == nullptr || validation_.passes(*event, matched.run, matched.topics))) [[likely]]
@@ -108,16 +108,16 @@ class PublishPolicy {
                               std::ranges::count(routes, reference_mark().value()) != 0;
     return is_reference ? PublishRefusal::reference_topic : PublishRefusal::none;
   }
-  Validation::Live* event_of(Checks checks, Routes routes) {
+  Validation::LiveEvent* event_of(Checks checks, Routes routes) {
     return validation_.any() && checks.catalog ? validation_.event_of(routes) : nullptr;
   }
-  PublishDecision validate(Validation::Live& event, const Publisher& publisher,
+  PublishDecision validate(Validation::LiveEvent& event, const Publisher& publisher,
                            const mqtt::Publish& message);
 
   template <typename Pass, typename Refuse>
   [[gnu::noinline]] void screen_each(const Publisher& publisher, const Run& run,
-                                     PublishRefusal refusal, Validation::Live* event, Pass pass,
-                                     Refuse refuse) {
+                                     PublishRefusal refusal, Validation::LiveEvent* event,
+                                     Pass pass, Refuse refuse) {
     Run stretch{{run.packets.data(), 0}, 0, run.version};
     for (Bytes rest = run.packets; !rest.empty();) {
       const mqtt::Publish message = fields_of(mqtt::take_frame(rest).packet, run.version);

@@ -1,6 +1,7 @@
-// Lets a shard wait until every shard has published all that it had written. When a barrier has
-// passed, this shard has handled its part of that, and any shard will have by the end of the turn
-// in which it reads a later command. One shard's thread only.
+// Lets a shard wait until every shard has flushed the messages that it had written to its lanes.
+// Once a barrier has passed, this shard has handled those that were for it. Any other shard has
+// handled its own by the end of the turn in which it reads a later command. One shard's thread
+// only.
 #pragma once
 
 #include <cstdint>

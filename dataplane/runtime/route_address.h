@@ -35,11 +35,6 @@ enum class RouteKind : std::uint8_t {
 
 inline bool is_in_trie(RouteKind kind) { return kind < RouteKind::members; }
 
-// They only look at messages.
-inline bool is_onlooker(RouteKind kind) {
-  return kind == RouteKind::event || kind == RouteKind::watch;
-}
-
 inline bool is_for_a_node(RouteKind kind) {
   return kind == RouteKind::node || kind == RouteKind::durable_node;
 }

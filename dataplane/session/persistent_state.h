@@ -1,4 +1,5 @@
-// What a persistent session has besides, so that it can be kept on disk. Its shard's thread only.
+// The state that only a persistent session has, for its records in the state log. Its shard's
+// thread only.
 #pragma once
 
 #include <cstdint>

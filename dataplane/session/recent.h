@@ -1,5 +1,5 @@
-// What a shard remembers for operators: its last denials, and how its last clients left. One
-// shard's thread only.
+// A shard's latest ACL denials and disconnections, for operators to look at. One shard's thread
+// only.
 #pragma once
 
 #include "dataplane/session/session.h"

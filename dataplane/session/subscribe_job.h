@@ -1,4 +1,5 @@
-// The work between a SUBSCRIBE and the last of its retained messages. One shard's thread only.
+// The state of a SUBSCRIBE, from its arrival until its last retained message is queued. One shard's
+// thread only.
 #pragma once
 
 #include <cstdint>

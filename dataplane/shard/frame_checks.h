@@ -1,4 +1,4 @@
-// Whether a frame whose checksum is sound holds what its readers expect. Any thread.
+// Checks that a log's frame, whose checksum is sound, holds entries that can be parsed. Any thread.
 #pragma once
 
 #include "dataplane/log/format.h"

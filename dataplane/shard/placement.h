@@ -1,4 +1,4 @@
-// Which shard gets what of a data folder. Any thread.
+// Assigns the logs and stored state of a data folder to the shards. Any thread.
 #pragma once
 
 #include "dataplane/durable/startup.h"

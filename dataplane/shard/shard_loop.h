@@ -1,4 +1,4 @@
-// Runs a shard on the calling thread, for those who may not know what a shard is made of.
+// Runs a shard on the calling thread, so that the broker need not include `shard.h`.
 #pragma once
 
 #include "dataplane/durable/startup.h"

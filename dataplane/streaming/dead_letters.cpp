@@ -110,8 +110,7 @@ void DeadLetters::publish(const stream::DeadLetterEntry& letter) {
                            .extra_properties = more.bytes()};
   if (mqtt::encoded_size(dead, mqtt::Version::v5) > mqtt::kMaxPacketSize)
     return withhold("with its origin it is too large for MQTT");
-  transactions_.publish({runtime_.pool, mqtt::encode_publish(dead, mqtt::Version::v5),
-                         mqtt::Version::v5, runtime_.now});
+  transactions_.publish(Message::encode(runtime_.pool, dead, mqtt::Version::v5, runtime_.now));
 }
 
 std::uint64_t DeadLetters::count_and_roll() {

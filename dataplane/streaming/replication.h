@@ -1,5 +1,5 @@
-// What streams and named subscriptions need of a cluster, in which each log has a leader. A broker
-// that stands alone has none. One shard's thread only.
+// The interface by which streams and named subscriptions reach a cluster, in which each log has a
+// leader. It is null in a broker that stands alone. One shard's thread only.
 #pragma once
 
 #include <optional>

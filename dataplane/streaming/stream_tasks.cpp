@@ -67,22 +67,15 @@ Task open_partitions(const std::shared_ptr<const stream::Directory>& directory) 
     partitions.install(directory);
     named.install(directory);
     if (replication) replication->note_directory();
-    return Progress::done;
   };
 }
 
 Task follow(const std::shared_ptr<const stream::Directory>& directory) {
-  return until_routed([&directory](Streams& streams) {
-    streams.install(directory);
-    return Progress::done;
-  });
+  return until_routed([&directory](Streams& streams) { streams.install(directory); });
 }
 
 Task fence(stream::StreamId id) {
-  return [id](Streams& streams) {
-    streams.fence(id);
-    return Progress::done;
-  };
+  return [id](Streams& streams) { streams.fence(id); };
 }
 
 Task settle(const stream::Stream& stream, stream::Offsets& offsets, std::string& error) {

@@ -24,7 +24,8 @@ void Streams::install(std::shared_ptr<const stream::Directory> directory) {
         }
         if (fresh == nullptr) return static_cast<void>(live_.erase(id));
         // The shards start their turns apart, so that few messages still spread out.
-        live_.try_emplace(id, Live{.turn = runtime_.index}).first->second.stream = fresh->get();
+        live_.try_emplace(id, LiveStream{.turn = runtime_.index}).first->second.stream =
+            fresh->get();
       });
   directory_ = std::move(directory);
 
@@ -106,22 +107,23 @@ void Streams::append(const Run& run, stream::StreamId id, const Producer& produc
   runtime_.backpressure.hold(held_by_fence_, token.publisher);
 }
 
-void Streams::split(Live& live, const Run& run, const Producer& producer, const AckToken& token) {
+void Streams::split(LiveStream& live, const Run& run, const Producer& producer,
+                    const AckToken& token) {
   const stream::Stream& stream = *live.stream;
   const bool is_single = stream.partitions() == 1;
-  Batch batch{{{}, 0, run.version}, {}, 0, token};
+  PartitionRun part{{{}, 0, run.version}, {}, 0, token};
   const auto flush = [&] {
-    batch.token.weight = batch.run.count;
-    if (batch.run.count != 0) send(live, batch);
-    batch.run.count = 0;
+    part.token.weight = part.run.count;
+    if (part.run.count != 0) send(live, part);
+    part.run.count = 0;
   };
   // Without a key or an exception to look for, no packet need be read.
   if (!stream.key && !stream.topics.has_exceptions() && run.version != mqtt::Version::v5) {
     const bool spreads = !is_single && takes_turns(stream, producer);
     for (Bytes packets = run.packets; !packets.empty(); flush()) {
-      batch.run.packets = spreads ? mqtt::take_frame(packets).packet : std::exchange(packets, {});
-      batch.run.count = spreads ? 1 : run.count;
-      if (!is_single) batch.choice = choose(live, producer);
+      part.run.packets = spreads ? mqtt::take_frame(packets).packet : std::exchange(packets, {});
+      part.run.count = spreads ? 1 : run.count;
+      if (!is_single) part.choice = choose(live, producer);
     }
     return;
   }
@@ -135,19 +137,19 @@ void Streams::split(Live& live, const Run& run, const Producer& producer, const 
       continue;
     }
     const Bytes key = key_of(stream, fields, producer);
-    const bool is_same_key = batch.run.count != 0 && key == batch.key;
+    const bool is_same_key = part.run.count != 0 && key == part.key;
     const std::uint32_t choice = is_single     ? 0
                                  : key.empty() ? choose(live, producer)
-                                 : is_same_key ? batch.choice
+                                 : is_same_key ? part.choice
                                                : stream::hash_of_key(key);
-    if (!is_same_key || choice != batch.choice) {
+    if (!is_same_key || choice != part.choice) {
       flush();
-      batch.key = key.empty() ? Bytes() : Bytes(last_key_.assign(key));
-      batch.choice = choice;
-      batch.run.packets = frame.packet;
+      part.key = key.empty() ? Bytes() : Bytes(last_key_.assign(key));
+      part.choice = choice;
+      part.run.packets = frame.packet;
     }
-    batch.run.packets = {batch.run.packets.data(), packets.data()};
-    ++batch.run.count;
+    part.run.packets = {part.run.packets.data(), packets.data()};
+    ++part.run.count;
   }
   flush();
 }
@@ -171,7 +173,7 @@ bool Streams::takes_turns(const stream::Stream& stream, const Producer& producer
   return !producer.keeps_to_one_partition.value_or(usually);
 }
 
-std::uint32_t Streams::choose(Live& live, const Producer& producer) {
+std::uint32_t Streams::choose(LiveStream& live, const Producer& producer) {
   if (takes_turns(*live.stream, producer)) {
     if (live.turn >= live.stream->partitions()) live.turn = 0;
     return live.turn++;
@@ -181,20 +183,20 @@ std::uint32_t Streams::choose(Live& live, const Producer& producer) {
       hash_of(producer.client_id, runtime_.fabric.settings.seed + live.stream->id));
 }
 
-void Streams::send(const Live& live, const Batch& batch) {
+void Streams::send(const LiveStream& live, const PartitionRun& part) {
   const stream::Stream& stream = *live.stream;
-  const std::uint32_t partition = batch.choice % stream.partitions();
-  const record::Append header{batch.token,
+  const std::uint32_t partition = part.choice % stream.partitions();
+  const record::Append header{part.token,
                               stream.id,
                               partition,
-                              {static_cast<std::uint16_t>(batch.key.size()),
-                               static_cast<std::uint8_t>(batch.run.count), batch.run.version}};
-  if (replication_) return replication_->appender.append(header, batch.key, batch.run.packets);
+                              {static_cast<std::uint16_t>(part.key.size()),
+                               static_cast<std::uint8_t>(part.run.count), part.run.version}};
+  if (replication_) return replication_->appender.append(header, part.key, part.run.packets);
   const std::size_t shards = runtime_.fabric.shards();
   const auto to = static_cast<ShardIndex>(shards == 1 ? 0 : stream.shard_of(partition, shards));
-  if (to == runtime_.index) return partitions_.append(header, batch.key, batch.run.packets);
-  runtime_.stats[Stat::publishes_forwarded].add(batch.run.count);
-  runtime_.outbox.forward(to, header, batch.key, batch.run.packets);
+  if (to == runtime_.index) return partitions_.append(header, part.key, part.run.packets);
+  runtime_.stats[Stat::publishes_forwarded].add(part.run.count);
+  runtime_.outbox.forward(to, header, part.key, part.run.packets);
 }
 
 }  // namespace switchyard

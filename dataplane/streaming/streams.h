@@ -46,13 +46,13 @@ class Streams {
     Bytes client_id;
     std::optional<bool> keeps_to_one_partition;
   };
-  struct Live {
+  struct LiveStream {
     const stream::Stream* stream = nullptr;
     std::uint32_t turn = 0;  // For `round_robin`.
     bool is_fenced = false;
   };
   // Consecutive messages for one partition: `choice`, modulo their number.
-  struct Batch {
+  struct PartitionRun {
     Run run;
     Bytes key;
     std::uint32_t choice = 0;
@@ -76,11 +76,11 @@ class Streams {
   // To the last of its streams.
   void append_deferred(Deferred& deferred);
   std::size_t serve();
-  void split(Live& live, const Run& run, const Producer& producer, const AckToken& token);
+  void split(LiveStream& live, const Run& run, const Producer& producer, const AckToken& token);
   Bytes key_of(const stream::Stream& stream, const mqtt::Publish& fields, const Producer& producer);
   static bool takes_turns(const stream::Stream& stream, const Producer& producer);
-  std::uint32_t choose(Live& live, const Producer& producer);
-  void send(const Live& live, const Batch& batch);
+  std::uint32_t choose(LiveStream& live, const Producer& producer);
+  void send(const LiveStream& live, const PartitionRun& part);
 
   Runtime& runtime_;
   Commits& commits_;
@@ -88,7 +88,7 @@ class Streams {
   Replication* const& replication_;
   Partitions& partitions_;
   std::shared_ptr<const stream::Directory> directory_ = std::make_shared<stream::Directory>();
-  std::unordered_map<stream::StreamId, Live> live_;
+  std::unordered_map<stream::StreamId, LiveStream> live_;
   std::vector<stream::StreamId> fenced_;
   std::deque<Deferred> behind_fence_;
   HeldPublishers held_by_fence_;

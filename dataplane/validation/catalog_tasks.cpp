@@ -11,26 +11,21 @@ std::vector<std::function<Task(std::size_t)>> command::install_events(
       std::make_shared<const std::set<catalog::EventId>>(catalog::governing(directory));
   Task learn = [&directory, governing](Validation& validation) {
     validation.learn(directory, *governing);
-    return Progress::done;
   };
-  Task route = until_routed([](Validation& validation) {
-    validation.change_routes();
-    return Progress::done;
-  });
+  Task route = until_routed([](Validation& validation) { validation.change_routes(); });
   return {[=](std::size_t) { return learn; }, [=](std::size_t) { return route; }};
 }
 
 Task query::event_counts(std::map<catalog::EventId, catalog::Counts>& found) {
   return [&](Validation& validation) {
     for (const auto& [id, live] : validation.all()) found[id] = live.counts;
-    return Progress::done;
   };
 }
 
 Task query::violations(std::vector<catalog::Violation>& found) {
   return [&, next = catalog::EventId{0}](Validation& validation) mutable {
     constexpr std::size_t kEventsATurn = 64;
-    std::map<catalog::EventId, const Validation::Live*> some;
+    std::map<catalog::EventId, const Validation::LiveEvent*> some;
     for (const auto& [id, live] : validation.all()) {
       if (live.noted == 0 || id < next) continue;
       some.emplace(id, &live);

@@ -26,16 +26,17 @@ class PayloadChecks {
     std::function<void()> on_done;
     std::optional<catalog::Validator::Outcome> outcome;
   };
-  using Ticket = std::shared_ptr<Check>;  // To drop the last copy is to withdraw the check.
+  using Pending = std::shared_ptr<Check>;  // To drop the last copy is to withdraw the check.
 
   PayloadChecks(Runtime& runtime, Validation& validation)
       : runtime_(runtime), validation_(validation) {}
 
   // Nothing if the message must wait. Then leave the payload in place, and ask again later.
-  [[nodiscard]] std::optional<CheckedPayload> check_or_queue(Ticket& ticket,
+  [[nodiscard]] std::optional<CheckedPayload> check_or_queue(Pending& pending,
                                                              const mqtt::Publish& message);
   // The same for a caller that is not paced itself. Together those get one share of a turn.
-  [[nodiscard]] std::optional<CheckedPayload> prepare(Ticket& ticket, const mqtt::Publish& message);
+  [[nodiscard]] std::optional<CheckedPayload> prepare(Pending& pending,
+                                                      const mqtt::Publish& message);
 
   // Gives the next check to the other thread, which has one of this shard's at a time.
   std::size_t advance() {

@@ -58,7 +58,7 @@ mqtt::Fault Quarantine::append(const catalog::Event& event, mqtt::Fault rejectio
     growing_ = entry.id;
     batches_[growing_] = {&storage_.open({growing_, runtime_.index, log::Kind::quarantine})};
   }
-  Batch& batch = batches_.at(growing_);
+  BatchLog& batch = batches_.at(growing_);
   entry.put_at(storage_.append(*batch.log, size, 1));
   recount(batch);
   runtime_.stats[Stat::quarantined].add();
@@ -79,7 +79,7 @@ void Quarantine::close(durable::Serial batch) {
 }
 
 void Quarantine::rewrite(durable::Serial batch, Bytes entries, std::uint32_t count) {
-  Batch& kept = batches_.at(batch);
+  BatchLog& kept = batches_.at(batch);
   log::Log& log = *kept.log;
   if (count == 0) {
     runtime_.stats[Stat::quarantine_bytes].subtract(kept.bytes);
@@ -97,7 +97,7 @@ void Quarantine::rewrite(durable::Serial batch, Bytes entries, std::uint32_t cou
   });
 }
 
-void Quarantine::recount(Batch& batch) {
+void Quarantine::recount(BatchLog& batch) {
   Counter& total = runtime_.stats[Stat::quarantine_bytes];
   const std::uint64_t bytes = batch.log->end().position - batch.log->segments().back().position;
   total.set(total.get() - std::exchange(batch.bytes, bytes) + bytes);

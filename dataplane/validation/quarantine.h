@@ -22,7 +22,7 @@ class Quarantine {
  public:
   static constexpr std::size_t kBatchBytes = kMiB;  // A larger entry has a batch to itself.
 
-  struct Batch {
+  struct BatchLog {
     log::Log* log = nullptr;
     std::uint64_t bytes = 0;  // As counted against the quota.
   };
@@ -39,7 +39,7 @@ class Quarantine {
   mqtt::Fault append(const catalog::Event& event, mqtt::Fault rejection, mqtt::Publish message,
                      Bytes client_id, const AckToken& token);
 
-  const std::map<durable::Serial, Batch>& batches() const { return batches_; }
+  const std::map<durable::Serial, BatchLog>& batches() const { return batches_; }
   // Later entries go to another batch.
   void close(durable::Serial batch);
   // Leaves a closed batch with these `count` entries, or removes it if there are none.
@@ -47,13 +47,13 @@ class Quarantine {
 
  private:
   durable::Serial next_id() const;
-  void recount(Batch& batch);
+  void recount(BatchLog& batch);
 
   Runtime& runtime_;
   Commits& commits_;
   StateLog& state_log_;
   log::Storage& storage_;
-  std::map<durable::Serial, Batch> batches_;
+  std::map<durable::Serial, BatchLog> batches_;
   durable::Serial growing_ = 0;  // The batch that takes new entries, or 0.
 };
 

@@ -80,7 +80,6 @@ Task query::quarantine_batches(std::vector<QuarantineBatch>& found) {
   return [&](Runtime& runtime, Quarantine& quarantine) {
     for (const auto& [id, batch] : quarantine.batches())
       found.push_back({id, batch.log->name().part, runtime.index});
-    return Progress::done;
   };
 }
 

@@ -18,7 +18,7 @@ void Validation::learn(const catalog::Directory& directory,
     if (!governing.contains(id)) live.event = nullptr;
   }
   for (const catalog::EventId id : governing)
-    live_.try_emplace(id, Live{.id = id}).first->second.event = directory.at(id);
+    live_.try_emplace(id, LiveEvent{.id = id}).first->second.event = directory.at(id);
   any_ = !governing.empty();
   observer_();
 }
@@ -39,17 +39,17 @@ void Validation::change_routes() {
     return true;
   });
   // A root goes in before the one above it, which would take its topics meanwhile.
-  std::vector<const Live*> added;
+  std::vector<const LiveEvent*> added;
   for (const auto& [id, live] : live_) {
     if (live.event && routed_.insert_or_assign(id, live.event).second) added.push_back(&live);
   }
   std::ranges::sort(added, std::greater(),
-                    [](const Live* live) { return live->event->topic.root().size(); });
-  for (const Live* const live : added) change(live->id, *live->event, true);
+                    [](const LiveEvent* live) { return live->event->topic.root().size(); });
+  for (const LiveEvent* const live : added) change(live->id, *live->event, true);
 }
 
-Validation::Live* Validation::event_of(Routes routes) {
-  Live* best = nullptr;
+Validation::LiveEvent* Validation::event_of(Routes routes) {
+  LiveEvent* best = nullptr;
   for (const matcher::Value value : routes) {
     const RouteAddress route(value);
     if (route.kind() != RouteKind::event) continue;
@@ -61,11 +61,11 @@ Validation::Live* Validation::event_of(Routes routes) {
   return best != nullptr && best->event->enforce != Enforce::off ? best : nullptr;
 }
 
-Validation::Live* Validation::event_of(Bytes topic) {
+Validation::LiveEvent* Validation::event_of(Bytes topic) {
   return any_ ? event_of(runtime_.routes_of(topic)) : nullptr;
 }
 
-bool Validation::passes(Live& live, const Run& run, std::span<const Bytes> topics) {
+bool Validation::passes(LiveEvent& live, const Run& run, std::span<const Bytes> topics) {
   const catalog::Event& event = *live.event;
   if (event.schema) return false;
   for (const Bytes topic : topics) {
@@ -92,14 +92,14 @@ Reason Validation::examine(const catalog::Event& event, const mqtt::Publish& mes
   return is_valid ? Reason::success : Reason::payload_format_invalid;
 }
 
-mqtt::Fault Validation::check(Live& live, const mqtt::Publish& message, Bytes client_id,
+mqtt::Fault Validation::check(LiveEvent& live, const mqtt::Publish& message, Bytes client_id,
                               const CheckedPayload* checked) {
   ++live.counts.checked;
   const Reason reason = examine(*live.event, message, checked);
   return reason == Reason::success ? mqtt::Fault{} : note(live, reason, message, client_id);
 }
 
-mqtt::Fault Validation::preview(Live& live, const mqtt::Publish& message, Bytes client_id,
+mqtt::Fault Validation::preview(LiveEvent& live, const mqtt::Publish& message, Bytes client_id,
                                 const CheckedPayload* checked) {
   if (live.event->enforce != Enforce::reject) return {};
   const Reason reason = examine(*live.event, message, checked);
@@ -108,7 +108,7 @@ mqtt::Fault Validation::preview(Live& live, const mqtt::Publish& message, Bytes 
   return note(live, reason, message, client_id);
 }
 
-mqtt::Fault Validation::note(Live& live, Reason reason, const mqtt::Publish& message,
+mqtt::Fault Validation::note(LiveEvent& live, Reason reason, const mqtt::Publish& message,
                              Bytes client_id) {
   if (live.recent.size() < kViolationsAnEvent) live.recent.emplace_back();
   catalog::Violation& violation = live.recent[live.noted++ % kViolationsAnEvent];

@@ -25,7 +25,7 @@ class Validation {
   static constexpr std::size_t kViolationsAnEvent = 8;
   static constexpr std::size_t kLongestText = 256;
 
-  struct Live {
+  struct LiveEvent {
     std::shared_ptr<const catalog::Event> event;  // Null while it has no route.
     catalog::EventId id = 0;
     catalog::Counts counts;
@@ -42,31 +42,32 @@ class Validation {
   void set_observer(std::function<void()> observer) { observer_ = std::move(observer); }
 
   bool any() const { return any_; }
-  const std::unordered_map<catalog::EventId, Live>& all() const { return live_; }
+  const std::unordered_map<catalog::EventId, LiveEvent>& all() const { return live_; }
   // The enforced event of a topic with these routes, or null.
-  Live* event_of(Routes routes);
-  Live* event_of(Bytes topic);
+  LiveEvent* event_of(Routes routes);
+  LiveEvent* event_of(Bytes topic);
   catalog::Validator& validator() { return validator_; }
 
   // The quick way for a run whose only topics are these. False, with nothing counted, when each of
   // its messages needs `check`.
-  bool passes(Live& live, const Run& run, std::span<const Bytes> topics);
+  bool passes(LiveEvent& live, const Run& run, std::span<const Bytes> topics);
   // Counts the message. A fault says to drop it, and its detail lasts until the next call.
-  mqtt::Fault check(Live& live, const mqtt::Publish& message, Bytes client_id,
+  mqtt::Fault check(LiveEvent& live, const mqtt::Publish& message, Bytes client_id,
                     const CheckedPayload* checked);
   // The same for a message that is to be published later. It is counted only if it is refused.
-  mqtt::Fault preview(Live& live, const mqtt::Publish& message, Bytes client_id,
+  mqtt::Fault preview(LiveEvent& live, const mqtt::Publish& message, Bytes client_id,
                       const CheckedPayload* checked);
 
  private:
   mqtt::Reason examine(const catalog::Event& event, const mqtt::Publish& message,
                        const CheckedPayload* checked);
-  mqtt::Fault note(Live& live, mqtt::Reason reason, const mqtt::Publish& message, Bytes client_id);
+  mqtt::Fault note(LiveEvent& live, mqtt::Reason reason, const mqtt::Publish& message,
+                   Bytes client_id);
 
   Runtime& runtime_;
   std::function<void()> observer_;
   bool any_ = false;
-  std::unordered_map<catalog::EventId, Live> live_;
+  std::unordered_map<catalog::EventId, LiveEvent> live_;
   catalog::Directory routed_;  // On the first shard: as the trie has them.
   catalog::Validator validator_;
   catalog::ReasonString complaint_;

@@ -83,7 +83,7 @@ bool References::admits(const Message& message, std::size_t old_bytes, const Cha
 void References::take_claim(Bytes topic, Message message, const Change& change,
                             ViewLog::Changes* stored) {
   auto entry = references_.find(topic);
-  Shared replaced;
+  SharedProvenance replaced;
   std::size_t old_bytes = 0;
   if (entry != references_.end()) {
     auto& claims = entry->second.claims;
@@ -127,12 +127,12 @@ void References::review(Bytes topic, const AckToken& token, bool has_waited) {
   changes_.push({.token = token});
 }
 
-void References::restore_claim(Bytes topic, Shared provenance, Message message) {
+void References::restore_claim(Bytes topic, SharedProvenance provenance, Message message) {
   references_.add(topic, runtime_.pool)
       ->second.claims.emplace(std::move(provenance), std::move(message));
 }
 
-void References::restore_shown(Bytes topic, Shared provenance, Message message) {
+void References::restore_shown(Bytes topic, SharedProvenance provenance, Message message) {
   if (retained_.has_real(topic)) return;
   retained_.put_reference(topic, std::move(message));
   set_shown(references_.add(topic, runtime_.pool)->second, std::move(provenance));
@@ -153,7 +153,7 @@ void References::settle(Entry& entry, Change change) {
   Reference& reference = entry.second;
   auto& claims = reference.claims;
   while (!claims.empty() && claims.begin()->second.has_expired(runtime_.now)) {
-    if (const Shared& expired = claims.begin()->first; expired->fingerprint != 0)
+    if (const SharedProvenance& expired = claims.begin()->first; expired->fingerprint != 0)
       view_log_.remove_claim(expired, entry.first);
     claims.erase(claims.begin());
   }
@@ -182,7 +182,7 @@ void References::mark(Entry& entry, bool on) {
   ticket_ = runtime_.outbox.change_route(reference_mark(), {key_}, on);
 }
 
-void References::set_shown(Reference& reference, Shared provenance) {
+void References::set_shown(Reference& reference, SharedProvenance provenance) {
   if (LiveView* const live = reference.shown ? views_.find(reference.shown->view) : nullptr)
     --live->counts.topics;
   if (LiveView* const live = provenance ? views_.find(provenance->view) : nullptr)
@@ -190,7 +190,7 @@ void References::set_shown(Reference& reference, Shared provenance) {
   reference.shown = std::move(provenance);
 }
 
-std::shared_ptr<const Provenance> References::provenance_of(Bytes topic) const {
+SharedProvenance References::provenance_of(Bytes topic) const {
   const auto entry = references_.find(topic);
   return entry != references_.end() ? entry->second.shown : nullptr;
 }

@@ -33,7 +33,7 @@ class References {
 
   bool is_claimed(Bytes topic) const { return references_.contains(topic); }
   // Null unless the topic's retained value is a reference topic's.
-  std::shared_ptr<const Provenance> provenance_of(Bytes topic) const;
+  SharedProvenance provenance_of(Bytes topic) const;
   // A real value has come or gone, or the reference topic's own has expired, or the value that a
   // throttle kept back `has_waited`. `token` gets a result.
   void review(Bytes topic, const AckToken& token, bool has_waited = false);
@@ -41,8 +41,8 @@ class References {
   void repeat_refused() { repeats_due_ = refused_.size(); }
 
   // At start-up. Call `settle_restored` after all claims; its work goes on while `is_restoring`.
-  void restore_claim(Bytes topic, std::shared_ptr<const Provenance> provenance, Message message);
-  void restore_shown(Bytes topic, std::shared_ptr<const Provenance> provenance, Message message);
+  void restore_claim(Bytes topic, SharedProvenance provenance, Message message);
+  void restore_shown(Bytes topic, SharedProvenance provenance, Message message);
   void settle_restored();
   bool is_restoring() const { return is_restoring_; }
 
@@ -50,17 +50,16 @@ class References {
   std::size_t advance() { return is_idle() ? 0 : work(); }
 
  private:
-  using Shared = std::shared_ptr<const Provenance>;
   struct ByRank {
-    bool operator()(const Shared& left, const Shared& right) const {
+    bool operator()(const SharedProvenance& left, const SharedProvenance& right) const {
       return std::tie(left->view, left->source) < std::tie(right->view, right->source);
     }
   };
   struct Reference {
     explicit Reference(Pool& pool) : claims(pool) {}
 
-    PooledTree<Shared, Message, ByRank> claims;  // The first wins.
-    Shared shown;                                // Of the value that is retained.
+    PooledTree<SharedProvenance, Message, ByRank> claims;  // The first wins.
+    SharedProvenance shown;                                // Of the value that is retained.
     std::uint32_t users = 0;  // What points at it: changes, aggregators and `refused_`.
     bool is_refused = false;  // A destination refused its last publication.
     bool is_marked = false;
@@ -70,7 +69,7 @@ class References {
   struct Change {
     Entry* entry = nullptr;
     Message message;  // None removes the entry's topic.
-    Shared provenance;
+    SharedProvenance provenance;
     Author author;  // Of an event.
     AckToken token;
     std::uint64_t ticket = 0;  // Of the last change to the trie.
@@ -86,7 +85,7 @@ class References {
   void take_claim(Bytes topic, Message message, const Change& change, ViewLog::Changes* stored);
   void settle(Entry& entry, Change change);
   void mark(Entry& entry, bool on);
-  void set_shown(Reference& reference, Shared provenance);
+  void set_shown(Reference& reference, SharedProvenance provenance);
   void erase_if_unused(Entry& entry);
   std::size_t work();
   void apply(const Change& change);
@@ -108,8 +107,8 @@ class References {
   ViewThrottles& throttles_;
   ViewLog& view_log_;
   PooledTextMap<Reference> references_;
-  Ring<Change>
-      changes_;  // Bounded by what senders may leave untaken, and by the throttles' memory.
+  // Bounded by what senders may leave untaken, and by the throttles' memory.
+  Ring<Change> changes_;
   std::uint64_t ticket_ = 0;
   std::string key_;
   bool is_restoring_ = false;

@@ -17,9 +17,9 @@ void ViewLog::write_provenance(const Provenance& provenance) {
       Bytes(provenance.source), Bytes(provenance.ancestors));
 }
 
-ViewLog::Shared ViewLog::revive_provenance(const durable::StoredMessage& stored_message,
-                                           views::ViewId view, std::uint64_t fingerprint,
-                                           bool is_of_event) {
+SharedProvenance ViewLog::revive_provenance(const durable::StoredMessage& stored_message,
+                                            views::ViewId view, std::uint64_t fingerprint,
+                                            bool is_of_event) {
   if (stored_message.source.empty()) return nullptr;
   return share_provenance({view, PooledText(stored_message.source, runtime_.pool),
                            PooledText(stored_message.ancestors, runtime_.pool),
@@ -68,9 +68,7 @@ void ViewLog::restore_items(const durable::State& state) {
       continue;
     }
     const KeptItem kept{
-        {view, stored.is_throttled, stored.head.depth,
-         state_log_.revive(stored_message.packet, stored_message.version,
-                           stored_message.expires_at),
+        {view, stored.is_throttled, stored.head.depth, state_log_.revive(stored_message),
          authors_.from_bytes(stored_message.author), revive_provenance(stored_message, view)},
         stored.head.arrived_at};
     in_order.push_back(&*items_.emplace(serial, kept).first);
@@ -97,7 +95,7 @@ bool ViewLog::write_items(durable::Serial& next, const std::function<bool()>& ha
   return at == items_.end();
 }
 
-ViewLog::Changes& ViewLog::open_claims(const Shared& provenance, const AckToken& parent,
+ViewLog::Changes& ViewLog::open_claims(const SharedProvenance& provenance, const AckToken& parent,
                                        bool is_promised) {
   const auto changes =
       std::make_shared<Changes>(Changes{provenance, decltype(Changes::list)(runtime_.pool)});
@@ -114,7 +112,7 @@ void ViewLog::add_claim(Changes& changes, Bytes topic, Message message) {
   changes.list.push_back(begin_change(*changes.provenance, topic, std::move(message)));
 }
 
-void ViewLog::remove_claim(const Shared& provenance, Bytes topic) {
+void ViewLog::remove_claim(const SharedProvenance& provenance, Bytes topic) {
   end_change(provenance, begin_change(*provenance, topic, {}));
 }
 
@@ -126,7 +124,7 @@ ViewLog::Change ViewLog::begin_change(const Provenance& provenance, Bytes topic,
   return {kept, ++last_number_, message ? std::move(message) : retained_.removal_of(topic)};
 }
 
-void ViewLog::end_change(const Shared& provenance, const Change& change) {
+void ViewLog::end_change(const SharedProvenance& provenance, const Change& change) {
   KeptClaim& kept = change.kept->second;
   if (change.number > kept.number) {
     kept.number = change.number;
@@ -151,8 +149,8 @@ bool ViewLog::has_already(const KeptClaim& kept, const Provenance& provenance,
          kept.provenance->author.bytes() == provenance.author.bytes();
 }
 
-void ViewLog::set(KeptClaim& kept, Shared provenance, Message message) {
-  const auto size_of = [](const Shared& each) {
+void ViewLog::set(KeptClaim& kept, SharedProvenance provenance, Message message) {
+  const auto size_of = [](const SharedProvenance& each) {
     return each ? each->source.size() + each->author.bytes().size() : 0;
   };
   repeated_bytes_.set(repeated_bytes_.bytes() + size_of(provenance) - size_of(kept.provenance));
@@ -177,8 +175,7 @@ void ViewLog::restore(const durable::State& state) {
     const durable::StoredMessage& stored_message = *stored.message;
     const durable::record::ViewClaim head = stored.head;
     const Bytes topic = stored_message.fields().topic;
-    const Message message =
-        state_log_.revive(stored_message.packet, stored_message.version, stored_message.expires_at);
+    const Message message = state_log_.revive(stored_message);
     LiveView* const live = views_.find(head.view);
     const bool stands = live != nullptr && live->view->fingerprint() == head.fingerprint &&
                         !message.has_expired(runtime_.now);
@@ -190,7 +187,7 @@ void ViewLog::restore(const durable::State& state) {
       source.is_of_events |= head.is_of_event != 0;
     }
     if (runtime_.fabric.owner_of(topic) != runtime_.index) continue;
-    const Shared provenance =
+    const SharedProvenance provenance =
         revive_provenance(stored_message, head.view, head.fingerprint, head.is_of_event != 0);
     if (!stands) {
       write(*provenance, retained_.removal_of(topic));

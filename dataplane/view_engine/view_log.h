@@ -19,8 +19,6 @@ namespace switchyard {
 
 class ViewLog {
  public:
-  using Shared = std::shared_ptr<const Provenance>;
-
   ViewLog(Runtime& runtime, Commits& commits, StateLog& state_log, Authors& authors,
           Retained& retained, Views& views, ViewDelays& delays, ViewThrottles& throttles,
           References& references)
@@ -36,7 +34,7 @@ class ViewLog {
     std::uint8_t depth = 0;
     Message message;
     Author author;
-    Shared provenance;
+    SharedProvenance provenance;
   };
   // Stores an item in place of the record `serial`, or of none if that is 0, and sets `serial`.
   // `since` is when its delay or its period began. The token gets a result after the commit, or
@@ -48,18 +46,19 @@ class ViewLog {
   struct Change;
   // Changes to one view's claims for one source.
   struct Changes {
-    Shared provenance;
+    SharedProvenance provenance;
     std::vector<Change, PoolAllocator<Change>> list;
     AckToken token;  // For what is published of them.
   };
 
   // The changes are written once their token has had its results. Then `parent` gets the result
   // that it is owed: after the commit, if `is_promised`.
-  Changes& open_claims(const Shared& provenance, const AckToken& parent, bool is_promised);
+  Changes& open_claims(const SharedProvenance& provenance, const AckToken& parent,
+                       bool is_promised);
   // An empty `message` withdraws the claim.
   void add_claim(Changes& changes, Bytes topic, Message message);
   // Removes a claim's record without waiting for anything.
-  void remove_claim(const Shared& provenance, Bytes topic);
+  void remove_claim(const SharedProvenance& provenance, Bytes topic);
 
   // Gives all that is stored back to its views, which are known by now.
   void restore(const durable::State& state);
@@ -70,7 +69,7 @@ class ViewLog {
  private:
   // What the log has for one claim.
   struct KeptClaim {
-    Shared provenance;
+    SharedProvenance provenance;
     Message message;            // None if the log has no such claim.
     std::uint64_t number = 0;   // Of the change that was written last. Batches end in any order.
     std::uint32_t pending = 0;  // Changes that are in batches.
@@ -87,14 +86,15 @@ class ViewLog {
   // Of the message that was written last.
   void write_provenance(const Provenance& provenance);
   // Null if the message has none.
-  Shared revive_provenance(const durable::StoredMessage& stored_message, views::ViewId view,
-                           std::uint64_t fingerprint = 0, bool is_of_event = false);
+  SharedProvenance revive_provenance(const durable::StoredMessage& stored_message,
+                                     views::ViewId view, std::uint64_t fingerprint = 0,
+                                     bool is_of_event = false);
   void restore_items(const durable::State& state);
   Change begin_change(const Provenance& provenance, Bytes topic, Message message);
-  void end_change(const Shared& provenance, const Change& change);
+  void end_change(const SharedProvenance& provenance, const Change& change);
   bool has_already(const KeptClaim& kept, const Provenance& provenance,
                    const Message& message) const;
-  void set(KeptClaim& kept, Shared provenance, Message message);
+  void set(KeptClaim& kept, SharedProvenance provenance, Message message);
   void write(const Provenance& provenance, const Message& message);
 
   Runtime& runtime_;

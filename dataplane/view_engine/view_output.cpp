@@ -139,7 +139,7 @@ void ViewOutput::send(const DerivedHeader& header, const mqtt::Publish& fields) 
 }
 
 ViewOutput::CheckSteps ViewOutput::steps_to_check(Bytes topic, std::size_t payload_size) {
-  const Validation::Live* const live = validation_.event_of(topic);
+  const Validation::LiveEvent* const live = validation_.event_of(topic);
   if (live == nullptr) return {};
   const catalog::Event& event = *live->event;
   return {std::min(topic.size() * event.topic.steps_of_a_byte(), catalog::Template::kMostSteps),

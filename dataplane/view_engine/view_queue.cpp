@@ -239,13 +239,9 @@ void ViewQueue::begin(LiveView& live) {
 void ViewQueue::delay(LiveView& live, bool is_state) {
   Message message = input_->message;
   if (!is_state) {
-    Buffer packet(runtime_.pool);
     mqtt::Publish fields = source_;
     fields.retain = false;
-    const std::size_t size = mqtt::encoded_size(fields, message.version());
-    packet.reserve(size);
-    mqtt::put_publish(packet.extend(size), fields, message.version());
-    message = Message(runtime_.pool, packet.bytes(), message.version(), runtime_.now);
+    message = Message::encode(runtime_.pool, fields, message.version(), runtime_.now);
   }
   effort_ += kEffortOfAClaim + frame_.packet.size();
   const views::PublishOptions& options = view_->options();

@@ -104,7 +104,7 @@ class ViewQueue {
   bool is_looking_up_ = false;
   // Is set while the mapper's last output waits for the catalog.
   bool is_checking_ = false;
-  PayloadChecks::Ticket check_;
+  PayloadChecks::Pending check_;
   std::string properties_;
 };
 

@@ -38,7 +38,9 @@ struct Provenance {
   bool is_of_event = false;
 };
 
-inline std::shared_ptr<const Provenance> share_provenance(Provenance provenance) {
+using SharedProvenance = std::shared_ptr<const Provenance>;
+
+inline SharedProvenance share_provenance(Provenance provenance) {
   const PoolAllocator<Provenance> allocator = provenance.source.get_allocator();
   return std::allocate_shared<const Provenance>(allocator, std::move(provenance));
 }
@@ -57,8 +59,8 @@ struct ViewInput {
   Buffer views;  // Their ids.
   AckToken token;
   Author author;
-  std::shared_ptr<const Provenance> provenance;  // If it is a retained reference topic.
-  Fence fence;                                   // It is not mapped until this has passed.
+  SharedProvenance provenance;  // If it is a retained reference topic.
+  Fence fence;                  // It is not mapped until this has passed.
   // This shard owns its topic, and what it gives goes through the owners of the reference topics.
   bool is_at_owner = false;
   bool has_waited = false;    // For the view's delay.

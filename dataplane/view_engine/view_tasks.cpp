@@ -6,18 +6,9 @@ namespace switchyard {
 
 std::vector<std::function<Task(std::size_t)>> command::install_views(
     const views::Directory& directory) {
-  Task learn = [&directory](Views& views) {
-    views.learn(directory);
-    return Progress::done;
-  };
-  Task route = until_routed([](Views& views) {
-    views.change_routes();
-    return Progress::done;
-  });
-  Task forget = [](Views& views) {
-    views.forget_removed();
-    return Progress::done;
-  };
+  Task learn = [&directory](Views& views) { views.learn(directory); };
+  Task route = until_routed([](Views& views) { views.change_routes(); });
+  Task forget = [](Views& views) { views.forget_removed(); };
   return {[=](std::size_t) { return learn; }, [=](std::size_t) { return route; },
           [](std::size_t) {
             return Task([rescan = ViewRescan()](ViewRescans& rescans) mutable {
@@ -30,7 +21,6 @@ std::vector<std::function<Task(std::size_t)>> command::install_views(
 Task query::view_counts(std::map<views::ViewId, views::Counts>& found) {
   return [&](Views& views) {
     for (const auto& [id, live] : views.all()) found[id] = live.counts;
-    return Progress::done;
   };
 }
 
@@ -40,15 +30,11 @@ Task query::some_view_counts(std::map<views::ViewId, views::Counts>& found,
     for (const views::ViewId id : ids) {
       if (const LiveView* const live = views.find(id)) found[id] = live->counts;
     }
-    return Progress::done;
   };
 }
 
 Task query::retained_payload(const std::string& topic, std::string& found) {
-  return [&](Retained& retained) {
-    found = retained.payload_of(topic);
-    return Progress::done;
-  };
+  return [&](Retained& retained) { found = retained.payload_of(topic); };
 }
 
 }  // namespace switchyard

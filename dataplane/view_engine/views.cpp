@@ -236,7 +236,7 @@ void Views::add_retained(ViewInput input, const AckToken& token) {
 }
 
 Author Views::author_of(Bytes topic) const {
-  const std::shared_ptr<const Provenance> provenance = references_.provenance_of(topic);
+  const SharedProvenance provenance = references_.provenance_of(topic);
   return provenance && !retained_.has_real(topic) ? provenance->author
                                                   : retained_.store().author_of(topic);
 }

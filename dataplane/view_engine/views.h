@@ -21,8 +21,6 @@ namespace switchyard {
 
 class Views final : public RetainedObserver {
  public:
-  using Live = std::unordered_map<views::ViewId, LiveView>;
-
   static RouteAddress route_of(views::ViewId id) {
     return RouteAddress::numbered(RouteKind::view, id);
   }
@@ -36,7 +34,7 @@ class Views final : public RetainedObserver {
         delays_(delays), throttles_(throttles), references_(references), rescans_(rescans),
         expired_(runtime.pool) {}
 
-  const Live& all() const { return live_; }
+  const std::unordered_map<views::ViewId, LiveView>& all() const { return live_; }
   LiveView* find(views::ViewId id) {
     const auto found = live_.find(id);
     return found != live_.end() ? &found->second : nullptr;
@@ -119,7 +117,7 @@ class Views final : public RetainedObserver {
   ViewThrottles& throttles_;
   References& references_;
   ViewRescans& rescans_;
-  Live live_;
+  std::unordered_map<views::ViewId, LiveView> live_;
   views::Directory learnt_;
   std::vector<views::ViewId> changed_;
   std::vector<views::ViewId> removed_;  // And not yet forgotten.

@@ -99,9 +99,8 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
   }
 
   const std::uint32_t expiry = asked_expiry(connect);
-  Commits& commits = commits_;
   // While the disk is out, what persistent clients do waits in memory, but only so much.
-  if (expiry != 0 && !commits.is_well() && commits.storage.is_congested())
+  if (expiry != 0 && !commits_.is_well() && commits_.storage.is_congested())
     return connections_.close(connection, CloseCause::storage_unavailable, kDiskFault.detail);
   const auto [session, present, ended_a_kept_one] =
       sessions_.claim(client_id, connect.clean_start, std::move(acl));

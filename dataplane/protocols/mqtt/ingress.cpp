@@ -136,12 +136,11 @@ void Ingress::drop_held_before(Connection& connection, Bytes rest) {
 }
 
 inline bool Ingress::take_plain(Connection& connection, Bytes& bytes, const char*& admitted) {
-  Pacer& pacer = pacer_;
-  if (!pacer.meters(connection)) [[likely]]
+  if (!pacer_.meters(connection)) [[likely]]
     return client_publishes_.take_plain(connection, bytes);
   if (admitted <= bytes.data()) {
-    admitted = bytes.data() + pacer.admit(connection, bytes);
-    if (admitted == bytes.data()) return pacer.route_if_full(connection);
+    admitted = bytes.data() + pacer_.admit(connection, bytes);
+    if (admitted == bytes.data()) return pacer_.route_if_full(connection);
   }
   Bytes part(bytes.data(), admitted);
   if (!client_publishes_.take_plain(connection, part)) return false;

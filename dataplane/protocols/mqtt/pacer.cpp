@@ -111,20 +111,20 @@ bool Pacer::publish_alone(Connection& connection, const mqtt::Frame& frame) {
 // when the check is done.
 std::optional<CheckedPayload> Pacer::check_payload(Connection& connection,
                                                    const mqtt::Publish& message) {
-  PayloadChecks::Ticket ticket;
-  if (auto entry = checks_.extract(id_of(connection))) ticket = std::move(entry.mapped());
-  if (auto checked = payload_checks_.check_or_queue(ticket, message)) return checked;
+  PayloadChecks::Pending pending;
+  if (auto entry = checks_.extract(id_of(connection))) pending = std::move(entry.mapped());
+  if (auto checked = payload_checks_.check_or_queue(pending, message)) return checked;
   // A payload is the end of its packet.
-  ticket->payload = [&connection, size = message.payload.size()] {
+  pending->payload = [&connection, size = message.payload.size()] {
     Bytes held = connection.is_open() ? connection.held.bytes() : Bytes();
     if (held.empty()) return held;
     const Bytes packet = mqtt::take_frame(held).packet;
     return packet.substr(packet.size() - size);
   };
-  ticket->on_done = [this, &connection] {
+  pending->on_done = [this, &connection] {
     if (connection.is_open()) connections_.resume(*connection.session);
   };
-  checks_.emplace(id_of(connection), std::move(ticket));
+  checks_.emplace(id_of(connection), std::move(pending));
   return std::nullopt;
 }
 

@@ -95,7 +95,7 @@ class Pacer {
   std::size_t spent_ = 0;
   std::size_t possible_in_batch_ = 0;
   std::uint64_t last_measured_ = 0;
-  std::map<ConnectionId, PayloadChecks::Ticket> checks_;
+  std::map<ConnectionId, PayloadChecks::Pending> checks_;
   std::map<ConnectionId, std::uint64_t> waiting_;  // With the turn in which each may go on.
 };
 

@@ -1,4 +1,4 @@
-// Decodes one packet of a connected client, and gives it to the duty that it is for. One shard's
+// Decodes one packet of a connected client, and passes it to the class that handles it. One shard's
 // thread only.
 #pragma once
 
