@@ -18,15 +18,13 @@ class AckAggregators final : public AckCollector {
   AckAggregators(ShardIndex index, Acks& acks) : index_(index), acks_(acks) {}
 
   // A token like `parent`, to which the caller owes the first result. Once all are in, `parent`
-  // gets the result that it is owed.
-  AckToken open(const AckToken& parent) { return add(parent, parent, {}); }
-  // The same, but `sequel` is called instead, in `advance`.
+  // gets the result that it is owed. If there is a `sequel`, `advance` calls that first.
+  AckToken open(const AckToken& parent, Sequel sequel = {}) {
+    return add(parent, parent, std::move(sequel));
+  }
+  // The same with no parent, so only `sequel` hears the result.
   AckToken open_for(const AckToken& like, Sequel sequel) {
     return add(like, {}, std::move(sequel));
-  }
-  // With both.
-  AckToken open(const AckToken& parent, Sequel sequel) {
-    return add(parent, parent, std::move(sequel));
   }
 
   void expect(const AckToken& token) override {

@@ -4,6 +4,7 @@
 #include "dataplane/delivery/module.h"
 #include "dataplane/persistence/module.h"
 #include "dataplane/routing/module.h"
+#include "dataplane/streaming/stream_tasks.h"
 
 namespace switchyard {
 
@@ -45,10 +46,8 @@ StreamingModule::StreamingModule(Runtime& runtime, PersistenceModule& persistenc
   });
   persistence.recovery.hooks.add({
       .install =
-          [this, &directory = runtime.fabric.settings.directory] {
-            partitions.install(directory);
-            named.install(directory);
-            if (replication != nullptr) replication->note_directory();
+          [this, &runtime, &directory = runtime.fabric.settings.directory] {
+            command::open_partitions(directory)(runtime.tasks.context);
             streams.install(directory);
           },
       .begin_serving = [this] { consumers.end_deleted(); },

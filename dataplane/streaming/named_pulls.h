@@ -39,7 +39,7 @@ class Pulls {
 
  private:
   stream::Dispatcher& dispatcher_;
-  std::deque<std::shared_ptr<Pull>> waiting_;  // The admin server's threads bound it.
+  std::deque<std::shared_ptr<Pull>> waiting_;  // The admin server limits waiting requests.
   bool is_granted_ = false;
 };
 

@@ -50,7 +50,6 @@ std::size_t PayloadChecks::start_next() {
         done->outcome = outcome;
         if (done->on_done) done->on_done();
       }
-      return Progress::done;
     });
   });
   return 1;

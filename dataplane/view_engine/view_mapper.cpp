@@ -20,10 +20,7 @@ void ViewMapper::run_aside(std::function<void()> job) {
   is_waiting_ = true;
   runtime_.fabric.check_aside([this, job = std::move(job)](catalog::Validator& /*unused*/) {
     job();
-    runtime_.fabric.post(runtime_.index, [this] {
-      is_waiting_ = false;
-      return Progress::done;
-    });
+    runtime_.fabric.post(runtime_.index, [this] { is_waiting_ = false; });
   });
 }
 

@@ -9,12 +9,11 @@ std::vector<std::function<Task(std::size_t)>> command::install_views(
   Task learn = [&directory](Views& views) { views.learn(directory); };
   Task route = until_routed([](Views& views) { views.change_routes(); });
   Task forget = [](Views& views) { views.forget_removed(); };
-  return {[=](std::size_t) { return learn; }, [=](std::size_t) { return route; },
-          [](std::size_t) {
-            return Task([rescan = ViewRescan()](ViewRescans& rescans) mutable {
-              return rescans.advance(rescan);
-            });
-          },
+  // Each shard needs a `ViewRescan` of its own, since copies of one share a flag.
+  const auto rescan = [](std::size_t) -> Task {
+    return [own = ViewRescan()](ViewRescans& rescans) mutable { return rescans.advance(own); };
+  };
+  return {[=](std::size_t) { return learn; }, [=](std::size_t) { return route; }, rescan,
           [=](std::size_t) { return forget; }};
 }
 
