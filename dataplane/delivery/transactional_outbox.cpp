@@ -1,5 +1,7 @@
 #include "dataplane/delivery/transactional_outbox.h"
 
+#include <algorithm>
+
 #include "dataplane/delivery/groups.h"
 #include "dataplane/delivery/sessions.h"
 #include "dataplane/persistence/commits.h"
@@ -180,6 +182,8 @@ void TransactionalOutbox::restore(const durable::State& state) {
         publisher != state.sessions.end() ? sessions_.find(publisher->second.client_id) : nullptr);
   }
 
+  // After a repair, restoring the sessions may have ended one, whose will is a newer transaction.
+  std::ranges::sort(transactions_, {}, &Transaction::serial);
   note_unsettled();
 }
 

@@ -206,6 +206,31 @@ TEST(Durability, ACrashSetsOffTheWillsOfConnectedClientsAndAStopDoesNot) {
   });
 }
 
+// Two sessions share a client id if a repair has cut out the record that ended the earlier.
+TEST(Durability, TheWillOfADuplicateSessionFollowsUnfinishedTransactions) {
+  simulate([](Scenario& scene) {
+    Client& reader = away(scene, "+");
+    Client::Options options = lasting();
+    options.id = "twin";
+    options.will = {"will", "bye", 1};
+    scene.connect(options);
+    scene.run_on(scene.fabric().owner_of("twin"), [](Shard& shard) {
+      StateLog& state_log = shard.persistence.state_log;
+      state_log.write(durable::record::Session{state_log.take_serial(), durable::kNever, 60, 0, 4},
+                      Bytes("twin"));
+      shard.delivery.transactions.set_paused(true);
+      shard.delivery.transactions.publish(Message::encode(
+          shard.runtime.pool,
+          {.topic = "news", .payload = "first", .qos = mqtt::Qos::at_least_once, .packet_id = 1},
+          mqtt::Version::v5, shard.runtime.now));
+    });
+    scene.advance(1s);
+    survive_power_cut(scene);
+    scene.reconnect(reader);
+    EXPECT_THAT(reader.payloads(), ElementsAre("first", "bye"));
+  });
+}
+
 TEST(Durability, StoredMessagesObeyTheRulesOfTheNextStart) {
   simulate([](ShardSettings& settings) { settings.limits.max_queue_bytes = 2 * kKiB; },
            [](Scenario& scene) {
