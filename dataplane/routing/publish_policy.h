@@ -1,6 +1,6 @@
 // Decides whether a message may be published. Every message passes here before the router,
-// whichever way it came in. To add a check, give it a column in `checks_of` and a `PublishRefusal`.
-// One shard's thread only.
+// whichever way it came in. A check has a column in `checks_of`, is found by `look_up`, and is made
+// in `decide`. One shard's thread only.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +12,7 @@
 
 namespace switchyard {
 
+// Callers count each of these but `rejected` as `DropCause::not_authorized`.
 enum class PublishRefusal : std::uint8_t {
   none,
   reserved_topic,   // It is under $SYS.
@@ -85,44 +86,44 @@ class PublishPolicy {
   // with its decision.
   template <typename Pass, typename Refuse>
   void screen(const Publisher& publisher, const MatchedRun& matched, Pass pass, Refuse refuse) {
-    const Checks checks = checks_of(publisher.source);
-    const PublishRefusal refusal = matched.refusal != PublishRefusal::none
-                                       ? matched.refusal
-                                       : check_routes(checks, matched.routes);
-    Validation::LiveEvent* const event =
-        refusal == PublishRefusal::none ? event_of(checks, matched.routes) : nullptr;
-    if (refusal == PublishRefusal::none &&
-        (event == nullptr || validation_.passes(*event, matched.run, matched.topics))) [[likely]]
+    const TopicRules rules = matched.refusal != PublishRefusal::none
+                                 ? TopicRules{matched.refusal}
+                                 : look_up(publisher, matched.routes);
+    if (rules.refusal == PublishRefusal::none &&
+        (rules.event == nullptr || validation_.passes(*rules.event, matched.run, matched.topics)))
+        [[likely]]
       return pass(matched.run);
-    screen_each(publisher, matched.run, refusal, event, pass, refuse);
+    screen_each(publisher, matched.run, rules, pass, refuse);
   }
 
  private:
-  static PublishDecision decision_of(PublishRefusal refusal);
+  // What applies to every message of a topic. With nothing, a run passes without being read.
+  struct TopicRules {
+    PublishRefusal refusal = PublishRefusal::none;
+    Validation::LiveEvent* event = nullptr;
+  };
+
   bool may_publish(const Publisher& publisher, Bytes topic) {
     if (publisher.acl != nullptr) return publisher.acl->on_publish(topic).allowed;
     return publisher.author != nullptr && authors_.may_publish(*publisher.author, topic);
   }
-  PublishRefusal check_routes(Checks checks, Routes routes) const {
-    const bool is_reference = has_views_ && checks.reference_topics &&
-                              std::ranges::count(routes, reference_mark().value()) != 0;
-    return is_reference ? PublishRefusal::reference_topic : PublishRefusal::none;
+  TopicRules look_up(const Publisher& publisher, Routes routes) {
+    const Checks checks = checks_of(publisher.source);
+    if (has_views_ && checks.reference_topics &&
+        std::ranges::count(routes, reference_mark().value()) != 0)
+      return {PublishRefusal::reference_topic};
+    return {.event = validation_.any() && checks.catalog ? validation_.event_of(routes) : nullptr};
   }
-  Validation::LiveEvent* event_of(Checks checks, Routes routes) {
-    return validation_.any() && checks.catalog ? validation_.event_of(routes) : nullptr;
-  }
-  PublishDecision validate(Validation::LiveEvent& event, const Publisher& publisher,
-                           const mqtt::Publish& message);
+  PublishDecision decide(TopicRules rules, const Publisher& publisher,
+                         const mqtt::Publish& message);
 
   template <typename Pass, typename Refuse>
-  [[gnu::noinline]] void screen_each(const Publisher& publisher, const Run& run,
-                                     PublishRefusal refusal, Validation::LiveEvent* event,
+  [[gnu::noinline]] void screen_each(const Publisher& publisher, const Run& run, TopicRules rules,
                                      Pass pass, Refuse refuse) {
     Run stretch{{run.packets.data(), 0}, 0, run.version};
     for (Bytes rest = run.packets; !rest.empty();) {
       const mqtt::Publish message = fields_of(mqtt::take_frame(rest).packet, run.version);
-      PublishDecision decision =
-          event != nullptr ? validate(*event, publisher, message) : decision_of(refusal);
+      PublishDecision decision = decide(rules, publisher, message);
       if (!decision.is_refused()) {
         stretch = {{stretch.packets.data(), rest.data()}, stretch.count + 1, run.version};
         continue;
