@@ -65,8 +65,8 @@ constexpr Resource kResources[] = {
 constexpr std::pair<const char*, const char*> kProfileOfUser[] = {
     {"vans", "van"}, {"depots", "depot"}, {"gates", "gate"}, {"office", "office"}};
 
-Result<> put(remote::Connection& admin, const std::string& path, std::string body) {
-  Result<remote::Reply> reply = admin.send("PUT", "/v1/" + path, std::move(body));
+Result<> put(remote::Connection& admin, const std::string& path, const std::string& body) {
+  Result<remote::Reply> reply = admin.send("PUT", "/v1/" + path, body);
   if (!reply) return reply.error();
   if (reply->status / 100 == 2) return {};
   return Error{fmt::format("the demo's {} was refused: {}", path, reply->body)};

@@ -50,8 +50,8 @@ int print(const Request& request, const char* deed, const std::string& path, con
   return 0;
 }
 
-Json ask(remote::Connection& broker, const char* method, std::string body = {}) {
-  const remote::Reply reply = must(broker.send(method, "/v1/backup", std::move(body)));
+Json ask(remote::Connection& broker, const char* method, const std::string& body = {}) {
+  const remote::Reply reply = must(broker.send(method, "/v1/backup", body));
   Json answer = Json::parse(reply.body);
   if (reply.status != static_cast<int>(Status::ok))
     throw Failure(Field(answer).at("detail").text());

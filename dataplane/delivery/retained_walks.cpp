@@ -153,8 +153,9 @@ void RetainedWalks::receive(const record::RetainedValue& value, Bytes packet) {
   SubscribeJob* const job = find_job(value.subscriber, value.job);
   if (job == nullptr) return;
   RetainedWalk& walk = job->walk;
-  walk.batch.push_back({Message(runtime_.pool, packet, value.version, runtime_.now),
-                        walk.routes[walk.slice_begin + value.filter]});
+  RetainedWalk::Found& found = walk.batch.emplace_back();
+  found.message = Message(runtime_.pool, packet, value.version, runtime_.now);
+  found.route = walk.routes[walk.slice_begin + value.filter];
 }
 
 void RetainedWalks::receive(const record::ScanReply& reply, Bytes topic, ShardIndex from) {

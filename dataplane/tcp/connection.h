@@ -66,7 +66,7 @@ struct Connection : ConnectionVariables {
   std::uint32_t left_second = 0;  // When its user went.
 
   Receiver receiver;
-  Sender sender;
+  TcpSender sender;
   Instant deadline;
   Timer timer;  // It fires no later than the deadline.
 };

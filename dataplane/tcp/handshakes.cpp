@@ -140,7 +140,7 @@ bool Handshakes::complete(Connection& connection, const Packet& packet) {
 }
 
 void Handshakes::establish(Connection& connection, const Segment& segment) {
-  Sender::Variables& sending = connection.sender.at;
+  TcpSender::Variables& sending = connection.sender.at;
   const bool lost_syn = std::exchange(connection.retries, 0) != 0;
   if (std::exchange(sending.is_timing, false)) {
     sending.round_trip.measure(stack_.now - sending.timed_at);

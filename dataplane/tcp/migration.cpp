@@ -9,7 +9,7 @@ struct ExportHeader {
   Flow flow;
   State state;
   ConnectionVariables variables;
-  Sender::Variables sending;
+  TcpSender::Variables sending;
   Receiver::Variables receiving;
   std::size_t queued_bytes;
   std::size_t unread_bytes;
@@ -24,7 +24,7 @@ Bytes take(Bytes& from, std::size_t size) {
 }  // namespace
 
 std::string export_connection(Stack& stack, Connection& connection) {
-  const Sender& sender = connection.sender;
+  const TcpSender& sender = connection.sender;
   const Receiver& receiver = connection.receiver;
   const ExportHeader head{
       connection.flow,     connection.state,      connection, sender.at, receiver.at,
@@ -47,7 +47,7 @@ void import_connection(Stack& stack, Bytes exported) {
   Connection* const opened = stack.connections.find(head.flow);
   SWITCHYARD_ASSERT(opened == nullptr || opened->state == State::arriving);
   Connection& connection = opened != nullptr ? *opened : stack.add_connection(head.flow);
-  const bool was_told_to_finish = connection.sender.at.fin == Sender::Fin::queued;
+  const bool was_told_to_finish = connection.sender.at.fin == TcpSender::Fin::queued;
 
   static_cast<ConnectionVariables&>(connection) = head.variables;
   connection.sender.at = head.sending;

@@ -101,7 +101,7 @@ bool SegmentInput::admit(Connection& connection, const Segment& segment) {
 }
 
 bool SegmentInput::receive_ack(Connection& connection, const Segment& segment) {
-  Sender& sender = connection.sender;
+  TcpSender& sender = connection.sender;
   const Range flight = sender.at.flight;
   // RFC 5961 5.2
   if (!segment.acknowledgement.is_between(flight.begin - sender.at.widest_window, flight.end)) {
@@ -117,7 +117,7 @@ bool SegmentInput::receive_ack(Connection& connection, const Segment& segment) {
   if (segment.acknowledgement < flight.begin) return true;
 
   const bool was_busy = sender.is_busy();
-  const Sender::Progress progress =
+  const TcpSender::Progress progress =
       sender.acknowledge(segment, std::uint32_t{segment.window} << connection.negotiated.peer_shift,
                          connection.negotiated.sack, stack_.now);
   if (!was_busy) return true;
@@ -167,8 +167,8 @@ void SegmentInput::receive_text(Connection& connection, const Segment& segment) 
 }
 
 void SegmentInput::end_if_both_finished(Connection& connection) {
-  if (connection.sender.at.fin != Sender::Fin::acknowledged || !connection.receiver.at.finished ||
-      connection.state != State::synchronized) {
+  if (connection.sender.at.fin != TcpSender::Fin::acknowledged ||
+      !connection.receiver.at.finished || connection.state != State::synchronized) {
     return;
   }
   if (connection.ack_due != AckDue::no) stack_.transmitter.send_ack(connection);

@@ -10,14 +10,14 @@ constexpr std::size_t kLargestLimit = 4 * kMiB;
 
 }  // namespace
 
-std::size_t Sender::queue_limit(const Pool& pool) const {
+std::size_t TcpSender::queue_limit(const Pool& pool) const {
   const std::size_t path = 2 * std::size_t{std::min(at.congestion.window(), at.window)};
   return std::min(std::clamp(path, kSmallestLimit, kLargestLimit),
                   std::max(kGuaranteedBuffer, pool.room() / 8));
 }
 
 // There is no Nagle's algorithm: the shard already joins all that a turn produces.
-Range Sender::next_new(std::uint32_t most, bool allow_small) const {
+Range TcpSender::next_new(std::uint32_t most, bool allow_small) const {
   const Sequence next = at.flight.end;
   if (next > data_end()) return {};
   const std::uint32_t waiting = data_end() - next;
@@ -30,7 +30,7 @@ Range Sender::next_new(std::uint32_t most, bool allow_small) const {
   return {next, next + (is_worthwhile ? size : 0)};
 }
 
-Range Sender::choose(std::uint32_t most, bool allow_small, Instant now) {
+Range TcpSender::choose(std::uint32_t most, bool allow_small, Instant now) {
   if (at.flight.empty() && now - at.last_sent > at.round_trip.timeout())
     at.congestion.restart_after_idle(at.mss);
   Range range;
@@ -47,14 +47,14 @@ Range Sender::choose(std::uint32_t most, bool allow_small, Instant now) {
   return pipe == 0 || pipe + range.size() <= at.congestion.window() ? range : Range{};
 }
 
-void Sender::fill(Range range, Segment& segment) const {
+void TcpSender::fill(Range range, Segment& segment) const {
   segment.sequence = range.begin;
   segment.payload = queue.bytes().substr(range.begin - at.flight.begin, range.size());
   if (range.end >= data_end()) segment.flags |= kPush;
   if (range.end > data_end()) segment.flags |= kFin;
 }
 
-void Sender::note_sent(Range range, Instant now) {
+void TcpSender::note_sent(Range range, Instant now) {
   at.last_sent = now;
   if (range.begin != at.flight.end) {
     // Karn's rule: an acknowledgement would not say which copy it was for.
@@ -67,8 +67,8 @@ void Sender::note_sent(Range range, Instant now) {
   at.timed_at = now;
 }
 
-Sender::Progress Sender::acknowledge(const Segment& segment, std::uint32_t window, bool selective,
-                                     Instant now) {
+TcpSender::Progress TcpSender::acknowledge(const Segment& segment, std::uint32_t window,
+                                           bool selective, Instant now) {
   const std::uint32_t flight_before = at.flight.size();
   Progress progress{segment.acknowledgement - at.flight.begin};
   // RFC 5681 2
@@ -105,25 +105,25 @@ Sender::Progress Sender::acknowledge(const Segment& segment, std::uint32_t windo
   return progress;
 }
 
-LossRecovery& Sender::recovery(bool selective) {
+LossRecovery& TcpSender::recovery(bool selective) {
   if (recovery_ == nullptr) recovery_ = std::make_unique<LossRecovery>(at.flight, selective);
   return *recovery_;
 }
 
 // RFC 5681 3.1: the threshold stays as it is when the same segment times out again.
-void Sender::time_out(bool selective, bool again) {
+void TcpSender::time_out(bool selective, bool again) {
   if (!again) at.congestion.halve(at.flight.size(), at.mss);
   at.congestion.collapse(at.mss);
   at.round_trip.back_off();
   recovery(selective).presume_all_lost(at.flight);
 }
 
-void Sender::shrink_segments(std::uint16_t mss, bool selective) {
+void TcpSender::shrink_segments(std::uint16_t mss, bool selective) {
   at.mss = mss;
   recovery(selective).presume_all_lost(at.flight);
 }
 
-void Sender::abandon() {
+void TcpSender::abandon() {
   queue.clear();
   recovery_.reset();
   at.flight.end = at.flight.begin;

@@ -11,7 +11,7 @@
 
 namespace switchyard::tcp {
 
-class Sender {
+class TcpSender {
  public:
   enum class Fin : std::uint8_t { none, queued, acknowledged };
 
@@ -36,7 +36,7 @@ class Sender {
     bool began_recovery = false;
   };
 
-  explicit Sender(Pool& pool) : queue(pool) {}
+  explicit TcpSender(Pool& pool) : queue(pool) {}
 
   // How large the queue may grow: enough to keep the path full, and a share of what memory is left.
   std::size_t queue_limit(const Pool& pool) const;

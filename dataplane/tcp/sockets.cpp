@@ -30,8 +30,8 @@ void Sockets::read(io::SocketId socket, Reading reading) {
 
 std::int64_t Sockets::send(io::SocketId socket, std::span<const iovec> parts) {
   Connection& connection = at(socket);
-  Sender& sender = connection.sender;
-  if (connection.state == State::closed || sender.at.fin != Sender::Fin::none)
+  TcpSender& sender = connection.sender;
+  if (connection.state == State::closed || sender.at.fin != TcpSender::Fin::none)
     return io::Send::kFailed;
   const std::size_t before = sender.queue.size();
   const std::size_t limit =
@@ -46,8 +46,8 @@ std::int64_t Sockets::send(io::SocketId socket, std::span<const iovec> parts) {
 }
 
 void Sockets::finish_sending(Connection& connection) {
-  if (connection.state == State::closed || connection.sender.at.fin != Sender::Fin::none) return;
-  connection.sender.at.fin = Sender::Fin::queued;
+  if (connection.state == State::closed || connection.sender.at.fin != TcpSender::Fin::none) return;
+  connection.sender.at.fin = TcpSender::Fin::queued;
   connection.closed_first = !connection.receiver.at.finished;
   stack_.transmitter.schedule(connection);
 }
@@ -88,7 +88,7 @@ void Sockets::abort_all(Device& device) {
   int flushes = 0;
   stack_.connections.all().for_each([&](Connection& connection) {
     if (connection.state != State::synchronized ||
-        connection.sender.at.fin == Sender::Fin::acknowledged) {
+        connection.sender.at.fin == TcpSender::Fin::acknowledged) {
       return;
     }
     while (device.claim() == nullptr && flushes++ < kMostFlushes) device.flush();

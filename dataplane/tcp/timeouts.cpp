@@ -25,7 +25,7 @@ void Timeouts::set(Connection& connection, Duration delay) {
 }
 
 void Timeouts::restart(Connection& connection) {
-  const Sender& sender = connection.sender;
+  const TcpSender& sender = connection.sender;
   if (connection.state == State::time_wait) return set(connection, kTimeWait);
   if (connection.state != State::synchronized || sender.is_busy())
     return set(connection, sender.at.round_trip.timeout(connection.probes));

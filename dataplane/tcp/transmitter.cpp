@@ -104,7 +104,7 @@ bool Transmitter::try_syn(Connection& connection) {
     stack_.timeouts.await_route(connection);
     return true;
   }
-  Sender::Variables& sending = connection.sender.at;
+  TcpSender::Variables& sending = connection.sender.at;
   Segment syn = header_of(connection);
   syn.flags = is_active ? kSyn : kSyn | kAck;
   syn.sequence = sending.flight.begin - 1;
@@ -120,7 +120,7 @@ bool Transmitter::try_syn(Connection& connection) {
 }
 
 bool Transmitter::try_data(Connection& connection, bool allow_small) {
-  Sender& sender = connection.sender;
+  TcpSender& sender = connection.sender;
   const Segment header = header_of(connection);
   const auto most =
       static_cast<std::uint32_t>(sender.at.mss - sack_option_bytes(header.sack_count));

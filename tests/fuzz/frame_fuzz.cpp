@@ -274,8 +274,8 @@ class Siege {
           taken == stream(receiver.at.next - static_cast<std::uint32_t>(behind), taken.size()));
     }
     stack_.connections.all().for_each([&](const tcp::Connection& connection) {
-      const tcp::Sender& sender = connection.sender;
-      const bool has_fin = sender.at.fin == tcp::Sender::Fin::queued;
+      const tcp::TcpSender& sender = connection.sender;
+      const bool has_fin = sender.at.fin == tcp::TcpSender::Fin::queued;
       SWITCHYARD_ASSERT(sender.at.flight.size() <= sender.queue.size() + (has_fin ? 1 : 0));
       SWITCHYARD_ASSERT(connection.receiver.unread.size() <= connection.receiver.at.capacity);
       // Nothing waits for the peer without a timer.
