@@ -30,18 +30,17 @@ Party& Script::use(std::uint16_t port) {
 }
 
 void Script::handle(const io::Event& event) {
-  using Kind = io::Event::Kind;
-  Party& party =
-      parties_.at(event.kind == Kind::accepted ? tcp::flow_of(event.handle).peer_port
-                                               : static_cast<std::uint16_t>(event.socket));
-  if (event.kind == Kind::accepted) {
+  Party& party = parties_.at(event.kind == io::Event::Kind::accepted
+                                 ? tcp::flow_of(event.handle).peer_port
+                                 : static_cast<std::uint16_t>(event.socket));
+  if (event.kind == io::Event::Kind::accepted) {
     party.accepted = true;
     host.stack.sockets.open(party.socket(), event.handle);
     if (party.reads) host.stack.sockets.read(party.socket(), io::Reading::on);
   }
   party.received += event.bytes;
-  if (event.kind == Kind::writable) ++party.writable_events;
-  if (event.kind == Kind::ended) party.ended = true;
+  if (event.kind == io::Event::Kind::writable) ++party.writable_events;
+  if (event.kind == io::Event::Kind::ended) party.ended = true;
 }
 
 void Script::run() {

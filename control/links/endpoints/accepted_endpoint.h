@@ -3,6 +3,7 @@
 #pragma once
 
 #include "control/links/endpoints/mesh_endpoint.h"
+#include "dataplane/access/acl_snapshot.h"
 #include "dataplane/api/link_gateway.h"
 
 namespace switchyard::links {
