@@ -180,7 +180,7 @@ const std::map<std::string, Folders>& rules() {
        {"dataplane/base", "dataplane/io", "dataplane/mqtt", "dataplane/values", "dataplane/api",
         "control/common", "control/links/routing", "control/links/config"}},
       {"control/links/endpoints",
-       {"dataplane/base", "dataplane/mqtt", "dataplane/api", "control/common",
+       {"dataplane/base", "dataplane/mqtt", "dataplane/access", "dataplane/api", "control/common",
         "control/links/routing", "control/links/config", "control/links/spool",
         "control/links/connection"}},
       {"control/links",
