@@ -7,6 +7,7 @@ import socket
 import sqlite3
 import tarfile
 import threading
+import time
 
 import pytest
 
@@ -516,8 +517,12 @@ def test_a_message_that_the_far_end_cannot_take_waits_or_is_refused(site, own):
 def test_retained_values_and_removals_become_the_same_round_a_ring(site, own):
     sites = a, b, c = site(), site(), site()
     writers = [each.broker.paho() for each in sites]
-    for writer, topic, payload in [(1, "t/both", b"old"), (0, "t/both", b"new"), (2, "t/c", b"c"),
-                                   (0, "t/gone", b"x"), (0, "t/private", b"a"), (1, "t/b", b"b")]:
+    writers[1].publish("t/both", b"old", qos=1, retain=True)
+    # Sites compare their values' times in whole milliseconds, and each may round its own up.
+    clearly_later = time.time() + 0.003
+    wait_until(time.time, clearly_later.__lt__, "the clock to move on")
+    for writer, topic, payload in [(0, "t/both", b"new"), (2, "t/c", b"c"), (0, "t/gone", b"x"),
+                                   (0, "t/private", b"a"), (1, "t/b", b"b")]:
         writers[writer].publish(topic, payload, qos=1, retain=True)
     early = b.broker.paho().subscribe("t/c", 1)
     guarded = {"allow": ["t/>"], "deny": ["t/private"]}
