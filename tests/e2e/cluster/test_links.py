@@ -49,6 +49,12 @@ def rest_of(reader, writer, topic):
     return pairs(reader.messages_until(b"end"))
 
 
+def let_the_clock_move_on():
+    """Sites compare their values' times in whole milliseconds, and each may round its own up."""
+    clearly_later = time.time() + 0.003
+    wait_until(time.time, clearly_later.__lt__, "the clock to move on")
+
+
 def wait_until_spools_are_empty(*sites):
     """Twice over, since a message may move to a site that has been looked at."""
     for each in sites * 2:
@@ -518,9 +524,7 @@ def test_retained_values_and_removals_become_the_same_round_a_ring(site, own):
     sites = a, b, c = site(), site(), site()
     writers = [each.broker.paho() for each in sites]
     writers[1].publish("t/both", b"old", qos=1, retain=True)
-    # Sites compare their values' times in whole milliseconds, and each may round its own up.
-    clearly_later = time.time() + 0.003
-    wait_until(time.time, clearly_later.__lt__, "the clock to move on")
+    let_the_clock_move_on()
     for writer, topic, payload in [(0, "t/both", b"new"), (2, "t/c", b"c"), (0, "t/gone", b"x"),
                                    (0, "t/private", b"a"), (1, "t/b", b"b")]:
         writers[writer].publish(topic, payload, qos=1, retain=True)
@@ -546,6 +550,7 @@ def test_retained_values_and_removals_become_the_same_round_a_ring(site, own):
     writers[0].publish("t/both", b"earlier", qos=1, retain=True)
     writers[0].publish("t/fleeting", b"0", retain=True, ContentType="x/y")
     writers[0].publish("t/b", b"", qos=1, retain=True)
+    let_the_clock_move_on()
     writers[2].publish("t/both", b"later", qos=1, retain=True)
     b.admin.delete("retained?filter=t/gone")
     c.wait_for_retained({"t/both": "later", "t/b": "b", "t/c": "c"})
