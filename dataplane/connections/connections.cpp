@@ -40,7 +40,9 @@ std::size_t Connections::handle(std::span<const io::Event> events) {
     } else if (event.kind == Kind::hint) {
       runtime_.notices.post([&] { return event.bytes; });
     } else if (Connection& connection = slab_.at(static_cast<std::uint32_t>(event.socket));
-               event.kind == Kind::received) {
+               connection.phase == Phase::closed) {
+      continue;  // An earlier event of this turn closed it, so its protocol has forgotten it.
+    } else if (event.kind == Kind::received) {
       runtime_.stats[Stat::bytes_received].add(event.bytes.size());
       switch_to(&protocol_of(connection));
       receiving->receive(connection, event.bytes);
