@@ -235,6 +235,20 @@ TEST(Cluster, MessagesAtQosOneOutlastABrokenConnectionOnceEach) {
   });
 }
 
+TEST(Cluster, BytesBehindABadFrameDoNotReachTheClosedConnection) {
+  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
+    Client& reader = scene.subscribe(scene.connect(2), "live", 1);
+    for (Cable& cable : scene.cables) {
+      for (Wire* const wire : {cable.connector.wire.get(), cable.host.wire.get()})
+        wire->to_broker.append(300, '\xFF');
+    }
+    scene.advance(2s);
+    scene.connect(1).publish({"live", "after", 1});
+    scene.advance(1s);
+    EXPECT_EQ(reader.payloads(), std::vector<std::string>{"after"});
+  });
+}
+
 TEST(Cluster, AnOwnerThatMissedAConsumersLeavingStopsLeasingToIt) {
   simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
     const NodeId owner = scene.metadata()->leader_of(
