@@ -1,5 +1,7 @@
 #include "dataplane/broker/shard_calls.h"
 
+#include <fmt/core.h>
+
 #include <deque>
 #include <future>
 
@@ -17,7 +19,9 @@ std::future<bool> send(Fabric& fabric, std::size_t shard, Task task) {
   return receipt;
 }
 
-Error unstored() { return {std::string(kDiskFault.detail) + ", so a restart may undo the change"}; }
+Error unstored() {
+  return {fmt::format("{}, so a restart may undo the change", kDiskFault.detail)};
+}
 
 }  // namespace
 
