@@ -29,7 +29,7 @@ lint::Texts singular(lint::Texts words, bool& was_plural) {
   if (!was_plural) return words;
   const bool adds_es = last.ends_with("ies") || last.ends_with("xes") || last.ends_with("ches") ||
                        last.ends_with("sses") || last.ends_with("shes");
-  last.resize(last.size() - (adds_es ? 2 : 1));
+  last.erase(last.size() - (adds_es ? 2 : 1));
   if (adds_es && last.back() == 'i') last.back() = 'y';
   return words;
 }
