@@ -1,5 +1,4 @@
-switchyard_folder(common switchyard_base switchyard_matcher simdjson::simdjson
-                  nlohmann_json::nlohmann_json)
+switchyard_folder(common switchyard_base switchyard_matcher nlohmann_json::nlohmann_json)
 switchyard_folder(config switchyard_api switchyard_common tomlplusplus::tomlplusplus)
 switchyard_folder(net switchyard_api)
 target_link_libraries(switchyard_net PRIVATE Boost::headers CURL::libcurl OpenSSL::SSL ZLIB::ZLIB

@@ -35,7 +35,7 @@ std::string name_in_step(Bytes step) {
 
 std::optional<Field> DocumentReferences::child(const Field& parent, const std::string& name) {
   if (const auto* const items = parent.value().as<Json::Array>()) {
-    const std::size_t at = number_in(name).value_or(SIZE_MAX);
+    const std::size_t at = parse_number(name).value_or(SIZE_MAX);
     if (at >= items->size()) return std::nullopt;
     return Field((*items)[at], fmt::format("{}[{}]", parent.path(), at));
   }

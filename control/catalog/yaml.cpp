@@ -32,10 +32,10 @@ Json plain_scalar(const std::string& text) {
   const bool is_negative = text.starts_with('-');
   const Bytes digits = Bytes(text).substr(base != 10 ? 2 : is_negative || text.starts_with('+'));
   const std::string sign = is_negative ? "-" : "";
-  if (const auto whole = number_in<std::uint64_t>(digits, base))
+  if (const auto whole = parse_number<std::uint64_t>(digits, base))
     return Json::parse(sign + std::to_string(*whole));
   if (base != 10 || digits.find_first_of(".0123456789") != 0) return text;
-  const auto number = number_in<double>(digits);
+  const auto number = parse_number<double>(digits);
   return number ? Json::parse(fmt::format("{}{}", sign, *number)) : Json(text);
 }
 

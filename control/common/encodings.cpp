@@ -1,7 +1,6 @@
 #include "control/common/encodings.h"
 
 #include <fmt/format.h>
-#include <simdjson.h>
 
 #include <algorithm>
 #include <bit>
@@ -20,7 +19,7 @@ std::optional<std::string> from_hex(std::string_view text) {
   if (text.size() % 2 != 0) return std::nullopt;
   std::string bytes;
   for (; !text.empty(); text.remove_prefix(2)) {
-    const auto byte = number_in<std::uint8_t>(text.substr(0, 2), 16);
+    const auto byte = parse_number<std::uint8_t>(text.substr(0, 2), 16);
     if (!byte) return std::nullopt;
     bytes += static_cast<char>(*byte);
   }
@@ -32,8 +31,6 @@ std::size_t utf8_character_size(std::string_view text) {
   const std::size_t size = std::countl_one(static_cast<std::uint8_t>(text[0]));
   return size == 0 ? 1 : is_utf8(text.substr(0, size)) ? size : 0;
 }
-
-bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 bool is_utf8_text(std::string_view text) { return is_utf8(text) && text.find('\0') == text.npos; }
 

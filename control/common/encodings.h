@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "dataplane/base/utf8.h"
+
 namespace switchyard {
 
 std::string to_hex(std::string_view bytes);
@@ -12,7 +14,6 @@ std::optional<std::string> from_hex(std::string_view text);
 
 // The size of the well-formed UTF-8 character that `text` starts with, or 0.
 std::size_t utf8_character_size(std::string_view text);
-bool is_utf8(std::string_view text);
 // UTF-8 without a NUL.
 bool is_utf8_text(std::string_view text);
 

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "dataplane/base/bytes.h"
+#include "dataplane/base/taking.h"
 
 namespace switchyard {
 
@@ -34,14 +32,6 @@ inline std::string lower_case(Bytes text) {
 
 inline bool is_one_of(Bytes word, std::initializer_list<Bytes> words) {
   return std::ranges::find(words, word) != words.end();
-}
-
-// Nothing unless the whole text is a number that fits.
-template <typename Number = std::uint64_t, typename... Base>
-std::optional<Number> number_in(Bytes text, Base... base) {
-  Number number{};
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number, base...);
-  return failure == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace switchyard

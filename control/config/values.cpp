@@ -20,7 +20,7 @@ struct UnitSuffix {
 std::optional<std::uint64_t> parse_quantity(std::string_view text,
                                             std::span<const UnitSuffix> units) {
   const Bytes digits = text.substr(0, text.find_first_not_of("0123456789"));
-  const std::optional<std::uint64_t> number = number_in(digits);
+  const std::optional<std::uint64_t> number = parse_number(digits);
   text.remove_prefix(digits.size());
   if (text.starts_with(' ')) text.remove_prefix(1);
   for (const UnitSuffix& unit : units) {
@@ -33,7 +33,7 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text,
 }  // namespace
 
 Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  const std::optional<std::uint64_t> number = number_in(text);
+  const std::optional<std::uint64_t> number = parse_number(text);
   if (number && *number >= least && *number <= most) return *number;
   return Error{fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most)};
 }
@@ -61,8 +61,8 @@ Result<std::vector<unsigned>> parse_cpu_list(std::string_view text) {
   std::vector<unsigned> cpus;
   for (const Bytes range : split<Bytes>(text, ',')) {
     const std::size_t dash = range.find('-');
-    const std::optional<std::uint64_t> first = number_in(range.substr(0, dash));
-    const auto last = dash == Bytes::npos ? first : number_in(range.substr(dash + 1));
+    const std::optional<std::uint64_t> first = parse_number(range.substr(0, dash));
+    const auto last = dash == Bytes::npos ? first : parse_number(range.substr(dash + 1));
     if (!first || !last || *first > *last || *last >= kMostCpus) return shape;
     for (auto cpu = static_cast<unsigned>(*first); cpu <= *last; ++cpu) {
       if (std::find(cpus.begin(), cpus.end(), cpu) == cpus.end()) cpus.push_back(cpu);

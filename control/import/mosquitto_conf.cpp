@@ -142,7 +142,7 @@ Result<> MosquittoConf::read_limit(const SourceLine& line, std::string_view key,
     read_other(line, key, value);
     return {};
   }
-  const std::optional<std::uint64_t> number = value == "-1" ? 0 : number_in(value);
+  const std::optional<std::uint64_t> number = value == "-1" ? 0 : parse_number(value);
   if (!number) return line.error("expected a number");
   if (*number != 0 && *number < limit->least && limit->ours == "max_packet_size") {
     close_broker(line, key, fmt::format("is below {}, the least that can be set", limit->least));
@@ -164,7 +164,7 @@ Result<> MosquittoConf::read_expiry(const SourceLine& line, std::string_view val
   constexpr std::uint64_t kSeconds[] = {1, 3600, kDay, 7 * kDay, 30 * kDay, 365 * kDay};
   constexpr std::uint64_t kLongest = 10'000 * kDay;
   const std::size_t unit = kUnits.find(value.back());
-  const std::optional<std::uint64_t> count = number_in(value.substr(0, value.size() - 1));
+  const std::optional<std::uint64_t> count = parse_number(value.substr(0, value.size() - 1));
   if (unit == std::string_view::npos || !count || *count == 0)
     return line.error("expected a number with s, h, d, w, m or y, such as 14d");
   limits_["max_session_expiry"] = std::min(std::min(*count, kLongest) * kSeconds[unit], kLongest);
@@ -173,7 +173,7 @@ Result<> MosquittoConf::read_expiry(const SourceLine& line, std::string_view val
 
 void MosquittoConf::read_other(const SourceLine& line, std::string_view key,
                                std::string_view value) {
-  if (key == "sys_interval" && number_in(value).value_or(0) == 0) {
+  if (key == "sys_interval" && parse_number(value).value_or(0) == 0) {
     policy.hides_system_topics = true;
     return;
   }

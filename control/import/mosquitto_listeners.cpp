@@ -25,7 +25,7 @@ std::size_t MosquittoConf::current_index(const SourceLine& line) {
 }
 
 Result<> MosquittoConf::read_listener(const SourceLine& line, std::string_view value) {
-  const std::optional<std::uint64_t> port = number_in(take_word(value));
+  const std::optional<std::uint64_t> port = parse_number(take_word(value));
   if (!port || *port > UINT16_MAX) return line.error("expected a port from 1 to 65535");
   current_[file_of(line)] = listeners_.size();
   listeners_.push_back({line.place, std::string(take_word(value)), *port});
@@ -41,7 +41,7 @@ Result<> MosquittoConf::read_default_address(const SourceLine& line, std::string
   Listener& listener = listeners_[0];
   if (!std::exchange(has_default_address_, true)) listener.place = line.place;
   if (key == "bind_address") listener.host = value;
-  if (key == "port") listener.port = number_in(value).value_or(0);
+  if (key == "port") listener.port = parse_number(value).value_or(0);
   if (listener.port == 0 || listener.port > UINT16_MAX)
     return line.error("expected a port from 1 to 65535");
   return {};

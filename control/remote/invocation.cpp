@@ -81,7 +81,7 @@ void set_in_body(Json& field, const Argument& argument, const std::string& value
     throw std::runtime_error(fmt::format("{}: \"{}\" is not {}", argument.name, value, wanted));
   };
   const auto number_of = [&](const std::string& text) {
-    const auto number = number_in<std::int64_t>(text);
+    const auto number = parse_number<std::int64_t>(text);
     if (!number) refuse("a whole number");
     return number.value_or(0);
   };

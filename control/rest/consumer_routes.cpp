@@ -81,8 +81,8 @@ std::string ack_id_text(stream::SubscriptionId id, std::uint64_t ack_id) {
 
 std::optional<std::uint64_t> read_ack_id(const Field& field, stream::SubscriptionId id) {
   const Bytes text = field.text();
-  const auto owner = number_in(text.substr(0, 8), 16);
-  const auto ack_id = text.size() == 24 ? number_in(text.substr(8), 16) : std::nullopt;
+  const auto owner = parse_number(text.substr(0, 8), 16);
+  const auto ack_id = text.size() == 24 ? parse_number(text.substr(8), 16) : std::nullopt;
   if (!owner || !ack_id) field.refuse("it must be the ack_id of a message that was pulled");
   return owner == id ? ack_id : std::nullopt;
 }

@@ -36,7 +36,7 @@ Refusal no_watch(const Call& call) {
 }
 
 TrafficAdmin::WatchId watch_id(const Call& call) {
-  const auto id = number_in<TrafficAdmin::WatchId>(call.subject, 16);
+  const auto id = parse_number<TrafficAdmin::WatchId>(call.subject, 16);
   if (!id) throw no_watch(call);
   return *id;
 }

@@ -35,8 +35,9 @@ struct ParsedHash {
 
 // 0 when it is not the prefix and then a number.
 std::uint32_t number_after(std::string_view prefix, std::string_view text) {
-  return text.starts_with(prefix) ? number_in<std::uint32_t>(text.substr(prefix.size())).value_or(0)
-                                  : 0;
+  return text.starts_with(prefix)
+             ? parse_number<std::uint32_t>(text.substr(prefix.size())).value_or(0)
+             : 0;
 }
 
 Result<> read_argon2_costs(std::string_view version, std::string_view text, ParsedHash& stored) {

@@ -91,15 +91,14 @@ Task command::remove_retained(matcher::Key filter, RetainedRemoval& outcome) {
       return Progress::done;
     }
     if (own->is_held(runtime)) return Progress::waiting;
-    std::vector<std::string> removals;
+    std::vector<Message> removals;
     retained.scan(filter, cursor, [&](const mqtt::Publish& value) {
       if (is_system_topic(value.topic) || !retained.has_real(value.topic)) return;
-      removals.push_back(mqtt::encode_publish(
-          {.topic = value.topic, .qos = mqtt::Qos::at_least_once, .retain = true, .packet_id = 1},
-          mqtt::Version::v5));
+      removals.push_back(retained.removal_of(value.topic, mqtt::Qos::at_least_once));
     });
-    for (const std::string& packet : removals)
-      own->publish(runtime, router, packet, {PublishSource::rest_unvalidated});
+    for (const Message& removal : removals)
+      own->publish(runtime, router, removal.packet_at(runtime.now),
+                   {PublishSource::rest_unvalidated});
     outcome.removed += removals.size();
     return Progress::working;
   };

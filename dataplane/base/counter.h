@@ -13,7 +13,8 @@ class Counter {
  public:
   std::uint64_t get() const { return value_.load(std::memory_order_relaxed); }
   void set(std::uint64_t value) { value_.store(value, std::memory_order_relaxed); }
-  void add(std::uint64_t amount = 1) { set(get() + amount); }
+  // GCC takes the two atomic accesses for calls, and would leave this out of line.
+  [[gnu::always_inline]] void add(std::uint64_t amount = 1) { set(get() + amount); }
   void subtract(std::uint64_t amount = 1) { set(get() - amount); }
 
  private:

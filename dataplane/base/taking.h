@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
 #include <optional>
 
 #include "dataplane/base/bytes.h"
@@ -24,10 +25,10 @@ inline Bytes take_until(Bytes& text, Bytes separator) {
 }
 
 // Takes the whole text as one number. Nothing if it holds anything else, or is out of range.
-template <typename Number>
-std::optional<Number> parse_number(Bytes text, int base = 10) {
+template <typename Number = std::uint64_t, typename... Base>
+std::optional<Number> parse_number(Bytes text, Base... base) {
   Number number{};
-  const auto [stop, failure] = std::from_chars(text.begin(), text.end(), number, base);
+  const auto [stop, failure] = std::from_chars(text.begin(), text.end(), number, base...);
   return failure == std::errc{} && stop == text.end() ? std::optional(number) : std::nullopt;
 }
 

@@ -166,6 +166,4 @@ std::string json_string(Bytes text) {
   return quoted + '"';
 }
 
-bool is_utf8(Bytes text) { return simdjson::validate_utf8(text.data(), text.size()); }
-
 }  // namespace switchyard::json

@@ -10,6 +10,8 @@
 
 #include "dataplane/base/bytes.h"
 
+#include "dataplane/base/utf8.h"
+
 namespace switchyard::json {
 
 // The effort of making or visiting one value, as bytes.
@@ -136,7 +138,5 @@ class JsonParser {
 
 // `text`, which is UTF-8, as a JSON string.
 std::string json_string(Bytes text);
-
-bool is_utf8(Bytes text);
 
 }  // namespace switchyard::json

@@ -1,8 +1,8 @@
 #include "dataplane/mqtt/text.h"
 
-#include <simdjson.h>
-
 #include <algorithm>
+
+#include "dataplane/base/utf8.h"
 
 namespace switchyard::mqtt {
 
@@ -15,8 +15,7 @@ bool is_valid_text(Bytes text) {
     if (((word | (word - kOnes)) & kOnes << 7) != 0) break;
   }
   while (at < text.size() && static_cast<signed char>(text[at]) > 0) ++at;
-  return at == text.size() ||
-         (text.find('\0', at) == Bytes::npos && simdjson::validate_utf8(text.substr(at)));
+  return at == text.size() || (text.find('\0', at) == Bytes::npos && is_utf8(text.substr(at)));
 }
 
 Fault check_topic(Bytes topic, std::size_t max_levels) {

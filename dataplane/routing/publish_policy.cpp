@@ -21,14 +21,15 @@ PublishDecision PublishPolicy::decide(TopicRules rules, const Publisher& publish
   return {fault ? PublishRefusal::rejected : PublishRefusal::none, fault, rules.event->event.get()};
 }
 
-PublishDecision PublishPolicy::check(const Publisher& publisher, const mqtt::Publish& message) {
+PublishDecision PublishPolicy::check(const Publisher& publisher, const mqtt::Publish& message,
+                                     Routes routes) {
   const PublishRefusal refusal = check_rights(publisher, message.topic);
-  if (refusal != PublishRefusal::none) return decide({refusal}, publisher, message);
-  const Checks checks = checks_of(publisher.source);
-  const bool needs_routes =
-      (has_views_ && checks.reference_topics) || (validation_.any() && checks.catalog);
-  return decide(look_up(publisher, needs_routes ? runtime_.routes_of(message.topic) : Routes()),
+  return decide(refusal != PublishRefusal::none ? TopicRules{refusal} : look_up(publisher, routes),
                 publisher, message);
+}
+
+PublishDecision PublishPolicy::check(const Publisher& publisher, const mqtt::Publish& message) {
+  return check(publisher, message, runtime_.routes_of(message.topic));
 }
 
 PublishDecision PublishPolicy::preview(const Publisher& publisher, const mqtt::Publish& message) {

@@ -70,7 +70,8 @@ class PublishPolicy {
   // While there are no views, no topic has a `reference_mark` to look for.
   void set_has_views(bool on) { has_views_ = on; }
 
-  // Every check, for one message.
+  // Every check, for one message whose topic has these routes.
+  PublishDecision check(const Publisher& publisher, const mqtt::Publish& message, Routes routes);
   PublishDecision check(const Publisher& publisher, const mqtt::Publish& message);
   // Only the catalog's, for a message that is to be published later and checked again then.
   PublishDecision preview(const Publisher& publisher, const mqtt::Publish& message);

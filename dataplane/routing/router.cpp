@@ -37,16 +37,16 @@ void Router::set_sink(RouteKind kind, Sink sink) {
 
 PublishDecision Router::publish(const Run& run, const Publisher& publisher, const AckToken& token) {
   const mqtt::Publish message = fields_of(run.packets, run.version);
-  const PublishDecision decision = policy_.check(publisher, message);
+  SWITCHYARD_ASSERT(run.count == 1 && !is_routing_);
+  matcher_.match({&message.topic, 1});
+  const PublishDecision decision = policy_.check(publisher, message, matcher_.values(0));
   // A transaction that its views had before a restart must reach its other recipients too.
   if (decision.is_refused() && receipts_.is_due(token, durable::kViews)) {
     if (decision.refusal != PublishRefusal::rejected)
       runtime_.stats[DropCause::not_authorized].add();
     return decision;
   }
-  SWITCHYARD_ASSERT(run.count == 1 && !is_routing_);
   is_routing_ = true;
-  matcher_.match({&message.topic, 1});
   route(run, matcher_.values(0), publisher, token);
   is_routing_ = false;
   return {};

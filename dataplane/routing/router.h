@@ -54,8 +54,8 @@ class Router {
   void for_each_run(PublishBatch& batch, Visit visit) {
     for (std::size_t next = 0; next < batch.size;) {
       const std::size_t first = next;
-      const Run run = take_run(batch, next);
-      visit(MatchedRun{run,
+      // The run is built in place. A copy would read it back before its stores have landed.
+      visit(MatchedRun{take_run(batch, next),
                        {&batch.topics[first], next - first},
                        matcher_.values(first),
                        batch.entries[first].refusal},

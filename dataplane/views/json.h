@@ -7,7 +7,7 @@
 
 namespace switchyard::views {
 
-using json::is_digit, json::is_json_number, json::is_json_space, json::is_utf8, json::json_string;
+using json::is_digit, json::is_json_number, json::is_json_space, json::json_string;
 using json::Json, json::JsonParser, json::JsonValue, json::kDeepestJson, json::kEffortOfAValue;
 
 inline std::optional<Skip> as_skip(std::optional<json::Fault> fault) {

@@ -125,8 +125,8 @@ void explain(json::Fault fault, Bytes text, std::size_t offset, ReasonString& re
     case json::Fault::bad_text:
       reason << " is not JSON ("
              << (text.find_first_not_of(" \t\r\n") == Bytes::npos ? "it is empty)"
-                 : json::is_utf8(text) ? "a string is not closed, or holds a control character)"
-                                       : "it is not UTF-8)");
+                 : is_utf8(text) ? "a string is not closed, or holds a control character)"
+                                 : "it is not UTF-8)");
       break;
     case json::Fault::bad_grammar: reason << " is not JSON (at byte " << offset << ")"; break;
     case json::Fault::too_deep:

@@ -17,7 +17,7 @@ std::size_t size_of_printable(Bytes text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
   const auto size = static_cast<std::size_t>(std::countl_one(lead));
-  if (!json::is_utf8(text.substr(0, size))) return 0;
+  if (!is_utf8(text.substr(0, size))) return 0;
   const char32_t point = json::take_character(text);
   const bool is_noncharacter = (point & 0xfffe) == 0xfffe || (point >= 0xfdd0 && point <= 0xfdef);
   return point < 0xa0 || is_noncharacter ? 0 : size;
