@@ -71,7 +71,7 @@ void AssignmentWriter::coordinate(const EtcdSnapshot& snapshot,
   const std::shared_ptr<const stream::Directory> directory = directory_();
   // The snapshot must know who founded the cluster, if these streams are the founder's.
   if (snapshot.head.number == 0) return;
-  const std::vector<placement::Need> needs = placement::needs_of(*directory);
+  const std::vector<placement::Need> needs = placement::needs_of(*directory, snapshot.metadata);
   for (const auto& [group, assignment] : placement::plan(snapshot.metadata, needs, circumstances))
     swaps[group] = replacing(entry_of(group, assignment));
   std::set<std::uint32_t> ids;
@@ -91,7 +91,7 @@ void AssignmentWriter::write(const std::map<ReplicaGroup, Etcd::Swap>& swaps) {
 
 void AssignmentWriter::place_new(const stream::Directory& directory) {
   const std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.snapshot();
-  const std::vector<placement::Need> needs = placement::needs_of(directory);
+  const std::vector<placement::Need> needs = placement::needs_of(directory, snapshot->metadata);
   const auto is_placed = [&](const placement::Need& need) {
     return watcher_.snapshot()->metadata.find(need.group) != nullptr;
   };

@@ -33,20 +33,22 @@ std::uint32_t read_number(Bytes text, std::uint32_t most) {
 NodeRecord read_node(const Field& value, std::int64_t revision) {
   return {{value.at("name").text(), value.at("address").text(),
            value.at("incarnation").number(0, INT64_MAX),
-           static_cast<std::uint32_t>(value.at("shards").number(1, 1024))},
+           static_cast<std::uint32_t>(value.at("shards").number(1, 1024)), !value.find("version")},
           value.at("folder").text(),
           value.at("draining").flag(),
           revision};
 }
 
 Assignment read_assignment(const Field& value, std::int64_t revision) {
+  const std::optional<Field> successor = value.find("successor");
   return {revision,
           value.at("epoch").whole_number(UINT32_MAX),
           static_cast<NodeId>(value.at("leader").number(0, kLastNode)),
           value.at("incarnation").number(0, INT64_MAX),
           read_nodes(value.at("replicas")),
           read_nodes(value.at("in_sync")),
-          value.at("min_in_sync").whole_number(kLastNode)};
+          value.at("min_in_sync").whole_number(kLastNode),
+          static_cast<NodeId>(successor ? successor->number(0, kLastNode) : kNoNode)};
 }
 
 void set_member(NodeSet& nodes, NodeId node, bool is_in) {
@@ -72,6 +74,8 @@ void EtcdSnapshot::take(const Etcd::Entry& entry) {
   } else if (key.starts_with(kLivePrefix)) {
     const auto id = static_cast<NodeId>(read_number(key.substr(kLivePrefix.size()), kLastNode));
     set_member(metadata.live, id, entry.value.has_value());
+    set_member(metadata.leaving, id, entry.value && value.find("leaving"));
+    metadata.leases[id] = entry.value ? entry.lease : 0;
   } else if (key.starts_with(kNodePrefix)) {
     const auto id = static_cast<NodeId>(read_number(key.substr(kNodePrefix.size()), kLastNode));
     const NodeRecord record = nodes[id] =
@@ -91,10 +95,11 @@ NodeId EtcdSnapshot::find(Bytes name) const {
 
 Etcd::Entry entry_of(NodeId id, const NodeRecord& record) {
   const Member& member = record.member;
-  const Json value = Json::Object{
+  Json::Object value{
       {"name", member.name},     {"address", member.address}, {"incarnation", member.incarnation},
       {"shards", member.shards}, {"folder", record.folder},   {"draining", record.is_draining}};
-  return {fmt::format("{}{}", kNodePrefix, id), value.dump(), record.revision};
+  if (!member.is_outdated) value.push_back({"version", kKeysVersion});
+  return {fmt::format("{}{}", kNodePrefix, id), Json(value).dump(), record.revision};
 }
 
 Etcd::Entry entry_of(ReplicaGroup group, const Assignment& assignment) {
@@ -103,7 +108,8 @@ Etcd::Entry entry_of(ReplicaGroup group, const Assignment& assignment) {
                                   {"incarnation", assignment.incarnation},
                                   {"replicas", describe_nodes(assignment.replicas)},
                                   {"in_sync", describe_nodes(assignment.in_sync)},
-                                  {"min_in_sync", assignment.min_in_sync}};
+                                  {"min_in_sync", assignment.min_in_sync},
+                                  {"successor", assignment.successor}};
   return {fmt::format("{}{}/{}", kGroupPrefix, group.id, group.part), value.dump(),
           assignment.version};
 }
@@ -117,8 +123,9 @@ Etcd::Entry entry_of(const Head& head) {
   return {kHeadKey, value.dump(), head.revision};
 }
 
-Etcd::Entry live_entry_of(NodeId id, std::int64_t revision, std::int64_t lease) {
-  return {fmt::format("{}{}", kLivePrefix, id), "{}", revision, lease};
+Etcd::Entry live_entry_of(NodeId id, std::int64_t revision, std::int64_t lease, bool is_leaving) {
+  return {fmt::format("{}{}", kLivePrefix, id), is_leaving ? R"({"leaving":true})" : "{}", revision,
+          lease};
 }
 
 Head read_head(const Etcd::Entry& entry) {

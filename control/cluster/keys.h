@@ -7,7 +7,7 @@
 
 namespace switchyard::cluster {
 
-inline constexpr std::uint64_t kKeysVersion = 1;
+inline constexpr std::uint64_t kKeysVersion = 2;
 inline constexpr const char* kClusterKey = "cluster";
 inline constexpr const char* kStatePrefix = "state/";  // All that is watched.
 inline constexpr const char* kHeadKey = "state/head";
@@ -47,7 +47,8 @@ struct EtcdSnapshot {
 Etcd::Entry entry_of(NodeId id, const NodeRecord& record);
 Etcd::Entry entry_of(ReplicaGroup group, const Assignment& assignment);
 Etcd::Entry entry_of(const Head& head);
-Etcd::Entry live_entry_of(NodeId id, std::int64_t revision, std::int64_t lease);
+Etcd::Entry live_entry_of(NodeId id, std::int64_t revision, std::int64_t lease,
+                          bool is_leaving = false);
 Head read_head(const Etcd::Entry& entry);
 
 inline Etcd::Swap replacing(const Etcd::Entry& entry) { return {{entry}, {entry}}; }

@@ -17,10 +17,9 @@ struct NodeRoles {
 // By node. What has no live leader counts as led by none.
 std::array<NodeRoles, kLastNode + 1> roles_of(const ClusterMetadata& metadata);
 
-// The one node that runs the mesh links.
+// The one node that runs the links, or none.
 inline NodeId host_of_links(const ClusterMetadata& metadata) {
-  const NodeSet staying = metadata.live - metadata.draining;
-  return (staying.empty() ? metadata.live : staying).first();
+  return metadata.leader_of(ReplicaGroup::of_links());
 }
 
 class NodeMembership {

@@ -138,7 +138,7 @@ void NodeRegistration::withdraw_everywhere(NodeId node) {
 }
 
 bool NodeRegistration::gives_up(NodeId self, const log::Name& name, bool is_damaged) {
-  if (name.kind != log::Kind::partition && name.kind != log::Kind::dead) return false;
+  if (!log::is_replicated(name.kind)) return false;
   if (std::error_code unknown;
       !is_damaged && !fs::exists(data_folder_ / DataFolder::kRepaired, unknown))
     return false;

@@ -58,12 +58,16 @@ class Load {
   std::map<Key, int> on_shard_;
 };
 
+NodeSet eligible_in(const ClusterMetadata& metadata) {
+  const NodeSet lasting = metadata.live - metadata.leaving;
+  if (!(lasting - metadata.draining).empty()) return lasting - metadata.draining;
+  return lasting;
+}
+
 class Planner {
  public:
   Planner(const ClusterMetadata& metadata, const Circumstances& circumstances)
-      : metadata_(metadata), circumstances_(circumstances),
-        eligible_((metadata.live - metadata.draining).empty() ? metadata.live
-                                                              : metadata.live - metadata.draining),
+      : metadata_(metadata), circumstances_(circumstances), eligible_(eligible_in(metadata)),
         staying_((metadata.known - metadata.draining - circumstances.long_dead) | eligible_) {}
 
   // The replicas that will go once another is filled count as gone, or more would be moved for
@@ -73,7 +77,7 @@ class Planner {
       const Assignment* const assignment = metadata_.find(need.group);
       if (assignment == nullptr) continue;
       kept_.add(need.group, assignment->replicas & staying_, 1);
-      led_.add(need.group, NodeSet::of(assignment->leader), 1);
+      led_.add(need.group, NodeSet::of(next_leader_of(*assignment)), 1);
       for (const NodeId node : assignment->replicas - assignment->in_sync) ++filling_[node];
     }
     for (const Need& need : needs) {
@@ -81,8 +85,10 @@ class Planner {
       if (assignment == nullptr || (assignment->replicas & staying_).size() <= wanted_by(need))
         continue;
       const NodeSet dead = (assignment->replicas & staying_) - metadata_.live;
+      const NodeSet spare = (assignment->replicas & staying_) - company_of(need).replicas;
+      if (spare.empty()) continue;
       const NodeId surplus =
-          kept_.heaviest(need.group, dead.empty() ? assignment->replicas & staying_ : dead);
+          kept_.heaviest(need.group, (dead & spare).empty() ? spare : dead & spare);
       kept_.add(need.group, NodeSet::of(surplus_[need.group] = surplus), -1);
     }
   }
@@ -90,7 +96,10 @@ class Planner {
   Assignment step(const Need& need) {
     const Assignment* const before = metadata_.find(need.group);
     Assignment assignment = before != nullptr ? *before : Assignment();
-    const std::uint32_t least = min_in_sync_among(need.min_in_sync, wanted_by(need));
+    // Two nodes could otherwise take no client while one of them restarts.
+    const bool needs_one = need.group.is_internal() && wanted_by(need) < kUsualReplicas;
+    const std::uint32_t least =
+        needs_one ? 1 : min_in_sync_among(need.min_in_sync, wanted_by(need));
     forget_removed(assignment);
     if (assignment.replicas.empty()) {
       place(need, assignment, least);
@@ -100,7 +109,7 @@ class Planner {
           std::min(least, std::max(assignment.min_in_sync, assignment.in_sync.size()));
       if (has_leader(assignment) && !shrink(need, assignment, least)) grow(need, assignment);
     }
-    elect(need.group, assignment);
+    elect(need, assignment);
     return assignment;
   }
 
@@ -110,6 +119,15 @@ class Planner {
   }
   bool has_leader(const Assignment& assignment) const {
     return metadata_.live.contains(metadata_.leader_of(assignment));
+  }
+
+  static NodeId next_leader_of(const Assignment& assignment) {
+    return assignment.successor != kNoNode ? assignment.successor : assignment.leader;
+  }
+  // Where the group that it follows is. No nodes if it follows none.
+  Assignment company_of(const Need& need) const {
+    const Assignment* const company = need.follows ? metadata_.find(*need.follows) : nullptr;
+    return company != nullptr ? *company : Assignment();
   }
 
   // If the last one in sync has been removed by force, whatever another has must do.
@@ -127,7 +145,7 @@ class Planner {
 
   void place(const Need& need, Assignment& assignment, std::uint32_t least) {
     const NodeId founder = circumstances_.founder;
-    const bool is_founders = assignment.version == 0 &&
+    const bool is_founders = assignment.version == 0 && !need.group.is_for_sessions() &&
                              need.group.id <= circumstances_.founded_ids &&
                              metadata_.known.contains(founder);
     if (is_founders) assignment.replicas.add(founder);
@@ -150,25 +168,30 @@ class Planner {
     // A dead replica may as well stay until there is a node to take its place.
     if (rest.size() < wanted_by(need) && !(circumstances_.long_dead & assignment.replicas).empty())
       return false;
+    const NodeId leader =
+        rest.contains(assignment.leader)
+            ? assignment.leader
+            : led_.lightest(need.group, rest & assignment.in_sync & metadata_.live);
+    if (leader != assignment.leader && need.group.is_for_sessions()) {
+      if (!rest.contains(assignment.successor)) ask_to_hand_over(need.group, assignment, leader);
+      return true;
+    }
     assignment.replicas = rest;
     assignment.in_sync = assignment.in_sync & rest;
-    if (rest.contains(assignment.leader)) {
-      assignment.begin_epoch(assignment.leader, assignment.incarnation);
-    } else {
-      hand_over(need.group, assignment,
-                led_.lightest(need.group, assignment.in_sync & metadata_.live));
-    }
+    hand_over(need.group, assignment, leader);
     return true;
   }
 
   void grow(const Need& need, Assignment& assignment) {
     const NodeSet present = assignment.replicas & staying_;
-    const NodeId to = kept_.lightest(need.group, eligible_ - present);
+    const NodeSet missing = (company_of(need).replicas & eligible_) - present;
+    const NodeId to = kept_.lightest(need.group, missing.empty() ? eligible_ - present : missing);
     if (to == kNoNode || filling_[to] >= kMostFilling || present.size() > wanted_by(need)) return;
     if (present.size() == wanted_by(need)) {
       const NodeId from = kept_.heaviest(need.group, present);
-      if (assignment.in_sync != assignment.replicas || !kept_.gains_by_move(need.group, from, to))
-        return;
+      const bool gains =
+          need.follows ? !missing.empty() : kept_.gains_by_move(need.group, from, to);
+      if (assignment.in_sync != assignment.replicas || !gains) return;
       kept_.add(need.group, NodeSet::of(from), -1);
     }
     assignment.replicas.add(to);
@@ -177,25 +200,39 @@ class Planner {
   }
 
   // One that has only just restarted comes last, since it no longer knows the producers' batches.
-  void elect(ReplicaGroup group, Assignment& assignment) {
+  void elect(const Need& need, Assignment& assignment) {
+    const ReplicaGroup group = need.group;
     const NodeSet able = assignment.in_sync & metadata_.live;
     const NodeSet best = (able & eligible_) - NodeSet::of(assignment.leader);
-    const NodeId next = led_.lightest(group, best.empty() ? able : best);
+    const NodeId wished = company_of(need).leader;
+    const NodeId next =
+        best.contains(wished) ? wished : led_.lightest(group, best.empty() ? able : best);
     if (!has_leader(assignment)) {
       if (next == kNoNode) return;
       hand_over(group, assignment, next);
       for (const NodeId dead : assignment.in_sync - metadata_.live) {
         if (assignment.in_sync.size() > assignment.min_in_sync) assignment.in_sync.remove(dead);
       }
-    } else if (!best.empty() && circumstances_.balances_leaders &&
+    } else if (assignment.successor != kNoNode) {
+      if (!best.contains(assignment.successor)) ask_to_hand_over(group, assignment, kNoNode);
+    } else if (!best.empty() &&
                (!eligible_.contains(assignment.leader) ||
-                led_.gains_by_move(group, assignment.leader, next))) {
-      hand_over(group, assignment, next);
+                (need.follows ? next == wished
+                              : circumstances_.balances_leaders &&
+                                    led_.gains_by_move(group, assignment.leader, next)))) {
+      group.is_for_sessions() ? ask_to_hand_over(group, assignment, next)
+                              : hand_over(group, assignment, next);
     }
   }
 
+  void ask_to_hand_over(ReplicaGroup group, Assignment& assignment, NodeId to) {
+    led_.add(group, NodeSet::of(next_leader_of(assignment)), -1);
+    assignment.successor = to;
+    led_.add(group, NodeSet::of(next_leader_of(assignment)), 1);
+  }
+
   void hand_over(ReplicaGroup group, Assignment& assignment, NodeId to) {
-    led_.add(group, NodeSet::of(assignment.leader), -1);
+    led_.add(group, NodeSet::of(next_leader_of(assignment)), -1);
     led_.add(group, NodeSet::of(to), 1);
     assignment.begin_epoch(to, metadata_.members[to].incarnation);
   }
@@ -222,8 +259,12 @@ std::uint32_t population_of(const ClusterMetadata& metadata) {
   return std::max(1U, (metadata.known - metadata.draining).size());
 }
 
-std::vector<Need> needs_of(const stream::Directory& directory) {
+std::vector<Need> needs_of(const stream::Directory& directory, const ClusterMetadata& metadata) {
   std::vector<Need> needs;
+  for (std::uint32_t partition = 0; partition < metadata.session_partitions; ++partition)
+    needs.push_back({ReplicaGroup::of_sessions(partition)});
+  needs.push_back({.group = ReplicaGroup::of_links(),
+                   .follows = ReplicaGroup::of_sessions(metadata.partition_of(kLinksClientId))});
   for (const auto& [id, stream] : directory.streams) {
     for (std::uint32_t partition = 0; partition < stream->partitions(); ++partition)
       needs.push_back({{id, partition}, stream->replicas, stream->min_in_sync});

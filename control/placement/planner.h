@@ -14,6 +14,8 @@ struct Need {
   cluster::ReplicaGroup group;
   std::uint32_t replicas = 0;  // 0: the default, like the next.
   std::uint32_t min_in_sync = 0;
+  // It is kept and led, where that is possible, by the same nodes as this other group.
+  std::optional<cluster::ReplicaGroup> follows;
 };
 
 struct Circumstances {
@@ -30,7 +32,8 @@ std::uint32_t min_in_sync_among(std::uint32_t asked, std::uint32_t replicas);
 // Those that are not being drained. Dead ones count.
 std::uint32_t population_of(const cluster::ClusterMetadata& metadata);
 
-std::vector<Need> needs_of(const stream::Directory& directory);
+std::vector<Need> needs_of(const stream::Directory& directory,
+                           const cluster::ClusterMetadata& metadata);
 std::vector<cluster::Proposal> plan(const cluster::ClusterMetadata& metadata,
                                     std::span<const Need> needs,
                                     const Circumstances& circumstances);

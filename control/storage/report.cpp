@@ -19,7 +19,7 @@ std::string counted(std::uint64_t count, std::string_view thing) {
 
 std::optional<std::string> name_in(const Checkup& checkup, const log::Name& log) {
   const auto found = checkup.names.find(log.id);
-  if (found == checkup.names.end() || log.kind == log::Kind::state ||
+  if (found == checkup.names.end() || log::holds_records(log.kind) ||
       log.kind == log::Kind::backlog)
     return std::nullopt;
   return found->second;
@@ -32,6 +32,8 @@ std::string owner_of(const Checkup& checkup, const log::Name& log) {
     case log::Kind::backlog: return "a session's backlog";
     case log::Kind::partition: return fmt::format("partition {} of {}", log.part, name);
     case log::Kind::quarantine: return "the quarantine";
+    case log::Kind::sessions: return fmt::format("session partition {}", log.part);
+    case log::Kind::links: return "the links' log";
     case log::Kind::dead: break;
   }
   return "the dead letters of " + name;
@@ -42,7 +44,7 @@ std::optional<std::string> known_time(WallTime time) {
 }
 
 std::string describe_loss(const Checkup& checkup, const log::Finding::Loss& loss) {
-  const char* const item = loss.log.kind == log::Kind::state ? "record" : "message";
+  const char* const item = log::holds_records(loss.log.kind) ? "record" : "message";
   std::string text = loss.items() == 0   ? fmt::format("{}s of unknown number from offset {}", item,
                                                        loss.from.offset)
                      : loss.items() == 1 ? fmt::format("1 {} at offset {}", item, loss.from.offset)

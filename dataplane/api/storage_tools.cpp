@@ -14,7 +14,7 @@ constexpr int kMostRepairPasses = 16;
 class ContentCheck {
  public:
   const char* operator()(const log::Name& name, const log::Frame& frame) {
-    return name.kind == log::Kind::state ? check_state(name, frame)
+    return log::holds_records(name.kind) ? check_state(name, frame)
                                          : check_messages(name.kind, frame);
   }
 
@@ -35,10 +35,13 @@ class ContentCheck {
  private:
   const char* check_state(const log::Name& name, const log::Frame& frame) {
     if (std::exchange(state_log_, name) != name) forget_state();
+    is_of_a_partition_ = name.kind == log::Kind::sessions;
     return state_.replay(frame);
   }
 
+  // The serials of a session partition are not made from a run's number.
   void forget_state() {
+    if (is_of_a_partition_) state_ = {};
     for (const auto& [serial, session] : state_.sessions) note_serial(serial);
     for (const auto& [serial, transaction] : state_.transactions) note_serial(serial);
     state_ = {};
@@ -50,6 +53,7 @@ class ContentCheck {
   }
 
   log::Name state_log_;
+  bool is_of_a_partition_ = false;
   durable::State state_;
   std::uint32_t last_run_ = 0;
 };

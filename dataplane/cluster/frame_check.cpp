@@ -70,7 +70,9 @@ bool fits(const MoveOffer& /*move_offer*/, Bytes id) {
 }
 bool fits(const Flush& flush, Bytes /*tail*/) { return flush.asker == 0; }
 
+// The owner of an internal group checks its entries.
 bool fits(const Append& append, Bytes entries) {
+  if (append.group.is_internal()) return !append.group.is_subscription();
   std::uint64_t count = 0;
   while (entries.size() >= sizeof(stream::EntryHeader)) {
     const auto entry = load<stream::EntryHeader>(entries.data());
@@ -80,6 +82,13 @@ bool fits(const Append& append, Bytes entries) {
     count += entry.count;
   }
   return entries.empty() && count == append.count && count != 0 && !append.group.is_subscription();
+}
+
+bool fits(const Appended& /*appended*/, Bytes refusals) {
+  for (; refusals.size() >= sizeof(Refusal); refusals.remove_prefix(sizeof(Refusal))) {
+    if (load<Refusal>(refusals.data()).cause >= Refusal::kCauses) return false;
+  }
+  return refusals.empty();
 }
 
 bool fits(const BeginEpoch& begin_epoch, Bytes epoch_cache) {

@@ -11,7 +11,7 @@
 
 namespace switchyard::cluster::frame {
 
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 // The largest packet of MQTT, with room for what goes with it.
 inline constexpr std::size_t kLargest = 272 * kMiB;
 
@@ -183,7 +183,7 @@ struct Flushed {
   std::uint64_t serial;  // Of the last run that was published on the sending shard.
 };
 
-// Then `count` messages, as a partition's entries.
+// Then `count` messages, as the entries of a stream's partition or of an internal group.
 struct Append {
   static constexpr Type kType = Type::append;
   ReplicaGroup group;
@@ -191,9 +191,11 @@ struct Append {
   std::uint64_t number;  // Rises by one with each batch of the producer to this partition.
   std::uint64_t oldest;  // The first that the producer still waits for.
   std::uint32_t count;
-  std::uint32_t attempt;
+  std::uint16_t attempt;
+  std::uint16_t is_doubtful;  // An earlier leader may have acted on it.
 };
 
+// With `kStored`, then a `Refusal` for each waiter of the batch `through` that has one.
 struct Appended {
   static constexpr Type kType = Type::appended;
   enum Outcome : std::uint32_t { kStored, kTryAgain, kNoRoom };
@@ -201,6 +203,19 @@ struct Appended {
   std::uint64_t through;
   std::uint32_t outcome;
   std::uint32_t attempt;
+};
+
+struct Refusal {
+  static constexpr std::uint32_t kEveryWaiter = UINT32_MAX;
+  enum Cause : std::uint32_t {
+    kNoRoom,  // A session could not take the message.
+    kNotYet,  // The client id is still held, or it is not known what became of the claim.
+    kBoundToAnother,
+    kHasSession,  // The client would resume a stored session.
+    kCauses,
+  };
+  std::uint32_t waiter;
+  std::uint32_t cause;
 };
 
 // One leader's dealings with one follower. A new round begins with each `BeginEpoch`.

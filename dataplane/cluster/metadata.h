@@ -9,6 +9,8 @@
 
 #include "dataplane/log/format.h"
 
+#include "dataplane/base/hash.h"
+
 namespace switchyard::cluster {
 
 // From 1. A number is given again once its node has been removed.
@@ -54,24 +56,41 @@ struct Member {
   std::string address;
   std::uint64_t incarnation = 0;  // Differs for each run of its process.
   std::uint32_t shards = 1;
+  bool is_outdated = false;  // It last ran a release whose sessions were not replicated.
 
   bool operator==(const Member&) const = default;
 };
 
-// What is replicated as one: a partition, or a named subscription's cursor and dead letters.
+// A set of session partitions, a bit for each.
+using PartitionSet = std::uint64_t;
+inline constexpr std::uint32_t kSessionPartitions = 64;
+
+// The client id of the links' own session.
+inline constexpr Bytes kLinksClientId = "$mesh";
+
+// What is replicated as one: a stream's partition, a named subscription's cursor and dead letters,
+// a session partition, or the links' log. The last two have the id 0, which no stream has.
 struct ReplicaGroup {
   static constexpr std::uint32_t kSubscription = 0xFFFF;
+  static constexpr std::uint32_t kLinks = 0xFFFE;
 
   static ReplicaGroup of_subscription(std::uint32_t id) { return {id, kSubscription}; }
+  static ReplicaGroup of_sessions(std::uint32_t partition) { return {0, partition}; }
+  static ReplicaGroup of_links() { return {0, kLinks}; }
   static ReplicaGroup of(const log::Name& name) {
+    if (name.kind == log::Kind::links) return of_links();
     return {static_cast<std::uint32_t>(name.id),
             name.kind == log::Kind::dead ? kSubscription : name.part};
   }
 
   bool is_subscription() const { return part == kSubscription; }
+  bool is_internal() const { return id == 0; }
+  bool is_for_sessions() const { return is_internal() && part != kLinks; }
   log::Name log() const {
-    return is_subscription() ? log::Name{id, 0, log::Kind::dead}
-                             : log::Name{id, part, log::Kind::partition};
+    if (is_subscription()) return {id, 0, log::Kind::dead};
+    if (!is_internal()) return {id, part, log::Kind::partition};
+    return is_for_sessions() ? log::Name{0, part, log::Kind::sessions}
+                             : log::Name{0, 0, log::Kind::links};
   }
   // Modulo a node's number of shards, this is the shard that has it there.
   std::uint32_t slot() const { return is_subscription() ? id : id + part; }
@@ -88,6 +107,7 @@ struct Assignment {
     ++epoch;
     leader = node;
     incarnation = its_incarnation;
+    successor = kNoNode;
   }
   bool operator==(const Assignment&) const = default;
 
@@ -98,6 +118,9 @@ struct Assignment {
   NodeSet replicas;
   NodeSet in_sync;  // Each has all that was ever acknowledged.
   std::uint32_t min_in_sync = 1;
+  // The leader of a session partition hands it to this node, once it has brought its clients to
+  // rest.
+  NodeId successor = kNoNode;
 };
 
 struct ClusterMetadata {
@@ -116,6 +139,13 @@ struct ClusterMetadata {
     const Assignment* const assignment = find(group);
     return assignment != nullptr ? leader_of(*assignment) : kNoNode;
   }
+  std::uint32_t partition_of(Bytes client_id) const {
+    return static_cast<std::uint32_t>(hash_of(client_id, 0) % session_partitions);
+  }
+  // Whether the node has been live ever since it took that lease.
+  bool holds(NodeId node, std::int64_t lease) const {
+    return live.contains(node) && leases[node] == lease;
+  }
   // The nodes that are live both here and in `before`, and have not restarted in between.
   NodeSet live_since(const ClusterMetadata& before) const {
     NodeSet nodes;
@@ -129,6 +159,9 @@ struct ClusterMetadata {
   NodeSet known;
   NodeSet live;  // They hold a lease.
   NodeSet draining;
+  NodeSet leaving;  // They have been told to stop, and are handing over what they lead.
+  std::array<std::int64_t, kLastNode + 1> leases{};  // The id of each live node's.
+  std::uint32_t session_partitions = kSessionPartitions;
   std::map<ReplicaGroup, Assignment> assignments;
 };
 

@@ -121,7 +121,7 @@ Result<RecoveredState> recover_state(io::Folder& folder, const Placement& placem
   // The first shard gets the logs that nobody has a use for, and drops them in one commit.
   Result<std::vector<log::StartupState>> inherited =
       log::begin_run(folder, std::move(*recovered), placement.shards, [&](const log::Name& name) {
-        return belongs_to_a_stream(name) ? *placement.shard_of(name) : homes[name];
+        return log::is_replicated(name.kind) ? *placement.shard_of(name) : homes[name];
       });
   if (!inherited) return inherited.error();
   if (inherited->front().pending_recovery && result.if_disk_is_full) return *result.if_disk_is_full;

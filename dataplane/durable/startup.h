@@ -47,7 +47,7 @@ struct RecoveredState {
 struct Placement {
   std::size_t shards = 1;
   std::function<std::size_t(Bytes)> owner_of;  // Of a client id or a retained topic.
-  // Of a partition or of dead letters. Nothing if the control plane has never heard of it.
+  // Of a log that `is_replicated`. Nothing if the control plane has never heard of it.
   std::function<std::optional<std::size_t>(const log::Name&)> shard_of;
   log::GivesUp gives_up;
   // Whether a log is of a stream or subscription that has been deleted. Its files may be gone.

@@ -12,7 +12,7 @@ bool take_entry(Bytes& body, Entry& entry) {
   if (body.size() < sizeof entry) return false;
   entry = load<Entry>(body.data());
   body.remove_prefix(sizeof entry);
-  return entry.log.kind >= Kind::state && entry.log.kind <= Kind::quarantine;
+  return entry.log.kind >= Kind::state && entry.log.kind <= Kind::links;
 }
 
 // What one file of a journal says.

@@ -10,8 +10,8 @@
 namespace switchyard::log {
 namespace {
 
-constexpr std::array<Bytes, 6> kKindWords = {"",       "state", "backlog",
-                                             "stream", "dead",  "quarantine"};
+constexpr std::array<Bytes, 8> kKindWords = {"",     "state",      "backlog",  "stream",
+                                             "dead", "quarantine", "sessions", "links"};
 constexpr std::uint32_t kLastVersionEver = 255;  // So that most damage cannot pass for a version.
 constexpr std::size_t kChecksumSize = sizeof(std::uint64_t);
 

@@ -14,7 +14,7 @@ namespace switchyard::log {
 
 static_assert(std::endian::native == std::endian::little, "structs are stored as they are");
 
-inline constexpr std::uint32_t kFormatVersion = 2;
+inline constexpr std::uint32_t kFormatVersion = 3;
 // Each version so far has only added to the one before, so the same code reads them all.
 inline constexpr std::uint32_t kFirstFormatVersion = 1;
 
@@ -27,7 +27,17 @@ enum class Kind : std::uint32_t {
   partition = 3,   // `id` is the stream's.
   dead = 4,        // A named subscription's dead letters. `id` is the subscription's.
   quarantine = 5,  // A batch of rejected messages. `id` is the first one's.
+  sessions = 6,    // In a cluster, the session partition numbered `part`.
+  links = 7,       // What the links have spooled, and their cursors.
 };
+
+// Whether its frames hold the records of a state log. They may refer to each other, and must be
+// stored together, so a frame grows until it is sealed or committed.
+inline bool holds_records(Kind kind) { return kind == Kind::state || kind == Kind::sessions; }
+// Whether a cluster keeps it on several nodes.
+inline bool is_replicated(Kind kind) {
+  return kind == Kind::partition || kind == Kind::dead || kind >= Kind::sessions;
+}
 
 // The name of a log that has been dropped is never used again.
 struct Name {

@@ -104,7 +104,8 @@ void Journal::release_discarded() {
 }
 
 bool Journal::write_directly(Log& log) {
-  if (is_bound_ || is_stuck_ || log.name().kind != Kind::partition || log.is_busy_ ||
+  const Kind kind = log.name().kind;
+  if (is_bound_ || is_stuck_ || !is_replicated(kind) || kind == Kind::dead || log.is_busy_ ||
       !log.is_known_ ||
       log.end().position - log.committed_.position < storage_.tuning_.direct_bytes) {
     return false;

@@ -43,10 +43,10 @@ class Storage {
   Log& open_scratch(const Name& name);
   std::vector<Log*> logs_of(Kind kind);
 
-  // Room for `count` items, which the caller fills at once. They share a frame. A state log's frame
-  // grows until it is sealed or committed; the others are sealed at about 64 KiB or 10 ms.
+  // Room for `count` items, which the caller fills at once. They share a frame. Unless the log
+  // `holds_records`, that is sealed at about 64 KiB or 10 ms.
   char* append(Log& log, std::size_t size, std::uint32_t count) {
-    if (log.name().kind != Kind::state &&
+    if (!holds_records(log.name().kind) &&
         (log.growing_frame_bytes() >= kFrameBytes || now_ - log.end().time >= kFrameTime)) {
       log.seal();
     }

@@ -144,9 +144,8 @@ bool Leader::is_lagging(FollowerState& follower) {
     follower.goal = replica_.log.committed().position;
     follower.goal_edition = replica_.group.is_subscription() ? edition_ : 0;
   }
-  if (peers_.connected().contains(follower.node))
-    return runtime_.now - follower.caught_up_at > kLongestLag;
-  return runtime_.now - follower.caught_up_at > kLongestAbsence ||
+  const bool is_connected = peers_.connected().contains(follower.node);
+  return runtime_.now - follower.caught_up_at > (is_connected ? kLongestLag : kLongestAbsence) ||
          !peers_.metadata().live.contains(follower.node);
 }
 

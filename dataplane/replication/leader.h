@@ -17,6 +17,7 @@ class Leader {
   std::uint32_t epoch() const { return epoch_; }
   // Whether every in-sync replica has its log as it began the epoch.
   bool is_established() const { return is_established_; }
+  bool has_quorum() const;
 
   void receive(const Caller& caller, const frame::Append& append, Bytes entries);
   void receive(NodeId node, const frame::FollowerAck& ack);
@@ -69,7 +70,7 @@ class Leader {
 
   // leader.cpp
   bool is_open() const;
-  bool has_quorum() const;
+
   NodeSet bound_to() const;
   void update();
   void acknowledge();

@@ -20,8 +20,7 @@ ReplicationModule::ReplicationModule(Runtime& runtime, PersistenceModule& persis
   runtime.hooks.add({.is_drained = [this] { return producers.is_idle(); }});
   persistence.commits.add_observer([this](std::span<const log::Name> grown) {
     for (const log::Name& name : grown) {
-      if (name.kind == log::Kind::partition || name.kind == log::Kind::dead)
-        replicas.wake(ReplicaGroup::of(name));
+      if (log::is_replicated(name.kind)) replicas.wake(ReplicaGroup::of(name));
     }
   });
 

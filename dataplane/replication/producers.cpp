@@ -8,7 +8,7 @@ constexpr std::size_t kBatchBytes = 128 * kKiB;
 constexpr Duration kRestAfterRefusal = std::chrono::milliseconds(50);
 // It may yet be stored, so its publisher is disconnected and will send it again.
 constexpr mqtt::Fault kNoLeader{
-    kInDoubt.reason, "a stream's partition has had no leader with enough replicas for 15 seconds"};
+    kInDoubt.reason, "a partition has had no leader with enough replicas for 15 seconds"};
 
 }  // namespace
 
@@ -24,16 +24,23 @@ void Producers::append(const record::Append& append, Bytes key, Bytes packets) {
   const std::size_t size = sizeof append.entry + key.size() + packets.size();
   if (named_.directory().find(append.stream) == nullptr) return runtime_.acks.report(token, {});
   if (partitions_.refuses_for_quota(append)) return;
-  Producer& producer = producer_of({append.stream, append.partition});
   if (token.transaction == 0 && size > runtime_.pool.room() + kKiB)
     return commits_.refuse(
         token, append.entry.count, DropCause::partition_unavailable,
         {mqtt::Reason::quota_exceeded, "the broker has no memory for a stream's messages"});
+  const Place place = extend({append.stream, append.partition}, size, append.entry.count, token,
+                             token.transaction != 0);
+  put(put(put(place.bytes, bytes_of(append.entry)), key), packets);
+}
+
+Producers::Place Producers::extend(ReplicaGroup group, std::size_t size, std::uint32_t count,
+                                   const AckToken& token, bool is_promised) {
+  Producer& producer = producer_of(group);
   if (producer.entries.empty()) producer.waits_since = runtime_.now;
-  put(put(put(producer.entries.extend(size), bytes_of(append.entry)), key), packets);
+  if (is_promised) producer.promised = producer.oldest + producer.batches.size();
   Batch& open = producer.open;
   open.size += static_cast<std::uint32_t>(size);
-  open.count += append.entry.count;
+  open.count += count;
   if (token.awaits_results()) {
     AckToken* const last =
         open.waiters != 0 ? &producer.waiters[producer.waiters.size() - 1] : nullptr;
@@ -44,10 +51,12 @@ void Producers::append(const record::Append& append, Bytes key, Bytes packets) {
       ++open.waiters;
     }
   }
+  const Place place{producer.entries.extend(size), open.waiters - 1};
   if (open.size >= kBatchBytes) seal(producer);
   list(producer);
   if (producer.entries.size() > kWindowBytes || !runtime_.pool.can_spare(0))
     runtime_.backpressure.hold(producer.held, token.publisher);
+  return place;
 }
 
 void Producers::list(Producer& producer) {
@@ -62,6 +71,8 @@ void Producers::start_over(Producer& producer) {
   const Assignment* const assignment = peers_.metadata().find(producer.group);
   producer.leader = peers_.metadata().leader_of(producer.group);
   producer.epoch = assignment != nullptr ? assignment->epoch : 0;
+  if (producer.sent != 0)
+    producer.doubtful = std::max(producer.doubtful, producer.oldest + producer.sent - 1);
   producer.sent = producer.sent_bytes = 0;
   ++producer.attempt;
   list(producer);
@@ -72,9 +83,10 @@ void Producers::send(Producer& producer) {
   seal(producer);
   for (; producer.sent < producer.batches.size(); ++producer.sent) {
     const Batch& batch = producer.batches[producer.sent];
+    const std::uint64_t number = producer.oldest + producer.sent;
     peers_.call(producer.leader,
-                frame::Append{producer.group, id_, producer.oldest + producer.sent, producer.oldest,
-                              batch.count, producer.attempt},
+                frame::Append{producer.group, id_, number, producer.oldest, batch.count,
+                              producer.attempt, number <= producer.doubtful},
                 producer.entries.bytes().substr(producer.sent_bytes, batch.size));
     producer.sent_bytes += batch.size;
   }
@@ -88,7 +100,8 @@ void Producers::advance() {
   listed_.clear();
 }
 
-void Producers::settle_oldest(Producer& producer, mqtt::Fault fault) {
+// The refusals are in the order of their waiters.
+void Producers::settle_oldest(Producer& producer, mqtt::Fault fault, Bytes refusals) {
   const Batch batch = producer.batches.front();
   producer.batches.pop();
   producer.entries.consume(batch.size);
@@ -97,10 +110,14 @@ void Producers::settle_oldest(Producer& producer, mqtt::Fault fault) {
     --producer.sent;
     producer.sent_bytes -= batch.size;
   }
-  for (std::uint32_t left = batch.waiters; left > 0; --left) {
+  for (std::uint32_t waiter = 0; waiter < batch.waiters; ++waiter) {
     const AckToken token = producer.waiters.front();
     producer.waiters.pop();
-    runtime_.acks.report(token, fault);
+    const auto refusal =
+        refusals.empty() ? frame::Refusal{batch.waiters} : load<frame::Refusal>(refusals.data());
+    if (refusal.waiter == waiter) refusals.remove_prefix(sizeof refusal);
+    const bool is_refused = refusal.waiter == waiter || refusal.waiter == refusal.kEveryWaiter;
+    runtime_.acks.report(token, is_refused ? kRefusals[refusal.cause] : fault);
   }
 }
 
@@ -114,20 +131,21 @@ void Producers::settle_all(Producer& producer, mqtt::Fault fault, std::optional<
   start_over(producer);
 }
 
-void Producers::receive(NodeId node, const frame::Appended& appended) {
+void Producers::receive(NodeId node, const frame::Appended& appended, Bytes refusals) {
   const auto found = producers_.find(appended.group);
   if (found == producers_.end()) return;
   Producer& producer = found->second;
   if (appended.outcome == frame::Appended::kStored) {
     while (!producer.batches.empty() && producer.oldest <= appended.through) {
       producer.waits_since = runtime_.now;
-      settle_oldest(producer, {});
+      settle_oldest(producer, {}, producer.oldest == appended.through ? refusals : Bytes());
     }
     if (!producer.held.empty() &&
         (producer.entries.empty() ||
          (producer.entries.size() <= kWindowBytes / 2 && runtime_.pool.can_spare(0))))
       runtime_.backpressure.release(producer.held);
   } else if (node == producer.leader && appended.attempt == producer.attempt) {
+    producer.sent = 0;  // The leader has said that it took none of them.
     start_over(producer);
     producer.rests_until = runtime_.now + kRestAfterRefusal;
     if (appended.outcome == frame::Appended::kNoRoom)
@@ -136,12 +154,11 @@ void Producers::receive(NodeId node, const frame::Appended& appended) {
 }
 
 // Its publishers go at once, so that no later message of theirs is stored in front of these. A
-// transaction has been promised, so with one the messages stay.
+// batch that has been promised stays, and all the others with it.
 void Producers::give_up(Producer& producer) {
-  bool has_transaction = false;
   for (std::size_t index = 0; index < producer.waiters.size(); ++index) {
     const AckToken& token = producer.waiters[index];
-    has_transaction |= token.transaction != 0;
+
     const Session* const publisher =
         token.publisher.shard == runtime_.index ? sessions_.find(token.publisher) : nullptr;
     if (Connection* const connection = publisher != nullptr && !publisher->acks_are_stale
@@ -150,7 +167,8 @@ void Producers::give_up(Producer& producer) {
       connections_.close(*connection, CloseCause::partition_unavailable, kNoLeader.detail);
   }
   producer.waits_since = runtime_.now;
-  if (!has_transaction) settle_all(producer, kNoLeader, DropCause::partition_unavailable);
+  if (producer.promised < producer.oldest)
+    settle_all(producer, kNoLeader, DropCause::partition_unavailable);
 }
 
 void Producers::tick() {
@@ -173,7 +191,7 @@ void Producers::note_connected(NodeId node) {
 
 void Producers::note_directory() {
   const auto is_gone = [&](const Producer& producer) {
-    return named_.directory().find(producer.group.id) == nullptr;
+    return !producer.group.is_internal() && named_.directory().find(producer.group.id) == nullptr;
   };
   for (auto& [group, producer] : producers_) {
     if (is_gone(producer)) settle_all(producer, {}, {});

@@ -18,13 +18,30 @@ class Producers final : public Appender, public PeerObserver {
   // How long messages wait for a partition that takes none.
   static constexpr Duration kLongestWait = std::chrono::seconds(15);
 
+  // The result of a waiter, for each `frame::Refusal::Cause`.
+  static constexpr std::array<mqtt::Fault, frame::Refusal::kCauses> kRefusals{{
+      {mqtt::Reason::quota_exceeded, "a persistent session could not take this message"},
+      {mqtt::Reason::server_busy, "the leader of a session partition could not decide yet"},
+      {mqtt::Reason::not_authorized, "the client id is bound to another user"},
+      {mqtt::Reason::use_another_server, "the client has a stored session"},
+  }};
+
+  struct Place {
+    char* bytes;
+    std::uint32_t waiter;  // Names the token in a `frame::Refusal`.
+  };
+
   Producers(Runtime& runtime, Commits& commits, Connections& connections, Sessions& sessions,
             Partitions& partitions, NamedSubscriptions& named, PeerRpc& peers)
       : runtime_(runtime), commits_(commits), connections_(connections), sessions_(sessions),
         partitions_(partitions), named_(named), peers_(peers) {}
 
   void append(const record::Append& append, Bytes key, Bytes packets) override;
-  void receive(NodeId node, const frame::Appended& appended);
+  // Room for an entry of `count` messages, which the caller fills at once. The token is owed a
+  // result if it awaits any. An entry that `is_promised` waits for a leader however long it takes.
+  Place extend(ReplicaGroup group, std::size_t size, std::uint32_t count, const AckToken& token,
+               bool is_promised);
+  void receive(NodeId node, const frame::Appended& appended, Bytes refusals);
   void note_directory();
   void note_metadata(const ClusterMetadata& /*before*/) override { note_connected(kNoNode); }
   // Starts over for each partition that the node leads, or whose leader has changed.
@@ -49,9 +66,11 @@ class Producers final : public Appender, public PeerObserver {
     Ring<Batch> batches;
     Batch open;  // It lies behind them, and still grows.
     Ring<AckToken> waiters;
-    std::uint64_t oldest = 1;  // The number of the first batch.
-    // What the present attempt has sent, and to whom.
-    std::uint32_t attempt = 0;
+    std::uint64_t oldest = 1;    // The number of the first batch.
+    std::uint64_t promised = 0;  // The last that must not be given up.
+    std::uint64_t doubtful = 0;  // The last that a leader was sent, and did not answer.
+                                 // What the present attempt has sent, and to whom.
+    std::uint16_t attempt = 0;
     std::uint32_t epoch = 0;
     NodeId leader = kNoNode;
     std::size_t sent = 0;
@@ -67,7 +86,7 @@ class Producers final : public Appender, public PeerObserver {
   void start_over(Producer& producer);
   static void seal(Producer& producer);
   void send(Producer& producer);
-  void settle_oldest(Producer& producer, mqtt::Fault fault);
+  void settle_oldest(Producer& producer, mqtt::Fault fault, Bytes refusals = {});
   void settle_all(Producer& producer, mqtt::Fault fault, std::optional<DropCause> cause);
   void give_up(Producer& producer);
 

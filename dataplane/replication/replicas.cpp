@@ -43,6 +43,28 @@ std::optional<bool> Replicas::has_stored_cursor(stream::SubscriptionId id,
   return leader->has_stored_cursor(edition);
 }
 
+log::Log& Replicas::adopt(ReplicaGroup group, LogOwner& owner) {
+  SWITCHYARD_ASSERT(group.is_internal() &&
+                    group.slot() % runtime_.fabric.shards() == runtime_.index);
+  LocalReplica& local =
+      locals_.try_emplace(group, commits_.storage, metadata_store_, group).first->second;
+  local.owner = &owner;
+  return local.log;
+}
+
+bool Replicas::may_acknowledge(ReplicaGroup group) const {
+  const Leader* const leader = leader_of(group);
+  return leader != nullptr && leader->has_quorum() && peers_.may_lead();
+}
+
+void Replicas::hand_over(ReplicaGroup group) {
+  LocalReplica& local = *find(group);
+  Assignment next = local.assignment;
+  if (!next.in_sync.contains(next.successor)) return;
+  next.begin_epoch(next.successor, peers_.metadata().members[next.successor].incarnation);
+  propose(group, next, local.next_proposal);
+}
+
 Replica* Replicas::first_from(ReplicaGroup group) {
   const auto found = locals_.lower_bound(group);
   return found != locals_.end() ? &found->second : nullptr;
@@ -58,6 +80,9 @@ void Replicas::wake(LocalReplica& local) {
 }
 
 std::string Replicas::describe(ReplicaGroup group) const {
+  if (group.is_internal())
+    return group.is_for_sessions() ? fmt::format("session partition {}", group.part)
+                                   : "the links' log";
   if (const stream::Stream* const stream = named_.directory().find(group.id))
     return fmt::format("partition {} of {}", group.part,
                        quoted(stream->space + '/' + stream->name));
@@ -69,6 +94,7 @@ std::string Replicas::describe(ReplicaGroup group) const {
 void Replicas::note_directory() {
   const stream::Directory& directory = named_.directory();
   const auto is_gone = [&](ReplicaGroup group) {
+    if (group.is_internal()) return false;
     return group.is_subscription() ? !named_.exists(group.id) : directory.find(group.id) == nullptr;
   };
   std::erase_if(awake_, [&](const LocalReplica* local) { return is_gone(local->group); });
@@ -84,6 +110,7 @@ void Replicas::note_directory() {
     if (group.slot() % runtime_.fabric.shards() == runtime_.index)
       wake(locals_.try_emplace(group, commits_.storage, metadata_store_, group).first->second);
   };
+  add(ReplicaGroup::of_links());
   for (const auto& [id, stream] : directory.streams) {
     for (std::uint32_t partition = 0; partition < stream->partitions(); ++partition)
       add({id, partition});
@@ -99,13 +126,23 @@ void Replicas::take_assignments() {
   for (auto& [group, local] : locals_) {
     const Assignment* const assignment = peers_.metadata().find(group);
     if (assignment == nullptr || assignment->version == local.assignment.version) continue;
-    if (std::exchange(local.assignment, *assignment).epoch != assignment->epoch) drop_roles(local);
+    if (std::exchange(local.assignment, *assignment).epoch != assignment->epoch)
+      drop_roles(local, is_named_leader(*assignment));
+    local.next_proposal = {};
     if (local.leader) local.leader->note_assignment();
     wake(local);
   }
 }
 
-void Replicas::drop_roles(LocalReplica& local) {
+bool Replicas::is_named_leader(const Assignment& assignment) const {
+  return assignment.leader == peers_.self &&
+         assignment.incarnation == peers_.node_state.incarnation;
+}
+
+// Even if another node has led in between, it has stored nothing: this one has not followed it, and
+// is still in sync.
+void Replicas::drop_roles(LocalReplica& local, bool goes_on_leading) {
+  if (!goes_on_leading && std::exchange(local.owner_leads, false)) local.owner->end_leading();
   if (local.leader) local.leader->step_down();
   local.leader.reset();
   local.follower.reset();
@@ -124,9 +161,7 @@ bool Replicas::take_up_role(LocalReplica& local) {
   }
   local.is_emptying |= !assignment.replicas.contains(peers_.self);
   if (local.is_emptying && !make_empty(local)) return true;
-  if (local.leader || local.withdrew_in || assignment.leader != peers_.self ||
-      assignment.incarnation != peers_.node_state.incarnation)
-    return false;
+  if (local.leader || local.withdrew_in || !is_named_leader(assignment)) return false;
   if (local.log.is_being_cut()) return true;
   // It has stepped down in this epoch, and needs another.
   if (local.epoch_cache.last_epoch() >= assignment.epoch) {
@@ -184,6 +219,7 @@ bool Replicas::propose(ReplicaGroup group, const Assignment& assignment, Instant
 }
 
 void Replicas::note_serving(ReplicaGroup group, bool is_serving) {
+  if (group.is_internal()) return;
   if (!group.is_subscription())
     return named_.directory().find(group.id)->gauges[group.part]->is_own.set(is_serving ? 1 : 0);
   named_.reconsider(group.id);
@@ -225,13 +261,18 @@ void Replicas::receive(const Caller& caller, const frame::BeginEpoch& lead, Byte
   wake(*local);
 }
 
-void Replicas::receive(const Caller& caller, const frame::Append& append, Bytes entries) {
+const char* Replicas::receive(const Caller& caller, const frame::Append& append, Bytes entries) {
   LocalReplica* const local = find(append.group);
-  if (local == nullptr || !local->leader)
-    return peers_.answer(
-        caller, frame::Appended{append.group, 0, frame::Appended::kTryAgain, append.attempt});
+  if (local != nullptr && local->owner != nullptr)
+    return local->owner->receive(caller, append, entries);
+  if (local == nullptr || !local->leader || append.group.is_internal()) {
+    peers_.answer(caller,
+                  frame::Appended{append.group, 0, frame::Appended::kTryAgain, append.attempt});
+    return nullptr;
+  }
   local->leader->receive(caller, append, entries);
   wake(*local);
+  return nullptr;
 }
 
 void Replicas::receive(const Caller& caller, const frame::Copy& copy, Bytes tail) {
@@ -260,6 +301,12 @@ void Replicas::tick() {
   }
 }
 
+bool Replicas::advance_owner(LocalReplica& local) {
+  if (local.leader && local.leader->is_established() && !std::exchange(local.owner_leads, true))
+    local.owner->begin_leading(local.assignment.epoch);
+  return local.owner_leads && local.owner->advance();
+}
+
 // A replica that stays awake waits for something that will wake the shard.
 std::size_t Replicas::advance() {
   const std::size_t work = std::exchange(wakings_, 0) != 0 ? 1 : 0;
@@ -269,6 +316,7 @@ std::size_t Replicas::advance() {
     bool stays = take_up_role(*local);
     if (local->leader) stays |= local->leader->advance();
     if (local->follower) stays |= local->follower->advance();
+    if (local->owner != nullptr) stays |= advance_owner(*local);
     if (stays && !std::exchange(local->is_awake, true)) awake_.push_back(local);
   }
   advancing_.clear();

@@ -7,6 +7,8 @@
 #include "dataplane/replication/producers.h"
 #include "dataplane/streaming/named_fetches.h"
 
+#include "dataplane/replication/log_owner.h"
+
 namespace switchyard::cluster {
 
 class Scrubber;
@@ -29,6 +31,14 @@ class Replicas final : public Replication, public PeerObserver {
   std::optional<bool> has_stored_cursor(stream::SubscriptionId id,
                                         std::uint64_t edition) const override;
 
+  // For an internal group whose slot is this shard's. Call it while the shard is being wired. After
+  // appending, the owner requests a commit and calls `wake`.
+  log::Log& adopt(ReplicaGroup group, LogOwner& owner);
+  // Whether this shard leads the group, with enough replicas in sync and with its lease.
+  bool may_acknowledge(ReplicaGroup group) const;
+  // Proposes a new epoch under the assignment's successor.
+  void hand_over(ReplicaGroup group);
+
   // The replica group is advanced before the turn ends.
   void wake(ReplicaGroup group);
   // For the log.
@@ -39,7 +49,7 @@ class Replicas final : public Replication, public PeerObserver {
   void note_connected(NodeId node) override;
   void note_disconnected(NodeId node) override { note_connected(node); }
   void receive(const Caller& caller, const frame::BeginEpoch& lead, Bytes epoch_cache);
-  void receive(const Caller& caller, const frame::Append& append, Bytes entries);
+  const char* receive(const Caller& caller, const frame::Append& append, Bytes entries);
   void receive(const Caller& caller, const frame::Copy& copy, Bytes tail);
   void receive(const Caller& caller, const frame::CursorCopy& cursor, Bytes text);
   void receive(NodeId node, const frame::FollowerAck& ack);
@@ -61,6 +71,8 @@ class Replicas final : public Replication, public PeerObserver {
   struct LocalReplica : Replica {
     using Replica::Replica;
 
+    LogOwner* owner = nullptr;
+    bool owner_leads = false;
     std::unique_ptr<Leader> leader;
     std::optional<Follower> follower;
     std::optional<std::uint32_t> withdrew_in;  // The last epoch in which it had a role.
@@ -75,9 +87,11 @@ class Replicas final : public Replication, public PeerObserver {
   void take_assignments();
   void wake(LocalReplica& local);
   bool take_up_role(LocalReplica& local);
+  static bool advance_owner(LocalReplica& local);
   bool has_withdrawn(LocalReplica& local);
   static bool make_empty(LocalReplica& local);
-  static void drop_roles(LocalReplica& local);
+  static void drop_roles(LocalReplica& local, bool goes_on_leading = false);
+  bool is_named_leader(const Assignment& assignment) const;
   Follower* follower_for(const Caller& caller, ReplicaGroup group, frame::Term term);
 
   Runtime& runtime_;

@@ -10,7 +10,9 @@ const char* check_messages(log::Kind kind, const log::Frame& frame) {
   if (frame.is_gap()) return nullptr;
   std::uint64_t count = 0;
   switch (kind) {
-    case log::Kind::state: return nullptr;
+    case log::Kind::state:
+    case log::Kind::sessions:
+    case log::Kind::links: return nullptr;
     case log::Kind::backlog: {
       durable::record::Reader reader(frame.body);
       for (durable::record::Spilled message; message.take_from(reader);) ++count;

@@ -4,6 +4,8 @@
 #include "dataplane/durable/startup.h"
 #include "dataplane/runtime/fabric.h"
 
+#include "dataplane/cluster/metadata.h"
+
 namespace switchyard {
 
 // It refers to `fabric`. The logs of what has been deleted go where they will be dropped.
@@ -16,6 +18,8 @@ inline durable::Placement placement_for(const Fabric& fabric) {
   return {fabric.shards(),
           [&fabric](Bytes name) { return fabric.owner_of(name); },
           [&fabric](const log::Name& name) -> std::optional<std::size_t> {
+            if (const auto group = cluster::ReplicaGroup::of(name); group.is_internal())
+              return group.slot() % fabric.shards();
             const stream::Directory& directory = *fabric.settings.directory;
             if (name.id > directory.last_id) return {};
             const auto id = static_cast<std::uint32_t>(name.id);

@@ -46,7 +46,7 @@ class Agreement {
         change([&](cluster::ClusterMetadata& metadata) { metadata.live.remove(node); });
     }
     for (const cluster::Proposal& proposal :
-         placement::plan(*metadata_, placement::needs_of(directory), {}))
+         placement::plan(*metadata_, placement::needs_of(directory, *metadata_), {}))
       swap(proposal);
   }
 
