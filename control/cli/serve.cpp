@@ -151,10 +151,13 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
            options.broker.fsync});
   for (const std::string& remark : broker.recovery_remarks()) log.warn("{}", remark);
   Result<> serving = attach_streams(rules, broker, cluster, api);
+  // An operator must be able to remove a node that will never bring its sessions.
+  const bool answers_early = serving && cluster != nullptr && cluster->awaits_upgrades();
+  if (answers_early) admin.serve(api.http_handlers());
   if (serving) serving = broker.await_serving();
   if (serving) serving = links.start();
   if (serving) {
-    admin.serve(api.http_handlers());
+    if (!answers_early) admin.serve(api.http_handlers());
     if (cluster != nullptr) log.info("node {} on {}", cluster->name(), cluster->address());
     announce(log, broker, admin, *plan,
              options.companion || options.broker.acl_snapshot->users.size() != 0);

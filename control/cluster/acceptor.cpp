@@ -71,11 +71,15 @@ std::optional<PeerIdentity> Acceptor::exchange_hello(PeerSocket& connection, Byt
   try {
     const Json json = Json::parse(text);
     const Field hello(json);
+    const auto name_of = [&](std::uint64_t node) {
+      return in_quotes(watcher_.snapshot()->metadata.members[node].name);
+    };
     if (const std::uint64_t protocol = hello.at("protocol").number(0, INT64_MAX);
         protocol != frame::kProtocolVersion)
       throw Refusal(Status::conflict,
-                    fmt::format("one node speaks version {} of the protocol, and the other {}",
-                                protocol, frame::kProtocolVersion));
+                    fmt::format("node {} speaks version {} of the protocol, and node {} version {}",
+                                name_of(hello.at("from").number(1, kLastNode)), protocol,
+                                name_of(credentials_.self), frame::kProtocolVersion));
     if (hello.at("cluster").text() != credentials_.cluster)
       throw Refusal(Status::conflict, "the two nodes are of different clusters");
     const auto from = static_cast<NodeId>(hello.at("from").number(1, kLastNode));

@@ -2,7 +2,10 @@
 
 #include <sys/eventfd.h>
 
+#include "control/common/encodings.h"
 #include "control/rules/passwords.h"
+
+#include <algorithm>
 
 namespace switchyard::cluster {
 
@@ -11,16 +14,22 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kWaitForEtcd = 30s;
+constexpr Duration kWaitForSuccessors = 5s;
+
+// Whether the node leads anything that another, which is staying, could lead.
+bool has_successors_to_await(const ClusterMetadata& metadata, NodeId node) {
+  return std::ranges::any_of(metadata.assignments, [&](const auto& entry) {
+    return metadata.leader_of(entry.second) == node &&
+           !(entry.second.in_sync & (metadata.live - metadata.leaving)).empty();
+  });
+}
 
 }  // namespace
 
 Cluster::Cluster(Options options, Store& mirror)
     : options_(std::move(options)), store_(etcd_, mirror), stop_event_(eventfd(0, EFD_CLOEXEC)) {}
 
-Cluster::~Cluster() {
-  leave();
-  stop();
-}
+Cluster::~Cluster() { stop(); }
 
 Result<std::unique_ptr<Cluster>> Cluster::join(Options options, Store& mirror) {
   const ClusterSettings settings = options.settings;
@@ -60,6 +69,7 @@ Result<std::unique_ptr<Cluster>> Cluster::join(Options options, Store& mirror) {
 void Cluster::register_node() {
   registration_.check_keys_version();
   watcher_.look();
+  registration_.check_none_is_outdated(name());
   connector_.check_credentials(address_);
   const Identity identity = registration_.identify(name(), store_);
   credentials_.cluster = identity.cluster;
@@ -106,6 +116,11 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
     return Error{std::string("cannot join the cluster: ") + refusal.what()};
   }
   const Warn& warn = options_.warn;
+  for (const auto& [id, record] : snapshot()->nodes) {
+    if (record.member.is_outdated)
+      warn("no client is served until node " + in_quotes(record.member.name) +
+           " has brought its sessions: start it with this release, or remove it");
+  }
   watcher_.start(warn, on_change, [this] {
     follower_.nudge();
     assignment_writer_->nudge();
@@ -121,13 +136,21 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
   return {};
 }
 
-// Its peer connections stay, so that what its clients have published can reach the new leaders.
+// It keeps its lease, so that its clients are served as ever until the broker has closed them.
 void Cluster::leave() {
-  if (lease_) lease_->give_up();
+  const Instant end = SteadyClock().now() + kWaitForSuccessors;
+  if (lease_ && lease_->announce_leaving()) {
+    for (auto present = snapshot();
+         has_successors_to_await(present->metadata, self()) && SteadyClock().now() < end;
+         present = snapshot())
+      watcher_.await(present->revision + 1, 100ms);
+  }
   follower_.stop();
 }
 
 void Cluster::stop() {
+  if (lease_) lease_->give_up();
+  follower_.stop();
   eventfd_write(stop_event_.get(), 1);
   watcher_.stop();
   request_reader_ = {};

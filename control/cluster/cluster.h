@@ -50,6 +50,11 @@ class Cluster {
   const std::string& address() const { return address_; }
   NodeSet others() const { return snapshot()->metadata.live - NodeSet::of(self()); }
   bool reaches_etcd() const { return node_state_->reaches_etcd.load(); }
+  // Whether some node has yet to be started with this release.
+  bool awaits_upgrades() const {
+    return std::ranges::any_of(snapshot()->nodes,
+                               [](const auto& each) { return each.second.member.is_outdated; });
+  }
   // Adds what is wrong with etcd to the answer of /healthz, whose first member is its status.
   void describe_health(Json::Object& health) const;
   std::uint64_t refused_connections() const { return acceptor_->refused(); }

@@ -12,8 +12,9 @@ std::int64_t Lease::acquire() {
                   "this node has been removed from the cluster, or another has taken its name; "
                   "restart it to join again");
   const std::int64_t id = etcd_.grant(kLife);
-  const std::optional<std::int64_t> revision = etcd_.transact(
-      {{entry_of(node_state_.self, record->second)}, {live_entry_of(node_state_.self, 0, id)}});
+  const std::optional<std::int64_t> revision =
+      etcd_.transact({{entry_of(node_state_.self, record->second)},
+                      {live_entry_of(node_state_.self, 0, id, is_leaving_)}});
   if (!revision) throw Refusal(Status::unavailable, "this node's record in etcd has just changed");
   id_ = id;
   since_ = asked;
@@ -33,7 +34,7 @@ Duration Lease::renew(const Warn& warn) {
     const bool is_alive = id_ != 0 && etcd_.keep_alive(id_);
     if (!node_state_.reaches_etcd.exchange(true)) warn("etcd can be reached again");
     if (!is_alive) {
-      if (std::exchange(id_, 0) != 0) warn("this node's lease has expired, so it joins again");
+      if (id_.exchange(0) != 0) warn("this node's lease has expired, so it joins again");
       since_ = Instant::max();
       node_state_.lease_until = Instant();
       acquire();
@@ -45,7 +46,19 @@ Duration Lease::renew(const Warn& warn) {
   }
   if (watcher_.await(is_current_from_, std::chrono::milliseconds(500)))
     node_state_.lease_until = asked + kLife;
-  return std::chrono::milliseconds(700);
+  return std::chrono::milliseconds(300);
+}
+
+bool Lease::announce_leaving() {
+  is_leaving_ = true;
+  if (age() == Duration::zero() || !node_state_.reaches_etcd) return false;
+  try {
+    const std::optional<std::int64_t> revision =
+        etcd_.transact({{}, {live_entry_of(node_state_.self, 0, id_, true)}});
+    return revision && watcher_.await(*revision, std::chrono::seconds(1));
+  } catch (const Refusal&) {
+    return false;
+  }
 }
 
 void Lease::give_up() {
@@ -53,7 +66,7 @@ void Lease::give_up() {
   since_ = Instant::max();
   node_state_.lease_until = Instant();
   try {
-    if (const std::int64_t id = std::exchange(id_, 0); id != 0 && node_state_.reaches_etcd)
+    if (const std::int64_t id = id_.exchange(0); id != 0 && node_state_.reaches_etcd)
       etcd_.revoke(id);
   } catch (const Refusal&) {
     // It expires by itself.

@@ -73,7 +73,32 @@ Identity NodeRegistration::identify(const std::string& name, SharedStore& store)
     throw Refusal(Status::conflict, fmt::format("the data folder is that of the node {}, not of {}",
                                                 in_quotes(known->node), in_quotes(name)));
   }
+  upgrade_keys();
   return identity;
+}
+
+// Its own name may still have a lease, from the run before the upgrade.
+void NodeRegistration::check_none_is_outdated(const std::string& own_name) {
+  const std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.snapshot();
+  for (const NodeId node : snapshot->metadata.live & snapshot->metadata.known) {
+    if (const Member& member = snapshot->metadata.members[node];
+        member.is_outdated && member.name != own_name)
+      throw Refusal(
+          Status::unavailable,
+          fmt::format("node {} is running with version 1 of the protocol, and this one has version "
+                      "{}: stop every node, and then start each with this release",
+                      in_quotes(member.name), frame::kProtocolVersion));
+  }
+}
+
+// Version 1 reads as version 2. The new number keeps older releases out.
+void NodeRegistration::upgrade_keys() {
+  const Etcd::Entry entry = etcd_.get(kClusterKey);
+  const Json json = Json::parse(entry.value.value_or("{}"));
+  const Field document(json, "etcd's cluster");
+  if (document.at("version").number(1, INT64_MAX) >= kKeysVersion) return;
+  const Json upgraded = Json::Object{{"version", kKeysVersion}, {"id", document.at("id").text()}};
+  etcd_.transact(replacing({kClusterKey, upgraded.dump(), entry.revision}));
 }
 
 // A removed node's number is free only once no replica group names it.

@@ -33,7 +33,11 @@ class NodeRegistration {
   // Before the node is live.
   void finish_recovery();
 
+  // Nodes of two releases cannot work together.
+  void check_none_is_outdated(const std::string& own_name);
+
  private:
+  void upgrade_keys();
   std::string cluster_id(bool may_found);
   static NodeId free_id(const EtcdSnapshot& snapshot);
   void withdraw_everywhere(NodeId node);

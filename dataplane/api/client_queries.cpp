@@ -7,6 +7,8 @@
 #include "dataplane/runtime/runtime.h"
 #include "dataplane/session/wire_filter.h"
 
+#include "dataplane/connections/connections.h"
+
 namespace switchyard {
 namespace {
 
@@ -51,7 +53,7 @@ Result<Listing<Item>> list_everywhere(Fabric& fabric, const Slice& slice, Make m
   return all.finish();
 }
 
-ClientReport report_on(Runtime& runtime, io::Transport& transport, const Session& session) {
+ClientReport report_on(Runtime& runtime, Connections& connections, const Session& session) {
   ClientReport report{.id = std::string(session.client_id.bytes()),
                       .profile = session.acl.profile().name,
                       .shard = runtime.index,
@@ -64,7 +66,7 @@ ClientReport report_on(Runtime& runtime, io::Transport& transport, const Session
   if (session.last_close) report.last_disconnect = name_of(*session.last_close);
   if (const Connection* const connection = session.open_connection()) {
     report.connected = true;
-    report.address = transport.peer_of(socket_of(*connection));
+    report.address = connections.peer_of(*connection);
     report.version = connection->version;
     report.keep_alive_seconds = connection->keep_alive_seconds;
   }
@@ -158,13 +160,13 @@ std::string blur(Bytes key, const std::set<Bytes>& words) {
 
 Result<Listing<ClientReport>> MqttAdmin::clients(const ClientQuery& query, const Slice& slice) {
   return list_everywhere<ClientReport>(fabric_, slice, [&](PageBuilder<ClientReport>& found) {
-    return [&query, &found, next = std::uint32_t{0}](Runtime& runtime, io::Transport& transport,
+    return [&query, &found, next = std::uint32_t{0}](Runtime& runtime, Connections& connections,
                                                      Sessions& sessions) mutable {
       std::size_t reports = 0;
       const bool is_done = sessions.visit_some(next, [&](const Session& session) {
         const Bytes id = session.client_id.bytes();
         if (!found.wants(id) || !fits(query, session)) return true;
-        found.add(std::string(id), report_on(runtime, transport, session));
+        found.add(std::string(id), report_on(runtime, connections, session));
         return ++reports < kListStepsATurn / 8;
       });
       return is_done ? Progress::done : Progress::working;
@@ -174,17 +176,17 @@ Result<Listing<ClientReport>> MqttAdmin::clients(const ClientQuery& query, const
 
 Result<std::optional<ClientReport>> MqttAdmin::client(const std::string& id) {
   std::optional<ClientReport> found;
-  const Task find = [&](Runtime& runtime, io::Transport& transport, Recent& recent,
+  const Task find = [&](Runtime& runtime, Connections& connections, Recent& recent,
                         Sessions& sessions) {
     const Session* const session = sessions.find(id);
     found = recent.departure_of(id);
     if (found) found->shard = runtime.index;
     if (session == nullptr) return;
     const std::optional<std::string> earlier = found ? found->last_disconnect : std::nullopt;
-    found = report_on(runtime, transport, *session);
+    found = report_on(runtime, connections, *session);
     if (!found->last_disconnect) found->last_disconnect = earlier;
   };
-  if (!run_on(fabric_, fabric_.owner_of(id), find)) return stopping();
+  if (!run_on(fabric_, fabric_.home_of(id), find)) return stopping();
   return found;
 }
 
@@ -202,7 +204,7 @@ Result<std::optional<Listing<SubscriptionReport>>> MqttAdmin::subscriptions_of(
     });
     listing = found.finish();
   };
-  if (!run_on(fabric_, fabric_.owner_of(id), list)) return stopping();
+  if (!run_on(fabric_, fabric_.home_of(id), list)) return stopping();
   return listing;
 }
 

@@ -83,13 +83,13 @@ Result<Descriptor> LinkGateway::connect_own(Bytes client_id, std::string connect
   const auto take_socket = [socket = std::make_shared<Descriptor>(ends[0])] {
     return io::Handle{socket->release()};
   };
-  fabric_.post(fabric_.owner_of(client_id),
+  fabric_.post(fabric_.home_of(client_id),
                command::adopt_own_client(take_socket, std::move(connect)));
   return Descriptor(ends[1]);
 }
 
 void LinkGateway::end_own_session(const std::string& client_id) {
-  fabric_.post(owner_of(client_id), [client_id](Sessions& sessions) {
+  fabric_.post(fabric_.home_of(client_id), [client_id](Sessions& sessions) {
     Session* const session = sessions.find(client_id);
     if (session != nullptr && access::is_own_user(session->acl.user()))
       sessions.expel(*session, CloseCause::administrative_action, "there are no links");
@@ -97,7 +97,7 @@ void LinkGateway::end_own_session(const std::string& client_id) {
 }
 
 void LinkGateway::set_spool_gate(Bytes client_id, SpoolGate gate) {
-  fabric_.post(owner_of(client_id), [gate = std::move(gate)](Runtime& runtime) mutable {
+  fabric_.post(fabric_.home_of(client_id), [gate = std::move(gate)](Runtime& runtime) mutable {
     runtime.fabric.tunnels.spool_gate = std::move(gate);
   });
 }

@@ -85,7 +85,7 @@ void LinkGateway::publish_marker(Bytes client_id, std::string payload) {
       fanout.deliver({packet}, {&address, 1}, {});
     }
   };
-  fabric_.post(owner_of(client_id), after_barrier(std::move(publish)));
+  fabric_.post(fabric_.home_of(client_id), after_barrier(std::move(publish)));
 }
 
 }  // namespace switchyard

@@ -28,13 +28,37 @@ SubscriptionOutcome outcome_of(mqtt::Fault fault) {
   }
 }
 
+// Waits until all that has been done to a client's session is stored, in a cluster on every in-sync
+// replica. A clean session has nothing to store.
+Result<> commit_session(Fabric& fabric, const std::string& id, bool is_persistent) {
+  if (!fabric.settings.node) return commit_on(fabric, fabric.home_of(id));
+  if (!is_persistent) return {};
+
+  const auto is_stored = std::make_shared<std::optional<bool>>();
+  const Task commit = [&id, is_stored, deadline = std::optional<Instant>()](
+                          Runtime& runtime, Sessions& sessions) mutable {
+    if (!deadline) {
+      deadline = runtime.now + std::chrono::seconds(10);
+      CommitQueue& commits = sessions.partition_store_of(id)->commits;
+      if (!commits.is_well()) return Progress::done;
+      commits.when_stored([is_stored](bool is_so) { *is_stored = is_so; });
+    }
+    return *is_stored || runtime.now >= *deadline ? Progress::done : Progress::waiting;
+  };
+  if (!run_on(fabric, fabric.home_of(id), commit)) return stopping();
+  if (*is_stored == true) return {};
+  return Error{"the session's partition did not confirm the change, so it may not last; try again"};
+}
+
 // Without a QoS, it unsubscribes. A new subscription is in force when its job would have sent a
 // SUBACK.
 Task subscription_task(const std::string& id, const std::string& filter,
-                       std::optional<mqtt::Qos> qos, SubscriptionOutcome& outcome) {
-  return [&id, &filter, qos, &outcome, job = std::uint64_t{0}](
+                       std::optional<mqtt::Qos> qos, SubscriptionOutcome& outcome,
+                       bool& is_persistent) {
+  return [&id, &filter, qos, &outcome, &is_persistent, job = std::uint64_t{0}](
              Sessions& sessions, Subscriptions& subscriptions, SubscribeJobs& jobs) mutable {
     Session* const session = sessions.find(id);
+    is_persistent = session != nullptr && session->persistent;
     if (session == nullptr) {
       outcome = {Kind::no_client, "the client has no session"};
     } else if (job != 0) {
@@ -70,10 +94,12 @@ Result<SubscriptionOutcome> change_subscription(Fabric& fabric, const std::strin
                                                 const std::string& filter,
                                                 std::optional<mqtt::Qos> qos) {
   SubscriptionOutcome outcome;
-  if (!run_on(fabric, fabric.owner_of(id), subscription_task(id, filter, qos, outcome)))
+  bool is_persistent = false;
+  if (!run_on(fabric, fabric.home_of(id),
+              subscription_task(id, filter, qos, outcome, is_persistent)))
     return stopping();
   if (outcome.kind != SubscriptionOutcome::Kind::done) return outcome;
-  if (Result<> stored = commit_on(fabric, fabric.owner_of(id)); !stored) return stored.error();
+  if (Result<> stored = commit_session(fabric, id, is_persistent); !stored) return stored.error();
   return outcome;
 }
 
@@ -111,20 +137,22 @@ Result<> MqttAdmin::install(const std::shared_ptr<const access::AclSnapshot>& ac
 
 Result<bool> MqttAdmin::disconnect(const std::string& id, bool ends_session) {
   bool has_session = false;
+  bool is_persistent = false;
   const Task close = [&](Connections& connections, Sessions& sessions) {
     constexpr const char* kDetail = "an operator disconnected the client";
     Session* const session = sessions.find(id);
     has_session = session != nullptr;
     if (!has_session) return;
+    is_persistent = session->persistent != nullptr;
     if (session->connection != nullptr) {
       connections.close(*session->connection, CloseCause::administrative_action, kDetail);
       sessions.detach(*session);
     }
     if (ends_session) sessions.expel(*session, CloseCause::administrative_action, kDetail);
   };
-  if (!run_on(fabric_, fabric_.owner_of(id), close)) return stopping();
+  if (!run_on(fabric_, fabric_.home_of(id), close)) return stopping();
   if (!ends_session) return has_session;
-  if (Result<> stored = commit_on(fabric_, fabric_.owner_of(id)); !stored) return stored.error();
+  if (Result<> stored = commit_session(fabric_, id, is_persistent); !stored) return stored.error();
   return has_session;
 }
 

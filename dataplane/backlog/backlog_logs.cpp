@@ -6,6 +6,8 @@
 #include "dataplane/persistence/state_log.h"
 #include "dataplane/runtime/runtime.h"
 
+#include "dataplane/persistence/session_store.h"
+
 namespace switchyard {
 namespace {
 
@@ -37,17 +39,37 @@ std::uint64_t BacklogLogs::segment_bytes() const {
                                    log::Log::kUsualSegmentBytes);
 }
 
-std::unique_ptr<Backlog> BacklogLogs::open(durable::Serial session) {
+std::unique_ptr<Backlog> BacklogLogs::open_log(bool is_scratch) {
   log::Storage& storage = commits_.storage;
   const log::Name name = durable::backlog_name(state_log_.take_serial());
-  log::Log& log = session != 0 ? storage.open(name) : storage.open_scratch(name);
+  log::Log& log = is_scratch ? storage.open_scratch(name) : storage.open(name);
   log.segment_bytes = segment_bytes();
-  auto backlog = std::make_unique<Backlog>(Backlog{.log = &log, .session = session});
+  return std::make_unique<Backlog>(Backlog{.log = &log, .id = name.id});
+}
+
+std::unique_ptr<Backlog> BacklogLogs::open(durable::Serial session, SessionStore* store) {
+  std::unique_ptr<Backlog> backlog = open_log(store == nullptr || store->is_replicated());
+  backlog->session = session;
+  backlog->store = store;
+  if (store != nullptr && store->is_replicated())
+    store->backlogs[backlog->id = store->log.take_serial()] = backlog.get();
   write_place(*backlog);
   return backlog;
 }
 
-std::unique_ptr<Backlog> BacklogLogs::restore(const durable::StoredSession& stored) {
+std::unique_ptr<Backlog> BacklogLogs::open_copy(const durable::StoredSession& stored,
+                                                SessionStore& store) {
+  std::unique_ptr<Backlog> backlog = open_log(true);
+  backlog->session = stored.head.session;
+  backlog->store = &store;
+  backlog->has_group_messages = stored.backlog_has_group_messages;
+  backlog->base = stored.backlog.offset;
+  store.backlogs[backlog->id = stored.backlog.log] = backlog.get();
+  return backlog;
+}
+
+std::unique_ptr<Backlog> BacklogLogs::restore(const durable::StoredSession& stored,
+                                              SessionStore& store) {
   log::Log* const log = commits_.storage.find(durable::backlog_name(stored.backlog.log));
   if (log == nullptr) return nullptr;
   log->segment_bytes = segment_bytes();
@@ -57,6 +79,8 @@ std::unique_ptr<Backlog> BacklogLogs::restore(const durable::StoredSession& stor
       Backlog{.log = log,
               .cursor = cursor.position > log->end().position ? log->end() : cursor,
               .session = stored.head.session,
+              .store = &store,
+              .id = log->name().id,
               .shares = stored.payload_usage,
               .has_group_messages = stored.backlog_has_group_messages});
   for (const auto& [id, bytes] : backlog->shares) {
@@ -69,10 +93,13 @@ std::unique_ptr<Backlog> BacklogLogs::restore(const durable::StoredSession& stor
 
 void BacklogLogs::close(std::unique_ptr<Backlog> backlog) {
   runtime_.stats[Stat::backlog_bytes].subtract(unread_bytes(*backlog));
-  if (backlog->session == 0) {
+  if (SessionStore* const store = backlog->store; store != nullptr && !backlog->is_abandoned) {
+    store->log.write(durable::record::Backlog{backlog->session});
+    store->backlogs.erase(backlog->id);
+  }
+  if (backlog->log->is_scratch()) {
     commits_.storage.drop(*backlog->log);
   } else {
-    state_log_.write(durable::record::Backlog{backlog->session});
     commits_.after([this, log = backlog->log] { commits_.storage.drop(*log); });
   }
   for (const auto& [id, bytes] : backlog->shares) payload_logs_.release(id);
@@ -85,13 +112,15 @@ void BacklogLogs::write_snapshot(const Backlog& backlog) {
 
 void BacklogLogs::write_place(const Backlog& backlog) {
   if (backlog.session == 0) return;
-  state_log_.write(durable::record::Backlog{backlog.session, backlog.log->name().id,
-                                            backlog.cursor.position, backlog.cursor.offset},
-                   switchyard::bytes_of(backlog.has_group_messages));
+  backlog.store->log.write(
+      durable::record::Backlog{backlog.session, backlog.id,
+                               backlog.log->is_scratch() ? 0 : backlog.cursor.position,
+                               backlog.base + backlog.cursor.offset},
+      switchyard::bytes_of(backlog.has_group_messages));
 }
 
 void BacklogLogs::write_share(const Backlog& backlog, durable::Serial log, std::uint64_t bytes) {
-  if (backlog.session != 0)
+  if (!backlog.log->is_scratch())
     state_log_.write(durable::record::PayloadUsage{backlog.session, log, bytes});
 }
 
@@ -123,13 +152,22 @@ void BacklogLogs::append(Backlog& backlog, const durable::record::Payload& paylo
   write_share(backlog, payload.log, share->second += payload.size);
 }
 
+void BacklogLogs::replicate_last(const Backlog& backlog, durable::record::Enqueue terms,
+                                 std::uint64_t message) {
+  StateLog& log = backlog.store->log;
+  terms.message = log.reference_to(message);
+  log.write(
+      durable::record::Spill{backlog.id, backlog.base + backlog.log->end().offset - 1, terms});
+}
+
 // What a persistent session reads goes to the state log, so it waits while that is congested.
 bool BacklogLogs::is_readable(const Backlog& backlog) {
   if (!backlog_reader_.has_memory_for(backlog.awaited_bytes)) return false;
-  if (backlog.log->is_scratch()) return true;
+  if (backlog.session == 0) return true;
   log::Storage& storage = commits_.storage;
-  const bool is_uncommitted =
-      backlog.cursor.position >= backlog.log->committed().position && unread_bytes(backlog) != 0;
+  const bool is_uncommitted = !backlog.log->is_scratch() &&
+                              backlog.cursor.position >= backlog.log->committed().position &&
+                              unread_bytes(backlog) != 0;
   if (!is_uncommitted && !storage.is_congested()) return true;
   storage.request_commit();
   return false;

@@ -1,5 +1,6 @@
 // The log of each backlog: appends to it, moves its cursor, and keeps what the state log says of it
-// up to date. A clean session's is a scratch log. One shard's thread only.
+// up to date. A clean session's is a scratch log, and so is a replicated one's. One shard's thread
+// only.
 #pragma once
 
 #include <optional>
@@ -24,10 +25,12 @@ class BacklogLogs {
   std::uint64_t bytes_on_all_shards() const;
   std::uint64_t segment_bytes() const;
 
-  // `session` is its serial, or 0 for a clean one.
-  std::unique_ptr<Backlog> open(durable::Serial session);
+  // `session` is its serial, or 0 for a clean one, which has no store.
+  std::unique_ptr<Backlog> open(durable::Serial session, SessionStore* store);
   // Null if it has none.
-  std::unique_ptr<Backlog> restore(const durable::StoredSession& stored);
+  std::unique_ptr<Backlog> restore(const durable::StoredSession& stored, SessionStore& store);
+  // For one that a partition's log has. The caller appends its items, from its cursor on.
+  std::unique_ptr<Backlog> open_copy(const durable::StoredSession& stored, SessionStore& store);
   void close(std::unique_ptr<Backlog> backlog);
   // All that a start needs of it.
   void write_snapshot(const Backlog& backlog);
@@ -36,6 +39,10 @@ class BacklogLogs {
               const durable::record::Enqueue& terms);
   void append(Backlog& backlog, const durable::record::Payload& payload,
               const durable::record::Enqueue& terms, Bytes more_ids);
+
+  // Call after `append`, for one of a partition. `message` has been written in this turn.
+  static void replicate_last(const Backlog& backlog, durable::record::Enqueue terms,
+                             std::uint64_t message);
 
   // If not, it asks for what is missing, and a later turn with news from the disk may find it so.
   bool is_readable(const Backlog& backlog);
@@ -47,6 +54,7 @@ class BacklogLogs {
 
  private:
   char* extend(Backlog& backlog, std::size_t size, const durable::record::Enqueue& terms);
+  std::unique_ptr<Backlog> open_log(bool is_scratch);
   void write_place(const Backlog& backlog);
   void write_share(const Backlog& backlog, durable::Serial log, std::uint64_t bytes);
   void take_from_share(Backlog& backlog, const durable::record::Payload& payload);

@@ -1,8 +1,14 @@
 #include "dataplane/cluster/frame_check.h"
 
+#include <utility>
+
 #include "dataplane/cluster/leader_epoch_cache.h"
 #include "dataplane/stream/dispatcher_host.h"
 #include "dataplane/stream/entries.h"
+
+#include "dataplane/cluster/session_entries.h"
+
+#include "dataplane/durable/state.h"
 
 namespace switchyard::cluster::frame {
 namespace {
@@ -55,24 +61,58 @@ bool fits(const Forward& forward, Bytes tail) {
   return take_packets(tail, forward.count, forward.version) && tail.empty();
 }
 
+bool fits(const Origin& origin) {
+  return origin.partition < kSessionPartitions || origin.partition == Origin::kOwn;
+}
+bool fits(const Recount& recount, Bytes /*tail*/) { return fits(recount.origin); }
+bool fits(const Interest& interest, Bytes /*tail*/) { return fits(interest.origin); }
+bool fits(const Sync& sync, Bytes /*tail*/) { return fits(sync.origin); }
 bool fits(const Members& members, Bytes /*name*/) {
-  return members.counts[0] >= members.counts[1] && members.counts[1] >= members.counts[2];
+  return fits(members.origin) && members.counts[0] >= members.counts[1] &&
+         members.counts[1] >= members.counts[2];
 }
 
-bool fits(const Takeover& takeover, Bytes tail) {
-  return takeover.id_size != 0 && takeover.id_size <= tail.size();
+bool fits(const RelayOpen& open, Bytes tail) {
+  return std::uint64_t{open.aliases_size} + open.address_size + open.certified_name_size +
+             open.proof_size <
+         tail.size();
 }
-bool fits(const MoveStep& /*move_step*/, Bytes id) {
-  return !id.empty() && id.size() <= UINT16_MAX;
+bool fits(const RelayOrder& order, Bytes tail) {
+  return order.what != RelayOrder::kMoved || order.amount < tail.size();
 }
-bool fits(const MoveOffer& /*move_offer*/, Bytes id) {
-  return !id.empty() && id.size() <= UINT16_MAX;
-}
-bool fits(const Flush& flush, Bytes /*tail*/) { return flush.asker == 0; }
 
-// The owner of an internal group checks its entries.
+bool is_sound_entry(const durable::record::Reader& reader, bool& is_alone) {
+  Bytes tail;
+  if (entry::Messages messages; reader.is(messages, tail)) {
+    if (messages.client_id_size > tail.size() ||
+        messages.count > (std::exchange(is_alone, false) ? 1 : kLongestRun))
+      return false;
+    tail.remove_prefix(messages.client_id_size);
+    return take_packets(tail, messages.count, messages.version) && tail.empty();
+  }
+  if (entry::Context context; reader.is(context, tail)) return is_alone = true;
+  if (entry::Claim claim; reader.is(claim, tail))
+    return claim.holder.node - 1U < kLastNode && claim.holder.client_id_size != 0 &&
+           durable::StoredHolder().read(claim.holder, tail);
+  if (entry::ImportQueue queue; reader.is(queue, tail)) return queue.client_id_size <= tail.size();
+  entry::Release release;
+  entry::Import import;
+  return reader.is(release, tail) || reader.is(import, tail);
+}
+
+bool are_sound_entries(Bytes entries) {
+  bool is_alone = false;
+  for (durable::record::Reader reader(entries); !reader.is_at_end();) {
+    if (!reader.next() || !is_sound_entry(reader, is_alone)) return false;
+  }
+  return true;
+}
+
+// The owner of the links' log checks its entries.
 bool fits(const Append& append, Bytes entries) {
-  if (append.group.is_internal()) return !append.group.is_subscription();
+  if (append.group.is_for_sessions())
+    return append.group.part < kSessionPartitions && are_sound_entries(entries);
+  if (append.group.is_internal()) return true;
   std::uint64_t count = 0;
   while (entries.size() >= sizeof(stream::EntryHeader)) {
     const auto entry = load<stream::EntryHeader>(entries.data());
@@ -140,13 +180,13 @@ const char* check(Bytes frame, bool is_request) {
   if (frame.size() <= kPrefix || size_of(frame) != frame.size()) return "a frame has no type";
   if (is_request) {
     return is_sound_as_one_of<Forward, Append, Copy, Settle, Fetch, Heartbeat, Recount, Interest,
-                              Members, Sync, Ready, Takeover, MoveStep, MoveOffer, Flush, Flushed,
+                              Members, Sync, Ready, RelayInput, RelayNote, RelayOpen, Missed, Evict,
                               BeginEpoch, CursorCopy, Join, Leave, GaugePoll>(frame)
                ? nullptr
                : "a request is unknown or malformed";
   }
   return is_sound_as_one_of<ForwardAck, Appended, FollowerAck, Lease, Fetched, Heartbeat, Synced,
-                            TakeoverResult, MoveData, JoinResult, Gauges>(frame)
+                            RelayOutput, RelayOrder, JoinResult, Gauges>(frame)
              ? nullptr
              : "an answer is unknown or malformed";
 }

@@ -24,11 +24,11 @@ enum class Type : std::uint8_t {
   sync,
   ready,
   forward,
-  takeover,
-  move_step,
-  move_offer,
-  flush,
-  flushed,
+  missed,
+  evict,
+  relay_open,
+  relay_input,
+  relay_note,
   append,
   begin_epoch,
   copy,
@@ -41,8 +41,8 @@ enum class Type : std::uint8_t {
   // Answers.
   synced = 64,
   forward_ack,
-  takeover_result,
-  move_data,
+  relay_output,
+  relay_order,
   appended,
   follower_ack,
   fetched,
@@ -57,36 +57,57 @@ struct Heartbeat {
   std::uint8_t reaches_etcd;
 };
 
-// All of the shard's filters and groups follow, up to a `Sync` that `ends_recount`. The rest is
+// Whose subscriptions a frame is about: a session partition's, as its leader since `epoch` has
+// them, or with a partition of `kOwn` those of the sending shard's clean sessions.
+struct Origin {
+  static constexpr std::uint32_t kOwn = 0xFF;
+  std::uint32_t partition;
+  std::uint32_t epoch;
+};
+
+// All of the origin's filters and groups follow, up to a `Sync` that `ends_recount`. The rest is
 // then forgotten.
 struct Recount {
   static constexpr Type kType = Type::recount;
-  std::uint8_t unused;
+  Origin origin;
 };
 
 // Then a filter, as a plain MQTT listener would need it.
 struct Interest {
   static constexpr Type kType = Type::interest;
-  std::uint8_t is_on;
-  std::uint8_t is_stored;  // Its subscribers are persistent.
+  Origin origin;
+  std::uint32_t is_on;
 };
 
-// A shared group's members on the whole node, by readiness. Then the group's name.
+// A shared group's members in the partition or on the whole node, by readiness. Then its name.
 struct Members {
   static constexpr Type kType = Type::members;
+  Origin origin;
   std::array<std::uint32_t, 3> counts;
 };
 
-// It is answered once all that came before it is in force on every shard.
+// It is answered once all that came before it is in force on every shard. A partition's leader
+// also promises to acknowledge no subscription without the receiver, while that holds `lease`.
 struct Sync {
   static constexpr Type kType = Type::sync;
+  Origin origin;
   std::uint64_t ticket;
+  std::int64_t lease;
   std::uint64_t ends_recount;
 };
 
 struct Synced {
   static constexpr Type kType = Type::synced;
+  Origin origin;
   std::uint64_t ticket;
+  std::uint64_t was_serving;  // The sender took publishes before it had this recount.
+};
+
+// The sender has given up on messages at QoS 1 or 2 for the clean sessions of this incarnation.
+struct Missed {
+  static constexpr Type kType = Type::missed;
+  std::uint64_t incarnation;
+  std::uint64_t is_passed_on;  // To the node's other shards.
 };
 
 // The shard has sent all of its retained messages.
@@ -107,7 +128,7 @@ struct Forward {
     kWantsResult = 16,
   };
   std::uint64_t number;  // Rises with each frame of the shard. One that is repeated is passed over.
-  std::uint64_t serial;  // The same for every node that gets these messages.
+  std::uint64_t transaction;  // Of a session partition, or 0.
   std::uint64_t detail;
   std::uint16_t stamper;
   std::uint16_t name_size;
@@ -124,63 +145,77 @@ struct ForwardAck {
   std::uint64_t refused;
 };
 
-// A client is connecting. Then its id, and its user's name.
-struct Takeover {
-  static constexpr Type kType = Type::takeover;
-  std::uint32_t token;
-  std::uint16_t id_size;
-  std::uint8_t clean_start;
-  std::uint8_t has_user;
+// Another client wants the id that a clean session holds. Then the id.
+struct Evict {
+  static constexpr Type kType = Type::evict;
+  std::uint32_t partition;
+  std::uint32_t claim;
 };
 
-struct TakeoverResult {
-  static constexpr Type kType = Type::takeover_result;
-  enum Outcome : std::uint32_t { kFree, kHasSession, kBusy, kBoundToAnother };
-  std::uint32_t token;
-  std::uint32_t outcome;
-  std::int64_t left_at;  // When the session's client was last connected.
+// One try at relaying a client's connection to the leader of its session partition.
+struct RelayId {
+  std::uint64_t partition;
+  std::uint64_t ticket;  // Unique in the cluster.
 };
 
-// A step in the move of a session. Then the client id.
-struct MoveStep {
-  static constexpr Type kType = Type::move_step;
-  enum Step : std::uint32_t { kBegin, kMore, kSeal, kDone, kAbort, kDiscard };
-  std::uint32_t token;
-  std::uint32_t step;
+// Then the texts whose sizes it gives, and all that the client has sent, from its CONNECT on.
+struct RelayOpen {
+  static constexpr Type kType = Type::relay_open;
+  RelayId id;
+  std::int64_t lease;  // The sender's.
+  std::uint32_t aliases_size;
+  std::uint32_t address_size;
+  std::uint32_t certified_name_size;
+  std::uint32_t proof_size;  // Of the hash that its password has fitted.
+  std::uint8_t has_smart_wildcards;
+  std::uint8_t admits_anonymous;
+  std::uint16_t is_own;
+  std::uint16_t has_assigned_id;
+  std::uint16_t resumes;
 };
 
-struct MoveData {
-  static constexpr Type kType = Type::move_data;
-  enum Content : std::uint32_t {
-    kHead,      // Then the session, as the records of a state log.
-    kMessages,  // Then more of its queue, as the items of a backlog.
-    kEnd,       // Then the last serial that it has had from each shard of each node.
-    kFailure,
+// Then bytes from the client.
+struct RelayInput {
+  static constexpr Type kType = Type::relay_input;
+  RelayId id;
+};
+
+struct RelayNote {
+  static constexpr Type kType = Type::relay_note;
+  enum What : std::uint32_t {
+    kCredit,   // `amount` bytes of output have been sent.
+    kEnded,    // The client will send no more.
+    kAlive,    // Answers `kProbe`.
+    kPaused,   // Answers `kPause`. No input follows.
+    kLeaving,  // Asks for a close, for the cause `amount`, once nothing is unacknowledged.
+    kGone,     // It has been closed, for the cause `amount`.
   };
-  std::uint32_t token;
-  std::uint32_t holds;
+  RelayId id;
+  std::uint32_t what;
+  std::uint32_t amount;
 };
 
-// The sender is draining, and asks that a session be taken. Then the client id.
-struct MoveOffer {
-  static constexpr Type kType = Type::move_offer;
-  std::int64_t left_at;
+// Then bytes for the client.
+struct RelayOutput {
+  static constexpr Type kType = Type::relay_output;
+  RelayId id;
+  std::uint64_t is_whole;  // They end with a packet.
 };
 
-// Each of the node's shards is to send a `Flushed` behind all that it has sent so far.
-struct Flush {
-  static constexpr Type kType = Type::flush;
-  std::uint32_t token;
-  std::uint16_t shard;  // The asker's.
-  std::uint16_t asker;  // Not 0 once it has been passed to the node's other shards.
-};
-
-struct Flushed {
-  static constexpr Type kType = Type::flushed;
-  std::uint32_t token;
-  std::uint16_t shard;
-  std::uint16_t shards;  // Of the sender.
-  std::uint64_t serial;  // Of the last run that was published on the sending shard.
+struct RelayOrder {
+  static constexpr Type kType = Type::relay_order;
+  enum What : std::uint32_t {
+    kAccepted,
+    kTryAgain,
+    kCredit,  // `amount` bytes of input have been taken.
+    kProbe,
+    kPause,
+    kMoved,  // Then `amount` bytes of aliases, the CONNECT, and the input that was not taken.
+    kClose,
+  };
+  RelayId id;
+  std::uint32_t what;
+  std::uint32_t amount;
 };
 
 // Then `count` messages, as the entries of a stream's partition or of an internal group.
@@ -208,8 +243,7 @@ struct Appended {
 struct Refusal {
   static constexpr std::uint32_t kEveryWaiter = UINT32_MAX;
   enum Cause : std::uint32_t {
-    kNoRoom,  // A session could not take the message.
-    kNotYet,  // The client id is still held, or it is not known what became of the claim.
+    kRefused,  // A session could not take the message, or a claim must be made again.
     kBoundToAnother,
     kHasSession,  // The client would resume a stored session.
     kCauses,

@@ -48,6 +48,9 @@ struct NodeState {
   // Relaxed: each stands by itself, and is looked at again ten times a second.
   std::atomic<Instant> lease_until{Instant()};
   std::atomic<bool> reaches_etcd{true};
+  // For each session partition, the lease under which this node's trie has all of its filters.
+  // Released once they are in the trie, and acquired before it is read.
+  std::array<std::atomic<std::int64_t>, kSessionPartitions> routes_known_under{};
   // Seq_cst, as the shards' doorbells need.
   std::atomic<std::size_t> ready_shards{0};
 };

@@ -10,7 +10,8 @@ Task review_certificates() {
   return [next = std::uint32_t{0}](io::Transport& transport, Connections& connections) mutable {
     int checks = 0;
     const bool is_done = connections.all().visit_some(next, [&](Connection& connection) {
-      if (!connection.is_open() || connection.arrival.is_own) return true;
+      const bool is_in = connection.is_open() || connection.phase == Connection::Phase::relaying;
+      if (!is_in || connection.arrival.is_own || connection.arrival.is_relayed) return true;
       const io::CertificateReview review = transport.review_certificate(socket_of(connection));
       if (review.objection != nullptr)
         connections.close(connection, CloseCause::access_revoked, review.objection);

@@ -73,10 +73,8 @@ void Connections::accept(const io::Event& event) {
     return transport_.discard(event.handle);
   }
   update_reading(
-      open(event.handle,
-           Arrival{.listener = event.listener,
-                   .over_limit = others >= runtime_.limits.max_connections,
-                   .protocol = runtime_.fabric.settings.listeners[event.listener].protocol}));
+      open(event.handle, Arrival{.over_limit = others >= runtime_.limits.max_connections,
+                                 .rules = runtime_.fabric.settings.listeners[event.listener]}));
 }
 
 Connection& Connections::open(io::Handle handle, Arrival arrival) {
@@ -91,11 +89,30 @@ Connection& Connections::open(io::Handle handle, Arrival arrival) {
 Connection& Connections::open_peer(io::Handle handle) {
   Connection& peer = slab_.emplace(runtime_.pool);
   peer.phase = Phase::peer;
-  peer.arrival.protocol = ProtocolKind::peer;
+  peer.arrival.rules.protocol = ProtocolKind::peer;
   ++peers_;
   transport_.open(socket_of(peer), handle);
   transport_.read(socket_of(peer), io::Reading::on);
   return peer;
+}
+
+Connection& Connections::open_relayed(Arrival arrival) {
+  Connection& connection = slab_.emplace(runtime_.pool);
+  connection.arrival = arrival;
+  connection.arrival.is_relayed = connection.arrival.is_home = true;
+  runtime_.set_timer(connection.timer, TimerKind::connection, id_of(connection).index,
+                     runtime_.now + runtime_.limits.connect_timeout);
+  return connection;
+}
+
+std::string Connections::peer_of(const Connection& connection) {
+  return connection.arrival.is_relayed ? relayed->peer_of(connection)
+                                       : transport_.peer_of(socket_of(connection));
+}
+
+std::string Connections::certified_name(const Connection& connection) {
+  return connection.arrival.is_relayed ? relayed->certified_name(connection)
+                                       : transport_.certified_name(socket_of(connection));
 }
 
 void Connections::close_peer(Connection& peer) {
@@ -121,14 +138,18 @@ void Connections::receive(const record::Handover& handover, Bytes bytes) {
 void Connections::update_reading(Connection& connection) {
   if (connection.phase == Phase::closed || connection.peer_ended) return;
   if (connection.phase == Phase::awaiting_connect) {
-    if (!connection.awaits_login) transport_.read(socket_of(connection), io::Reading::once);
+    if (!connection.awaits_login && !connection.arrival.is_relayed)
+      transport_.read(socket_of(connection), io::Reading::once);
     return;
   }
   const std::size_t most_held = std::min(kMostHeldBytes, runtime_.pool.room() / 8);
-  const bool wanted = !connection.is_open() || (connection.held.size() <= most_held &&
-                                                connection.reply_bytes <= kMostReplyBytes);
+  const bool wanted = connection.phase == Phase::relaying
+                          ? !connection.pauses_reading
+                          : !connection.is_open() || (connection.held.size() <= most_held &&
+                                                      connection.reply_bytes <= kMostReplyBytes);
   if (std::exchange(connection.reading, wanted) == wanted) return;
   if (wanted) connection.last_heard = runtime_.now;
+  if (connection.arrival.is_relayed) return relayed->note_reading(connection);
   transport_.read(socket_of(connection), wanted ? io::Reading::on : io::Reading::off);
 }
 
@@ -159,7 +180,7 @@ void Connections::on_timer(std::uint32_t index) {
   if (connection.phase == Phase::lingering) return release(connection);
   if (connection.awaits_nodes)
     return close(connection, CloseCause::session_unavailable,
-                 "another node has its session, and did not hand it over in time");
+                 "the leader of its session partition did not admit it in time");
   if (connection.awaits_login)
     return close(connection, CloseCause::too_many_logins, "its password was not checked in time");
   if (connection.phase == Phase::awaiting_connect)
@@ -174,14 +195,19 @@ void Connections::on_timer(std::uint32_t index) {
 void Connections::close(Connection& connection, CloseCause cause, const char* detail) {
   if (!connection.is_live()) return;
   const bool was_open = connection.is_open();
-  connection.phase = Phase::ending;
-  connection.timer.cancel();
-  ending_.push_back(&connection);
+  end(connection);
   runtime_.stats[cause].add();
   if (connection.session != nullptr) connection.session->last_close = cause;
   log_close(connection, cause, detail);
 
   protocol_of(connection).note_closing(connection, was_open, cause, detail);
+}
+
+void Connections::end(Connection& connection) {
+  if (!connection.is_live()) return;
+  connection.phase = Phase::ending;
+  connection.timer.cancel();
+  ending_.push_back(&connection);
 }
 
 void Connections::log_close(Connection& connection, CloseCause cause, const char* detail) {
@@ -194,8 +220,8 @@ void Connections::log_close(Connection& connection, CloseCause cause, const char
     return fmt::format(
         "closed {} from {}: {}{}{}{}",
         session != nullptr ? "client " + quoted(session->client_id.bytes()) : "a connection",
-        transport_.peer_of(socket_of(connection)), name_of(cause), *detail != '\0' ? ": " : "",
-        detail, dropped != 0 ? fmt::format(" ({} of its messages were dropped)", dropped) : "");
+        peer_of(connection), name_of(cause), *detail != '\0' ? ": " : "", detail,
+        dropped != 0 ? fmt::format(" ({} of its messages were dropped)", dropped) : "");
   });
 }
 
@@ -217,14 +243,19 @@ std::size_t Connections::finish_ending() {
 // Closing with bytes unread would send a reset, which can destroy a DISCONNECT before it is read.
 void Connections::linger(Connection& connection) {
   if (connection.phase != Phase::lingering || !connection.output.empty()) return;
-  if (connection.peer_ended || connection.send_failed) return release(connection);
+  if (connection.peer_ended || connection.send_failed || connection.arrival.is_relayed)
+    return release(connection);
   if (!std::exchange(connection.sending_finished, true))
     transport_.finish_sending(socket_of(connection));
 }
 
 void Connections::release(Connection& connection) {
-  transport_.close(socket_of(connection));
-  runtime_.fabric.connections.fetch_sub(1, std::memory_order_relaxed);
+  if (connection.arrival.is_relayed) {
+    relayed->close(connection);
+  } else {
+    transport_.close(socket_of(connection));
+    runtime_.fabric.connections.fetch_sub(1, std::memory_order_relaxed);
+  }
   retire(connection);
 }
 

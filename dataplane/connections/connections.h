@@ -10,6 +10,8 @@
 #include "dataplane/runtime/records.h"
 #include "dataplane/session/session.h"
 
+#include "dataplane/connections/relayed_sockets.h"
+
 namespace switchyard {
 
 namespace record {
@@ -35,7 +37,7 @@ class Connections {
     protocols_[static_cast<std::size_t>(kind)] = &protocol;
   }
   Protocol& protocol_of(const Connection& connection) const {
-    return *protocols_[static_cast<std::size_t>(connection.arrival.protocol)];
+    return *protocols_[static_cast<std::size_t>(connection.arrival.rules.protocol)];
   }
   bool has_clients() const { return slab_.size() > peers_; }
 
@@ -50,8 +52,16 @@ class Connections {
   Connection& open_peer(io::Handle handle);
   void close_peer(Connection& peer);
 
+  // One whose socket is on another node, which counts it against its limit.
+  Connection& open_relayed(Arrival arrival);
+  std::string peer_of(const Connection& connection);
+  // The user name that its certificate gives, or nothing.
+  std::string certified_name(const Connection& connection);
+
   // Safe at any point in a turn: it tells the client, and leaves the rest to `finish_ending`.
   void close(Connection& connection, CloseCause cause, const char* detail = "");
+  // The same, for one that another node has told and counted.
+  void end(Connection& connection);
   std::size_t finish_ending();
   // Closes a lingering connection if nothing is left to send or to wait for.
   void linger(Connection& connection);
@@ -69,12 +79,15 @@ class Connections {
   void update_timer(Connection& connection);
   void on_timer(std::uint32_t index);
   void resume_accepting();
+  // Frees it at once, and tells nobody. It has no session.
+  void release(Connection& connection);
+
+  RelayedSockets* relayed = nullptr;  // Set by a cluster.
 
  private:
   void accept(const io::Event& event);
   Connection& open(io::Handle handle, Arrival arrival);
   void log_close(Connection& connection, CloseCause cause, const char* detail);
-  void release(Connection& connection);
   void retire(Connection& connection);
   Instant keep_alive_deadline(const Connection& connection) const;
   Instant hold_deadline(const Connection& connection) const;

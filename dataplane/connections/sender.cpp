@@ -36,6 +36,10 @@ std::size_t Sender::flush() {
     send.parts = connection->output.gather(spare_parts.first(kPartsASend));
     for (const iovec& part : send.parts) send.size += part.iov_len;
     effort += kEffortOfASend + send.size;
+    if (connection->arrival.is_relayed) {
+      relay_last(*connection);
+      continue;
+    }
     spare_parts = spare_parts.subspan(send.parts.size());
     if (sends_.size() == kSendsABatch) {
       send_batch();
@@ -64,6 +68,13 @@ bool Sender::may_gather(const Connection& connection) const {
          runtime_.now - connection.last_sent < runtime_.fabric.settings.longest_gathering;
 }
 
+void Sender::relay_last(Connection& connection) {
+  io::Send send = sends_.back();
+  sends_.pop_back();
+  connections_.relayed->send(connection, send);
+  after_send(connection, send);
+}
+
 void Sender::send_batch() {
   if (sends_.empty()) return;
   transport_.send(sends_);
@@ -87,7 +98,8 @@ void Sender::after_send(Connection& connection, const io::Send& send) {
   connection.reply_bytes = std::min(connection.reply_bytes, connection.output.size());
   if (!connection.output.empty() && !connection.awaits_room) touch(connection);
 
-  if (!connection.is_open()) return connections_.linger(connection);
+  if (!connection.is_open() && connection.phase != Connection::Phase::relaying)
+    return connections_.linger(connection);
   connections_.protocol_of(connection).note_sent(connection);
   if (!connection.reading) connections_.update_reading(connection);
 }

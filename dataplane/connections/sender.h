@@ -56,6 +56,7 @@ class Sender {
 
   bool can_wait(const Connection& connection) const;
   bool may_gather(const Connection& connection) const;
+  void relay_last(Connection& connection);
   void send_batch();
   void after_send(Connection& connection, const io::Send& send);
 

@@ -16,21 +16,19 @@ constexpr std::size_t kStepsOfASessionsProofs = 2'000'000;
 
 }  // namespace
 
-Authorizer::Authorizer(Runtime& runtime, io::Transport& transport, Connections& connections,
+Authorizer::Authorizer(Runtime& runtime, Connections& connections,
                        StreamConsumers* const& stream_consumers, RouteTable& routes,
                        TransactionalOutbox& transactions, Throttles& throttles, Sessions& sessions,
                        Groups& groups, Overflows& overflows, Outbound& outbound)
-    : runtime_(runtime), transport_(transport), connections_(connections),
-      stream_consumers_(stream_consumers), routes_(routes), transactions_(transactions),
-      throttles_(throttles), sessions_(sessions), groups_(groups), overflows_(overflows),
-      outbound_(outbound) {
+    : runtime_(runtime), connections_(connections), stream_consumers_(stream_consumers),
+      routes_(routes), transactions_(transactions), throttles_(throttles), sessions_(sessions),
+      groups_(groups), overflows_(overflows), outbound_(outbound) {
   install(runtime.fabric.settings.acl_snapshot,
           runtime.fabric.settings.acl_snapshot->has_refusing_profile());
 }
 
 bool Authorizer::admits_anonymous(const Connection& connection) const {
-  const Anonymous policy =
-      runtime_.fabric.settings.listeners[connection.arrival.listener].anonymous;
+  const Anonymous policy = connection.arrival.rules.anonymous;
   return policy == Anonymous::always ||
          (policy == Anonymous::until_first_user && !runtime_.acl_snapshot->has_had_users);
 }
@@ -58,7 +56,7 @@ Progress Authorizer::advance() {
 
 void Authorizer::return_withdrawn() {
   transactions_.set_paused(false);
-  for (const Message& message : std::exchange(withdrawn_, {})) groups_.take_back(message, false);
+  for (const Message& message : std::exchange(withdrawn_, {})) groups_.take_back(message, nullptr);
 }
 
 void Authorizer::review(Session& session) {
@@ -92,7 +90,7 @@ void Authorizer::review(Session& session) {
 
 const char* Authorizer::objection_to(const Connection& connection, const access::AclContext& acl,
                                      Bytes client_id) {
-  if (acl.profile().addresses && !acl.admits_address(transport_.peer_of(socket_of(connection))))
+  if (acl.profile().addresses && !acl.admits_address(connections_.peer_of(connection)))
     return "the client's profile does not admit its address";
   if (!acl.admits_client_id(client_id)) return "the client's profile does not admit its client id";
   return nullptr;
@@ -125,7 +123,7 @@ void Authorizer::withdraw_forbidden(Session& session) {
     const bool returns = message.group() != 0 && !may_have_arrived;
     if (returns && delivery.custody == Custody::stored) {
       transactions_.set_paused(true);
-      groups_.take_back(message, true);
+      groups_.take_back(message, session.persistent->store);
     } else if (returns) {
       withdrawn_.push_back(message);
     } else {

@@ -12,10 +12,9 @@ namespace switchyard {
 
 class Authorizer {
  public:
-  Authorizer(Runtime& runtime, io::Transport& transport, Connections& connections,
-             StreamConsumers* const& stream_consumers, RouteTable& routes,
-             TransactionalOutbox& transactions, Throttles& throttles, Sessions& sessions,
-             Groups& groups, Overflows& overflows, Outbound& outbound);
+  Authorizer(Runtime& runtime, Connections& connections, StreamConsumers* const& stream_consumers,
+             RouteTable& routes, TransactionalOutbox& transactions, Throttles& throttles,
+             Sessions& sessions, Groups& groups, Overflows& overflows, Outbound& outbound);
 
   const access::AclSnapshot& acl_snapshot() const { return *runtime_.acl_snapshot; }
   bool admits_anonymous(const Connection& connection) const;
@@ -43,7 +42,6 @@ class Authorizer {
   void review(Session& session);
 
   Runtime& runtime_;
-  io::Transport& transport_;
   Connections& connections_;
   StreamConsumers* const& stream_consumers_;
   RouteTable& routes_;

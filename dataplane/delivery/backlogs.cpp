@@ -76,7 +76,9 @@ bool Backlogs::must_spill(const Session& session, std::size_t size) const {
 
 Backlog& Backlogs::open(Session& session) {
   if (!session.backlog) {
-    session.backlog = backlog_logs_.open(session.persistent ? session.persistent->serial : 0);
+    session.backlog = session.persistent ? backlog_logs_.open(session.persistent->serial,
+                                                              session.persistent->store)
+                                         : backlog_logs_.open(0, nullptr);
     session.queue.set_spilled(true);
   }
   return *session.backlog;
@@ -85,35 +87,48 @@ Backlog& Backlogs::open(Session& session) {
 // The first session to spill a small message cannot know that others will, so it takes a copy,
 // unless its audience shared the messages before.
 void Backlogs::spill(Session& session, const Run& run, RunForms::Item& item, const Offer& offer) {
-  const bool is_persistent = session.persistent != nullptr;
+  const bool is_persistent = is_stored_here(session);
+  const bool is_replicated = partition_of(session) != kNoPartition;
   const PayloadLogs::Audience audience{offer.audience, is_persistent};
   RunForms::Spill& spill = item.spills[is_persistent];
   const bool is_shared =
       offer.audience != 0 && item.packet.size() >= kLeastShared &&
       (spill.has_begun || run.is_large() || payload_logs_.is_writing_for(audience));
   spill.has_begun = true;
-  if (!is_shared && (!offer.more_ids.empty() || item.packet.size() > kLargestInline)) {
+  if ((!offer.more_ids.empty() && (!is_shared || is_replicated)) ||
+      (!is_shared && item.packet.size() > kLargestInline)) {
     return this->spill(session, {outbound_.keep(run, item, offer), offer.terms});
   }
 
   Backlog& backlog = open(session);
-  const durable::record::Message head =
-      state_log_.describe(run.version, Message::expiry_of(item.packet, run.version, runtime_.now));
+  const Instant expiry = Message::expiry_of(item.packet, run.version, runtime_.now);
+  const durable::record::Message head = state_log_.describe(run.version, expiry);
   const durable::record::Enqueue terms = SessionLog::describe(session, offer.terms, offer.group);
   if (offer.terms.qos == mqtt::Qos::at_most_once) backlog.at_most_once_bytes += item.packet.size();
-  if (!is_shared) return backlog_logs_.append(backlog, head, item.packet, terms);
-  if (spill.payload.log == 0) spill.payload = payload_logs_.add(audience, head, item.packet);
-  backlog_logs_.append(backlog, spill.payload, terms, offer.more_ids);
+  if (is_shared && spill.payload.log == 0)
+    spill.payload = payload_logs_.add(audience, head, item.packet);
+  is_shared ? backlog_logs_.append(backlog, spill.payload, terms, offer.more_ids)
+            : backlog_logs_.append(backlog, head, item.packet, terms);
+  if (!is_replicated) return;
+  if (item.written_as == 0)
+    item.written_as = log_of(session).write_message(item.packet, run.version, expiry);
+  BacklogLogs::replicate_last(backlog, terms, item.written_as);
 }
 
 void Backlogs::spill(Session& session, const Delivery& delivery) {
   Backlog& backlog = open(session);
-  const Bytes packet = delivery.message.packet_at(runtime_.now);
-  const durable::record::Message head = state_log_.describe(delivery.message);
   const durable::record::Enqueue terms = SessionLog::describe(session, delivery);
+  append(backlog, state_log_.describe(delivery.message), delivery.message.packet_at(runtime_.now),
+         terms);
+  if (partition_of(session) != kNoPartition)
+    BacklogLogs::replicate_last(backlog, terms, log_of(session).write_message(delivery.message));
+}
+
+void Backlogs::append(Backlog& backlog, const durable::record::Message& head, Bytes packet,
+                      const durable::record::Enqueue& terms) {
   if (terms.qos == mqtt::Qos::at_most_once) backlog.at_most_once_bytes += packet.size();
   if (packet.size() <= kLargestInline) return backlog_logs_.append(backlog, head, packet, terms);
-  const PayloadLogs::Audience alone{backlog.log->name().id, session.persistent != nullptr};
+  const PayloadLogs::Audience alone{backlog.log->name().id, !backlog.log->is_scratch()};
   backlog_logs_.append(backlog, payload_logs_.add(alone, head, packet), terms, {});
 }
 
@@ -122,19 +137,14 @@ void Backlogs::add(Session& session, Delivery delivery) {
   if (is_stored ? must_spill(session, delivery.message.footprint()) : session.queue.has_spilled())
     return spill(session, delivery);
   StateLog::Written message = 0;
-  if (is_stored) session_log_.enqueue(session, delivery, message);
+  if (is_stored) SessionLog::enqueue(session, delivery, message);
   session.queue.add_waiting(std::move(delivery));
-}
-
-void Backlogs::restore(Session& session, const durable::StoredSession& stored) {
-  session.backlog = backlog_logs_.restore(stored);
-  session.queue.set_spilled(session.backlog != nullptr);
 }
 
 // Of a client that is away, the backlog is read only to evict from it or to hand it back.
 bool Backlogs::wants_refill(const Session& session) const {
   const DeliveryQueue& queue = session.queue;
-  if (session.persistent && session.persistent->is_leaving) return false;
+
   if (session.open_connection() == nullptr) {
     return !queue.has_waiting() &&
            (overflows_.evicts_from(session) || groups_.would_hand_back(session));
@@ -162,7 +172,7 @@ void Backlogs::refill(Session& session, BacklogReader::Batch& batch) {
   // Nothing is skipped. A stored backlog stops here until it has been repaired.
   if (batch.is_damaged) {
     if (Connection* const connection = session.open_connection();
-        connection && !session.persistent) {
+        connection && !is_stored_here(session)) {
       connections_.close(*connection, CloseCause::storage_unavailable,
                          "its queue cannot be read back from the disk");
     }
@@ -189,12 +199,13 @@ void Backlogs::take(Session& session, BacklogReader::Item& item) {
     held -= std::min<std::uint64_t>(held, packet.size());
   const bool is_stored = session.persistent && !at_most_once;
   if (!session.acl.on_read(fields_of(packet, message.version()).topic).allowed) {
-    if (message.group() != 0) return groups_.take_back(message, is_stored);
+    if (message.group() != 0)
+      return groups_.take_back(message, is_stored ? session.persistent->store : nullptr);
     return overflows_.drop(session, DropCause::not_authorized);
   }
   walks_.note_restored(session, message);
   StateLog::Written written = 0;
-  if (is_stored) session_log_.enqueue(session, delivery, written);
+  if (is_stored) SessionLog::enqueue(session, delivery, written);
   session.queue.add_waiting(std::move(delivery));
 }
 

@@ -14,12 +14,12 @@ class Backlogs {
  public:
   Backlogs(Runtime& runtime, Commits& commits, StateLog& state_log, Connections& connections,
            PayloadLogs& payload_logs, BacklogLogs& backlog_logs, BacklogReader& backlog_reader,
-           SessionLog& session_log, Orphans& orphans, Sessions& sessions, RetainedWalks& walks,
-           Groups& groups, Overflows& overflows, Outbound& outbound)
+           Orphans& orphans, Sessions& sessions, RetainedWalks& walks, Groups& groups,
+           Overflows& overflows, Outbound& outbound)
       : runtime_(runtime), commits_(commits), state_log_(state_log), connections_(connections),
         payload_logs_(payload_logs), backlog_logs_(backlog_logs), backlog_reader_(backlog_reader),
-        session_log_(session_log), orphans_(orphans), sessions_(sessions), walks_(walks),
-        groups_(groups), overflows_(overflows), outbound_(outbound) {}
+        orphans_(orphans), sessions_(sessions), walks_(walks), groups_(groups),
+        overflows_(overflows), outbound_(outbound) {}
 
   // What a session has on disk alone.
   static std::uint64_t bytes_of(const Session& session);
@@ -27,6 +27,11 @@ class Backlogs {
   // In memory and on disk.
   static std::uint64_t all_bytes_of(const Session& session) {
     return session.queue.bytes() + bytes_of(session);
+  }
+
+  // Whether its backlog is the one that counts, and not a scratch log.
+  static bool is_stored_here(const Session& session) {
+    return session.persistent && partition_of(session) == kNoPartition;
   }
 
   // False when a quota is 0.
@@ -44,7 +49,9 @@ class Backlogs {
   // Call when a queue that has spilled has shrunk.
   void tend(Session& session);
 
-  void restore(Session& session, const durable::StoredSession& stored);
+  // To this node's log alone, for a backlog that is being copied from a partition's.
+  void append(Backlog& backlog, const durable::record::Message& head, Bytes packet,
+              const durable::record::Enqueue& terms);
   // Of a session that has ended.
   void discard(Session& session);
   // Call when the disk has done something, and now and then.
@@ -66,7 +73,6 @@ class Backlogs {
   PayloadLogs& payload_logs_;
   BacklogLogs& backlog_logs_;
   BacklogReader& backlog_reader_;
-  SessionLog& session_log_;
   Orphans& orphans_;
   Sessions& sessions_;
   RetainedWalks& walks_;

@@ -29,7 +29,8 @@ bool awaits_disconnect(const Session& session) {
 void Cutoffs::begin(Session& session, const char* why) {
   session.cutoff = Cutoff::unsubscribing;
   if (session.persistent) write(session);
-  unsubscribing_.push_back({Sessions::id_of(session), session.persistent ? commits_.request() : 0});
+  unsubscribing_.push_back(
+      {Sessions::id_of(session), session.persistent ? commits_of(session).request() : 0});
   runtime_.stats[Stat::sessions_cut_off].add();
   runtime_.notices.post([&] {
     return fmt::format("ended the subscriptions of client {}: {}",
@@ -38,7 +39,7 @@ void Cutoffs::begin(Session& session, const char* why) {
 }
 
 void Cutoffs::write(const Session& session) {
-  state_log_.write(durable::record::Cutoff{
+  log_of(session).write(durable::record::Cutoff{
       session.persistent->serial, static_cast<std::uint8_t>(session.cutoff != Cutoff::none)});
 }
 
@@ -59,7 +60,8 @@ std::size_t Cutoffs::step() {
 
 // True when it is over. A SUBACK that is owed needs its routes.
 bool Cutoffs::unsubscribe(Session& session, Unsubscribing& entry, std::size_t& removals) {
-  if (removals >= kCutoffRemovalsATurn || !commits_.has_passed(entry.ticket) ||
+  if (removals >= kCutoffRemovalsATurn ||
+      (session.persistent && !commits_of(session).has_passed(entry.ticket)) ||
       session.awaits_suback())
     return false;
   if (entry.routes.empty()) {

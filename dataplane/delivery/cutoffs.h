@@ -21,10 +21,10 @@ inline constexpr mqtt::Fault kCutOff{
 
 class Cutoffs {
  public:
-  Cutoffs(Runtime& runtime, Commits& commits, StateLog& state_log, Connections& connections,
-          RouteTable& routes, Sessions& sessions, Subscriptions& subscriptions)
-      : runtime_(runtime), commits_(commits), state_log_(state_log), connections_(connections),
-        routes_(routes), sessions_(sessions), subscriptions_(subscriptions) {}
+  Cutoffs(Runtime& runtime, Commits& commits, Connections& connections, RouteTable& routes,
+          Sessions& sessions, Subscriptions& subscriptions)
+      : runtime_(runtime), commits_(commits), connections_(connections), routes_(routes),
+        sessions_(sessions), subscriptions_(subscriptions) {}
 
   // May be called during a fan-out, since the subscriptions are removed later.
   void begin(Session& session, const char* why = "its queue has reached its quota");
@@ -32,7 +32,7 @@ class Cutoffs {
   void hold(PublisherAddress publisher);
   // For a session that was cut off in an earlier run, or on another node.
   static void restore(Session& session) { session.cutoff = Session::Cutoff::unsubscribed; }
-  void write(const Session& session);
+  static void write(const Session& session);
 
   // For a resumed session, before its CONNACK. True if that must say Session Present 0.
   bool greet(Session& session);
@@ -66,7 +66,6 @@ class Cutoffs {
 
   Runtime& runtime_;
   Commits& commits_;
-  StateLog& state_log_;
   Connections& connections_;
   RouteTable& routes_;
   Sessions& sessions_;

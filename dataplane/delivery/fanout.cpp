@@ -25,36 +25,60 @@ Fanout::Fanout(Runtime& runtime, Commits& commits, Sender& sender, RouteTable& r
 
 // False if any subscriber refused.
 inline bool Fanout::finish(const Outcome& outcome, const AckToken& token) {
-  forms_.end();
-
   if (outcome.refusal || outcome.storing != Outbound::Storing::none || token.awaits_results())
     report(outcome, token);
   sender_.flush_if_urgent();
   return !outcome.refusal;
 }
 
-void Fanout::deliver(const Run& run, Routes routes, const AckToken& token) {
-  const RouteAddress first(routes[0]);
-  if (first.kind() == RouteKind::group) return groups_.distribute(run, first.id(), token);
-  Outcome outcome;
+inline void Fanout::offer_to_routes(const Run& run, Routes routes, const AckToken& token,
+                                    Outcome& outcome) {
   forms_.begin(run);
   if (routes.size() > 1) {
     deliver_merged(routes, token, outcome);
-  } else if (Route* const route = routes_.find(first.id())) {
+  } else if (Route* const route = routes_.find(RouteAddress(routes[0]).id())) {
     deliver_to_route(*route, token, outcome);
   } else {
     outcome.has_gone = true;  // Since the match.
   }
+  forms_.end();
+}
+
+// Each leader of a partition publishes its transactions in their order.
+bool Fanout::has_had(const AckToken& token) {
+  durable::Serial& last = last_transactions_[durable::partition_of(token.transaction)];
+  return std::exchange(last, std::max(last, token.transaction)) >= token.transaction;
+}
+
+void Fanout::deliver(const Run& run, Routes routes, const AckToken& token) {
+  const RouteAddress first(routes[0]);
+  if (first.kind() == RouteKind::group) return groups_.distribute(run, first.id(), token);
+  Outcome outcome;
+  if (!token.may_be_repeated() || !has_had(token)) [[likely]]
+    offer_to_routes(run, routes, token, outcome);
   finish(outcome, token);
+}
+
+Fanout::Outcome Fanout::offer(const Run& run, Routes routes, const AckToken& token) {
+  Outcome outcome;
+  offer_to_routes(run, routes, token, outcome);
+  sender_.flush_if_urgent();
+  return outcome;
 }
 
 bool Fanout::deliver_to_member(const Run& run, durable::Recipient group, const Subscriber& member,
                                const AckToken& token) {
+  return finish(offer_to_member(run, group, member, token), token);
+}
+
+Fanout::Outcome Fanout::offer_to_member(const Run& run, durable::Recipient group,
+                                        const Subscriber& member, const AckToken& token) {
   Outcome outcome;
   forms_.begin(run);
   const Offer offer{.terms = terms_of(member, run), .group = group, .is_shared = true};
   outbound_.offer(*member.session, forms_, offer, token, outcome);
-  return finish(outcome, token);
+  forms_.end();
+  return outcome;
 }
 
 void Fanout::report(const Outcome& outcome, const AckToken& token) {
@@ -97,7 +121,7 @@ void Fanout::offer_permitted(Session& session, Offer offer, const AckToken& toke
   // Here it is the topic, and not the filter, that decides who gets a message.
   if (offer.audience != 0 && offer.terms.qos != mqtt::Qos::at_most_once)
     offer.audience = hash_of(forms_.items()[0].fields.topic, 0);
-  Run part{{}, 0, run.version, run.serial};
+  Run part{{}, 0, run.version};
   const auto offer_part = [&] {
     if (part.count == 0) return;
     part_forms_.begin(part);

@@ -13,6 +13,8 @@ namespace switchyard {
 
 class Fanout {
  public:
+  using Outcome = Outbound::Outcome;
+
   Fanout(Runtime& runtime, Commits& commits, Sender& sender, RouteTable& routes, Groups& groups,
          Outbound& outbound);
 
@@ -24,9 +26,12 @@ class Fanout {
   bool deliver_to_member(const Run& run, durable::Recipient group, const Subscriber& member,
                          const AckToken& token);
 
- private:
-  using Outcome = Outbound::Outcome;
+  // The same two for a partition, which gives the result itself once its log is replicated.
+  Outcome offer(const Run& run, Routes routes, const AckToken& token);
+  Outcome offer_to_member(const Run& run, durable::Recipient group, const Subscriber& member,
+                          const AckToken& token);
 
+ private:
   // One client's overlapping subscriptions, as one.
   struct Merged {
     Session* session;
@@ -36,6 +41,8 @@ class Fanout {
     std::string more_ids;  // Subscription identifiers after the first, as properties.
   };
 
+  void offer_to_routes(const Run& run, Routes routes, const AckToken& token, Outcome& outcome);
+  bool has_had(const AckToken& token);
   void deliver_to_route(Route& route, const AckToken& token, Outcome& outcome);
   void deliver_merged(Routes routes, const AckToken& token, Outcome& outcome);
   void merge(const Subscriber& subscriber, RouteKind kind);
@@ -53,6 +60,8 @@ class Fanout {
   RunForms forms_;
   RunForms part_forms_;
   std::vector<Merged> merged_;
+  // The last transaction that the clean sessions have had from each partition.
+  std::array<durable::Serial, 128> last_transactions_{};
 };
 
 }  // namespace switchyard

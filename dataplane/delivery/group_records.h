@@ -1,7 +1,7 @@
 // The records that pass between a shared group's owner and its members' shards.
 #pragma once
 
-#include "dataplane/cluster/metadata.h"
+#include "dataplane/routing/forwarding.h"
 #include "dataplane/runtime/records.h"
 #include "dataplane/session/route.h"
 
@@ -36,6 +36,17 @@ struct GroupReturn {
   AckToken token;
   std::uint64_t group;  // The hash of its name.
   mqtt::Version version;
+  Tried tried;
+};
+
+// From a group's owner to the shard of a partition's transaction, which stores the choice before it
+// sends the message. A repeat then goes to the same members.
+struct GroupChoice {
+  static constexpr Kind kKind = Kind::group_choice;
+  AckToken token;
+  std::uint64_t group;
+  std::uint8_t partition;  // None if the owner would choose a clean session.
+  Tried tried;
 };
 
 // To a group's owner. Then the group's name.
@@ -51,6 +62,9 @@ struct GroupState {
   RouteId members;
   RouteAddress owner;
   bool others_online;
+  // For the members in a session partition, in place of `members`.
+  std::uint8_t partition = kNoPartition;
+  std::uint64_t group = 0;
 };
 
 }  // namespace switchyard::record

@@ -19,15 +19,10 @@ void GroupSearch::receive(const record::GroupSearch& search, Bytes packet) {
   runtime_.outbox.forward(search.owner.shard(), failed, packet);
 }
 
-bool GroupSearch::try_here(const record::GroupSearch& search, Bytes packet) {
-  Route* const members = routes_.find(search.members);
-  if (members == nullptr) return false;
-  const Bytes topic = fields_of(packet, search.version).topic;
-  const std::span<Subscriber> subscribers = members->subscribers();
-  const auto least = search.step < runtime_.fabric.shards() ? Session::Readiness::busy
-                                                            : Session::Readiness::offline;
+const Subscriber* GroupSearch::best_reader(Route& members, Bytes topic, Session::Readiness least) {
+  const std::span<Subscriber> subscribers = members.subscribers();
   const Subscriber* best = nullptr;
-  std::size_t& turn = members->sharing->next_reader;
+  std::size_t& turn = members.sharing->next_reader;
   const std::size_t first = turn;
   for (std::size_t offset = 1; offset <= subscribers.size(); ++offset) {
     const Subscriber& member = subscribers[(first + offset) % subscribers.size()];
@@ -40,6 +35,16 @@ bool GroupSearch::try_here(const record::GroupSearch& search, Bytes packet) {
     turn = (first + offset) % subscribers.size();
     if (readiness == Session::Readiness::ready) break;
   }
+  return best;
+}
+
+bool GroupSearch::try_here(const record::GroupSearch& search, Bytes packet) {
+  Route* const members = routes_.find(search.members);
+  if (members == nullptr) return false;
+  const Subscriber* const best =
+      best_reader(*members, fields_of(packet, search.version).topic,
+                  search.step < runtime_.fabric.shards() ? Session::Readiness::busy
+                                                         : Session::Readiness::offline);
   if (best == nullptr) return false;
   // An absent member keeps it for good. Handed back to those who are online, it would only return.
   const bool is_online = best->session->readiness != Session::Readiness::offline;
@@ -55,7 +60,7 @@ void GroupSearch::pass_on(record::GroupSearch search, Bytes packet) {
   const Route* const group = routes_.find(search.owner.id());
   if (group != nullptr) {
     for (const Sharing::MemberShard& each : group->sharing->shards) {
-      if (each.is_on_another_node()) continue;
+      if (each.is_elsewhere()) continue;
       std::uint32_t step = (each.route.shard() + shards - search.first_shard) % shards;
       if (step <= tried) step += shards;
       if (step <= tried || step >= search.step) continue;
@@ -65,9 +70,8 @@ void GroupSearch::pass_on(record::GroupSearch search, Bytes packet) {
   }
   if (!next.id()) {
     if (group != nullptr && forwarding_ &&
-        groups_.pass_to_a_node(
-            *group, {packet, 1, search.version}, search.token,
-            search.tried | cluster::NodeSet::of(runtime_.fabric.settings.node->id)))
+        groups_.pass_on(*group, {packet, 1, search.version}, search.token,
+                        {search.tried | cluster::NodeSet::of(runtime_.fabric.settings.node->id)}))
       return;
     runtime_.stats[DropCause::not_authorized].add();
     return runtime_.acks.report(search.token, kNoRecipient);

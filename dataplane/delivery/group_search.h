@@ -15,6 +15,9 @@ class GroupSearch {
   GroupSearch(Runtime& runtime, Forwarding* const& forwarding, RouteTable& routes, Groups& groups)
       : runtime_(runtime), forwarding_(forwarding), routes_(routes), groups_(groups) {}
 
+  // Of those that may read the topic and are at least so ready, or null.
+  static const Subscriber* best_reader(Route& members, Bytes topic, Session::Readiness least);
+
   void begin(const record::GroupDelivery& delivery, Bytes packet);
   void receive(const record::GroupSearch& search, Bytes packet);
 

@@ -36,9 +36,7 @@ Readiness best_of(const MemberCounts& counts) {
 
 // A shard gets as many turns in a row as it has members of the best readiness.
 const MemberShard& pick_shard(Sharing& group, bool stays_here = false) {
-  const auto is_out = [&](const MemberShard& shard) {
-    return stays_here && shard.is_on_another_node();
-  };
+  const auto is_out = [&](const MemberShard& shard) { return stays_here && shard.is_elsewhere(); };
   Readiness best = Readiness::offline;
   for (const MemberShard& shard : group.shards) {
     if (!is_out(shard)) best = std::max(best, best_of(shard.counts));
@@ -67,6 +65,8 @@ const Subscriber& pick_member(Route& members) {
 void Groups::join(Session& session, Route& members) {
   session.groups.push_back(RouteTable::id_of(members).index);
   const bool was_served = members.sharing->has_member_online();
+  if (members.partition() != kNoPartition)
+    in_partitions_[{recipient_of(members), members.partition()}] = RouteTable::id_of(members);
   count(members.sharing->counts, session.readiness, 1);
   report_members(members);
   if (!was_served) review_absent(members);
@@ -78,6 +78,8 @@ void Groups::leave(Session& session, Route& members) {
           .base() -
       1);
   count(members.sharing->counts, session.readiness, -1);
+  if (members.subscribers().empty())
+    in_partitions_.erase({recipient_of(members), members.partition()});
   report_members(members);
   // A client that stays keeps what nobody else could take now. One that is cut off keeps all, since
   // the others may be about to go the same way.
@@ -113,6 +115,7 @@ void Groups::review_absent(Route& members) {
 void Groups::hand_back(Session& session) {
   std::set<durable::Recipient> groups;
   if (auto review = reviews_.extract(Sessions::id_of(session))) groups = std::move(review.mapped());
+  if (session.has_moved) return;
   for (const std::uint32_t index : session.groups) {
     const Route& members = routes_.at(index);
     if (session.readiness == Readiness::offline && members.sharing->has_member_online())
@@ -121,15 +124,17 @@ void Groups::hand_back(Session& session) {
   session.queue.remove_if([&](const Delivery& delivery) {
     const durable::Recipient group = delivery.message.group();
     if (group == 0 || !(session.ended || groups.contains(group))) return false;
-    take_back(delivery.message, delivery.custody == Custody::stored);
+    take_back(delivery.message,
+              delivery.custody == Custody::stored ? session.persistent->store : nullptr);
     return true;
   });
   if (session.queue.has_spilled() && !session.ended) backlogs_.tend(session);
 }
 
-void Groups::take_back(const Message& message, bool is_stored) {
-  if (is_stored) return transactions_.hand_back(message);
-  return_to_owner({message.packet_at(runtime_.now), 1, message.version()}, message.group(), {});
+void Groups::take_back(const Message& message, SessionStore* store, Tried tried) {
+  if (store != nullptr) return transactions_.hand_back(*store, message, tried);
+  return_to_owner({message.packet_at(runtime_.now), 1, message.version()}, message.group(), {},
+                  tried);
 }
 
 bool Groups::would_hand_back(const Session& session) const {
@@ -145,24 +150,64 @@ void Groups::review(Session& session) {
 
 // On the message lane, so that the owner knows of a departure before the messages come back.
 void Groups::report_members(Route& members) {
+  if (members.partition() != kNoPartition)
+    return forwarding_->announcer(members.partition()).announce(members, true);
   const record::Membership membership{address_of(members, runtime_.index), members.sharing->counts};
   runtime_.outbox.send(runtime_.fabric.owner_of(members.name()), membership, members.name());
 }
 
 // Always through the lane, even to this shard, so that it stays behind the news of the departure.
-void Groups::return_to_owner(const Run& run, durable::Recipient group, const AckToken& token) {
+void Groups::return_to_owner(const Run& run, durable::Recipient group, const AckToken& token,
+                             Tried tried) {
   runtime_.outbox.send(runtime_.fabric.owner_of_hash(group),
-                       record::GroupReturn{token, group, run.version}, run.packets);
+                       record::GroupReturn{token, group, run.version, tried}, run.packets);
 }
 
 void Groups::receive(const record::GroupReturn& returned, Bytes packet) {
   const auto group = owned_.find(returned.group);
-  distribute({packet, 1, returned.version}, group != owned_.end() ? group->second : RouteId{},
-             returned.token);
+  const Run run{packet, 1, returned.version};
+  if (group == owned_.end() || returned.tried.partitions == 0)
+    return distribute(run, group != owned_.end() ? group->second : RouteId{}, returned.token);
+  if (pass_on(*routes_.find(group->second), run, returned.token, returned.tried)) return;
+  runtime_.stats[DropCause::not_authorized].add();
+  runtime_.acks.report(returned.token, kNoRecipient);
+}
+
+Route* Groups::find_members(durable::Recipient group, std::uint8_t partition) {
+  const auto found = in_partitions_.find({group, partition});
+  return found != in_partitions_.end() ? routes_.find(found->second) : nullptr;
+}
+
+// What its members cannot have goes back to the group by a transaction of the partition's own.
+mqtt::Fault Groups::deliver_in(SessionStore& store, durable::Recipient group, const Run& run,
+                               const AckToken& token, Tried tried) {
+  Route* const members = find_members(group, store.partition);
+  const Subscriber* member = members != nullptr ? &pick_member(*members) : nullptr;
+  const Bytes topic = fields_of(run.packets, run.version).topic;
+  // An absent member keeps for good what others could not read. Handed back, it would only return.
+  bool may_return = tried.partitions == 0 && tried.nodes.empty();
+  if (member != nullptr && !member->may_read(topic)) {
+    member = GroupSearch::best_reader(*members, topic, Readiness::offline);
+    may_return = false;
+    if (member == nullptr) tried.partitions |= cluster::PartitionSet{1} << store.partition;
+  }
+  if (member == nullptr) {
+    Message message(runtime_.pool, run.packets, run.version, runtime_.now);
+    message.set_group(group);
+    take_back(message, run.qos() != mqtt::Qos::at_most_once ? &store : nullptr, tried);
+    return {};
+  }
+  may_return |= member->session->readiness != Readiness::offline;
+  const mqtt::Fault refusal =
+      fanout_.offer_to_member(run, may_return ? group : 0, *member, token).refusal;
+  note_delivered(*member->session, *members, may_return);
+  return refusal;
 }
 
 void Groups::receive(const record::GroupState& state) {
-  Route* const members = routes_.find(state.members);
+  Route* const members = state.partition != kNoPartition
+                             ? find_members(state.group, state.partition)
+                             : routes_.find(state.members);
   if (members == nullptr) return;
   members->sharing->owner = state.owner;
   members->sharing->answered = true;
@@ -189,7 +234,10 @@ void Groups::deliver(const Run& run, const Subscriber& member, const Route& memb
   const durable::Recipient group = recipient_of(members);
   if (fanout_.deliver_to_member(run, may_return ? group : 0, member, token))
     receipts_.write(token, group);
-  Session& session = *member.session;
+  note_delivered(*member.session, members, may_return);
+}
+
+void Groups::note_delivered(Session& session, const Route& members, bool may_return) {
   if (session.readiness == Readiness::ready &&
       (session.queue.has_spilled() ||
        (session.queue.has_waiting() && session.queued_bytes() > kBusyBytes))) {
@@ -206,21 +254,23 @@ void Groups::receive(const record::Membership& membership, Bytes name) {
     group = &subscriptions_.open_route(RouteKind::group, name);
     owned_[recipient_of(*group)] = RouteTable::id_of(*group);
   }
-  const bool is_from_a_node = membership.members.kind() == RouteKind::node;
+  const bool is_from_a_node = is_remote(membership.members.kind());
   const bool had_members = at_least(own_members(*group), Readiness::offline) != 0;
   std::vector<MemberShard>& shards = group->sharing->shards;
   auto shard = std::find_if(shards.begin(), shards.end(), [&](const MemberShard& each) {
-    if (each.is_on_another_node() || is_from_a_node)
+    if (each.is_elsewhere() || is_from_a_node)
       return each.route.value() == membership.members.value();
     return each.route.shard() == membership.members.shard();
   });
   if (shard == shards.end()) shard = shards.insert(shard, {membership.members});
   shard->counts = membership.counts;
+  // Its leader may be new.
+  if (shard->route.kind() == RouteKind::partition) shard->answered = false;
   if (at_least(shard->counts, Readiness::offline) == 0) shards.erase(shard);
 
   if (forwarding_ && !is_from_a_node) {
-    forwarding_->announcer.announce(*group, true);
-    if (!had_members) group->sharing->node_ticket = forwarding_->announcer.ticket();
+    forwarding_->announcer(kNoPartition).announce(*group, true);
+    if (!had_members) group->sharing->node_ticket = forwarding_->announcer(kNoPartition).ticket();
   }
   if (shards.empty()) {
     owned_.erase(recipient_of(*group));
@@ -243,13 +293,14 @@ std::size_t Groups::advance() {
 
 bool Groups::is_in_force(const Route& group) const {
   return runtime_.outbox.is_done(group.ticket) &&
-         (!forwarding_ || forwarding_->announcer.has_announced(group.sharing->node_ticket));
+         (!forwarding_ ||
+          forwarding_->announcer(kNoPartition).has_announced(group.sharing->node_ticket));
 }
 
 MemberCounts Groups::own_members(const Route& group) {
   MemberCounts sum{};
   for (const MemberShard& shard : group.sharing->shards) {
-    for (std::size_t level = 0; level < sum.size() && !shard.is_on_another_node(); ++level)
+    for (std::size_t level = 0; level < sum.size() && !shard.is_elsewhere(); ++level)
       sum[level] += shard.counts[level];
   }
   return sum;
@@ -263,12 +314,18 @@ void Groups::announce(Route& group) {
   const auto online = std::count_if(shards.begin(), shards.end(), is_online);
   for (MemberShard& shard : shards) {
     const bool others = online > (is_online(shard) ? 1 : 0);
-    if (shard.is_on_another_node() || (shard.answered && shard.told_of_others == others)) continue;
+    if (shard.route.kind() == RouteKind::node || (shard.answered && shard.told_of_others == others))
+      continue;
     shard.answered = true;
     shard.told_of_others = others;
+    record::GroupState state{shard.route.id(), address_of(group, runtime_.index), others};
+    if (shard.is_elsewhere()) {
+      state.partition = shard.route.partition();
+      state.group = recipient_of(group);
+    }
     runtime_.outbox.send(
-        shard.route.shard(),
-        record::GroupState{shard.route.id(), address_of(group, runtime_.index), others});
+        shard.is_elsewhere() ? runtime_.fabric.owner_of_hash(state.partition) : shard.route.shard(),
+        state);
   }
 }
 
@@ -287,11 +344,19 @@ void Groups::distribute(const Run& run, RouteId group, const AckToken& token) {
 }
 
 void Groups::hand_to(RouteAddress members, const Route& group, const Run& one,
-                     const AckToken& token, cluster::NodeSet tried) {
+                     const AckToken& token, Tried tried) {
+  const std::uint8_t partition =
+      members.kind() == RouteKind::partition ? members.partition() : kNoPartition;
+  if (token.may_be_repeated() && !token.is_aggregated() &&
+      (partition != kNoPartition || TransactionalOutbox::is_repeat(token)))
+    return runtime_.outbox.send(token.publisher.shard,
+                                record::GroupChoice{token, recipient_of(group), partition, tried});
+  if (partition != kNoPartition)
+    return forwarding_->forward_to_partition(partition, recipient_of(group), one, token, tried);
   if (members.kind() == RouteKind::node)
-    return forwarding_->forward_to_group(members.node(), group, one, token, tried);
+    return forwarding_->forward_to_group(members.node(), group, one, token, tried.nodes);
   const record::GroupDelivery delivery{token,       members.id(), address_of(group, runtime_.index),
-                                       one.version, tried,        recipient_of(group)};
+                                       one.version, tried.nodes,  recipient_of(group)};
   if (members.shard() == runtime_.index) return receive(delivery, one.packets);
   runtime_.outbox.forward(members.shard(), delivery, one.packets);
 }
@@ -302,22 +367,26 @@ void Groups::distribute_here(const Run& run, Bytes name, const AckToken& token,
   for (Bytes packets = run.packets; !packets.empty();) {
     const Run one{mqtt::take_frame(packets).packet, 1, run.version};
     if (group != nullptr && at_least(own_members(*group), Readiness::offline) != 0) {
-      hand_to(pick_shard(*group->sharing, true).route, *group, one, token.for_one(), tried);
+      hand_to(pick_shard(*group->sharing, true).route, *group, one, token.for_one(), {tried});
     } else if (group == nullptr ||
-               !pass_to_a_node(*group, one, token.for_one(),
-                               tried | cluster::NodeSet::of(runtime_.fabric.settings.node->id))) {
+               !pass_on(*group, one, token.for_one(),
+                        {tried | cluster::NodeSet::of(runtime_.fabric.settings.node->id)})) {
       runtime_.stats[DropCause::no_group_member].add();
       runtime_.acks.report(token.for_one(), kNoRecipient);
     }
   }
 }
 
-bool Groups::pass_to_a_node(const Route& group, const Run& run, const AckToken& token,
-                            cluster::NodeSet tried) {
+bool Groups::pass_on(const Route& group, const Run& run, const AckToken& token, Tried tried) {
   const MemberShard* best = nullptr;
   for (const MemberShard& shard : group.sharing->shards) {
-    if (shard.is_on_another_node() && !tried.contains(shard.route.node()) &&
-        (best == nullptr || best_of(shard.counts) > best_of(best->counts)))
+    const RouteAddress route = shard.route;
+    const bool has_tried =
+        route.kind() == RouteKind::partition
+            ? (tried.partitions >> route.partition() & 1) != 0
+            : tried.nodes.contains(shard.is_elsewhere() ? route.node()
+                                                        : runtime_.fabric.settings.node->id);
+    if (!has_tried && (best == nullptr || best_of(shard.counts) > best_of(best->counts)))
       best = &shard;
   }
   if (best != nullptr) hand_to(best->route, group, run, token, tried);

@@ -32,10 +32,11 @@ class Groups {
   // Returns to their groups the messages that a member has left or is not there to take. `advance`
   // does this in one pass a turn; a session that ends needs it at once.
   void hand_back(Session& session);
-  void return_to_owner(const Run& run, durable::Recipient group, const AckToken& token);
-  // Returns a message to the group that it names. One that `is_stored` goes by a transaction, so
-  // that a crash cannot lose it on the way.
-  void take_back(const Message& message, bool is_stored);
+  void return_to_owner(const Run& run, durable::Recipient group, const AckToken& token,
+                       Tried tried = {});
+  // Returns a message to the group that it names. One that is in a `store` goes by a transaction,
+  // so that a crash cannot lose it on the way.
+  void take_back(const Message& message, SessionStore* store, Tried tried = {});
   // For a member that is away: whether it has a group with someone online, and call when its queue
   // has gained.
   bool would_hand_back(const Session& session) const;
@@ -46,15 +47,18 @@ class Groups {
   void receive(const record::GroupState& state);
   void receive(const record::GroupDelivery& delivery, Bytes packet);
 
+  // For the leader of a partition, which has taken the message. Returns its refusal, if any.
+  mqtt::Fault deliver_in(SessionStore& store, durable::Recipient group, const Run& run,
+                         const AckToken& token, Tried tried);
+
   // For a group's owner.
   void receive(const record::Membership& membership, Bytes name);
   void receive(const record::GroupReturn& returned, Bytes packet);
   void distribute(const Run& run, RouteId group, const AckToken& token);
   // For what other nodes have `tried` to place. It stays on this node if that has any member.
   void distribute_here(const Run& run, Bytes name, const AckToken& token, cluster::NodeSet tried);
-  // False when every node with a member has tried.
-  bool pass_to_a_node(const Route& group, const Run& run, const AckToken& token,
-                      cluster::NodeSet tried);
+  // False when every node and partition with a member has tried.
+  bool pass_on(const Route& group, const Run& run, const AckToken& token, Tried tried);
   // Of this node alone.
   static MemberCounts own_members(const Route& group);
 
@@ -68,7 +72,9 @@ class Groups {
   bool is_in_force(const Route& group) const;
   void announce(Route& group);
   void hand_to(RouteAddress members, const Route& group, const Run& one, const AckToken& token,
-               cluster::NodeSet tried);
+               Tried tried);
+  void note_delivered(Session& session, const Route& members, bool may_return);
+  Route* find_members(durable::Recipient group, std::uint8_t partition);
 
   Runtime& runtime_;
   Receipts& receipts_;
@@ -82,6 +88,7 @@ class Groups {
   Fanout& fanout_;
   std::vector<RouteId> unanswered_;
   std::map<durable::Recipient, RouteId> owned_;
+  std::map<std::pair<durable::Recipient, std::uint8_t>, RouteId> in_partitions_;
   // The sessions that are due a `hand_back`, and the groups that each has left to other members.
   std::map<SessionId, std::set<durable::Recipient>> reviews_;
 };

@@ -8,30 +8,27 @@
 
 namespace switchyard {
 
-DeliveryModule::DeliveryModule(Runtime& runtime, io::Transport& transport,
-                               PersistenceModule& persistence, ValidationModule& validating,
-                               RoutingModule& routing, ConnectionModule& network,
-                               BacklogModule& backlog)
-    : routes(runtime.pool, runtime.fabric.settings.seed),
-      session_log(persistence.commits, persistence.state_log, stream_consumers, cutoffs),
-      transactions(runtime, persistence.commits, persistence.state_log, routing.authors,
-                   routing.router, sessions, groups),
+DeliveryModule::DeliveryModule(Runtime& runtime, PersistenceModule& persistence,
+                               ValidationModule& validating, RoutingModule& routing,
+                               ConnectionModule& network, BacklogModule& backlog)
+    : routes(runtime.pool, runtime.fabric.settings.seed), session_log(stream_consumers, cutoffs),
+      transactions(runtime, persistence.commits, persistence.sessions, routing.authors,
+                   routing.router, routing.forwarding, sessions, groups),
       backlogs(runtime, persistence.commits, persistence.state_log, network.connections,
-               backlog.payload_logs, backlog.backlog_logs, backlog.backlog_reader, session_log,
-               orphans, sessions, walks, groups, overflows, outbound),
-      orphans(runtime, persistence.commits, persistence.state_log, persistence.recovery,
-              backlog.backlog_logs, backlog.backlog_reader, transactions, groups),
-      authorizer(runtime, transport, network.connections, stream_consumers, routes, transactions,
-                 throttles, sessions, groups, overflows, outbound),
+               backlog.payload_logs, backlog.backlog_logs, backlog.backlog_reader, orphans,
+               sessions, walks, groups, overflows, outbound),
+      orphans(runtime, persistence.commits, persistence.recovery, backlog.backlog_logs,
+              backlog.backlog_reader, transactions, groups),
+      authorizer(runtime, network.connections, stream_consumers, routes, transactions, throttles,
+                 sessions, groups, overflows, outbound),
       throttles(runtime, sessions),
-      sessions(runtime, persistence.commits, persistence.state_log, validating.quarantine,
-               routing.policy, routing.router, network.connections, stream_consumers, recent,
-               session_log, transactions, authorizer, subscriptions, groups, overflows, outbound),
-      subscriptions(runtime, persistence.commits, persistence.state_log, routing.forwarding,
-                    stream_consumers, routes, recent, session_log, sessions, jobs, groups, cutoffs),
-      jobs(runtime, persistence.commits, persistence.state_log, routing.forwarding,
-           network.connections, network.sender, stream_consumers, routes, session_log, backlogs,
-           sessions, walks, outbound),
+      sessions(runtime, validating.quarantine, routing.policy, routing.router, network.connections,
+               stream_consumers, ownership, recent, transactions, authorizer, subscriptions, groups,
+               overflows, outbound),
+      subscriptions(runtime, routing.forwarding, stream_consumers, routes, recent, sessions, jobs,
+                    groups, cutoffs),
+      jobs(runtime, routing.forwarding, network.connections, network.sender, stream_consumers,
+           routes, backlogs, sessions, walks, outbound),
       walks(runtime, persistence.commits, network.connections, routes, backlogs, sessions,
             subscriptions, jobs, overflows, cutoffs, outbound),
       groups(runtime, persistence.receipts, routing.forwarding, routes, transactions, backlogs,
@@ -40,13 +37,11 @@ DeliveryModule::DeliveryModule(Runtime& runtime, io::Transport& transport,
       fanout(runtime, persistence.commits, network.sender, routes, groups, outbound),
       overflows(runtime, persistence.commits, persistence.receipts, network.connections, backlogs,
                 cutoffs),
-      cutoffs(runtime, persistence.commits, persistence.state_log, network.connections, routes,
-              sessions, subscriptions),
-      outbound(runtime, persistence.commits, persistence.receipts, network.sender, ownership,
-               session_log, backlogs, sessions, jobs, walks, groups, overflows, cutoffs),
+      cutoffs(runtime, persistence.commits, network.connections, routes, sessions, subscriptions),
+      outbound(runtime, persistence.commits, persistence.receipts, network.sender, backlogs,
+               sessions, jobs, walks, groups, overflows, cutoffs),
       session_recovery(runtime, persistence.state_log, backlog.backlog_logs, routes, session_log,
-                       backlogs, orphans, authorizer, sessions, subscriptions, jobs, walks,
-                       cutoffs) {
+                       orphans, authorizer, sessions, subscriptions, jobs, walks) {
   runtime.tasks.context.add(routes, recent, authorizer, sessions, subscriptions, jobs, fanout);
 
   for (const RouteKind kind : {RouteKind::subscribers, RouteKind::durable, RouteKind::group}) {
@@ -61,6 +56,7 @@ DeliveryModule::DeliveryModule(Runtime& runtime, io::Transport& transport,
   });
   runtime.inbox.set_receiver<record::GroupDelivery, record::GroupReturn, record::Membership,
                              record::GroupState>(groups);
+  runtime.inbox.set_receiver<record::GroupChoice>(transactions);
   runtime.inbox.set_receiver<record::GroupSearch>(group_search);
   runtime.inbox.set_receiver<record::RetainedValue, record::ScanReply>(walks);
   runtime.set_timer_handler(TimerKind::session,
@@ -85,20 +81,24 @@ DeliveryModule::DeliveryModule(Runtime& runtime, io::Transport& transport,
       [this](std::span<const log::Name>) { backlogs.note_progress(); });
   persistence.recovery.hooks.add({
       .restore =
-          [this](durable::RecoveredShard& recovered) {
-            session_recovery.restore(recovered.state);
-            transactions.restore(recovered.state);
+          [this, &store = persistence.sessions](durable::RecoveredShard& recovered) {
+            session_recovery.restore(recovered.state, store);
+            transactions.restore(recovered.state, store);
           },
       .has_settled = [this] { return session_recovery.has_settled(); },
-      .begin_serving = [this] { session_recovery.begin_serving(); },
+      .begin_serving =
+          [this, &store = persistence.sessions] {
+            session_recovery.settle_loaded(store);
+            authorizer.return_withdrawn();
+          },
   });
-  persistence.snapshots.add_writer(
-      [this, next = std::uint32_t{0}](const Snapshots::HasTime& has_time) mutable {
-        if (!session_recovery.write_some(next, has_time)) return false;
-        transactions.write_snapshot();
-        orphans.write_snapshot();
-        return true;
-      });
+  persistence.snapshots.add_writer([this, &store = persistence.sessions, next = std::uint32_t{0}](
+                                       const Snapshots::HasTime& has_time) mutable {
+    if (!session_recovery.write_some(next, has_time)) return false;
+    transactions.write_snapshot(store);
+    orphans.write_snapshot(store);
+    return true;
+  });
 }
 
 }  // namespace switchyard

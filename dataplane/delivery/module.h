@@ -20,9 +20,8 @@
 namespace switchyard {
 
 struct DeliveryModule {
-  DeliveryModule(Runtime& runtime, io::Transport& transport, PersistenceModule& persistence,
-                 ValidationModule& validating, RoutingModule& routing, ConnectionModule& network,
-                 BacklogModule& backlog);
+  DeliveryModule(Runtime& runtime, PersistenceModule& persistence, ValidationModule& validating,
+                 RoutingModule& routing, ConnectionModule& network, BacklogModule& backlog);
 
   StreamConsumers* stream_consumers = nullptr;  // Set by the streaming module.
   SessionOwnership* ownership = nullptr;        // Set by a cluster.

@@ -14,18 +14,17 @@ namespace switchyard {
 
 class Orphans {
  public:
-  Orphans(Runtime& runtime, Commits& commits, StateLog& state_log, Recovery& recovery,
-          BacklogLogs& backlog_logs, BacklogReader& backlog_reader,
-          TransactionalOutbox& transactions, Groups& groups)
-      : runtime_(runtime), commits_(commits), state_log_(state_log), recovery_(recovery),
-        backlog_logs_(backlog_logs), backlog_reader_(backlog_reader), transactions_(transactions),
-        groups_(groups) {}
+  Orphans(Runtime& runtime, Commits& commits, Recovery& recovery, BacklogLogs& backlog_logs,
+          BacklogReader& backlog_reader, TransactionalOutbox& transactions, Groups& groups)
+      : runtime_(runtime), commits_(commits), recovery_(recovery), backlog_logs_(backlog_logs),
+        backlog_reader_(backlog_reader), transactions_(transactions), groups_(groups) {}
 
   // Call in the turn that stores the end of its session.
   void adopt(std::unique_ptr<Backlog> backlog);
-  // `stored` has no client id.
-  void restore(const durable::StoredSession& stored);
-  void write_snapshot();
+  void restore(std::unique_ptr<Backlog> backlog);
+  // For a partition that this shard no longer leads.
+  void abandon(const SessionStore& store);
+  void write_snapshot(const SessionStore& store);
 
   std::size_t advance() { return stored_.empty() && scratch_.empty() ? 0 : step(); }
 
@@ -39,7 +38,6 @@ class Orphans {
 
   Runtime& runtime_;
   Commits& commits_;
-  StateLog& state_log_;
   Recovery& recovery_;
   BacklogLogs& backlog_logs_;
   BacklogReader& backlog_reader_;

@@ -68,8 +68,7 @@ void Outbound::offer_slowly(Session& session, RunForms& forms, const Offer& offe
   }
   // The receipt of a group's member is the group's.
   const bool has_receipt = session.persistent && !offer.is_shared;
-  if ((session.is_moving && ownership_->diverts(session, forms, offer)) ||
-      (has_receipt && !receipts_.is_due(token, session.persistent->serial))) {
+  if (has_receipt && !receipts_.is_due(token, session.persistent->serial)) {
     outcome.is_taken = true;
     return;
   }
@@ -89,7 +88,7 @@ bool Outbound::admit(Session& session, RunForms& forms, const Offer& offer, cons
   // What another session has put on disk costs only a reference.
   const RunForms::Item& first = forms.items()[0];
   const bool is_written =
-      first.written_as != 0 || first.spills[session.persistent != nullptr].payload.log != 0;
+      first.written_as != 0 || first.spills[Backlogs::is_stored_here(session)].payload.log != 0;
   const mqtt::Fault fault =
       overflows_.admit(session, run, is_written ? 0 : run.packets.size(), offer.is_shared, token);
   if (fault.reason == kNoRecipient.reason) {
@@ -206,7 +205,7 @@ Delivery Outbound::delivery_of(Session& session, RunForms& forms, RunForms::Item
   Delivery delivery{keep(forms.run(), item, offer), offer.terms};
   if (session.persistent && offer.terms.qos != Qos::at_most_once) {
     StateLog::Written own = 0;
-    session_log_.enqueue(session, delivery, offer.more_ids.empty() ? item.written_as : own);
+    SessionLog::enqueue(session, delivery, offer.more_ids.empty() ? item.written_as : own);
   }
   return delivery;
 }
@@ -237,7 +236,8 @@ bool Outbound::send_next(Session& session, Connection& connection) {
   DeliveryQueue& queue = session.queue;
   if (queue.has_unsent_in_flight()) {
     if (!queue.has_window(connection.window)) return false;
-    if (session.persistent && !commits_.has_passed(session.persistent->launched)) return false;
+    if (session.persistent && !commits_of(session).has_passed(session.persistent->launched))
+      return false;
     std::uint16_t packet_id = 0;
     Delivery* const again = queue.resend(packet_id);
     if (again == nullptr) return true;
@@ -283,10 +283,11 @@ void Outbound::reserve_ids(Session& session, std::size_t window) {
 }
 
 void Outbound::resume_after_commit(Session& session) {
-  const log::Ticket ticket = commits_.request();
-  if (std::exchange(session.persistent->launched, ticket) == ticket || commits_.has_passed(ticket))
+  CommitQueue& commits = commits_of(session);
+  const log::Ticket ticket = commits.request();
+  if (std::exchange(session.persistent->launched, ticket) == ticket || commits.has_passed(ticket))
     return;
-  commits_.after([this, id = Sessions::id_of(session)] {
+  commits.after([this, id = Sessions::id_of(session)] {
     if (Session* const found = sessions_.find(id)) pump(*found);
   });
 }

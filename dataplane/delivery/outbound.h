@@ -6,7 +6,7 @@
 #include "dataplane/delivery/fwd.h"
 #include "dataplane/delivery/overflows.h"
 #include "dataplane/delivery/session_log.h"
-#include "dataplane/delivery/session_ownership.h"
+#include "dataplane/session/run_forms.h"
 
 namespace switchyard {
 
@@ -34,12 +34,11 @@ class Outbound {
   };
 
   Outbound(Runtime& runtime, Commits& commits, Receipts& receipts, Sender& sender,
-           SessionOwnership* const& ownership, SessionLog& session_log, Backlogs& backlogs,
-           Sessions& sessions, SubscribeJobs& jobs, RetainedWalks& walks, Groups& groups,
-           Overflows& overflows, Cutoffs& cutoffs)
+           Backlogs& backlogs, Sessions& sessions, SubscribeJobs& jobs, RetainedWalks& walks,
+           Groups& groups, Overflows& overflows, Cutoffs& cutoffs)
       : runtime_(runtime), commits_(commits), receipts_(receipts), sender_(sender),
-        ownership_(ownership), session_log_(session_log), backlogs_(backlogs), sessions_(sessions),
-        jobs_(jobs), walks_(walks), groups_(groups), overflows_(overflows), cutoffs_(cutoffs) {}
+        backlogs_(backlogs), sessions_(sessions), jobs_(jobs), walks_(walks), groups_(groups),
+        overflows_(overflows), cutoffs_(cutoffs) {}
 
   void offer(Session& session, RunForms& forms, const Offer& offer, const AckToken& token,
              Outcome& outcome) {
@@ -104,8 +103,7 @@ class Outbound {
   Commits& commits_;
   Receipts& receipts_;
   Sender& sender_;
-  SessionOwnership* const& ownership_;
-  SessionLog& session_log_;
+
   Backlogs& backlogs_;
   Sessions& sessions_;
   SubscribeJobs& jobs_;

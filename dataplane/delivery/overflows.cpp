@@ -85,10 +85,8 @@ mqtt::Fault Overflows::admit(Session& session, const Run& run, std::size_t disk_
   }
   if (!takes_whole_runs(session)) return {};
 
-  // What a group takes back only moves between its members. A session that is moving to another
-  // node has sent its subscriptions ahead.
-  const bool is_exempt =
-      (is_shared && !may_refuse) || (session.is_moving && session.connection == nullptr);
+  // What a group takes back only moves between its members.
+  const bool is_exempt = is_shared && !may_refuse;
   if (session.cutoff == Session::Cutoff::none && !is_exempt &&
       is_at_quota(session, size / run.count))
     cutoffs_.begin(session);

@@ -10,17 +10,17 @@ class SessionLog::Observer final : public DeliveryObserver {
 
   void launched(const Delivery& delivery, std::uint16_t packet_id) override {
     if (delivery.custody == Custody::leased) return log_.stream_consumers_->note_launched(delivery);
-    log_.state_log_.write(durable::record::Launch{serial(), delivery.number, packet_id});
+    log_of(session_).write(durable::record::Launch{serial(), delivery.number, packet_id});
   }
   void released(const Delivery& delivery) override {
     if (delivery.custody != Custody::stored) return;
-    log_.state_log_.write(durable::record::Release{serial(), delivery.number});
-    session_.persistent->released = log_.commits_.request();
+    log_of(session_).write(durable::record::Release{serial(), delivery.number});
+    session_.persistent->released = commits_of(session_).request();
   }
   void finished(const Delivery& delivery, Fate fate) override {
     if (delivery.custody == Custody::leased)
       return log_.stream_consumers_->note_finished(delivery, fate);
-    log_.state_log_.write(durable::record::Finish{serial(), delivery.number});
+    log_of(session_).write(durable::record::Finish{serial(), delivery.number});
     if (fate != Fate::dropped) log_.cutoffs_.note_heard(session_);
   }
 
@@ -36,41 +36,45 @@ void SessionLog::observe(Session& session) {
     session.queue.set_observer(std::make_unique<Observer>(*this, session));
 }
 
-void SessionLog::keep(Session& session, durable::Serial serial) {
+void SessionLog::keep(Session& session, SessionStore& store, durable::Serial serial) {
   SWITCHYARD_ASSERT(!session.persistent);
-  session.persistent = std::make_unique<PersistentState>(PersistentState{serial});
+  session.persistent = std::make_unique<PersistentState>(PersistentState{&store, serial});
+  if (store.is_replicated()) store.sessions.insert(Slab<Session>::id_of(session).index, 0);
   observe(session);
 }
 
 void SessionLog::write_session(const Session& session) {
   const stored::Session head = describe(session);
-  state_log_.write(head, session.client_id.bytes(),
-                   session.username().value_or(Bytes()).substr(0, head.username_size),
-                   session.will.bytes());
+  log_of(session).write(head, session.client_id.bytes(),
+                        session.username().value_or(Bytes()).substr(0, head.username_size),
+                        session.will.bytes());
 }
 
-stored::Session SessionLog::describe(const Session& session) const {
-  const access::User* const user = session.acl.user();
+stored::Session SessionLog::describe(const Session& session) {
   const Bytes name = session.username().value_or(Bytes()).substr(0, UINT16_MAX);
   return {session.persistent->serial,
-          state_log_.stored_time(session.connection != nullptr ? Instant::max()
-                                                               : session.disconnected_at),
+          log_of(session).stored_time(session.connection != nullptr ? Instant::max()
+                                                                    : session.disconnected_at),
           session.expiry_seconds,
           session.will_delay_seconds,
           static_cast<std::uint16_t>(session.client_id.size()),
           static_cast<std::uint16_t>(name.size()),
-          user == nullptr   ? stored::User::anonymous
-          : user->is_stored ? stored::User::stored
-                            : stored::User::certified};
+          kind_of_user(session.acl)};
+}
+
+stored::User SessionLog::kind_of_user(const access::AclContext& acl) {
+  if (acl.user() == nullptr) return stored::User::anonymous;
+  return acl.user()->is_stored ? stored::User::stored : stored::User::certified;
 }
 
 void SessionLog::write_subscription(const Route& route, const Subscriber& subscriber,
                                     bool is_walking) {
   std::uint8_t options = subscriber.options.bits;
   if (is_walking) options |= stored::Subscribe::kWalking;
-  state_log_.write(stored::Subscribe{subscriber.session->persistent->serial,
-                                     subscriber.subscription_id, options},
-                   route.name());
+  log_of(*subscriber.session)
+      .write(stored::Subscribe{subscriber.session->persistent->serial, subscriber.subscription_id,
+                               options},
+             route.name());
 }
 
 void SessionLog::enqueue(Session& session, Delivery& delivery, Written& message) {
@@ -81,10 +85,11 @@ void SessionLog::enqueue(Session& session, Delivery& delivery, Written& message)
 
 void SessionLog::write_delivery(const Session& session, const Delivery& delivery,
                                 Written& message) {
-  if (message == 0 && delivery.message) message = state_log_.write_message_once(delivery.message);
+  if (message == 0 && delivery.message)
+    message = log_of(session).write_message_once(delivery.message);
   stored::Enqueue enqueue = describe(session, delivery);
-  enqueue.message = state_log_.reference_to(message);
-  state_log_.write(enqueue);
+  enqueue.message = log_of(session).reference_to(message);
+  log_of(session).write(enqueue);
 }
 
 stored::Enqueue SessionLog::describe(const Session& session, Terms terms, durable::Recipient group,

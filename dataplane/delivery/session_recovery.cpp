@@ -12,37 +12,45 @@
 
 namespace switchyard {
 
-void SessionRecovery::restore(const durable::State& state) {
+void SessionRecovery::restore(const durable::State& state, SessionStore& store) {
   for (const auto& [serial, session] : state.sessions)
-    session.client_id.empty() ? orphans_.restore(session) : load_session(session);
-  messages_ = {};
+    load(session, store, backlog_logs_.restore(session, store));
+  forget_messages();
 }
 
-access::AclContext SessionRecovery::acl_of(const durable::StoredSession& stored,
-                                           bool& is_orphan) const {
+access::AclContext SessionRecovery::acl_of(durable::record::User kind, const std::string& username,
+                                           Bytes client_id, bool& is_orphan) const {
   using durable::record::User;
   const access::AclSnapshot& acl_snapshot = authorizer_.acl_snapshot();
   std::shared_ptr<const access::User> user =
-      stored.head.user == User::anonymous ? nullptr : acl_snapshot.users.find(stored.username);
-  is_orphan = user == nullptr && stored.head.user == User::stored;
-  if (user == nullptr && stored.head.user != User::anonymous)
-    user =
-        std::make_shared<access::User>(access::User{.name = stored.username, .is_stored = false});
-  return access::AclContext(acl_snapshot.profile_of(user.get()), user, stored.client_id);
+      kind == User::anonymous ? nullptr : acl_snapshot.users.find(username);
+  is_orphan = user == nullptr && kind == User::stored;
+  if (user == nullptr && kind != User::anonymous)
+    user = std::make_shared<access::User>(access::User{.name = username, .is_stored = false});
+  return access::AclContext(acl_snapshot.profile_of(user.get()), user, client_id);
 }
 
-void SessionRecovery::load_session(const durable::StoredSession& stored) {
+void SessionRecovery::load(const durable::StoredSession& stored, SessionStore& store,
+                           std::unique_ptr<Backlog> backlog) {
+  const durable::record::End end{stored.head.session};
+  if (stored.client_id.empty())
+    return backlog ? orphans_.restore(std::move(backlog)) : store.log.write(end);
   bool is_orphan = false;
-  access::AclContext acl = acl_of(stored, is_orphan);
-  // Only a repair can leave two sessions with one client id. The later stays.
+  access::AclContext acl = acl_of(stored.head.user, stored.username, stored.client_id, is_orphan);
+  // Only a repair, or an import that is repeated, can leave two sessions with one client id. The
+  // later stays.
   Session* const twin = sessions_.find(stored.client_id);
-  if (twin != nullptr && twin->persistent->serial > stored.head.session)
-    return state_log_.write(durable::record::End{stored.head.session});
+  if (twin != nullptr && twin->persistent && twin->persistent->store == &store &&
+      twin->persistent->serial > stored.head.session) {
+    if (backlog) backlog_logs_.close(std::move(backlog));
+    return store.log.write(end);
+  }
   if (twin != nullptr) sessions_.expel(*twin, CloseCause::taken_over, "");
 
   Session& session = sessions_.create(stored.client_id, std::move(acl));
-  session_log_.keep(session, stored.head.session);
-  (is_orphan ? without_user_ : restored_).push_back(Sessions::id_of(session));
+  session_log_.keep(session, store, stored.head.session);
+  if (store.is_replicated()) session.persistent->grace_until = runtime_.now + Sessions::kGrace;
+  loaded_[store.partition].emplace_back(Sessions::id_of(session), is_orphan);
   session.expiry_seconds = stored.head.expiry_seconds;
   session.will_delay_seconds = stored.head.will_delay_seconds;
   session.will.append(stored.will);
@@ -50,18 +58,19 @@ void SessionRecovery::load_session(const durable::StoredSession& stored) {
   const bool was_connected = stored.head.disconnected_at == durable::kNever;
   session.disconnected_at =
       was_connected ? runtime_.now : runtime_.instant_of(stored.head.disconnected_at);
-  if (was_connected) session_log_.write_session(session);
+  if (was_connected) SessionLog::write_session(session);
 
   for (const auto& [name, subscription] : stored.subscriptions) {
     const Route* const route =
         subscriptions_.restore(session, name, subscription.subscription_id, {subscription.options},
                                stored.walking.contains(name));
-    if (route != nullptr && route->kind() == RouteKind::members)
+    if (route != nullptr && route->kind() == RouteKind::members && !store.is_replicated())
       unanswered_groups_.push_back(RouteTable::id_of(*route));
   }
   for (const std::uint16_t packet_id : stored.held_ids) session.unreleased.insert(packet_id, 0);
   if (stored.is_cut_off) Cutoffs::restore(session);
-  backlogs_.restore(session, stored);
+  session.queue.set_spilled(backlog != nullptr);
+  session.backlog = std::move(backlog);
   load_queue(session, stored);
 }
 
@@ -94,49 +103,47 @@ bool SessionRecovery::has_settled() {
   return true;
 }
 
-void SessionRecovery::begin_serving() {
-  for (const SessionId id : std::exchange(without_user_, {})) {
-    Session* const session = sessions_.find(id);
-    if (session == nullptr || session->ended) continue;
-    session->will.clear();
-    sessions_.expel(*session, CloseCause::access_revoked, "");
-  }
-  for (const SessionId id : std::exchange(restored_, {})) {
+void SessionRecovery::settle_loaded(const SessionStore& store) {
+  for (const auto& [id, is_orphan] : std::exchange(loaded_[store.partition], {})) {
     Session* const session = sessions_.find(id);
     if (session == nullptr || session->ended || session->connection != nullptr) continue;
-    authorizer_.withdraw_forbidden(*session);
-    sessions_.settle(*session);
+    if (is_orphan) {
+      session->will.clear();
+      sessions_.expel(*session, CloseCause::access_revoked, "");
+    } else {
+      authorizer_.withdraw_forbidden(*session);
+      sessions_.settle(*session);
+    }
   }
-  authorizer_.return_withdrawn();
 }
 
 bool SessionRecovery::write_some(std::uint32_t& next, const std::function<bool()>& has_time) {
   WrittenMessages written;
   return sessions_.visit_some(next, [&](Session& session) {
-    if (session.persistent) write_session(session, written);
+    if (Backlogs::is_stored_here(session)) write_session(session, written);
     return has_time();
   });
 }
 
 void SessionRecovery::write_session(Session& session, WrittenMessages& written) {
   const durable::Serial serial = session.persistent->serial;
-  session_log_.write_session(session);
+  SessionLog::write_session(session);
   session.subscriptions.for_each([&](IndexTable::Entry entry) {
     Route& route = routes_.at(entry.key);
-    session_log_.write_subscription(route, route.subscribers()[entry.value]);
+    SessionLog::write_subscription(route, route.subscribers()[entry.value]);
   });
   jobs_.write_snapshot(session);
   session.unreleased.for_each([&](IndexTable::Entry entry) {
-    state_log_.write(durable::record::HoldId{serial, static_cast<std::uint16_t>(entry.key)});
+    log_of(session).write(durable::record::HoldId{serial, static_cast<std::uint16_t>(entry.key)});
   });
   session.queue.for_each([&](const Delivery& delivery, std::uint16_t packet_id) {
     if (delivery.custody != Custody::stored) return;
-    session_log_.write_delivery(session, delivery, written[delivery.message.identity()]);
+    SessionLog::write_delivery(session, delivery, written[delivery.message.identity()]);
     if (packet_id != 0)
-      state_log_.write(durable::record::Launch{serial, delivery.number, packet_id});
+      log_of(session).write(durable::record::Launch{serial, delivery.number, packet_id});
   });
   if (session.backlog) backlog_logs_.write_snapshot(*session.backlog);
-  if (session.cutoff != Session::Cutoff::none) cutoffs_.write(session);
+  if (session.cutoff != Session::Cutoff::none) Cutoffs::write(session);
 }
 
 }  // namespace switchyard

@@ -42,6 +42,9 @@ Sessions::Claimed Sessions::claim(Bytes client_id, bool clean_start, access::Acl
   bool was_kept = false;
   if (Session* const old = find(client_id)) {
     was_kept = old->persistent != nullptr;
+    // Its connection may have been closed in this turn.
+    if (old->connection != nullptr && !old->connection->is_live()) detach(*old);
+    spare_will(*old);
     take_over(*old);
   }
   if (Session* const old = find(client_id)) {
@@ -79,7 +82,7 @@ bool Sessions::free_id(Session& session, std::uint16_t packet_id) {
   if (entry == nullptr) return false;
   session.unreleased.erase(*entry);
   if (session.persistent)
-    state_log_.write(durable::record::FreeId{session.persistent->serial, packet_id});
+    log_of(session).write(durable::record::FreeId{session.persistent->serial, packet_id});
   return true;
 }
 
@@ -104,19 +107,34 @@ void Sessions::expel(Session& session, CloseCause cause, const char* detail) {
   if (!session.ended) end(session);
 }
 
+void Sessions::hide(const Session& session) {
+  const std::uint32_t index = id_of(session).index;
+  if (IndexTable::Entry* const entry = by_client_id_.find(
+          key_of(session.client_id.bytes()), [&](std::uint32_t each) { return each == index; }))
+    by_client_id_.erase(*entry);
+}
+
+void Sessions::unload(Session& session, CloseCause cause, const char* detail) {
+  session.will.clear();
+  session.has_moved = true;
+  expel(session, cause, detail);
+}
+
 void Sessions::attach(Session& session, Connection& connection) {
   SWITCHYARD_ASSERT(session.connection == nullptr && !session.ended);
   connection.phase = Connection::Phase::open;
   connection.session = &session;
   session.connection = &connection;
   if (session.persistent) {
-    session_log_.write_session(session);
+    SessionLog::write_session(session);
     // A PUBREL that is to go again may rest on a record that is not on disk yet.
-    if (session.queue.has_unsent_in_flight() && !commits_.has_passed(session.persistent->released))
+    if (session.queue.has_unsent_in_flight() &&
+        !commits_of(session).has_passed(session.persistent->released))
       outbound_.resume_after_commit(session);
     session.persistent->replies_due = 0;
+    session.persistent->grace_until = {};
   }
-  runtime_.stats[Stat::connects].add();
+  if (!connection.arrival.resumes) runtime_.stats[Stat::connects].add();
   runtime_.stats[Stat::clients_connected].add();
   groups_.set_readiness(session, Session::Readiness::ready);
   if (session.consumes) stream_consumers_->reconsider(session);
@@ -129,9 +147,11 @@ void Sessions::detach(Session& session) {
   session.disconnected_at = runtime_.now;
   session.acks_are_stale = !session.pending_acks.empty();
   session.was_told_of_cutoff = false;
+  if (partition_of(session) != kNoPartition && is_cut_off_by_cluster(session))
+    session.persistent->grace_until = runtime_.now + kGrace;
   session.queue.rewind();
   if (session.consumes) stream_consumers_->note_disconnected(session);
-  if (session.persistent) session_log_.write_session(session);
+  if (session.persistent) SessionLog::write_session(session);
   for (SubscribeJob& job : session.jobs) {
     job.subacks.clear();
     job.suback_count = 0;
@@ -150,35 +170,48 @@ void Sessions::settle(Session& session) {
       session.expiry_seconds != 0 && access::is_own_user(session.acl.user())
           ? mqtt::kSessionNeverExpires
           : granted_expiry(session.expiry_seconds);
-  const Instant expiry = granted == mqtt::kSessionNeverExpires ? Instant::max() : after(granted);
+  const Instant grace = session.persistent ? session.persistent->grace_until : Instant();
+  const Instant expiry =
+      granted == mqtt::kSessionNeverExpires
+          ? Instant::max()
+          : std::max(after(granted), std::min(grace, session.disconnected_at + kGrace));
+  const Instant will_time = std::max(after(session.will_delay_seconds), grace);
   if (runtime_.now >= expiry) {
     if (session.expiry_seconds != 0) runtime_.stats[Stat::sessions_expired].add();
     return end(session);
   }
-  if (runtime_.now >= after(session.will_delay_seconds)) publish_will(session);
-  const Instant next =
-      session.will.empty() ? expiry : std::min(expiry, after(session.will_delay_seconds));
+  if (runtime_.now >= will_time) publish_will(session);
+  const Instant next = session.will.empty() ? expiry : std::min(expiry, will_time);
   if (next != Instant::max())
     runtime_.set_timer(session.timer, TimerKind::session, id_of(session).index, next);
 }
 
-// At shutdown there is nobody left to tell.
+bool Sessions::admits_will(const Publisher& publisher, Bytes will) {
+  const mqtt::Publish fields = fields_of(will, mqtt::Version::v5);
+  const PublishDecision decision = policy_.check(publisher, fields);
+  if (decision.refusal == PublishRefusal::rejected) {
+    quarantine_.keep(*decision.event, decision.fault, fields, publisher.client_id, {});
+  } else if (decision.is_refused()) {
+    runtime_.stats[DropCause::not_authorized].add();
+    const access::User* const user = publisher.acl->user();
+    if (decision.refusal == PublishRefusal::not_authorized)
+      recent_.note_denial(
+          runtime_.now, "will", "the client may no longer publish there", publisher.client_id,
+          user != nullptr ? std::optional<Bytes>(user->name) : std::nullopt, fields.topic);
+  }
+  return !decision.is_refused();
+}
+
+// At shutdown there is nobody left to tell, but a partition's log keeps the will for those who are.
 void Sessions::publish_will(Session& session) {
   const Buffer will = std::move(session.will);
   if (will.empty()) return;
-  if (session.persistent && !session.ended) session_log_.write_session(session);
-  if (runtime_.phase >= Runtime::Phase::closing) return;
-  const mqtt::Publish fields = fields_of(will.bytes(), mqtt::Version::v5);
-  const PublishDecision decision =
-      policy_.check(publisher_of(session, PublishSource::will), fields);
-  if (decision.refusal == PublishRefusal::rejected) {
-    quarantine_.keep(*decision.event, decision.fault, fields, session.client_id.bytes(), {});
-  } else if (decision.is_refused()) {
-    runtime_.stats[DropCause::not_authorized].add();
-    if (decision.refusal == PublishRefusal::not_authorized)
-      recent_.note_denial(runtime_.now, "will", "the client may no longer publish there", session,
-                          fields.topic);
-  } else if (session.persistent && commits_.is_well()) {
+  if (session.persistent && !session.ended) SessionLog::write_session(session);
+  const bool is_replicated = partition_of(session) != kNoPartition;
+  if ((runtime_.phase >= Runtime::Phase::closing && !is_replicated) ||
+      !admits_will(publisher_of(session, PublishSource::will), will.bytes()))
+    return;
+  if (is_replicated || (session.persistent && commits_of(session).is_well())) {
     transactions_.publish({runtime_.pool, will.bytes(), mqtt::Version::v5, runtime_.now}, &session);
   } else {
     router_.publish({will.bytes()}, publisher_of(session, PublishSource::accepted),
@@ -188,18 +221,20 @@ void Sessions::publish_will(Session& session) {
 
 void Sessions::end(Session& session) {
   SWITCHYARD_ASSERT(session.connection == nullptr && !session.ended);
-  const std::uint32_t index = id_of(session).index;
-  by_client_id_.erase(*by_client_id_.find(key_of(session.client_id.bytes()),
-                                          [&](std::uint32_t each) { return each == index; }));
+  hide(session);
   runtime_.stats[Stat::sessions].subtract();
   if (session.last_close) recent_.note_departure(session);
   session.throttle.reset();
   session.ended = true;
   session.timer.cancel();
   subscriptions_.end(session);
-  if (session.persistent) state_log_.write(durable::record::End{session.persistent->serial});
+  if (session.persistent) log_of(session).write(durable::record::End{session.persistent->serial});
+  if (partition_of(session) != kNoPartition) {
+    IndexTable& others = session.persistent->store->sessions;
+    others.erase(*others.find(id_of(session).index));
+  }
   overflows_.discard(session);
-  publish_will(session);
+  session.claim != 0 ? ownership_->release(session) : publish_will(session);
 }
 
 }  // namespace switchyard

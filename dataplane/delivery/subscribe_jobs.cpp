@@ -79,12 +79,18 @@ bool SubscribeJobs::advance(Session& session) {
 
 // Returns the next job.
 SubscribeJobs::Job SubscribeJobs::finish(Session& session, Job job) {
-  const auto walks = [](const SubscribeJob& each) { return !each.walk.routes.empty(); };
-  if (session.persistent && walks(*job) && std::ranges::count_if(session.jobs, walks) == 1) {
-    state_log_.write(durable::record::Walked{session.persistent->serial});
-    commits_.request();
+  const auto has_walk = [](const SubscribeJob& each) { return !each.walk.routes.empty(); };
+  if (session.persistent && has_walk(*job) && std::ranges::count_if(session.jobs, has_walk) == 1) {
+    log_of(session).write(durable::record::Walked{session.persistent->serial});
+    commits_of(session).request();
   }
   return session.jobs.erase(job);
+}
+
+bool SubscribeJobs::walks(const Session& session, const Route& route) {
+  return std::ranges::any_of(session.jobs, [&](const SubscribeJob& job) {
+    return std::ranges::count(job.walk.routes, RouteTable::id_of(route)) != 0;
+  });
 }
 
 void SubscribeJobs::write_snapshot(const Session& session) {
@@ -93,14 +99,14 @@ void SubscribeJobs::write_snapshot(const Session& session) {
       Route* const route = routes_.find(id);
       if (const Subscriber* const subscriber =
               route != nullptr ? RouteTable::find_subscriber(*route, session) : nullptr)
-        session_log_.write_subscription(*route, *subscriber, true);
+        SessionLog::write_subscription(*route, *subscriber, true);
     }
   }
 }
 
 bool SubscribeJobs::is_in_force(Session& session, SubscribeJob& job) {
-  if (!commits_.has_passed(job.commit_ticket)) {
-    if (commits_.is_well()) return false;
+  if (session.persistent && !commits_of(session).has_passed(job.commit_ticket)) {
+    if (commits_of(session).is_well()) return false;
     // The change may yet be stored, so it can be neither acknowledged nor refused.
     if (Connection* const connection = session.open_connection();
         connection != nullptr && job.suback_count != 0)
@@ -110,7 +116,8 @@ bool SubscribeJobs::is_in_force(Session& session, SubscribeJob& job) {
   while (!job.groups.empty() && routes_.find(job.groups.back())->sharing->answered)
     job.groups.pop_back();
   return job.groups.empty() && runtime_.outbox.is_done(job.route_ticket) &&
-         (!forwarding_ || forwarding_->announcer.has_announced(job.node_ticket)) &&
+         (!forwarding_ ||
+          forwarding_->announcer(partition_of(session)).has_announced(job.node_ticket)) &&
          (job.joins.empty() || stream_consumers_->conclude(session, job));
 }
 
@@ -127,6 +134,7 @@ void SubscribeJobs::release_deferred(Session& session) {
 
 void SubscribeJobs::acknowledge(Session& session, SubscribeJob& job) {
   job.acknowledged = true;
+  session.subscribed_at = runtime_.now;
   if (Connection* const connection = session.open_connection()) {
     sender_.reply(*connection, std::exchange(job.subacks, {}), job.suback_count);
   }

@@ -14,15 +14,12 @@ namespace switchyard {
 
 class SubscribeJobs {
  public:
-  SubscribeJobs(Runtime& runtime, Commits& commits, StateLog& state_log,
-                Forwarding* const& forwarding, Connections& connections, Sender& sender,
-                StreamConsumers* const& stream_consumers, RouteTable& routes,
-                SessionLog& session_log, Backlogs& backlogs, Sessions& sessions,
-                RetainedWalks& walks, Outbound& outbound)
-      : runtime_(runtime), commits_(commits), state_log_(state_log), forwarding_(forwarding),
-        connections_(connections), sender_(sender), stream_consumers_(stream_consumers),
-        routes_(routes), session_log_(session_log), backlogs_(backlogs), sessions_(sessions),
-        walks_(walks), outbound_(outbound) {}
+  SubscribeJobs(Runtime& runtime, Forwarding* const& forwarding, Connections& connections,
+                Sender& sender, StreamConsumers* const& stream_consumers, RouteTable& routes,
+                Backlogs& backlogs, Sessions& sessions, RetainedWalks& walks, Outbound& outbound)
+      : runtime_(runtime), forwarding_(forwarding), connections_(connections), sender_(sender),
+        stream_consumers_(stream_consumers), routes_(routes), backlogs_(backlogs),
+        sessions_(sessions), walks_(walks), outbound_(outbound) {}
 
   bool has_room(const Session& session) const;
   // The job that a SUBSCRIBE received now belongs to.
@@ -30,6 +27,8 @@ class SubscribeJobs {
   void cancel_all(Session& session);
   // Writes which subscriptions of a persistent session are still owed their retained messages.
   void write_snapshot(const Session& session);
+  // Whether the subscription is still owed its retained messages.
+  static bool walks(const Session& session, const Route& route);
   // Queues the messages that were kept back for a SUBACK.
   void release_deferred(Session& session);
 
@@ -50,14 +49,11 @@ class SubscribeJobs {
   void acknowledge(Session& session, SubscribeJob& job);
 
   Runtime& runtime_;
-  Commits& commits_;
-  StateLog& state_log_;
   Forwarding* const& forwarding_;
   Connections& connections_;
   Sender& sender_;
   StreamConsumers* const& stream_consumers_;
   RouteTable& routes_;
-  SessionLog& session_log_;
   Backlogs& backlogs_;
   Sessions& sessions_;
   RetainedWalks& walks_;

@@ -25,6 +25,11 @@ RouteKind kind_of(const WireFilter& filter, const Session& session) {
   return session.persistent ? RouteKind::durable : RouteKind::subscribers;
 }
 
+std::uint8_t partition_of(RouteKind kind, const Session& session) {
+  return kind == RouteKind::durable || kind == RouteKind::members ? partition_of(session)
+                                                                  : kNoPartition;
+}
+
 void add_to_walk(SubscribeJob& job, const Route& route, const WireFilter& filter) {
   job.walk.routes.push_back(RouteTable::id_of(route));
   record::append_key(job.walk.keys, filter.filter().key());
@@ -74,15 +79,16 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
     return refusal;
   }
 
-  Route* route = routes_.find(kind, parsed_.name());
+  Route* route = find_parsed(session);
   Subscriber* const existing =
       route != nullptr ? RouteTable::find_subscriber(*route, session) : nullptr;
   const bool changes = existing == nullptr || existing->options.bits != request.options.bits ||
                        existing->subscription_id != subscription_id;
-  if (session.persistent && changes && !commits_.is_well()) return kDiskFault;
+  if (session.persistent && changes && !commits_of(session).is_well()) return kDiskFault;
   if (existing != nullptr) {  // MQTT-3.8.4-3 and -4: replaced, without a gap in its messages.
     existing->options = request.options;
     existing->subscription_id = subscription_id;
+    if (session.persistent) session.persistent->has_no_local |= request.options.no_local();
   } else {
     if (session.subscriptions.size() >= runtime_.limits.max_subscriptions) {
       return {Reason::quota_exceeded, "the client has too many subscriptions"};
@@ -103,13 +109,13 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
                      (handling == mqtt::RetainHandling::always ||
                       (handling == mqtt::RetainHandling::if_new && existing == nullptr));
   if (walks) add_to_walk(job, *route, parsed_);
-  if (session.persistent && (changes || (walks && commits_.is_well()))) {
-    session_log_.write_subscription(*route, {&session, subscription_id, request.options}, walks);
-    session.persistent->subscribed = commits_.request();
+  if (session.persistent && (changes || (walks && commits_of(session).is_well()))) {
+    SessionLog::write_subscription(*route, {&session, subscription_id, request.options}, walks);
+    session.persistent->subscribed = commits_of(session).request();
   }
 
   job.route_ticket = std::max(job.route_ticket, route->ticket);
-  if (forwarding_) job.node_ticket = forwarding_->announcer.ticket();
+  if (forwarding_) job.node_ticket = forwarding_->announcer(partition_of(session)).ticket();
   if (kind == RouteKind::members) job.groups.push_back(RouteTable::id_of(*route));
   if (kind == RouteKind::named) {
     if (existing != nullptr) stream_consumers_->add(session, *route);
@@ -118,12 +124,19 @@ Fault Subscriptions::subscribe(Session& session, SubscribeJob& job,
   return {};
 }
 
+Route* Subscriptions::find_parsed(const Session& session) {
+  const RouteKind kind = kind_of(parsed_, session);
+  return routes_.find(kind, parsed_.name(), partition_of(kind, session));
+}
+
 // Opens the filter's route if that is null.
 Route& Subscriptions::link(Route* route, const WireFilter& filter, const Subscriber& subscriber) {
   Session& session = *subscriber.session;
   const RouteKind kind = kind_of(filter, session);
-  if (route == nullptr) route = &open_route(kind, filter.name(), filter.filter().key());
+  if (route == nullptr)
+    route = &open_route(kind, filter.name(), filter.filter().key(), partition_of(kind, session));
   RouteTable::link(*route, subscriber);
+  if (session.persistent) session.persistent->has_no_local |= subscriber.options.no_local();
   runtime_.stats[Stat::subscriptions].add();
   if (kind == RouteKind::exception) ++session.exceptions;
   if (kind == RouteKind::members) groups_.join(session, *route);
@@ -134,7 +147,7 @@ Route& Subscriptions::link(Route* route, const WireFilter& filter, const Subscri
 Route* Subscriptions::restore(Session& session, Bytes name, std::uint32_t subscription_id,
                               mqtt::SubscriptionOptions options, bool is_walking) {
   if (parsed_.parse(name, matcher::Dialect::mqtt) != nullptr) return nullptr;
-  Route& route = link(routes_.find(kind_of(parsed_, session), parsed_.name()), parsed_,
+  Route& route = link(find_parsed(session), parsed_,
                       {&session, subscription_id, options,
                        session.acl.is_wholly_permitted(parsed_.filter().key())});
   if (is_walking && is_for_subscribers(route.kind())) {
@@ -147,7 +160,7 @@ Route* Subscriptions::restore(Session& session, Bytes name, std::uint32_t subscr
 
 Fault Subscriptions::unsubscribe(Session& session, Bytes filter, matcher::Dialect dialect) {
   if (const Fault fault = parse(filter, dialect)) return fault;
-  Route* const route = routes_.find(kind_of(parsed_, session), parsed_.name());
+  Route* const route = find_parsed(session);
   if (route == nullptr || RouteTable::find_subscriber(*route, session) == nullptr)
     return {Reason::no_subscription_existed};
   unsubscribe(session, *route);
@@ -156,8 +169,8 @@ Fault Subscriptions::unsubscribe(Session& session, Bytes filter, matcher::Dialec
 
 void Subscriptions::unsubscribe(Session& session, Route& route) {
   if (session.persistent) {
-    state_log_.write(durable::record::Unsubscribe{session.persistent->serial}, route.name());
-    session.persistent->subscribed = commits_.request();
+    log_of(session).write(durable::record::Unsubscribe{session.persistent->serial}, route.name());
+    session.persistent->subscribed = commits_of(session).request();
   }
   remove(session, route);
 }
@@ -172,14 +185,16 @@ void Subscriptions::remove(Session& session, Route& route) {
 }
 
 Route& Subscriptions::open_route(RouteKind kind, Bytes name) {
-  return open_route(kind, name, parsed_.compile(name).key());
+  return open_route(kind, name, parsed_.compile(name).key(), kNoPartition);
 }
 
-Route& Subscriptions::open_route(RouteKind kind, Bytes name, matcher::Key key) {
-  Route& route = routes_.add(kind, name);
+Route& Subscriptions::open_route(RouteKind kind, Bytes name, matcher::Key key,
+                                 std::uint8_t partition) {
+  Route& route = routes_.add(kind, name, partition);
   if (is_in_trie(kind))
     route.ticket = runtime_.outbox.change_route(address_of(route, runtime_.index), key, true);
-  if (forwarding_ && is_for_subscribers(kind)) forwarding_->announcer.announce(route, true);
+  if (forwarding_ && is_for_subscribers(kind))
+    forwarding_->announcer(route.partition()).announce(route, true);
   return route;
 }
 
@@ -189,7 +204,7 @@ void Subscriptions::close_route(Route& route) {
                                  parsed_.compile(route.name()).key(), false);
   }
   if (forwarding_ && is_for_subscribers(route.kind()))
-    forwarding_->announcer.announce(route, false);
+    forwarding_->announcer(route.partition()).announce(route, false);
   routes_.erase(route);
 }
 

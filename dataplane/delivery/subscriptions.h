@@ -16,13 +16,11 @@ namespace switchyard {
 
 class Subscriptions {
  public:
-  Subscriptions(Runtime& runtime, Commits& commits, StateLog& state_log,
-                Forwarding* const& forwarding, StreamConsumers* const& stream_consumers,
-                RouteTable& routes, Recent& recent, SessionLog& session_log, Sessions& sessions,
-                SubscribeJobs& jobs, Groups& groups, Cutoffs& cutoffs)
-      : runtime_(runtime), commits_(commits), state_log_(state_log), forwarding_(forwarding),
-        stream_consumers_(stream_consumers), routes_(routes), recent_(recent),
-        session_log_(session_log), sessions_(sessions), jobs_(jobs), groups_(groups),
+  Subscriptions(Runtime& runtime, Forwarding* const& forwarding,
+                StreamConsumers* const& stream_consumers, RouteTable& routes, Recent& recent,
+                Sessions& sessions, SubscribeJobs& jobs, Groups& groups, Cutoffs& cutoffs)
+      : runtime_(runtime), forwarding_(forwarding), stream_consumers_(stream_consumers),
+        routes_(routes), recent_(recent), sessions_(sessions), jobs_(jobs), groups_(groups),
         cutoffs_(cutoffs) {}
 
   // It adds the work of checking the ACL to `steps`.
@@ -56,17 +54,15 @@ class Subscriptions {
   };
 
   mqtt::Fault parse(Bytes filter, matcher::Dialect dialect);
+  Route* find_parsed(const Session& session);
   Route& link(Route* route, const WireFilter& filter, const Subscriber& subscriber);
-  Route& open_route(RouteKind kind, Bytes name, matcher::Key key);
+  Route& open_route(RouteKind kind, Bytes name, matcher::Key key, std::uint8_t partition);
 
   Runtime& runtime_;
-  Commits& commits_;
-  StateLog& state_log_;
   Forwarding* const& forwarding_;
   StreamConsumers* const& stream_consumers_;
   RouteTable& routes_;
   Recent& recent_;
-  SessionLog& session_log_;
   Sessions& sessions_;
   SubscribeJobs& jobs_;
   Groups& groups_;

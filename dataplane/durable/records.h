@@ -11,6 +11,8 @@
 #include "dataplane/base/bytes.h"
 #include "dataplane/mqtt/protocol.h"
 
+#include <string>
+
 namespace switchyard::durable {
 
 // Names a session, a backlog or a transaction, in this run and every later one: the run in the top
@@ -20,6 +22,14 @@ using Serial = std::uint64_t;
 constexpr Serial first_serial(std::uint32_t run, std::uint32_t shard) {
   return Serial{run} << 44 | Serial{shard} << 34;
 }
+
+// A session partition counts for itself, whichever node leads it: the top bit, the partition in the
+// next seven, and then the count.
+constexpr Serial first_serial_of_partition(std::uint32_t partition) {
+  return Serial{0x80 | partition} << 56;
+}
+constexpr bool is_replicated(Serial serial) { return serial >> 63 != 0; }
+constexpr std::uint8_t partition_of(Serial replicated) { return replicated >> 56 & 0x7F; }
 
 // Who stores a copy of a transaction's message: a session's serial, a stream's id, the hash of a
 // shared group's name, or one of these two.
@@ -62,6 +72,14 @@ enum class Kind : std::uint8_t {
   claim,
   throttle,
   walked,
+  // Only in the log of a session partition.
+  spill,
+  last_serial,
+  sequence,
+  settled,
+  group_choice,
+  holder,
+  holder_end,
 };
 
 enum class User : std::uint8_t { anonymous, stored, certified };
@@ -302,6 +320,61 @@ struct Throttle {
   Delay held;  // With the time at which its period began.
 };
 
+// An item of a replicated session's backlog, whose `Backlog` record counts offsets and no
+// positions.
+struct Spill {
+  static constexpr Kind kKind = Kind::spill;
+  Serial backlog;
+  std::uint64_t offset;
+  Enqueue terms;
+};
+
+// No serial up to this one may be given again.
+struct LastSerial {
+  static constexpr Kind kKind = Kind::last_serial;
+  Serial serial;
+};
+
+// The last batch that the partition has taken from one shard of one node, and the last of which it
+// refused anything. The low 16 bits of `producer` name the shard.
+struct Sequence {
+  static constexpr Kind kKind = Kind::sequence;
+  std::uint64_t producer;
+  std::uint64_t number;
+  std::uint64_t refused;
+};
+
+// The partition that this transaction is of has finished all the earlier ones.
+struct Settled {
+  static constexpr Kind kKind = Kind::settled;
+  Serial transaction;
+};
+
+// The partition whose members get a transaction's message for a shared group.
+struct GroupChoice {
+  static constexpr Kind kKind = Kind::group_choice;
+  Serial transaction;
+  Recipient group;
+  std::uint8_t partition;
+};
+
+// A clean session has a client id. Then the id, the user name, and the will.
+struct Holder {
+  static constexpr Kind kKind = Kind::holder;
+  std::int64_t lease;   // Of its node.
+  std::uint32_t claim;  // Its node's number for it.
+  std::uint16_t client_id_size;
+  std::uint16_t username_size;
+  User user;
+  std::uint8_t node;  // 0 once the connection has gone, while the will waits.
+};
+
+// Then the client id.
+struct HolderEnd {
+  static constexpr Kind kKind = Kind::holder_end;
+  std::uint8_t unused;
+};
+
 #pragma pack(pop)
 
 template <typename Record, typename... Tails>
@@ -316,6 +389,13 @@ char* put_record(char* to, const Record& record, Tails... tails) {
   to = put(put(to, bytes_of(header)), bytes_of(record));
   ((to = put(to, tails)), ...);
   return to;
+}
+
+template <typename Record, typename... Tails>
+void append_record(std::string& records, const Record& record, Tails... tails) {
+  const std::size_t at = records.size();
+  records.resize(at + size_of(record, tails...));
+  put_record(records.data() + at, record, tails...);
 }
 
 // Takes the records of a frame in turn.

@@ -2,6 +2,8 @@
 
 #include "dataplane/log/scratch.h"
 
+#include "dataplane/durable/partition_import.h"
+
 namespace switchyard::durable {
 namespace {
 
@@ -81,12 +83,23 @@ Result<RecoveredState> recover_state(io::Folder& folder, const Placement& placem
   RecoveredState result{std::vector<RecoveredShard>(placement.shards), recovered->remarks};
   const auto unfinished = std::make_shared<UnfinishedTransactions>();
 
+  // Half way through the first shard's serials, which it never reaches.
+  const Serial first_imported = first_serial(recovered->run, 0) + first_serial(0, 1) / 2;
+  Serial last_imported = first_imported;
+  const auto is_imported = [&](const log::Name& name) {
+    return name.kind == log::Kind::sessions && !placement.is_in_cluster;
+  };
   std::vector<log::Name> generation;
   for (const auto& [name, extent] : recovered->logs) {
     if (belongs_to_a_stream(name) && !placement.shard_of(name)) {
       return Error{folder.path_of(log::SegmentFile{name, extent.start().position}.text()) +
                    " belongs to a stream that control.db has never had: put back the control.db "
                    "that goes with this log"};
+    }
+    if (is_imported(name)) {
+      Result<State> state = import_partition(folder, extent, ++last_imported);
+      if (!state) return state.error();
+      distribute(std::move(*state), name.part, placement, result.shards, *unfinished);
     }
     if (name.kind != log::Kind::state || (!generation.empty() && name.id != generation[0].id))
       continue;
@@ -99,11 +112,11 @@ Result<RecoveredState> recover_state(io::Folder& folder, const Placement& placem
   }
   match_receipts(result.shards, *unfinished);
 
-  const bool goes_on =
-      generation.size() == placement.shards && generation.back().part + 1 == placement.shards;
+  const bool goes_on = last_imported == first_imported && generation.size() == placement.shards &&
+                       generation.back().part + 1 == placement.shards;
   if (!goes_on) {
     result.if_disk_is_full = {"cannot start: the disk is full; make room"};
-    if (!generation.empty())
+    if (!generation.empty() && last_imported == first_imported)
       result.if_disk_is_full->message +=
           ", or start with --shards " + std::to_string(generation.size());
   }
@@ -121,7 +134,8 @@ Result<RecoveredState> recover_state(io::Folder& folder, const Placement& placem
   // The first shard gets the logs that nobody has a use for, and drops them in one commit.
   Result<std::vector<log::StartupState>> inherited =
       log::begin_run(folder, std::move(*recovered), placement.shards, [&](const log::Name& name) {
-        return log::is_replicated(name.kind) ? *placement.shard_of(name) : homes[name];
+        return log::is_replicated(name.kind) && !is_imported(name) ? *placement.shard_of(name)
+                                                                   : homes[name];
       });
   if (!inherited) return inherited.error();
   if (inherited->front().pending_recovery && result.if_disk_is_full) return *result.if_disk_is_full;

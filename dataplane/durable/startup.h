@@ -52,6 +52,8 @@ struct Placement {
   log::GivesUp gives_up;
   // Whether a log is of a stream or subscription that has been deleted. Its files may be gone.
   std::function<bool(const log::Name&)> is_deleted;
+  // If not, the sessions of any session partitions go into a new generation.
+  bool is_in_cluster = false;
 };
 
 Result<RecoveredState> recover_state(io::Folder& folder, const Placement& placement);

@@ -32,6 +32,7 @@ class FrameReplay {
   std::shared_ptr<StoredMessage> message_of(record::Reference reference) const {
     return reference - 1 < messages_.size() ? messages_[messages_.size() - reference] : nullptr;
   }
+  void note(Serial serial) { state_.last_serial = std::max(state_.last_serial, serial); }
   static std::int64_t unwrap(StoredSession& session, std::uint32_t number) {
     return session.last_number +=
            static_cast<std::int32_t>(number - static_cast<std::uint32_t>(session.last_number));
@@ -45,6 +46,7 @@ class FrameReplay {
     const std::size_t names = std::size_t{head.client_id_size} + head.username_size;
     if (tail.size() < names) return false;
     StoredSession& session = state_.sessions[Serial{head.session}];
+    note(head.session);
     session.head = head;
     session.client_id = tail.substr(0, head.client_id_size);
     session.username = tail.substr(head.client_id_size, head.username_size);
@@ -88,6 +90,7 @@ class FrameReplay {
   bool apply(const record::Transaction& transaction, Bytes /*tail*/) {
     const SharedMessage message = message_of(transaction.message);
     if (message == nullptr) return false;
+    note(transaction.transaction);
     state_.transactions[Serial{transaction.transaction}] = {transaction, message};
     const auto session = state_.sessions.find(Serial{transaction.publisher});
     if (transaction.packet_id != 0 && session != state_.sessions.end())
@@ -149,6 +152,38 @@ class FrameReplay {
     return true;
   }
 
+  bool apply(const record::Spill& spill, Bytes /*tail*/) {
+    note(spill.backlog);
+    std::uint64_t& end = state_.spill_ends[Serial{spill.backlog}];
+    end = std::max(end, spill.offset + 1);
+    return message_of(spill.terms.message) != nullptr && spill.terms.qos <= mqtt::Qos::exactly_once;
+  }
+  bool apply(const record::LastSerial& last, Bytes /*tail*/) {
+    note(last.serial);
+    return true;
+  }
+  bool apply(const record::Sequence& sequence, Bytes /*tail*/) {
+    state_.sequences[static_cast<std::uint16_t>(sequence.producer)] = sequence;
+    return true;
+  }
+  bool apply(const record::Settled& settled, Bytes /*tail*/) {
+    state_.settled[partition_of(settled.transaction)] = settled.transaction;
+    return true;
+  }
+  bool apply(const record::GroupChoice& choice, Bytes /*tail*/) {
+    const auto found = state_.transactions.find(Serial{choice.transaction});
+    if (found != state_.transactions.end())
+      found->second.choices[Recipient{choice.group}] = choice.partition;
+    return true;
+  }
+  bool apply(const record::Holder& head, Bytes tail) {
+    return state_.holders[std::string(tail.substr(0, head.client_id_size))].read(head, tail);
+  }
+  bool apply(const record::HolderEnd& /*record*/, Bytes client_id) {
+    state_.holders.erase(std::string(client_id));
+    return true;
+  }
+
   static bool change(StoredSession& session, record::Subscribe subscribe, Bytes filter) {
     if ((subscribe.options & record::Subscribe::kWalking) != 0) {
       session.walking.emplace(filter);
@@ -198,7 +233,8 @@ class FrameReplay {
     session.held_ids.erase(std::uint16_t{freed.packet_id});
     return true;
   }
-  static bool change(StoredSession& session, const record::Backlog& backlog, Bytes groups) {
+  bool change(StoredSession& session, const record::Backlog& backlog, Bytes groups) {
+    note(backlog.log);
     session.backlog = backlog;
     if (backlog.log == 0) session.payload_usage.clear();
     // Format 1 did not say.
@@ -223,6 +259,16 @@ class FrameReplay {
 
 }  // namespace
 
+bool StoredHolder::read(const record::Holder& its_head, Bytes tail) {
+  head = its_head;
+  const std::size_t names = std::size_t{head.client_id_size} + head.username_size;
+  if (tail.size() < names) return false;
+  client_id = tail.substr(0, head.client_id_size);
+  username = tail.substr(head.client_id_size, head.username_size);
+  will = tail.substr(names);
+  return will.empty() || record::is_publish(will, mqtt::Version::v5);
+}
+
 const char* State::replay(const log::Frame& frame) {
   using namespace record;
   if (frame.is_gap()) return nullptr;
@@ -232,7 +278,8 @@ const char* State::replay(const log::Frame& frame) {
     if (!replay.apply_one_of<Message, Enqueue, Launch, Finish, Release, Session, End, Subscribe,
                              Unsubscribe, HoldId, FreeId, Backlog, Retain, Transaction,
                              TransactionEnd, Receipt, Metadata, Delay, Delayed, PayloadUsage,
-                             Cutoff, MessageAgain, Author, Derivation, ViewClaim, Throttle, Walked>(
+                             Cutoff, MessageAgain, Author, Derivation, ViewClaim, Throttle, Walked,
+                             Spill, Sequence, Settled, GroupChoice, Holder, HolderEnd, LastSerial>(
             reader)) {
       return "a frame holds a record that makes no sense";
     }

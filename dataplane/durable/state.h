@@ -52,6 +52,7 @@ struct StoredSession {
 struct StoredTransaction {
   record::Transaction head{};
   SharedMessage message;
+  std::map<Recipient, std::uint8_t> choices{};  // The partition for each shared group.
 };
 
 struct StoredDelay {
@@ -63,6 +64,16 @@ struct StoredDelay {
 struct StoredClaim {
   record::ViewClaim head{};
   SharedMessage message;
+};
+
+struct StoredHolder {
+  // False if the record makes no sense.
+  bool read(const record::Holder& its_head, Bytes tail);
+
+  record::Holder head{};
+  std::string client_id;
+  std::string username;
+  std::string will;
 };
 
 struct State {
@@ -81,6 +92,13 @@ struct State {
       large_messages;  // By where their records end.
   // By view, source and topic.
   std::map<std::tuple<std::uint32_t, std::string, std::string>, StoredClaim> claims;
+
+  // Only a session partition has these.
+  Serial last_serial = 0;
+  std::unordered_map<Serial, std::uint64_t> spill_ends;  // The offset past each backlog.
+  std::map<std::uint16_t, record::Sequence> sequences;
+  std::map<std::uint8_t, Serial> settled;  // By partition.
+  std::unordered_map<std::string, StoredHolder> holders;
 };
 
 }  // namespace switchyard::durable

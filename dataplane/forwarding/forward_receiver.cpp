@@ -1,7 +1,6 @@
 #include "dataplane/forwarding/forward_receiver.h"
 
 #include "dataplane/forwarding/forwarder.h"
-#include "dataplane/mqtt/plain.h"
 
 namespace switchyard::cluster {
 
@@ -33,7 +32,7 @@ void ForwardReceiver::take(const PeerIdentity& inbound, Bytes whole) {
   runtime_.stats[Stat::received_from_nodes].add(forward.count);
 
   const Bytes tail = frame::tail_of<Forward>(whole);
-  const Run run{tail.substr(forward.name_size), forward.count, forward.version, forward.serial};
+  const Run run{tail.substr(forward.name_size), forward.count, forward.version};
   AckToken token{.publisher = source.publisher, .depth = forward.depth};
   if (forward.flags == Forward::kIsLive && forward.depth == 0) [[likely]]
     return add(run, token, {PublishSource::peer}, false);
@@ -45,6 +44,7 @@ void ForwardReceiver::take(const PeerIdentity& inbound, Bytes whole) {
     token = runtime_.aggregators.open_for(token, [awaited](mqtt::Fault fault) {
       *awaited = {awaited->number, true, static_cast<bool>(fault)};
     });
+    token.transaction = durable::is_replicated(forward.transaction) ? forward.transaction : 0;
     make_due(source);
   }
   if ((forward.flags & Forward::kIsForGroup) != 0) {
@@ -67,40 +67,25 @@ void ForwardReceiver::take(const PeerIdentity& inbound, Bytes whole) {
 void ForwardReceiver::add(const Run& run, const AckToken& token, const Publisher& publisher,
                           bool is_for_views) {
   token_ = token;
-  const std::size_t most_bytes = router_.most_run_bytes();
-  PublishBatch::Entry* last = nullptr;
-  for (Bytes packets = run.packets; !packets.empty();) {
-    const mqtt::Frame frame = mqtt::take_frame(packets);
-    const Bytes topic(frame.body().data() + 2, mqtt::load_u16(frame.body().data()));
-    const auto size = static_cast<std::uint32_t>(frame.packet.size());
-    const bool is_alone = size >= kLargePacket;
-    if (last != nullptr && !is_alone && !last->is_alone &&
-        mqtt::is_same_topic(topic, batch_.topics[batch_.size - 1]) &&
-        last->try_extend(size, most_bytes))
-      continue;
-    if (batch_.is_full()) route_batch(publisher, is_for_views);
-    serials_[batch_.size] = run.serial;
-    last = &batch_.entries[batch_.size];
-    batch_.add({nullptr, frame.packet.data(), size, 1, run.version, is_alone}, topic);
-  }
+  batch_.add_run(run, nullptr, router_.most_run_bytes(),
+                 [&] { route_batch(publisher, is_for_views); });
 }
 
-// Only this node's subscribers get them, and perhaps the views that retain what they give. The node
-// that they were published on has seen to streams and groups.
+// Only this node's clean sessions get them, and perhaps the views that retain what they give. The
+// node that they were published on has seen to all the rest.
 void ForwardReceiver::route_batch(const Publisher& publisher, bool is_for_views) {
   if (batch_.empty()) return;
   AckToken token = token_;
   router_.match(batch_);
-  router_.for_each_run(batch_, [&](const MatchedRun& matched, std::size_t first) {
+  router_.for_each_run(batch_, [&](const MatchedRun& matched, std::size_t /*first*/) {
     own_routes_.clear();
     for (const matcher::Value value : matched.routes) {
       const RouteAddress route(value);
-      if (route.kind() <= RouteKind::exception || route.kind() == RouteKind::watch ||
-          (is_for_views && views_.retains(route)))
+      if (route.kind() == RouteKind::subscribers || route.kind() == RouteKind::exception ||
+          route.kind() == RouteKind::watch || (is_for_views && views_.retains(route)))
         own_routes_.push_back(value);
     }
-    const auto pass = [&](Run run) {
-      run.serial = serials_[first];
+    const auto pass = [&](const Run& run) {
       token.weight = run.count;
       router_.route_here(run, own_routes_, publisher, token);
     };

@@ -68,7 +68,7 @@ class ForwardReceiver final : public PeerObserver {
   Views& views_;
   PeerRpc& peers_;
   PublishBatch batch_{runtime_.pool};
-  std::array<std::uint64_t, PublishBatch::kMostEntries> serials_{};
+
   AckToken token_;
   std::vector<matcher::Value> own_routes_;
   std::unordered_map<std::uint32_t, Source> sources_;

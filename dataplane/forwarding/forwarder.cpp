@@ -8,8 +8,6 @@ using frame::Forward;
 
 constexpr mqtt::Fault kRefusedThere{mqtt::Reason::quota_exceeded,
                                     "another node could not take this message"};
-constexpr mqtt::Fault kNodeUnreachable{mqtt::Reason::quota_exceeded,
-                                       "a node with a persistent subscriber cannot be reached"};
 
 }  // namespace
 
@@ -17,8 +15,7 @@ Forwarder::Audience Forwarder::audience_of(Routes routes) const {
   Audience audience;
   for (const matcher::Value value : routes) {
     const RouteAddress route(value);
-    if (is_for_a_node(route.kind())) audience.all.add(route.node());
-    if (route.kind() == RouteKind::durable_node) audience.durable.add(route.node());
+    if (route.kind() == RouteKind::node) audience.all.add(route.node());
     audience.has_retaining_view |= views_.retains(route);
   }
   return audience;
@@ -27,6 +24,7 @@ Forwarder::Audience Forwarder::audience_of(Routes routes) const {
 void Forwarder::forward(const Run& run, Routes routes, const Publisher& publisher,
                         const AckToken& token) {
   Audience audience = audience_of(routes);
+  const NodeSet subscribed = audience.all;
   // Every node keeps the reference topics of such a view.
   if (audience.has_retaining_view) audience.all = audience.all | peers_.awaited();
   if (audience.all.empty() ||
@@ -36,11 +34,10 @@ void Forwarder::forward(const Run& run, Routes routes, const Publisher& publishe
       .flags = static_cast<std::uint8_t>(Forward::kIsLive |
                                          (audience.has_retaining_view ? Forward::kIsForViews : 0))};
   for (const NodeId node : audience.all) {
-    const bool is_durable = audience.durable.contains(node);
     send_to(node, header, run, publisher, token,
-            run.qos() != mqtt::Qos::at_most_once || is_durable || audience.has_retaining_view ||
-                authorizer_.may_refuse(),
-            is_durable);
+            run.qos() != mqtt::Qos::at_most_once || token.transaction != 0 ||
+                audience.has_retaining_view || authorizer_.may_refuse(),
+            subscribed.contains(node));
   }
 }
 
@@ -57,7 +54,7 @@ void Forwarder::forward_retained(const Run& run, Stamp stamp, Routes routes,
   Forward header = stamped(stamp);
   header.flags |= Forward::kIsLive;
   for (const NodeId node : audience.all | peers_.connected())
-    send_to(node, header, run, publisher, token, true, audience.durable.contains(node));
+    send_to(node, header, run, publisher, token, true, audience.all.contains(node));
 }
 
 void Forwarder::send_value(NodeId node, const Run& run, Stamp stamp) {
@@ -77,20 +74,20 @@ void Forwarder::forward_to_group(NodeId node, const Route& group, const Run& run
 }
 
 void Forwarder::send_to(NodeId node, Forward header, const Run& run, const Publisher& publisher,
-                        const AckToken& token, bool wants_result, bool must_arrive) {
+                        const AckToken& token, bool wants_result, bool has_subscribers) {
   if (wants_result) runtime_.acks.expect(token);
   const bool is_mapped = (header.flags & (Forward::kIsRetained | Forward::kIsForViews)) != 0;
   const Author author = is_mapped ? authors_.of(publisher) : Author();
   send(node, header, author.bytes(), run,
        wants_result ? token : AckToken{.publisher = token.publisher, .depth = token.depth},
-       must_arrive);
+       has_subscribers);
 }
 
 void Forwarder::send(NodeId node, Forward header, Bytes name, const Run& run, const AckToken& token,
-                     bool must_arrive) {
+                     bool has_subscribers) {
   Destination& destination = destinations_[node];
   header.number = destination.first + destination.entries.size();
-  header.serial = run.serial;
+  header.transaction = token.may_be_repeated() ? token.transaction : 0;
   header.name_size = static_cast<std::uint16_t>(name.size());
   header.count = static_cast<std::uint8_t>(run.count);
   header.version = run.version;
@@ -98,7 +95,8 @@ void Forwarder::send(NodeId node, Forward header, Bytes name, const Run& run, co
   if (token.awaits_results()) header.flags |= Forward::kWantsResult;
   const frame::Head head(header, name.size() + run.packets.size());
   const Entry entry{token, static_cast<std::uint32_t>(frame::size_of(head.bytes())), header.count,
-                    run.qos() != mqtt::Qos::at_most_once || token.awaits_results(), must_arrive};
+                    run.qos() != mqtt::Qos::at_most_once || token.awaits_results(),
+                    has_subscribers && run.qos() != mqtt::Qos::at_most_once};
 
   const bool is_connected = peers_.connected().contains(node);
   const bool waits = is_connected || (entry.is_kept && peers_.awaited(kLongestWait).contains(node));
@@ -115,13 +113,14 @@ void Forwarder::send(NodeId node, Forward header, Bytes name, const Run& run, co
     runtime_.backpressure.hold(destination.held, token.publisher);
 }
 
-// The sessions of a dead node get nothing, so there is no point in the publisher's trying again.
+// The node's clean sessions are disconnected once it is back, so the publisher need not try again.
 void Forwarder::fail(NodeId node, const Entry& entry) {
   runtime_.stats[DropCause::node_unreachable].add(entry.count);
+  const bool is_for_memory = peers_.connected().contains(node);
+  if (entry.is_owed && !is_for_memory)
+    destinations_[node].missed_by = peers_.metadata().members[node].incarnation;
   if (entry.token.awaits_results())
-    runtime_.acks.report(entry.token, entry.must_arrive && peers_.metadata().live.contains(node)
-                                          ? kNodeUnreachable
-                                          : mqtt::Fault{});
+    runtime_.acks.report(entry.token, is_for_memory ? kRefusedThere : mqtt::Fault{});
 }
 
 void Forwarder::receive(NodeId node, const frame::ForwardAck& ack) {
@@ -147,6 +146,8 @@ void Forwarder::note_connected(NodeId node) {
   }
   for (; !destination.entries.empty() && !destination.entries.front().is_kept; ++destination.first)
     destination.entries.pop();
+  if (const auto incarnation = std::exchange(destination.missed_by, {}))
+    peers_.to(node).send(frame::Missed{*incarnation, 0});
   peers_.to(node).send_frames(destination.kept.bytes());
   if (has_room(node)) runtime_.backpressure.release(destination.held);
 }

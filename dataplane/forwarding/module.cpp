@@ -3,16 +3,19 @@
 namespace switchyard::cluster {
 
 ForwardingModule::ForwardingModule(Runtime& runtime, PersistenceModule& persistence,
-                                   RoutingModule& routing, RetainedModule& retaining,
-                                   DeliveryModule& delivery, ViewModule& view_engine,
-                                   PeerModule& peers)
-    : announcer(persistence.recovery, delivery.routes, peers.rpc), interests(runtime, peers.rpc),
+                                   RoutingModule& routing, ConnectionModule& network,
+                                   RetainedModule& retaining, DeliveryModule& delivery,
+                                   ViewModule& view_engine, PeerModule& peers, Producers& producers)
+    : gaps(runtime, network.connections, peers.rpc),
+      announcers(runtime, persistence.recovery, delivery.routes, peers.rpc, gaps),
+      interests(runtime, persistence.recovery, peers.rpc),
       receiver(runtime, routing.authors, routing.policy, routing.router, retaining.retained,
                delivery.groups, view_engine.views, peers.rpc),
+      sessions(runtime, delivery.sessions, delivery.transactions, peers.rpc, producers),
       forwarder(runtime, routing.authors, retaining.retained, delivery.authorizer, delivery.groups,
-                view_engine.views, peers.rpc, announcer, interests, receiver),
+                view_engine.views, peers.rpc, announcers, interests, sessions, receiver),
       retained_sync(runtime, retaining.retained, peers.rpc, forwarder),
-      readiness(runtime, peers.rpc, announcer, interests) {
+      readiness(runtime, peers.rpc, announcers.of(kNoPartition), interests) {
   routing.forwarding = &forwarder;
   runtime.inbox.set_receiver<GroupForward>(receiver);
   runtime.inbox.set_receiver<RouteProbe>(interests);
@@ -23,12 +26,16 @@ ForwardingModule::ForwardingModule(Runtime& runtime, PersistenceModule& persiste
     receiver.take(peer, whole);
   };
   peers.rpc.route_forwarded = [this] { receiver.route_pending(); };
-  peers.rpc
-      .set_receiver<frame::Recount, frame::Interest, frame::Members, frame::Sync, frame::Ready>(
-          interests);
-  peers.rpc.set_receiver<frame::Synced>(announcer);
+  peers.rpc.set_receiver<frame::Recount, frame::Interest, frame::Members, frame::Sync>(
+      interests, [](Bytes request) {
+        const std::uint32_t partition = frame::body_of<frame::Origin>(request).partition;
+        return partition != frame::Origin::kOwn ? partition : PeerRpc::kAnySlot;
+      });
+  peers.rpc.set_receiver<frame::Ready>(interests);
+  peers.rpc.set_receiver<frame::Missed>(gaps);
+  peers.rpc.set_receiver<frame::Synced>(announcers);
   peers.rpc.set_receiver<frame::ForwardAck>(forwarder);
-  peers.rpc.add_observers({&announcer, &interests, &forwarder, &receiver, &retained_sync});
+  peers.rpc.add_observers({&announcers, &interests, &forwarder, &receiver, &retained_sync});
 }
 
 }  // namespace switchyard::cluster

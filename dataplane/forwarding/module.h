@@ -13,12 +13,14 @@ namespace switchyard::cluster {
 
 struct ForwardingModule {
   ForwardingModule(Runtime& runtime, PersistenceModule& persistence, RoutingModule& routing,
-                   RetainedModule& retaining, DeliveryModule& delivery, ViewModule& view_engine,
-                   PeerModule& peers);
+                   ConnectionModule& network, RetainedModule& retaining, DeliveryModule& delivery,
+                   ViewModule& view_engine, PeerModule& peers, Producers& producers);
 
-  InterestAnnouncer announcer;
+  Gaps gaps;
+  Announcers announcers;
   RemoteInterests interests;
   ForwardReceiver receiver;
+  SessionForwarder sessions;
   Forwarder forwarder;
   RetainedSync retained_sync;
   Readiness readiness;

@@ -4,8 +4,13 @@ namespace switchyard::cluster {
 
 std::size_t Readiness::advance() {
   if (is_counted_ || !peers_.started_at()) return 0;
-  const bool is_patient = runtime_.now - *peers_.started_at() < PeerRpc::kPatience;
-  for (const NodeId node : peers_.awaited()) {
+  const ClusterMetadata& metadata = peers_.metadata();
+  for (const NodeId node : metadata.known - outdated_) {
+    if (metadata.members[node].is_outdated) outdated_.add(node);
+  }
+  for (const NodeId node : peers_.awaited() | (outdated_ & metadata.known)) {
+    const bool is_patient =
+        outdated_.contains(node) || runtime_.now - *peers_.started_at() < PeerRpc::kPatience;
     if (!announcer_.is_known_to(node)) return 0;
     for (std::uint32_t shard = runtime_.index; shard < peers_.metadata().members[node].shards;
          shard += runtime_.fabric.shards()) {

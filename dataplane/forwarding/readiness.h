@@ -24,6 +24,7 @@ class Readiness {
   PeerRpc& peers_;
   InterestAnnouncer& announcer_;
   RemoteInterests& interests_;
+  NodeSet outdated_;  // They had yet to bring their sessions to the partitions.
   bool is_counted_ = false;
 };
 

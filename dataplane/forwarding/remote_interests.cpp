@@ -4,44 +4,55 @@
 
 namespace switchyard::cluster {
 
-RemoteInterests::Source& RemoteInterests::source_for(const Caller& caller) {
-  const PeerIdentity& peer = peers_.identity_of(caller);
-  Source& source =
-      sources_.try_emplace(source_of(peer), runtime_.pool, runtime_.fabric.settings.seed)
-          .first->second;
+RemoteInterests::Source* RemoteInterests::source_for(const Caller& caller, frame::Origin origin) {
+  const bool is_of_a_shard = origin.partition == origin.kOwn;
+  const PeerIdentity peer = is_of_a_shard ? peers_.identity_of(caller) : PeerIdentity();
+  const RouteAddress route = is_of_a_shard
+                                 ? RouteAddress::numbered(RouteKind::node, source_of(peer))
+                                 : RouteAddress::numbered(RouteKind::partition, origin.partition);
+  Source& source = sources_.try_emplace(route.value(), runtime_.pool, runtime_.fabric.settings.seed)
+                       .first->second;
+  if (!is_of_a_shard && origin.epoch < source.epoch) return nullptr;
+  source.route = route;
   source.identity = peer;
-  return source;
+  source.epoch = origin.epoch;
+  return &source;
 }
 
-void RemoteInterests::change_route(const Source& source, Bytes entry, bool insert) {
-  const auto kind = static_cast<RouteKind>(entry[0]);
-  runtime_.outbox.change_route(
-      RouteAddress::of_node(kind, source.identity.node, source.identity.shard), {entry.substr(1)},
-      insert);
+void RemoteInterests::receive(const Caller& caller, const frame::Recount& recount) {
+  if (Source* const source = source_for(caller, recount.origin)) {
+    ++source->recount;
+    source->is_counting = true;
+  }
+}
+
+void RemoteInterests::change_route(const Source& source, Bytes key, bool insert) {
+  runtime_.outbox.change_route(source.route, {key}, insert);
 }
 
 const char* RemoteInterests::receive(const Caller& caller, const frame::Interest& interest,
                                      Bytes name) {
-  Source& source = source_for(caller);
+  Source* const from = source_for(caller, interest.origin);
+  if (from == nullptr) return nullptr;
+  Source& source = *from;
   if (name.size() > 2 * std::size_t{UINT16_MAX} ||
       parsed_.parse(name, matcher::Dialect::mqtt) != nullptr)
     return "a filter is malformed";
-  entry_
-      .assign(
-          1, static_cast<char>(interest.is_stored != 0 ? RouteKind::durable_node : RouteKind::node))
-      .append(parsed_.filter().key().bytes);
-  auto found = source.filters.find(Bytes(entry_));
+  const Bytes key = parsed_.filter().key().bytes;
+  auto found = source.filters.find(key);
   if (found == source.filters.end()) {
     if (interest.is_on == 0) return nullptr;
-    found = source.filters.add(entry_);
-    change_route(source, entry_, true);
+    found = source.filters.add(key);
+    change_route(source, key, true);
   }
   Filter& filter = found->second;
   if (std::exchange(filter.recount, source.recount) != source.recount) filter.count = 0;
   if (interest.is_on != 0) {
     ++filter.count;
+  } else if (filter.count <= 1 && source.is_counting) {
+    filter = {0, source.recount - 1};  // Another filter with this key may be yet to come.
   } else if (filter.count <= 1) {
-    change_route(source, entry_, false);
+    change_route(source, key, false);
     source.filters.erase(found);
   } else {
     --filter.count;
@@ -51,7 +62,9 @@ const char* RemoteInterests::receive(const Caller& caller, const frame::Interest
 
 const char* RemoteInterests::receive(const Caller& caller, const frame::Members& members,
                                      Bytes name) {
-  Source& source = source_for(caller);
+  Source* const from = source_for(caller, members.origin);
+  if (from == nullptr) return nullptr;
+  Source& source = *from;
   if (name.size() > 2 * std::size_t{UINT16_MAX} ||
       parsed_.parse(name, matcher::Dialect::mqtt) != nullptr || !parsed_.is_shared() ||
       parsed_.name() != name)
@@ -70,12 +83,7 @@ const char* RemoteInterests::receive(const Caller& caller, const frame::Members&
 void RemoteInterests::tell_owner(Source& source, const MemberCounts& counts, Bytes name) {
   const ShardIndex owner = runtime_.fabric.owner_of(name);
   source.owners_told.insert(owner);
-  runtime_.outbox.send(
-      owner,
-      record::Membership{
-          RouteAddress::of_node(RouteKind::node, source.identity.node, source.identity.shard),
-          counts},
-      name);
+  runtime_.outbox.send(owner, record::Membership{source.route, counts}, name);
 }
 
 void RemoteInterests::forget_uncounted(Source& source) {
@@ -90,13 +98,18 @@ void RemoteInterests::forget_uncounted(Source& source) {
 }
 
 void RemoteInterests::receive(const Caller& caller, const frame::Sync& sync) {
-  Source& source = source_for(caller);
+  Source* const from = source_for(caller, sync.origin);
+  if (from == nullptr) return;
+  Source& source = *from;
   if (sync.ends_recount != 0) forget_uncounted(source);
-  const AckToken token = runtime_.aggregators.open_for(
-      {}, [this, caller, sync, number = source_of(source.identity)](mqtt::Fault) {
-        if (const auto still = sources_.find(number); still != sources_.end())
+  source.is_counting &= sync.ends_recount == 0;
+  const AckToken token =
+      runtime_.aggregators.open_for({}, [this, caller, sync, route = source.route](mqtt::Fault) {
+        if (const auto still = sources_.find(route.value()); still != sources_.end())
           still->second.is_in_force |= sync.ends_recount != 0;
-        peers_.answer(caller, frame::Synced{sync.ticket});
+        if (route.kind() == RouteKind::partition && sync.lease != 0)
+          note_known(route.partition(), sync.lease);
+        peers_.answer(caller, frame::Synced{sync.origin, sync.ticket, recovery_.is_over()});
       });
   for (const ShardIndex owner : std::exchange(source.owners_told, {})) {
     runtime_.acks.expect(token);
@@ -105,15 +118,26 @@ void RemoteInterests::receive(const Caller& caller, const frame::Sync& sync) {
   receive(RouteProbe{token});
 }
 
+// A leader may hear of this node's lease before the node does, or after it has taken another.
+void RemoteInterests::note_known(std::uint8_t partition, std::int64_t lease) {
+  promises_[partition] = lease;
+  if (lease == peers_.lease())
+    peers_.node_state.routes_known_under[partition].store(lease, std::memory_order_release);
+}
+
+void RemoteInterests::note_metadata(const ClusterMetadata& /*before*/) {
+  for (const auto& [partition, lease] : promises_) note_known(partition, lease);
+}
+
 bool RemoteInterests::is_ready(std::uint32_t source) const {
-  const auto found = sources_.find(source);
+  const auto found = sources_.find(RouteAddress::numbered(RouteKind::node, source).value());
   return found != sources_.end() && found->second.is_ready && found->second.is_in_force;
 }
 
 void RemoteInterests::summarise(FilterSummary& summary) const {
   WireFilter group;
   for (const auto& [number, source] : sources_) {
-    for (const auto& [entry, filter] : source.filters) summary.add(Bytes(entry).substr(1));
+    for (const auto& [entry, filter] : source.filters) summary.add(Bytes(entry));
     for (const auto& [name, recount] : source.groups) {
       if (group.parse(name, matcher::Dialect::mqtt) == nullptr)
         summary.add(group.filter().key().bytes);
@@ -127,8 +151,9 @@ void RemoteInterests::tick() {
   for (auto next = sources_.begin(); next != sources_.end();) {
     const auto each = next++;
     const PeerIdentity& identity = each->second.identity;
-    if (peers_.hosts(each->first) || (metadata.live.contains(identity.node) &&
-                                      identity.shard < metadata.members[identity.node].shards))
+    if (each->second.route.kind() == RouteKind::partition || peers_.hosts(source_of(identity)) ||
+        (metadata.live.contains(identity.node) &&
+         identity.shard < metadata.members[identity.node].shards))
       continue;
     ++each->second.recount;
     forget_uncounted(each->second);

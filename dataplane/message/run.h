@@ -18,9 +18,6 @@ struct Run {
   Bytes packets;  // Checked, and with no topic alias.
   std::uint32_t count = 1;
   mqtt::Version version = mqtt::Version::v5;
-  // Names the run in a cluster. Its top 16 bits say which shard of which node it was published on,
-  // and the rest rise with each run from there.
-  std::uint64_t serial = 0;
 
   std::uint8_t first_byte() const { return static_cast<std::uint8_t>(packets[0]); }
   mqtt::Qos qos() const { return mqtt::qos_of(first_byte()); }

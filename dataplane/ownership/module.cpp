@@ -6,36 +6,42 @@ OwnershipModule::OwnershipModule(Runtime& runtime, PersistenceModule& persistenc
                                  RoutingModule& routing, ConnectionModule& network,
                                  BacklogModule& backlog, DeliveryModule& delivery,
                                  MqttModule& mqtt_protocol, PeerModule& peers,
-                                 ForwardingModule& forwarding)
-    : takeovers(persistence.commits, network.connections, delivery.session_log, delivery.sessions,
-                mqtt_protocol.ingress, mqtt_protocol.admission, peers.rpc, exports, imports),
-      exports(runtime, persistence.commits, persistence.state_log, routing.router,
-              backlog.backlog_reader, delivery.routes, delivery.session_log, delivery.sessions,
-              delivery.subscriptions, peers.rpc, imports),
-      imports(runtime, persistence.commits, persistence.state_log, persistence.recovery,
-              delivery.routes, delivery.session_log, delivery.backlogs, delivery.sessions,
-              delivery.cutoffs, delivery.outbound, delivery.session_recovery, peers.rpc,
-              forwarding.announcer, takeovers, exports),
-      drain(runtime, persistence.recovery, network.connections, delivery.session_log,
-            delivery.sessions, peers.rpc) {
-  delivery.ownership = &takeovers;
+                                 ReplicationModule& replication, ForwardingModule& forwarding)
+    : relay_host(runtime, network.connections, network.sender, mqtt_protocol.ingress, peers.rpc),
+      relays(runtime, network.connections, network.sender, mqtt_protocol.ingress, peers.rpc,
+             relay_host),
+      handovers(runtime, network.connections, delivery.sessions, mqtt_protocol.ingress, relay_host,
+                relays),
+      claims(runtime, network.connections, delivery.sessions, mqtt_protocol.ingress,
+             mqtt_protocol.admission, peers.rpc, replication.producers),
+      importer(delivery.backlogs, delivery.sessions, delivery.session_recovery),
+      exporter(runtime, persistence.commits, persistence.recovery, backlog.backlog_reader,
+               delivery.routes, delivery.sessions, peers.rpc, replication.producers,
+               forwarding.announcers.of(kNoPartition)),
+      authority(
+          {runtime, persistence.commits, persistence.recovery, routing.router, backlog, delivery,
+           peers.rpc, replication.replicas, forwarding.announcers, relay_host, handovers, importer},
+          network.connections, mqtt_protocol.admission, relays, claims),
+      drain(runtime, network.connections, peers.rpc, relays, handovers) {
+  delivery.ownership = &authority;
+  network.connections.relayed = &relay_host;
+  network.connections.set_protocol(ProtocolKind::relay, relays);
+  relay_host.admits_clients = std::bind_front(&Authority::admits_clients, &authority);
+  relay_host.close_at_rest = std::bind_front(&Handovers::close, &handovers);
 
-  // A request that names a client goes to the shard that owns its id.
+  runtime.set_timer_handler(TimerKind::claims, [this](std::uint32_t) { claims.retry(); });
+  runtime.set_timer_handler(TimerKind::relays, [this](std::uint32_t) { relays.retry(); });
+  runtime.hooks.add({.on_stopping = [this] { relays.leave_all(CloseCause::shutting_down); },
+                     .is_drained = [this] { return relays.is_idle(); }});
+  persistence.recovery.hooks.add({.restore = [this](durable::RecoveredShard&) { exporter.begin(); },
+                                  .may_serve = [this] { return exporter.is_over(); }});
+
+  // Each of these requests starts with its partition.
   using namespace frame;
-  const Fabric& fabric = runtime.fabric;
-  peers.rpc.set_receiver<Takeover>(takeovers, [&fabric](Bytes request) {
-    return fabric.owner_of(
-        tail_of<Takeover>(request).substr(0, body_of<Takeover>(request).id_size));
-  });
-  peers.rpc.set_receiver<MoveStep>(
-      exports, [&fabric](Bytes request) { return fabric.owner_of(tail_of<MoveStep>(request)); });
-  peers.rpc.set_receiver<MoveOffer>(
-      imports, [&fabric](Bytes request) { return fabric.owner_of(tail_of<MoveOffer>(request)); });
-  peers.rpc.set_receiver<Flushed>(exports, [](Bytes each) { return body_of<Flushed>(each).shard; });
-  peers.rpc.set_receiver<Flush>(exports);
-  peers.rpc.set_receiver<TakeoverResult>(takeovers);
-  peers.rpc.set_receiver<MoveData>(imports);
-  peers.rpc.add_observers({&exports, &imports, &takeovers, &drain});
+  peers.rpc.set_receiver<RelayOpen, RelayInput, RelayNote>(relay_host, body_of<std::uint32_t>);
+  peers.rpc.set_receiver<Evict>(claims, body_of<std::uint32_t>);
+  peers.rpc.set_receiver<RelayOutput, RelayOrder>(relays);
+  peers.rpc.add_observers({&relay_host, &relays, &authority, &drain});
 }
 
 }  // namespace switchyard::cluster

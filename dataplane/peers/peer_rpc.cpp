@@ -33,6 +33,12 @@ bool PeerRpc::may_lead() const {
   return !node_state.reaches_etcd.load(std::memory_order_relaxed);
 }
 
+bool PeerRpc::is_cut_off() const {
+  bool is_alone = connected_.empty();
+  for (const NodeId node : connected_) is_alone |= outbound_[node].reaches_etcd;
+  return is_alone && !may_lead();
+}
+
 void PeerRpc::install(std::shared_ptr<const ClusterMetadata> metadata) {
   const std::shared_ptr<const ClusterMetadata> before =
       std::exchange(metadata_, std::move(metadata));
@@ -50,7 +56,8 @@ NodeSet PeerRpc::awaited(Duration patience) const {
 
 ShardIndex PeerRpc::home_of(Bytes request) {
   const Slot& slot = handler_of(frame::type_of(request)).slot;
-  return slot ? static_cast<ShardIndex>(slot(request) % runtime_.fabric.shards()) : runtime_.index;
+  const std::uint32_t number = slot ? slot(request) : kAnySlot;
+  return number != kAnySlot ? runtime_.fabric.owner_of_hash(number) : runtime_.index;
 }
 
 Caller PeerRpc::caller_of(const InboundPeer& inbound) const {

@@ -50,6 +50,7 @@ class PeerRpc final : public Protocol {
  public:
   // A number for a request. Modulo the number of shards, it is the shard that handles it.
   using Slot = std::function<std::uint32_t(Bytes request)>;
+  static constexpr std::uint32_t kAnySlot = UINT32_MAX;
 
   // How long a live node is waited for once its peer connection is down. That outlasts a lease.
   static constexpr Duration kPatience = std::chrono::seconds(6);
@@ -75,6 +76,9 @@ class PeerRpc final : public Protocol {
   bool is_draining() const { return metadata_->draining.contains(self); }
   // Whether no other node can have been made leader of what this one leads.
   bool may_lead() const;
+  // Whether it may not, for a fault that the other nodes do not seem to share.
+  bool is_cut_off() const;
+  std::int64_t lease() const { return metadata_->leases[self]; }
 
   NodeSet connected() const { return connected_; }
   // Those, and the live nodes whose connection has been down for less than `patience`.

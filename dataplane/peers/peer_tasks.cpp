@@ -8,6 +8,7 @@ NodeSettings settings_for(NodeState& node_state, std::shared_ptr<const ClusterMe
                           const Clock& clock) {
   return {.id = node_state.self,
           .wall_lead = clock.wall().time_since_epoch() - clock.now().time_since_epoch(),
+          .session_partitions = metadata->session_partitions,
           .state = &node_state,
           .metadata = std::move(metadata)};
 }

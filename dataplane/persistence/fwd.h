@@ -3,11 +3,13 @@
 
 namespace switchyard {
 
+class CommitQueue;
 class Commits;
 struct PersistenceModule;
 class Receipts;
 class Recovery;
 class Runtime;
+struct SessionStore;
 class Snapshots;
 class StateLog;
 

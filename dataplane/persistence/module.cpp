@@ -7,9 +7,11 @@ namespace switchyard {
 PersistenceModule::PersistenceModule(Runtime& runtime, io::Disk& disk,
                                      durable::RecoveredShard& recovered, log::FrameCheck check)
     : commits(runtime, disk, std::move(recovered.storage), check),
-      state_log(runtime, commits.storage, recovered.state_log, commits.storage.run()),
+      state_log(runtime, commits.storage, recovered.state_log,
+                durable::first_serial(commits.storage.run(), runtime.index)),
       metadata(state_log, std::move(recovered.state.metadata)), receipts(runtime, state_log),
-      snapshots(runtime, commits, state_log), recovery(runtime, commits, state_log, snapshots) {
+      snapshots(runtime, commits, commits, state_log),
+      recovery(runtime, commits, state_log, snapshots) {
   runtime.tasks.context.add(commits, recovery);
 
   runtime.hooks.add({

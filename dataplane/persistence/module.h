@@ -8,6 +8,8 @@
 #include "dataplane/persistence/recovery.h"
 #include "dataplane/persistence/snapshots.h"
 
+#include "dataplane/persistence/session_store.h"
+
 namespace switchyard {
 
 struct PersistenceModule {
@@ -16,6 +18,7 @@ struct PersistenceModule {
 
   Commits commits;
   StateLog state_log;
+  SessionStore sessions{state_log, commits};
   MetadataStore metadata;
   Receipts receipts;
   Snapshots snapshots;

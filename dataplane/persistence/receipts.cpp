@@ -10,7 +10,7 @@ Receipts::Receipts(Runtime& runtime, StateLog& state_log)
       first_of_run_(state_log.next_serial() & ~(durable::first_serial(1, 0) - 1)) {}
 
 void Receipts::write(const AckToken& token, durable::Recipient recipient) {
-  if (token.transaction == 0) return;
+  if (token.transaction == 0 || durable::is_replicated(token.transaction)) return;
   state_log_.write(durable::record::Receipt{token.transaction, recipient});
   receipts_[token.publisher.shard].push_back({token.transaction, recipient});
 }

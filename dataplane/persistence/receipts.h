@@ -23,7 +23,7 @@ class Receipts {
   }
   // The message was taken before a restart, so it can no longer be refused.
   bool is_repeated(const AckToken& token) const { return token.transaction - 1 < first_of_run_; }
-  // Does nothing unless the token is a transaction's.
+  // Does nothing unless the token is for a transaction in a shard's own state log.
   void write(const AckToken& token, durable::Recipient recipient);
 
   void restore(const durable::RecoveredShard& recovered);

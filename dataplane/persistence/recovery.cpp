@@ -16,7 +16,8 @@ void Recovery::load(durable::RecoveredShard& recovered) {
     wanted.insert(durable::backlog_name(session.backlog.log));
   hooks.call(&RecoveryHooks::install);
   hooks.call(&RecoveryHooks::restore, recovered);
-  for (const log::Kind kind : {log::Kind::state, log::Kind::backlog}) {
+  for (const log::Kind kind : {log::Kind::state, log::Kind::backlog, log::Kind::sessions}) {
+    if (kind == log::Kind::sessions && runtime_.fabric.settings.node) continue;
     for (log::Log* const log : storage.logs_of(kind)) {
       if (!wanted.contains(log->name())) unused_.push_back(log);
     }

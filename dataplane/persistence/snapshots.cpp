@@ -65,7 +65,7 @@ std::size_t Snapshots::advance() {
 
 void Snapshots::finish() {
   stage_ = Stage::committing;
-  commits_.after([this] {
+  queue_.after([this] {
     commits_.storage.trim(state_log_.log(), start_);
     expect(written_);
     stage_ = Stage::idle;

@@ -18,8 +18,8 @@ class Snapshots {
   // uses a fresh copy, so a writer keeps its place in what it has captured.
   using Writer = std::function<bool(const HasTime&)>;
 
-  Snapshots(Runtime& runtime, Commits& commits, StateLog& state_log)
-      : runtime_(runtime), commits_(commits), state_log_(state_log) {}
+  Snapshots(Runtime& runtime, Commits& commits, CommitQueue& queue, StateLog& state_log)
+      : runtime_(runtime), commits_(commits), queue_(queue), state_log_(state_log) {}
 
   void add_writer(Writer writer) { writers_.push_back(std::move(writer)); }
 
@@ -36,6 +36,7 @@ class Snapshots {
 
   Runtime& runtime_;
   Commits& commits_;
+  CommitQueue& queue_;  // Says when a snapshot is safe.
   StateLog& state_log_;
   Stage stage_ = Stage::idle;
   std::uint64_t due_bytes_ = 0;  // Of the log.

@@ -7,9 +7,8 @@ namespace switchyard {
 namespace stored = durable::record;
 
 StateLog::StateLog(Runtime& runtime, log::Storage& storage, const log::Name& name,
-                   std::uint32_t run)
-    : runtime_(runtime), storage_(storage), log_(storage_.open(name)),
-      last_serial_(durable::first_serial(run, runtime.index)) {
+                   durable::Serial last_serial)
+    : runtime_(runtime), storage_(storage), log_(storage_.open(name)), last_serial_(last_serial) {
   log_.segment_bytes = runtime.fabric.settings.storage.cycle_bytes / 4;
 }
 
@@ -28,6 +27,8 @@ StateLog::Written StateLog::write_message(Bytes packet, mqtt::Version version, I
 }
 
 StateLog::Written StateLog::write_message_once(const Message& message) {
+  // A message remembers only its place in the shard's own log.
+  if (log_.name().kind != log::Kind::state) return write_message(message);
   if (message.logged_at() > kept_from_) {
     write(stored::MessageAgain{message.logged_at()});
     return ++messages_;

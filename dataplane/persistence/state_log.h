@@ -1,5 +1,6 @@
-// Writes the shard's state log: what its persistent sessions and retained topics become. All that a
-// turn writes here and to backlogs is committed together. One shard's thread only.
+// Writes the shard's state log, or a session partition's: what persistent sessions and retained
+// topics become. All that a turn writes here and to backlogs is committed together. One shard's
+// thread only.
 #pragma once
 
 #include "dataplane/durable/state.h"
@@ -14,14 +15,23 @@ class StateLog {
   // Counts the messages that have been written, from 1. It is good until the turn ends.
   using Written = std::uint64_t;
 
-  StateLog(Runtime& runtime, log::Storage& storage, const log::Name& name, std::uint32_t run);
+  StateLog(Runtime& runtime, log::Storage& storage, const log::Name& name,
+           durable::Serial last_serial);
 
   log::Log& log() { return log_; }
+  // A partition's log is closed while this shard does not lead it. What is written then is ignored.
+  void close() { is_open_ = false; }
+  void open(durable::Serial last_serial) {
+    is_open_ = true;
+    last_serial_ = last_serial;
+  }
+  bool is_open() const { return is_open_; }
   durable::Serial take_serial() { return ++last_serial_; }
   durable::Serial next_serial() const { return last_serial_ + 1; }
 
   template <typename Record, typename... Tails>
   void write(const Record& record, Tails... tails) {
+    if (!is_open_) return;
     durable::record::put_record(
         storage_.append(log_, durable::record::size_of(record, tails...), 1), record, tails...);
   }
@@ -61,6 +71,7 @@ class StateLog {
   durable::Serial last_serial_;
   Written messages_ = 0;
   std::uint64_t kept_from_ = 0;
+  bool is_open_ = true;
 };
 
 }  // namespace switchyard

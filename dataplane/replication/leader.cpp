@@ -146,7 +146,7 @@ bool Leader::is_lagging(FollowerState& follower) {
   }
   const bool is_connected = peers_.connected().contains(follower.node);
   return runtime_.now - follower.caught_up_at > (is_connected ? kLongestLag : kLongestAbsence) ||
-         !peers_.metadata().live.contains(follower.node);
+         !(peers_.metadata().live - peers_.metadata().leaving).contains(follower.node);
 }
 
 // For a leader whose disk is in trouble, or that reaches no follower while they reach etcd.

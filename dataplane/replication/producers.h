@@ -21,7 +21,7 @@ class Producers final : public Appender, public PeerObserver {
   // The result of a waiter, for each `frame::Refusal::Cause`.
   static constexpr std::array<mqtt::Fault, frame::Refusal::kCauses> kRefusals{{
       {mqtt::Reason::quota_exceeded, "a persistent session could not take this message"},
-      {mqtt::Reason::server_busy, "the leader of a session partition could not decide yet"},
+
       {mqtt::Reason::not_authorized, "the client id is bound to another user"},
       {mqtt::Reason::use_another_server, "the client has a stored session"},
   }};
@@ -42,6 +42,7 @@ class Producers final : public Appender, public PeerObserver {
   Place extend(ReplicaGroup group, std::size_t size, std::uint32_t count, const AckToken& token,
                bool is_promised);
   void receive(NodeId node, const frame::Appended& appended, Bytes refusals);
+  bool reaches_leader(ReplicaGroup group) { return peers_.reaches(producer_of(group).leader); }
   void note_directory();
   void note_metadata(const ClusterMetadata& /*before*/) override { note_connected(kNoNode); }
   // Starts over for each partition that the node leads, or whose leader has changed.
@@ -97,8 +98,8 @@ class Producers final : public Appender, public PeerObserver {
   Partitions& partitions_;
   NamedSubscriptions& named_;
   PeerRpc& peers_;
-  const std::uint64_t id_ =
-      hash_of(bytes_of(runtime_.number_in_cluster()), peers_.node_state.incarnation);
+  // The low 16 bits name the shard.
+  const std::uint64_t id_ = peers_.node_state.incarnation << 16 | runtime_.number_in_cluster();
   std::map<ReplicaGroup, Producer> producers_;
   Producer* last_ = nullptr;
   std::vector<Producer*> listed_;

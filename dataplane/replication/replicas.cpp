@@ -276,6 +276,8 @@ const char* Replicas::receive(const Caller& caller, const frame::Append& append,
 }
 
 void Replicas::receive(const Caller& caller, const frame::Copy& copy, Bytes tail) {
+  // Its logs could never come to rest. Their leaders have heard that it is leaving.
+  if (runtime_.phase >= Runtime::Phase::storing) return;
   if (Follower* const follower = follower_for(caller, copy.group, copy.term))
     follower->receive(copy, tail);
 }
@@ -320,7 +322,7 @@ std::size_t Replicas::advance() {
     if (stays && !std::exchange(local->is_awake, true)) awake_.push_back(local);
   }
   advancing_.clear();
-  return work;
+  return work + (wakings_ != 0 ? 1 : 0);
 }
 
 Result<> check_epoch_caches(const std::map<std::uint64_t, std::string>& stored) {

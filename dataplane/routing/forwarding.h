@@ -12,11 +12,17 @@ namespace switchyard {
 
 class FilterSummary;
 
-// Tells the other nodes what this shard's clients have subscribed to.
+// Where a shared group's message has been, and found no member that may read it.
+struct Tried {
+  cluster::NodeSet nodes;
+  cluster::PartitionSet partitions = 0;
+};
+
+// Tells the nodes what this shard's clean sessions, or one partition's, have subscribed to.
 class Announcer {
  public:
-  // A route of subscribers has opened or closed, or the members of a group that this shard owns
-  // have changed. All so far is in force on every node once the ticket has been announced.
+  // A route of subscribers has opened or closed, or the members of a group have
+  // changed. All so far is in force on every node once the ticket has been announced.
   virtual void announce(const Route& route, bool is_open) = 0;
   virtual std::uint64_t ticket() const = 0;
   virtual bool has_announced(std::uint64_t ticket) const = 0;
@@ -36,7 +42,9 @@ class Forwarding {
   // The filters that other nodes have announced to this shard, as keys.
   virtual void summarise_filters(FilterSummary& summary) const = 0;
 
-  // On the publisher's shard. A retained message goes by the second alone, to every node.
+  // On the publisher's shard. The first is for the session partitions. To the clean sessions of
+  // other nodes a retained message goes by the third alone, which sends it to every node.
+  virtual void forward_to_sessions(const Run& run, Routes routes, const AckToken& token) = 0;
   virtual void forward(const Run& run, Routes routes, const Publisher& publisher,
                        const AckToken& token) = 0;
   virtual void forward_retained(const Run& run, Stamp stamp, Routes routes,
@@ -44,11 +52,14 @@ class Forwarding {
   // To a group's members on another node. `token` is owed a result.
   virtual void forward_to_group(cluster::NodeId node, const Route& group, const Run& run,
                                 const AckToken& token, cluster::NodeSet tried) = 0;
+  // The same, to its members in a session partition.
+  virtual void forward_to_partition(std::uint8_t partition, std::uint64_t group, const Run& run,
+                                    const AckToken& token, Tried tried) = 0;
 
-  Announcer& announcer;
+  // Of a partition on this shard, or with `kNoPartition` of the shard itself.
+  virtual Announcer& announcer(std::uint8_t partition) = 0;
 
  protected:
-  explicit Forwarding(Announcer& its_announcer) : announcer(its_announcer) {}
   ~Forwarding() = default;
 };
 

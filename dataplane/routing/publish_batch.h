@@ -7,6 +7,8 @@
 #include "dataplane/base/buffer.h"
 #include "dataplane/routing/publish_policy.h"
 
+#include "dataplane/mqtt/plain.h"
+
 namespace switchyard {
 
 struct PublishBatch {
@@ -38,6 +40,24 @@ struct PublishBatch {
   void add(const Entry& entry, Bytes topic) {
     entries[size] = entry;
     topics[size++] = {topic.data(), topic.size()};
+  }
+
+  // For packets that another node has checked. `route` must empty the batch.
+  template <typename Route>
+  void add_run(const Run& run, void* sender, std::size_t most_run_bytes, Route route) {
+    Entry* last = nullptr;
+    for (Bytes packets = run.packets; !packets.empty();) {
+      const mqtt::Frame frame = mqtt::take_frame(packets);
+      const Bytes topic(frame.body().data() + 2, mqtt::load_u16(frame.body().data()));
+      const auto bytes = static_cast<std::uint32_t>(frame.packet.size());
+      const bool is_alone = bytes >= kLargePacket;
+      if (last != nullptr && !is_alone && !last->is_alone &&
+          mqtt::is_same_topic(topic, topics[size - 1]) && last->try_extend(bytes, most_run_bytes))
+        continue;
+      if (is_full()) route();
+      last = &entries[size];
+      add({sender, frame.packet.data(), bytes, 1, run.version, is_alone}, topic);
+    }
   }
 
   std::size_t size = 0;

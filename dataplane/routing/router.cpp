@@ -9,14 +9,6 @@ namespace switchyard {
 
 namespace {
 
-// A later run of the broker begins past where the last can have got to, or once in 24 days far
-// before it. Half of the range is left for counting.
-std::uint64_t first_count_of(const Runtime& runtime) {
-  return static_cast<std::uint64_t>(runtime.wall_of(runtime.now).time_since_epoch().count())
-             << 33 >>
-         17;
-}
-
 // A view's retained messages are kept by `References` instead.
 bool goes_to_retained_set(const Run& run, const Publisher& publisher) {
   return run.retain() && publisher.source != PublishSource::reference_owner;
@@ -27,8 +19,7 @@ bool goes_to_retained_set(const Run& run, const Publisher& publisher) {
 Router::Router(Runtime& runtime, Receipts& receipts, Forwarding* const& forwarding,
                Sampler& sampler, PublishPolicy& policy)
     : runtime_(runtime), receipts_(receipts), forwarding_(forwarding), sampler_(sampler),
-      policy_(policy), matcher_(runtime.fabric.trie, runtime.index),
-      last_serial_(std::uint64_t{runtime.number_in_cluster()} << 48 | first_count_of(runtime)) {}
+      policy_(policy), matcher_(runtime.fabric.trie, runtime.index) {}
 
 void Router::set_sink(RouteKind kind, Sink sink) {
   SWITCHYARD_ASSERT(!sink_of(kind));
@@ -93,16 +84,17 @@ void Router::route(const Run& run, Routes routes, const Publisher& publisher,
   if (goes_to_retained_set(run, publisher)) retained_sink_(run, routes, publisher, token);
 }
 
-void Router::route_in_cluster(Run run, Routes routes, const Publisher& publisher,
+void Router::route_in_cluster(const Run& run, Routes routes, const Publisher& publisher,
                               const AckToken& token) {
-  run.serial = ++last_serial_;
-  if (!run.retain()) forwarding_->forward(run, routes, publisher, token);
   // Every node works out the retained reference topics for itself.
   const bool is_for_subscribers_only = run.retain() && token.is_derived() && !is_first_node();
+  if (!is_for_subscribers_only) forwarding_->forward_to_sessions(run, routes, token);
+  if (!run.retain()) forwarding_->forward(run, routes, publisher, token);
   own_routes_.clear();
   for (const matcher::Value value : routes) {
     const RouteKind kind = RouteAddress(value).kind();
-    if (!is_for_a_node(kind) &&
+    // A persistent session gets its messages through its partition, even on this node.
+    if (!is_remote(kind) && kind != RouteKind::durable &&
         !(is_for_subscribers_only && (kind == RouteKind::stream || kind == RouteKind::group)))
       own_routes_.push_back(value);
   }
@@ -146,7 +138,7 @@ void Router::send(const Run& run, Routes routes, const Publisher& publisher,
   if (head.shard() == runtime_.index) return sink_of(head.kind())(run, routes, publisher, token);
   runtime_.stats[Stat::publishes_forwarded].add(run.count);
   const record::Publish publish{token, static_cast<std::uint32_t>(routes.size()),
-                                static_cast<std::uint16_t>(run.count), run.version, run.serial};
+                                static_cast<std::uint16_t>(run.count), run.version};
   runtime_.outbox.forward(head.shard(), publish,
                           Bytes(reinterpret_cast<const char*>(routes.data()), routes.size_bytes()),
                           run.packets);
@@ -155,9 +147,8 @@ void Router::send(const Run& run, Routes routes, const Publisher& publisher,
 void Router::receive(const record::Publish& publish, Bytes bytes) {
   own_routes_.resize(publish.routes);
   for (matcher::Value& value : own_routes_) value = record::take<matcher::Value>(bytes);
-  sink_of(RouteAddress(own_routes_[0]).kind())(
-      {bytes, publish.count, publish.version, publish.serial}, own_routes_,
-      {PublishSource::accepted}, publish.token);
+  sink_of(RouteAddress(own_routes_[0]).kind())({bytes, publish.count, publish.version}, own_routes_,
+                                               {PublishSource::accepted}, publish.token);
 }
 
 }  // namespace switchyard

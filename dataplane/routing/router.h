@@ -24,7 +24,6 @@ struct Publish {
   std::uint32_t routes;
   std::uint16_t count;
   mqtt::Version version;
-  std::uint64_t serial;
 };
 
 }  // namespace record
@@ -73,13 +72,13 @@ class Router {
 
   std::size_t most_run_bytes() const { return std::min(runtime_.output_limit / 2, 64 * kKiB); }
   bool is_first_node() const { return forwarding_ == nullptr || forwarding_->is_first(); }
-  std::uint64_t last_serial() const { return last_serial_; }
   // A measure of its work so far: messages times routes, where a topic had several.
   std::uint64_t routes_served() const { return routes_served_; }
 
  private:
   Run take_run(const PublishBatch& batch, std::size_t& next) const;
-  void route_in_cluster(Run run, Routes routes, const Publisher& publisher, const AckToken& token);
+  void route_in_cluster(const Run& run, Routes routes, const Publisher& publisher,
+                        const AckToken& token);
   void send(const Run& run, Routes routes, const Publisher& publisher, const AckToken& token);
   const Sink& sink_of(RouteKind kind) const { return sinks_[static_cast<std::size_t>(kind)]; }
 
@@ -90,7 +89,7 @@ class Router {
   PublishPolicy& policy_;
   matcher::Matcher matcher_;
   bool is_routing_ = false;  // The matcher's results are in use.
-  std::uint64_t last_serial_;
+
   std::uint64_t routes_served_ = 0;
   std::array<Sink, static_cast<std::size_t>(RouteKind::members)> sinks_;
   Sink retained_sink_;

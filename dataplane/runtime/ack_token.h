@@ -49,6 +49,9 @@ struct AckToken {
   // The shard that collects the results.
   ShardIndex home() const { return is_aggregated() ? aggregator_shard : publisher.shard; }
   bool is_derived() const { return depth != 0; }
+  // Whether it is the message itself of a session partition's transaction, which a new leader may
+  // publish again. Its recipients know the repeat by `transaction`.
+  bool may_be_repeated() const { return transaction >> 63 != 0 && !is_derived(); }
   bool is_for_same_answer(const AckToken& other) const {
     return publisher == other.publisher && ack == other.ack && transaction == other.transaction &&
            report == other.report && aggregator_shard == other.aggregator_shard;

@@ -19,6 +19,11 @@ ShardIndex Fabric::owner_of(Bytes name) const {
   return shards() == 1 ? 0 : owner_of_hash(hash_of(name, 0));
 }
 
+ShardIndex Fabric::home_of(Bytes client_id) const {
+  if (!settings.node) return owner_of(client_id);
+  return owner_of_hash(hash_of(client_id, 0) % settings.node->session_partitions);
+}
+
 std::uint64_t Fabric::total_dropped() const {
   std::uint64_t sum = 0;
   for (std::uint8_t cause = 0; DropCause{cause} != DropCause::count; ++cause)

@@ -63,7 +63,14 @@ class Fabric {
     checker_doorbell.ring();
   }
 
-  // The shard that owns a client id, a retained topic or a shared group. The same in every run.
+  // The shard that has a client id's session. In a cluster that is its session partition's.
+  ShardIndex home_of(Bytes client_id) const;
+  // How many shards, from the first, are the home of some id.
+  std::size_t homes() const {
+    return settings.node ? std::min<std::size_t>(shards(), settings.node->session_partitions)
+                         : shards();
+  }
+  // The shard that owns a retained topic or a shared group. The same in every run.
   ShardIndex owner_of(Bytes name) const;
   ShardIndex owner_of_hash(std::uint64_t hash) const {
     return static_cast<ShardIndex>(hash % shards());

@@ -35,6 +35,7 @@ enum class Kind : std::uint8_t {
   group_delivery,
   group_search,
   group_return,
+  group_choice,
   membership,
   group_state,
   retained_value,

@@ -12,6 +12,9 @@ namespace switchyard {
 
 using ShardIndex = std::uint16_t;
 
+// In place of the number of a session partition.
+inline constexpr std::uint8_t kNoPartition = 0xFF;
+
 class Route;
 using RouteId = Id<Route>;
 
@@ -20,23 +23,23 @@ using Routes = std::span<const matcher::Value>;
 
 enum class RouteKind : std::uint8_t {
   subscribers,
-  durable,       // The same for persistent sessions, so an acknowledgement waits for their disk.
-  exception,     // Takes topics out of its subscribers' other routes.
-  group,         // A shared group, on the shard that owns it and picks among its members' shards.
-  stream,        // Only in the trie, with a stream's id for its index.
-  view,          // Only in the trie, with a view's id for its low bits.
-  event,         // The same, for a root that the catalog governs.
-  watch,         // The same, for a watch.
-  node,          // The same, for another node's subscribers: the node, and above it their shard.
-  durable_node,  // The same for persistent sessions.
-  members,       // A shared group's members on this shard.
-  named,         // The consumers of a named subscription on this shard.
+  durable,    // The same for persistent sessions, so an acknowledgement waits for their disk.
+  exception,  // Takes topics out of its subscribers' other routes.
+  group,      // A shared group, on the shard that owns it and picks among its members' shards.
+  stream,     // Only in the trie, with a stream's id for its index.
+  view,       // Only in the trie, with a view's id for its low bits.
+  event,      // The same, for a root that the catalog governs.
+  watch,      // The same, for a watch.
+  node,       // The same, for another node's subscribers: the node, and above it their shard.
+  partition,  // The same, for the sessions of the session partition with that number.
+  members,    // A shared group's members on this shard.
+  named,      // The consumers of a named subscription on this shard.
 };
 
 inline bool is_in_trie(RouteKind kind) { return kind < RouteKind::members; }
 
-inline bool is_for_a_node(RouteKind kind) {
-  return kind == RouteKind::node || kind == RouteKind::durable_node;
+inline bool is_remote(RouteKind kind) {
+  return kind == RouteKind::node || kind == RouteKind::partition;
 }
 
 inline bool is_for_subscribers(RouteKind kind) { return kind <= RouteKind::durable; }
@@ -61,6 +64,7 @@ class RouteAddress {
     return numbered(kind, std::uint32_t{its_shard} << 8 | node);
   }
   std::uint8_t node() const { return static_cast<std::uint8_t>(value_); }
+  std::uint8_t partition() const { return node(); }
   std::uint32_t number() const { return static_cast<std::uint32_t>(value_); }
 
   // Sorting values groups them by shard, and within a shard by kind.

@@ -30,6 +30,8 @@ enum class TimerKind : std::uint32_t {
   named,
   view,
   peers,
+  claims,
+  relays,
   count
 };
 

@@ -18,7 +18,7 @@
 namespace switchyard {
 
 // What a connection speaks. See `Protocol`.
-enum class ProtocolKind : std::uint8_t { mqtt, peer, count };
+enum class ProtocolKind : std::uint8_t { mqtt, peer, relay, count };
 
 struct ListenerRules {
   matcher::Dialect wildcards = matcher::Dialect::mqtt;
@@ -39,6 +39,7 @@ struct NodeSettings {
   // How far the stamps of other nodes have been ahead of the clock. Relaxed: it only grows, and
   // what is ordered by it is ordered by lanes and sockets too.
   std::shared_ptr<std::atomic<Duration>> stamp_lead = std::make_shared<std::atomic<Duration>>();
+  std::uint32_t session_partitions = 0;
   cluster::NodeState* state = nullptr;
   std::shared_ptr<const cluster::ClusterMetadata> metadata;  // The first.
 };

@@ -25,6 +25,7 @@ class InboundAliases {
     const auto found = topics_.find(alias);
     return found == topics_.end() ? Bytes{} : found->second.bytes();
   }
+  const std::map<std::uint16_t, Buffer>& all() const { return topics_; }
 
  private:
   Pool& pool_;

@@ -18,16 +18,22 @@ struct Session;
 
 // How a connection came in. It goes with the connection to its home shard.
 struct Arrival {
-  std::uint16_t listener = 0;
   bool over_limit : 1 = false;  // Kept only so that its CONNECT can be refused with a reason.
   bool is_home : 1 = false;
   bool is_own : 1 = false;  // The links' client, inside this process.
-  ProtocolKind protocol = ProtocolKind::mqtt;
+  // In a cluster.
+  bool is_relayed : 1 = false;    // Its socket is on another node.
+  bool needs_leader : 1 = false;  // It resumes a stored session, which is to end with it.
+  bool has_assigned_id : 1 =
+      false;                 // Its CONNECT has been given an id, of which it has yet to hear.
+  bool resumes : 1 = false;  // Its session comes from another leader. It has had its CONNACK.
+  ListenerRules rules{};
 };
 
 struct Connection {
   enum class Phase : std::uint8_t {
     awaiting_connect,
+    relaying,  // Another node has its session, and this one passes the bytes on.
     open,
     ending,     // Its cause is settled; its session lets go at the end of the turn.
     lingering,  // Sends what is left, and waits for the peer to close.
@@ -68,12 +74,13 @@ struct Connection {
   Arrival arrival;
   bool sent_connect = false;
   bool awaits_login = false;  // Its password is being checked, and `held` has all that it sent.
-  bool awaits_nodes = false;  // As well, but it is the other nodes that are being asked.
-  bool is_claimed = false;    // They have answered.
+  bool awaits_nodes = false;  // It waits for the leader of its session partition.
+  bool was_counted = false;   // Its CONNECT, which may be taken several times.
   bool has_more_filters =
       false;  // Its first held packet is a SUBSCRIBE or UNSUBSCRIBE, partly done.
   bool wants_reason_strings = true;
   bool reading = false;
+  bool pauses_reading = false;  // While it is `relaying`.
   bool awaits_room = false;
   bool awaits_commit = false;  // Nothing is sent, since its CONNACK comes first.
   bool send_failed = false;

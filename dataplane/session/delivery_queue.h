@@ -154,6 +154,7 @@ class DeliveryQueue {
   void rewind() { sent_ = unacknowledged_ = 0; }
   // For a client that has forgotten its session: nothing is a repeat to it, or awaits its PUBCOMP.
   void start_afresh();
+  bool awaits_answers() const { return sent_ != 0; }
   bool has_unsent_in_flight() const { return sent_ != in_flight_.size(); }
   // The next to send again, with its packet id, or null. Each call counts it as sent.
   Delivery* resend(std::uint16_t& packet_id);

@@ -4,9 +4,16 @@
 
 #include <cstdint>
 
+#include <string>
+
+#include "dataplane/base/time.h"
+
 namespace switchyard {
 
+struct SessionStore;
+
 struct PersistentState {
+  SessionStore* store = nullptr;
   std::uint64_t serial = 0;
   std::uint32_t last_number = 0;            // Of its deliveries.
   std::uint32_t replies_due = 0;            // That wait for a commit.
@@ -20,7 +27,11 @@ struct PersistentState {
 
   // What it held when it came back from being cut off. That does not count towards its quota.
   std::uint64_t inherited_bytes = 0;
-  bool is_leaving = false;  // For another node, so nothing passes from its backlog to its queue.
+
+  // For a replicated session.
+  Instant grace_until;  // Its will waits until then, since it was the cluster that cut it off.
+  std::string connect;  // Its client's CONNECT, by which another leader can take the connection.
+  bool has_no_local = false;  // It has, or has had, a subscription with No Local.
 };
 
 }  // namespace switchyard

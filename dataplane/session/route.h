@@ -27,7 +27,8 @@ using MemberCounts = std::array<std::uint32_t, 3>;
 // What the two kinds of shared route keep besides.
 struct Sharing {
   struct MemberShard {
-    bool is_on_another_node() const { return route.kind() == RouteKind::node; }
+    // On another node, or in a session partition.
+    bool is_elsewhere() const { return is_remote(route.kind()); }
 
     RouteAddress route;
     MemberCounts counts{};
@@ -58,8 +59,9 @@ struct Sharing {
 // With its slab slot this is one cache line, which holds a lone subscriber too.
 class Route {
  public:
-  Route(RouteKind kind, Bytes name)
-      : name_(name.data()), name_size_(static_cast<std::uint32_t>(name.size())), kind_(kind) {}
+  Route(RouteKind kind, Bytes name, std::uint8_t partition)
+      : name_(name.data()), name_size_(static_cast<std::uint32_t>(name.size())), kind_(kind),
+        partition_(partition) {}
   Route(const Route&) = delete;
   Route& operator=(const Route&) = delete;
   ~Route() {
@@ -67,6 +69,8 @@ class Route {
   }
 
   RouteKind kind() const { return kind_; }
+  // Each session partition has routes of its own.
+  std::uint8_t partition() const { return partition_; }
   Bytes name() const { return {name_, name_size_}; }
 
   std::span<Subscriber> subscribers() {
@@ -87,6 +91,7 @@ class Route {
   std::uint32_t name_size_;
   std::uint32_t count_ = 0;
   RouteKind kind_;
+  std::uint8_t partition_;
 };
 
 inline RouteAddress address_of(const Route& route, ShardIndex shard) {

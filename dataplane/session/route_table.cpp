@@ -12,17 +12,18 @@ std::uint32_t RouteTable::key_of(Bytes name) const {
   return static_cast<std::uint32_t>(hash_of(name, seed_));
 }
 
-Route* RouteTable::find(RouteKind kind, Bytes name) {
+Route* RouteTable::find(RouteKind kind, Bytes name, std::uint8_t partition) {
   const IndexTable::Entry* const entry = by_name_.find(key_of(name), [&](std::uint32_t index) {
-    return at(index).kind() == kind && at(index).name() == name;
+    return at(index).kind() == kind && at(index).partition() == partition &&
+           at(index).name() == name;
   });
   return entry == nullptr ? nullptr : &at(entry->value);
 }
 
-Route& RouteTable::add(RouteKind kind, Bytes name) {
+Route& RouteTable::add(RouteKind kind, Bytes name, std::uint8_t partition) {
   char* const kept = pool_.take(name.size());
   put(kept, name);
-  Route& route = routes_.emplace(kind, Bytes(kept, name.size()));
+  Route& route = routes_.emplace(kind, Bytes(kept, name.size()), partition);
   if (kind == RouteKind::group || kind == RouteKind::members)
     route.sharing = std::make_unique<Sharing>(Sharing{.id = hash_of(name, 0)});
   by_name_.insert(key_of(name), id_of(route).index);

@@ -19,7 +19,7 @@ class RouteTable {
   Route* find(RouteId id) { return routes_.find(id); }
   Route& at(std::uint32_t index) { return routes_.at(index); }
   void prefetch(RouteId id) { routes_.prefetch(id.index); }
-  Route* find(RouteKind kind, Bytes name);
+  Route* find(RouteKind kind, Bytes name, std::uint8_t partition = kNoPartition);
   void prefetch(Bytes name) const { by_name_.prefetch(key_of(name)); }
   // As `Slab::visit_some` does.
   template <typename Visit>
@@ -31,7 +31,7 @@ class RouteTable {
   bool has_room_for(Bytes name) const {
     return routes_.size() < Slab<Route>::kMaxSize / 2 && pool_.can_spare(name.size());
   }
-  Route& add(RouteKind kind, Bytes name);
+  Route& add(RouteKind kind, Bytes name, std::uint8_t partition);
   void erase(Route& route);
 
   // Each of these costs a constant, however many subscribers or subscriptions there are.

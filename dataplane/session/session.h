@@ -89,7 +89,6 @@ struct Session {
   bool drops_logged = false;
   bool consumes = false;  // It has, or has had, a named subscription.
 
-  bool is_moving = false;  // To or from another node, or it has just come.
   bool has_moved = false;  // Another node has its queue, so ending it drops nothing.
 
   // As a publisher.
@@ -110,7 +109,9 @@ struct Session {
   std::optional<CloseCause> last_close;
   access::AclContext acl;
   Buffer client_id;
-  Buffer will;  // An MQTT 5 PUBLISH, or nothing.
+  Buffer will;              // An MQTT 5 PUBLISH, or nothing.
+  std::uint32_t claim = 0;  // In a cluster, the number under which a clean session holds its id.
+  Instant subscribed_at;    // In a cluster, when it last got a SUBACK.
   std::uint32_t will_delay_seconds = 0;
   std::uint32_t expiry_seconds = 0;
   Instant disconnected_at;

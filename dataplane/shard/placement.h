@@ -32,7 +32,8 @@ inline durable::Placement placement_for(const Fabric& fabric) {
           {},
           [live, last_id = fabric.settings.directory->last_id](const log::Name& name) {
             return name.id <= last_id && !live.contains(name.id);
-          }};
+          },
+          fabric.settings.node.has_value()};
 }
 
 }  // namespace switchyard

@@ -11,17 +11,17 @@ namespace switchyard {
 struct Shard::ClusterModules {
   explicit ClusterModules(Shard& shard)
       : peers(shard.runtime, shard.persistence, shard.network),
-        forwarding(shard.runtime, shard.persistence, shard.routing, shard.retaining, shard.delivery,
-                   shard.view_engine, peers),
-        ownership(shard.runtime, shard.persistence, shard.routing, shard.network, shard.backlog,
-                  shard.delivery, shard.mqtt_protocol, peers, forwarding),
         replication(shard.runtime, shard.persistence, shard.network, shard.delivery,
-                    shard.streaming, peers, check_messages) {}
+                    shard.streaming, peers, check_messages),
+        forwarding(shard.runtime, shard.persistence, shard.routing, shard.network, shard.retaining,
+                   shard.delivery, shard.view_engine, peers, replication.producers),
+        ownership(shard.runtime, shard.persistence, shard.routing, shard.network, shard.backlog,
+                  shard.delivery, shard.mqtt_protocol, peers, replication, forwarding) {}
 
   cluster::PeerModule peers;
+  cluster::ReplicationModule replication;
   cluster::ForwardingModule forwarding;
   cluster::OwnershipModule ownership;
-  cluster::ReplicationModule replication;
 };
 
 Shard::Shard(Fabric& fabric, ShardIndex index, io::Transport& its_transport, io::Disk& disk,
@@ -30,7 +30,7 @@ Shard::Shard(Fabric& fabric, ShardIndex index, io::Transport& its_transport, io:
       persistence(runtime, disk, recovered, check_messages), validating(runtime, persistence),
       routing(runtime, persistence, validating), network(runtime, transport, persistence),
       backlog(runtime, persistence), retaining(runtime, persistence, routing),
-      delivery(runtime, transport, persistence, validating, routing, network, backlog),
+      delivery(runtime, persistence, validating, routing, network, backlog),
       streaming(runtime, persistence, routing, network, delivery),
       view_engine(runtime, persistence, validating, routing, retaining),
       mqtt_protocol(runtime, transport, persistence, validating, routing, network, delivery),
@@ -50,6 +50,7 @@ std::size_t Shard::run_once(Duration wait) {
   runtime.now = runtime.clock.now();
   ++runtime.turn;
   persistence.commits.storage.set_time(runtime.wall_of(runtime.now));
+  if (cluster_) cluster_->forwarding.sessions.begin_turn();
 
   // What has come from the network, the other shards, the disk, the clock and the control plane.
   std::size_t work = streaming.streams.advance();
@@ -84,12 +85,14 @@ std::size_t Shard::run_once(Duration wait) {
   if (cluster_) {
     cluster_->peers.rpc.advance();
     work += cluster_->forwarding.readiness.advance();
-    work += cluster_->ownership.imports.advance();
-    work += cluster_->forwarding.announcer.advance();
+    work += cluster_->ownership.exporter.advance();
+    work += cluster_->ownership.handovers.advance();
+    work += cluster_->forwarding.announcers.advance();
     work += cluster_->forwarding.interests.advance();
     work += cluster_->forwarding.retained_sync.advance();
     cluster_->forwarding.receiver.advance();
     cluster_->replication.producers.advance();
+    cluster_->ownership.authority.end_turn();
   }
 
   // What goes to the disk, the other shards, the network and the control plane.

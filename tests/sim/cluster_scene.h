@@ -22,13 +22,20 @@ class ClusterScene : public Nodes, public OneStream {
     return advance_until([&] {
       const auto present = metadata();
       return serving().size() == present->live.size() &&
-             present->assignments.size() == kPartitions + 1 &&
-             std::ranges::all_of(present->assignments, [&](const auto& entry) {
+             present->assignments.size() == kPartitions + Agreement::kSessionPartitions + 2 &&
+             !has_handover() && std::ranges::all_of(present->assignments, [&](const auto& entry) {
                const auto& [group, each] = entry;
                return each.replicas == each.in_sync && each.in_sync.size() == 3 &&
                       (each.in_sync & present->draining).empty() && is_served(group);
              });
     });
+  }
+  bool has_handover() const {
+    const auto present = metadata();
+    return !placement::plan(*present, placement::needs_of(*directory(), *present), {}).empty() ||
+           std::ranges::any_of(present->assignments, [](const auto& each) {
+             return each.second.successor != cluster::kNoNode;
+           });
   }
   bool is_served(cluster::ReplicaGroup group) {
     const NodeId leader = metadata()->leader_of(group);

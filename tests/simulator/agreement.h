@@ -8,7 +8,10 @@ namespace switchyard::testing {
 
 class Agreement {
  public:
-  static constexpr Duration kLease = std::chrono::seconds(4);
+  static constexpr Duration kLease = std::chrono::seconds(2);
+
+  // Few, so that runs stay quick, and so that sessions share them.
+  static constexpr std::uint32_t kSessionPartitions = 4;
 
   std::shared_ptr<const cluster::ClusterMetadata> metadata() const { return metadata_; }
   std::int64_t revision() const { return revision_; }
@@ -34,16 +37,30 @@ class Agreement {
   bool renew(cluster::NodeId node, Instant now) {
     leases_[node] = now + kLease;
     if (metadata_->live.contains(node)) return true;
-    change([&](cluster::ClusterMetadata& metadata) { metadata.live.add(node); });
+    grant(node, now);
     return false;
+  }
+  void grant(cluster::NodeId node, Instant now) {
+    leases_[node] = now + kLease;
+    change([&](cluster::ClusterMetadata& metadata) {
+      metadata.live.add(node);
+      metadata.leaving.remove(node);
+      metadata.leases[node] = revision_ + 1;
+    });
+  }
+  void revoke(cluster::NodeId node) {
+    change([&](cluster::ClusterMetadata& metadata) {
+      metadata.live.remove(node);
+      metadata.leaving.remove(node);
+      metadata.leases[node] = 0;
+    });
   }
   // As etcd does when it has been away.
   void extend_leases(Instant now) { leases_.fill(now + kLease); }
 
   void step(Instant now, const stream::Directory& directory) {
     for (const cluster::NodeId node : metadata_->live) {
-      if (now >= leases_[node])
-        change([&](cluster::ClusterMetadata& metadata) { metadata.live.remove(node); });
+      if (now >= leases_[node]) revoke(node);
     }
     for (const cluster::Proposal& proposal :
          placement::plan(*metadata_, placement::needs_of(directory, *metadata_), {}))
@@ -52,7 +69,8 @@ class Agreement {
 
  private:
   std::shared_ptr<const cluster::ClusterMetadata> metadata_ =
-      std::make_shared<cluster::ClusterMetadata>();
+      std::make_shared<cluster::ClusterMetadata>(
+          cluster::ClusterMetadata{.session_partitions = kSessionPartitions});
   std::int64_t revision_ = 0;
   std::array<Instant, cluster::kLastNode + 1> leases_{};
 };

@@ -34,9 +34,40 @@ void Nodes::start(NodeId id) {
   };
   SWITCHYARD_ASSERT(node.broker.start());
   node.next_renewal = {};
-  agreement.renew(id, now());
+  agreement.grant(id, now());
   node.is_current_from = agreement.revision();
   tell(node);
+}
+
+// As `cluster::Cluster` does at SIGTERM.
+void Nodes::stop(NodeId id, const std::function<void()>& meanwhile) {
+  const auto await = [&](const std::function<bool()>& is_done, Duration patience) {
+    return advance_until([&] { return meanwhile(), is_done(); }, patience);
+  };
+  agreement.change([&](cluster::ClusterMetadata& metadata) { metadata.leaving.add(id); });
+  await(
+      [&] {
+        return std::ranges::none_of(metadata()->assignments,
+                                    [&](const auto& each) { return each.second.leader == id; });
+      },
+      std::chrono::seconds(5));
+  Simulator& broker = nodes_.at(id).broker;
+  broker.fabric().begin_shutdown();
+  SWITCHYARD_ASSERT(
+      await([&] { return broker.fabric().has_shut_down(); }, std::chrono::seconds(60)));
+  broker.kill();
+  agreement.revoke(id);
+}
+
+// As `cluster::NodeRegistration` does for a node that comes back with an empty folder.
+void Nodes::replace_disk(NodeId id) {
+  Drive& drive = nodes_.at(id).broker.drive();
+  for (const std::string& name : drive.names("")) drive.remove(name);
+  drive.sync_names();
+  for (const auto present = metadata(); auto [group, assignment] : present->assignments) {
+    if (assignment.in_sync.contains(id))
+      SWITCHYARD_ASSERT(placement::withdraw(assignment, id) && agreement.swap({group, assignment}));
+  }
 }
 
 bool Nodes::gives_up(NodeId id, const log::Name& name) {
@@ -97,7 +128,7 @@ bool Nodes::serve_requests(NodeId id, Node& node) {
 
 // As `cluster::Lease` does.
 void Nodes::renew(NodeId id, Node& node) {
-  node.next_renewal = now() + std::chrono::milliseconds(700);
+  node.next_renewal = now() + std::chrono::milliseconds(300);
   node.node_state->reaches_etcd = talks_to_etcd(node);
   if (!talks_to_etcd(node)) return;
   if (!agreement.renew(id, now())) {

@@ -45,6 +45,11 @@ class Nodes {
 
   // A new node, or one that has ended. Its number of shards is drawn from the seed.
   void start(NodeId id);
+  // Hands over what it leads, and shuts it down. `meanwhile` is called every 50 ms.
+  void stop(
+      NodeId id, const std::function<void()>& meanwhile = [] {});
+  // For one that has ended, and has the only replica in sync of nothing.
+  void replace_disk(NodeId id);
   // It has connected nowhere yet.
   Client& add_client(Client::Options options);
   void set_etcd_up(bool is_up);

@@ -15,6 +15,8 @@
 #include "dataplane/protocols/mqtt/logins.h"
 #include "dataplane/routing/publish_policy.h"
 
+#include "dataplane/mqtt/client_packets.h"
+
 namespace switchyard {
 namespace {
 
@@ -31,28 +33,30 @@ std::uint32_t asked_expiry(const mqtt::Connect& connect) {
                    ends ? 0 : mqtt::kSessionNeverExpires);
 }
 
-// The will is kept as the PUBLISH that it will become.
-void set_will(Session& session, const mqtt::Publish& will) {
-  const mqtt::Property delay = mqtt::find_property(will.properties, PropertyId::will_delay);
-  session.will_delay_seconds = delay.number;
-  mqtt::Publish fields = will;
-  mqtt::omit_property(fields, delay);
-  mqtt::put_publish(session.will.extend(mqtt::encoded_size(fields, mqtt::Version::v5)), fields,
-                    mqtt::Version::v5);
+// A login that is taken anew brings the hash that the password fitted.
+std::string without_password(mqtt::Connect connect) {
+  if (connect.password) connect.password = Bytes();
+  return mqtt::encode_connect(connect);
+}
+
+// The will is kept as the PUBLISH that it will become. Empty if there is none.
+std::string will_of(const mqtt::Connect& connect) {
+  if (!connect.will) return {};
+  mqtt::Publish fields = *connect.will;
+  mqtt::omit_property(fields, mqtt::find_property(fields.properties, PropertyId::will_delay));
+  return mqtt::encode_publish(fields, mqtt::Version::v5);
 }
 
 }  // namespace
 
-Admission::Admission(Runtime& runtime, io::Transport& transport, Commits& commits,
-                     StateLog& state_log, PublishPolicy& policy, Connections& connections,
-                     Sender& sender, SessionOwnership* const& ownership, Recent& recent,
-                     SessionLog& session_log, Authorizer& authorizer, Sessions& sessions,
-                     Cutoffs& cutoffs, Logins& logins)
-    : runtime_(runtime), transport_(transport), commits_(commits), state_log_(state_log),
-      policy_(policy), connections_(connections), sender_(sender), ownership_(ownership),
-      recent_(recent), session_log_(session_log), authorizer_(authorizer), sessions_(sessions),
-      cutoffs_(cutoffs), logins_(logins),
-      random_(hash_of(bytes_of(runtime.index), runtime.fabric.settings.seed)),
+Admission::Admission(Runtime& runtime, Commits& commits, SessionStore& own_store,
+                     PublishPolicy& policy, Connections& connections, Sender& sender,
+                     SessionOwnership* const& ownership, Recent& recent, SessionLog& session_log,
+                     Authorizer& authorizer, Sessions& sessions, Cutoffs& cutoffs, Logins& logins)
+    : runtime_(runtime), commits_(commits), own_store_(own_store), policy_(policy),
+      connections_(connections), sender_(sender), ownership_(ownership), recent_(recent),
+      session_log_(session_log), authorizer_(authorizer), sessions_(sessions), cutoffs_(cutoffs),
+      logins_(logins), random_(hash_of(bytes_of(runtime.index), runtime.fabric.settings.seed)),
       next_home_(runtime.index) {}
 
 void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes received,
@@ -74,21 +78,37 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
   const Logins::Identity identity = logins_.identify(connection, connect, received, proven_hash);
   if (!identity.is_known) return;
 
-  if (!connection.is_claimed) runtime_.stats[Stat::other_packets_received].add();
-  const std::string assigned_id = connect.client_id.empty() ? assign_client_id() : std::string();
-  const Bytes client_id = assigned_id.empty() ? connect.client_id : assigned_id;
-  access::AclContext acl(authorizer_.acl_snapshot().profile_of(identity.user.get()), identity.user,
-                         client_id);
+  if (!std::exchange(connection.was_counted, true) && !connection.arrival.is_relayed)
+    runtime_.stats[Stat::other_packets_received].add();
+  if (!connect.client_id.empty()) return admit(connection, connect, identity.user, received);
+  // From here on it is as if the client had sent the id, which must not change if it has to wait.
+  const std::string client_id = assign_client_id();
+  connect.client_id = client_id;
+  connection.arrival.has_assigned_id = true;
+  admit(connection, connect, identity.user,
+        ownership_ ? mqtt::encode_connect(connect).append(received.substr(frame.packet.size()))
+                   : std::string());
+}
+
+void Admission::admit(Connection& connection, const mqtt::Connect& connect,
+                      const std::shared_ptr<const access::User>& user, Bytes received) {
+  const Bytes client_id = connect.client_id;
+  access::AclContext acl(authorizer_.acl_snapshot().profile_of(user.get()), user, client_id);
   if (const char* const objection = objection_to(connection, connect, acl, client_id)) {
-    const auto username = identity.user ? std::optional<Bytes>(identity.user->name) : std::nullopt;
+    const auto username = user ? std::optional<Bytes>(user->name) : std::nullopt;
     return deny(connection, client_id, username, CloseCause::not_authorized, objection);
   }
   if (connect.will && is_rejected(connection, *connect.will, client_id)) return;
-  if (ownership_ && assigned_id.empty() && !connection.arrival.is_own &&
-      !ownership_->claim(connection, connect, acl, received))
-    return;
+  const std::uint32_t expiry = asked_expiry(connect);
+  const std::string will = will_of(connect);
+  const std::optional<SessionOwnership::Grant> grant =
+      ownership_ ? ownership_->claim(connection, {connect, acl, will, expiry != 0, received})
+                 : SessionOwnership::Grant{expiry != 0 ? &own_store_ : nullptr};
+  if (!grant) return;
+  const bool resumes = connection.arrival.resumes;
   apply_terms(connection, connect);
-  const std::string properties = connack_properties(connection, connect, assigned_id);
+  const std::string properties = connack_properties(
+      connection, connect, connection.arrival.has_assigned_id ? client_id : Bytes());
   const auto connack = [&](bool present) {
     return mqtt::encode_connack(connection.version, mqtt::Reason::success, present, properties);
   };
@@ -98,35 +118,50 @@ void Admission::connect(Connection& connection, const mqtt::Frame& frame, Bytes 
                               "the client's Maximum Packet Size is too small for a CONNACK");
   }
 
-  const std::uint32_t expiry = asked_expiry(connect);
   // While the disk is out, what persistent clients do waits in memory, but only so much.
   if (expiry != 0 && !commits_.is_well() && commits_.storage.is_congested())
     return connections_.close(connection, CloseCause::storage_unavailable, kDiskFault.detail);
   const auto [session, present, ended_a_kept_one] =
-      sessions_.claim(client_id, connect.clean_start, std::move(acl));
+      sessions_.claim(client_id, connect.clean_start && !resumes, std::move(acl));
   if (session == nullptr) {
     return connections_.close(connection, CloseCause::too_many_sessions,
                               "the broker has no room for another session");
   }
   session->expiry_seconds = sessions_.granted_expiry(expiry);
-  if (expiry != 0 && !session->persistent) session_log_.keep(*session, state_log_.take_serial());
+  SessionStore* const store = grant->store;
+  if (store != nullptr && !session->persistent)
+    session_log_.keep(*session, *store, store->log.take_serial());
+  session->claim = grant->claim;
+  if (partition_of(*session) != kNoPartition)
+    session->persistent->connect = without_password(connect);
   note_routing(*session, connect);
-  if (connect.will) set_will(*session, *connect.will);
+  session->will.append(will);
+  if (connect.will)
+    session->will_delay_seconds = number_or(connect.will->properties, PropertyId::will_delay, 0);
 
-  sender_.reply(connection, connack(present && !cutoffs_.greet(*session)));
+  if (!resumes) sender_.reply(connection, connack(present && !cutoffs_.greet(*session)));
   sessions_.attach(*session, connection);
-  if (session->persistent || ended_a_kept_one) await_commit(connection);
+  if (session->persistent || ended_a_kept_one)
+    await_commit(connection, store != nullptr ? store->commits : commits_);
   connections_.update_timer(connection);
 }
 
 // Keeps back the CONNACK until the session is on disk, but not past trouble with the disk.
-void Admission::await_commit(Connection& connection) {
-  connection.awaits_commit = commits_.is_well() && commits_.makes_answers_wait();
+void Admission::await_commit(Connection& connection, CommitQueue& commits) {
+  connection.awaits_commit = commits.is_well() && commits.makes_answers_wait();
   if (!connection.awaits_commit) return;
-  commits_.when_stored([this, id = id_of(connection)](bool /*is_stored*/) {
+  commits.when_stored([this, id = id_of(connection)](bool is_stored) {
     Connection* const waiting = connections_.all().find(id);
     if (waiting == nullptr) return;
     waiting->awaits_commit = false;
+    // Another leader would not know of the session that the CONNACK speaks of.
+    if (!is_stored && ownership_ != nullptr) {
+      waiting->output.clear();
+      if (waiting->session != nullptr)
+        waiting->session->last_close = CloseCause::session_unavailable;
+      connections_.end(*waiting);
+      connections_.linger(*waiting);
+    }
     sender_.touch(*waiting);
   });
 }
@@ -137,8 +172,9 @@ bool Admission::refuse(Connection& connection, const mqtt::Connect& connect) {
     return true;
   };
   if (runtime_.is_stopping()) return refusal(CloseCause::shutting_down, "");
-  if (ownership_ && ownership_->is_draining() && !connection.arrival.is_own)
-    return refusal(CloseCause::node_draining, "this node is being drained: connect to another");
+  if (ownership_ && ownership_->is_draining() && !connection.arrival.is_own &&
+      !connection.arrival.is_relayed && !connection.arrival.resumes)
+    return refusal(CloseCause::node_draining, kDrainingDetail);
   if (connection.arrival.over_limit) {
     return refusal(CloseCause::too_many_connections, "the broker is at its limit of connections");
   }
@@ -189,16 +225,16 @@ bool Admission::is_rejected(Connection& connection, const mqtt::Publish& will, B
 void Admission::deny(Connection& connection, Bytes client_id, std::optional<Bytes> username,
                      CloseCause cause, const char* detail) {
   recent_.note_denial(runtime_.now, "connect", detail, client_id, username,
-                      transport_.peer_of(socket_of(connection)));
+                      connections_.peer_of(connection));
   connections_.close(connection, cause, detail);
 }
 
 // Clients without an id are dealt out in turn, since one shard may do most of the accepting.
 ShardIndex Admission::home_of(const Connection& connection, Bytes client_id) {
-  if (!client_id.empty()) return runtime_.fabric.owner_of(client_id);
+  if (!client_id.empty()) return runtime_.fabric.home_of(client_id);
   return connection.arrival.is_home
              ? runtime_.index
-             : static_cast<ShardIndex>(next_home_++ % runtime_.fabric.shards());
+             : static_cast<ShardIndex>(next_home_++ % runtime_.fabric.homes());
 }
 
 // One whose home is this shard, so that the client can come back with it. It has the 23 letters
@@ -206,7 +242,7 @@ ShardIndex Admission::home_of(const Connection& connection, Bytes client_id) {
 std::string Admission::assign_client_id() {
   for (;;) {
     std::string id = fmt::format("auto{:019x}", random_());
-    if (runtime_.fabric.owner_of(id) == runtime_.index && sessions_.find(id) == nullptr) return id;
+    if (runtime_.fabric.home_of(id) == runtime_.index && sessions_.find(id) == nullptr) return id;
   }
 }
 

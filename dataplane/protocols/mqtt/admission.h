@@ -18,10 +18,10 @@ class Admission {
  public:
   static constexpr const char* kBoundToAnother = "the client id is bound to another user";
 
-  Admission(Runtime& runtime, io::Transport& transport, Commits& commits, StateLog& state_log,
-            PublishPolicy& policy, Connections& connections, Sender& sender,
-            SessionOwnership* const& ownership, Recent& recent, SessionLog& session_log,
-            Authorizer& authorizer, Sessions& sessions, Cutoffs& cutoffs, Logins& logins);
+  Admission(Runtime& runtime, Commits& commits, SessionStore& own_store, PublishPolicy& policy,
+            Connections& connections, Sender& sender, SessionOwnership* const& ownership,
+            Recent& recent, SessionLog& session_log, Authorizer& authorizer, Sessions& sessions,
+            Cutoffs& cutoffs, Logins& logins);
 
   // `received` is all that the connection has sent, starting with `frame`. See `Logins::identify`
   // for the last.
@@ -34,7 +34,9 @@ class Admission {
 
  private:
   bool is_rejected(Connection& connection, const mqtt::Publish& will, Bytes client_id);
-  void await_commit(Connection& connection);
+  void admit(Connection& connection, const mqtt::Connect& connect,
+             const std::shared_ptr<const access::User>& user, Bytes received);
+  void await_commit(Connection& connection, CommitQueue& commits);
   bool refuse(Connection& connection, const mqtt::Connect& connect);
   const char* objection_to(const Connection& connection, const mqtt::Connect& connect,
                            const access::AclContext& acl, Bytes client_id);
@@ -46,9 +48,8 @@ class Admission {
                                  Bytes assigned_id) const;
 
   Runtime& runtime_;
-  io::Transport& transport_;
   Commits& commits_;
-  StateLog& state_log_;
+  SessionStore& own_store_;
   PublishPolicy& policy_;
   Connections& connections_;
   Sender& sender_;

@@ -3,9 +3,9 @@
 #include "dataplane/protocols/mqtt/client_publishes.h"
 
 #include "dataplane/connections/connections.h"
+#include "dataplane/delivery/session_log.h"
 #include "dataplane/delivery/transactional_outbox.h"
 #include "dataplane/persistence/commits.h"
-#include "dataplane/persistence/state_log.h"
 #include "dataplane/protocols/mqtt/publish_acks.h"
 #include "dataplane/routing/router.h"
 #include "dataplane/validation/quarantine.h"
@@ -28,7 +28,7 @@ bool ClientPublishes::answer_repeat(Session& session, const Run& run) {
   // Its first copy may not be on disk yet, or may yet be refused.
   const mqtt::Fault fault =
       session.persistent->transactions_in_doubt != 0 ? kInDoubt : mqtt::Fault{};
-  commits_.report_after(publish_acks_.open(session, ack), fault, kInDoubt);
+  commits_of(session).report_after(publish_acks_.open(session, ack), fault, kInDoubt);
   return true;
 }
 
@@ -114,7 +114,12 @@ void ClientPublishes::quarantine_for(Session& publisher, const mqtt::Publish& me
   // MQTT-4.3.3-2: until its PUBREL, a repeat of the message must not be kept again.
   publisher.unreleased.insert(message.packet_id, 0);
   if (publisher.persistent)
-    state_log_.write(durable::record::HoldId{publisher.persistent->serial, message.packet_id});
+    log_of(publisher).write(
+        durable::record::HoldId{publisher.persistent->serial, message.packet_id});
+  if (partition_of(publisher) != kNoPartition) {
+    runtime_.acks.expect(token);
+    commits_of(publisher).report_after(token, {}, kInDoubt);
+  }
   commits_.report_after(token, {}, kInDoubt);
 }
 

@@ -11,14 +11,14 @@ namespace switchyard {
 
 class ClientPublishes {
  public:
-  ClientPublishes(Runtime& runtime, Commits& commits, StateLog& state_log, Quarantine& quarantine,
-                  PublishPolicy& policy, Router& router, Connections& connections,
-                  RouteTable& routes, Recent& recent, TransactionalOutbox& transactions,
-                  Authorizer& authorizer, PublishAcks& publish_acks)
-      : runtime_(runtime), commits_(commits), state_log_(state_log), quarantine_(quarantine),
-        policy_(policy), router_(router), connections_(connections), routes_(routes),
-        recent_(recent), transactions_(transactions), authorizer_(authorizer),
-        publish_acks_(publish_acks), batch_(runtime.pool) {}
+  ClientPublishes(Runtime& runtime, Commits& commits, Quarantine& quarantine, PublishPolicy& policy,
+                  Router& router, Connections& connections, RouteTable& routes, Recent& recent,
+                  TransactionalOutbox& transactions, Authorizer& authorizer,
+                  PublishAcks& publish_acks)
+      : runtime_(runtime), commits_(commits), quarantine_(quarantine), policy_(policy),
+        router_(router), connections_(connections), routes_(routes), recent_(recent),
+        transactions_(transactions), authorizer_(authorizer), publish_acks_(publish_acks),
+        batch_(runtime.pool) {}
 
   // Takes the whole, plain publishes at the front of `bytes`, up to a full batch. False for none.
   bool take_plain(Connection& connection, Bytes& bytes);
@@ -53,7 +53,6 @@ class ClientPublishes {
 
   Runtime& runtime_;
   Commits& commits_;
-  StateLog& state_log_;
   Quarantine& quarantine_;
   PublishPolicy& policy_;
   Router& router_;

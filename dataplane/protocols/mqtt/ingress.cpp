@@ -50,6 +50,7 @@ void Ingress::resume_login(Connection& connection, Bytes proven_hash) {
   connection.last_heard = runtime_.now;
   receive_before_connect(connection, received.bytes(), proven_hash);
   after_receiving(connection);
+  if (connection.is_open()) end_if_drained(connection);
 }
 
 void Ingress::after_receiving(Connection& connection) {
@@ -293,6 +294,7 @@ void Ingress::finish_if_left(Connection& connection) {
 void Ingress::note_closing(Connection& connection, bool was_open, CloseCause cause,
                            const char* detail) {
   const mqtt::Reason reason = reason_of(cause);
+  was_open |= connection.arrival.resumes;
   // MQTT-3.1.0-1: a client that did not begin with CONNECT gets no answer.
   if (reason == mqtt::Reason::success ||
       (was_open ? !connection.is_v5() : !connection.sent_connect))

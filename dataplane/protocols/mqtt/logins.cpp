@@ -22,9 +22,12 @@ Logins::Identity Logins::identify(Connection& connection, const mqtt::Connect& c
                                   Bytes received, std::optional<Bytes> proven_hash) {
   if (connection.arrival.is_own) return by_certificate({});
   // Its handshake may have begun before a reload.
-  if (const char* const objection = transport_.review_certificate(socket_of(connection)).objection)
+  if (const char* const objection =
+          connection.arrival.is_relayed
+              ? nullptr
+              : transport_.review_certificate(socket_of(connection)).objection)
     return refuse(connection, connect, CloseCause::not_authorized, objection);
-  if (std::string name = transport_.certified_name(socket_of(connection)); !name.empty())
+  if (std::string name = connections_.certified_name(connection); !name.empty())
     return by_certificate(std::move(name));
   const access::AclSnapshot& acl_snapshot = authorizer_.acl_snapshot();
   // Until there has been a user, a name means nothing.

@@ -15,18 +15,18 @@ MqttModule::MqttModule(Runtime& runtime, io::Transport& transport, PersistenceMo
               delivery.outbound, pacer, packets, subscribe_packets, admission, client_publishes),
       pacer(runtime, validating.validation, validating.payload_checks, routing.policy,
             routing.router, network.connections, packets, client_publishes),
-      packets(runtime, persistence.commits, network.connections, network.sender, delivery.recent,
-              delivery.throttles, delivery.sessions, subscribe_packets, client_publishes),
+      packets(runtime, network.connections, network.sender, delivery.recent, delivery.throttles,
+              delivery.sessions, subscribe_packets, client_publishes),
       subscribe_packets(runtime, network.sender, delivery.routes, delivery.subscriptions,
                         delivery.jobs, pacer),
-      admission(runtime, transport, persistence.commits, persistence.state_log, routing.policy,
+      admission(runtime, persistence.commits, persistence.sessions, routing.policy,
                 network.connections, network.sender, delivery.ownership, delivery.recent,
                 delivery.session_log, delivery.authorizer, delivery.sessions, delivery.cutoffs,
                 logins),
       logins(runtime, transport, network.connections, delivery.authorizer, ingress, admission),
-      client_publishes(runtime, persistence.commits, persistence.state_log, validating.quarantine,
-                       routing.policy, routing.router, network.connections, delivery.routes,
-                       delivery.recent, delivery.transactions, delivery.authorizer, publish_acks),
+      client_publishes(runtime, persistence.commits, validating.quarantine, routing.policy,
+                       routing.router, network.connections, delivery.routes, delivery.recent,
+                       delivery.transactions, delivery.authorizer, publish_acks),
       publish_acks(runtime, network.connections, network.sender, delivery.sessions) {
   runtime.tasks.context.add(logins);
 
@@ -40,7 +40,7 @@ MqttModule::MqttModule(Runtime& runtime, io::Transport& transport, PersistenceMo
             bool is_drained = true;
             all.for_each([&](const Connection& connection) {
               if (!is_drained || !connection.is_open() ||
-                  connection.arrival.protocol != ProtocolKind::mqtt)
+                  connection.arrival.rules.protocol != ProtocolKind::mqtt)
                 return;
               const Session& session = *connection.session;
               is_drained = connection.output.empty() && session.pending_acks.empty() &&

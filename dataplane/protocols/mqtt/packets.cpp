@@ -135,15 +135,18 @@ void Packets::reply(Connection& connection, PacketType type, std::uint16_t packe
   constexpr std::uint32_t kMostRepliesDue = 2 * UINT16_MAX;
   PersistentState* const persistent = connection.session->persistent.get();
   if (persistent == nullptr) return reply_ack(sender_, connection, type, packet_id, reason);
-  if (!commits_.is_well() || ++persistent->replies_due > kMostRepliesDue)
+  CommitQueue& commits = persistent->store->commits;
+  if (!commits.is_well() || ++persistent->replies_due > kMostRepliesDue)
     return connections_.close(connection, CloseCause::storage_unavailable, kDiskFault.detail);
-  replies_.push({id_of(connection), type, reason, packet_id});
-  commits_.when_stored([this](bool is_stored) { send_first_reply(is_stored); });
+  Ring<Reply>& replies =
+      replies_.try_emplace(persistent->store->partition, runtime_.pool).first->second;
+  replies.push({id_of(connection), type, reason, packet_id});
+  commits.when_stored([this, &replies](bool is_stored) { send_first_reply(replies, is_stored); });
 }
 
-void Packets::send_first_reply(bool is_stored) {
-  const Reply first = replies_.front();
-  replies_.pop();
+void Packets::send_first_reply(Ring<Reply>& replies, bool is_stored) {
+  const Reply first = replies.front();
+  replies.pop();
   Connection* const connection = connections_.all().find(first.connection);
   if (connection == nullptr || !connection->is_open()) return;
   --connection->session->persistent->replies_due;

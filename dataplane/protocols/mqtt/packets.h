@@ -7,17 +7,18 @@
 #include "dataplane/protocols/mqtt/fwd.h"
 #include "dataplane/session/recent.h"
 
+#include <map>
+
 namespace switchyard {
 
 class Packets {
  public:
-  Packets(Runtime& runtime, Commits& commits, Connections& connections, Sender& sender,
-          Recent& recent, Throttles& throttles, Sessions& sessions,
-          SubscribePackets& subscribe_packets, ClientPublishes& client_publishes)
-      : runtime_(runtime), commits_(commits), connections_(connections), sender_(sender),
-        recent_(recent), throttles_(throttles), sessions_(sessions),
-        subscribe_packets_(subscribe_packets), client_publishes_(client_publishes),
-        replies_(runtime.pool) {}
+  Packets(Runtime& runtime, Connections& connections, Sender& sender, Recent& recent,
+          Throttles& throttles, Sessions& sessions, SubscribePackets& subscribe_packets,
+          ClientPublishes& client_publishes)
+      : runtime_(runtime), connections_(connections), sender_(sender), recent_(recent),
+        throttles_(throttles), sessions_(sessions), subscribe_packets_(subscribe_packets),
+        client_publishes_(client_publishes) {}
 
   // A bad packet closes the connection.
   void handle(Connection& connection, const mqtt::Frame& frame);
@@ -42,12 +43,11 @@ class Packets {
   mqtt::Fault release(Connection& connection, const mqtt::Frame& frame);
   void reply(Connection& connection, mqtt::PacketType type, std::uint16_t packet_id,
              mqtt::Reason reason);
-  void send_first_reply(bool is_stored);
+  void send_first_reply(Ring<Reply>& replies, bool is_stored);
   bool take_tunnel_packet(Connection& connection, const mqtt::Frame& frame);
   mqtt::Fault disconnect(Connection& connection, const mqtt::Frame& frame);
 
   Runtime& runtime_;
-  Commits& commits_;
   Connections& connections_;
   Sender& sender_;
   Recent& recent_;
@@ -55,7 +55,7 @@ class Packets {
   Sessions& sessions_;
   SubscribePackets& subscribe_packets_;
   ClientPublishes& client_publishes_;
-  Ring<Reply> replies_;
+  std::map<std::uint8_t, Ring<Reply>> replies_;  // By partition, since each commits by itself.
 };
 
 }  // namespace switchyard

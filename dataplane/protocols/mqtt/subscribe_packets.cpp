@@ -38,8 +38,7 @@ Fault SubscribePackets::handle(Connection& connection, const mqtt::Frame& frame)
   SubscribeJob* const job =
       list.has_options || session.persistent ? &jobs_.current(session) : nullptr;
 
-  const matcher::Dialect dialect =
-      runtime_.fabric.settings.listeners[connection.arrival.listener].wildcards;
+  const matcher::Dialect dialect = connection.arrival.rules.wildcards;
   abandon(connection);
   std::string& reasons = progress.reasons;
   const std::size_t earlier_joins = progress.earlier_joins =

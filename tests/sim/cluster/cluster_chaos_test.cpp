@@ -1,6 +1,6 @@
 // Random faults in a simulated cluster, under load. Whatever was acknowledged must be on every
 // replica, in its key's order, and must reach the subscription's consumers.
-#include "tests/sim/cluster_scene.h"
+#include "tests/sim/cluster/faults.h"
 
 namespace switchyard::testing {
 namespace {
@@ -21,11 +21,11 @@ class ClusterChaos {
     for (int round = 0; round < 8; ++round) {
       work(random_.between(1, 4), true);
       for (std::size_t faults = random_.between(1, 2); faults > 0; --faults) {
-        strike();
+        faults_.strike();
         work(random_.between(0, 3), true);
       }
       if (random_.one_in(2)) work(random_.between(1, 12), true);
-      heal();
+      faults_.heal();
     }
     ASSERT_TRUE(scene_.becomes_whole());
     for (int round = 0; round < 100 && !is_finished(); ++round) work(1, false);
@@ -40,9 +40,6 @@ class ClusterChaos {
   };
 
   NodeId any_of_three() { return static_cast<NodeId>(random_.between(1, 3)); }
-  NodeId any_node() {
-    return static_cast<NodeId>(random_.between(1, scene_.metadata()->known.size()));
-  }
 
   // Some give up on a node that is merely slow, as after a keep-alive.
   bool renews_connection(Client& client, bool is_impatient) {
@@ -71,42 +68,6 @@ class ClusterChaos {
               {"t/" + client.options.id, client.options.id + std::to_string(writer.sent++), 1});
       }
       for (std::size_t steps = random_.below(300); steps > 0 && scene_.step();) --steps;
-    }
-  }
-
-  void strike() {
-    const NodeId id = any_node();
-    Nodes::Node& node = scene_[id];
-    switch (random_.below(9)) {
-      case 0: return node.broker.kill();
-      case 1: return node.broker.cut_power();
-      case 2: node.is_paused = true; return;
-      case 3: node.reaches_etcd = false; return;
-      case 4: return node.deaf_to.add(any_node());
-      case 5:
-        node.reaches_etcd = random_.one_in(2);
-        node.deaf_to = scene_.metadata()->known;
-        for (const NodeId other : scene_.metadata()->known) scene_[other].deaf_to.add(id);
-        return;
-      case 6: return scene_.set_etcd_up(false);
-      case 7:
-        for (const NodeId each : scene_.metadata()->known) scene_[each].broker.cut_power();
-        return;
-      default:
-        if (scene_.metadata()->known.size() == 3) return scene_.start(4);
-        scene_.agreement.change(
-            [&](cluster::ClusterMetadata& metadata) { metadata.draining = NodeSet::of(id); });
-    }
-  }
-
-  void heal() {
-    scene_.set_etcd_up(true);
-    for (const NodeId id : scene_.metadata()->known) {
-      Nodes::Node& node = scene_[id];
-      node.is_paused = false;
-      node.reaches_etcd = true;
-      node.deaf_to = {};
-      if (!node.broker.is_running()) scene_.start(id);
     }
   }
 
@@ -161,6 +122,7 @@ class ClusterChaos {
 
   ClusterScene& scene_;
   Random& random_;
+  ClusterFaults faults_{scene_};
   std::vector<Writer> writers_;
   std::vector<Client*> consumers_;
 };

@@ -1,0 +1,41 @@
+// Sends messages to the session partitions whose persistent sessions want them. Each is kept until
+// the partition's in-sync replicas have it, whichever node leads. One shard's thread only.
+#pragma once
+
+#include "dataplane/delivery/module.h"
+#include "dataplane/replication/producers.h"
+
+namespace switchyard::cluster {
+
+class SessionForwarder {
+ public:
+  SessionForwarder(Runtime& runtime, Sessions& sessions, TransactionalOutbox& transactions,
+                   PeerRpc& peers, Producers& producers)
+      : runtime_(runtime), sessions_(sessions), transactions_(transactions), peers_(peers),
+        producers_(producers) {}
+
+  void forward(const Run& run, Routes routes, const AckToken& token);
+  // For the partition's members of a shared group, or with 0 for its subscribers. The token is owed
+  // a result.
+  void send(std::uint8_t partition, durable::Recipient group, const Run& run, const AckToken& token,
+            Tried tried);
+  // Call at the start of a turn, before anything is matched.
+  void begin_turn();
+
+ private:
+  PartitionSet all() const {
+    return ~PartitionSet{0} >> (64 - peers_.metadata().session_partitions);
+  }
+
+  Runtime& runtime_;
+  Sessions& sessions_;
+  TransactionalOutbox& transactions_;
+  PeerRpc& peers_;
+  Producers& producers_;
+  // Those whose filters may be missing from the trie, under the lease `checked_under_`.
+  PartitionSet unknown_ = all();
+  std::int64_t checked_under_ = 0;
+  bool has_lease_ = false;
+};
+
+}  // namespace switchyard::cluster
