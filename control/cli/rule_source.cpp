@@ -8,15 +8,13 @@
 #include "control/store/sqlite_store.h"
 
 namespace switchyard {
-namespace {
 
 bool is_told_to_stop() {
   sigset_t pending;
   sigpending(&pending);
   return sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1;
 }
-
-}  // namespace
+{}  // namespace
 
 Result<RuleSource> RuleSource::open(const ServeOptions& options, std::size_t shards,
                                     cluster::Warn warn) {

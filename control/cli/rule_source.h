@@ -20,4 +20,7 @@ struct RuleSource {
   std::unique_ptr<cluster::Cluster> cluster;  // Null for a broker that stands alone.
 };
 
+// Whether SIGTERM or SIGINT is pending. Only a node of a cluster can wait long to start.
+bool is_told_to_stop();
+
 }  // namespace switchyard

@@ -154,7 +154,8 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   // An operator must be able to remove a node that will never bring its sessions.
   const bool answers_early = serving && cluster != nullptr && cluster->awaits_upgrades();
   if (answers_early) admin.serve(api.http_handlers());
-  if (serving) serving = broker.await_serving();
+  if (serving)
+    serving = broker.await_serving([&] { return cluster != nullptr && is_told_to_stop(); });
   if (serving) serving = links.start();
   if (serving) {
     if (!answers_early) admin.serve(api.http_handlers());

@@ -169,13 +169,14 @@ Result<> Broker::recover(const BrokerSettings& settings) {
 
 const std::vector<std::string>& Broker::recovery_remarks() const { return restored_->remarks; }
 
-Result<> Broker::await_serving() {
+Result<> Broker::await_serving(const std::function<bool()>& is_interrupted) {
   Doorbell& doorbell = fabric_.starter_doorbell;
   for (doorbell.arm(); !fabric_.is_serving(); doorbell.arm()) {
     const log::Health health = storage_health();
     if (health == log::Health::failed) return Error{"cannot start: the disk has failed"};
     if (health == log::Health::full && restored_->if_disk_is_full)
       return *restored_->if_disk_is_full;
+    if (is_interrupted()) return Error{"told to stop before it was ready"};
     doorbell.wait(std::chrono::seconds(1));
   }
   return {};

@@ -62,8 +62,9 @@ class Broker {
   // `read_logins` and `read_notices` must have returned.
   ~Broker();
 
-  // Returns once the shards have restored what was stored, and accept clients.
-  Result<> await_serving();
+  // Returns once the shards have restored what was stored, and accept clients, or once it
+  // `is_interrupted`.
+  Result<> await_serving(const std::function<bool()>& is_interrupted);
   // What recovery cut off, for the log.
   const std::vector<std::string>& recovery_remarks() const;
   // Sends what has been taken, tells every client, and waits for the shards to finish.

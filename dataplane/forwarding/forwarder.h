@@ -41,8 +41,8 @@ class Forwarder final : public Forwarding, public PeerObserver {
                         const AckToken& token) override;
   void forward_to_group(NodeId node, const Route& group, const Run& run, const AckToken& token,
                         NodeSet tried) override;
-  void forward_to_sessions(const Run& run, Routes routes, const AckToken& token) override {
-    sessions_.forward(run, routes, token);
+  bool forward_to_sessions(const Run& run, Routes routes, const AckToken& token) override {
+    return sessions_.forward(run, routes, token);
   }
   void forward_to_partition(std::uint8_t partition, std::uint64_t group, const Run& run,
                             const AckToken& token, Tried tried) override {

@@ -11,15 +11,16 @@ ForwardingModule::ForwardingModule(Runtime& runtime, PersistenceModule& persiste
       interests(runtime, persistence.recovery, peers.rpc),
       receiver(runtime, routing.authors, routing.policy, routing.router, retaining.retained,
                delivery.groups, view_engine.views, peers.rpc),
-      sessions(runtime, delivery.sessions, delivery.transactions, peers.rpc, producers),
+      sessions(runtime, routing.router, delivery.sessions, delivery.transactions, peers.rpc,
+               producers),
       forwarder(runtime, routing.authors, retaining.retained, delivery.authorizer, delivery.groups,
                 view_engine.views, peers.rpc, announcers, interests, sessions, receiver),
       retained_sync(runtime, retaining.retained, peers.rpc, forwarder),
-      readiness(runtime, peers.rpc, announcers.of(kNoPartition), interests) {
+      readiness(runtime, peers.rpc, announcers.of(kNoPartition), interests, sessions) {
   routing.forwarding = &forwarder;
   runtime.inbox.set_receiver<GroupForward>(receiver);
   runtime.inbox.set_receiver<RouteProbe>(interests);
-  runtime.hooks.add({.is_drained = [this] { return forwarder.is_idle(); }});
+  runtime.hooks.add({.is_drained = [this] { return forwarder.is_idle() && sessions.is_idle(); }});
   persistence.recovery.hooks.add({.may_serve = [this] { return readiness.is_ready(); }});
 
   peers.rpc.take_forwarded = [this](const PeerIdentity& peer, Bytes whole) {

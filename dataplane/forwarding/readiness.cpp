@@ -18,6 +18,9 @@ std::size_t Readiness::advance() {
       if (!interests_.is_ready(source) && (is_patient || peers_.hosts(source))) return 0;
     }
   }
+  // Only QoS 0 needs this, so a partition without a leader is not awaited for long.
+  if (!sessions_.knows_routes() && runtime_.now - *peers_.started_at() < std::chrono::seconds(1))
+    return 0;
   is_counted_ = true;
   peers_.node_state.ready_shards.fetch_add(1);
   for (ShardIndex shard = 0; shard < runtime_.fabric.shards(); ++shard)

@@ -15,20 +15,27 @@ void SessionForwarder::begin_turn() {
   }
 }
 
-// A partition whose filters are not known for sure gets everything, and its leader decides. Without
-// its lease this node knows none for sure, since leaders no longer wait for it.
-void SessionForwarder::forward(const Run& run, Routes routes, const AckToken& token) {
+// Without its lease a node is sure of no filter, since leaders no longer wait for it.
+bool SessionForwarder::forward(const Run& run, Routes routes, const AckToken& token) {
+  const bool must_arrive = run.qos() != mqtt::Qos::at_most_once || token.transaction != 0;
+  if (must_arrive && !(knows_routes() && is_idle())) [[unlikely]] {
+    postpone(run, token);
+    return false;
+  }
+  forward_now(run, routes, token);
+  return true;
+}
+
+void SessionForwarder::forward_now(const Run& run, Routes routes, const AckToken& token) {
   PartitionSet wanted = 0;
   for (const matcher::Value value : routes) {
     if (const RouteAddress route(value); route.kind() == RouteKind::partition)
       wanted |= PartitionSet{1} << route.partition();
   }
-  const PartitionSet unknown =
-      has_lease_ || run.qos() == mqtt::Qos::at_most_once ? unknown_ : all();
-  if ((wanted | unknown) == 0) return;
+  if (wanted == 0) return;
   const bool is_of_this_node =
       !token.publisher.id && is_system_topic(fields_of(run.packets, run.version).topic);
-  for (wanted |= is_of_this_node ? 0 : unknown; wanted != 0; wanted &= wanted - 1) {
+  for (; wanted != 0; wanted &= wanted - 1) {
     const auto partition = static_cast<std::uint8_t>(std::countr_zero(wanted));
     if (is_of_this_node &&
         peers_.metadata().leader_of(ReplicaGroup::of_sessions(partition)) != peers_.self)
@@ -36,6 +43,52 @@ void SessionForwarder::forward(const Run& run, Routes routes, const AckToken& to
     runtime_.acks.expect(token);
     send(partition, 0, run, token, {});
   }
+}
+
+// An aggregator takes the results, since a publisher's session may end meanwhile.
+void SessionForwarder::postpone(const Run& run, const AckToken& token) {
+  runtime_.acks.expect(token);
+  const bool needs_aggregator =
+      token.awaits_results() && (token.transaction == 0 || token.is_aggregated());
+  postponed_.push_back({Buffer(runtime_.pool, run.packets), run.version,
+                        needs_aggregator ? runtime_.aggregators.open(token) : token, runtime_.now});
+  runtime_.backpressure.hold(held_, token.publisher);
+}
+
+void SessionForwarder::resume(const Postponed& postponed) {
+  for (Bytes packets = postponed.packets.bytes(); !packets.empty();) {
+    const Run one{mqtt::take_frame(packets).packet, 1, postponed.version};
+    const Routes routes = runtime_.routes_of(fields_of(one.packets, one.version).topic);
+    routes_.assign(routes.begin(), routes.end());
+    forward_now(one, routes_, postponed.token);
+    std::erase_if(routes_, [](matcher::Value value) {
+      return RouteAddress(value).kind() != RouteKind::group;
+    });
+    router_.route_here(one, routes_, {PublishSource::accepted}, postponed.token);
+  }
+  runtime_.acks.report(postponed.token, kNoRecipient);
+}
+
+// Others have had the message, so its publisher is disconnected rather than refused.
+std::size_t SessionForwarder::step() {
+  constexpr std::size_t kRunsATurn = 256;
+  std::size_t work = 0;
+  for (; !is_idle() && work < kRunsATurn; postponed_.pop_front(), ++work) {
+    const Postponed& first = postponed_.front();
+    if (knows_routes()) {
+      resume(first);
+    } else if (runtime_.now - first.since >= Producers::kLongestWait &&
+               first.token.can_be_refused() && first.token.transaction == 0) {
+      runtime_.stats[DropCause::partition_unavailable].add();
+      runtime_.acks.report(
+          first.token,
+          {kInDoubt.reason, "this node has not heard from every session partition for 15 seconds"});
+    } else {
+      break;
+    }
+  }
+  if (is_idle()) runtime_.backpressure.release(held_);
+  return work;
 }
 
 void SessionForwarder::send(std::uint8_t partition, durable::Recipient group, const Run& run,

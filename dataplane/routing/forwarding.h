@@ -42,9 +42,11 @@ class Forwarding {
   // The filters that other nodes have announced to this shard, as keys.
   virtual void summarise_filters(FilterSummary& summary) const = 0;
 
-  // On the publisher's shard. The first is for the session partitions. To the clean sessions of
-  // other nodes a retained message goes by the third alone, which sends it to every node.
-  virtual void forward_to_sessions(const Run& run, Routes routes, const AckToken& token) = 0;
+  // On the publisher's shard, for the session partitions. False if their routes may be incomplete.
+  // It then keeps the run until they are known, and sees to the shared groups as well.
+  virtual bool forward_to_sessions(const Run& run, Routes routes, const AckToken& token) = 0;
+  // For the clean sessions of other nodes. A retained message goes by the second alone, to every
+  // node.
   virtual void forward(const Run& run, Routes routes, const Publisher& publisher,
                        const AckToken& token) = 0;
   virtual void forward_retained(const Run& run, Stamp stamp, Routes routes,

@@ -88,14 +88,16 @@ void Router::route_in_cluster(const Run& run, Routes routes, const Publisher& pu
                               const AckToken& token) {
   // Every node works out the retained reference topics for itself.
   const bool is_for_subscribers_only = run.retain() && token.is_derived() && !is_first_node();
-  if (!is_for_subscribers_only) forwarding_->forward_to_sessions(run, routes, token);
+  const bool is_for_groups =
+      !is_for_subscribers_only && forwarding_->forward_to_sessions(run, routes, token);
   if (!run.retain()) forwarding_->forward(run, routes, publisher, token);
   own_routes_.clear();
   for (const matcher::Value value : routes) {
     const RouteKind kind = RouteAddress(value).kind();
     // A persistent session gets its messages through its partition, even on this node.
     if (!is_remote(kind) && kind != RouteKind::durable &&
-        !(is_for_subscribers_only && (kind == RouteKind::stream || kind == RouteKind::group)))
+        (kind != RouteKind::stream || !is_for_subscribers_only) &&
+        (kind != RouteKind::group || is_for_groups))
       own_routes_.push_back(value);
   }
   route_here(run, own_routes_, publisher, token);

@@ -89,6 +89,7 @@ std::size_t Shard::run_once(Duration wait) {
     work += cluster_->ownership.handovers.advance();
     work += cluster_->forwarding.announcers.advance();
     work += cluster_->forwarding.interests.advance();
+    work += cluster_->forwarding.sessions.advance();
     work += cluster_->forwarding.retained_sync.advance();
     cluster_->forwarding.receiver.advance();
     cluster_->replication.producers.advance();

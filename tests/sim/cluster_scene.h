@@ -97,6 +97,11 @@ class ClusterScene : public Nodes, public OneStream {
     ShardSettings settings = usual_settings();
     settings.shards = 3;
     settings.seed = source.next();
+    // So that sessions spill, and their partitions take snapshots.
+    if (source.one_in(2)) {
+      settings.limits.max_queue_bytes = 64 * kKiB;
+      settings.storage.cycle_bytes = 256 * kKiB;
+    }
     return settings;
   }
 };

@@ -94,12 +94,16 @@ TEST(Cluster, ALeaderThatHasLostItsLeaseAcknowledgesNothing) {
     const Roles roles = find_roles(scene);
     Client& publisher = scene.connect(roles.leader);
     scene[roles.leader].reaches_etcd = false;
-    scene.advance(5s);
+    scene.advance(3s);
     publisher.publish({"t/k", "second", 1});
-    scene.advance(5s);
+    scene.advance(10s);
     EXPECT_EQ(publisher.unacknowledged(), 1);
+    EXPECT_THAT(publisher.reasons(PacketType::disconnect), ElementsAre(0x89));
     scene[roles.leader].reaches_etcd = true;
-    EXPECT_TRUE(scene.advance_until([&] { return publisher.unacknowledged() == 0; }));
+    ASSERT_TRUE(scene.becomes_whole());
+    Client& later = scene.connect(roles.leader);
+    later.publish({"t/k", "third", 1});
+    EXPECT_TRUE(scene.advance_until([&] { return later.unacknowledged() == 0; }));
   });
 }
 
@@ -164,52 +168,6 @@ TEST(Cluster, ALeaderWhoseDiskIsFullOrFailsHandsOver) {
     const cluster::Assignment after = assignment_of(scene, roles);
     EXPECT_FALSE(after.in_sync.contains(roles.leader));
     EXPECT_THAT(scene.payloads_on(after.leader, roles.partition), SizeIs(11));
-  });
-}
-
-TEST(Cluster, ANodeThatIsAliveAndOutOfReachMakesItsSessionsPublishersWaitAndThenRefusesThem) {
-  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
-    Client& reader = scene.subscribe(
-        scene.connect(2, {.clean_start = false, .properties = expiry(600)}), "mail", 1);
-    Client& publisher = scene.connect(1);
-    scene[2].deaf_to.add(1);
-    publisher.publish({"mail", "late", 1});
-    scene.advance(10s);
-    EXPECT_EQ(publisher.unacknowledged(), 1);
-    scene[2].deaf_to = {};
-    scene.advance(2s);
-    scene[2].deaf_to.add(1);
-    publisher.publish({"mail", "refused", 1});
-    scene.advance(14s);
-    EXPECT_EQ(publisher.unacknowledged(), 1);
-    scene.advance(11s);  // The 15 s begin once the silence has been noticed.
-    EXPECT_THAT(publisher.reasons(PacketType::puback), ElementsAre(0, 0x97));
-    EXPECT_THAT(reader.payloads(), ElementsAre("late"));
-  });
-}
-
-TEST(Cluster, ADeadNodesSessionKeepsWhatItHadAndMissesTheRest) {
-  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
-    Client& witness = scene.subscribe(scene.connect(3), "gone", 1);
-    Client& reader = scene.connect(
-        2, {.clean_start = false, .properties = expiry(600), .will = Letter{"gone", "will", 1}});
-    scene.subscribe(reader, "mail", 1).reads = false;
-    Client& publisher = scene.connect(1);
-    publisher.publish({"mail", "before", 1});
-    scene.settle();
-    scene[2].broker.cut_power();
-    reader.drop();
-    publisher.publish({"mail", "missed", 1});
-    scene.advance(6s);
-    EXPECT_THAT(publisher.reasons(PacketType::puback), ElementsAre(0, 0));
-    EXPECT_EQ(scene[1].broker.fabric().total(DropCause::node_unreachable), 1);
-    scene.start(2);
-    ASSERT_TRUE(scene.becomes_whole());
-    reader.reads = true;
-    scene.reconnect(reader, 1);
-    scene.advance(1s);
-    EXPECT_THAT(reader.payloads(), ElementsAre("before"));
-    EXPECT_THAT(witness.payloads(), ElementsAre("will"));
   });
 }
 
@@ -281,45 +239,6 @@ TEST(Cluster, ANodeThatComesBackLearnsWhatWasRetainedAndRemoved) {
     ASSERT_TRUE(scene.becomes_whole());
     for (NodeId id = 1; id <= 3; ++id)
       EXPECT_THAT(scene.subscribe(scene.connect(id), "r/#", 0).payloads(), ElementsAre("new"));
-  });
-}
-
-TEST(Cluster, ASessionThatMovesUnderLoadGetsEachMessageOnceAndInOrder) {
-  simulate_cluster(3 * kClusterSeeds, [](ClusterScene& scene) {
-    Client& rover = scene.subscribe(
-        scene.connect(1, {.clean_start = false, .properties = expiry(600)}), "mail", 2);
-    Client& publisher = scene.connect(2);
-    int sent = 0;
-    for (int hop = 0; hop < 6; ++hop) {
-      rover.drop(scene.random.below(8));
-      rover.connect(scene[static_cast<NodeId>(scene.random.between(1, 3))].broker.network());
-      for (int count = 0; count < 15; ++count) {
-        publisher.publish({"mail", std::to_string(sent++), 2});
-        for (std::size_t steps = scene.random.below(60); steps > 0; --steps) scene.step();
-      }
-      ASSERT_TRUE(scene.advance_until([&] { return rover.connack.has_value(); }));
-      ASSERT_TRUE(rover.session_present);
-    }
-    scene.advance(1s);
-    EXPECT_EQ(rover.payloads(), numbered(0, sent));
-  });
-}
-
-TEST(Cluster, ADrainHandsOverTheSessionsOfAbsentClients) {
-  simulate_cluster(kClusterSeeds, [](ClusterScene& scene) {
-    Client& absent = scene.subscribe(
-        scene.connect(1, {.clean_start = false, .properties = expiry(600)}), "mail", 1);
-    absent.drop();
-    Client& publisher = scene.connect(2);
-    publisher.publish({"mail", "before", 1});
-    scene.agreement.change([](cluster::ClusterMetadata& metadata) { metadata.draining.add(1); });
-    scene.advance(5s);
-    scene[1].broker.kill();
-    scene.advance(7s);
-    publisher.publish({"mail", "after", 1});
-    scene.reconnect(absent, 3);
-    scene.advance(1s);
-    EXPECT_THAT(absent.payloads(), ElementsAre("before", "after"));
   });
 }
 

@@ -160,14 +160,16 @@ class SessionChaos {
       std::iota(all.begin(), all.end(), 0);
       for (const Client* const reader : readers_) {
         const std::vector<int> numbers = numbers_from(writer, *reader);
-        EXPECT_EQ(writer.qos == 2 && reader != readers_[0] ? numbers : first_of_each(numbers), all)
+        EXPECT_THAT(writer.qos == 2 && reader != readers_[0] ? numbers : first_of_each(numbers),
+                    ::testing::ContainerEq(all))
             << "at " << reader->options.id;
       }
       std::vector<int> shared;
       for (const Client* const member : members_)
         std::ranges::copy(numbers_from(writer, *member), std::back_inserter(shared));
       std::ranges::sort(shared);
-      EXPECT_EQ(writer.qos == 2 ? shared : first_of_each(shared), all) << "in the group";
+      EXPECT_THAT(writer.qos == 2 ? shared : first_of_each(shared), ::testing::ContainerEq(all))
+          << "in the group";
       for (const Listener& listener : listeners_) {
         if (is_lost(*listener.client) || listener.first.empty()) continue;
         EXPECT_THAT(numbers_from(writer, *listener.client),
