@@ -25,6 +25,7 @@ struct Retain {
   mqtt::Version version;
   std::uint16_t author_size = 0;
   Fence fence{};
+  bool is_resync = false;  // Another node sends it in case this one has missed it.
 };
 
 // Then the cursor's topic, and the keys, each behind its 32-bit size.

@@ -12,44 +12,48 @@ namespace switchyard {
 
 namespace {
 
-// It counts from when every node was last in reach.
-constexpr Duration kRemovalLifeInACluster = std::chrono::days(7);
-
-RetainedStore store_for(Runtime& runtime) {
-  const ShardSettings& settings = runtime.fabric.settings;
-  if (settings.node) return {runtime.pool, settings.seed, kRemovalLifeInACluster};
-  return {runtime.pool, settings.seed};
-}
+constexpr mqtt::Fault kNoMemoryToRetain{mqtt::Reason::quota_exceeded,
+                                        "the broker has no memory to retain this message"};
+constexpr mqtt::Fault kTooManyRemovals{
+    mqtt::Reason::quota_exceeded,
+    "too many removals of retained messages wait for a node: start that node, or remove it"};
 
 }  // namespace
 
 Retained::Retained(Runtime& runtime, Commits& commits, StateLog& state_log, Receipts& receipts,
                    Forwarding* const& forwarding, Authors& authors)
     : runtime_(runtime), commits_(commits), state_log_(state_log), receipts_(receipts),
-      forwarding_(forwarding), authors_(authors), store_(store_for(runtime)),
+      forwarding_(forwarding), authors_(authors),
+      store_(runtime.pool, runtime.fabric.settings.seed, runtime.fabric.settings.node.has_value()),
       unwritten_(runtime.pool, runtime.fabric.settings.seed) {}
 
 void Retained::keep(const Run& run, Routes routes, const Publisher& publisher,
                     const AckToken& token) {
   const Bytes topic = fields_of(run.packets, run.version).topic;
-  const std::optional<NodeSettings>& node = runtime_.fabric.settings.node;
-  const Duration lead = node ? node->stamp_lead->load(std::memory_order_relaxed) : Duration::zero();
-  last_stamp_ = std::max(runtime_.now + lead, last_stamp_ + Duration(1));
+  last_stamp_ = std::max(present().clock, last_stamp_ + Duration(1));
   const Stamp stamp{last_stamp_, runtime_.number_in_cluster()};
-  if (node && !is_system_topic(topic))
+  if (runtime_.fabric.settings.node && !is_system_topic(topic))
     forwarding_->forward_retained(run, stamp, routes, publisher, token);
   const bool has_views = std::ranges::any_of(
       routes, [](matcher::Value value) { return RouteAddress(value).kind() == RouteKind::view; });
   // A view that is made later may need the author too.
-  send_to_owner(run, topic, stamp, authors_.of(publisher), token, has_views);
+  send_to_owner(run, topic, {token, {}, stamp, run.version}, authors_.of(publisher), has_views);
+}
+
+Stamp Retained::present() const {
+  const std::optional<NodeSettings>& node = runtime_.fabric.settings.node;
+  const Duration lead = node ? node->stamp_lead->load(std::memory_order_relaxed) : Duration::zero();
+  return {runtime_.now + lead};
 }
 
 // Whatever is published here from now on is newer, even if this node's clock is behind.
 void Retained::keep_foreign(const Run& run, durable::record::RetainTimestamp stamp,
-                            const Author& author, const AckToken& token) {
+                            const Author& author, const AckToken& token, bool is_resync) {
   const Bytes topic = fields_of(run.packets, run.version).topic;
   if (is_system_topic(topic)) return;
-  send_to_owner(run, topic, own(stamp), author, token, true);
+  record::Retain retain{token, {}, own(stamp), run.version};
+  retain.is_resync = is_resync;
+  send_to_owner(run, topic, retain, author, true);
 }
 
 Stamp Retained::own(durable::record::RetainTimestamp stamp) const {
@@ -71,10 +75,9 @@ durable::record::RetainTimestamp Retained::portable(Stamp stamp) const {
           stamp.shard};
 }
 
-void Retained::send_to_owner(const Run& run, Bytes topic, Stamp stamp, const Author& author,
-                             const AckToken& token, bool has_views) {
-  record::Retain retain{token, {}, stamp, run.version};
-  runtime_.acks.expect(token);
+void Retained::send_to_owner(const Run& run, Bytes topic, record::Retain retain,
+                             const Author& author, bool has_views) {
+  runtime_.acks.expect(retain.token);
   const ShardIndex owner = runtime_.fabric.owner_of(topic);
   if (has_views && observer_ != nullptr) observer_->note_sending(topic, owner, retain);
   if (owner == runtime_.index) return take(retain, run.packets, author);
@@ -97,7 +100,7 @@ void Retained::take(const record::Retain& retain, Bytes packet, const Author& au
   runtime_.acks.report(retain.follower, {});
   if (!outcome) return;
   // One that changes nothing waits too, since what it found may not be on disk yet.
-  if (outcome == Outcome::changed || unwritten_.contains(topic))
+  if (outcome != Outcome::unchanged || unwritten_.contains(topic))
     write(retain, packet, Message::expiry_of(packet, retain.version, runtime_.now), author);
   answer_publisher(retain.token, topic, {});
 }
@@ -111,14 +114,17 @@ std::optional<Retained::Outcome> Retained::put(const record::Retain& retain, Byt
     return {};
   }
   if (!is_system_topic(topic) && !commits_.takes(token, packet.size())) {
+    has_refused_ = true;
     commits_.refuse(token, 1, DropCause::storage_unavailable, kDiskFault);
     return {};
   }
-  const Outcome outcome = store_.put(packet, retain.version, retain.stamp, runtime_.now, author);
-  if (outcome == Outcome::no_memory) {
+  const Outcome outcome =
+      store_.put(packet, retain.version, retain.stamp, runtime_.now, author, retain.is_resync);
+  if (outcome == Outcome::no_memory || outcome == Outcome::too_many_removals) {
+    has_refused_ |= store_.has_real(topic);
     runtime_.stats[DropCause::retained_no_memory].add();
-    runtime_.acks.report(
-        token, {mqtt::Reason::quota_exceeded, "the broker has no memory to retain this message"});
+    runtime_.acks.report(token,
+                         outcome == Outcome::no_memory ? kNoMemoryToRetain : kTooManyRemovals);
     return {};
   }
   runtime_.stats[Stat::retained].set(store_.size());
@@ -236,11 +242,13 @@ void Retained::restore(const durable::State& state) {
   }
   for (const auto& [topic, stored] : state.retained) {
     Message message = state_log_.revive(*stored);
-    if (message.has_expired(runtime_.now)) continue;
-    const auto stamp = state.stamps.find(topic);
-    store_.restore(topic, std::move(message),
-                   stamp != state.stamps.end() ? own(stamp->second) : Stamp{},
-                   authors_.from_bytes(stored->author));
+    const auto found = state.stamps.find(topic);
+    const Stamp stamp = found != state.stamps.end() ? own(found->second) : Stamp{};
+    if (!message.has_expired(runtime_.now)) {
+      store_.restore(topic, std::move(message), stamp, authors_.from_bytes(stored->author));
+    } else if (stamp != Stamp{}) {
+      store_.restore(topic, {}, stamp);
+    }
   }
   runtime_.stats[Stat::retained].set(store_.size());
 }
@@ -283,8 +291,6 @@ void Retained::scan_messages(matcher::Key filter, ScanCursor& cursor,
 }
 
 void Retained::sweep() {
-  // A node that is away must learn of each removal when it returns, or it brings the value back.
-  if (forwarding_ && forwarding_->misses_a_node()) store_.renew_removals(runtime_.now);
   store_.sweep(runtime_.now, [&](Bytes topic, bool is_reference) {
     if (!is_reference) runtime_.stats[DropCause::expired].add();
     if (observer_ != nullptr) observer_->note_expired(topic, is_reference);

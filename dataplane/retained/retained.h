@@ -45,8 +45,17 @@ class Retained {
   void keep(const Run& run, Routes routes, const Publisher& publisher, const AckToken& token);
   // For one that another node has stamped.
   void keep_foreign(const Run& run, durable::record::RetainTimestamp stamp, const Author& author,
-                    const AckToken& token);
+                    const AckToken& token, bool is_resync);
+  // No stamp that this shard gives from now on is older.
+  Stamp present() const;
   durable::record::RetainTimestamp portable(Stamp stamp) const;
+  // The way back. It also moves this node's stamps past that one.
+  Stamp own(durable::record::RetainTimestamp stamp) const;
+  // Whether, since the last call, it has refused a change that other nodes may have taken, and so
+  // may keep a value that they have replaced.
+  bool take_refusal() { return std::exchange(has_refused_, false); }
+  void forget_removals_before(Instant horizon) { store_.forget_before(horizon); }
+  std::size_t forget_some() { return store_.forget_some() ? 1 : 0; }
   // Writes the values again from the topic `next` on, while there is time. True at the end.
   bool write_some(std::string& next, const std::function<bool()>& has_time);
   void receive(const record::Retain& retain, Bytes bytes);
@@ -85,9 +94,8 @@ class Retained {
     Stamp written;  // The latest meanwhile.
   };
 
-  Stamp own(durable::record::RetainTimestamp stamp) const;
-  void send_to_owner(const Run& run, Bytes topic, Stamp stamp, const Author& author,
-                     const AckToken& token, bool has_views);
+  void send_to_owner(const Run& run, Bytes topic, record::Retain retain, const Author& author,
+                     bool has_views);
   void take(const record::Retain& retain, Bytes packet, const Author& author);
   void write_value(Bytes packet, mqtt::Version version, Instant expires, Stamp stamp,
                    const Author& author);
@@ -110,6 +118,7 @@ class Retained {
   RetainedStore store_;
   PooledTextMap<Unwritten> unwritten_;
   Instant last_stamp_;
+  bool has_refused_ = false;
   std::vector<std::pair<std::string, ShardIndex>>
       scans_;  // Each shard has a bounded number under way.
   std::vector<matcher::Key> keys_;

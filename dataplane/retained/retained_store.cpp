@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kStepsAScan = 1024;
 constexpr std::size_t kStepsASweep = 4096;
 
-// Past this, a removal is forgotten at once, so that removals cannot crowd out values.
+constexpr Duration kRemovalLife = std::chrono::seconds(10);
 constexpr std::size_t kMostRemovalBytes = 16 * kMiB;
 
 // What a topic costs in the two indexes.
@@ -18,8 +18,19 @@ std::size_t index_bytes(Bytes topic) { return 160 + topic.size(); }
 
 }  // namespace
 
+// Removals must not crowd out values. Past this, a broker that stands alone forgets a removal at
+// once. A node of a cluster may not, so it takes no new topics.
+std::size_t RetainedStore::most_removal_bytes() const {
+  return is_in_cluster_ ? pool_.budget() / 8 : std::min(kMostRemovalBytes, pool_.budget() / 32);
+}
+
+bool RetainedStore::is_forgotten(const Entry& removal, Instant now) const {
+  if (!is_in_cluster_) return now > removal.stamp.clock + kRemovalLife;
+  return removal.stamp == Stamp{} || removal.stamp.clock < horizon_;
+}
+
 RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp,
-                                          Instant now, Author author) {
+                                          Instant now, Author author, bool is_resync) {
   const mqtt::Publish fields = fields_of(packet, version);
   const auto known = by_topic_.find(fields.topic);
   Entry* entry = known == by_topic_.end() ? nullptr : known->second;
@@ -29,15 +40,20 @@ RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, S
 
   const std::size_t index_size = index_bytes(fields.topic);
   const bool removes = fields.payload.empty();
+  const bool is_shared = is_in_cluster_ && !is_system_topic(fields.topic);
+  const Outcome without_value = is_shared ? Outcome::restamped : Outcome::unchanged;
   if (removes && entry != nullptr && entry->is_reference) {
     entry->stamp = stamp;
-    return Outcome::unchanged;
+    return without_value;
   }
   const Outcome outcome =
-      removes && (entry == nullptr || !entry->message) ? Outcome::unchanged : Outcome::changed;
-  if (removes && removal_bytes_ + index_size > std::min(kMostRemovalBytes, pool_.budget() / 32)) {
-    if (entry != nullptr) erase(entries_.find(fields.topic));
-    return outcome;
+      removes && (entry == nullptr || !entry->message) ? without_value : Outcome::changed;
+  if (removal_bytes_ + index_size > most_removal_bytes()) {
+    if (removes && !is_shared) {
+      if (entry != nullptr) erase(entries_.find(fields.topic));
+      return outcome;
+    }
+    if (is_shared && entry == nullptr && !is_resync) return Outcome::too_many_removals;
   }
   if (!removes && !is_system_topic(fields.topic)) {
     // New topics stop an eighth of the memory sooner, so that known ones can still grow.
@@ -182,9 +198,24 @@ void RetainedStore::sweep(Instant now, const std::function<void(Bytes, bool)>& e
       if (!entry.is_reference) set(at->first, entry, {});
       expired(at->first, entry.is_reference);
     }
-    at = gone && !entry.is_reference ? erase(at) : std::next(at);
+    const bool is_needed = entry.is_reference || (is_in_cluster_ && !is_forgotten(entry, now));
+    at = gone && !is_needed ? erase(at) : std::next(at);
   }
   sweep_from_ = at == entries_.end() ? std::string() : at->first;
+}
+
+void RetainedStore::forget_before(Instant horizon) {
+  horizon_ = horizon;
+  if (!forget_from_ && removal_bytes_ > most_removal_bytes() / 16) forget_from_.emplace();
+}
+
+bool RetainedStore::forget_some() {
+  if (!forget_from_) return false;
+  auto at = entries_.lower_bound(*forget_from_);
+  for (std::size_t steps = 0; steps < kStepsAScan && at != entries_.end(); ++steps)
+    at = !at->second.message && at->second.stamp.clock < horizon_ ? erase(at) : std::next(at);
+  forget_from_ = at != entries_.end() ? std::optional(at->first) : std::nullopt;
+  return true;
 }
 
 }  // namespace switchyard

@@ -19,19 +19,28 @@ namespace switchyard {
 
 class RetainedStore {
  public:
-  // A removal is remembered for `removal_life`, in case an older value is still on its way.
-  RetainedStore(Pool& pool, std::uint64_t seed, Duration removal_life = std::chrono::seconds(10))
-      : pool_(pool), removal_life_(removal_life), index_memory_(pool),
+  // A removal is remembered in case an older value is still on its way: for a few seconds, or in a
+  // cluster until `forget_before` passes it. There an expiry counts as a removal too.
+  RetainedStore(Pool& pool, std::uint64_t seed, bool is_in_cluster)
+      : pool_(pool), is_in_cluster_(is_in_cluster), index_memory_(pool),
         by_topic_(0, TextHasher{seed}) {}
 
   // How many topics have a value, those under $SYS apart.
   std::size_t size() const { return size_; }
 
-  enum class Outcome : std::uint8_t { changed, unchanged, no_memory };
+  enum class Outcome : std::uint8_t {
+    changed,
+    unchanged,
+    restamped,  // A removal in a cluster found no value, but another node may have one.
+    no_memory,
+    too_many_removals,
+  };
 
   // Keeps a PUBLISH, or removes its topic's value when the payload is empty. A reference topic's
-  // value gives way to a real one, but not to a removal.
-  Outcome put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now, Author author = {});
+  // value gives way to a real one, but not to a removal. What `is_resync` has been accepted by
+  // another node already, so the limit on removals does not apply to it.
+  Outcome put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now, Author author,
+              bool is_resync);
   // Sets or removes the value of a topic that has no real one, whatever the memory. Gives the old.
   Message put_reference(Bytes topic, Message message, Instant now);
   // It may have expired.
@@ -66,8 +75,9 @@ class RetainedStore {
   // is told of each value, and must not change the store. It is left to remove a reference topic's.
   void sweep(Instant now, const std::function<void(Bytes topic, bool is_reference)>& expired);
 
-  // Every removal is remembered for `removal_life` from now.
-  void renew_removals(Instant now) { removals_renewed_ = now; }
+  void forget_before(Instant horizon);
+  // While removals take much memory, it frees them faster than `sweep` does. False when idle.
+  bool forget_some();
 
  private:
   // One without a message records a removal, until no older value can still be on its way.
@@ -80,22 +90,22 @@ class RetainedStore {
 
   using Entries = std::map<std::string, Entry, matcher::LevelOrder>;
 
-  bool is_forgotten(const Entry& removal, Instant now) const {
-    return now > std::max(removal.stamp.clock, removals_renewed_) + removal_life_;
-  }
+  bool is_forgotten(const Entry& removal, Instant now) const;
+  std::size_t most_removal_bytes() const;
   Entry& add(Bytes topic);
   void set(Bytes topic, Entry& entry, Message message);
   Entries::iterator erase(Entries::iterator place);
 
   Pool& pool_;
-  const Duration removal_life_;
-  Instant removals_renewed_ = Instant::min();
+  const bool is_in_cluster_;
+  Instant horizon_ = Instant::min();
   Charge index_memory_;
   Entries entries_;
   std::unordered_map<Bytes, Entry*, TextHasher> by_topic_;
   std::size_t size_ = 0;
   std::size_t removal_bytes_ = 0;
   std::string sweep_from_;
+  std::optional<std::string> forget_from_;
 };
 
 }  // namespace switchyard

@@ -119,6 +119,14 @@ class Cluster:
                                 if each["connected"] and each["state"] != "down"},
                        lambda names: names >= self.nodes.keys(), f"{node.name} to reach the others")
 
+    def wait_until_replicated(self):
+        """Until every replica is in sync, those of sessions too, and every node has some."""
+        wait_until(lambda: self.any().api.items("nodes"),
+                   lambda nodes: all(each["replicas"] and not each["out_of_sync"] for each in nodes)
+                   and sum(each["replicas"] for each in nodes)
+                   == min(3, len(nodes)) * sum(each["leads"] for each in nodes),
+                   "every replica to be in sync")
+
     def kill(self, name):
         self.nodes.pop(name).kill()
 
