@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "control/cluster/drain.h"
 #include "control/common/encodings.h"
 
 namespace switchyard::cluster {
@@ -58,15 +59,31 @@ void NodeMembership::write(const Etcd::Swap& swap) {
   watcher_.await(*revision, std::chrono::seconds(2));
 }
 
-bool NodeMembership::set_draining(Bytes name, bool is_on, const stream::Directory& directory) {
+void NodeMembership::replace(const EtcdSnapshot& snapshot, NodeId id, const NodeRecord& record) {
+  Etcd::Swap swap = comparing_all(snapshot);
+  swap.writes.push_back(entry_of(id, record));
+  write(swap);
+}
+
+bool NodeMembership::drain(Bytes name, bool is_forced, const stream::Directory& directory) {
   const std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.snapshot();
   const NodeId id = id_of(*snapshot, name);
   NodeRecord record = snapshot->nodes.at(id);
-  if (std::exchange(record.is_draining, is_on) == is_on) return false;
-  if (is_on) check_enough_remain(snapshot->metadata, id, directory);
-  Etcd::Swap swap = comparing_all(*snapshot);
-  swap.writes.push_back(entry_of(id, record));
-  write(swap);
+  if (record.is_draining && (record.is_drain_forced || !is_forced)) return false;
+  check_drain(snapshot->metadata, directory, id, is_forced);
+  record.is_draining = true;
+  record.is_drain_forced = is_forced;
+  replace(*snapshot, id, record);
+  return true;
+}
+
+bool NodeMembership::resume(Bytes name) {
+  const std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.snapshot();
+  const NodeId id = id_of(*snapshot, name);
+  NodeRecord record = snapshot->nodes.at(id);
+  if (!record.is_draining) return false;
+  record.is_draining = record.is_drain_forced = false;
+  replace(*snapshot, id, record);
   return true;
 }
 

@@ -7,7 +7,7 @@
 
 namespace switchyard::cluster {
 
-// How many partitions and subscriptions a node has a part in.
+// How many replica groups a node has a part in.
 struct NodeRoles {
   std::size_t leads = 0;
   std::size_t replicas = 0;
@@ -27,12 +27,14 @@ class NodeMembership {
   NodeMembership(Etcd& etcd, const EtcdWatcher& watcher) : etcd_(etcd), watcher_(watcher) {}
 
   static NodeId id_of(const EtcdSnapshot& snapshot, Bytes name);
-  // False when it changes nothing.
-  bool set_draining(Bytes name, bool is_on, const stream::Directory& directory);
+  // These two give false when they change nothing. A drain that is under way can still be forced.
+  bool drain(Bytes name, bool is_forced, const stream::Directory& directory);
+  bool resume(Bytes name);
   void remove(Bytes name, bool is_forced, const stream::Directory& directory);
 
  private:
   void write(const Etcd::Swap& swap);
+  void replace(const EtcdSnapshot& snapshot, NodeId id, const NodeRecord& record);
 
   Etcd& etcd_;
   const EtcdWatcher& watcher_;

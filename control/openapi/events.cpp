@@ -6,7 +6,7 @@ const char* const switchyard::openapi::kEvents = R"({
   "q": "string: Words that must each be in the event, its level values or its field names",
   "event": "string: Only those of this event",
   "{message}": "string: The id of a message in the quarantine",
-  "force": "boolean: Despite a breaking schema, a rejection, or a node that has what no other has"
+  "force": "boolean: Despite a breaking schema, a rejection, or the loss of a node's copies"
 },
 "schemas": {
   "Enforce": {"enum": ["off", "warn", "reject"]},

@@ -1,5 +1,6 @@
 // The routes for the nodes of a cluster. A broker that stands alone has none.
 #include "control/cluster/cluster.h"
+#include "control/cluster/drain.h"
 #include "control/rest/route.h"
 
 namespace switchyard {
@@ -17,6 +18,7 @@ class NodeList {
   NodeList(const Call& call, std::shared_ptr<const cluster::EtcdSnapshot> snapshot,
            const std::vector<std::string>& names)
       : cluster_(cluster_of(call)), snapshot_(std::move(snapshot)),
+        directory_(call.services.streams.directory()),
         roles_(cluster::roles_of(snapshot_->metadata)),
         connected_(from_shards(call.services.broker.node_admin().connected())) {
     cluster::NodeSet asked;
@@ -30,8 +32,8 @@ class NodeList {
     const cluster::ClusterMetadata& metadata = snapshot_->metadata;
     const cluster::NodeId id = cluster::NodeMembership::id_of(*snapshot_, name);
     const cluster::NodeRoles& roles = roles_[id];
-    const Json sessions = count_of(id, "sessions");
-    const bool is_empty = roles.replicas == 0 && sessions.dump() == "0";
+    Json::Array waits = waits_of(id);
+    const bool is_empty = waits.empty();
     return Json::Object{{"name", name},
                         {"address", metadata.members[id].address},
                         {"state", !metadata.live.contains(id)       ? "down"
@@ -39,6 +41,7 @@ class NodeList {
                                   : is_empty                        ? "drained"
                                                                     : "draining"},
                         {"draining", metadata.draining.contains(id)},
+                        {"waiting_for", std::move(waits)},
                         {"self", id == cluster_.self()},
                         {"connected", id == cluster_.self() || connected_.contains(id)},
                         {"runs_links", id == cluster::host_of_links(metadata)},
@@ -47,10 +50,22 @@ class NodeList {
                         {"replicas", roles.replicas},
                         {"out_of_sync", roles.out_of_sync},
                         {"clients", count_of(id, "clients")},
-                        {"sessions", sessions}};
+                        {"sessions", count_of(id, "sessions")}};
   }
 
  private:
+  Json::Array waits_of(cluster::NodeId id) const {
+    const cluster::ClusterMetadata& metadata = snapshot_->metadata;
+    Json::Array waits;
+    if (!(metadata.live & metadata.draining).contains(id)) return waits;
+    std::optional<std::uint64_t> clients;
+    if (const Json count = count_of(id, "clients"); count.dump() != "null")
+      clients = Field(count).number(0, INT64_MAX);
+    for (const std::string& each : cluster::drain_waits_for(metadata, *directory_, id, clients))
+      waits.emplace_back(each);
+    return waits;
+  }
+
   // Null if the node has not answered.
   Json count_of(cluster::NodeId id, const char* name) const {
     const auto found = answers_.find(id);
@@ -61,6 +76,7 @@ class NodeList {
 
   const cluster::Cluster& cluster_;
   const std::shared_ptr<const cluster::EtcdSnapshot> snapshot_;
+  const std::shared_ptr<const stream::Directory> directory_;
   const std::array<cluster::NodeRoles, cluster::kLastNode + 1> roles_;
   const cluster::NodeSet connected_;
   cluster::PeerConnector::Answers answers_;
@@ -82,11 +98,17 @@ HttpAnswer get_node(const Call& call) {
   return json_answer(nodes.describe(call.subject));
 }
 
-template <bool kIsOn>
-HttpAnswer set_draining(const Call& call) {
-  if (cluster_of(call).membership().set_draining(call.subject, kIsOn,
-                                                 *call.services.streams.directory()))
-    call.audit(kIsOn ? "node.drain" : "node.resume", call.subject, "");
+HttpAnswer drain_node(const Call& call) {
+  const bool is_forced = call.query.flag("force").value_or(false);
+  if (cluster_of(call).membership().drain(call.subject, is_forced,
+                                          *call.services.streams.directory()))
+    call.audit("node.drain", call.subject, is_forced ? "by force" : "");
+  return get_node(call);
+}
+
+HttpAnswer resume_node(const Call& call) {
+  if (cluster_of(call).membership().resume(call.subject))
+    call.audit("node.resume", call.subject, "");
   return get_node(call);
 }
 
@@ -108,9 +130,10 @@ std::vector<ApiRoute> cluster_routes() {
       {"DELETE", "/v1/nodes/{name}", Role::admin, scope::kHere, "Remove a node that has stopped",
        remove_node, "", {"force"}},
       {"POST", "/v1/nodes/{name}/drain", Role::admin, scope::kHere,
-       "Move a node's replicas, clients and sessions to the others", set_draining<true>, "Node"},
+       "Move a node's replicas, clients and sessions to the others", drain_node, "Node",
+       {"force"}},
       {"POST", "/v1/nodes/{name}/resume", Role::admin, scope::kHere, "End a drain",
-       set_draining<false>, "Node"},
+       resume_node, "Node"},
   };
   // clang-format on
 }

@@ -18,7 +18,7 @@ const ACTS = {
     tail: "/drain",
     done: "Draining",
     effect:
-      "Its replicas and sessions move to the other nodes, and its clients are disconnected over about twenty seconds.",
+      "Its replicas and sessions move to the other nodes, and its clients are disconnected over about twenty seconds. A drain that would leave a stream with fewer copies is refused: force that with the command line.",
   },
   Resume: {
     method: "POST",
@@ -66,6 +66,11 @@ const nameOf = (node: ClusterNode) => (
     <Name text={node.name} />
     {node.self && <span class="faint"> · this one</span>}
     {node.runs_links && <span class="faint"> · runs the links</span>}
+    {node.waiting_for.map((sentence) => (
+      <div key={sentence} class="faint">
+        {sentence}
+      </div>
+    ))}
   </>
 );
 
