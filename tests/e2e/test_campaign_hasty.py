@@ -14,5 +14,8 @@ def test_the_campaign_finds_what_a_hasty_leader_loses(tmp_path):
     if refusal := enter_test_network():
         pytest.skip(refusal)
     assert os.access(HASTY, os.X_OK), "build the target switchyard_hasty"
-    findings = faults.run(tmp_path, HASTY)
-    assert any(each.startswith("lost: ") and "in the stream" in each for each in findings), findings
+    # Each node in turn, since a hash decides which of them lead the sessions.
+    findings = faults.run(tmp_path, HASTY,
+                          lambda _: [("isolate", names) for names in ("abc", "bca", "cab")])
+    for place in "in the stream", "in the session":
+        assert any(each.startswith("lost: ") and place in each for each in findings), findings

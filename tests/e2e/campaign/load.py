@@ -1,63 +1,30 @@
 """Publishers and a consumer that keep going through faults, as devices would, and record it all."""
 import collections
 import contextlib
-import itertools
 import json
-import random
-import threading
 import time
 
+from campaign.client import Client, end_all
 from campaign.history import History
 from harness import wire
-from harness.raw_client import RawClient
 from harness.waiting import wait_until
 
 STREAM = "fleet/all"
 PARTITIONS = 6
-PATIENCE_SECONDS = 7  # With a silent node. Then a client tries another.
 
 
-class _Client(threading.Thread):
-    """It prefers one node, so that every node has clients when a fault comes."""
-
-    def __init__(self, load, name, home):
-        super().__init__(name=name, daemon=True)
-        self.load = load
-        self.home = home
-        self._client = None
-
-    def run(self):
-        choices = random.Random(self.name)
-        for attempt in itertools.count():
-            nodes = {name: node for name, node in list(self.load.cluster.nodes.items())
-                     if hasattr(node, "port")}
-            node = nodes.get(self.home) if attempt % 2 == 0 else None
-            with contextlib.suppress(OSError, AssertionError, ValueError, IndexError):
-                node = node or choices.choice(list(nodes.values()))
-                self._client = RawClient(node.host, node.port, patience=PATIENCE_SECONDS)
-                with contextlib.closing(self._client) as client:
-                    if not self.load.has_ended.is_set() and client.connect(self.name) == 0:
-                        self.work(client, node)
-            if self.load.has_ended.wait(0.05):
-                return
-
-    def end(self):
-        with contextlib.suppress(OSError, AttributeError):
-            self._client.shut_down()
-        self.join()
-
-
-class _Publisher(_Client):
+class _Publisher(Client):
     """Sends the next message of each of its keys at once, and again until that is acknowledged."""
 
     def __init__(self, load, name, home, keys):
-        super().__init__(load, name, home)
+        super().__init__(load.cluster.nodes, name, home)
+        self.load = load
         self.keys = keys
         self.open = collections.deque()
 
     def work(self, client, node):
         load = self.load
-        while not load.has_ended.is_set():
+        while not self.has_ended.is_set():
             if not self.open:
                 if node.name != self.home and self.is_home_back():
                     return
@@ -70,13 +37,17 @@ class _Publisher(_Client):
                 assert client.puback() == 0
                 key, number = self.open.popleft()
                 load.acknowledged[key].append(number)
-            load.has_ended.wait(load.rest_seconds)
+            self.has_ended.wait(load.rest_seconds)
 
     def is_home_back(self):
         return self.load.is_calm and hasattr(self.load.cluster.nodes.get(self.home), "port")
 
 
-class _Consumer(_Client):
+class _Consumer(Client):
+    def __init__(self, load, name, home):
+        super().__init__(load.cluster.nodes, name, home)
+        self.load = load
+
     def work(self, client, node):
         client.subscribe(f"$sub/{STREAM}/audit", 1)
         while True:
@@ -96,7 +67,6 @@ class Load:
         self.cluster = cluster
         self.rest_seconds = rest_seconds
         self.goes_on = self.is_calm = True
-        self.has_ended = threading.Event()
         self.sent = collections.Counter()
         self.acknowledged = collections.defaultdict(list)
         self.consumed = []
@@ -173,6 +143,4 @@ class Load:
                 seen = count
 
     def close(self):
-        self.has_ended.set()
-        for client in self._clients:
-            client.end()
+        end_all(self._clients)

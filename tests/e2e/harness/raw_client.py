@@ -1,6 +1,7 @@
 """A client on a bare socket. It reads and acknowledges only when it is told to."""
 
 import io
+import select
 import socket
 import struct
 from typing import NamedTuple
@@ -70,6 +71,12 @@ class RawClient:
         """Waits for the next byte or for the broker's close, and says which came."""
         return self._input.peek(1) == b""
 
+    def has_input(self, seconds):
+        """Whether bytes or the broker's close come within that time. All else must be read."""
+        poller = select.poll()
+        poller.register(self._socket, select.POLLIN)
+        return bool(poller.poll(seconds * 1000))
+
     def next_type(self):
         assert not self.at_end(), "the broker closed the connection"
         return self._input.peek(1)[0] >> 4
@@ -90,7 +97,9 @@ class RawClient:
     def connect(self, client_id="", **fields):
         """Returns the CONNACK's reason code."""
         self.send(wire.connect(client_id, self.version, **fields))
-        return self.expect(wire.CONNACK)[1]
+        flags, reason = self.expect(wire.CONNACK)[:2]
+        self.session_present = bool(flags & 1)
+        return reason
 
     def subscribe(self, topic_filter, qos=0):
         self.send(wire.subscribe(topic_filter, qos, self.version))
@@ -105,6 +114,13 @@ class RawClient:
     def puback(self):
         body = self.expect(wire.PUBACK)
         return body[2] if len(body) > 2 else 0
+
+    def acknowledgement(self):
+        """The type, packet id and reason code of a PUBACK, PUBREC, PUBREL or PUBCOMP."""
+        kind = self.next_type()
+        assert wire.PUBACK <= kind <= wire.PUBCOMP, f"a packet of type {kind} came"
+        body = self.expect(kind)
+        return kind, int.from_bytes(body[:2], "big"), body[2] if len(body) > 2 else 0
 
     def ping(self):
         """Shows that the connection works, and that no other packet was waiting."""
