@@ -8,21 +8,23 @@ from pathlib import Path
 from typing import Callable, TypeVar
 
 from admin import call
-from contenders import (CROSSING_WORKLOADS, HOST, JETSTREAM, TENTH, Contender, Role, Site,
-                        installed)
+from contenders import (CROSSING_WORKLOADS, HOST, JETSTREAM, SWITCHYARD, TENTH, Contender, Role,
+                        Site, installed)
 from durable import mebibytes, require_stored
 from processes import START_SECONDS, Method, TrialFailure, generate, require_pinned, running
 from streams import JetStream, OurStream
 
 IDLE_SECONDS = 3
+REST_SECONDS = 2
+SETTLING_SECONDS = 120
 # A request that gets no answer must leave time for another within START_SECONDS.
 ATTEMPT_SECONDS = 5
 T = TypeVar("T")
 
 
-def eventually(attempt: Callable[[], T | None], what: str) -> T:
+def eventually(attempt: Callable[[], T | None], what: str, seconds: float = START_SECONDS) -> T:
     """A cluster that is still forming refuses, or gives nothing."""
-    deadline = time.monotonic() + START_SECONDS
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         try:
             if outcome := attempt():
@@ -30,7 +32,7 @@ def eventually(attempt: Callable[[], T | None], what: str) -> T:
         except (TrialFailure, OSError):
             pass
         time.sleep(0.1)
-    raise TrialFailure(f"{what} within {START_SECONDS} s")
+    raise TrialFailure(f"{what} within {seconds} s")
 
 
 def distinct_ports(count: int) -> list[int]:
@@ -91,6 +93,22 @@ class Cluster:
     def generate(self, method: Method, site: Site, scenario: list[str]) -> dict[str, float]:
         return generate(self.contender, site, self.pids, method, scenario)
 
+    def placement(self) -> list[tuple[int, int]] | None:
+        """What each node leads and keeps. None unless all lead something, and all is in sync."""
+        nodes = call(self.sites[0], "GET", "nodes")["items"]
+        is_whole = (len(nodes) == len(self.sites)
+                    and all(node["leads"] and not node["out_of_sync"] for node in nodes))
+        return [(node["leads"], node["replicas"]) for node in nodes] if is_whole else None
+
+    def await_rest(self) -> None:
+        """A session partition that moves disconnects its clients."""
+        def rests() -> bool:
+            before = self.placement()
+            time.sleep(REST_SECONDS)
+            return before is not None and before == self.placement()
+
+        eventually(rests, "the replicas did not come to rest", SETTLING_SECONDS)
+
     def cpu_seconds(self) -> list[float]:
         return [sum(int(stat.read_text().split()[0])
                     for stat in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
@@ -123,6 +141,8 @@ def run_replicating(cluster: Cluster, method: Method) -> dict[str, float]:
             partition, = ours.request("GET")["partition_status"]
             return str(partition["leader"]) if len(partition["in_sync"]) == 3 else None
 
+    if isinstance(stream, OurStream):
+        cluster.await_rest()
     leader = cluster.sites[int(eventually(find_leader, "the stream got no three replicas")[1:])]
     figures = cluster.generate(method, leader, cluster.contender.scenario(first))
     require_stored(stream, figures["acknowledged"])
@@ -131,11 +151,20 @@ def run_replicating(cluster: Cluster, method: Method) -> dict[str, float]:
     return figures
 
 
+def run_sessions(cluster: Cluster, method: Method) -> dict[str, float]:
+    """Every client connects to one node, as in "replicate", wherever its session is led."""
+    cluster.await_rest()
+    figures = cluster.generate(method, cluster.sites[0], ["qos1", "--persistent"])
+    if cluster.placement() is None:
+        raise TrialFailure("a replica fell out of sync")
+    return figures
+
+
 def run_costs(cluster: Cluster, method: Method) -> dict[str, float]:
     """What grows with the number of nodes. The first process is etcd."""
     first = cluster.sites[0]
     OurStream(first, 256).create()
-    time.sleep(IDLE_SECONDS)
+    cluster.await_rest()
     before = cluster.cpu_seconds()
     time.sleep(IDLE_SECONDS)
     etcd, *nodes = [100 * (after - start) / IDLE_SECONDS
@@ -146,7 +175,8 @@ def run_costs(cluster: Cluster, method: Method) -> dict[str, float]:
     subscribed = cluster.generate(replace(method, scale=method.scale / 10), first, ["subscribe"])
     if any(node["state"] != "up" for node in call(first, "GET", "nodes")["items"]):
         raise TrialFailure("a node lost its lease")
-    return figures | {"connect_us": connected["cpu_ns_per_connection"] / 1000,
+    idle_us = (etcd + sum(nodes)) / 100 * 1e6 / connected["connections_per_second"]
+    return figures | {"connect_us": connected["cpu_ns_per_connection"] / 1000 - idle_us,
                       "filter_us": subscribed["cpu_ns_per_filter"] / 1000,
                       "bytes_per_filter": subscribed["bytes_per_filter"]}
 
@@ -155,6 +185,7 @@ def run_cluster(contender: Contender, site: Site, method: Method) -> dict[str, f
     os.sync()
     size = 30 if site.workload == "thirty" and contender.name != TENTH else 3
     run = (run_costs if site.workload == "thirty"
+           else run_sessions if (site.workload, contender.name) == ("sessions", SWITCHYARD)
            else run_crossing if site.workload in CROSSING_WORKLOADS else run_replicating)
     with ExitStack() as stack:
         cluster = Cluster(contender, site, size, stack)

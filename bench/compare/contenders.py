@@ -24,6 +24,7 @@ MEMIF = "switchyard-memif"
 AF_XDP = "switchyard-af-xdp"
 PARTITIONED = "switchyard-256-partitions"
 TENTH = "switchyard-tenth"
+INTO_STREAM = "switchyard-replicate"
 PATH_VIEW = "switchyard-path-view"
 MQTT_JS = "mqtt-js"
 JETSTREAM = "jetstream"
@@ -44,8 +45,9 @@ SIDE_BY_SIDE_WORKLOADS = tuple(f"{scenario}-{feature}" for scenario in ("pairs",
                                for feature in ("beside-views", "sampled", "enforced"))
 FEATURE_WORKLOADS = (*EXPANDING_WORKLOADS, *SIDE_BY_SIDE_WORKLOADS)
 # Three nodes share the broker's CPU. In "thirty" there are that many, and three in its floor.
+# In "sessions", the floor and JetStream do what they do in "replicate".
 CROSSING_WORKLOADS = ("cross", "cross-qos1", "cross-latency")
-REPLICATING_WORKLOADS = ("replicate", "replicate-commit")
+REPLICATING_WORKLOADS = ("replicate", "replicate-commit", "sessions")
 CLUSTER_WORKLOADS = (*CROSSING_WORKLOADS, *REPLICATING_WORKLOADS, "thirty")
 # "shards" is "pairs" on two shards, one on each CPU.
 # "million" needs more connections than the kernel's sockets give.
@@ -107,7 +109,8 @@ def no_environment(_: Site) -> dict[str, str]:
 def same_scenario(site: Site) -> list[str]:
     others = {"tls": ["pairs", "--tls"], "ingest-1k": ["ingest", "--payload-bytes", "1024"],
               "expand-retained": ["expand", "--retain"], "cross": ["pairs"], "cross-qos1": ["qos1"],
-              "cross-latency": ["latency"], "replicate": ["ingest"], "replicate-commit": ["commit"]}
+              "cross-latency": ["latency"], "replicate": ["ingest"], "replicate-commit": ["commit"],
+              "sessions": ["ingest"]}
     return others.get(site.workload, [site.workload])
 
 
@@ -283,6 +286,8 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
                   workloads=("ingest",), version_flag=None),
         Contender(TENTH, "Switchyard, a tenth", Role.FLOOR, ours, switchyard_arguments,
                   workloads=(*BACKLOG_WORKLOADS, "thirty"), version_flag=None),
+        Contender(INTO_STREAM, "Switchyard, replicate", Role.FLOOR, ours, switchyard_arguments,
+                  workloads=("sessions",), version_flag=None),
         Contender(JETSTREAM, "JetStream", Role.PEER, installed("nats-server"), jetstream_arguments,
                   nats_environment, protocol="nats",
                   workloads=(*STREAM_WORKLOADS, *REPLICATING_WORKLOADS)),

@@ -5,8 +5,8 @@ from enum import Enum
 from statistics import median
 
 from contenders import (ACL, AF_XDP, BACKLOG_WORKLOADS, BARE_DISK, BUSY_POLL, CROSSING, FLOOR,
-                        MEMIF, PARTITIONED, PATH_VIEW, SPINNING_FLOOR, STAYING, STORM, SWITCHYARD,
-                        TENTH, Contender, Role)
+                        INTO_STREAM, MEMIF, PARTITIONED, PATH_VIEW, SPINNING_FLOOR, STAYING, STORM,
+                        SWITCHYARD, TENTH, Contender, Role)
 from trial import Trial
 
 
@@ -96,9 +96,13 @@ METRICS = (
     rate("replicate", 1, Bar.BEST_PEER),
     Metric("replicate", 0, bar=Bar.NONE),
     Metric("replicate-commit", 0, "latency_p50_us", "median µs", Bar.NONE),
+    rate("sessions", 5, Bar.BEST_PEER),
+    rate("sessions", 0.5, Bar.SHARE, "messages a second, beside replicate", floor=INTO_STREAM),
+    Metric("sessions", 0, bar=Bar.NONE, floor=INTO_STREAM),
+    Metric("thirty", 1.5, "connect_us", "CPU µs a CONNECT, in all", Bar.FLOOR, floor=TENTH),
     *(Metric("thirty", 0, key, unit, Bar.NONE, floor=TENTH) for key, unit in (
         ("idle_percent", "% of a CPU, an idle node"), ("etcd_percent", "% of a CPU, etcd"),
-        ("idle_mib", "MiB, an idle node"), ("connect_us", "CPU µs a CONNECT, in all"),
+        ("idle_mib", "MiB, an idle node"),
         ("filter_us", "CPU µs a filter, in all"), ("bytes_per_filter", "bytes a filter, in all"))),
 )
 

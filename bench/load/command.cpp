@@ -103,7 +103,7 @@ void add_durable_options(CLI::App& command, Options& options) {
       ->check(CLI::NonNegativeNumber.description(""));
   command.add_option("--filter", options.filter, "What consume subscribes to")
       ->capture_default_str();
-  command.add_flag("--persistent", options.persistent, "Consume with a persistent session");
+  command.add_flag("--persistent", options.persistent, "Give the subscribers persistent sessions");
   command
       .add_option("--bare-disk", options.bare_disk,
                   "Run ingest or commit with no broker, as appends and syncs of a new file here")

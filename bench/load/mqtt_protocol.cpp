@@ -25,13 +25,14 @@ Error unexpected(const mqtt::Frame& frame) {
 
 }  // namespace
 
-std::string MqttProtocol::greeting(std::size_t /*client*/, Bytes client_id) const {
-  return mqtt::encode_connect({.version = options_.version,
-                               .client_id = client_id,
-                               .clean_start = !options_.persistent,
-                               .keep_alive_seconds = kKeepAlive.count(),
-                               .username = options_.username,
-                               .password = options_.password});
+std::string MqttProtocol::greeting(std::size_t client, Bytes client_id) const {
+  return mqtt::encode_connect(
+      {.version = options_.version,
+       .client_id = client_id,
+       .clean_start = !options_.persistent || client >= workload_.subscribers(),
+       .keep_alive_seconds = kKeepAlive.count(),
+       .username = options_.username,
+       .password = options_.password});
 }
 
 std::string MqttProtocol::subscribe(std::uint64_t request,

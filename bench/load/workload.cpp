@@ -200,9 +200,9 @@ Result<Workload> workload_for(const Options& options) {
     return Error{"--messages is for ingest and consume"};
   if (!options.messages && workload.measure == Measure::consuming)
     return Error{"consume needs --messages: how many ingest had acknowledged in all"};
-  if (options.persistent && (workload.measure != Measure::consuming || options.protocol != "mqtt" ||
-                             options.version == mqtt::Version::v5))
-    return Error{"--persistent is for consume, over MQTT 3.1.1"};
+  if (options.persistent && (workload.qos == mqtt::Qos::at_most_once || workload.stores() ||
+                             options.protocol != "mqtt" || options.version == mqtt::Version::v5))
+    return Error{"--persistent is for qos1 and consume, over MQTT 3.1.1"};
   if (Result<> fitted = fit_view(workload, options); !fitted) return fitted.error();
   workload.payload_bytes = workload.expands ? document_bytes() : options.payload_bytes;
   workload.window_messages = options.window_messages.value_or(default_window(workload));

@@ -127,6 +127,13 @@ def test_bench_checks_what_a_view_makes_of_its_messages(launch, words, directive
     assert 0 < each * report["messages"] <= admin.get("views/bench")["published"]
 
 
+def test_bench_gives_persistent_sessions_to_the_subscribers_alone(any_broker):
+    report = json.loads(output_of(*any_broker.switchyard("bench"), "qos1", "--persistent",
+                                  *BRIEFLY))
+    assert report["messages"] > 0
+    any_broker.wait_for_metric("sessions", report["subscribers"])
+
+
 def test_bench_consumes_every_message_that_it_stored(any_broker):
     def bench(*words):
         return json.loads(output_of(*any_broker.switchyard("bench"), *words, *BRIEFLY))
