@@ -36,6 +36,7 @@ NodeRecord read_node(const Field& value, std::int64_t revision) {
            static_cast<std::uint32_t>(value.at("shards").number(1, 1024)), !value.find("version")},
           value.at("folder").text(),
           value.at("draining").flag(),
+          value.find("forced") && value.at("forced").flag(),
           revision};
 }
 
@@ -84,6 +85,7 @@ void EtcdSnapshot::take(const Etcd::Entry& entry) {
     metadata.members[id] = record.member;
     set_member(metadata.known, id, entry.value.has_value());
     set_member(metadata.draining, id, record.is_draining);
+    set_member(metadata.force_drained, id, record.is_drain_forced);
   }
 }
 
@@ -95,9 +97,13 @@ NodeId EtcdSnapshot::find(Bytes name) const {
 
 Etcd::Entry entry_of(NodeId id, const NodeRecord& record) {
   const Member& member = record.member;
-  Json::Object value{
-      {"name", member.name},     {"address", member.address}, {"incarnation", member.incarnation},
-      {"shards", member.shards}, {"folder", record.folder},   {"draining", record.is_draining}};
+  Json::Object value{{"name", member.name},
+                     {"address", member.address},
+                     {"incarnation", member.incarnation},
+                     {"shards", member.shards},
+                     {"folder", record.folder},
+                     {"draining", record.is_draining},
+                     {"forced", record.is_drain_forced}};
   if (!member.is_outdated) value.push_back({"version", kKeysVersion});
   return {fmt::format("{}{}", kNodePrefix, id), Json(value).dump(), record.revision};
 }

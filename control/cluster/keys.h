@@ -16,6 +16,7 @@ struct NodeRecord {
   Member member;
   std::string folder;  // Names the data folder that has its replicas.
   bool is_draining = false;
+  bool is_drain_forced = false;
   std::int64_t revision = 0;
 };
 

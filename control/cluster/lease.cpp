@@ -10,7 +10,7 @@ std::int64_t Lease::acquire() {
   if (record == own.nodes.end() || record->second.member.incarnation != node_state_.incarnation)
     throw Refusal(Status::conflict,
                   "this node has been removed from the cluster, or another has taken its name; "
-                  "restart it to join again");
+                  "restart it with an empty data folder to join again");
   const std::int64_t id = etcd_.grant(kLife);
   const std::optional<std::int64_t> revision = etcd_.transact(
       {{entry_of(node_state_.self, record->second)}, {live_entry_of(node_state_.self, 0, id)}});

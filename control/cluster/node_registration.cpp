@@ -29,7 +29,7 @@ std::optional<Identity> read_identity(const fs::path& path) {
     const Field document(json);
     check_version(document, kIdentityVersion);
     return Identity{document.at("cluster").text(), document.at("node").text(),
-                    document.at("folder").text()};
+                    document.at("folder").text(), document.find("joining").has_value()};
   } catch (const Refusal& refusal) {
     throw Refusal(Status::failed, path.string() + ": " + refusal.what());
   }
@@ -51,18 +51,26 @@ std::string NodeRegistration::cluster_id(bool may_found) {
   return document.at("id").text();
 }
 
+void NodeRegistration::write_identity(const Identity& identity) const {
+  Json::Object document{{"version", kIdentityVersion},
+                        {"cluster", identity.cluster},
+                        {"node", identity.node},
+                        {"folder", identity.folder}};
+  if (identity.is_joining) document.push_back({"joining", true});
+  or_refuse(DataFolder::write_file(data_folder_ / DataFolder::kIdentity,
+                                   Json(std::move(document)).dump() + '\n'),
+            Status::failed);
+}
+
 Identity NodeRegistration::identify(const std::string& name, SharedStore& store) {
   const fs::path path = data_folder_ / DataFolder::kIdentity;
   const std::optional<Identity> known = read_identity(path);
-  Identity identity{cluster_id(!known), name, known ? known->folder : to_hex(random_bytes(16))};
+  Identity identity{cluster_id(!known), name, known ? known->folder : to_hex(random_bytes(16)),
+                    !known || known->is_joining};
   if (!known) {
     store.check_may_join(identity.folder);
     store.forget_cluster();
-    const Json document = Json::Object{{"version", kIdentityVersion},
-                                       {"cluster", identity.cluster},
-                                       {"node", name},
-                                       {"folder", identity.folder}};
-    or_refuse(DataFolder::write_file(path, document.dump() + '\n'), Status::failed);
+    write_identity(identity);
   } else if (known->cluster != identity.cluster) {
     throw Refusal(
         Status::conflict,
@@ -93,6 +101,11 @@ NodeId NodeRegistration::record(const Identity& identity, const Member& member) 
     const std::shared_ptr<const EtcdSnapshot> snapshot = watcher_.look();
     NodeId id = snapshot->find(member.name);
     NodeRecord record = id != kNoNode ? snapshot->nodes.at(id) : NodeRecord();
+    // The other nodes have not kept the removals of retained messages for this folder.
+    if (!identity.is_joining && record.folder != identity.folder)
+      throw Refusal(Status::conflict,
+                    "this data folder's node has been removed from the cluster or replaced, so "
+                    "what it holds is out of date: empty the folder to join again");
     if (id != kNoNode && record.folder != identity.folder) {
       if (snapshot->metadata.live.contains(id))
         throw Refusal(Status::unavailable,
@@ -108,7 +121,9 @@ NodeId NodeRegistration::record(const Identity& identity, const Member& member) 
     record.member = member;
     record.folder = identity.folder;
     swap.expected.push_back(swap.writes.emplace_back(entry_of(id, record)));
-    if (etcd_.transact(swap)) return id;
+    if (!etcd_.transact(swap)) continue;
+    if (identity.is_joining) write_identity({identity.cluster, identity.node, identity.folder});
+    return id;
   }
 }
 

@@ -14,6 +14,7 @@ struct Identity {
   std::string cluster;
   std::string node;
   std::string folder;
+  bool is_joining = false;  // It may not have a record in etcd yet.
 };
 
 class NodeRegistration {
@@ -35,6 +36,7 @@ class NodeRegistration {
 
  private:
   std::string cluster_id(bool may_found);
+  void write_identity(const Identity& identity) const;
   static NodeId free_id(const EtcdSnapshot& snapshot);
   void withdraw_everywhere(NodeId node);
 

@@ -162,12 +162,17 @@ class Planner {
     if (const auto surplus = surplus_.find(need.group); surplus != surplus_.end())
       rest.remove(surplus->second);
     const std::uint32_t possible = std::min(wanted_by(need), (rest | eligible_).size());
+    const NodeSet drained = (assignment.replicas - rest) & metadata_.draining;
+    const bool is_forced = !drained.empty() && (drained - metadata_.force_drained).empty();
     const bool is_filled = ((rest & metadata_.live) - assignment.in_sync).empty() &&
-                           (rest & assignment.in_sync & metadata_.live).size() >= least;
+                           (rest & metadata_.live).size() >= (is_forced ? 1 : least);
     if (rest == assignment.replicas || rest.size() < possible || !is_filled) return false;
-    // A dead replica may as well stay until there is a node to take its place.
-    if (rest.size() < wanted_by(need) && !(circumstances_.long_dead & assignment.replicas).empty())
-      return false;
+    if (rest.size() < wanted_by(need)) {
+      // Only a drain leaves fewer replicas than are wanted, and for a stream only a forced one.
+      if (drained.empty() || (!is_forced && !need.group.is_internal())) return false;
+      // A dead replica may as well stay until there is a node to take its place.
+      rest = assignment.replicas - drained;
+    }
     const NodeId leader =
         rest.contains(assignment.leader)
             ? assignment.leader

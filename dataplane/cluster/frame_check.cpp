@@ -141,7 +141,7 @@ const char* check(Bytes frame, bool is_request) {
   if (is_request) {
     return is_sound_as_one_of<Forward, Append, Copy, Settle, Fetch, Heartbeat, Recount, Interest,
                               Members, Sync, Ready, Takeover, MoveStep, MoveOffer, Flush, Flushed,
-                              BeginEpoch, CursorCopy, Join, Leave, GaugePoll>(frame)
+                              BeginEpoch, CursorCopy, Join, Leave, GaugePoll, RetainedMark>(frame)
                ? nullptr
                : "a request is unknown or malformed";
   }

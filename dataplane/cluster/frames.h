@@ -23,6 +23,7 @@ enum class Type : std::uint8_t {
   members,
   sync,
   ready,
+  retained_mark,
   forward,
   takeover,
   move_step,
@@ -93,6 +94,15 @@ struct Synced {
 struct Ready {
   static constexpr Type kType = Type::ready;
   std::uint8_t unused;
+};
+
+// Once a second, behind all of the shard's retained messages. These are times of stamps.
+struct RetainedMark {
+  static constexpr Type kType = Type::retained_mark;
+  std::uint64_t sent;    // The shard has sent every change that it stamped before this.
+  std::uint64_t stored;  // Its node has on disk every change that any node stamped before this.
+  std::uint64_t asked;   // When its node last asked for all retained messages again.
+  std::uint64_t served;  // The receiver's last `asked` for which the shard has sent them.
 };
 
 // Then a group's name or else the author, if a view may need that, and `count` PUBLISH packets with

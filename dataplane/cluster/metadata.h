@@ -159,7 +159,8 @@ struct ClusterMetadata {
   NodeSet known;
   NodeSet live;  // They hold a lease.
   NodeSet draining;
-  NodeSet leaving;  // They have been told to stop, and are handing over what they lead.
+  NodeSet force_drained;  // Of those. They give up replicas that no other node can take.
+  NodeSet leaving;        // They have been told to stop, and are handing over what they lead.
   std::array<std::int64_t, kLastNode + 1> leases{};  // The id of each live node's.
   std::uint32_t session_partitions = kSessionPartitions;
   std::map<ReplicaGroup, Assignment> assignments;

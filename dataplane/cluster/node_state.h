@@ -7,6 +7,7 @@
 #include "dataplane/base/doorbell.h"
 #include "dataplane/base/mailbox.h"
 #include "dataplane/cluster/frames.h"
+#include "dataplane/cluster/retained_progress.h"
 
 namespace switchyard::cluster {
 
@@ -50,6 +51,7 @@ struct NodeState {
   std::atomic<bool> reaches_etcd{true};
   // Seq_cst, as the shards' doorbells need.
   std::atomic<std::size_t> ready_shards{0};
+  RetainedProgress retained;
 };
 
 }  // namespace switchyard::cluster

@@ -60,7 +60,8 @@ void ForwardReceiver::take(const PeerIdentity& inbound, Bytes whole) {
     route_batch(publisher, (forward.flags & Forward::kIsForViews) != 0);
   }
   if ((forward.flags & Forward::kIsRetained) != 0)
-    retained_.keep_foreign(run, {forward.detail, forward.stamper}, author, token);
+    retained_.keep_foreign(run, {forward.detail, forward.stamper}, author, token,
+                           (forward.flags & Forward::kIsLive) == 0);
   runtime_.acks.report(token, {});
 }
 

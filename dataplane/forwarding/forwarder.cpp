@@ -103,8 +103,10 @@ void Forwarder::send(NodeId node, Forward header, Bytes name, const Run& run, co
   const bool is_connected = peers_.connected().contains(node);
   const bool waits = is_connected || (entry.is_kept && peers_.awaited(kLongestWait).contains(node));
   if (!waits || name.size() > UINT16_MAX ||
-      (destination.bytes > kWindowBytes && entry.size > runtime_.pool.room()))
+      (destination.bytes > kWindowBytes && entry.size > runtime_.pool.room())) {
+    if ((header.flags & Forward::kIsRetained) != 0) ++peers_.node_state.retained.gaps[node];
     return fail(node, entry);
+  }
   if (is_connected) peers_.to(node).send(header, name, run.packets);
   if (entry.is_kept)
     put(put(put(destination.kept.extend(entry.size), head.bytes()), name), run.packets);

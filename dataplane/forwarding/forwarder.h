@@ -27,9 +27,6 @@ class Forwarder final : public Forwarding, public PeerObserver {
   bool is_first() const override {
     return (peers_.others() | NodeSet::of(peers_.self)).first() == peers_.self;
   }
-  bool misses_a_node() const override {
-    return !(peers_.metadata().known - peers_.connected() - NodeSet::of(peers_.self)).empty();
-  }
   void summarise_filters(FilterSummary& summary) const override { interests_.summarise(summary); }
   void forward(const Run& run, Routes routes, const Publisher& publisher,
                const AckToken& token) override;

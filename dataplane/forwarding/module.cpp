@@ -11,7 +11,7 @@ ForwardingModule::ForwardingModule(Runtime& runtime, PersistenceModule& persiste
                delivery.groups, view_engine.views, peers.rpc),
       forwarder(runtime, routing.authors, retaining.retained, delivery.authorizer, delivery.groups,
                 view_engine.views, peers.rpc, announcer, interests, receiver),
-      retained_sync(runtime, retaining.retained, peers.rpc, forwarder),
+      retained_sync(runtime, persistence.commits, retaining.retained, peers.rpc, forwarder),
       readiness(runtime, peers.rpc, announcer, interests) {
   routing.forwarding = &forwarder;
   runtime.inbox.set_receiver<GroupForward>(receiver);

@@ -30,8 +30,6 @@ class Forwarding {
   // Whether this is the first of the live nodes. It does what every node could, and only one
   // should.
   virtual bool is_first() const = 0;
-  // Whether some node that has not been removed has no connection from this shard.
-  virtual bool misses_a_node() const = 0;
 
   // The filters that other nodes have announced to this shard, as keys.
   virtual void summarise_filters(FilterSummary& summary) const = 0;

@@ -22,11 +22,11 @@ class ClusterScene : public Nodes, public OneStream {
     return advance_until([&] {
       const auto present = metadata();
       return serving().size() == present->live.size() &&
-             present->assignments.size() == kPartitions + 1 &&
+             present->assignments.size() == kPartitions + 1 + 65 &&
              std::ranges::all_of(present->assignments, [&](const auto& entry) {
                const auto& [group, each] = entry;
                return each.replicas == each.in_sync && each.in_sync.size() == 3 &&
-                      (each.in_sync & present->draining).empty() && is_served(group);
+                      (each.in_sync & present->draining).empty() && (group.is_internal() || is_served(group));
              });
     });
   }
