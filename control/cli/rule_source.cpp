@@ -14,7 +14,6 @@ bool is_told_to_stop() {
   sigpending(&pending);
   return sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1;
 }
-{}  // namespace
 
 Result<RuleSource> RuleSource::open(const ServeOptions& options, std::size_t shards,
                                     cluster::Warn warn) {

@@ -70,7 +70,7 @@ void AssignmentWriter::coordinate(const EtcdSnapshot& snapshot,
 
   const std::shared_ptr<const stream::Directory> directory = directory_();
   // The snapshot must know who founded the cluster, if these streams are the founder's.
-  if (snapshot.head.number == 0) return;
+  if (snapshot.head.number == 0 && !directory->streams.empty()) return;
   const std::vector<placement::Need> needs = placement::needs_of(*directory, snapshot.metadata);
   for (const auto& [group, assignment] : placement::plan(snapshot.metadata, needs, circumstances))
     swaps[group] = replacing(entry_of(group, assignment));

@@ -181,7 +181,7 @@ const char* check(Bytes frame, bool is_request) {
   if (is_request) {
     return is_sound_as_one_of<Forward, Append, Copy, Settle, Fetch, Heartbeat, Recount, Interest,
                               Members, Sync, Ready, RelayInput, RelayNote, RelayOpen, Missed, Evict,
-                              BeginEpoch, CursorCopy, Join, Leave, GaugePoll>(frame)
+                              BeginEpoch, CursorCopy, Join, Leave, GaugePoll, RetainedMark>(frame)
                ? nullptr
                : "a request is unknown or malformed";
   }

@@ -15,7 +15,7 @@ ForwardingModule::ForwardingModule(Runtime& runtime, PersistenceModule& persiste
                producers),
       forwarder(runtime, routing.authors, retaining.retained, delivery.authorizer, delivery.groups,
                 view_engine.views, peers.rpc, announcers, interests, sessions, receiver),
-      retained_sync(runtime, retaining.retained, peers.rpc, forwarder),
+      retained_sync(runtime, persistence.commits, retaining.retained, peers.rpc, forwarder),
       readiness(runtime, peers.rpc, announcers.of(kNoPartition), interests, sessions) {
   routing.forwarding = &forwarder;
   runtime.inbox.set_receiver<GroupForward>(receiver);
