@@ -156,6 +156,7 @@ Result<> serve(ServeOptions options, const std::function<Result<ServeOptions>()>
   if (answers_early) admin.serve(api.http_handlers());
   if (serving)
     serving = broker.await_serving([&] { return cluster != nullptr && is_told_to_stop(); });
+  if (serving && cluster != nullptr) cluster->await_copies();
   if (serving) serving = links.start();
   if (serving) {
     if (!answers_early) admin.serve(api.http_handlers());

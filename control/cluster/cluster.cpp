@@ -14,14 +14,34 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kWaitForEtcd = 30s;
+constexpr Duration kWaitForCopies = 3s;
 constexpr Duration kWaitForSuccessors = 5s;
 
-// Whether the node leads anything that another, which is staying, could lead.
-bool has_successors_to_await(const ClusterMetadata& metadata, NodeId node) {
+// Whether a group would stop without the node, and need not once another has caught up or taken it.
+bool is_still_needed(const ClusterMetadata& metadata, NodeId node) {
+  const NodeSet staying = metadata.live - metadata.leaving;
   return std::ranges::any_of(metadata.assignments, [&](const auto& entry) {
-    return metadata.leader_of(entry.second) == node &&
-           !(entry.second.in_sync & (metadata.live - metadata.leaving)).empty();
+    const auto& [group, assignment] = entry;
+    const NodeSet able =
+        group.is_internal() ? staying - metadata.draining : assignment.replicas & staying;
+    return assignment.in_sync.contains(node) && !able.empty() &&
+           (metadata.leader_of(assignment) == node ||
+            (assignment.in_sync & staying).size() < std::min(assignment.min_in_sync, able.size()));
   });
+}
+
+// Whether the sessions have yet to get all the copies that the live nodes can give them.
+bool sessions_lack_copies(const ClusterMetadata& metadata) {
+  const std::uint32_t possible =
+      placement::replicas_among(0, (metadata.live - metadata.draining).size());
+  for (std::uint32_t partition = 0; partition < metadata.session_partitions; ++partition) {
+    const Assignment* const assignment = metadata.find(ReplicaGroup::of_sessions(partition));
+    if (assignment == nullptr ||
+        (assignment->in_sync.size() < possible && (assignment->replicas - metadata.live).empty()) ||
+        !((assignment->replicas & metadata.live) - assignment->in_sync).empty())
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -138,14 +158,21 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
 
 // It keeps its lease, so that its clients are served as ever until the broker has closed them.
 void Cluster::leave() {
-  const Instant end = SteadyClock().now() + kWaitForSuccessors;
-  if (lease_ && lease_->announce_leaving()) {
-    for (auto present = snapshot();
-         has_successors_to_await(present->metadata, self()) && SteadyClock().now() < end;
-         present = snapshot())
-      watcher_.await(present->revision + 1, 100ms);
-  }
+  if (lease_ && lease_->announce_leaving())
+    wait_while(
+        [this](const ClusterMetadata& metadata) { return is_still_needed(metadata, self()); },
+        kWaitForSuccessors);
   follower_.stop();
+}
+
+void Cluster::await_copies() { wait_while(sessions_lack_copies, kWaitForCopies); }
+
+void Cluster::wait_while(const std::function<bool(const ClusterMetadata&)>& must_wait,
+                         Duration patience) {
+  const Instant end = SteadyClock().now() + patience;
+  for (auto present = snapshot(); must_wait(present->metadata) && SteadyClock().now() < end;
+       present = snapshot())
+    watcher_.await(present->revision + 1, 100ms);
 }
 
 void Cluster::stop() {

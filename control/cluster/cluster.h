@@ -36,6 +36,9 @@ class Cluster {
   Affiliation affiliation();
   Result<> start(Broker& broker, StreamRegistry& streams, StreamRegistry::Shards shards,
                  Hooks hooks);
+  // The last waits a moment for the sessions to be replicated, so that a node which says that it is
+  // ready can stand in for another.
+  void await_copies();
   // And of a stop, before and after the broker's.
   void leave();
   void stop();
@@ -68,6 +71,7 @@ class Cluster {
   Cluster(Options options, Store& mirror);
 
   void register_node();
+  void wait_while(const std::function<bool(const ClusterMetadata&)>& must_wait, Duration patience);
   Json answer(const Field& request);
   Duration follow_rules();
   void serve_shard_requests(const std::stop_token& stop);

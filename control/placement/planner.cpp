@@ -10,8 +10,9 @@ using namespace cluster;
 namespace {
 
 constexpr std::uint32_t kUsualReplicas = 3;
-// How many replicas one node is given to fill at a time.
-constexpr int kMostFilling = 16;
+// How many replicas one node is given to fill at a time: of streams, and of the internal groups,
+// whose logs are usually short.
+constexpr std::array<int, 2> kMostFilling{16, kSessionPartitions + 1};
 
 // How many replica groups each node has, as a replica or as the leader.
 class Load {
@@ -21,7 +22,7 @@ class Load {
   void add(ReplicaGroup group, NodeSet nodes, int change) {
     for (const NodeId node : nodes) {
       of_stream_[{group.id, node}] += change;
-      in_all_[node] += change;
+      in_all_[{group.is_internal(), node}] += change;
       on_shard_[shard_of(group, node)] += change;
     }
   }
@@ -31,7 +32,9 @@ class Load {
   bool gains_by_move(ReplicaGroup group, NodeId from, NodeId to) {
     if (from == kNoNode || to == kNoNode) return false;
     const int lead = of_stream_[{group.id, from}] - of_stream_[{group.id, to}];
-    return lead > 1 || (lead == 1 && in_all_[from] - in_all_[to] > 1);
+    return lead > 1 ||
+           (lead == 1 &&
+            in_all_[{group.is_internal(), from}] - in_all_[{group.is_internal(), to}] > 1);
   }
 
  private:
@@ -44,7 +47,7 @@ class Load {
   template <typename Order>
   NodeId pick(ReplicaGroup group, NodeSet nodes, Order order) {
     const auto weight = [&](NodeId node) {
-      return std::tuple(of_stream_[{group.id, node}], in_all_[node],
+      return std::tuple(of_stream_[{group.id, node}], in_all_[{group.is_internal(), node}],
                         on_shard_[shard_of(group, node)]);
     };
     NodeId best = nodes.first();
@@ -54,7 +57,7 @@ class Load {
 
   const ClusterMetadata& metadata_;
   std::map<Key, int> of_stream_;
-  std::array<int, kLastNode + 1> in_all_{};
+  std::map<Key, int> in_all_;  // The streams apart from the internal groups.
   std::map<Key, int> on_shard_;
 };
 
@@ -78,7 +81,8 @@ class Planner {
       if (assignment == nullptr) continue;
       kept_.add(need.group, assignment->replicas & staying_, 1);
       led_.add(need.group, NodeSet::of(next_leader_of(*assignment)), 1);
-      for (const NodeId node : assignment->replicas - assignment->in_sync) ++filling_[node];
+      for (const NodeId node : assignment->replicas - assignment->in_sync)
+        ++filling_[need.group.is_internal()][node];
     }
     for (const Need& need : needs) {
       const Assignment* const assignment = metadata_.find(need.group);
@@ -188,10 +192,13 @@ class Planner {
   }
 
   void grow(const Need& need, Assignment& assignment) {
+    std::array<int, kLastNode + 1>& filling = filling_[need.group.is_internal()];
     const NodeSet present = assignment.replicas & staying_;
     const NodeSet missing = (company_of(need).replicas & eligible_) - present;
     const NodeId to = kept_.lightest(need.group, missing.empty() ? eligible_ - present : missing);
-    if (to == kNoNode || filling_[to] >= kMostFilling || present.size() > wanted_by(need)) return;
+    if (to == kNoNode || filling[to] >= kMostFilling[need.group.is_internal()] ||
+        present.size() > wanted_by(need))
+      return;
     if (present.size() == wanted_by(need)) {
       const NodeId from = kept_.heaviest(need.group, present);
       const bool gains =
@@ -201,7 +208,7 @@ class Planner {
     }
     assignment.replicas.add(to);
     kept_.add(need.group, NodeSet::of(to), 1);
-    ++filling_[to];
+    ++filling[to];
   }
 
   // One that has only just restarted comes last, since it no longer knows the producers' batches.
@@ -248,7 +255,7 @@ class Planner {
   const NodeSet staying_;
   Load kept_{metadata_};
   Load led_{metadata_};
-  std::array<int, kLastNode + 1> filling_{};
+  std::array<std::array<int, kLastNode + 1>, 2> filling_{};
   std::map<ReplicaGroup, NodeId> surplus_;
 };
 

@@ -134,14 +134,18 @@ void Sessions::attach(Session& session, Connection& connection) {
     session.persistent->replies_due = 0;
     session.persistent->grace_until = {};
   }
-  if (!connection.arrival.resumes) runtime_.stats[Stat::connects].add();
-  runtime_.stats[Stat::clients_connected].add();
+  // A client counts on the node that has its socket.
+  if (!connection.arrival.is_relayed) {
+    if (!connection.arrival.resumes) runtime_.stats[Stat::connects].add();
+    runtime_.stats[Stat::clients_connected].add();
+  }
   groups_.set_readiness(session, Session::Readiness::ready);
   if (session.consumes) stream_consumers_->reconsider(session);
   outbound_.pump(session);
 }
 
 void Sessions::detach(Session& session) {
+  if (!session.connection->arrival.is_relayed) runtime_.stats[Stat::clients_connected].subtract();
   session.connection->session = nullptr;
   session.connection = nullptr;
   session.disconnected_at = runtime_.now;
@@ -156,7 +160,7 @@ void Sessions::detach(Session& session) {
     job.subacks.clear();
     job.suback_count = 0;
   }
-  runtime_.stats[Stat::clients_connected].subtract();
+
   groups_.set_readiness(session, Session::Readiness::offline);
   settle(session);
 }

@@ -57,7 +57,8 @@ void Relays::begin(Connection& connection, std::uint8_t partition, Bytes bytes, 
 void Relays::wait(Relay& relay) {
   Connection& connection = relay.connection;
   by_ticket_.erase(std::exchange(relay.id.ticket, 0));
-  relay.stage = Stage::waiting;
+  if (std::exchange(relay.stage, Stage::waiting) >= Stage::open)
+    runtime_.stats[Stat::clients_connected].subtract();
   relay.next_try =
       runtime_.now + std::min((runtime_.now - connection.held_since) / 4, kLongestRelayRetry);
   connection.awaits_nodes = true;
@@ -122,6 +123,8 @@ void Relays::accept(Relay& relay) {
   Connection& connection = relay.connection;
   if (relay.stage != Stage::opening) return;
   relay.stage = Stage::open;
+  if (!connection.arrival.resumes) runtime_.stats[Stat::connects].add();
+  runtime_.stats[Stat::clients_connected].add();
   connection.awaits_nodes = false;
   connection.timer.cancel();
   const Buffer held = std::move(connection.held);
@@ -203,6 +206,7 @@ void Relays::receive(NodeId node, const RelayOrder& order, Bytes tail) {
       return update_reading(*relay);
     case RelayOrder::kProbe: return note(*relay, RelayNote::kAlive);
     case RelayOrder::kPause:
+      if (relay->stage != Stage::open) return;
       relay->stage = Stage::paused;
       update_reading(*relay);
       return note(*relay, RelayNote::kPaused);
@@ -276,7 +280,9 @@ void Relays::note_closing(Connection& connection, bool /*was_open*/, CloseCause 
 }
 
 void Relays::note_closed(Connection& connection) {
-  by_ticket_.erase(relay_of(connection).id.ticket);
+  const Relay& relay = relay_of(connection);
+  if (relay.stage >= Stage::open) runtime_.stats[Stat::clients_connected].subtract();
+  by_ticket_.erase(relay.id.ticket);
   relays_.erase(id_of(connection).index);
   connection.held.clear();
 }

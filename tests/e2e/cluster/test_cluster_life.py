@@ -63,7 +63,7 @@ def test_a_stand_alone_broker_founds_a_cluster_without_loss(cluster, launch):
     cluster.wait_in_sync(stream.name)
     assert log_in(b, "ada", "first secret", "ada", persistent=True).message().payload == b"kept"
     wait_until(lambda: b.api.get("nodes/c"),
-               lambda node: (node["replicas"], node["out_of_sync"]) == (3, 0), "the copies")
+               lambda node: (node["replicas"], node["out_of_sync"]) == (3 + 65, 0), "the copies")
     cluster.stop("a")
     stream.admin = subscription.admin = c.api
     cluster.wait_for_partitions(stream.name, lambda each: each["leader"] in ("b", "c"), "leaders")
