@@ -30,10 +30,10 @@ const char* wait_of(const ClusterMetadata& metadata, NodeId node, const placemen
   if (takers.empty()) return "waiting for another node: start one, or resume this one";
   const std::uint32_t wanted =
       placement::replicas_among(need.replicas, placement::population_of(metadata));
-  const NodeSet places = takers | (assignment.replicas - metadata.draining);
+
   if (!metadata.force_drained.contains(node) &&
       (takers.size() < assignment.min_in_sync ||
-       (!need.group.is_internal() && places.size() < wanted)))
+       (!need.group.is_internal() && takers.size() < wanted)))
     return "waiting for another live node: start one, or force the drain";
   return "being handed over";
 }

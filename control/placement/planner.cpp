@@ -41,7 +41,8 @@ class Load {
   using Key = std::pair<std::uint32_t, NodeId>;
 
   Key shard_of(ReplicaGroup group, NodeId node) const {
-    return {group.slot() % metadata_.members[node].shards, node};
+    return {2 * (group.slot() % metadata_.members[node].shards) + (group.is_internal() ? 1 : 0),
+            node};
   }
 
   template <typename Order>
@@ -171,9 +172,12 @@ class Planner {
     const bool is_filled = ((rest & metadata_.live) - assignment.in_sync).empty() &&
                            (rest & metadata_.live).size() >= (is_forced ? 1 : least);
     if (rest == assignment.replicas || rest.size() < possible || !is_filled) return false;
+    // A node that is down, or was given a replica as it died, makes up for no drained one.
+    const bool may_have_fewer = drained.empty() || is_forced || need.group.is_internal();
+    if (!may_have_fewer && (rest & metadata_.live).size() < wanted_by(need)) return false;
     if (rest.size() < wanted_by(need)) {
-      // Only a drain leaves fewer replicas than are wanted, and for a stream only a forced one.
-      if (drained.empty() || (!is_forced && !need.group.is_internal())) return false;
+      // Only a drain leaves fewer replicas than are wanted.
+      if (drained.empty()) return false;
       // A dead replica may as well stay until there is a node to take its place.
       rest = assignment.replicas - drained;
     }

@@ -41,7 +41,7 @@ def address_of(node):
 
 
 def answer_to(node, context, **hello):
-    text = json.dumps({"protocol": 1, "cluster": "", "from": 2, "to": 1} | hello).encode()
+    text = json.dumps({"protocol": 2, "cluster": "", "from": 2, "to": 1} | hello).encode()
     with contextlib.suppress(ssl.SSLError, ConnectionError), contextlib.ExitStack() as stack:
         line = stack.enter_context(socket.create_connection(address_of(node), DEADLINE_SECONDS))
         if context:

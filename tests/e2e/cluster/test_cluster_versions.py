@@ -39,7 +39,7 @@ def append_note(segment, key, text):
 
 
 def test_newer_keys_in_etcd_are_refused_before_any_is_read(cluster):
-    for key, value in ("cluster", '{"version": 2}'), ("state/node/1", "of another form"):
+    for key, value in ("cluster", '{"version": 3}'), ("state/node/1", "of another form"):
         cluster.etcd.call("kv/put", key=base64.b64encode((cluster.prefix + key).encode()).decode(),
                           value=base64.b64encode(value.encode()).decode())
     assert "etcd's cluster.version: a newer switchyard" in refusal_of(cluster, "a")

@@ -156,10 +156,11 @@ TEST(Cluster, ADamagedReplicaIsRebuilt) {
 TEST(Cluster, ALeaderWhoseDiskIsFullOrFailsHandsOver) {
   simulate_cluster(2 * kClusterSeeds, [](ClusterScene& scene) {
     const Roles roles = find_roles(scene);
+    Client& publisher = scene.connect(roles.other);
+    scene.advance(2s);  // So that the next sync is the stream's.
     Drive& drive = scene[roles.leader].broker.drive();
     drive.fails_next_sync = scene.random.one_in(2);
     if (!drive.fails_next_sync) drive.capacity = drive.used_bytes();
-    Client& publisher = scene.connect(roles.other);
     for (const std::string& payload : numbered(0, 10, 200'000))
       publisher.publish({"t/k", payload, 1});
     ASSERT_TRUE(scene.advance_until([&] { return publisher.unacknowledged() == 0; }, 14s));
