@@ -18,7 +18,7 @@ switchyard_folder(placement switchyard_cluster)
 file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*.cpp)
 switchyard_library(membership SOURCES ${cluster_sources}
                    USES switchyard_placement switchyard_streams switchyard_net)
-switchyard_folder(links switchyard_streams OpenSSL::SSL)
+switchyard_folder(links switchyard_streams Boost::headers OpenSSL::SSL)
 switchyard_folder(metrics switchyard_event_registry switchyard_membership switchyard_links)
 switchyard_folder(openapi switchyard_common)
 add_subdirectory(console)

@@ -12,6 +12,7 @@ namespace switchyard::links {
 namespace {
 
 constexpr Duration kTick = std::chrono::milliseconds(50);
+constexpr Duration kLongestSettling = std::chrono::milliseconds(1500);
 constexpr Duration kClosingTime = std::chrono::seconds(1);
 // Subscriptions are listed at least this often, since a few changes send no signal.
 constexpr Duration kSurveyLife = std::chrono::seconds(30);
@@ -27,20 +28,21 @@ bool is_link_name(const std::string& name) {
 
 }  // namespace
 
-EndpointLoop::EndpointLoop(LinkContext& context, const LinkSnapshot& snapshot) : site_(context) {
+EndpointLoop::EndpointLoop(LinkContext& context, LinkStore& store, const LinkSnapshot& snapshot)
+    : site_(context, store) {
   site_.endpoints[kLocal] = std::make_unique<MqttEndpoint>(site_);
   const auto is_defined = [&](EndpointId id) {
     return std::ranges::any_of(snapshot.links,
                                [&](const auto& each) { return each.second->id == id; });
   };
-  for (const EndpointId id : site_.db.endpoints()) {
-    if (auto peer = AcceptedPeer::decode(site_.db.metadata(id, MetaKind::peer)[""])) {
+  for (const EndpointId id : site_.store.endpoints()) {
+    if (auto peer = AcceptedPeer::decode(site_.store.metadata(id, MetaKind::peer)[""])) {
       auto endpoint = std::make_unique<AcceptedEndpoint>(site_, id, std::move(*peer));
       accepted_[id] = endpoint.get();
       site_.endpoints[id] = std::move(endpoint);
     } else if (id != kLocal && !is_defined(id)) {
-      context.counts[kLocal].drop(Drop::link_deleted, site_.db.stats(id).messages);
-      site_.db.erase_endpoint(id);
+      context.counts[kLocal].drop(Drop::link_deleted, store.spool(id).stats().messages);
+      site_.store.erase_endpoint(id);
     }
   }
   configure(snapshot);
@@ -49,7 +51,7 @@ EndpointLoop::EndpointLoop(LinkContext& context, const LinkSnapshot& snapshot) :
 
 EndpointLoop::~EndpointLoop() {
   site_.context.gateway.set_has_links(false);
-  if (has_gate_) site_.context.gateway.set_spool_gate(site_.context.options.client_id(), {});
+  if (has_gate_) site_.context.gateway.set_spool_gate(kLinksClientId, {});
   for (const auto& [id, endpoint] : accepted_) endpoint->close(false);
 }
 
@@ -68,7 +70,7 @@ void EndpointLoop::configure(const LinkSnapshot& snapshot) {
     const auto next = links.find(id);
     if (next == links.end() || next->second != link) remove(id, next == links.end());
     if (next != links.end() && next->second->url != link->url)
-      MeshEndpoint::forget_far_site(site_.db, id);
+      MeshEndpoint::forget_far_site(site_.store, id);
   }
   links_ = std::move(links);
   for (const auto& [id, link] : links_) {
@@ -81,10 +83,6 @@ void EndpointLoop::configure(const LinkSnapshot& snapshot) {
     }
     site_.endpoints[id] = std::move(endpoint);
   }
-  if (!std::exchange(site_.is_active, snapshot.is_active)) site_.watch.request_scan();
-  for (const auto& [id, endpoint] : site_.endpoints) {
-    if (id != kLocal && !snapshot.is_active) close_gracefully(endpoint->close(false));
-  }
   refresh_routing();
   configured_refresh_ = site_.refreshes;
 }
@@ -94,7 +92,7 @@ void EndpointLoop::remove(EndpointId id, bool is_deleted) {
   close_gracefully(endpoint.close(is_deleted));
   if (is_deleted) {
     site_.context.counts[kLocal].drop(Drop::link_deleted, endpoint.spool().messages);
-    site_.db.erase_endpoint(id);
+    site_.store.erase_endpoint(id);
     site_.watch.request_scan();
   }
   site_.routing.remove(id);
@@ -132,11 +130,12 @@ void EndpointLoop::flush_closing() {
 
 void EndpointLoop::on_tunnel_data(const TunnelPiece& piece) {
   for (const auto& [id, endpoint] : accepted_) {
+    if (piece.from.client_id.empty() && endpoint->is_relayed_by(piece.from.node))
+      endpoint->on_tunnel_bytes({});
     if (endpoint->has_tunnel(piece.from)) return endpoint->on_tunnel_bytes(piece.bytes);
   }
   if (piece.bytes.empty()) return;
-  if (const char* const refusal = accept(piece))
-    refuse_tunnel(site_.context.gateway, piece.from, refusal);
+  if (const char* const refusal = accept(piece)) site_.context.nodes.refuse(piece.from, refusal);
 }
 
 // Returns why the link is refused, or null.
@@ -197,7 +196,7 @@ void EndpointLoop::follow_subscriptions() {
   }
   // A bridge's filters are static.
   const auto is_mesh = [](const auto& each) { return each.second->mode == Mode::mesh; };
-  if (!site_.is_active || (accepted_.empty() && std::ranges::none_of(links_, is_mesh))) {
+  if (accepted_.empty() && std::ranges::none_of(links_, is_mesh)) {
     owes_survey_ = false;
     has_surveyed_ = false;
     return;
@@ -243,18 +242,37 @@ void EndpointLoop::renew_gate() {
     const bool is_blocked = blocked != nullptr && !blocked->destinations(topic, {}).empty();
     return is_blocked ? "the spool of a link is full" : nullptr;
   };
-  site_.context.gateway.set_spool_gate(site_.context.options.client_id(),
-                                       is_needed ? std::move(gate) : SpoolGate());
+  site_.context.gateway.set_spool_gate(kLinksClientId, is_needed ? std::move(gate) : SpoolGate());
 }
 
 bool EndpointLoop::is_watching() const {
-  return site_.is_active && !site_.is_stopping && site_.endpoints.at(kLocal)->is_up() &&
+  return !site_.is_stopping && site_.endpoints.at(kLocal)->is_up() &&
          site_.is_in_force(configured_refresh_);
+}
+
+bool EndpointLoop::has_news() const {
+  return owes_flush_ || (!has_closed_ && has_survey()) || (is_watching() && site_.watch.has_news());
+}
+
+void EndpointLoop::flush() {
+  owes_flush_ = false;
+  for (const auto& [id, endpoint] : site_.endpoints) endpoint->flush();
+  flush_closing();
 }
 
 Duration EndpointLoop::run_once(const std::vector<TunnelPiece>& pieces) {
   site_.now = site_.context.environment.now();
   site_.wall = site_.context.environment.wall();
+  if (owes_flush_) flush();
+  if (site_.is_stopping && !has_closed_ && (!awaits_brokers() || site_.now > stop_deadline_)) {
+    has_closed_ = true;
+    for (const auto& [id, endpoint] : site_.endpoints)
+      close_gracefully(endpoint->close(ends_session_));
+  }
+  if (has_closed_) {
+    flush_closing();
+    return kTick;
+  }
   follow_rules();
   for (const TunnelPiece& piece : pieces) on_tunnel_data(piece);
   for (auto next = accepted_.begin(); next != accepted_.end();) {
@@ -279,9 +297,10 @@ Duration EndpointLoop::run_once(const std::vector<TunnelPiece>& pieces) {
   for (const auto& [id, endpoint] : site_.endpoints) endpoint->update_fullness();
 
   site_.commit();
-  for (const auto& [id, endpoint] : site_.endpoints) endpoint->flush();
-  flush_closing();
+  owes_flush_ = site_.store.is_busy();
+  if (!owes_flush_) flush();
 
+  has_more |= site_.is_stopping && !awaits_brokers();
   Instant next = has_more ? site_.now : std::min(site_.now + kTick, next_round);
   if (site_.routing.is_stale()) next = std::min(next, next_refresh_);
   if (owes_survey_) next = std::min(next, next_survey_);
@@ -300,27 +319,20 @@ bool EndpointLoop::is_unused() const {
 }
 
 // What an MQTT broker has not acknowledged would reach its subscribers again after the restart.
-void EndpointLoop::finish() {
-  const auto pause = [&] {
-    std::vector<pollfd> entries;
-    add_poll_entries(entries);
-    poll(entries.data(), entries.size(), 5);
-    site_.now = site_.context.environment.now();
-  };
-  const auto is_waiting = [&](const auto& each) {
+bool EndpointLoop::awaits_brokers() const {
+  return std::ranges::any_of(site_.endpoints, [&](const auto& each) {
     const auto link = links_.find(each.first);
     const bool is_mqtt =
         each.first == kLocal || (link != links_.end() && link->second->mode == Mode::bridge);
     return is_mqtt && each.second->awaits_acknowledgements();
-  };
-  const bool was_unused = is_unused();
+  });
+}
+
+void EndpointLoop::stop() {
+  if (site_.is_stopping) return;
+  ends_session_ = is_unused();
   site_.is_stopping = true;
-  for (const Instant deadline = site_.context.environment.now() + 2 * kClosingTime;
-       std::ranges::any_of(site_.endpoints, is_waiting) && site_.now < deadline; pause())
-    run_once({});
-  site_.commit();
-  for (const auto& [id, endpoint] : site_.endpoints) close_gracefully(endpoint->close(was_unused));
-  for (flush_closing(); !closing_.empty(); flush_closing()) pause();
+  stop_deadline_ = site_.context.environment.now() + kLongestSettling;
 }
 
 std::vector<LinkReport> EndpointLoop::reports() const {

@@ -1,5 +1,5 @@
 // Creates and removes a site's endpoints, and gives each its turn. After a SpoolFailure, which any
-// call may throw, it must be destroyed and created again. The links' thread only.
+// call may throw, it must be destroyed with its store. The links' thread only.
 #pragma once
 
 #include "control/links/endpoints/accepted_endpoint.h"
@@ -10,7 +10,7 @@ namespace switchyard::links {
 
 class EndpointLoop {
  public:
-  EndpointLoop(LinkContext& context, const LinkSnapshot& snapshot);
+  EndpointLoop(LinkContext& context, LinkStore& store, const LinkSnapshot& snapshot);
   EndpointLoop(const EndpointLoop&) = delete;
   EndpointLoop& operator=(const EndpointLoop&) = delete;
   ~EndpointLoop();
@@ -19,19 +19,24 @@ class EndpointLoop {
   // Removes a link that dialled in. False when there is none of that name.
   bool forget(const std::string& name);
 
-  // Returns how long the thread may sleep.
+  // Call it only while the store is not busy. What a turn has to send leaves at the start of the
+  // next, once its commit is durable. Returns how long the thread may sleep.
   Duration run_once(const std::vector<TunnelPiece>& pieces);
   void add_poll_entries(std::vector<pollfd>& entries) const;
   // Ask after arming the doorbell.
-  bool has_news() const { return has_survey() || (is_watching() && site_.watch.has_news()); }
+  bool has_news() const;
 
   // Whether there is no link, and nothing left to deliver.
   bool is_unused() const;
-  // Waits briefly for acknowledgements, and disconnects. If unused, it ends the local session.
-  void finish();
+  // The next turns wait briefly for acknowledgements, and disconnect. If the loop is unused, they
+  // end the local session.
+  void stop();
+  bool is_stopping() const { return site_.is_stopping; }
+  bool ends_session() const { return ends_session_; }
+  bool has_stopped() const { return has_closed_ && closing_.empty(); }
 
   std::vector<LinkReport> reports() const;
-  SpoolDb& db() { return site_.db; }
+  LinkStore& store() { return site_.store; }
 
  private:
   struct ClosingConnection {
@@ -44,6 +49,8 @@ class EndpointLoop {
   Instant next_allowed_run(Instant began) const;
   void remove(EndpointId id, bool is_deleted);
   void close_gracefully(std::unique_ptr<LinkConnection> connection);
+  void flush();
+  bool awaits_brokers() const;
   void flush_closing();
   void on_tunnel_data(const TunnelPiece& piece);
   const char* accept(const TunnelPiece& piece);
@@ -62,6 +69,10 @@ class EndpointLoop {
   Instant next_survey_;
   Instant next_refresh_;
   std::uint64_t configured_refresh_ = 0;
+  Instant stop_deadline_;
+  bool owes_flush_ = false;
+  bool ends_session_ = false;
+  bool has_closed_ = false;
   bool has_gate_ = false;
   bool owes_survey_ = true;
   bool has_surveyed_ = false;

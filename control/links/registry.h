@@ -55,8 +55,7 @@ class LinkRegistry : public Registry<LinkSnapshot, LinkRevision> {
   // Takes up what another node has committed, and passes over writes of other kinds. After an
   // error nothing has changed.
   Result<> follow(std::span<const Store::Write> writes);
-  // Only one node of a cluster may run the links, or each message would cross once for each. One
-  // that is not active neither dials nor accepts, and keeps its spools.
+  // In a cluster: whether this node is to run the links, and has every definition as of then.
   void set_active(bool is_active);
 
  private:

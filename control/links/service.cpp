@@ -4,12 +4,11 @@
 #include <sys/eventfd.h>
 
 #include "control/links/connection/socket_connection.h"
-#include "control/links/endpoint_loop.h"
+#include "control/links/runner.h"
 
 namespace switchyard::links {
 namespace {
 
-constexpr Duration kRetryDelay = std::chrono::seconds(1);
 constexpr Duration kReportLife = std::chrono::milliseconds(10);
 constexpr Duration kLongestPut = std::chrono::seconds(10);
 constexpr Duration kFarEndTimeout = std::chrono::seconds(2);
@@ -21,7 +20,6 @@ class SystemEnvironment final : public Environment {
   Instant now() const override { return SteadyClock().now(); }
   WallTime wall() const override { return wall_time_now(); }
   std::uint64_t random() override { return random_id(); }
-  bool syncs() const override { return true; }
 
   std::unique_ptr<LinkConnection> dial(const Link& link, std::size_t attempt) override {
     return std::make_unique<SocketConnection>(link.endpoint, link.tls, attempt);
@@ -46,18 +44,12 @@ LinkService::LinkService(LinkRegistry& registry, LinkGateway gateway, LinkOption
 LinkService::~LinkService() { stop(); }
 
 Result<> LinkService::start() {
-  const std::filesystem::path file = context_->options.data_folder / SpoolDb::kFile;
+  commands_.snapshot = registry_.snapshot();
   try {
-    if (std::filesystem::exists(context_->options.data_folder / SpoolDb::kRepairedFile))
-      return Error{"the repair of " + file.string() +
-                   " was interrupted: run `storage repair` again"};
-    has_file_ = std::filesystem::exists(file);
-    // A newer format stops the start. A full disk must not, so nothing is written yet.
-    if (has_file_) SpoolDb(file, SpoolDb::Access::untouched).commit();
+    runner_ = std::make_unique<LinkRunner>(*context_, commands_.snapshot);
   } catch (const std::runtime_error& failure) {
     return Error{failure.what()};
   }
-  commands_.snapshot = registry_.snapshot();
   is_running_ = true;
   context_->gateway.set_open(true);
   thread_ = std::thread([this] { run(); });
@@ -87,7 +79,7 @@ bool LinkService::forget(const std::string& name) {
   // A link that is listed again has dialled in since, and is up.
   const std::shared_ptr<const Reports> after = reports();
   if (after->contains(name) && !after->at(name).is_up)
-    throw Refusal(Status::unavailable, "the links cannot write their file");
+    throw Refusal(Status::unavailable, "the links cannot write their log");
   return true;
 }
 
@@ -114,32 +106,12 @@ void LinkService::await_in_force(const std::string& name) {
                 "saved, but not yet in force: " + (cause.empty() ? "the broker is busy" : cause));
 }
 
-LinkService::Pin::Pin(LinkService& service) : service_(service) {
-  service.submit([&](Commands& commands) {
-    commands.is_pinned = commands.is_paused = true;
-    service.pin_failure_ = "the broker is stopping";
-  });
-  std::unique_lock lock(service.mutex_);
-  const std::string failure = service.pin_failure_;
-  lock.unlock();
-  if (!failure.empty()) {
-    release();
-    throw std::runtime_error("cannot copy the links' spools: " + failure);
-  }
-  std::error_code missing;
-  const std::uint64_t size =
-      std::filesystem::file_size(service.context_->options.data_folder / SpoolDb::kFile, missing);
-  if (!missing) file_size_ = size;
+LinkService::Pause::Pause(LinkService& service) : service_(service) {
+  service.submit([](Commands& commands) { commands.is_paused = true; });
 }
 
-LinkService::Pin::~Pin() { release(); }
-
-void LinkService::Pin::resume() {
+LinkService::Pause::~Pause() {
   service_.submit([](Commands& commands) { commands.is_paused = false; });
-}
-
-void LinkService::Pin::release() {
-  service_.submit([](Commands& commands) { commands.is_pinned = commands.is_paused = false; });
 }
 
 void LinkService::submit(const std::function<void(Commands&)>& change) {
@@ -154,7 +126,7 @@ void LinkService::submit(const std::function<void(Commands&)>& change) {
 void LinkService::run() {
   pthread_setname_np(pthread_self(), "links");
   Commands commands;
-  for (Instant reported; !commands.must_stop;) {
+  for (Instant reported; !runner_->has_stopped();) {
     const std::uint64_t applied = commands.number;
     bool is_awaited = false;
     {
@@ -165,101 +137,29 @@ void LinkService::run() {
       commands = commands_;
       commands_.forgotten.clear();
     }
-    const bool are_new = commands.number != applied;
-    Duration rest = kRetryDelay;
-    try {
-      rest = take_turn(commands, are_new);
-    } catch (const std::exception& failure) {
-      // Nothing of this turn has been acknowledged, so starting again from the file loses nothing.
-      loop_.reset();
-      next_attempt_ = SteadyClock().now() + kRetryDelay;
-      if (std::exchange(failure_, failure.what()) != failure.what())
-        context_->options.warn("the links are down: " + failure_);
-    }
-    if (commands.is_pinned != context_->is_pinned) follow_pin(commands);
-    if (const Instant now = SteadyClock().now();
-        are_new || is_awaited || loop_ == nullptr || now - reported >= kReportLife) {
+    runner_->configure(commands.snapshot);
+    for (const std::string& name : commands.forgotten) runner_->forget(name);
+    if (commands.must_stop) runner_->stop();
+    const bool is_paused = commands.is_paused && !commands.must_stop;
+    Duration rest = is_paused ? Duration() : runner_->run_once();
+    const Instant now = SteadyClock().now();
+    if (commands.number != applied || is_awaited || now - reported >= kReportLife) {
       publish_reports(commands.number);
       reported = now;
+    } else {
+      rest = std::min(rest, kReportLife);
     }
-    if (!commands.must_stop && !commands.is_paused) sleep(rest, commands.number);
+    if (!runner_->has_stopped()) sleep(rest, commands.number);
   }
-  loop_.reset();
+  runner_.reset();
   const std::lock_guard lock(mutex_);
   is_running_ = false;
   progress_.notify_all();
 }
 
-Duration LinkService::take_turn(const Commands& commands, bool are_new) {
-  const LinkSnapshot& snapshot = *commands.snapshot;
-  // A backup does not wait for the next attempt, since there may be room again by now.
-  if (commands.is_pinned && !context_->is_pinned) next_attempt_ = {};
-  const bool is_backing_off = loop_ == nullptr && SteadyClock().now() < next_attempt_;
-  std::vector<TunnelPiece> pieces = context_->gateway.take_pieces();
-  if (!snapshot.is_active || is_backing_off) {
-    for (const TunnelPiece& piece : std::exchange(pieces, {})) {
-      refuse_tunnel(context_->gateway, piece.from,
-                    is_backing_off ? "this site cannot write its spool"
-                                   : "another node of this cluster runs its links");
-    }
-  }
-  if (is_backing_off) return kRetryDelay;
-  if (loop_ == nullptr) {
-    const bool is_needed =
-        has_file_ || !pieces.empty() || (snapshot.is_active && !snapshot.links.empty());
-    // A session without links.db, as after a restore, would fill up and refuse publishers.
-    if (std::exchange(may_have_session_, false) && !is_needed)
-      context_->gateway.end_own_session(context_->options.client_id());
-    if (!is_needed || commands.must_stop) return std::chrono::hours(1);
-    has_file_ = true;
-    loop_ = std::make_unique<EndpointLoop>(*context_, snapshot);
-  } else if (are_new) {
-    loop_->configure(snapshot);
-  }
-  for (const std::string& name : commands.forgotten) loop_->forget(name);
-  const Duration rest = loop_->run_once(pieces);
-  failure_.clear();
-
-  const bool is_unused = loop_->is_unused() && !context_->is_pinned;
-  if (!is_unused && !commands.must_stop) return rest;
-  loop_->finish();
-  loop_.reset();
-  if (is_unused) {
-    publish_reports(applied_);
-    SpoolDb::destroy(context_->options.data_folder / SpoolDb::kFile);
-  }
-  has_file_ = !is_unused;
-  return rest;
-}
-
-void LinkService::follow_pin(const Commands& commands) {
-  context_->is_pinned = commands.is_pinned;
-  std::string failure = loop_ == nullptr && has_file_ ? "the links are down: " + failure_ : "";
-  try {
-    if (loop_ != nullptr && commands.is_pinned) loop_->db().pin();
-    if (loop_ != nullptr && !commands.is_pinned) loop_->db().keep_pinned(false);
-  } catch (const SpoolFailure& thrown) {
-    failure = thrown.what();
-  }
-  const std::lock_guard lock(mutex_);
-  pin_failure_ = failure;
-}
-
-// After a failure of the database, the links keep their last figures.
 void LinkService::publish_reports(std::uint64_t applied) {
   Reports all;
-  if (loop_ != nullptr) {
-    for (LinkReport& report : loop_->reports()) all[report.name] = report;
-  } else if (!failure_.empty()) {
-    all = *reports();
-    for (const auto& [name, link] : registry_.snapshot()->links) all[name].name = name;
-    for (auto& [name, report] : all) {
-      report.is_up = report.is_in_force = false;
-      report.error = failure_;
-    }
-  } else if (const auto local = context_->counts.find(kLocal); local != context_->counts.end()) {
-    all[LinkReport::kLocalName] = {.name = LinkReport::kLocalName, .counts = local->second};
-  }
+  for (LinkReport& report : runner_->reports()) all[report.name] = report;
   const std::lock_guard lock(mutex_);
   reports_ = std::make_shared<const Reports>(std::move(all));
   applied_ = applied;
@@ -269,9 +169,9 @@ void LinkService::publish_reports(std::uint64_t applied) {
 void LinkService::sleep(Duration longest, std::uint64_t applied) {
   Doorbell& doorbell = context_->gateway.doorbell();
   std::vector<pollfd> entries = {{doorbell.descriptor(), POLLIN, 0}};
-  if (loop_ != nullptr) loop_->add_poll_entries(entries);
+  runner_->add_poll_entries(entries);
   doorbell.arm();
-  bool has_work = context_->gateway.has_pieces() || (loop_ != nullptr && loop_->has_news());
+  bool has_work = runner_->has_news();
   {
     const std::lock_guard lock(mutex_);
     has_work |= commands_.number != applied;

@@ -1,4 +1,4 @@
-// The thread that runs the links. Until one is defined or dials in, it sleeps, has no file and no
+// The thread that runs the links. Until one is defined or dials in, it sleeps, has no log and no
 // session, and the shards do nothing for it. Any thread but a shard's.
 #pragma once
 
@@ -13,7 +13,7 @@
 namespace switchyard::links {
 
 class Environment;
-class EndpointLoop;
+class LinkRunner;
 struct LinkContext;
 
 class LinkService {
@@ -33,30 +33,22 @@ class LinkService {
   // By name. They are at most about 50 ms old.
   std::shared_ptr<const Reports> reports() const;
   // Removes a link that dialled in, with its spool. False when there is none of that name. It
-  // throws a Refusal while the links' file cannot be written.
+  // throws a Refusal while the links' log cannot be written.
   bool forget(const std::string& name);
   // Returns once what is published here is spooled for the link, or else throws a Refusal. It also
   // waits, briefly, until the far end serves the link's imports or has proved to be out of reach.
   void await_in_force(const std::string& name);
 
-  // For a backup. While it lasts, the links' main file stays as it was when it was made, and until
-  // `resume` the links do nothing. One at a time. Making it throws if the file cannot be written.
-  class Pin {
+  // For a backup. While it lasts, the links move no message and remove no links.db. One at a time.
+  class Pause {
    public:
-    explicit Pin(LinkService& service);
-    Pin(const Pin&) = delete;
-    Pin& operator=(const Pin&) = delete;
-    ~Pin();
-
-    // Nothing if there is no file.
-    std::optional<std::uint64_t> file_size() const { return file_size_; }
-    void resume();
+    explicit Pause(LinkService& service);
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
 
    private:
-    void release();
-
     LinkService& service_;
-    std::optional<std::uint64_t> file_size_;
   };
 
  private:
@@ -64,7 +56,6 @@ class LinkService {
   struct Commands {
     std::shared_ptr<const LinkSnapshot> snapshot;
     std::vector<std::string> forgotten;
-    bool is_pinned = false;
     bool is_paused = false;
     bool must_stop = false;
     std::uint64_t number = 0;
@@ -73,8 +64,6 @@ class LinkService {
   // Returns once the thread has acted on the change.
   void submit(const std::function<void(Commands&)>& change);
   void run();
-  Duration take_turn(const Commands& commands, bool are_new);
-  void follow_pin(const Commands& commands);
   void publish_reports(std::uint64_t applied);
   void sleep(Duration longest, std::uint64_t applied);
 
@@ -88,15 +77,10 @@ class LinkService {
   std::uint64_t applied_ = 0;
   bool is_running_ = false;
   std::size_t awaiting_ = 0;  // Threads that want every turn's reports.
-  std::string pin_failure_;
   std::shared_ptr<const Reports> reports_ = std::make_shared<Reports>();
 
   // The links' thread only.
-  std::unique_ptr<EndpointLoop> loop_;
-  bool has_file_ = false;
-  bool may_have_session_ = true;
-  std::string failure_;  // The database's last error.
-  Instant next_attempt_;
+  std::unique_ptr<LinkRunner> runner_;
   std::thread thread_;
 };
 

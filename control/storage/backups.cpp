@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include "control/common/refusal.h"
-#include "control/links/spool/spool_db.h"
 #include "control/storage/failure.h"
+#include "control/storage/spools.h"
 
 namespace switchyard::storage {
 
@@ -60,16 +60,15 @@ Manifest Backups::fill(Copy& copy, const OnProgress& progress) {
   copy.add_token();
   // The database's streams and subscriptions must be those of the cut.
   auto hold = streams_.hold();
-  // No message moves between the log and the spools meanwhile, so each is in one or the other.
-  std::optional<links::LinkService::Pin> spools(links_);
+  // No message leaves a spool meanwhile for a session whose copy of it would miss the cut.
+  std::optional<links::LinkService::Pause> pause(links_);
   const WallTime time = wall_time_now();
   std::unique_ptr<LogCut> cut = must(broker_.cut_log());
   copy.add_database(true);
   hold.unlock();
-  spools->resume();
-  if (const std::optional<std::uint64_t> size = spools->file_size())
-    copy.add_files({{links::SpoolDb::kFile, *size}}, false, progress);
-  spools.reset();
+  // The log takes no piece of such a file twice, so the copy may have some in both.
+  copy.add_files(old_spool_files(data_), false, progress);
+  pause.reset();
 
   must(cut->await_files());
   std::vector<Manifest::File> files;

@@ -105,7 +105,7 @@ std::size_t Checkup::count(log::Finding::Kind kind) const {
 Checkup verify(const fs::path& folder, const OnProgress& progress) {
   Checkup checkup;
   check_database(folder, checkup);
-  verify_spools(folder, checkup);
+  verify_old_spools(folder, checkup);
   if (fs::exists(folder / DataFolder::kLog)) {
     const auto log = must(disk::open_folder(folder / DataFolder::kLog));
     log::Inspection inspection =
@@ -140,7 +140,7 @@ Checkup repair(const fs::path& folder, const OnProgress& progress) {
   checkup.mended = checkup.count(log::Finding::Kind::damage) - beyond_repair;
   if (marks && checkup.mended == 0) fs::remove(mark);
   for (const std::string& file : repaired.saved) checkup.saved.push_back(log->path_of(file));
-  repair_spools(folder, checkup);
+  verify_old_spools(folder, checkup);
   return checkup;
 }
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "control/links/spool/spool_db.h"
 #include "control/storage/failure.h"
 #include "control/storage/report.h"
+#include "control/storage/spools.h"
 #include "control/store/data_folder.h"
 #include "control/store/sqlite_store.h"
 #include "control/streams/quantities.h"
@@ -118,8 +118,7 @@ void Copy::finish_restore(const OnProgress& progress) {
 
 std::string in_log(const std::string& file) { return fmt::format("{}/{}", DataFolder::kLog, file); }
 
-// The log and the spools are copied as they lie, and recovered when a broker starts on the restored
-// folder.
+// The log is copied as it lies, and recovered when a broker starts on the restored folder.
 Manifest back_up_stopped(const std::filesystem::path& data, const std::filesystem::path& to,
                          const OnProgress& progress) {
   const Descriptor lock = must(DataFolder::lock(data));
@@ -136,10 +135,7 @@ Manifest back_up_stopped(const std::filesystem::path& data, const std::filesyste
         files.push_back({in_log(name), size});
     }
   }
-  for (const char* const name : {links::SpoolDb::kFile, links::SpoolDb::kJournalFile}) {
-    if (std::filesystem::exists(data / name))
-      files.push_back({name, std::filesystem::file_size(data / name)});
-  }
+  std::ranges::copy(old_spool_files(data), std::back_inserter(files));
   Copy copy(data, to);
   copy.add_token();
   copy.add_database(false);

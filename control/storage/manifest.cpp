@@ -6,7 +6,7 @@
 
 #include "control/common/field.h"
 #include "control/common/whole_file.h"
-#include "control/links/spool/spool_db.h"
+#include "control/links/migration/links_db.h"
 #include "control/storage/failure.h"
 #include "control/store/data_folder.h"
 
@@ -20,7 +20,7 @@ constexpr std::size_t kLargestManifestMiB = 256;
 // So a manifest cannot make a restore write anywhere else.
 bool is_of_a_data_folder(Bytes name) {
   if (name == DataFolder::kToken || name == DataFolder::kDatabase ||
-      name == links::SpoolDb::kFile || name == links::SpoolDb::kJournalFile)
+      name == links::LinksDb::kFile || name == links::LinksDb::kJournalFile)
     return true;
   const std::string prefix = std::string(DataFolder::kLog) + '/';
   return name.starts_with(prefix) && (log::SegmentFile::parse(name.substr(prefix.size())) ||

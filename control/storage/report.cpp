@@ -10,8 +10,8 @@ namespace {
 using Kind = log::Finding::Kind;
 
 constexpr const char* kFindingNames[] = {"damage", "torn_tail", "gap"};
-constexpr const char* kLogNames[] = {"",          "state",        "backlog",
-                                     "partition", "dead_letters", "quarantine"};
+constexpr const char* kLogNames[] = {
+    "", "state", "backlog", "partition", "dead_letters", "quarantine", "sessions", "links"};
 
 std::string counted(std::uint64_t count, std::string_view thing) {
   return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
@@ -44,7 +44,8 @@ std::optional<std::string> known_time(WallTime time) {
 }
 
 std::string describe_loss(const Checkup& checkup, const log::Finding::Loss& loss) {
-  const char* const item = log::holds_records(loss.log.kind) ? "record" : "message";
+  const char* const item =
+      log::holds_records(loss.log.kind) || loss.log.kind == log::Kind::links ? "record" : "message";
   std::string text = loss.items() == 0   ? fmt::format("{}s of unknown number from offset {}", item,
                                                        loss.from.offset)
                      : loss.items() == 1 ? fmt::format("1 {} at offset {}", item, loss.from.offset)

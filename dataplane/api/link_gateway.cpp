@@ -33,6 +33,15 @@ void add_streams_and_views(Streams& streams, Views& views, FilterSummary& found)
   }
 }
 
+template <typename Input>
+std::vector<Input> take_input(Tunnels& tunnels, Mailbox<Input>& mailbox) {
+  std::vector<Input> taken;
+  mailbox.take_all(taken);
+  for (const Input& each : taken)
+    tunnels.unread.fetch_sub(each.footprint(), std::memory_order_relaxed);
+  return taken;
+}
+
 }  // namespace
 
 void LinkGateway::set_open(bool is_open) { fabric_.tunnels.is_open.store(is_open); }
@@ -40,19 +49,22 @@ std::size_t LinkGateway::shards() const { return fabric_.shards(); }
 std::size_t LinkGateway::owner_of(Bytes topic) const { return fabric_.owner_of(topic); }
 Limits LinkGateway::limits() const { return fabric_.limits(); }
 Doorbell& LinkGateway::doorbell() { return fabric_.tunnels.doorbell; }
-bool LinkGateway::has_pieces() const { return fabric_.tunnels.pieces.has_mail(); }
 void LinkGateway::wake() { doorbell().ring(); }
+
+bool LinkGateway::has_input() const {
+  return fabric_.tunnels.pieces.has_mail() || fabric_.tunnels.node_messages.has_mail();
+}
 
 void LinkGateway::admit_without_grants(bool admits) {
   fabric_.tunnels.has_links_without_grants.store(admits);
 }
 
 std::vector<TunnelPiece> LinkGateway::take_pieces() {
-  std::vector<TunnelPiece> pieces;
-  fabric_.tunnels.pieces.take_all(pieces);
-  for (const TunnelPiece& piece : pieces)
-    fabric_.tunnels.unread.fetch_sub(piece.footprint(), std::memory_order_relaxed);
-  return pieces;
+  return take_input(fabric_.tunnels, fabric_.tunnels.pieces);
+}
+
+std::vector<NodeMessage> LinkGateway::take_node_messages() {
+  return take_input(fabric_.tunnels, fabric_.tunnels.node_messages);
 }
 
 void LinkGateway::send(const TunnelId& tunnel, std::string packets, bool is_last) {

@@ -5,6 +5,7 @@
 #include "dataplane/base/doorbell.h"
 #include "dataplane/base/result.h"
 #include "dataplane/values/limits.h"
+#include "dataplane/values/link_log.h"
 #include "dataplane/values/links.h"
 
 namespace switchyard {
@@ -23,9 +24,20 @@ class LinkGateway {
   // Closes the connection behind the packets if `is_last`.
   void send(const TunnelId& tunnel, std::string packets, bool is_last);
 
+  // The doorbell rings when the state changes, and when a call is done. One write at a time.
+  LinkLogState log_state() const;
+  void begin(const std::shared_ptr<LinkLogOpen>& call);
+  void begin(const std::shared_ptr<LinkLogRead>& call);
+  void begin(const std::shared_ptr<LinkLogWrite>& call);
+  void release_log(std::uint64_t term);
+
+  // In a cluster, to and from the links of other nodes. Messages keep their order, but may be lost.
+  void send_to_node(std::uint8_t node, std::string message);
+  std::vector<NodeMessage> take_node_messages();
+
   // A non-blocking connection to this broker, on which `connect` counts as sent.
   Result<Descriptor> connect_own(Bytes client_id, std::string connect);
-  // These act on the session of that connection.
+  // These act on the session of that connection, and do nothing while another node serves it.
   void end_own_session(const std::string& client_id);
   void set_spool_gate(Bytes client_id, SpoolGate gate);
   // The marker follows, in its queue, every message that has changed a retained value so far.
@@ -50,7 +62,7 @@ class LinkGateway {
 
   // Arm it, look for work, and only then wait for its descriptor.
   Doorbell& doorbell();
-  bool has_pieces() const;
+  bool has_input() const;  // Pieces, or messages from other nodes.
   void wake();
 
  private:

@@ -19,6 +19,12 @@ struct Tunnels {
     doorbell.ring();
   }
 
+  void post_from_node(NodeMessage message) {
+    unread.fetch_add(message.footprint(), std::memory_order_relaxed);
+    node_messages.post(std::move(message));
+    doorbell.ring();
+  }
+
   // The route writer. Seq_cst, as the doorbell needs.
   void note_route_changes() {
     if (has_links.load() && !have_routes_changed.exchange(true)) doorbell.ring();
@@ -39,6 +45,7 @@ struct Tunnels {
 
   // The shards post, and the links' thread takes.
   Mailbox<TunnelPiece> pieces;
+  Mailbox<NodeMessage> node_messages;
   std::atomic<std::size_t> unread{0};  // Relaxed: it guards only a limit.
   Doorbell doorbell;
   // The links' thread sets the first three, and clears the others. All are seq_cst.
@@ -47,6 +54,10 @@ struct Tunnels {
   std::atomic<bool> has_links_without_grants{false};  // They dialled in before one was needed.
   std::atomic<bool> have_routes_changed{false};
   std::atomic<bool> has_retained_changed{false};
+  // A `LinkLogState`, which the shard of the links' log sets. Seq_cst, as the doorbell needs.
+  std::atomic<std::uint64_t> log_term{0};
+  std::atomic<bool> is_handing_over{false};
+  std::atomic<std::uint8_t> other_host{0};
   // Each shard uses its own. They are made before `has_links` is first set, which publishes them.
   std::vector<RetainedChanges> retained_changes;
   SpoolGate spool_gate;  // Only the shard of the links' own session. Empty: nothing is refused.

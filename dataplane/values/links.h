@@ -39,6 +39,7 @@ struct TunnelId {
   std::uint32_t index = 0;
   std::uint32_t generation = 0;
   std::string client_id;  // Generations wrap, and a stranger must never get a link's bytes.
+  std::uint8_t node = 0;  // The node that has the connection, if that is not this one.
 
   auto operator<=>(const TunnelId&) const = default;
 };
@@ -49,6 +50,25 @@ struct TunnelPiece {
   std::string bytes;                         // None: the connection has gone.
 
   std::size_t footprint() const { return sizeof *this + from.client_id.size() + bytes.size(); }
+};
+
+// From the links' thread of another node.
+struct NodeMessage {
+  std::uint8_t node = 0;
+  bool follows_gap = false;  // Earlier ones from that node may have been lost.
+  std::string bytes;
+
+  std::size_t footprint() const { return sizeof *this + bytes.size(); }
+};
+
+// Who may use the links' log.
+struct LinkLogState {
+  // 0 unless this node leads the log and may acknowledge. It is new each time that begins.
+  std::uint64_t term = 0;
+  bool is_handing_over = false;  // The links are to come to rest, and then release the log.
+  std::uint8_t other_host = 0;   // The live node that leads the log, if that is not this one.
+
+  bool operator==(const LinkLogState&) const = default;
 };
 
 // One round of questions. Each shard has a part, which is its own until `shards_left` is 0.

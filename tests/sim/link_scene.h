@@ -1,13 +1,8 @@
-// Several simulated brokers on one clock, each with the real code of its links. Their spools are
-// real files, which are never synced.
+// Several simulated brokers on one clock, each with the real code of its links.
 #pragma once
 
-#include <unistd.h>
-
-#include <filesystem>
-
 #include "control/common/field.h"
-#include "control/links/endpoint_loop.h"
+#include "control/links/runner.h"
 #include "dataplane/admin/commands.h"
 #include "tests/sim/scenario.h"
 
@@ -37,14 +32,9 @@ class LinkScene;
 class LinkedSite final : public links::Environment {
  public:
   LinkedSite(LinkScene& scene, ShardSettings settings);
-  ~LinkedSite() override {
-    loop_.reset();
-    std::filesystem::remove_all(options.data_folder);
-  }
 
   Instant now() const override { return broker.now(); }
   std::uint64_t random() override;
-  bool syncs() const override { return false; }
   std::unique_ptr<links::LinkConnection> dial(const links::Link& link,
                                               std::size_t attempt) override;
   std::unique_ptr<links::LinkConnection> connect_local(Bytes client_id,
@@ -61,12 +51,13 @@ class LinkedSite final : public links::Environment {
     while (!broker.fabric().is_serving()) broker.advance(1ms);
     context_.emplace(links::LinkContext{options, LinkGateway(broker.fabric()), *this});
     context_->gateway.set_open(true);
+    runner_.emplace(*context_, book_);
     for (Client* const client : clients_) client->connect();
   }
   // What the links have sent may be cut short, as if they had died before their last flush.
   void crash() {
     cut_wires(nullptr);
-    loop_.reset();
+    runner_.reset();
     broker.cut_power();
   }
   void cut_wires(const links::Link* of);
@@ -74,14 +65,10 @@ class LinkedSite final : public links::Environment {
   // It returns when a PUT would. The link starts among `cut_links`.
   const links::Link& link_to(std::size_t far, const std::string& more_fields);
   void turn_links() {
-    if (!broker.is_running() || links_stall) return;
-    const std::vector<TunnelPiece> pieces = context_->gateway.take_pieces();
-    has_file_ |= !pieces.empty() || !book_.links.empty();
-    if (has_file_ && !loop_) loop_.emplace(*context_, book_);
-    if (loop_) loop_->run_once(pieces);
+    if (broker.is_running() && !links_stall) runner_->run_once();
   }
   std::vector<links::LinkReport> reports() const {
-    return loop_ ? loop_->reports() : std::vector<links::LinkReport>();
+    return runner_ ? runner_->reports() : std::vector<links::LinkReport>();
   }
   // It is persistent, and comes back after a restart.
   Client& add_client() {
@@ -99,10 +86,9 @@ class LinkedSite final : public links::Environment {
 
  private:
   LinkScene& scene_;
-  links::LinkSnapshot book_;
+  std::shared_ptr<const links::LinkSnapshot> book_ = std::make_shared<links::LinkSnapshot>();
   std::optional<links::LinkContext> context_;
-  std::optional<links::EndpointLoop> loop_;
-  bool has_file_ = false;
+  std::optional<links::LinkRunner> runner_;
   std::vector<Client*> clients_;
   std::vector<std::pair<const links::Link*, std::shared_ptr<Wire>>> wires_;
 };
@@ -214,10 +200,14 @@ class LinkScene {
 
 inline LinkedSite::LinkedSite(LinkScene& scene, ShardSettings settings)
     : broker(scene.random, std::move(settings), scene.clock), scene_(scene) {
-  std::string folder = ::testing::TempDir() + "links-XXXXXX";
-  SWITCHYARD_ASSERT(mkdtemp(folder.data()) != nullptr);
   const auto ignore = [](const std::string&) {};
-  options = {folder, [this] { return broker.next_settings.acl_snapshot; }, ignore, ignore};
+  options = {::testing::TempDir() + "no-links-db",
+             [this] { return broker.next_settings.acl_snapshot; }, ignore, ignore};
+  // So that a short run has checkpoints, copies, trims and reads.
+  options.tuning = {.segment_bytes = 8 * kKiB,
+                    .chunk_bytes = 4 * kKiB,
+                    .spare_chunks = 2,
+                    .cache_bytes = 2 * kKiB};
 }
 
 inline std::uint64_t LinkedSite::random() { return scene_.random.next() >> 2 | 1; }
@@ -243,15 +233,16 @@ inline void LinkedSite::cut_wires(const links::Link* of) {
 }
 
 inline const links::Link& LinkedSite::link_to(std::size_t far, const std::string& more_fields) {
-  const std::string name = "link" + std::to_string(book_.links.size());
+  const std::string name = "link" + std::to_string(book_->links.size());
   const Json body = Json::parse(R"({"url": "mqtt://site:)" + std::to_string(far + 1) + "\", " +
                                 more_fields + "}");
   const auto link = std::make_shared<links::Link>(links::read_link(name, Field(body), nullptr));
   link->id = random();
-  book_.links[name] = link;
+  const auto book = std::make_shared<links::LinkSnapshot>(*book_);
+  book->links[name] = link;
   cut_links.insert(link.get());
-  if (loop_) loop_->configure(book_);
-  scene_.run_until("the link is in force", [&] { return loop_ && reports()[0].is_in_force; });
+  runner_->configure(book_ = book);
+  scene_.run_until("the link is in force", [&] { return reports()[0].is_in_force; });
   return *link;
 }
 

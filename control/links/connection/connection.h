@@ -24,6 +24,11 @@ class LinkConnection {
 
   // Nothing leaves before `flush`.
   void send(Bytes bytes) { output_ += bytes; }
+  // Room for that many bytes, which the caller fills at once.
+  char* extend(std::size_t size) {
+    output_.resize(output_.size() + size);
+    return &output_[output_.size() - size];
+  }
   std::size_t unsent() const { return output_.size() - flushed_; }
   // A failure shows in the next `receive`.
   virtual void flush() = 0;

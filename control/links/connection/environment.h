@@ -15,8 +15,6 @@ class Environment : public Clock {
   // Both may throw a LinkFailure. `connect_local` sends the CONNECT packet itself.
   virtual std::unique_ptr<LinkConnection> dial(const Link& link, std::size_t attempt) = 0;
   virtual std::unique_ptr<LinkConnection> connect_local(Bytes client_id, std::string connect) = 0;
-  // Whether the database's commits must outlast a power cut.
-  virtual bool syncs() const = 0;
 };
 
 }  // namespace switchyard::links

@@ -8,8 +8,14 @@
 
 namespace switchyard::links {
 
+void append_frame_head(std::string& stream, FrameType type, std::size_t body_size) {
+  char head[SiteFrame::kHeadSize] = {static_cast<char>(type)};
+  mqtt::put_u32(head + 1, static_cast<std::uint32_t>(body_size));
+  stream.append(head, sizeof head);
+}
+
 void append_frame(std::string& stream, FrameType type, Bytes body) {
-  stream += mqtt::Writer().u8(type).u32(static_cast<std::uint32_t>(body.size())).bytes();
+  append_frame_head(stream, type, body.size());
   stream += body;
 }
 
@@ -70,14 +76,14 @@ std::string tunnel_packets(Bytes stream, std::size_t largest_packet, bool is_fir
   constexpr std::size_t kOverhead = mqtt::kMaxHeaderSize + kTunnelMark.size() + 1;
   const std::size_t most = std::clamp(largest_packet, 2 * kOverhead, 16 * kKiB) - kOverhead;
   std::string packets;
+  packets.reserve(stream.size() + (stream.size() / most + 1) * kOverhead);
   for (; !stream.empty(); is_first = false) {
     const Bytes part = stream.substr(0, most);
     stream.remove_prefix(part.size());
-    packets += mqtt::Writer()
-                   .raw(kTunnelMark)
-                   .u8(is_first ? kFirstPacket : kLaterPacket)
-                   .raw(part)
-                   .packet(first_byte_of(mqtt::PacketType::auth));
+    char head[kOverhead] = {static_cast<char>(first_byte_of(mqtt::PacketType::auth))};
+    char* end = put(mqtt::put_varint(head + 1, kTunnelMark.size() + 1 + part.size()), kTunnelMark);
+    *end++ = is_first ? kFirstPacket : kLaterPacket;
+    packets.append(head, end).append(part);
   }
   return packets;
 }

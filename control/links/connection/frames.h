@@ -32,6 +32,8 @@ struct SiteFrame {
   Bytes body;
 };
 
+// The caller then appends the body.
+void append_frame_head(std::string& stream, FrameType type, std::size_t body_size);
 void append_frame(std::string& stream, FrameType type, Bytes body);
 // Returns nothing until a whole frame has come. Throws a LinkFailure if it is too large.
 std::optional<SiteFrame> take_site_frame(Bytes& stream);

@@ -8,6 +8,7 @@
 #include "control/links/connection/connection.h"
 #include "dataplane/base/time.h"
 #include "dataplane/mqtt/client_packets.h"
+#include "dataplane/mqtt/publish.h"
 
 namespace switchyard::links {
 
@@ -35,8 +36,11 @@ class ReconnectingClient {
   // Queues `last_packet`, and returns the connection to be flushed, or null if it was not open.
   std::unique_ptr<LinkConnection> disconnect(Bytes last_packet);
 
-  // These two need an open connection.
+  // These three need an open connection.
   void send(Bytes packet) { connection_->send(packet); }
+  void publish(const mqtt::Publish& message) {
+    mqtt::put_publish(connection_->extend(mqtt::encoded_size(message, version)), message, version);
+  }
   std::size_t unsent() const { return connection_->unsent(); }
   void flush();
   pollfd poll_entry() const;

@@ -93,7 +93,7 @@ void AcceptedEndpoint::attach(const TunnelId& tunnel, AcceptedPeer peer, const H
 
 void AcceptedEndpoint::save_last_seen() {
   peer_.last_seen = site_.wall;
-  site_.db.put(id(), MetaKind::peer, {}, peer_.encode());
+  site_.store.put(id(), MetaKind::peer, {}, peer_.encode());
 }
 
 void AcceptedEndpoint::on_tunnel_bytes(Bytes bytes) {
@@ -128,13 +128,13 @@ void AcceptedEndpoint::poll() {
 
 void AcceptedEndpoint::flush() {
   if (!tunnel_ || output_.empty()) return;
-  site_.context.gateway.send(*tunnel_, tunnel_packets(std::exchange(output_, {}), SIZE_MAX, false),
-                             false);
+  site_.context.nodes.send(*tunnel_, tunnel_packets(output_, SIZE_MAX, false), false);
+  output_.clear();
 }
 
 void AcceptedEndpoint::disconnect(const std::string& reason) {
   if (!tunnel_) return;
-  site_.context.gateway.send(*tunnel_, {}, true);
+  site_.context.nodes.send(*tunnel_, {}, true);
   tunnel_.reset();
   end(reason);
 }
@@ -149,12 +149,6 @@ LinkReport AcceptedEndpoint::report() const {
   report.is_accepted = true;
   if (peer_.auth != AcceptedPeer::AuthMethod::none) report.username = peer_.username;
   return report;
-}
-
-void refuse_tunnel(LinkGateway& gateway, const TunnelId& tunnel, Bytes reason) {
-  std::string stream;
-  append_frame(stream, FrameType::refusal, reason);
-  gateway.send(tunnel, tunnel_packets(stream, SIZE_MAX, false), true);
 }
 
 }  // namespace switchyard::links

@@ -42,6 +42,7 @@ class AcceptedEndpoint final : public MeshEndpoint {
   void attach(const TunnelId& tunnel, AcceptedPeer peer, const Hello& hello);
   bool needs_no_grant() const { return peer_.needs_no_grant; }
   bool has_tunnel(const TunnelId& tunnel) const { return tunnel_ == tunnel; }
+  bool is_relayed_by(std::uint8_t node) const { return tunnel_ && tunnel_->node == node; }
   // Empty bytes mean that the connection has closed.
   void on_tunnel_bytes(Bytes bytes);
   void follow_rules(const access::AclSnapshot& acl_snapshot);
@@ -64,8 +65,5 @@ class AcceptedEndpoint final : public MeshEndpoint {
   std::optional<TunnelId> tunnel_;
   const char* removal_reason_ = nullptr;
 };
-
-// Tells the dialler why, and closes its connection.
-void refuse_tunnel(LinkGateway& gateway, const TunnelId& tunnel, Bytes reason);
 
 }  // namespace switchyard::links

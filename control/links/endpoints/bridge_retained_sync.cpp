@@ -22,11 +22,11 @@ constexpr std::uint32_t kMostSubscriptionId = 268'435'455;
 
 BridgeRetainedSync::BridgeRetainedSync(Site& site, LinkEndpoint& endpoint, const Link& bridge)
     : site_(site), endpoint_(endpoint), url_(bridge.url), scan_(site.watch.request_scan()),
-      sessions_lost_(site.db.number(bridge.id, MetaKind::session)),
+      sessions_lost_(site.store.number(bridge.id, MetaKind::session)),
       delivered_(
-          std::min(site.db.number(bridge.id, MetaKind::delivered), site.retained.last_number())),
+          std::min(site.store.number(bridge.id, MetaKind::delivered), site.retained.last_number())),
       confirmed_(delivered_), delivered_at_tick_(delivered_),
-      has_too_many_(!site.db.metadata(bridge.id, MetaKind::too_many_retained).empty()) {
+      has_too_many_(!site.store.metadata(bridge.id, MetaKind::too_many_retained).empty()) {
   renew_token();
 }
 
@@ -37,16 +37,16 @@ bool BridgeRetainedSync::has_scanned() const { return site_.watch.has_scanned(sc
 void BridgeRetainedSync::note_connected(bool has_session, bool is_v5) {
   if (is_v5 || !has_session) {
     has_too_many_ = false;
-    site_.db.erase_all(endpoint_.id(), MetaKind::too_many_retained);
+    site_.store.erase_all(endpoint_.id(), MetaKind::too_many_retained);
   }
-  if (!has_session && !site_.db.metadata(endpoint_.id(), MetaKind::session).empty()) {
+  if (!has_session && !site_.store.metadata(endpoint_.id(), MetaKind::session).empty()) {
     ++sessions_lost_;
     renew_token();
     cursor_ = delivered_ = confirmed_ = delivered_at_tick_ = 0;
     checkpoint_.reset();
     taken_.clear();
   }
-  site_.db.put(endpoint_.id(), MetaKind::session, {}, bytes_of(sessions_lost_));
+  site_.store.put(endpoint_.id(), MetaKind::session, {}, bytes_of(sessions_lost_));
   snapshot_after_ = site_.retained.last_number();
   before_snapshot_ = delivered_;
   snapshot_size_ = snapshot_id_ = 0;
@@ -75,7 +75,7 @@ void BridgeRetainedSync::advance_checkpoint() {
   if (!checkpoint_ && cursor_ > delivered_) checkpoint_ = {endpoint_.spool().last, cursor_};
   if (checkpoint_ && endpoint_.has_settled(checkpoint_->spooled)) {
     delivered_ = std::exchange(checkpoint_, {})->record;
-    site_.db.put(endpoint_.id(), MetaKind::delivered, {}, bytes_of(delivered_));
+    site_.store.put(endpoint_.id(), MetaKind::delivered, {}, bytes_of(delivered_));
     if (delivered_ == site_.retained.last_number()) taken_.clear();
   }
   if (site_.now < tick_ + kCrossingTime) return;
@@ -123,7 +123,7 @@ void BridgeRetainedSync::take(mqtt::Publish message, std::uint32_t subscription_
                                          site_.now <= snapshot_ends_ &&
                                          in_snapshot_.insert(hash_of(message.topic, 0)).second);
   if (!is_v5 && ++snapshot_size_ > kLargestRepeatedSnapshot && !std::exchange(has_too_many_, true))
-    site_.db.put(endpoint_.id(), MetaKind::too_many_retained, {});
+    site_.store.put(endpoint_.id(), MetaKind::too_many_retained, {});
   const RetainedRecord record = site_.retained.find(message.topic);
   std::string scratch;
   const Bytes known = record.value_at(site_.wall, scratch).message.payload;

@@ -17,7 +17,7 @@ class BridgeRetainedSync {
 
   // Changes with the URL, and when the broker loses the session, so that all values go again.
   std::uint64_t token() const { return token_; }
-  SpoolDb::Number delivered() const { return delivered_; }
+  Number delivered() const { return delivered_; }
   bool has_scanned() const;
 
   void note_connected(bool has_session, bool is_v5);
@@ -31,8 +31,8 @@ class BridgeRetainedSync {
 
  private:
   struct Checkpoint {
-    SpoolDb::Number spooled = 0;  // Once this message is settled, `record` is delivered.
-    SpoolDb::Number record = 0;
+    Number spooled = 0;  // Once this message is settled, `record` is delivered.
+    Number record = 0;
   };
 
   void renew_token();
@@ -48,16 +48,16 @@ class BridgeRetainedSync {
   std::uint64_t token_ = 0;
 
   // The last record that was spooled, that was acknowledged, and that was so a tick or more ago.
-  SpoolDb::Number cursor_ = 0;
-  SpoolDb::Number delivered_ = 0;
-  SpoolDb::Number confirmed_ = 0;
-  SpoolDb::Number delivered_at_tick_ = 0;
+  Number cursor_ = 0;
+  Number delivered_ = 0;
+  Number confirmed_ = 0;
+  Number delivered_at_tick_ = 0;
   Instant tick_;
   std::optional<Checkpoint> checkpoint_;
   std::map<std::string, ValueVersion> taken_;  // Acknowledged lately, perhaps past `delivered_`.
 
-  std::optional<SpoolDb::Number> snapshot_after_;  // A snapshot is due after this record.
-  SpoolDb::Number before_snapshot_ = 0;            // `delivered_` when the snapshot was requested.
+  std::optional<Number> snapshot_after_;  // A snapshot is due after this record.
+  Number before_snapshot_ = 0;            // `delivered_` when the snapshot was requested.
   bool is_after_scan_ = false;
   bool has_too_many_;
   std::size_t snapshot_size_ = 0;  // Under MQTT 3.1.1.

@@ -13,7 +13,6 @@ DialledEndpoint::DialledEndpoint(Site& site, std::shared_ptr<const Link> link)
 
 void DialledEndpoint::poll() {
   constexpr Duration kHelloTime = std::chrono::seconds(30);
-  if (!site_.is_active) return;
   client_.poll(site_.now, true);
   try {
     if (hello_sent_ && site_.now - *hello_sent_ > kHelloTime)
@@ -28,7 +27,8 @@ void DialledEndpoint::send_output(bool is_first) {
   if (output_.empty()) return;
   const std::uint32_t largest =
       client_.limit(mqtt::PropertyId::maximum_packet_size, mqtt::kMaxPacketSize);
-  client_.send(tunnel_packets(std::exchange(output_, {}), largest, is_first));
+  client_.send(tunnel_packets(output_, largest, is_first));
+  output_.clear();
 }
 
 void DialledEndpoint::flush() {

@@ -10,15 +10,12 @@ namespace switchyard::links {
 
 LinkEndpoint::LinkEndpoint(Site& site, EndpointId id, std::string name, std::uint64_t spool_size)
     : site_(site), spool_size_(spool_size), id_(id), name_(std::move(name)),
-      counts_(site.context.counts[id]), spool_(site.db.stats(id)) {
-  // Packet ids derive from these numbers. Start at random, since another node of the cluster may
-  // have left QoS 2 ids unreleased at the far end.
-  if (spool_.last == 0) spool_.last = site.context.environment.random() % UINT32_MAX;
-  ever_sent_ = spool_.last;
-  site_.spooled_bytes += spool_.bytes;
+      counts_(site.context.counts[id]), spool_(site.store.spool(id)) {
+  // Packet ids derive from these numbers. Start at random, since a lost or restored spool may have
+  // left QoS 2 ids unreleased at the far end.
+  if (spool().last == 0) spool_.skip_to(site.context.environment.random() % UINT32_MAX);
+  ever_sent_ = spool().last;
 }
-
-LinkEndpoint::~LinkEndpoint() { site_.spooled_bytes -= spool_.bytes; }
 
 LinkReport LinkEndpoint::report() const {
   return {.name = name_,
@@ -28,8 +25,8 @@ LinkReport LinkEndpoint::report() const {
           .since = since_,
           .error = error_,
           .wanted = site_.routing.count_routes(id_),
-          .spooled = spool_.messages,
-          .spooled_bytes = spool_.bytes,
+          .spooled = spool().messages,
+          .spooled_bytes = spool().bytes,
           .counts = counts_};
 }
 
@@ -40,11 +37,11 @@ bool LinkEndpoint::spools(const LinkEnvelope& envelope) const {
 }
 
 void LinkEndpoint::offer(const LinkEnvelope& envelope, Bytes bytes) {
-  if (envelope.is_durable()) return append(bytes);
+  if (envelope.is_durable()) return append(envelope, bytes);
   if (spools(envelope)) {
     LinkEnvelope raised = envelope;
     raised.message.qos = mqtt::Qos::at_least_once;
-    return append(raised.encode());
+    return append(raised, raised.encode());
   }
   if (!is_up_) return counts_.drop(Drop::link_down);
   if (pending_bytes() > kMostPendingBytes || (envelope.version && is_mqtt()))
@@ -58,9 +55,9 @@ void LinkEndpoint::update_fullness() {
   const auto fills = [&](std::uint64_t bytes, std::uint64_t size) {
     return bytes >= size - (is_full_ ? size / 8 : 0);
   };
-  const bool is_full = (spool_.bytes != 0 && fills(spool_.bytes, spool_size_)) ||
-                       (fills(site_.spooled_bytes, site_.limits.max_total_backlog_bytes) &&
-                        (!is_up_ || spool_.bytes >= kWindowBytes));
+  const bool is_full = (spool().bytes != 0 && fills(spool().bytes, spool_size_)) ||
+                       (fills(site_.store.spooled_bytes(), site_.limits.max_total_backlog_bytes) &&
+                        (!is_up_ || spool().bytes >= kWindowBytes));
   if (id_ == kLocal || std::exchange(is_full_, is_full) == is_full) return;
   site_.routing.set_full(id_, is_full);
   if (is_full && !is_up_)
@@ -68,8 +65,8 @@ void LinkEndpoint::update_fullness() {
 }
 
 bool LinkEndpoint::overflows_by(std::uint64_t margin) const {
-  return spool_.bytes > spool_size_ + margin ||
-         (is_full_ && site_.spooled_bytes > site_.limits.max_total_backlog_bytes + margin);
+  return spool().bytes > spool_size_ + margin ||
+         (is_full_ && site_.store.spooled_bytes() > site_.limits.max_total_backlog_bytes + margin);
 }
 
 void LinkEndpoint::note_forwarded_to(const LinkEndpoint& onward) {
@@ -97,15 +94,13 @@ bool LinkEndpoint::is_flooding() const {
          });
 }
 
-void LinkEndpoint::append(Bytes bytes) {
-  const bool is_caught_up = sent_ == spool_.last;
-  const SpoolDb::SpooledMessage spooled{
-      .number = ++spool_.last, .taken = site_.wall, .bytes = bytes};
-  site_.db.append(id_, spooled);
-  ++spool_.messages;
-  spool_.bytes += bytes.size();
-  site_.spooled_bytes += bytes.size();
-  if (is_caught_up && can_send(spooled.number)) send_spooled(spooled);
+// Whoever offers a message has just checked it against the ACL.
+void LinkEndpoint::append(const LinkEnvelope& envelope, Bytes bytes) {
+  const bool is_caught_up = sent_ == spool().last;
+  const SpooledMessage spooled = spool_.append(site_.wall, bytes);
+  if (!is_caught_up || !can_send(spooled.number)) return;
+  note_sent(spooled);
+  transmit(envelope, spooled.number, false);
 }
 
 bool LinkEndpoint::can_send(Number number) const {
@@ -114,42 +109,49 @@ bool LinkEndpoint::can_send(Number number) const {
 }
 
 bool LinkEndpoint::has_settled(Number number) const {
-  return (sent_ >= number || spool_.messages == 0) &&
-         (in_flight_.empty() || in_flight_.begin()->first > number);
+  return (sent_ >= number || spool().messages == 0) &&
+         (in_flight_.empty() || in_flight_.oldest() > number);
 }
 
 bool LinkEndpoint::has_room_for_records() const {
-  return sent_ == spool_.last && !is_full_ && can_send(sent_ + 1) && pending_bytes() < kWindowBytes;
+  return sent_ == spool().last && !is_full_ && can_send(sent_ + 1) &&
+         pending_bytes() < kWindowBytes;
 }
 
 bool LinkEndpoint::pump() {
+  counts_.drop(Drop::damaged, spool_.take_lost());
   const bool has_more = pump_spool();
   return (is_up_ && pump_retained()) || has_more;
 }
 
 bool LinkEndpoint::pump_spool() {
   constexpr std::size_t kMessagesATurn = 4096;
-  if (sent_ == spool_.last || !can_send(sent_ + 1)) return false;
+  if (sent_ == spool().last || !can_send(sent_ + 1)) return false;
   std::size_t count = 0;
-  const bool is_through = site_.db.scan(id_, sent_, [&](const SpoolDb::SpooledMessage& spooled) {
+  const bool is_through = spool_.scan(sent_, [&](const SpooledMessage& spooled) {
     if (!can_send(spooled.number)) return false;
     send_spooled(spooled);
     return ++count < kMessagesATurn;
   });
-  if (is_through) sent_ = spool_.last;
+  if (is_through) sent_ = spool().last;
   return count != 0 && !is_through;
 }
 
-// The current ACL applies. A message whose PUBREC has come needs only its PUBREL.
-void LinkEndpoint::send_spooled(const SpoolDb::SpooledMessage& spooled) {
-  const Number number = sent_ = spooled.number;
-  const bool is_repeat = number <= ever_sent_;
-  ever_sent_ = std::max(ever_sent_, number);
-  in_flight_[number] = {spooled.bytes.size(), spooled.is_released};
+void LinkEndpoint::note_sent(const SpooledMessage& spooled) {
+  sent_ = spooled.number;
+  ever_sent_ = std::max(ever_sent_, sent_);
+  in_flight_.push({sent_, static_cast<std::uint32_t>(spooled.bytes.size()), spooled.is_released});
   in_flight_bytes_ += spooled.bytes.size();
+}
+
+// The current ACL applies. A message whose PUBREC has come needs only its PUBREL.
+void LinkEndpoint::send_spooled(const SpooledMessage& spooled) {
+  const Number number = spooled.number;
+  const bool is_repeat = number <= ever_sent_;
+  note_sent(spooled);
   if (spooled.is_released) return transmit({}, number, true);
   std::optional<LinkEnvelope> envelope = LinkEnvelope::decode(spooled.bytes);
-  if (!spooled.is_intact || !envelope) return settle(number, Drop::damaged);
+  if (!envelope) return settle(number, Drop::damaged);
   mqtt::Publish& message = envelope->message;
   if (!site_.routing.acl(id_).may_export(message.topic)) return settle(number, Drop::not_allowed);
 
@@ -168,19 +170,23 @@ void LinkEndpoint::settle(Number number, std::optional<Drop> cause) {
   } else {
     ++counts_.sent;
   }
-  const auto flight = in_flight_.extract(number);
-  if (!flight) return;
-  site_.db.remove(id_, number);
-  in_flight_bytes_ -= flight.mapped().size;
-  spool_.bytes -= flight.mapped().size;
-  site_.spooled_bytes -= flight.mapped().size;
-  --spool_.messages;
+  InFlight::Message* const message = in_flight_.find(number);
+  if (message == nullptr) return;
+  spool_.settle(number, message->size);
+  in_flight_bytes_ -= message->size;
+  in_flight_.remove(*message);
+}
+
+void LinkEndpoint::release(InFlight::Message& message) {
+  message.is_released = true;
+  spool_.release(message.number);
 }
 
 void LinkEndpoint::set_aside(Number number) {
-  const std::size_t size = in_flight_.extract(number).mapped().size;
-  in_flight_bytes_ -= size;
-  set_aside_bytes_ += size;
+  InFlight::Message& message = *in_flight_.find(number);
+  in_flight_bytes_ -= message.size;
+  set_aside_bytes_ += message.size;
+  in_flight_.remove(message);
 }
 
 void LinkEndpoint::mark_up() {

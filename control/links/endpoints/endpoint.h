@@ -1,14 +1,15 @@
 // This site's end of a mesh link, of a bridge, or of the session with the local broker, with its
 // spool. The links' thread only.
 //
-// A turn is `poll`, the database's commit, and then `flush`. So nothing is sent or acknowledged
+// A turn is `poll`, the store's commit, and then `flush`. So nothing is sent or acknowledged
 // before it is on disk.
 #pragma once
 
 #include "control/links/connection/connection.h"
+#include "control/links/endpoints/in_flight.h"
 #include "control/links/endpoints/report.h"
 #include "control/links/routing/envelope.h"
-#include "control/links/spool/spool_db.h"
+#include "control/links/spool/store.h"
 
 namespace switchyard::links {
 
@@ -16,20 +17,18 @@ class Site;
 
 class LinkEndpoint {
  public:
-  using Number = SpoolDb::Number;
-
   // How much is accepted from far ends that ignore backpressure.
   static constexpr std::uint64_t kFloodBytes = 1024 * kMiB;
 
   LinkEndpoint(Site& site, EndpointId id, std::string name, std::uint64_t spool_size);
   LinkEndpoint(const LinkEndpoint&) = delete;
   LinkEndpoint& operator=(const LinkEndpoint&) = delete;
-  virtual ~LinkEndpoint();
+  virtual ~LinkEndpoint() = default;
 
   EndpointId id() const { return id_; }
   const std::string& name() const { return name_; }
   LinkCounts& counts() { return counts_; }
-  const SpoolDb::Stats& spool() const { return spool_; }
+  const Spool::Stats& spool() const { return spool_.stats(); }
   bool is_up() const { return is_up_; }
   bool is_full() const { return is_full_; }
   // Whether every message up to `number` is done with on this connection.
@@ -47,7 +46,9 @@ class LinkEndpoint {
   // Tells the routing when the spool has become full, or has room again.
   void update_fullness();
   // The spool's size, without the messages that are set aside.
-  std::uint64_t sendable_bytes() const { return spool_.bytes - set_aside_bytes_; }
+  std::uint64_t sendable_bytes() const {
+    return spool().bytes - std::min(spool().bytes, set_aside_bytes_);
+  }
   // Call after a message from this endpoint has been spooled for `onward`.
   void note_forwarded_to(const LinkEndpoint& onward);
   // The far end's limit, once it is known.
@@ -77,11 +78,6 @@ class LinkEndpoint {
   static constexpr std::size_t kWindowBytes = 2 * kMiB;
   static constexpr std::size_t kMostPendingBytes = 8 * kMiB;
 
-  struct InFlight {
-    std::size_t size = 0;
-    bool is_released = false;
-  };
-
   // Call these only while the endpoint is up. A message at QoS 0 has the number 0.
   virtual std::size_t pending_bytes() const = 0;
   virtual bool has_window_for(Number number) const = 0;
@@ -98,6 +94,8 @@ class LinkEndpoint {
 
   // Takes a message that is in flight off the spool, as sent or else as dropped.
   void settle(Number number, std::optional<Drop> cause = {});
+  // For a message in flight whose PUBREC has come.
+  void release(InFlight::Message& message);
   // Stops sending a message, and leaves it in the spool for the next connection.
   void set_aside(Number number);
   bool has_set_aside() const { return set_aside_bytes_ != 0; }
@@ -108,18 +106,19 @@ class LinkEndpoint {
 
   Site& site_;
   std::uint64_t spool_size_;
-  std::map<Number, InFlight> in_flight_;
+  InFlight in_flight_;
 
  private:
   bool can_send(Number number) const;
-  void append(Bytes bytes);
+  void append(const LinkEnvelope& envelope, Bytes bytes);
   bool pump_spool();
-  void send_spooled(const SpoolDb::SpooledMessage& spooled);
+  void note_sent(const SpooledMessage& spooled);
+  void send_spooled(const SpooledMessage& spooled);
 
   const EndpointId id_;
   const std::string name_;
   LinkCounts& counts_;
-  SpoolDb::Stats spool_;
+  Spool& spool_;
   Number sent_ = 0;       // The last sent on this connection.
   Number ever_sent_ = 0;  // The last that any connection may have sent.
   std::size_t in_flight_bytes_ = 0;

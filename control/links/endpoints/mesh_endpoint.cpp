@@ -15,9 +15,9 @@ constexpr Duration kSiteSilence = std::chrono::seconds(30);
 
 MeshEndpoint::MeshEndpoint(Site& site, EndpointId id, std::string name, std::uint64_t spool_size)
     : LinkEndpoint(site, id, std::move(name), spool_size), retained_(site, *this) {
-  far_site_ = site.db.number(id, MetaKind::site);
+  far_site_ = site.store.number(id, MetaKind::site);
   site.routing.set_far_site(id, far_site_);
-  for (const auto& [stored_interest, stored_path] : site.db.metadata(id, MetaKind::interest)) {
+  for (const auto& [stored_interest, stored_path] : site.store.metadata(id, MetaKind::interest)) {
     mqtt::Reader interest_reader(stored_interest);
     mqtt::Reader path_reader(stored_path);
     Interest interest;
@@ -27,9 +27,9 @@ MeshEndpoint::MeshEndpoint(Site& site, EndpointId id, std::string name, std::uin
   }
 }
 
-void MeshEndpoint::forget_far_site(SpoolDb& db, EndpointId id) {
+void MeshEndpoint::forget_far_site(LinkStore& store, EndpointId id) {
   for (const MetaKind kind : {MetaKind::site, MetaKind::interest, MetaKind::scope})
-    db.erase_all(id, kind);
+    store.erase_all(id, kind);
 }
 
 // The far site's first frame of interests replaces this one, which is never stored.
@@ -51,7 +51,7 @@ void MeshEndpoint::end(const std::string& reason) {
   mark_down(reason);
   input_ = std::string();
   output_ = std::string();
-  unacknowledged_.clear();
+  unacknowledged_.set_capacity(0);
   unacknowledged_bytes_ = acknowledged_ = taken_ = reported_taken_ = first_interests_ = 0;
   retained_.end();
   advertised_.reset();
@@ -59,15 +59,26 @@ void MeshEndpoint::end(const std::string& reason) {
 }
 
 void MeshEndpoint::send_counted(FrameType type, Bytes body, Number number) {
-  append_frame(output_, type, body);
-  unacknowledged_.push_back({number, SiteFrame::kHeadSize + body.size()});
+  begin_counted(type, body.size(), number);
+  output_ += body;
+}
+
+void MeshEndpoint::begin_counted(FrameType type, std::size_t body_size, Number number) {
+  append_frame_head(output_, type, body_size);
+  if (unacknowledged_.full())
+    unacknowledged_.set_capacity(std::max<std::size_t>(64, 2 * unacknowledged_.size()));
+  unacknowledged_.push_back({number, SiteFrame::kHeadSize + body_size});
   unacknowledged_bytes_ += unacknowledged_.back().size;
 }
 
 void MeshEndpoint::transmit(const LinkEnvelope& envelope, Number number, bool /*is_repeat*/) {
-  LinkEnvelope sent = envelope;
-  if (!retained_.far_site_syncs()) sent.version = {};
-  send_counted(FrameType::message, sent.encode(), number);
+  if (envelope.version && !retained_.far_site_syncs()) {
+    send_counted(FrameType::message,
+                 LinkEnvelope{envelope.id, envelope.path, envelope.message}.encode(), number);
+  } else {
+    begin_counted(FrameType::message, envelope.encoded_size(), number);
+    envelope.append_to(output_);
+  }
   if (number == 0) ++counts().sent;
 }
 
@@ -144,7 +155,7 @@ void MeshEndpoint::on_frame(const SiteFrame& frame) {
     refuse_frame();
   if (is_flooding()) throw LinkFailure("this site has no room for more from the far site");
   if (frame.type == FrameType::value) return site_.merge(*this, std::move(*envelope));
-  site_.forward(*this, std::move(*envelope));
+  site_.forward(*this, *envelope);
 }
 
 void MeshEndpoint::on_interests(Bytes body) {
@@ -170,7 +181,7 @@ void MeshEndpoint::on_interests(Bytes body) {
     }
   }
   if (!is_whole) return;
-  site_.db.put(id(), MetaKind::site, {}, bytes_of(far_site_));
+  site_.store.put(id(), MetaKind::site, {}, bytes_of(far_site_));
   awaited_refresh_ = site_.next_refresh();
   awaited_until_ = site_.now + kLongestSubscribing;
 }
@@ -180,10 +191,10 @@ void MeshEndpoint::set_interest(const Interest& interest, const Path& path) {
     throw LinkFailure("the far site wants too many filters");
   mqtt::Writer name;
   put_interest(name, interest);
-  if (path.empty()) return site_.db.erase(id(), MetaKind::interest, name.bytes());
+  if (path.empty()) return site_.store.erase(id(), MetaKind::interest, name.bytes());
   mqtt::Writer value;
   put_path(value, path);
-  site_.db.put(id(), MetaKind::interest, name.bytes(), value.bytes());
+  site_.store.put(id(), MetaKind::interest, name.bytes(), value.bytes());
 }
 
 void MeshEndpoint::on_ack(Bytes body) {

@@ -6,7 +6,7 @@
 // what is spooled.
 #pragma once
 
-#include <deque>
+#include <boost/circular_buffer.hpp>
 
 #include "control/links/connection/frames.h"
 #include "control/links/endpoints/endpoint.h"
@@ -22,7 +22,7 @@ class MeshEndpoint : public LinkEndpoint {
   Number retained_delivered() const override { return retained_.delivered(); }
 
   // Makes the link's next endpoint treat its far end as a new site.
-  static void forget_far_site(SpoolDb& db, EndpointId id);
+  static void forget_far_site(LinkStore& store, EndpointId id);
 
  protected:
   MeshEndpoint(Site& site, EndpointId id, std::string name, std::uint64_t spool_size);
@@ -57,6 +57,8 @@ class MeshEndpoint : public LinkEndpoint {
   }
 
   void send_counted(FrameType type, Bytes body, Number number);
+  // The caller then appends the body to the output.
+  void begin_counted(FrameType type, std::size_t body_size, Number number);
   void send_interests();
   bool may_acknowledge();
   void on_frame(const SiteFrame& frame);
@@ -66,7 +68,7 @@ class MeshEndpoint : public LinkEndpoint {
 
   SiteId far_site_ = 0;
   std::string input_;
-  std::deque<Unacknowledged> unacknowledged_;
+  boost::circular_buffer<Unacknowledged> unacknowledged_;
   std::size_t unacknowledged_bytes_ = 0;
   // In frames, on this connection.
   std::uint64_t acknowledged_ = 0;

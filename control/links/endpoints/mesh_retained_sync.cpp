@@ -7,7 +7,7 @@ namespace switchyard::links {
 
 MeshRetainedSync::MeshRetainedSync(Site& site, LinkEndpoint& endpoint)
     : site_(site), endpoint_(endpoint),
-      far_scope_(decode_scope(site.db.metadata(endpoint.id(), MetaKind::scope)[""])),
+      far_scope_(decode_scope(site.store.metadata(endpoint.id(), MetaKind::scope)[""])),
       is_new_(!far_scope_), scan_(site.watch.request_scan()),
       epoch_(site.context.environment.random()) {}
 
@@ -31,7 +31,7 @@ void MeshRetainedSync::begin(bool far_site_syncs) {
   far_site_syncs_ = far_site_syncs;
   if (far_site_syncs) return;
   far_scope_.reset();
-  site_.db.erase_all(endpoint_.id(), MetaKind::scope);
+  site_.store.erase_all(endpoint_.id(), MetaKind::scope);
 }
 
 void MeshRetainedSync::end() {
@@ -57,7 +57,7 @@ bool MeshRetainedSync::on_scope(Bytes body) {
   if (!far_scope_ || encode_scope(*far_scope_) != body) scan_ = site_.watch.request_scan();
   far_scope_ = std::move(scope);
   has_scope_ = true;
-  site_.db.put(endpoint_.id(), MetaKind::scope, {}, body);
+  site_.store.put(endpoint_.id(), MetaKind::scope, {}, body);
   return true;
 }
 

@@ -11,8 +11,6 @@ namespace switchyard::links {
 
 class MeshRetainedSync {
  public:
-  using Number = SpoolDb::Number;
-
   MeshRetainedSync(Site& site, LinkEndpoint& endpoint);
 
   // Until the far site says what its filters are, they are taken to let everything cross.

@@ -13,10 +13,9 @@ using mqtt::PropertyId;
 using mqtt::Qos;
 
 constexpr std::uint32_t kBridgeSessionSeconds = 7 * 24 * 3600;
-// A message's packet id follows from its place in the spool, and so survives a restart.
-constexpr SpoolDb::Number kPacketIds = 60'000;
+constexpr Number kPacketIds = Spool::kPacketIds;
 
-std::uint16_t packet_id_of(SpoolDb::Number number) {
+std::uint16_t packet_id_of(Number number) {
   return static_cast<std::uint16_t>(number % kPacketIds + 1);
 }
 
@@ -39,15 +38,16 @@ std::pair<std::size_t, std::size_t> message_limits(const Limits& limits) {
 MqttEndpoint::MqttEndpoint(Site& site)
     : LinkEndpoint(site, kLocal, LinkReport::kLocalName, kFloodBytes),
       client_(*this, mqtt::Version::v5, site.context.environment.random()),
-      filters_(site.db, kLocal, client_),
-      unreleased_(site.db.metadata(kLocal, MetaKind::unreleased)) {
+      filters_(site.store, kLocal, client_),
+      unreleased_(site.store.metadata(kLocal, MetaKind::unreleased)) {
   site.routing.set_acl(kLocal, {});
 }
 
 MqttEndpoint::MqttEndpoint(Site& site, std::shared_ptr<const Link> bridge)
     : LinkEndpoint(site, bridge->id, bridge->name, bridge->spool_size), bridge_(std::move(bridge)),
       client_(*this, bridge_->version, site.context.environment.random()),
-      filters_(site.db, id(), client_), unreleased_(site.db.metadata(id(), MetaKind::unreleased)) {
+      filters_(site.store, id(), client_),
+      unreleased_(site.store.metadata(id(), MetaKind::unreleased)) {
   client_.may_fall_back = true;
   retained_.emplace(site, *this, *bridge_);
   filters_.set_wanted(plain_cover(bridge_->imports.compiled.allow));
@@ -60,12 +60,10 @@ MqttEndpoint::MqttEndpoint(Site& site, std::shared_ptr<const Link> bridge)
 void MqttEndpoint::follow_routing() {
   if (bridge_ != nullptr) return;
   FilterSummary summary;
-  if (site_.is_active) {
-    for (const std::string& key : site_.routing.route_keys()) summary.add(key);
-  }
+  for (const std::string& key : site_.routing.route_keys()) summary.add(key);
   std::set<std::string> wanted;
   for (const std::string& key : summary.keys()) wanted.insert("$smart/" + smart_text(key));
-  if (site_.is_active) wanted.emplace(access::kMarkerTopic);
+  wanted.emplace(access::kMarkerTopic);
   filters_.set_wanted(std::move(wanted), site_.refreshes);
 }
 
@@ -87,7 +85,6 @@ bool MqttEndpoint::may_read() {
 
 // A bridge sends nothing until it has subscribed, so that it knows what will be echoed.
 void MqttEndpoint::poll() {
-  if (bridge_ != nullptr && !site_.is_active) return;
   client_.poll(site_.now, may_read());
   if (!client_.is_open()) return;
   // A message that was refused for now stays in the spool, and is sent again on the next
@@ -139,7 +136,7 @@ std::unique_ptr<LinkConnection> MqttEndpoint::open_connection(std::size_t attemp
   // Without this Mosquitto sends 20 at a time, and drops what is past the 1,000 that it queues.
   properties.u8(PropertyId::receive_maximum).u16(UINT16_MAX);
   const std::string client_id =
-      bridge_ != nullptr ? bridge_->effective_client_id() : site_.context.options.client_id();
+      bridge_ != nullptr ? bridge_->effective_client_id() : std::string(kLinksClientId);
   mqtt::Connect connect{.version = client_.version,
                         .client_id = client_id,
                         .clean_start = false,
@@ -152,8 +149,10 @@ std::unique_ptr<LinkConnection> MqttEndpoint::open_connection(std::size_t attemp
     connection->send(mqtt::encode_connect(connect));
     return connection;
   }
-  // Discard a session that links.db does not know, since nothing would remove its filters.
-  connect.clean_start = site_.db.metadata(kLocal, MetaKind::session).empty();
+  // Discard a session that the store does not know, since nothing would remove its filters. But in
+  // a cluster, the links.db that goes with it may be yet to come from another node.
+  connect.clean_start =
+      !site_.context.options.is_in_cluster() && !site_.store.find(kLocal, MetaKind::session);
   connect.keep_alive_seconds = 0;
   limits_at_connect_ = message_limits(site_.limits);
   return site_.context.environment.connect_local(client_id, mqtt::encode_connect(connect));
@@ -164,21 +163,23 @@ void MqttEndpoint::on_connack(const mqtt::Connack& connack) {
   const bool is_v5 = client_.version == mqtt::Version::v5;
   window_ = std::clamp<std::size_t>(client_.limit(PropertyId::receive_maximum, is_v5 ? 1024 : 16),
                                     1, 1024);
+  largest_packet_ = client_.limit(PropertyId::maximum_packet_size, mqtt::kMaxPacketSize);
+  highest_qos_ = static_cast<Qos>(std::min(client_.limit(PropertyId::maximum_qos, 2), 2U));
+  can_retain_ = client_.limit(PropertyId::retain_available, 1) != 0;
   if (retained_) {
     retained_->note_connected(connack.session_present, is_v5);
-    can_retain_ = client_.limit(PropertyId::retain_available, 1) != 0;
     // The path, and the longer lengths that it may need.
     const std::size_t added = path_property({id()}).size() + 2;
     const std::size_t largest = client_.limit(PropertyId::maximum_packet_size, UINT32_MAX);
     largest_message_ = std::min(largest - std::min(largest, added), kLargestMessage);
     site_.routing.set_full(id(), is_full());  // Forces a new spool gate.
   } else {
-    site_.db.put(id(), MetaKind::session, {});
+    site_.store.put(id(), MetaKind::session, {});
   }
   filters_.note_connected(connack.session_present);
   if (connack.session_present) return;
   unreleased_.clear();
-  site_.db.erase_all(id(), MetaKind::unreleased);
+  site_.store.erase_all(id(), MetaKind::unreleased);
 }
 
 void MqttEndpoint::on_failure(const std::string& reason) {
@@ -195,24 +196,22 @@ bool MqttEndpoint::pump_retained() {
 bool MqttEndpoint::has_window_for(Number number) const {
   if (!retry_reason_.empty()) return false;
   return in_flight_.empty() ||
-         (in_flight_.size() < window_ && number - in_flight_.begin()->first < kPacketIds);
+         (in_flight_.size() < window_ && number - in_flight_.oldest() < kPacketIds);
 }
 
 bool MqttEndpoint::fits(const mqtt::Publish& message) const {
   const auto levels = static_cast<std::size_t>(std::ranges::count(message.topic, '/')) + 1;
-  return mqtt::encoded_size(message, client_.version) <=
-             client_.limit(PropertyId::maximum_packet_size, mqtt::kMaxPacketSize) &&
+  return mqtt::encoded_size(message, client_.version) <= largest_packet_ &&
          (bridge_ != nullptr ||
           (levels <= site_.limits.max_topic_levels && !mqtt::has_too_many(message.properties)));
 }
 
 void MqttEndpoint::transmit(const LinkEnvelope& envelope, Number number, bool is_repeat) {
-  if (number != 0 && in_flight_.at(number).is_released)
+  if (is_repeat && in_flight_.find(number)->is_released)
     return reply(PacketType::pubrel, packet_id_of(number));
   mqtt::Publish message = envelope.message;
-  message.qos = static_cast<Qos>(
-      std::min(static_cast<std::uint32_t>(message.qos), client_.limit(PropertyId::maximum_qos, 2)));
-  message.retain &= client_.limit(PropertyId::retain_available, 1) != 0;
+  message.qos = std::min(message.qos, highest_qos_);
+  message.retain &= can_retain_;
   message.duplicate = is_repeat && message.qos != Qos::at_most_once;
   message.packet_id = packet_id_of(number);
   const std::string path = bridge_ != nullptr ? path_property(envelope.path) : std::string();
@@ -230,7 +229,7 @@ void MqttEndpoint::transmit(const LinkEnvelope& envelope, Number number, bool is
                                  digest_of_value(envelope.message)};
   if (client_.version != mqtt::Version::v5 && bridge_->imports.compiled.allows(message.topic))
     echo_filter_.expect(message, site_.now);
-  client_.send(mqtt::encode_publish(message, client_.version));
+  client_.publish(message);
   if (message.qos != Qos::at_most_once) return;
   end_value(number, true);
   settle(number);
@@ -264,7 +263,7 @@ void MqttEndpoint::on_packet(const mqtt::Frame& frame) {
     throw LinkFailure("the far end sent a packet that is malformed, or that no broker may send");
   if (type != PacketType::pubrel) return on_ack(type, ack);
   const std::string key(bytes_of(ack.packet_id));
-  if (unreleased_.erase(key) != 0) site_.db.erase(id(), MetaKind::unreleased, key);
+  if (unreleased_.erase(key) != 0) site_.store.erase(id(), MetaKind::unreleased, key);
   reply(PacketType::pubcomp, ack.packet_id);
 }
 
@@ -278,7 +277,7 @@ void MqttEndpoint::on_publish(const mqtt::Frame& frame) {
     // MQTT-4.3.3-10: until its PUBREL, the same id is the same message.
     const std::string key(bytes_of(message.packet_id));
     if (!unreleased_.try_emplace(key).second) return;
-    site_.db.put(id(), MetaKind::unreleased, key);
+    site_.store.put(id(), MetaKind::unreleased, key);
   }
   if (bridge_ != nullptr) return on_bridge_publish(message);
   if (message.topic == access::kMarkerTopic) return site_.watch.on_marker(message.payload);
@@ -299,16 +298,16 @@ void MqttEndpoint::on_bridge_publish(mqtt::Publish message) {
 
 void MqttEndpoint::on_ack(PacketType type, const mqtt::Ack& ack) {
   if (in_flight_.empty()) return;
-  const Number oldest = in_flight_.begin()->first;
+  const Number oldest = in_flight_.oldest();
   const Number number = oldest + (kPacketIds + ack.packet_id - packet_id_of(oldest)) % kPacketIds;
-  const auto flight = in_flight_.find(number);
-  if (flight == in_flight_.end() || packet_id_of(number) != ack.packet_id) return;
+  InFlight::Message* const flight = in_flight_.find(number);
+  if (flight == nullptr || packet_id_of(number) != ack.packet_id) return;
   if (type != PacketType::pubcomp && mqtt::is_failure(ack.reason)) {
     const std::string refusal =
         describe_refusal("a message was refused", ack.reason, ack.properties);
     if (!is_by_rule(ack.reason)) {
       retry_reason_ = refusal;
-      in_flight_.erase(flight);
+      in_flight_.remove(*flight);
       return;
     }
     end_value(number, false);
@@ -317,8 +316,7 @@ void MqttEndpoint::on_ack(PacketType type, const mqtt::Ack& ack) {
   }
   end_value(number, true);
   if (type != PacketType::pubrec) return settle(number);
-  flight->second.is_released = true;
-  site_.db.release(id(), number);
+  release(*flight);
   reply(PacketType::pubrel, ack.packet_id);
 }
 

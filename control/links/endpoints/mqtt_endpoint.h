@@ -65,7 +65,11 @@ class MqttEndpoint final : public LinkEndpoint, private ReconnectingClient::Owne
   std::optional<BridgeRetainedSync> retained_;
   std::map<Number, InFlightValue> in_flight_values_;
   std::size_t largest_message_ = kLargestMessage;
+  // From the broker's CONNACK.
+  std::size_t largest_packet_ = 0;
+  mqtt::Qos highest_qos_ = mqtt::Qos::exactly_once;
   bool can_retain_ = true;
+
   std::pair<std::size_t, std::size_t> limits_at_connect_;  // Local: packet size and levels.
   Instant next_retry_;
   std::size_t window_ = 0;

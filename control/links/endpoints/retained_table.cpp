@@ -20,7 +20,8 @@ mqtt::Publish message_of(const RetainedQuery::Value& value) {
 
 }  // namespace
 
-RetainedTable::RetainedTable(Site& site) : site_(site), last_number_(site.db.last_value_number()) {}
+RetainedTable::RetainedTable(Site& site)
+    : site_(site), last_number_(site.store.last_value_number()) {}
 
 bool RetainedTable::may_leave(Bytes topic) const {
   return std::ranges::any_of(site_.endpoints, [&](const auto& each) {
@@ -35,16 +36,12 @@ bool RetainedTable::follows(Bytes topic) const {
 }
 
 RetainedRecord RetainedTable::find(Bytes topic) {
-  RetainedRecord record{std::string(topic)};
-  site_.db.find_value(topic, [&](const SpoolDb::Value& stored) {
-    record = RetainedRecord::decode(stored);
-    return false;
-  });
-  return record;
+  const std::optional<LinkStore::Value> stored = site_.store.find_value(topic);
+  return stored ? RetainedRecord::decode(*stored) : RetainedRecord{std::string(topic)};
 }
 
 void RetainedTable::store(const RetainedRecord& record) {
-  site_.db.put_value({record.topic, record.number, record.encode()});
+  site_.store.put_value({record.topic, record.number, record.encode()});
 }
 
 void RetainedTable::send_again(RetainedRecord record, const LinkEndpoint& endpoint) {
@@ -53,11 +50,11 @@ void RetainedTable::send_again(RetainedRecord record, const LinkEndpoint& endpoi
   store(record);
 }
 
-std::vector<RetainedRecord> RetainedTable::take_after(SpoolDb::Number& cursor) {
+std::vector<RetainedRecord> RetainedTable::take_after(Number& cursor) {
   constexpr std::size_t kMostRecords = 256;
   std::vector<RetainedRecord> records;
   std::size_t bytes = 0;
-  const bool is_through = site_.db.scan_values(cursor, [&](const SpoolDb::Value& stored) {
+  const bool is_through = site_.store.scan_values(cursor, [&](const LinkStore::Value& stored) {
     cursor = stored.number;
     bytes += stored.record.size();
     if (RetainedRecord record = RetainedRecord::decode(stored); record.version)
@@ -196,12 +193,12 @@ bool RetainedTable::is_obsolete(const RetainedRecord& record) const {
 void RetainedTable::take_local(const RetainedQuery::Value& value, bool is_recent) {
   RetainedRecord record = find(value.topic);
   if (record.is_pending()) return;
-  if (!follows(value.topic)) return site_.db.erase_value(value.topic);
+  if (!follows(value.topic)) return site_.store.erase_value(value.topic);
   LinkEnvelope envelope{.message = message_of(value)};
   const std::uint64_t digest = digest_of_value(envelope.message);
   const bool leaves = may_leave(value.topic);
   if (digest == record.held && !(record.is_unversioned && leaves)) {
-    if (is_obsolete(record)) site_.db.erase_value(value.topic);
+    if (is_obsolete(record)) site_.store.erase_value(value.topic);
     return;
   }
   envelope.path = take_path_property(envelope.message);

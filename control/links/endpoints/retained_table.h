@@ -26,9 +26,9 @@ class RetainedTable {
   void store(const RetainedRecord& record);
   // Renumbers the record as the newest, so that `endpoint` sends it even if it already has.
   void send_again(RetainedRecord record, const LinkEndpoint& endpoint);
-  SpoolDb::Number last_number() const { return last_number_; }
+  Number last_number() const { return last_number_; }
   // Returns the next few records after `cursor`, and advances it.
-  std::vector<RetainedRecord> take_after(SpoolDb::Number& cursor);
+  std::vector<RetainedRecord> take_after(Number& cursor);
 
   // For a retained message that is about to be offered to the endpoints `onward`. It gets a version
   // if it has none, and loses its retain flag if a later one is known.
@@ -54,7 +54,7 @@ class RetainedTable {
   void publish_locally(const RetainedRecord& record);
 
   Site& site_;
-  SpoolDb::Number last_number_;
+  Number last_number_;
 };
 
 }  // namespace switchyard::links

@@ -33,7 +33,7 @@ Instant RetainedWatch::poll() {
   if (!marker_.empty() && !has_marker_) {
     if (site_.now >= marker_sent_ + kMarkerTimeout) {
       marker_sent_ = site_.now;
-      site_.context.gateway.publish_marker(site_.context.options.client_id(), marker_);
+      site_.context.gateway.publish_marker(kLinksClientId, marker_);
     }
     return Instant::max();
   }
@@ -56,10 +56,11 @@ void RetainedWatch::begin_scan() {
 void RetainedWatch::list_records() {
   std::size_t count = 0;
   const std::string after = *last_record_;
-  const bool is_through = site_.db.scan_values(Bytes(after), [&](const SpoolDb::Value& stored) {
-    last_record_ = listed_.emplace_back(stored.topic);
-    return ++count < kTopicsARound;
-  });
+  const bool is_through =
+      site_.store.scan_values(Bytes(after), [&](const LinkStore::Value& stored) {
+        last_record_ = listed_.emplace_back(stored.topic);
+        return ++count < kTopicsARound;
+      });
   if (is_through) last_record_.reset();
 }
 

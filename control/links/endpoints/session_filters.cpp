@@ -4,9 +4,9 @@
 
 namespace switchyard::links {
 
-SessionFilters::SessionFilters(SpoolDb& db, EndpointId endpoint, ReconnectingClient& client)
-    : db_(db), endpoint_(endpoint), client_(client) {
-  for (const auto& [filter, is_granted] : db.metadata(endpoint, MetaKind::filter))
+SessionFilters::SessionFilters(LinkStore& store, EndpointId endpoint, ReconnectingClient& client)
+    : store_(store), endpoint_(endpoint), client_(client) {
+  for (const auto& [filter, is_granted] : store.metadata(endpoint, MetaKind::filter))
     held_[filter] = is_granted.empty() ? State::unsure : State::granted;
 }
 
@@ -44,7 +44,7 @@ void SessionFilters::note_connected(bool has_session) {
   is_settled_ = false;
   if (!has_session) {
     held_.clear();
-    db_.erase_all(endpoint_, MetaKind::filter);
+    store_.erase_all(endpoint_, MetaKind::filter);
   }
   for (auto& [filter, state] : held_) {
     if (state == State::refused || client_.version == mqtt::Version::v5) state = State::unsure;
@@ -101,7 +101,7 @@ void SessionFilters::request(mqtt::PacketType type) {
   for (const std::string& filter : asked_) {
     requests.push_back({filter, {static_cast<std::uint8_t>(bits)}});
     held_[filter] = State::unsure;
-    db_.put(endpoint_, MetaKind::filter, filter);
+    store_.put(endpoint_, MetaKind::filter, filter);
   }
   client_.send(
       mqtt::encode_filter_list(type, client_.version, kPacketId, requests, properties.bytes()));
@@ -117,7 +117,7 @@ std::string SessionFilters::on_ack(const mqtt::Frame& frame) {
     const std::string& filter = asked_[index];
     if (!is_suback) {
       held_.erase(filter);
-      db_.erase(endpoint_, MetaKind::filter, filter);
+      store_.erase(endpoint_, MetaKind::filter, filter);
     } else if (const auto reason = static_cast<mqtt::Reason>(ack->reasons[index]);
                mqtt::is_failure(reason)) {
       const bool is_for_now = reason == mqtt::Reason::quota_exceeded;
@@ -127,7 +127,7 @@ std::string SessionFilters::on_ack(const mqtt::Frame& frame) {
                                  reason, ack->properties);
     } else {
       held_[filter] = State::granted;
-      db_.put(endpoint_, MetaKind::filter, filter, "granted");
+      store_.put(endpoint_, MetaKind::filter, filter, "granted");
     }
   }
   asked_.clear();

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/links/connection/reconnecting_client.h"
-#include "control/links/spool/spool_db.h"
+#include "control/links/spool/store.h"
 
 namespace switchyard::links {
 
@@ -11,7 +11,7 @@ class SessionFilters {
  public:
   static constexpr std::uint16_t kPacketId = UINT16_MAX;  // One request is under way at a time.
 
-  SessionFilters(SpoolDb& db, EndpointId endpoint, ReconnectingClient& client);
+  SessionFilters(LinkStore& store, EndpointId endpoint, ReconnectingClient& client);
 
   // Each set has a greater generation than the last.
   void set_wanted(std::set<std::string> filters, std::uint64_t generation = 0);
@@ -34,7 +34,7 @@ class SessionFilters {
 
   void request(mqtt::PacketType type);
 
-  SpoolDb& db_;
+  LinkStore& store_;
   const EndpointId endpoint_;
   ReconnectingClient& client_;
   std::set<std::string> wanted_;

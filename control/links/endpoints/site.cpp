@@ -13,24 +13,21 @@ bool is_valid_message(const mqtt::Publish& message) {
          find_property(message.properties, mqtt::PropertyId::topic_alias).encoded.empty();
 }
 
-SiteId identify_site(LinkContext& context, SpoolDb& db) {
+SiteId identify_site(LinkContext& context, LinkStore& store) {
   if (!context.options.site.empty()) return hash_of(context.options.site, 0);
-  if (const SiteId stored = db.number(kLocal, MetaKind::site); stored != 0) return stored;
+  if (const SiteId stored = store.number(kLocal, MetaKind::site); stored != 0) return stored;
   const SiteId fresh = context.environment.random();
-  db.put(kLocal, MetaKind::site, {}, bytes_of(fresh));
+  store.put(kLocal, MetaKind::site, {}, bytes_of(fresh));
   return fresh;
 }
 
 }  // namespace
 
-Site::Site(LinkContext& given)
-    : context(given),
-      db(given.options.data_folder / SpoolDb::kFile,
-         given.environment.syncs() ? SpoolDb::Access::durable : SpoolDb::Access::unsynced),
-      routing(identify_site(given, db)), limits(given.gateway.limits()),
-      last_durable_{given.environment.random()}, last_qos0_{given.environment.random()} {
-  db.keep_pinned(given.is_pinned);
-  for (const auto& [first, block] : db.metadata(kLocal, MetaKind::seen)) {
+Site::Site(LinkContext& given, LinkStore& loaded)
+    : context(given), store(loaded), routing(identify_site(given, store)),
+      limits(given.gateway.limits()), last_durable_{given.environment.random()},
+      last_qos0_{given.environment.random()} {
+  for (const auto& [first, block] : store.metadata(kLocal, MetaKind::seen)) {
     if (first.size() == sizeof(MessageId) && block.size() == sizeof(DuplicateFilter::Block))
       seen_durable_.restore(load<MessageId>(first.data()),
                             load<DuplicateFilter::Block>(block.data()));
@@ -79,7 +76,7 @@ void Site::originate(LinkEndpoint& from, mqtt::Publish message) {
 }
 
 // A refused copy is not marked as seen, since another link may still be allowed to bring it.
-void Site::forward(LinkEndpoint& from, LinkEnvelope envelope) {
+void Site::forward(LinkEndpoint& from, LinkEnvelope& envelope) {
   if (!may_enter(from, envelope.message) || !is_within_limits(from, envelope)) return;
   if (!envelope.message.retain) envelope.version = {};
   if (std::ranges::count(envelope.path, routing.self()) != 0 ||
@@ -105,25 +102,27 @@ void Site::route(LinkEndpoint& from, LinkEnvelope& envelope) {
       routing.destinations(envelope.message.topic, envelope.path);
   if (envelope.message.retain) retained.pass(from, envelope, onward);
   if (onward.empty() && from.id() == kLocal) return;
-  const std::string bytes = envelope.encode();
+  routed_.clear();
+  envelope.append_to(routed_);
   // Decoded anew, its properties are in one piece.
-  const LinkEnvelope whole = LinkEnvelope::decode(bytes).value_or(envelope);
-  if (from.id() != kLocal) endpoints.at(kLocal)->offer(whole, bytes);
+  if (!envelope.message.extra_properties.empty())
+    envelope = LinkEnvelope::decode(routed_).value_or(envelope);
+  if (from.id() != kLocal) endpoints.at(kLocal)->offer(envelope, routed_);
   for (const EndpointId id : onward) {
     if (id == from.id()) continue;
     LinkEndpoint& endpoint = *endpoints.at(id);
-    endpoint.offer(whole, bytes);
-    if (whole.is_durable() && from.id() != kLocal) from.note_forwarded_to(endpoint);
+    endpoint.offer(envelope, routed_);
+    if (envelope.is_durable() && from.id() != kLocal) from.note_forwarded_to(endpoint);
   }
 }
 
 void Site::commit() {
   seen_qos0_.take_changes([](MessageId, const DuplicateFilter::Block*) {});
   seen_durable_.take_changes([&](MessageId first, const DuplicateFilter::Block* block) {
-    if (block == nullptr) return db.erase(kLocal, MetaKind::seen, bytes_of(first));
-    db.put(kLocal, MetaKind::seen, bytes_of(first), bytes_of(*block));
+    if (block == nullptr) return store.erase(kLocal, MetaKind::seen, bytes_of(first));
+    store.put(kLocal, MetaKind::seen, bytes_of(first), bytes_of(*block));
   });
-  db.commit();
+  store.commit();
 }
 
 bool Site::is_congested() const {

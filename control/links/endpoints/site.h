@@ -4,6 +4,7 @@
 
 #include "control/links/config/options.h"
 #include "control/links/connection/environment.h"
+#include "control/links/connection/node_channel.h"
 #include "control/links/endpoints/endpoint.h"
 #include "control/links/endpoints/retained_table.h"
 #include "control/links/endpoints/retained_watch.h"
@@ -16,17 +17,17 @@ struct LinkContext {
   LinkGateway gateway;
   Environment& environment;
   std::map<EndpointId, LinkCounts> counts;
-  bool is_pinned = false;  // A backup is copying the database's file.
+  NodeChannel nodes{gateway};
 };
 
 class Site {
  public:
-  explicit Site(LinkContext& given);
+  Site(LinkContext& given, LinkStore& loaded);
 
   // A message from an MQTT broker, this one or a bridge's, enters the mesh here.
   void originate(LinkEndpoint& from, mqtt::Publish message);
   // A message from another site.
-  void forward(LinkEndpoint& from, LinkEnvelope envelope);
+  void forward(LinkEndpoint& from, LinkEnvelope& envelope);
   // A retained record from another site.
   void merge(LinkEndpoint& from, LinkEnvelope envelope);
   void commit();
@@ -44,15 +45,13 @@ class Site {
   void warn(const std::string& line) { log(context.options.warn, line); }
 
   LinkContext& context;
-  SpoolDb db;
+  LinkStore& store;
   Routing routing;
   // As of the start of this turn.
   Instant now = context.environment.now();
   WallTime wall = context.environment.wall();
   Limits limits;
-  bool is_active = true;
   bool is_stopping = false;
-  std::uint64_t spooled_bytes = 0;  // Of all endpoints.
   std::uint64_t refreshes = 0;
   std::uint64_t refreshes_in_force = 0;
   RetainedTable retained{*this};
@@ -70,6 +69,7 @@ class Site {
   MessageId last_qos0_;
   DuplicateFilter seen_durable_{131'072};
   DuplicateFilter seen_qos0_{32'768};
+  std::string routed_;  // The envelope that is being routed.
   Instant log_second_;
   std::size_t lines_logged_ = 0;
 };

@@ -50,7 +50,7 @@ class DuplicateFilter {
  private:
   const std::size_t most_blocks_;
   std::map<MessageId, Block> blocks_;
-  std::map<std::uint64_t, MessageId> by_age_;
+  std::set<std::pair<std::uint64_t, MessageId>> by_age_;
   std::set<MessageId> changed_;
 };
 

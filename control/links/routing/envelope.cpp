@@ -17,17 +17,28 @@ void put_version(mqtt::Writer& writer, ValueVersion version) {
 
 ValueVersion take_version(mqtt::Reader& reader) { return {take_u64(reader), take_u64(reader)}; }
 
-std::string LinkEnvelope::encode() const {
-  mqtt::Writer head;
-  put_u64(head, id.origin);
-  put_u64(head, id.sequence);
-  put_path(head, path);
+std::size_t LinkEnvelope::encoded_size() const {
+  return sizeof id + 1 + path.size() * sizeof(SiteId) +
+         mqtt::encoded_size(message, mqtt::Version::v5) + (version ? sizeof version : 0);
+}
+
+void LinkEnvelope::append_to(std::string& bytes) const {
+  const std::size_t before = bytes.size();
+  bytes.resize(before + encoded_size());
+  char* to = put_u64(put_u64(&bytes[before], id.origin), id.sequence);
+  *to++ = static_cast<char>(path.size());
+  for (const SiteId site : path) to = put_u64(to, site);
   mqtt::Publish fields = message;
   fields.duplicate = false;
   fields.packet_id = 1;
-  mqtt::Writer tail;
-  if (version) put_version(tail, version);
-  return head.bytes() + mqtt::encode_publish(fields, mqtt::Version::v5) + tail.bytes();
+  to = mqtt::put_publish(to, fields, mqtt::Version::v5);
+  if (version) put_u64(put_u64(to, version.microseconds), version.site);
+}
+
+std::string LinkEnvelope::encode() const {
+  std::string bytes;
+  append_to(bytes);
+  return bytes;
 }
 
 std::optional<LinkEnvelope> LinkEnvelope::decode(Bytes bytes) {

@@ -31,6 +31,8 @@ struct LinkEnvelope {
   ValueVersion version;   // Only a retained message may have one.
 
   bool is_durable() const { return message.qos != mqtt::Qos::at_most_once; }
+  std::size_t encoded_size() const;
+  void append_to(std::string& bytes) const;
   std::string encode() const;
   // It does not check the message's topic or properties.
   static std::optional<LinkEnvelope> decode(Bytes bytes);

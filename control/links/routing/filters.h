@@ -1,6 +1,8 @@
 // Topic filters in the matcher's compiled form, called keys, and lists of them. Any thread.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <set>
 #include <string>
 #include <vector>
@@ -12,7 +14,18 @@ namespace switchyard::links {
 inline constexpr Bytes kEveryTopic = "\xFE";  // The key of `#`.
 
 // The key that matches this topic alone.
-inline std::string key_of_topic(Bytes topic) { return std::string(topic) + '/'; }
+class TopicKey {
+ public:
+  explicit TopicKey(Bytes topic) {
+    key_.append(topic);
+    key_.push_back('/');
+  }
+  Bytes bytes() const { return {key_.data(), key_.size()}; }
+
+ private:
+  fmt::memory_buffer key_;  // It allocates only for a very long topic.
+};
+
 // A smart filter that compiles to the key.
 std::string smart_text(Bytes key);
 // Whether some filter compiles to `key`. The matcher trusts its keys, so check those from outside.
@@ -27,7 +40,7 @@ struct AllowDenyList {
   std::vector<std::string> deny;
 
   static AllowDenyList open() { return {{std::string(kEveryTopic)}, {}}; }
-  bool allows(Bytes topic) const { return allows_key(key_of_topic(topic)); }
+  bool allows(Bytes topic) const { return allows_key(TopicKey(topic).bytes()); }
   // The same, for the topic's key.
   bool allows_key(Bytes key) const;
 };

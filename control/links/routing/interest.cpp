@@ -13,7 +13,9 @@ std::size_t Interest::weight() const {
 }
 
 void put_u64(mqtt::Writer& writer, std::uint64_t number) {
-  writer.u32(static_cast<std::uint32_t>(number >> 32)).u32(static_cast<std::uint32_t>(number));
+  char field[sizeof number];
+  put_u64(field, number);
+  writer.raw({field, sizeof field});
 }
 
 std::uint64_t take_u64(mqtt::Reader& reader) {

@@ -1,6 +1,7 @@
 // Interests: what sites tell each other about their subscribers. Any thread.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -12,8 +13,9 @@
 namespace switchyard::links {
 
 using SiteId = std::uint64_t;
-// The sites that a message or an interest has been through, the first one first.
-using Path = std::vector<SiteId>;
+// The sites that a message or an interest has been through, the first one first. A usual one
+// needs no allocation.
+using Path = boost::container::small_vector<SiteId, 6>;
 
 inline constexpr std::size_t kLongestPath = 64;
 
@@ -43,6 +45,10 @@ using Interests = std::map<Interest, Path>;
 // For one link, in one direction. About 20,000 interests of ordinary length fit.
 inline constexpr std::size_t kMostInterestWeight = 12 * kMiB;
 
+inline char* put_u64(char* to, std::uint64_t number) {
+  return mqtt::put_u32(mqtt::put_u32(to, static_cast<std::uint32_t>(number >> 32)),
+                       static_cast<std::uint32_t>(number));
+}
 void put_u64(mqtt::Writer& writer, std::uint64_t number);
 std::uint64_t take_u64(mqtt::Reader& reader);
 void put_path(mqtt::Writer& writer, const Path& path);

@@ -27,7 +27,7 @@ struct LinkAcl {
   AllowDenyList inbound = AllowDenyList::open();
   std::shared_ptr<const access::AclContext> acl;  // Of the user as whom the far site logged in.
 
-  bool may_export(Bytes topic) const { return may_export(topic, key_of_topic(topic)); }
+  bool may_export(Bytes topic) const { return may_export(topic, TopicKey(topic).bytes()); }
   bool may_export(Bytes topic, Bytes key) const;
   bool may_import(Bytes topic) const;
 };

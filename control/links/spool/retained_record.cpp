@@ -15,7 +15,7 @@ std::string RetainedRecord::encode() const {
   return writer.raw(envelope).bytes();
 }
 
-RetainedRecord RetainedRecord::decode(const SpoolDb::Value& stored) {
+RetainedRecord RetainedRecord::decode(const LinkStore::Value& stored) {
   mqtt::Reader reader(stored.record);
   RetainedRecord record{std::string(stored.topic), stored.number};
   record.settled = take_version(reader);

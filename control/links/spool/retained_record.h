@@ -2,14 +2,13 @@
 #pragma once
 
 #include "control/links/routing/envelope.h"
-#include "control/links/spool/spool_db.h"
+#include "control/links/spool/store.h"
 
 namespace switchyard::links {
 
 struct RetainedRecord {
   std::string encode() const;
-  // A damaged record decodes as an empty one.
-  static RetainedRecord decode(const SpoolDb::Value& stored);
+  static RetainedRecord decode(const LinkStore::Value& stored);
 
   // Whether it has yet to be published locally.
   bool is_pending() const { return settled < version; }
@@ -19,7 +18,7 @@ struct RetainedRecord {
   std::uint64_t digest_at(WallTime now) const;
 
   std::string topic;
-  SpoolDb::Number number = 0;
+  Number number = 0;
   // For a topic that may only be imported, these are empty until a value arrives.
   ValueVersion version;
   std::string envelope;
