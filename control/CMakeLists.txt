@@ -19,6 +19,8 @@ file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*.cpp)
 switchyard_library(membership SOURCES ${cluster_sources}
                    USES switchyard_placement switchyard_streams switchyard_net)
 switchyard_folder(links switchyard_streams Boost::headers OpenSSL::SSL)
+# GCC 12 takes the move of a Boost small_vector for a read past its inline storage.
+target_compile_options(switchyard_links PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 switchyard_folder(metrics switchyard_event_registry switchyard_membership switchyard_links)
 switchyard_folder(openapi switchyard_common)
 add_subdirectory(console)

@@ -208,13 +208,14 @@ std::vector<LinkReport> LinkRunner::reports() const {
   } else if (const auto local = context_.counts.find(kLocal); local != context_.counts.end()) {
     all.push_back({.name = LinkReport::kLocalName, .counts = local->second});
   }
+  const bool is_host = snapshot_->is_active && state_.other_host == 0;
   for (const auto& [name, link] : snapshot_->links) {
-    if (snapshot_->is_active && std::ranges::count(all, name, &LinkReport::name) == 0)
+    if (is_host && std::ranges::count(all, name, &LinkReport::name) == 0)
       all.push_back({.name = name});
   }
   for (LinkReport& report : all) {
     report.is_up = report.is_in_force = false;
-    report.error = snapshot_->is_active && state_.term == 0 ? kNoLeader : failure_;
+    report.error = is_host && state_.term == 0 ? kNoLeader : failure_;
   }
   return all;
 }

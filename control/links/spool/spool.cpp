@@ -252,7 +252,8 @@ bool Spool::advance_copy() {
   if (!is_copying()) return false;
   for (auto next = chunks_.upper_bound(copied_.last); next != chunks_.end(); ++next) {
     const auto& [first, chunk] = *next;
-    if (first != copied_.first && (!is_small(chunk) || copy_->size() >= shared_.tuning.chunk_bytes))
+    if (!chunk.place || (first != copied_.first &&
+                         copy_->size() + chunk.place->size > 2 * shared_.tuning.chunk_bytes))
       break;
     if (chunk.body == nullptr) {
       if (wanted_ == 0) wanted_ = first;

@@ -73,8 +73,8 @@ class Spool {
   std::size_t write_checkpoint();
   std::size_t chunks() const { return chunks_.size(); }
   Oldest oldest() const;
-  // Copying forward writes the messages of a chunk again at the log's end, with those of the small
-  // chunks that follow it. It frees old segments, and keeps the index short.
+  // Copying forward writes the messages of a chunk again at the log's end, with those of the chunks
+  // that follow it and fit. It frees old segments, and keeps the index short.
   void copy_forward(Number first);
   void copy_forward_if_fragmented();
   bool is_copying() const { return copy_ != nullptr; }

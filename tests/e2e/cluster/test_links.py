@@ -4,8 +4,6 @@ import contextlib
 import json
 import resource
 import socket
-import sqlite3
-import tarfile
 import threading
 import time
 
@@ -13,14 +11,13 @@ import pytest
 
 from harness import wire
 from harness.admin import Admin, cli
-from harness.backends import AUTOMATIC
-from harness.broker import serve_command
 from harness.catalog import DOCKED, GOOD_TOPIC
 from harness.certificates import Certificates
 from harness.layers import write_config
 from harness.links import (ALL, QUOTA_EXCEEDED, Cable, Mosquitto, Site, frame, grant_linking, hello,
-                           publish_until_refused, tunnelled)
-from harness.programs import ROOT, SWITCHYARD, error_of, output_of, run
+                           log_files, numbered, pairs, publish_until_refused, released_sites,
+                           rest_of, tunnelled)
+from harness.programs import SWITCHYARD, error_of, output_of, run
 from harness.waiting import DEADLINE_SECONDS, wait_until
 
 
@@ -35,18 +32,11 @@ def own():
         yield lambda thing: stack.enter_context(contextlib.closing(thing))
 
 
-def numbered(topic, count, first=0):
-    return [(topic, str(number).encode()) for number in range(first, first + count)]
-
-
-def pairs(messages):
-    return [(message.topic, message.payload) for message in messages]
-
-
-def rest_of(reader, writer, topic):
-    """What reaches the reader ahead of a last message from the writer."""
-    writer.publish(topic, b"end", qos=2)
-    return pairs(reader.messages_until(b"end"))
+def log_size(site):
+    """A file may go while it is looked at."""
+    with contextlib.suppress(FileNotFoundError):
+        return sum(path.stat().st_size for path in log_files(site.broker.data_dir))
+    return log_size(site)
 
 
 def let_the_clock_move_on():
@@ -137,11 +127,11 @@ def test_only_what_is_wanted_crosses_two_hops_and_arrives_whole(site):
     a.wait_for("b", sent=1, spooled=0)
     assert c.broker.paho().subscribe("ship/nl42").message().retain
 
-    # With its last link, a site has no file and no session of the links any more.
+    # With its last link, a site keeps nothing of the links, and has no session for them.
     for each in a, c:
         each.admin.delete("links/b")
     for each in a, b, c:
-        wait_until((each.broker.data_dir / "links.db").exists, False.__eq__, "links.db to go")
+        wait_until(lambda: log_size(each), (200).__gt__, "the links' log to empty")
         assert each.admin.items("links") == []
         assert each.admin.items("clients?search=%24mesh") == []
 
@@ -178,13 +168,13 @@ def test_spools_survive_a_crash_at_either_end_and_nothing_comes_twice(site, own)
 def test_nothing_is_lost_while_the_spool_cannot_be_written(site):
     a, b = site(), site()
     a.link("b", b.url)
-    reader, writer = b.broker.paho().subscribe("t", 2), a.broker.paho()
-    a.wait_for_filters("t")
+    reader, writer = a.broker.paho().subscribe("t", 2), b.broker.paho()
+    b.wait_for_filters("t")
     resource.prlimit(a.broker.pid, resource.RLIMIT_FSIZE, (1_500_000, resource.RLIM_INFINITY))
     sent = []
-    while not a.broker.log.containing("the links are down", "links.db"):
+    while not a.broker.log.containing("the links are down", "disk is full"):
         assert len(sent) < 2000
-        sent += numbered("t", 1, len(sent))
+        sent.append(("t", (b"%d" % len(sent)).ljust(3000)))
         writer.publish(*sent[-1], qos=2)
     resource.prlimit(a.broker.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert rest_of(reader, writer, "t") == sent
@@ -418,16 +408,6 @@ def test_a_site_that_talks_nonsense_loses_only_its_connection(site):
     assert home.admin.items("links") == []
 
 
-def test_a_spool_of_a_newer_format_stops_the_start(site):
-    home = site()
-    home.link("far", home.url)
-    home.broker.stop()
-    with contextlib.closing(sqlite3.connect(home.broker.data_dir / "links.db")) as database:
-        database.execute("PRAGMA user_version = 3")
-    result = run(*serve_command(AUTOMATIC, home.broker.data_dir))
-    assert result.returncode == 1 and "links.db has format 3" in result.stderr
-
-
 @pytest.mark.parametrize("mode", ["mesh", "bridge"])
 def test_a_link_is_in_force_both_ways_when_its_put_returns(site, own, tmp_path, mode):
     home = site()
@@ -617,7 +597,7 @@ def test_linking_needs_a_grant_that_names_it(site):
     a.link("named", b.url, username="rotterdam", password="right")
     for name in "nameless", "named":
         assert "names $SYS/mesh" in a.error_of(name)
-    assert not (b.broker.data_dir / "links.db").exists()
+    assert b.admin.items("links") == b.admin.items("clients?search=%24mesh") == []
     for subscribe, links in [({"allow": ["$SYS/+", "$SYS/mesh*", "$SYS/mesh/#"]}, False),
                              ({"allow": ["$SYS/mesh"], "deny": ["$SYS/#"]}, False),
                              ({"allow": ["$SYS/#", "$SYS/mesh"]}, True)]:
@@ -627,14 +607,6 @@ def test_linking_needs_a_grant_that_names_it(site):
         assert client.next_type() == (15 if links else wire.DISCONNECT)
     b.admin.put("profiles/anonymous", {"subscribe": {"allow": ["$SYS/#"]}})
     assert "names $SYS/mesh" in b.wait_for("stranger@", state="down")["error"]
-
-
-def released_sites(folder):
-    """The first release left these. "near" dials "far" as an anonymous client, and has 100 messages
-    in its spool for the persistent session "reader" there. "backup" is a backup of "near"."""
-    with tarfile.open(ROOT / "tests" / "fixtures" / "links-v1.tar.xz") as archive:
-        archive.extractall(folder)
-    return folder / "near", folder / "far", folder / "backup"
 
 
 def test_sites_that_linked_under_the_first_release_go_on_without_a_grant(site, tmp_path):
@@ -676,13 +648,15 @@ def test_a_backup_of_the_first_release_is_restored(site, tmp_path):
     assert rest_of(reader, near.broker.paho(), "t") == []
 
 
-def test_the_links_session_ends_when_their_file_has_gone(site):
+def test_the_links_session_ends_when_their_log_has_gone(site):
     a, b = site(), site()
     a.link("b", b.url)
     b.wait_for_filters()
     b.broker.stop()
     a.broker.stop()
-    (b.broker.data_dir / "links.db").unlink()
+    for path in log_files(b.broker.data_dir):
+        path.unlink()
+    output_of(SWITCHYARD, "storage", "repair", "--data-dir", b.broker.data_dir)
     b = site(data_dir=b.broker.data_dir)
     wait_until(lambda: b.admin.items("clients?search=%24mesh"), [].__eq__, "the session to end")
 
@@ -710,7 +684,7 @@ def test_a_backup_has_the_spools(site, own, tmp_path, state):
     if state == "busy":
         busy.join()
         a.broker.stop()
-    assert (tmp_path / "backup" / "links.db").stat().st_mode & 0o077 == 0
+    assert {path.stat().st_mode & 0o077 for path in (tmp_path / "backup" / "log").iterdir()} == {0}
     output_of(SWITCHYARD, "restore", tmp_path / "backup", "--data-dir", tmp_path / "restored")
     restored = site(data_dir=tmp_path / "restored")
     cable.mend()
@@ -718,29 +692,34 @@ def test_a_backup_has_the_spools(site, own, tmp_path, state):
     assert [each for each in received if each != ("t", b"more")] == numbered("t", 100)
 
 
-@pytest.mark.parametrize("damage", ["a message", "a page", "the head"])
-def test_verify_finds_damage_in_a_spool_and_repair_keeps_the_rest(site, own, damage):
+@pytest.mark.parametrize("damage, lost", [("a message", [7]), ("the head", [])])
+def test_verify_finds_damage_in_a_spool_and_repair_keeps_the_rest(site, own, damage, lost):
     a, b = site(), site()
     reader, cable = b.broker.paho().subscribe("t", 2), own(Cable(b.broker.port))
     cable.cut()
     a.link("b", cable.url)
-    sent = [("t", (b"<%d>" % number).ljust(3000)) for number in range(20)]
-    a.broker.paho().publish_all(sent, 2)
-    a.wait_for("b", spooled=20)
+    sent, writer = [("t", (b"<%d>" % number).ljust(3000)) for number in range(20)], a.broker.paho()
+    # Messages that are spooled together share a frame, and would be lost together.
+    for count, message in enumerate(sent, 1):
+        writer.publish(*message, qos=2)
+        a.wait_for("b", spooled=count)
     a.broker.stop()
     data = a.broker.data_dir
-    content = bytearray((data / "links.db").read_bytes())
-    at = content.index(b"<7>")
-    content[{"a message": at, "a page": at - at % 4096, "the head": 0}[damage]] ^= 0x55
-    (data / "links.db").write_bytes(content)
+    path, = log_files(data)
+    content = bytearray(path.read_bytes())
+    content[{"a message": content.index(b"<7>"), "the head": 0}[damage]] ^= 0x55
+    path.write_bytes(content)
 
     result = run(SWITCHYARD, "storage", "verify", "--data-dir", data)
-    assert result.returncode == 3 and f"damage: {data / 'links.db'}" in result.stdout.decode()
-    assert (data / "links.db").read_bytes() == content
-    output_of(SWITCHYARD, "storage", "repair", "--data-dir", data)
+    assert result.returncode == 3 and f"damage: {path}" in result.stdout.decode()
+    assert path.read_bytes() == content
+    report = json.loads(output_of(SWITCHYARD, "storage", "repair", "--data-dir", data, "--json"))
+    assert [(each["lost"]["log"], each["lost"]["count"]) for each in report["findings"]
+            if each["lost"]] == [("links", 1)] * len(lost)
     output_of(SWITCHYARD, "storage", "verify", "--data-dir", data)
-    assert [path.read_bytes() for path in data.glob("links.db.*.damaged")] == [content]
+    assert len(list(path.parent.glob(f"{path.name}.*.damaged"))) == 1
     a = site(data_dir=data)
+    a.wait_for("b", spooled=20 - len(lost), dropped={"damaged": 1} if lost else {})
     cable.mend()
-    assert rest_of(reader, a.broker.paho(), "t") == (
-        [] if damage == "the head" else sent[:7] + sent[8:])
+    assert rest_of(reader, a.broker.paho(), "t") == [
+        message for number, message in enumerate(sent) if number not in lost]

@@ -3,18 +3,51 @@
 import contextlib
 import shutil
 import socket
+import tarfile
 import threading
 
 from harness import wire
 from harness.admin import Admin
 from harness.backends import AUTOMATIC
 from harness.paho_client import PahoClient
-from harness.programs import Background
+from harness.programs import ROOT, Background
 from harness.waiting import wait_until
 
 ALL = {"allow": ["#"]}
 LINKING = {"publish": ALL, "subscribe": {"allow": ["#", "$SYS/#", "$sub/#", "$SYS/mesh"]}}
 QUOTA_EXCEEDED = 0x97
+
+
+def numbered(topic, count, first=0):
+    return [(topic, str(number).encode()) for number in range(first, first + count)]
+
+
+def pairs(messages):
+    return [(message.topic, message.payload) for message in messages]
+
+
+def rest_of(reader, writer, topic):
+    """What reaches the reader ahead of a last message from the writer."""
+    writer.publish(topic, b"end", qos=2)
+    return pairs(reader.messages_until(b"end"))
+
+
+def released_sites(folder, version=1):
+    """A release left these. "near" dials "far", and has 100 messages in its spool for the
+    persistent session "reader" there.
+
+    Format 1: it dials as an anonymous client, and "backup" is a backup of "near".
+    Format 2: ten of the messages have arrived, unknown to "near", which has also removed the
+    retained topic "kept" that "far" still has. "stranded" is the links.db of another run of "near",
+    which crashed with 100 other messages of 30,000 bytes."""
+    with tarfile.open(ROOT / "tests" / "fixtures" / f"links-v{version}.tar.xz") as archive:
+        archive.extractall(folder)
+    return folder / "near", folder / "far", folder / ("backup" if version == 1 else "stranded")
+
+
+def log_files(data):
+    """The segments of the links' log."""
+    return sorted((data / "log").glob("links-*.log"))
 
 
 def grant_linking(admin):

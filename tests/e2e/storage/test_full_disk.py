@@ -9,7 +9,7 @@ from harness import wire
 from harness.admin import Admin, cli
 from harness.backends import AUTOMATIC, BACKENDS
 from harness.cluster import Cluster
-from harness.links import ALL
+from harness.links import ALL, log_files
 from harness.programs import SWITCHYARD, output_of
 from harness.small_disk import SmallDisk, can_mount
 from harness.streams import Stream
@@ -82,7 +82,7 @@ def test_the_stream_that_filled_the_disk_can_be_deleted_after_a_restart(
         disk.fill()
         broker = launch(backend, data_dir=broker.data_dir, shards=2)
         check_degraded(broker)
-    assert (broker.data_dir / "links.db").exists()
+    assert log_files(broker.data_dir)
     Admin(broker).delete(BIG)
     wait_until(lambda: broker.get("/healthz").status, (200).__eq__, "recovery")
     output_of(*cli(broker, "backup", disk.path.parent / "backup"))
