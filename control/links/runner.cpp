@@ -23,7 +23,8 @@ void LinkRunner::configure(std::shared_ptr<const LinkSnapshot> snapshot) {
 }
 
 void LinkRunner::forget(const std::string& name) {
-  if (loop_ != nullptr && !loop_->is_stopping()) loop_->forget(name);
+  if (loop_ != nullptr && !loop_->is_stopping() && loop_->forget(name))
+    awaited_commit_ = store_->next_commit();
 }
 
 void LinkRunner::stop() {
@@ -47,6 +48,7 @@ void LinkRunner::shut() {
   store_.reset();
   imports_.clear();
   storing_.clear();
+  awaited_commit_ = 0;
 }
 
 void LinkRunner::fail(const std::string& cause) {
@@ -67,7 +69,7 @@ void LinkRunner::follow_term(bool must_rest) {
         now_ > stop_deadline_.value_or(Instant::max()))
       shut();
   }
-  if (!may_run) failure_.clear();
+  if (!may_run && own_import_ == nullptr) failure_.clear();
   if (store_ != nullptr) return;
   if (state_.is_handing_over && std::exchange(released_term_, state_.term) != state_.term)
     context_.gateway.release_log(state_.term);

@@ -16,6 +16,8 @@ class LinkRunner {
   void configure(std::shared_ptr<const LinkSnapshot> snapshot);
   // Removes a link that dialled in, if the links are running.
   void forget(const std::string& name);
+  // Whether the last such removal is on disk.
+  bool has_forgotten() const { return store_ == nullptr || store_->has_stored(awaited_commit_); }
   // The links then come to rest in the next few turns.
   void stop();
   bool has_stopped() const { return stop_deadline_ && store_ == nullptr; }
@@ -59,6 +61,7 @@ class LinkRunner {
   std::vector<LinkReport> last_reports_;  // As of that failure.
   Instant next_attempt_;
   std::optional<Instant> stop_deadline_;
+  std::uint64_t awaited_commit_ = 0;
   std::uint64_t released_term_ = 0;
   bool may_have_session_ = true;
 };

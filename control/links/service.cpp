@@ -127,7 +127,6 @@ void LinkService::run() {
   pthread_setname_np(pthread_self(), "links");
   Commands commands;
   for (Instant reported; !runner_->has_stopped();) {
-    const std::uint64_t applied = commands.number;
     bool is_awaited = false;
     {
       std::unique_lock lock(mutex_);
@@ -143,8 +142,10 @@ void LinkService::run() {
     const bool is_paused = commands.is_paused && !commands.must_stop;
     Duration rest = is_paused ? Duration() : runner_->run_once();
     const Instant now = SteadyClock().now();
-    if (commands.number != applied || is_awaited || now - reported >= kReportLife) {
-      publish_reports(commands.number);
+    const std::uint64_t applied =
+        is_paused || runner_->has_forgotten() ? commands.number : applied_;
+    if (applied != applied_ || is_awaited || now - reported >= kReportLife) {
+      publish_reports(applied);
       reported = now;
     } else {
       rest = std::min(rest, kReportLife);

@@ -13,6 +13,7 @@ using mqtt::PropertyId;
 using mqtt::Qos;
 
 constexpr std::uint32_t kBridgeSessionSeconds = 7 * 24 * 3600;
+constexpr std::size_t kLocalWindow = 16'384;
 constexpr Number kPacketIds = Spool::kPacketIds;
 
 std::uint16_t packet_id_of(Number number) {
@@ -186,6 +187,7 @@ void MqttEndpoint::on_failure(const std::string& reason) {
   filter_error_.clear();
   retry_reason_.clear();
   in_flight_values_.clear();
+  last_at_qos2_ = 0;
   mark_down(reason);
 }
 
@@ -193,10 +195,14 @@ bool MqttEndpoint::pump_retained() {
   return retained_ && retry_reason_.empty() && retained_->pump();
 }
 
+// The local broker's Receive Maximum bounds only messages at QoS 2. A wider window for the others
+// lets each commit carry more.
 bool MqttEndpoint::has_window_for(Number number) const {
   if (!retry_reason_.empty()) return false;
-  return in_flight_.empty() ||
-         (in_flight_.size() < window_ && number - in_flight_.oldest() < kPacketIds);
+  if (in_flight_.empty()) return true;
+  const bool is_wide = bridge_ == nullptr && in_flight_.oldest() > last_at_qos2_;
+  return in_flight_.size() < (is_wide ? kLocalWindow : window_) &&
+         number - in_flight_.oldest() < kPacketIds;
 }
 
 bool MqttEndpoint::fits(const mqtt::Publish& message) const {
@@ -229,6 +235,7 @@ void MqttEndpoint::transmit(const LinkEnvelope& envelope, Number number, bool is
                                  digest_of_value(envelope.message)};
   if (client_.version != mqtt::Version::v5 && bridge_->imports.compiled.allows(message.topic))
     echo_filter_.expect(message, site_.now);
+  if (message.qos == Qos::exactly_once) last_at_qos2_ = number;
   client_.publish(message);
   if (message.qos != Qos::at_most_once) return;
   end_value(number, true);

@@ -73,6 +73,7 @@ class MqttEndpoint final : public LinkEndpoint, private ReconnectingClient::Owne
   std::pair<std::size_t, std::size_t> limits_at_connect_;  // Local: packet size and levels.
   Instant next_retry_;
   std::size_t window_ = 0;
+  Number last_at_qos2_ = 0;   // Of those that this connection has sent.
   std::string filter_error_;  // Kept until the endpoint is up.
   std::string retry_reason_;  // Why a message must go again later.
 };

@@ -67,20 +67,30 @@ std::unique_ptr<ImportSource> ImportSource::open(const LinkOptions& options) {
 }
 
 ImportSource::ImportSource(const LinkOptions& options)
-    : options_(options),
-      file_(options.data_folder / LinksDb::kFile), piece_{hash_of(options.node, 0)} {}
+    : options_(options), file_(std::in_place, options.data_folder / LinksDb::kFile) {}
 
 const ImportPiece* ImportSource::piece() {
-  if (!piece_.records.empty()) return &piece_;
+  try {
+    if (piece_.records.empty()) read_piece();
+  } catch (const std::exception&) {
+    file_.reset();
+    piece_ = {};
+    throw;
+  }
+  return piece_.records.empty() ? nullptr : &piece_;
+}
+
+void ImportSource::read_piece() {
+  const fs::path path = options_.data_folder / LinksDb::kFile;
+  if (!file_ && !fs::exists(path)) return;
+  LinksDb& file = file_ ? *file_ : file_.emplace(path);
   while (piece_.records.size() < kImportPieceBytes) {
-    const std::optional<StoreRecord> record = file_.next();
+    const std::optional<StoreRecord> record = file.next();
     if (!record) break;
     record->append_to(piece_.records);
   }
   piece_.name = hash_of(piece_.records, piece_.name);
-  if (!piece_.records.empty()) return &piece_;
-  remove_file();
-  return nullptr;
+  if (piece_.records.empty()) remove_file(file.faults());
 }
 
 bool ImportSource::confirm(std::uint64_t name) {
@@ -90,9 +100,9 @@ bool ImportSource::confirm(std::uint64_t name) {
 }
 
 // The journal goes last: without it the file would read otherwise, and be imported again.
-void ImportSource::remove_file() {
+void ImportSource::remove_file(const std::vector<std::string>& faults) {
   const fs::path& folder = options_.data_folder;
-  if (const std::vector<std::string> faults = file_.faults(); !faults.empty()) {
+  if (!faults.empty()) {
     const std::string name = fmt::format("{}.{:016x}.damaged", LinksDb::kFile, piece_.name);
     set_links_db_aside(folder, name);
     options_.warn(

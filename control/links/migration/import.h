@@ -21,15 +21,17 @@ class ImportSource {
   explicit ImportSource(const LinkOptions& options);
 
   // The piece that the log has yet to confirm. Null once it has all, and the file has gone.
+  // After it has thrown, it begins again with the first piece.
   const ImportPiece* piece();
   // False if that is not the name of the present piece.
   bool confirm(std::uint64_t name);
 
  private:
-  void remove_file();
+  void read_piece();
+  void remove_file(const std::vector<std::string>& faults);
 
   const LinkOptions& options_;
-  LinksDb file_;
+  std::optional<LinksDb> file_;
   ImportPiece piece_;
 };
 

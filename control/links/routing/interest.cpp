@@ -18,11 +18,6 @@ void put_u64(mqtt::Writer& writer, std::uint64_t number) {
   writer.raw({field, sizeof field});
 }
 
-std::uint64_t take_u64(mqtt::Reader& reader) {
-  const std::uint64_t high = reader.u32();
-  return high << 32 | reader.u32();
-}
-
 void put_path(mqtt::Writer& writer, const Path& path) {
   writer.u8(path.size());
   for (const SiteId site : path) put_u64(writer, site);

@@ -1,6 +1,8 @@
 // Interests: what sites tell each other about their subscribers. Any thread.
 #pragma once
 
+#include <endian.h>
+
 #include <boost/container/small_vector.hpp>
 #include <compare>
 #include <cstdint>
@@ -45,12 +47,12 @@ using Interests = std::map<Interest, Path>;
 // For one link, in one direction. About 20,000 interests of ordinary length fit.
 inline constexpr std::size_t kMostInterestWeight = 12 * kMiB;
 
-inline char* put_u64(char* to, std::uint64_t number) {
-  return mqtt::put_u32(mqtt::put_u32(to, static_cast<std::uint32_t>(number >> 32)),
-                       static_cast<std::uint32_t>(number));
-}
+inline char* put_u64(char* to, std::uint64_t number) { return put(to, bytes_of(htobe64(number))); }
 void put_u64(mqtt::Writer& writer, std::uint64_t number);
-std::uint64_t take_u64(mqtt::Reader& reader);
+inline std::uint64_t take_u64(mqtt::Reader& reader) {
+  const Bytes field = reader.take(sizeof(std::uint64_t));
+  return field.empty() ? 0 : be64toh(load<std::uint64_t>(field.data()));
+}
 void put_path(mqtt::Writer& writer, const Path& path);
 void put_interest(mqtt::Writer& writer, const Interest& interest);
 // These are false for what is cut short, too long or not a filter.

@@ -48,6 +48,7 @@ void LinkStore::commit() {
 
 void LinkStore::end_write() {
   const std::shared_ptr<LinkLogWrite> write = std::exchange(write_, nullptr);
+  ++commits_;
   end_ = write->end.position;
   for (const LinkLogWrite::Frame& frame : write->frames) {
     const std::optional<ChunkHead> head = ChunkHead::of(*frame.body);

@@ -35,6 +35,9 @@ class LinkStore {
   bool has_news() const;
   // Call it only when the store is not busy. If there was anything to write, it then is.
   void commit();
+  // The commit that will hold a change that has just been made.
+  std::uint64_t next_commit() const { return commits_ + (write_ != nullptr ? 2 : 1); }
+  bool has_stored(std::uint64_t commit) const { return commits_ >= commit; }
 
   // Whether there is nothing but the facts about imports.
   bool is_empty() const;
@@ -115,6 +118,7 @@ class LinkStore {
   std::unique_ptr<Replay> replay_;
   std::shared_ptr<LinkLogWrite> write_;
   std::map<EndpointId, std::shared_ptr<LinkLogRead>> reads_;
+  std::uint64_t commits_ = 0;      // That are durable.
   std::uint64_t end_ = 0;          // Of what is durable.
   std::uint64_t replay_from_ = 0;  // Where the last whole checkpoint begins.
   std::optional<Checkpoint> checkpoint_;

@@ -135,10 +135,17 @@ def test_a_site_may_dial_any_node_and_its_copies_are_known_after_a_failover(clus
         wait_for_link(node, duplicates=10)
 
 
-def test_a_host_hands_over_under_load_and_nothing_is_lost_or_doubled(cluster, far, cable):
-    host, node, _ = link_cluster(cluster, far, cable)
+@pytest.mark.parametrize("dialler", ["cluster", "site"])
+def test_a_host_hands_over_under_load_and_nothing_is_lost_or_doubled(cluster, far, dialler):
+    host = start_cluster(cluster)
+    node = other_than(cluster, host)
+    if dialler == "site":
+        far.link("home", f"mqtt://{node.address}")
+    else:
+        node.api.put("links/far", {"url": far.url, "import": ALL})
     reader, writer = node.paho().subscribe("in/#", 1), far.broker.paho()
     far.wait_for_filters("in/#")
+    wait_for_link(node, state="up")
     sent, has_ended = [], threading.Event()
 
     def write_on():
