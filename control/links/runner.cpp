@@ -13,8 +13,9 @@ constexpr const char* kNoLeader = "the links' log has no leader with enough repl
 }  // namespace
 
 LinkRunner::LinkRunner(LinkContext& context, std::shared_ptr<const LinkSnapshot> snapshot)
-    : context_(context), snapshot_(std::move(snapshot)),
-      own_import_(ImportSource::open(context.options)) {}
+    : context_(context), snapshot_(std::move(snapshot)) {
+  own_import_ = ImportSource::open(context.options);
+}
 
 // A loop that is stopping is followed by one that begins with the latest snapshot.
 void LinkRunner::configure(std::shared_ptr<const LinkSnapshot> snapshot) {

@@ -63,7 +63,8 @@ std::unique_ptr<ImportSource> ImportSource::open(const LinkOptions& options) {
     set_links_db_aside(folder, "links.db.unrepaired.damaged");
     fs::rename(folder / kRepairedLinksDb, folder / LinksDb::kFile);
   }
-  return fs::exists(folder / LinksDb::kFile) ? std::make_unique<ImportSource>(options) : nullptr;
+  if (!fs::exists(folder / LinksDb::kFile)) return nullptr;
+  return std::make_unique<ImportSource>(options);
 }
 
 ImportSource::ImportSource(const LinkOptions& options)

@@ -24,6 +24,7 @@ struct ValueVersion {
 void put_version(mqtt::Writer& writer, ValueVersion version);
 ValueVersion take_version(mqtt::Reader& reader);
 
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a `Path` fails only if memory runs out.
 struct LinkEnvelope {
   MessageId id;
   Path path;

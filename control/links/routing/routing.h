@@ -68,6 +68,7 @@ class Routing {
 
  private:
   struct Neighbour;
+  // NOLINTNEXTLINE(bugprone-exception-escape): moving a `Path` fails only if memory runs out.
   struct LinkRoute {
     const Neighbour* neighbour;
     Interest interest;

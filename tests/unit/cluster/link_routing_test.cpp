@@ -1,6 +1,8 @@
 // The routing between sites, on random topologies and against a search of the graph.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include <deque>
 
 #include "control/links/endpoints/echo_filter.h"
