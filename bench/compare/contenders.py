@@ -50,7 +50,7 @@ CLUSTER_WORKLOADS = (*CROSSING_WORKLOADS, *REPLICATING_WORKLOADS, "thirty")
 # "shards" is "pairs" on two shards, one on each CPU.
 # "million" needs more connections than the kernel's sockets give.
 WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million", *FEATURE_WORKLOADS, *DURABLE_WORKLOADS,
-             *CLUSTER_WORKLOADS)
+             "link", *CLUSTER_WORKLOADS)
 
 
 class Role(Enum):
@@ -251,7 +251,7 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
     everyone = [
         Contender(SWITCHYARD, "Switchyard", Role.OURS, ours, switchyard_arguments,
                   workloads=(*ONE_CORE_WORKLOADS, *FEATURE_WORKLOADS, *DURABLE_WORKLOADS,
-                             *CLUSTER_WORKLOADS)),
+                             "link", *CLUSTER_WORKLOADS)),
         Contender(BUSY_POLL, "Switchyard, busy poll", Role.OURS, ours,
                   lambda site: [*switchyard_arguments(site), "--busy-poll"],
                   workloads=("latency",), version_flag=None),

@@ -89,6 +89,7 @@ METRICS = (
     Metric("commit", 2, "latency_p50_us", "median µs", Bar.FLOOR, floor=BARE_DISK),
     rate("consume", 0, Bar.NONE),
     *(metric for workload in BACKLOG_WORKLOADS for metric in backlog_metrics(workload)),
+    Metric("link", 2000, unit="CPU ns a message, both sites", bar=Bar.ABSOLUTE),
     Metric("cross", 2),
     Metric("cross-qos1", 0, bar=Bar.NONE),
     Metric("cross-latency", 0, "latency_p50_us", "median µs", Bar.NONE),

@@ -10,6 +10,7 @@ from clusters import run_cluster
 from contenders import (CLUSTER_WORKLOADS, DURABLE_WORKLOADS, EXPANDING_WORKLOADS, HOST, PATH_VIEW,
                         SIDE_BY_SIDE_WORKLOADS, STORM, Contender, Site)
 from durable import run_durable
+from links import run_link
 from logins import login_storm
 from processes import Method, TrialFailure, free_ports, generate, require_pinned, running
 from side_by_side import run_side_by_side
@@ -43,6 +44,8 @@ def run_trial(contender: Contender, workload: str, round_number: int, method: Me
         run, parent = run_durable, method.disk
     elif workload in CLUSTER_WORKLOADS:
         run, parent = run_cluster, method.disk
+    elif workload == "link":
+        run, parent = run_link, method.disk
     elif workload in SIDE_BY_SIDE_WORKLOADS:
         run = run_side_by_side
     elif workload in EXPANDING_WORKLOADS or contender.name == PATH_VIEW:

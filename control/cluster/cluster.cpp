@@ -96,8 +96,8 @@ Result<> Cluster::start(Broker& broker, StreamRegistry& streams, StreamRegistry:
 
   const auto on_change = [this](const std::shared_ptr<const EtcdSnapshot>& snapshot) {
     static_cast<void>(broker_->node_admin().install(metadata_of(snapshot)));
-    hooks_.note_links(host_of_links(snapshot->metadata) == self());
   };
+  hooks_.note_links(false);
   try {
     registration_.finish_recovery();
     lease_->acquire();
@@ -163,6 +163,8 @@ Duration Cluster::follow_rules() {
     stream_rpc_->end_overdue_fence();
     assignment_writer_->nudge();
   }
+  // A host that lacked a link's definition would drop its spool, so the rules come first.
+  hooks_.note_links(host_of_links(present->metadata) == self());
   if (present->metadata.live.first() == self()) store_.take_snapshot_if_due();
   return 250ms;
 }

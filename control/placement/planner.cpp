@@ -172,7 +172,7 @@ class Planner {
         rest.contains(assignment.leader)
             ? assignment.leader
             : led_.lightest(need.group, rest & assignment.in_sync & metadata_.live);
-    if (leader != assignment.leader && need.group.is_for_sessions()) {
+    if (leader != assignment.leader && need.group.is_internal()) {
       if (!rest.contains(assignment.successor)) ask_to_hand_over(need.group, assignment, leader);
       return true;
     }
@@ -220,8 +220,8 @@ class Planner {
                 (need.follows ? next == wished
                               : circumstances_.balances_leaders &&
                                     led_.gains_by_move(group, assignment.leader, next)))) {
-      group.is_for_sessions() ? ask_to_hand_over(group, assignment, next)
-                              : hand_over(group, assignment, next);
+      group.is_internal() ? ask_to_hand_over(group, assignment, next)
+                          : hand_over(group, assignment, next);
     }
   }
 

@@ -79,7 +79,7 @@ mqtt::Fault Overflows::admit(Session& session, const Run& run, std::size_t disk_
                             : token.transaction != 0 || commits_.storage.has_room(disk_bytes);
   if (session.persistent && !has_disk)
     return refuse(session, run, kDiskFault, DropCause::storage_unavailable);
-  if (may_refuse && session.persistent && runtime_.fabric.tunnels.has_links.load()) {
+  if (may_refuse && session.persistent) {
     if (const mqtt::Fault fault = link_refusal(runtime_.fabric.tunnels.spool_gate, session, run))
       return refuse(session, run, fault, DropCause::refused);
   }

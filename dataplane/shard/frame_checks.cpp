@@ -2,6 +2,7 @@
 
 #include "dataplane/durable/records.h"
 #include "dataplane/stream/dead_letter_log.h"
+#include "dataplane/values/link_log.h"
 #include "dataplane/values/quarantine_entry.h"
 
 namespace switchyard {
@@ -11,8 +12,8 @@ const char* check_messages(log::Kind kind, const log::Frame& frame) {
   std::uint64_t count = 0;
   switch (kind) {
     case log::Kind::state:
-    case log::Kind::sessions:
-    case log::Kind::links: return nullptr;
+    case log::Kind::sessions: return nullptr;
+    case log::Kind::links: return LinkFrameHead::check(frame.body);
     case log::Kind::backlog: {
       durable::record::Reader reader(frame.body);
       for (durable::record::Spilled message; message.take_from(reader);) ++count;

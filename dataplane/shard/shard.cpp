@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataplane/link_log/link_log.h"
 #include "dataplane/ownership/module.h"
 #include "dataplane/replication/module.h"
 #include "dataplane/shard/frame_checks.h"
@@ -36,6 +37,9 @@ Shard::Shard(Fabric& fabric, ShardIndex index, io::Transport& its_transport, io:
       mqtt_protocol(runtime, transport, persistence, validating, routing, network, delivery),
       admin(runtime, routing),
       cluster_(fabric.settings.node ? std::make_unique<ClusterModules>(*this) : nullptr),
+      link_log_(std::make_unique<LinkLog>(runtime, persistence.commits,
+                                          cluster_ ? &cluster_->peers.rpc : nullptr,
+                                          cluster_ ? &cluster_->replication.replicas : nullptr)),
       shutdown_(runtime, transport, persistence.commits, network.connections) {
   runtime.tasks.context.add(*this);
   persistence.recovery.load(recovered);

@@ -21,6 +21,8 @@
 
 namespace switchyard {
 
+class LinkLog;
+
 class Shard {
  public:
   // Destroy it only after every shard and the control plane have stopped.
@@ -54,6 +56,7 @@ class Shard {
   struct ClusterModules;
 
   const std::unique_ptr<ClusterModules> cluster_;  // Null in a broker that stands alone.
+  const std::unique_ptr<LinkLog> link_log_;
   Shutdown shutdown_;
 };
 
