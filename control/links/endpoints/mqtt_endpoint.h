@@ -65,10 +65,15 @@ class MqttEndpoint final : public LinkEndpoint, private ReconnectingClient::Owne
   std::optional<BridgeRetainedSync> retained_;
   std::map<Number, InFlightValue> in_flight_values_;
   std::size_t largest_message_ = kLargestMessage;
+  // From the broker's CONNACK.
+  std::size_t largest_packet_ = 0;
+  mqtt::Qos highest_qos_ = mqtt::Qos::exactly_once;
   bool can_retain_ = true;
+
   std::pair<std::size_t, std::size_t> limits_at_connect_;  // Local: packet size and levels.
   Instant next_retry_;
   std::size_t window_ = 0;
+  Number last_at_qos2_ = 0;   // Of those that this connection has sent.
   std::string filter_error_;  // Kept until the endpoint is up.
   std::string retry_reason_;  // Why a message must go again later.
 };

@@ -13,12 +13,9 @@ std::size_t Interest::weight() const {
 }
 
 void put_u64(mqtt::Writer& writer, std::uint64_t number) {
-  writer.u32(static_cast<std::uint32_t>(number >> 32)).u32(static_cast<std::uint32_t>(number));
-}
-
-std::uint64_t take_u64(mqtt::Reader& reader) {
-  const std::uint64_t high = reader.u32();
-  return high << 32 | reader.u32();
+  char field[sizeof number];
+  put_u64(field, number);
+  writer.raw({field, sizeof field});
 }
 
 void put_path(mqtt::Writer& writer, const Path& path) {

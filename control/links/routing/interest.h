@@ -1,6 +1,9 @@
 // Interests: what sites tell each other about their subscribers. Any thread.
 #pragma once
 
+#include <endian.h>
+
+#include <boost/container/small_vector.hpp>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -12,8 +15,9 @@
 namespace switchyard::links {
 
 using SiteId = std::uint64_t;
-// The sites that a message or an interest has been through, the first one first.
-using Path = std::vector<SiteId>;
+// The sites that a message or an interest has been through, the first one first. A usual one
+// needs no allocation.
+using Path = boost::container::small_vector<SiteId, 6>;
 
 inline constexpr std::size_t kLongestPath = 64;
 
@@ -43,8 +47,12 @@ using Interests = std::map<Interest, Path>;
 // For one link, in one direction. About 20,000 interests of ordinary length fit.
 inline constexpr std::size_t kMostInterestWeight = 12 * kMiB;
 
+inline char* put_u64(char* to, std::uint64_t number) { return put(to, bytes_of(htobe64(number))); }
 void put_u64(mqtt::Writer& writer, std::uint64_t number);
-std::uint64_t take_u64(mqtt::Reader& reader);
+inline std::uint64_t take_u64(mqtt::Reader& reader) {
+  const Bytes field = reader.take(sizeof(std::uint64_t));
+  return field.empty() ? 0 : be64toh(load<std::uint64_t>(field.data()));
+}
 void put_path(mqtt::Writer& writer, const Path& path);
 void put_interest(mqtt::Writer& writer, const Interest& interest);
 // These are false for what is cut short, too long or not a filter.
