@@ -197,7 +197,11 @@ class Planner {
 
   void grow(const Need& need, Assignment& assignment) {
     std::array<int, kLastNode + 1>& filling = filling_[need.group.is_internal()];
-    const NodeSet present = assignment.replicas & staying_;
+    // Every publish may wait for a session partition, so one that is stalled waits for no dead
+    // node.
+    const bool is_stalled = need.group.is_internal() &&
+                            (assignment.replicas & metadata_.live).size() < assignment.min_in_sync;
+    const NodeSet present = assignment.replicas & (is_stalled ? eligible_ : staying_);
     const NodeSet missing = (company_of(need).replicas & eligible_) - present;
     const NodeId to = kept_.lightest(need.group, missing.empty() ? eligible_ - present : missing);
     if (to == kNoNode || filling[to] >= kMostFilling[need.group.is_internal()] ||

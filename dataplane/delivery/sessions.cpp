@@ -44,8 +44,10 @@ Sessions::Claimed Sessions::claim(Bytes client_id, bool clean_start, access::Acl
     was_kept = old->persistent != nullptr;
     // Its connection may have been closed in this turn.
     if (old->connection != nullptr && !old->connection->is_live()) detach(*old);
-    spare_will(*old);
-    take_over(*old);
+    if (!old->ended) {
+      spare_will(*old);
+      take_over(*old);
+    }
   }
   if (Session* const old = find(client_id)) {
     if (!clean_start && old->acl.is_for_same_user(acl)) {

@@ -17,6 +17,7 @@ ReplicationModule::ReplicationModule(Runtime& runtime, PersistenceModule& persis
       gauges(runtime, streaming.partitions, streaming.named, peers.rpc) {
   streaming.replication = &replicas;
   runtime.tasks.context.add(producers, gauges);
+  runtime.set_timer_handler(TimerKind::producers, [this](std::uint32_t) { producers.tick(); });
   runtime.hooks.add({.is_drained = [this] { return producers.is_idle(); }});
   persistence.commits.add_observer([this](std::span<const log::Name> grown) {
     for (const log::Name& name : grown) {

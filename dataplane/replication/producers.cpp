@@ -5,7 +5,9 @@ namespace switchyard::cluster {
 namespace {
 
 constexpr std::size_t kBatchBytes = 128 * kKiB;
-constexpr Duration kRestAfterRefusal = std::chrono::milliseconds(50);
+// A new leader is usually ready within a few milliseconds, so the rests after refusals begin short.
+constexpr Duration kShortestRest = std::chrono::milliseconds(2);
+constexpr Duration kLongestProducerRest = std::chrono::milliseconds(50);
 // It may yet be stored, so its publisher is disconnected and will send it again.
 constexpr mqtt::Fault kNoLeader{
     kInDoubt.reason, "a partition has had no leader with enough replicas for 15 seconds"};
@@ -79,7 +81,12 @@ void Producers::start_over(Producer& producer) {
 }
 
 void Producers::send(Producer& producer) {
-  if (runtime_.now < producer.rests_until || !peers_.reaches(producer.leader)) return;
+  if (!peers_.reaches(producer.leader)) return;
+  if (runtime_.now < producer.rests_until) {
+    if (!timer_.is_set()) runtime_.set_timer(timer_, TimerKind::producers, 0, producer.rests_until);
+    return;
+  }
+
   seal(producer);
   for (; producer.sent < producer.batches.size(); ++producer.sent) {
     const Batch& batch = producer.batches[producer.sent];
@@ -147,7 +154,8 @@ void Producers::receive(NodeId node, const frame::Appended& appended, Bytes refu
   } else if (node == producer.leader && appended.attempt == producer.attempt) {
     producer.sent = 0;  // The leader has said that it took none of them.
     start_over(producer);
-    producer.rests_until = runtime_.now + kRestAfterRefusal;
+    producer.rests_until = runtime_.now + std::clamp((runtime_.now - producer.waits_since) / 4,
+                                                     kShortestRest, kLongestProducerRest);
     if (appended.outcome == frame::Appended::kNoRoom)
       producer.waits_since = runtime_.now - kLongestWait;
   }

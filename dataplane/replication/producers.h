@@ -103,6 +103,7 @@ class Producers final : public Appender, public PeerObserver {
   std::map<ReplicaGroup, Producer> producers_;
   Producer* last_ = nullptr;
   std::vector<Producer*> listed_;
+  Timer timer_;  // Set while a producer rests.
 };
 
 }  // namespace switchyard::cluster

@@ -130,6 +130,9 @@ void Replicas::take_assignments() {
       drop_roles(local, is_named_leader(*assignment));
     local.next_proposal = {};
     if (local.leader) local.leader->note_assignment();
+    if (const std::optional<Invitation> early = std::exchange(local.early, {}))
+      receive(early->caller, early->lead, early->epoch_cache);
+
     wake(local);
   }
 }
@@ -250,6 +253,8 @@ Follower* Replicas::follower_for(const Caller& caller, ReplicaGroup group, frame
 // The leader asks again until this node's own metadata agrees.
 void Replicas::receive(const Caller& caller, const frame::BeginEpoch& lead, Bytes epoch_cache) {
   LocalReplica* const local = find(lead.group);
+  if (local != nullptr && lead.term.epoch > local->assignment.epoch)
+    local->early = {caller, lead, std::string(epoch_cache)};
   if (local == nullptr || local->leader || local->withdrew_in || local->is_emptying ||
       !commits_.is_well() || follower_for(caller, lead.group, lead.term) != nullptr)
     return;

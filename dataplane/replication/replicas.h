@@ -68,6 +68,12 @@ class Replicas final : public Replication, public PeerObserver {
   void note_damaged(Replica& replica);
 
  private:
+  struct Invitation {
+    Caller caller;
+    frame::BeginEpoch lead;
+    std::string epoch_cache;
+  };
+
   struct LocalReplica : Replica {
     using Replica::Replica;
 
@@ -75,6 +81,7 @@ class Replicas final : public Replication, public PeerObserver {
     bool owner_leads = false;
     std::unique_ptr<Leader> leader;
     std::optional<Follower> follower;
+    std::optional<Invitation> early;           // For an epoch that this node has yet to hear of.
     std::optional<std::uint32_t> withdrew_in;  // The last epoch in which it had a role.
     bool is_emptying = false;
     Instant next_proposal;

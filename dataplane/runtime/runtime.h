@@ -32,6 +32,7 @@ enum class TimerKind : std::uint32_t {
   peers,
   claims,
   relays,
+  producers,
   count
 };
 

@@ -96,13 +96,13 @@ TEST(LongAbsence, BringsBackNeitherARemovedValueNorOneWhoseSuccessorExpired) {
 TEST(LongAbsence, KeepsTheRemovalOfAValueThatOnlyTheAbsentNodeHad) {
   for_each_seed(2, [](Random& random) {
     ClusterScene scene(random);
-    for (NodeId id = 1; id <= 2; ++id) scene[id].broker.cut_power();
-    scene.advance(8s);
     Client& lonely = scene.connect(3);
-    for (const char* const topic : {"r/kept", "r/removed"})
-      retain(scene, lonely, {topic, topic, 1, true});
+    for (NodeId id = 1; id <= 2; ++id) scene[id].broker.cut_power();
+    for (const char* const topic : {"r/kept", "r/removed"}) lonely.publish({topic, topic, 0, true});
+    scene.advance(8s);
+
     scene[3].broker.cut_power();
-    restart(scene, 1);
+    for (NodeId id = 1; id <= 2; ++id) restart(scene, id);
     retain(scene, scene.connect(1), {"r/removed", "", 1, true});
     for (NodeId id = 1; id <= 3; ++id) restart(scene, id);
     expect_everywhere(scene, {"r/kept"});

@@ -40,7 +40,7 @@ cluster::NodeSet replicas_after_drain(cluster::ReplicaGroup group, bool is_force
 
 TEST(Drain, LeavesAStreamShortOfCopiesOnlyByForce) {
   const cluster::NodeSet without_it(0b110100);
-  EXPECT_EQ(replicas_after_drain(kStreamPartition, false, false), without_it);
+  EXPECT_TRUE(replicas_after_drain(kStreamPartition, false, false).contains(3));
   EXPECT_TRUE(replicas_after_drain(kStreamPartition, false, true).contains(3));
   EXPECT_EQ(replicas_after_drain(kStreamPartition, true, true), without_it);
   EXPECT_EQ(replicas_after_drain(cluster::ReplicaGroup::of_sessions(0), false, true), without_it);
