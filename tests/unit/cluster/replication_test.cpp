@@ -141,6 +141,25 @@ TEST(Planner, FillsSixteenReplicasOfANodeAtATime) {
   }
 }
 
+TEST(Planner, GivesAStalledSessionPartitionAnotherReplicaAtOnce) {
+  cluster::ClusterMetadata metadata;
+  metadata.known = NodeSet(0b11110);
+  metadata.live = NodeSet(0b10010);
+  const std::array<placement::Need, 2> needs{{{cluster::ReplicaGroup::of_sessions(0)}, {{1, 0}}}};
+  for (const placement::Need& need : needs) {
+    metadata.assignments[need.group] = {.version = 1,
+                                        .epoch = 1,
+                                        .leader = 1,
+                                        .replicas = NodeSet(0b1110),
+                                        .in_sync = NodeSet(0b0110),
+                                        .min_in_sync = 2};
+  }
+  const std::vector<cluster::Proposal> proposals = placement::plan(metadata, needs, {});
+  ASSERT_EQ(proposals.size(), 1);
+  EXPECT_EQ(proposals[0].group, needs[0].group);
+  EXPECT_EQ(proposals[0].assignment.replicas, NodeSet(0b11110));
+}
+
 TEST(Planner, SpreadsEvenlyInSafeStepsAsNodesComeAndGo) {
   for_each_seed(40, [](Random& random) {
     PlannedCluster planned(random);
