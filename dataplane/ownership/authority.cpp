@@ -46,7 +46,8 @@ std::optional<Authority::Grant> Authority::claim_stored(Connection& connection,
   if (partition.admits_clients() && connection.arrival.resumes) {
     const Session* const session = services_.delivery.sessions.find(client_id);
     if (session != nullptr && session->persistent && session->connection == nullptr &&
-        session->username() == username && session->cutoff == Session::Cutoff::none)
+        session->username() == username && session->cutoff == Session::Cutoff::none &&
+        session->will.empty() == request.will.empty())  // Else its will has been published.
       return Grant{&partition.store()};
     connections_.close(connection, CloseCause::session_unavailable,
                        "its session has changed while it moved to another node");
@@ -87,7 +88,8 @@ void Authority::note_metadata(const ClusterMetadata& before) {
 
 // An outage of etcd looks the same at first, until the other nodes have noticed it too.
 bool Authority::is_fenced() const {
-  return cut_off_since_ && runtime_.now - *cut_off_since_ > PeerRpc::kPatience;
+  return cut_off_since_ && runtime_.now - *cut_off_since_ > PeerRpc::kPatience &&
+         peers_.is_cut_off();
 }
 
 void Authority::tick() {

@@ -8,6 +8,7 @@ using frame::RelayNote;
 using frame::RelayOrder;
 
 constexpr Duration kLongestRelayRetry = std::chrono::milliseconds(100);
+constexpr Duration kShortestGivingUp = std::chrono::milliseconds(100);
 constexpr std::size_t kMostUnsentToALeader = 8 * kMiB;
 
 }  // namespace
@@ -68,12 +69,22 @@ void Relays::wait(Relay& relay) {
     runtime_.set_timer(timer_, TimerKind::relays, 0, runtime_.now + std::chrono::milliseconds(1));
 }
 
+// Its client may be on another connection by now. This CONNECT would end that one, and the packets
+// behind it could repeat messages at QoS 2 that have been released since.
+bool Relays::closes_abandoned(Connection& connection) {
+  if (!connection.peer_ended || connection.arrival.resumes ||
+      runtime_.now - connection.held_since < kShortestGivingUp)
+    return false;
+  connections_.close(connection, CloseCause::connection_lost);
+  return true;
+}
+
 void Relays::retry() {
   for (const ConnectionId id : std::exchange(waiting_, {})) {
-    const Connection* const connection = connections_.all().find(id);
+    Connection* const connection = connections_.all().find(id);
     if (connection == nullptr || connection->phase != Connection::Phase::relaying) continue;
     Relay& relay = relay_of(*connection);
-    if (relay.stage != Stage::waiting) continue;
+    if (relay.stage != Stage::waiting || closes_abandoned(*connection)) continue;
     const NodeId leader = runtime_.now >= relay.next_try ? leader_of(relay) : kNoNode;
     if (leader == peers_.self && host_.admits_clients(relay.id.partition)) {
       give_back(relay);
@@ -102,7 +113,10 @@ void Relays::open(Relay& relay) {
   relay.stage = Stage::opening;
   relay.leader = leaders_[relay.id.partition] = leader_of(relay);
   relay.id.ticket = ++last_ticket_;
-  relay.opened_with = connection.held.size();
+  const Bytes connect =
+      connection.held.bytes().substr(0, mqtt::read_header(connection.held.bytes()).packet_size);
+  relay.opened_with = connect.size();
+
   relay.input_out = relay.output_in = 0;
   by_ticket_[relay.id.ticket] = &relay;
   const std::string aliases = encode_aliases(connection);
@@ -115,13 +129,13 @@ void Relays::open(Relay& relay) {
                        size_of(relay.proof), arrival.rules.wildcards == matcher::Dialect::smart,
                        static_cast<std::uint8_t>(arrival.rules.anonymous), arrival.is_own,
                        arrival.has_assigned_id, arrival.resumes},
-      aliases, address, name, relay.proof, connection.held.bytes());
+      aliases, address, name, relay.proof, connect);
 }
 
 // From here on the leader times the connection out.
 void Relays::accept(Relay& relay) {
   Connection& connection = relay.connection;
-  if (relay.stage != Stage::opening) return;
+  if (relay.stage != Stage::opening || closes_abandoned(connection)) return;
   relay.stage = Stage::open;
   if (!connection.arrival.resumes) runtime_.stats[Stat::connects].add();
   runtime_.stats[Stat::clients_connected].add();
@@ -141,9 +155,11 @@ void Relays::pass(Relay& relay, Bytes bytes) {
 
 void Relays::update_reading(Relay& relay) {
   Connection& connection = relay.connection;
-  const bool may_read = relay.stage == Stage::open && relay.input_out < kRelayWindow;
+  const bool is_open = relay.stage == Stage::open;
+  const bool may_read = relay.stage != Stage::paused &&
+                        (is_open ? relay.input_out : connection.held.size()) < kRelayWindow;
   const bool is_backed_up =
-      may_read && peers_.to(relay.leader).unsent_bytes() > kMostUnsentToALeader;
+      may_read && is_open && peers_.to(relay.leader).unsent_bytes() > kMostUnsentToALeader;
   if (is_backed_up) backed_up_.push_back(id_of(connection));
   connection.pauses_reading = !may_read || is_backed_up;
   connections_.update_reading(connection);
@@ -157,11 +173,12 @@ void Relays::tick() {
   }
 }
 
-// Bytes that were on their way may still come while it is not read.
 void Relays::receive(Connection& connection, Bytes bytes) {
   if (!connection.is_live()) return;
   Relay& relay = relay_of(connection);
-  relay.stage == Stage::open ? pass(relay, bytes) : connection.held.append(bytes);
+  if (relay.stage == Stage::open) return pass(relay, bytes);
+  connection.held.append(bytes);
+  update_reading(relay);
 }
 
 void Relays::receive_end(Connection& connection) {
@@ -181,6 +198,7 @@ void Relays::receive(NodeId node, const frame::RelayOutput& output, Bytes bytes)
   Relay* const relay = find(node, output.id);
   if (relay == nullptr || bytes.empty()) return;
   accept(*relay);
+  if (!relay->connection.is_live()) return;
   relay->connection.output.append(bytes);
   relay->output_in += bytes.size();
   relay->has_output = true;
@@ -262,8 +280,7 @@ void Relays::review() {
     if (leader_of(relay) == relay.leader || (is_opening && peers_.reaches(relay.leader) &&
                                              peers_.metadata().live.contains(relay.leader))) {
       leaders_[relay.id.partition] = relay.leader;
-    } else if (is_opening && !connection.arrival.resumes &&
-               relay.opened_with == mqtt::read_header(connection.held.bytes()).packet_size) {
+    } else if (is_opening && !connection.arrival.resumes) {
       wait(relay);
     } else {
       connections_.close(relay.connection, CloseCause::session_unavailable,

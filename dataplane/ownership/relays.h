@@ -61,6 +61,8 @@ class Relays final : public Protocol, public PeerObserver {
   void note(const Relay& relay, std::uint32_t what, std::size_t amount = 0);
   void await_leader(Connection& connection);
   void wait(Relay& relay);
+  bool closes_abandoned(Connection& connection);
+
   void open(Relay& relay);
   void give_back(Relay& relay);
   void accept(Relay& relay);

@@ -292,6 +292,27 @@ TEST(ReplicatedSessions, APublisherThatCannotReachTheLeaderIsNotAcknowledged) {
   });
 }
 
+TEST(ReplicatedSessions, AConnectThatItsClientHasGivenUpTakesNothingOver) {
+  simulate_cluster(kSessionSeeds, [](ClusterScene& scene) {
+    Client& reader = scene.subscribe(scene.connect(2, lasting()), "mail", 2);
+    Client& writer = scene.add_client(lasting(id_led_by(scene, 2)));
+    scene[1].reaches_etcd = false;
+    scene.advance(3s);
+    writer.connect(scene[1].broker.network());
+    writer.publish({"mail", "once", 2});
+    scene.advance(1s);
+    writer.drop();
+    scene.reconnect(writer, 2);
+    scene.advance(1s);
+    scene[1].reaches_etcd = true;
+    scene.advance(3s);
+    EXPECT_TRUE(writer.is_connected());
+    if (!reader.is_connected()) scene.reconnect(reader, 2);
+    scene.advance(1s);
+    EXPECT_THAT(reader.payloads(), ElementsAre("once"));
+  });
+}
+
 TEST(ReplicatedSessions, ACleanSessionThatHasMissedAMessageIsDisconnected) {
   simulate_cluster(2 * kSessionSeeds, [](ClusterScene& scene) {
     const bool subscribes_first = scene.random.one_in(2);
