@@ -69,6 +69,17 @@ std::optional<Authority::Grant> Authority::claim_stored(Connection& connection,
   return {};
 }
 
+// A node that wakes from a pause would otherwise publish old messages over their successors.
+void Authority::begin_turn() {
+  const bool is_cut_off = peers_.is_cut_off();
+  if (std::exchange(runtime_.is_cut_off, is_cut_off) == is_cut_off) return;
+  cut_off_since_ = runtime_.now;
+  if (is_cut_off) return;
+  connections_.all().for_each([&](Connection& connection) {
+    if (connection.is_open()) connections_.resume(*connection.session);
+  });
+}
+
 void Authority::end_turn() {
   for (auto& [number, partition] : partitions_) partition.end_turn();
 }
@@ -88,13 +99,10 @@ void Authority::note_metadata(const ClusterMetadata& before) {
 
 // An outage of etcd looks the same at first, until the other nodes have noticed it too.
 bool Authority::is_fenced() const {
-  return cut_off_since_ && runtime_.now - *cut_off_since_ > PeerRpc::kPatience &&
-         peers_.is_cut_off();
+  return runtime_.is_cut_off && runtime_.now - cut_off_since_ > PeerRpc::kPatience;
 }
 
 void Authority::tick() {
-  cut_off_since_ =
-      peers_.is_cut_off() ? std::optional(cut_off_since_.value_or(runtime_.now)) : std::nullopt;
   if (!is_fenced()) return;
   connections_.all().for_each([&](Connection& connection) {
     if (!connection.arrival.is_own)

@@ -23,6 +23,7 @@ class Authority final : public SessionOwnership, public PeerObserver {
   void release(const Session& session) override { claims_.release(session); }
 
   bool admits_clients(std::uint64_t partition) const;
+  void begin_turn();
   void end_turn();
   void note_metadata(const ClusterMetadata& before) override;
   void tick() override;
@@ -39,7 +40,7 @@ class Authority final : public SessionOwnership, public PeerObserver {
   Relays& relays_;
   Claims& claims_;
   std::map<std::uint64_t, SessionPartition> partitions_;  // Those of this shard.
-  std::optional<Instant> cut_off_since_;
+  Instant cut_off_since_;
 };
 
 }  // namespace switchyard::cluster

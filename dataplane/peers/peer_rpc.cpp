@@ -34,9 +34,10 @@ bool PeerRpc::may_lead() const {
 }
 
 bool PeerRpc::is_cut_off() const {
+  if (may_lead()) return false;
   bool is_alone = connected_.empty();
   for (const NodeId node : connected_) is_alone |= outbound_[node].reaches_etcd;
-  return is_alone && !may_lead();
+  return is_alone;
 }
 
 void PeerRpc::install(std::shared_ptr<const ClusterMetadata> metadata) {

@@ -95,6 +95,8 @@ class Runtime {
   Duration wall_lead;  // Of the wall clock over that one.
   std::uint64_t turn = 0;
   Phase phase = Phase::running;
+  // Its clients may have moved on to other nodes, so what they have sent here must wait.
+  bool is_cut_off = false;
 
   Pool pool;
   TimerWheel timers;

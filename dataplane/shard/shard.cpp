@@ -54,7 +54,10 @@ std::size_t Shard::run_once(Duration wait) {
   runtime.now = runtime.clock.now();
   ++runtime.turn;
   persistence.commits.storage.set_time(runtime.wall_of(runtime.now));
-  if (cluster_) cluster_->forwarding.sessions.begin_turn();
+  if (cluster_) {
+    cluster_->ownership.authority.begin_turn();
+    cluster_->forwarding.sessions.begin_turn();
+  }
 
   // What has come from the network, the other shards, the disk, the clock and the control plane.
   std::size_t work = streaming.streams.advance();

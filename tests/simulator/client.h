@@ -61,7 +61,9 @@ class Client {
     network_ = &network;
     connect();
   }
-  void send(Bytes bytes) { wire_->to_broker += bytes; }
+  void send(Bytes bytes) {
+    if (!wire_->client_closed) wire_->to_broker += bytes;
+  }
   void publish(Letter letter);
   void subscribe(const std::vector<std::string>& filters, std::uint8_t option_bits = 0,
                  Bytes properties = {});

@@ -208,7 +208,8 @@ bool Ingress::must_wait(const Connection& connection, PacketType type) {
   switch (type) {
     case PacketType::publish:
       return session.holds != 0 || subscribing || session.acks_are_stale ||
-             session.pending_acks.size() >= PublishAcks::kMostPending || runtime_.is_stopping();
+             session.pending_acks.size() >= PublishAcks::kMostPending || runtime_.is_stopping() ||
+             runtime_.is_cut_off;
     case PacketType::subscribe:
       return session.holds != 0 || !jobs_.has_room(session) ||
              session.cutoff == Session::Cutoff::unsubscribing;
@@ -227,7 +228,8 @@ bool Ingress::may_overtake(const Connection& connection, const mqtt::Frame& fram
     case PacketType::puback:
     case PacketType::pubrec:
     case PacketType::pubcomp: return true;
-    case PacketType::pingreq: return connection.session->holds != 0 || runtime_.is_stopping();
+    case PacketType::pingreq:
+      return connection.session->holds != 0 || runtime_.is_stopping() || runtime_.is_cut_off;
     case PacketType::pubrel:
       return connection.session->unreleased.find(mqtt::Reader(frame.body()).u16()) != nullptr;
     default: return false;
@@ -273,7 +275,7 @@ void Ingress::finish_if_left(Connection& connection) {
   bool left = connection.peer_ended;
   for (Bytes rest = connection.held.bytes(); !rest.empty();)
     left |= mqtt::take_frame(rest).type() == PacketType::disconnect;
-  if (!left || connection.session->acks_are_stale) return;
+  if (!left || connection.session->acks_are_stale || runtime_.is_cut_off) return;
   pacer_.forget(connection);
   pacer_.begin_share();
   Bytes rest = connection.held.bytes();
