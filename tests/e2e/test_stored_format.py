@@ -234,7 +234,7 @@ def check_version_2(broker):
 
 
 @pytest.mark.parametrize("shard_count", [1, 3])
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_folder_opens_with_all_that_it_held(launch, tmp_path, version, shard_count):
     with tarfile.open(ROOT / "tests" / "fixtures" / f"data-v{version}.tar.xz") as archive:
         archive.extractall(tmp_path)
