@@ -190,13 +190,34 @@ bool Outbound::send_whole(Session& session, RunForms& forms, const Offer& offer,
     mqtt::put_u16(copy + (mqtt::packet_id_in(mqtt::take_frame(packets)) - run.packets.data()),
                   packet_id);
   }
-  if (keeps_copy) {
+  if (!keeps_copy) {
+    session.queue.launch_without_copies(offer.terms, run.count);
+  } else if (!session.persistent || !launch_stored(session, forms, offer)) {
     for (RunForms::Item& item : forms.items())
       session.queue.launch(delivery_of(session, forms, item, offer));
-  } else {
-    session.queue.launch_without_copies(offer.terms, run.count);
   }
   note_sent(*connection, run.count);
+  return true;
+}
+
+// With one record for all of them. False unless their messages lie in a row in the log.
+bool Outbound::launch_stored(Session& session, RunForms& forms, const Offer& offer) {
+  const std::span<RunForms::Item> items = forms.items();
+  for (RunForms::Item& item : items) {
+    if (item.written_as == 0)
+      item.written_as = log_of(session).write_message_once(
+          item.keep(runtime_.pool, forms.run().version, runtime_.now));
+    if (item.written_as - items[0].written_as != static_cast<std::size_t>(&item - items.data()))
+      return false;
+  }
+  for (RunForms::Item& item : items) {
+    Delivery delivery{keep(forms.run(), item, offer), offer.terms};
+    delivery.custody = Custody::stored;
+    delivery.number = ++session.persistent->last_number;
+    if (&item == items.data())
+      SessionLog::write_run(session, delivery, item.written_as, forms.run().count);
+    session.queue.launch_unobserved(std::move(delivery));
+  }
   return true;
 }
 

@@ -92,6 +92,7 @@ class Outbound {
   bool offer_each(Session& session, RunForms& forms, const Offer& offer, const AckToken& token,
                   Outcome& outcome);
   bool defers(Session& session, const Run& run, const RunForms::Item& item, bool may_spill);
+  bool launch_stored(Session& session, RunForms& forms, const Offer& offer);
   Delivery delivery_of(Session& session, RunForms& forms, RunForms::Item& item, const Offer& offer);
 
   void reserve_ids(Session& session, std::size_t window);

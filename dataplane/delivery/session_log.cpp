@@ -24,6 +24,12 @@ class SessionLog::Observer final : public DeliveryObserver {
     if (fate != Fate::dropped) log_.cutoffs_.note_heard(session_);
   }
 
+  void acknowledged(std::uint32_t first_number, std::uint32_t count) override {
+    log_of(session_).write(
+        stored::FinishRun{serial(), first_number, static_cast<std::uint16_t>(count)});
+    log_.cutoffs_.note_heard(session_);
+  }
+
  private:
   durable::Serial serial() const { return session_.persistent->serial; }
 
@@ -81,6 +87,14 @@ void SessionLog::enqueue(Session& session, Delivery& delivery, Written& message)
   delivery.custody = Custody::stored;
   delivery.number = ++session.persistent->last_number;
   write_delivery(session, delivery, message);
+}
+
+void SessionLog::write_run(const Session& session, const Delivery& first, Written message,
+                           std::uint32_t count) {
+  stored::LaunchRun run{describe(session, first), session.queue.next_packet_id(),
+                        static_cast<std::uint16_t>(count)};
+  run.first.message = log_of(session).reference_to(message);
+  log_of(session).write(run);
 }
 
 void SessionLog::write_delivery(const Session& session, const Delivery& delivery,

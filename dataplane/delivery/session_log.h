@@ -35,6 +35,10 @@ class SessionLog {
                                  bool is_walking = false);
   // Takes a delivery into custody. `message` is set if it was 0, so that others can share it.
   static void enqueue(Session& session, Delivery& delivery, Written& message);
+  // That the queue is about to launch `count` deliveries like the first, of the messages from
+  // `message` on.
+  static void write_run(const Session& session, const Delivery& first, Written message,
+                        std::uint32_t count);
   static void write_delivery(const Session& session, const Delivery& delivery, Written& message);
   static durable::record::Session describe(const Session& session);
   static durable::record::Enqueue describe(const Session& session, Terms terms,

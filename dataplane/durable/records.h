@@ -7,11 +7,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "dataplane/base/bytes.h"
 #include "dataplane/mqtt/protocol.h"
-
-#include <string>
 
 namespace switchyard::durable {
 
@@ -72,6 +71,8 @@ enum class Kind : std::uint8_t {
   claim,
   throttle,
   walked,
+  launch_run,
+  finish_run,
   // Only in the log of a session partition.
   spill,
   last_serial,
@@ -185,6 +186,21 @@ struct Finish {
   static constexpr Kind kKind = Kind::finish;
   Serial session;
   std::uint32_t number;
+};
+
+// `Enqueue` and `Launch` of deliveries whose numbers, messages and packet ids follow one another.
+struct LaunchRun {
+  static constexpr Kind kKind = Kind::launch_run;
+  Enqueue first;
+  std::uint16_t packet_id;
+  std::uint16_t count;
+};
+
+struct FinishRun {
+  static constexpr Kind kKind = Kind::finish_run;
+  Serial session;
+  std::uint32_t number;
+  std::uint16_t count;
 };
 
 // The client has published at QoS 2 with this id, and not released it.

@@ -152,6 +152,21 @@ class FrameReplay {
     return true;
   }
 
+  bool apply(const record::LaunchRun& run, Bytes /*tail*/) {
+    const auto session = state_.sessions.find(Serial{run.first.session});
+    if (session == state_.sessions.end()) return true;
+    record::Enqueue enqueue = run.first;
+    std::uint16_t packet_id = run.packet_id;
+    for (std::uint16_t left = run.count; left > 0; --left) {
+      if (!change(session->second, enqueue, {})) return false;
+      change(session->second, record::Launch{enqueue.session, enqueue.number, packet_id}, {});
+      ++enqueue.number;
+      --enqueue.message;
+      packet_id = packet_id % UINT16_MAX + 1;
+    }
+    return true;
+  }
+
   bool apply(const record::Spill& spill, Bytes /*tail*/) {
     note(spill.backlog);
     std::uint64_t& end = state_.spill_ends[Serial{spill.backlog}];
@@ -225,6 +240,12 @@ class FrameReplay {
     session.queue.erase(unwrap(session, finish.number));
     return true;
   }
+  static bool change(StoredSession& session, const record::FinishRun& run, Bytes /*tail*/) {
+    const std::int64_t first = unwrap(session, run.number);
+    session.queue.erase(session.queue.lower_bound(first),
+                        session.queue.lower_bound(first + run.count));
+    return true;
+  }
   static bool change(StoredSession& session, const record::HoldId& hold, Bytes /*tail*/) {
     session.held_ids.insert(std::uint16_t{hold.packet_id});
     return true;
@@ -275,12 +296,12 @@ const char* State::replay(const log::Frame& frame) {
   FrameReplay replay(*this, frame);
   Reader reader(frame.body);
   while (reader.next()) {
-    if (!replay.apply_one_of<Message, Enqueue, Launch, Finish, Release, Session, End, Subscribe,
-                             Unsubscribe, HoldId, FreeId, Backlog, Retain, Transaction,
-                             TransactionEnd, Receipt, Metadata, Delay, Delayed, PayloadUsage,
-                             Cutoff, MessageAgain, Author, Derivation, ViewClaim, Throttle, Walked,
-                             Spill, Sequence, Settled, GroupChoice, Holder, HolderEnd, LastSerial>(
-            reader)) {
+    if (!replay.apply_one_of<Message, LaunchRun, FinishRun, Enqueue, Launch, Finish, Release,
+                             Session, End, Subscribe, Unsubscribe, HoldId, FreeId, Backlog, Retain,
+                             Transaction, TransactionEnd, Receipt, Metadata, Delay, Delayed,
+                             PayloadUsage, Cutoff, MessageAgain, Author, Derivation, ViewClaim,
+                             Throttle, Walked, Spill, Sequence, Settled, GroupChoice, Holder,
+                             HolderEnd, LastSerial>(reader)) {
       return "a frame holds a record that makes no sense";
     }
   }

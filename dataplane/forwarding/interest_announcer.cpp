@@ -121,7 +121,7 @@ std::size_t InterestAnnouncer::step() {
 Announcers::Announcers(Runtime& runtime, Recovery& recovery, RouteTable& routes, PeerRpc& peers,
                        Gaps& gaps) {
   const auto add = [&](std::uint32_t partition) {
-    all_.try_emplace(partition, runtime, recovery, routes, peers, gaps, partition);
+    all_.try_emplace(partition, runtime, recovery, routes, peers, gaps, partition, has_work_);
   };
   add(kNoPartition);
   for (std::uint32_t partition = runtime.index; partition < peers.metadata().session_partitions;
@@ -133,18 +133,15 @@ void Announcers::note_connected(NodeId node) {
   for (auto& [partition, announcer] : all_) announcer.note_connected(node);
 }
 
-void Announcers::note_metadata(const ClusterMetadata& /*before*/) {
-  for (auto& [partition, announcer] : all_) announcer.note_metadata();
-}
-
 void Announcers::receive(NodeId node, const frame::Synced& synced) {
   if (const auto found = all_.find(synced.origin.partition); found != all_.end())
     found->second.receive(node, synced);
 }
 
 std::size_t Announcers::advance() {
+  if (!std::exchange(has_work_, false)) return 0;
   std::size_t work = 0;
-  for (auto& [partition, announcer] : all_) work += announcer.advance();
+  for (auto& [partition, announcer] : all_) work += announcer.step();
   return work;
 }
 

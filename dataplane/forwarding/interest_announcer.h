@@ -10,9 +10,9 @@ namespace switchyard::cluster {
 class InterestAnnouncer final : public Announcer {
  public:
   InterestAnnouncer(Runtime& runtime, Recovery& recovery, RouteTable& routes, PeerRpc& peers,
-                    Gaps& gaps, std::uint8_t partition)
+                    Gaps& gaps, std::uint8_t partition, bool& has_work)
       : runtime_(runtime), recovery_(recovery), routes_(routes), peers_(peers),
-        gaps_(gaps), origin_{partition, 0} {}
+        gaps_(gaps), origin_{partition, 0}, has_work_(has_work) {}
 
   // A partition's speaks only in between. The nodes keep its filters until a leader replaces them.
   void begin(std::uint32_t epoch);
@@ -31,9 +31,9 @@ class InterestAnnouncer final : public Announcer {
   bool is_known_to(NodeId node) const { return audiences_[node].synced != 0; }
 
   void note_connected(NodeId node);
-  void note_metadata() { has_work_ = true; }
+
   void receive(NodeId node, const frame::Synced& synced);
-  std::size_t advance() { return std::exchange(has_work_, false) ? step() : 0; }
+  std::size_t step();
 
  private:
   struct Audience {
@@ -48,7 +48,6 @@ class InterestAnnouncer final : public Announcer {
   void tell(NodeId node, const Route& route, bool is_open);
   void sync(NodeId node, bool ends_recount);
   bool recount_some(NodeId node);
-  std::size_t step();
 
   Runtime& runtime_;
   Recovery& recovery_;
@@ -60,7 +59,7 @@ class InterestAnnouncer final : public Announcer {
   std::uint64_t ticket_ = 1;
   bool is_held_ = false;
   mutable std::uint64_t wanted_ = 0;
-  mutable bool has_work_ = false;
+  bool& has_work_;  // Shared by the announcers of the shard.
 };
 
 // The shard's own announcer, and one for each of its partitions.
@@ -71,11 +70,12 @@ class Announcers final : public PeerObserver {
   InterestAnnouncer& of(std::uint8_t partition) { return all_.at(partition); }
 
   void note_connected(NodeId node) override;
-  void note_metadata(const ClusterMetadata& before) override;
+  void note_metadata(const ClusterMetadata& /*before*/) override { has_work_ = true; }
   void receive(NodeId node, const frame::Synced& synced);
   std::size_t advance();
 
  private:
+  bool has_work_ = false;
   std::map<std::uint32_t, InterestAnnouncer> all_;
 };
 

@@ -62,7 +62,8 @@ void Log::open_frame(WallTime now) {
 void Log::open_segment() {
   Point& end = extent_.end;
   extent_.segments.push_back(end);
-  sync_goal_ = std::max(sync_goal_, end.position);
+  // A session partition's segment is usually trimmed before the journal needs it on disk.
+  if (name().kind != Kind::sessions) sync_goal_ = std::max(sync_goal_, end.position);
   tail_.append(bytes_of(make_preamble(0, end.offset, end.time)));
   end.position += sizeof(Preamble);
 }

@@ -80,10 +80,6 @@ void Authority::begin_turn() {
   });
 }
 
-void Authority::end_turn() {
-  for (auto& [number, partition] : partitions_) partition.end_turn();
-}
-
 // The others have taken this node for dead. They have given away its clean sessions' ids, and sent
 // those sessions nothing.
 void Authority::note_metadata(const ClusterMetadata& before) {

@@ -24,7 +24,7 @@ class Authority final : public SessionOwnership, public PeerObserver {
 
   bool admits_clients(std::uint64_t partition) const;
   void begin_turn();
-  void end_turn();
+
   void note_metadata(const ClusterMetadata& before) override;
   void tick() override;
 

@@ -118,6 +118,7 @@ void SessionPartition::unload() {
 }
 
 bool SessionPartition::advance() {
+  if (log_.state_log.is_open()) log_.state_log.end_turn();
   log_.advance();
   const bool is_held = inbox_.answer();
   if (stage_ == Stage::loading) advance_loading();

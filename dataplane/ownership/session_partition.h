@@ -37,9 +37,6 @@ class SessionPartition final : public LogOwner {
   Holders& holders() { return holders_; }
   // Call when a node may have lost its lease.
   void note_leases();
-  void end_turn() {
-    if (log_.state_log.is_open()) log_.state_log.end_turn();
-  }
 
   void begin_leading(std::uint32_t epoch) override;
   void end_leading() override;

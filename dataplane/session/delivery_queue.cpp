@@ -40,13 +40,25 @@ std::size_t DeliveryQueue::acknowledge_oldest(Bytes& bytes) {
     }
     freed += delivery.message.footprint();
   }
-  for (std::uint32_t index = 0; observer_ != nullptr && index < count; ++index)
-    dismiss(in_flight_[index], Fate::acknowledged);
+  if (observer_ != nullptr) dismiss_acknowledged(count);
+
   bytes.remove_prefix(count * kSize);
   bytes_ -= freed;
   unacknowledged_ -= count;
   pop_finished(count);
   return count;
+}
+
+void DeliveryQueue::dismiss_acknowledged(std::uint32_t count) {
+  for (std::uint32_t first = 0, end = 0; first < count; first = end) {
+    const std::uint32_t number = in_flight_[first].number;
+    for (; end < count && in_flight_[end].custody == Custody::stored &&
+           in_flight_[end].number == number + (end - first);
+         ++end)
+      in_flight_[end].custody = Custody::none;
+    end != first ? observer_->acknowledged(number, end - first)
+                 : dismiss(in_flight_[end++], Fate::acknowledged);
+  }
 }
 
 void DeliveryQueue::reserve() {

@@ -49,6 +49,8 @@ class DeliveryObserver {
   virtual void launched(const Delivery& delivery, std::uint16_t packet_id) = 0;
   virtual void released(const Delivery& delivery) = 0;
   virtual void finished(const Delivery& delivery, Fate fate) = 0;
+  // In place of `finished`, for stored deliveries whose numbers follow one another.
+  virtual void acknowledged(std::uint32_t first_number, std::uint32_t count) = 0;
 };
 
 class DeliveryQueue {
@@ -116,6 +118,9 @@ class DeliveryQueue {
   // Notes a message as sent with that id.
   void launch(Delivery delivery) {
     if (delivery.custody != Custody::none) observer_->launched(delivery, next_packet_id());
+    launch_unobserved(std::move(delivery));
+  }
+  void launch_unobserved(Delivery delivery) {
     bytes_ += delivery.message.footprint();
     in_flight_.push(std::move(delivery));
     ++unacknowledged_;
@@ -231,6 +236,7 @@ class DeliveryQueue {
       }
     }
   }
+  void dismiss_acknowledged(std::uint32_t count);
   void pop_finished(std::uint32_t count);
   void release_message(Delivery& delivery);
   void release(Delivery& delivery);

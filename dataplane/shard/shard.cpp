@@ -100,7 +100,6 @@ std::size_t Shard::run_once(Duration wait) {
     work += cluster_->forwarding.retained_sync.advance();
     cluster_->forwarding.receiver.advance();
     cluster_->replication.producers.advance();
-    cluster_->ownership.authority.end_turn();
   }
 
   // What goes to the disk, the other shards, the network and the control plane.

@@ -188,12 +188,12 @@ def test_the_segments_outlive_the_loss_of_every_journal(launch, data):
 def test_a_newer_format_is_refused_by_name_and_never_touched(data, tmp_path):
     flip_bit(file_holding(data, "stream", b"<7>"), b"<7>")
     path = file_holding(data, "state", b"a retained value")
-    path.write_bytes(b"SWYDLOG\n" + (3).to_bytes(4, "little") + b"and then anything at all" * 9)
+    path.write_bytes(b"SWYDLOG\n" + (4).to_bytes(4, "little") + b"and then anything at all" * 9)
     before = snapshot(data / "log")
     for line in (refusal_to_serve(data),
                  *(error_of(SWITCHYARD, *words, "--data-dir", data) for words in (
                      ["storage", "verify"], ["storage", "repair"], ["backup", tmp_path / "to"]))):
-        assert f"{path} has format version 3" in line
+        assert f"{path} has format version 4" in line
     assert snapshot(data / "log") == before
 
 
