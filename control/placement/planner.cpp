@@ -19,7 +19,9 @@ class Load {
  public:
   explicit Load(const ClusterMetadata& metadata) : metadata_(metadata) {}
 
+  // The links' group goes wherever a session partition does, so counting it would never rest.
   void add(ReplicaGroup group, NodeSet nodes, int change) {
+    if (group == ReplicaGroup::of_links()) return;
     for (const NodeId node : nodes) {
       of_stream_[{group.id, node}] += change;
       in_all_[{group.is_internal(), node}] += change;

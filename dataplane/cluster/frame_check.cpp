@@ -91,9 +91,15 @@ bool is_sound_entry(const durable::record::Reader& reader, bool& is_alone) {
     return take_packets(tail, messages.count, messages.version) && tail.empty();
   }
   if (entry::Context context; reader.is(context, tail)) return is_alone = true;
-  if (entry::Claim claim; reader.is(claim, tail))
-    return claim.holder.node - 1U < kLastNode && claim.holder.client_id_size != 0 &&
-           durable::StoredHolder().read(claim.holder, tail);
+  const auto is_sound = [&](const durable::record::Holder& holder) {
+    return holder.node - 1U < kLastNode && holder.client_id_size != 0 &&
+           durable::StoredHolder().read(holder, tail);
+  };
+  if (entry::Claim claim; reader.is(claim, tail)) return is_sound(claim.holder);
+  if (entry::Reclaim reclaim; reader.is(reclaim, tail)) return is_sound(reclaim.holder);
+  if (entry::Reclaimed reclaimed; reader.is(reclaimed, tail))
+    return reclaimed.node - 1U < kLastNode;
+
   if (entry::ImportQueue queue; reader.is(queue, tail)) return queue.client_id_size <= tail.size();
   entry::Release release;
   entry::Import import;

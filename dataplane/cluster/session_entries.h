@@ -64,6 +64,19 @@ struct ImportQueue {
   std::uint16_t client_id_size;
 };
 
+// For a new leader, a clean session without a will that has its id already. Then as for `Claim`.
+struct Reclaim {
+  static constexpr Kind kKind{134};
+  durable::record::Holder holder;
+};
+
+// The node has sent all of those.
+struct Reclaimed {
+  static constexpr Kind kKind{135};
+  std::uint32_t epoch;
+  std::uint8_t node;
+};
+
 #pragma pack(pop)
 
 }  // namespace switchyard::cluster::entry

@@ -5,6 +5,11 @@ namespace switchyard::cluster {
 namespace {
 
 constexpr Duration kLongestClaimRetry = std::chrono::milliseconds(100);
+constexpr std::size_t kReclaimsATurn = 4096;
+
+Bytes user_name_in(const access::AclContext& acl) {
+  return acl.user() != nullptr ? Bytes(acl.user()->name).substr(0, UINT16_MAX) : Bytes();
+}
 
 }  // namespace
 
@@ -17,6 +22,28 @@ Claims::Entry Claims::find(Bytes client_id, std::uint32_t claim) {
 Connection* Claims::connection_of(const Pending& pending) const {
   Connection* const connection = connections_.all().find(pending.connection);
   return connection != nullptr && connection->is_live() ? connection : nullptr;
+}
+
+std::uint32_t Claims::epoch_of(std::uint32_t partition) const {
+  const Assignment* const assignment = peers_.metadata().find(ReplicaGroup::of_sessions(partition));
+  return assignment != nullptr ? assignment->epoch : 0;
+}
+
+durable::record::Holder Claims::holder_for(Bytes client_id, const access::AclContext& acl,
+                                           std::uint32_t claim) const {
+  return {peers_.lease(),
+          claim,
+          static_cast<std::uint16_t>(client_id.size()),
+          static_cast<std::uint16_t>(user_name_in(acl).size()),
+          SessionLog::kind_of_user(acl),
+          peers_.self};
+}
+
+template <typename Promise, typename... Tails>
+void Claims::promise(std::uint32_t partition, const Promise& entry, Tails... tails) {
+  const Producers::Place place = producers_.extend(
+      ReplicaGroup::of_sessions(partition), durable::record::size_of(entry, tails...), 1, {}, true);
+  durable::record::put_record(place.bytes, entry, tails...);
 }
 
 // Nobody else can want an id that the broker has made up, so only a will needs the authority.
@@ -33,25 +60,20 @@ std::optional<std::uint32_t> Claims::claim(Connection& connection,
   if (Session* const old = sessions_.find(client_id); old != nullptr && !old->persistent)
     sessions_.take_over(*old);
 
-  const access::User* const user = request.acl.user();
-  const Bytes name = user != nullptr ? Bytes(user->name).substr(0, UINT16_MAX) : Bytes();
   last_claim_ = last_claim_ % UINT32_MAX + 1;
-  const durable::record::Holder holder{0,
-                                       last_claim_,
-                                       static_cast<std::uint16_t>(client_id.size()),
-                                       static_cast<std::uint16_t>(name.size()),
-                                       SessionLog::kind_of_user(request.acl),
-                                       peers_.self};
   Logins::park(connection, request.received);
   connection.awaits_nodes = true;
-  send(pending_
-           .try_emplace(std::string(client_id),
-                        Pending{id_of(connection),
-                                request.acl.shared_user(),
-                                {0, request.connect.clean_start, holder},
-                                std::string(client_id).append(name).append(request.will),
-                                runtime_.now})
-           .first);
+  send(
+      pending_
+          .try_emplace(
+              std::string(client_id),
+              Pending{
+                  id_of(connection),
+                  request.acl.shared_user(),
+                  {0, request.connect.clean_start, holder_for(client_id, request.acl, last_claim_)},
+                  std::string(client_id).append(user_name_in(request.acl)).append(request.will),
+                  runtime_.now})
+          .first);
   return {};
 }
 
@@ -64,7 +86,9 @@ void Claims::send(Entry entry) {
   const Producers::Place place = producers_.extend(
       ReplicaGroup::of_sessions(peers_.metadata().partition_of(client_id)),
       durable::record::size_of(pending.claim, pending.names_and_will), 1, token, false);
+  pending.epoch = epoch_of(peers_.metadata().partition_of(client_id));
   pending.claim.waiter = place.waiter;
+
   pending.claim.holder.lease = peers_.lease();
   durable::record::put_record(place.bytes, pending.claim, pending.names_and_will);
 }
@@ -84,8 +108,10 @@ void Claims::take_answer(Entry entry, mqtt::Fault fault) {
     return give_up(entry);
   }
   connection->arrival.needs_leader = is(frame::Refusal::kHasSession);
-  if (connection->arrival.needs_leader || (!fault && pending.claim.holder.lease == peers_.lease() &&
-                                           sessions_.find(Bytes(client_id)) == nullptr))
+  const bool is_current = pending.claim.holder.lease == peers_.lease() &&
+                          pending.epoch == epoch_of(peers_.metadata().partition_of(client_id));
+  if (connection->arrival.needs_leader ||
+      (!fault && is_current && sessions_.find(Bytes(client_id)) == nullptr))
     return admit(entry, *connection);
   retries_.emplace(runtime_.now + std::min((runtime_.now - pending.began) / 4, kLongestClaimRetry),
                    std::pair(client_id, std::uint32_t{pending.claim.holder.claim}));
@@ -133,11 +159,39 @@ void Claims::release(const Session& session) {
 }
 
 void Claims::release(Bytes client_id, std::uint32_t claim, entry::Release::Will will) {
-  const entry::Release release{peers_.lease(), claim, will};
-  const ReplicaGroup to = ReplicaGroup::of_sessions(peers_.metadata().partition_of(client_id));
-  durable::record::put_record(
-      producers_.extend(to, durable::record::size_of(release, client_id), 1, {}, true).bytes,
-      release, client_id);
+  promise(peers_.metadata().partition_of(client_id), entry::Release{peers_.lease(), claim, will},
+          client_id);
+}
+
+void Claims::note_metadata(const ClusterMetadata& /*before*/) {
+  for (std::uint32_t partition = runtime_.index; partition < peers_.metadata().session_partitions;
+       partition += runtime_.fabric.shards()) {
+    if (epoch_of(partition) != reclaimed_for_[partition])
+      to_reclaim_ |= PartitionSet{1} << partition;
+  }
+}
+
+std::size_t Claims::reclaim_some() {
+  if (reclaiming_ == 0) {
+    next_session_ = 0;
+    reclaiming_ = std::exchange(to_reclaim_, 0);
+    for (PartitionSet left = reclaiming_; left != 0; left &= left - 1)
+      reclaimed_for_[std::countr_zero(left)] = epoch_of(std::countr_zero(left));
+  }
+  std::size_t visited = 0;
+  const bool is_over = sessions_.visit_some(next_session_, [&](const Session& session) {
+    const Bytes client_id = session.client_id.bytes();
+    const std::uint32_t partition = peers_.metadata().partition_of(client_id);
+    if (session.claim != 0 && session.will.empty() && (reclaiming_ >> partition & 1) != 0)
+      promise(partition, entry::Reclaim{holder_for(client_id, session.acl, session.claim)},
+              client_id, user_name_in(session.acl));
+    return ++visited < kReclaimsATurn;
+  });
+  for (; is_over && reclaiming_ != 0; reclaiming_ &= reclaiming_ - 1) {
+    const int partition = std::countr_zero(reclaiming_);
+    promise(partition, entry::Reclaimed{reclaimed_for_[partition], peers_.self});
+  }
+  return 1;
 }
 
 // One that is not known has been released already, and that release arrives first.

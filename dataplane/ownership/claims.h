@@ -9,7 +9,7 @@
 
 namespace switchyard::cluster {
 
-class Claims {
+class Claims final : public PeerObserver {
  public:
   Claims(Runtime& runtime, Connections& connections, Sessions& sessions, Ingress& ingress,
          Admission& admission, PeerRpc& peers, Producers& producers)
@@ -23,6 +23,9 @@ class Claims {
 
   void receive(const Caller& caller, const frame::Evict& evict, Bytes client_id);
   void retry();
+  void note_metadata(const ClusterMetadata& before) override;
+  // Tells new leaders of the claims that their partitions do not store.
+  std::size_t advance() { return (to_reclaim_ | reclaiming_) == 0 ? 0 : reclaim_some(); }
 
  private:
   // The limit on connections bounds them.
@@ -32,12 +35,19 @@ class Claims {
     entry::Claim claim;
     std::string names_and_will;
     Instant began;
+    std::uint32_t epoch = 0;  // Of its partition, when it was sent.
     bool is_granted = false;
   };
   using Entry = std::map<std::string, Pending, std::less<>>::iterator;
 
   Entry find(Bytes client_id, std::uint32_t claim);
   Connection* connection_of(const Pending& pending) const;
+  std::uint32_t epoch_of(std::uint32_t partition) const;
+  durable::record::Holder holder_for(Bytes client_id, const access::AclContext& acl,
+                                     std::uint32_t claim) const;
+  template <typename Promise, typename... Tails>
+  void promise(std::uint32_t partition, const Promise& entry, Tails... tails);
+  std::size_t reclaim_some();
   void send(Entry entry);
   void take_answer(Entry entry, mqtt::Fault fault);
   void admit(Entry entry, Connection& connection);
@@ -55,6 +65,10 @@ class Claims {
   std::multimap<Instant, std::pair<std::string, std::uint32_t>> retries_;
   std::uint32_t last_claim_ = 0;
   Timer timer_;
+  PartitionSet to_reclaim_ = 0;
+  PartitionSet reclaiming_ = 0;  // In the walk that has come to `next_session_`.
+  std::uint32_t next_session_ = 0;
+  std::array<std::uint32_t, kSessionPartitions> reclaimed_for_{};  // Epochs.
 };
 
 }  // namespace switchyard::cluster

@@ -6,6 +6,9 @@ namespace {
 
 using Cause = frame::Refusal::Cause;
 
+// For a node that is out of reach. If its claims come later, those that clash lose.
+constexpr Duration kWaitForReclaims = std::chrono::milliseconds(500);
+
 std::optional<Bytes> name_of_user(durable::record::User kind, Bytes name) {
   return kind != durable::record::User::anonymous ? std::optional(name) : std::nullopt;
 }
@@ -26,13 +29,18 @@ access::AclContext Holders::acl_of(Entry entry, bool& is_orphan) const {
 }
 
 void Holders::erase(Entry entry) {
-  log_.state_log.write(durable::record::HolderEnd{}, entry->first);
+  if (entry->second.is_stored()) log_.state_log.write(durable::record::HolderEnd{}, entry->first);
   holders_.erase(entry);
+}
+
+bool Holders::knows_all() const {
+  return runtime_.now >= patient_until_ || (unheard_ & peers_.metadata().live).empty();
 }
 
 // A connection that is taken over has its will published. So the id is not given away before it is
 // known whether the old connection still exists, or has died with its node.
 Holders::Refusal Holders::make_way(Bytes client_id, std::optional<Bytes> username, NodeId node) {
+  if (!knows_all()) return Cause::kRefused;
   if (const auto entry = holders_.find(client_id); entry != holders_.end()) {
     const durable::record::Holder head = entry->second.head;
     bool is_orphan = false;
@@ -69,9 +77,26 @@ Holders::Refusal Holders::take(const entry::Claim& claim, Bytes tail) {
     if (sessions_.take_over(*session) != nullptr)
       sessions_.expel(*session, CloseCause::taken_over, "");
   }
-  add(head, tail);
-  log_.state_log.write(head, tail);
+  if (add(head, tail).is_stored()) log_.state_log.write(head, tail);
   return {};
+}
+
+// Whatever else has the id has come later.
+void Holders::take(const entry::Reclaim& reclaim, Bytes tail) {
+  const durable::record::Holder head = reclaim.holder;
+  const Bytes client_id = tail.substr(0, head.client_id_size);
+  if (!peers_.metadata().holds(head.node, head.lease)) return;
+  const auto entry = holders_.find(client_id);
+  const Session* const session = sessions_.find(client_id);
+  if (entry == holders_.end() && (session == nullptr || !session->persistent)) {
+    add(head, tail.substr(0, std::size_t{head.client_id_size} + head.username_size));
+  } else if (entry == holders_.end() || bytes_of(entry->second.head) != bytes_of(head)) {
+    peers_.call(head.node, frame::Evict{log_.group.part, head.claim}, client_id);
+  }
+}
+
+void Holders::take(const entry::Reclaimed& reclaimed) {
+  if (reclaimed.epoch >= epoch_) unheard_.remove(reclaimed.node);
 }
 
 void Holders::take(const entry::Release& release, Bytes client_id) {
@@ -104,7 +129,14 @@ void Holders::publish_will(Entry entry) {
   erase(entry);
 }
 
+void Holders::begin_leading(std::uint32_t epoch) {
+  epoch_ = epoch;
+  unheard_ = peers_.metadata().live;
+}
+
 void Holders::restore(const durable::State& state) {
+  patient_until_ = runtime_.now + kWaitForReclaims;
+
   for (const auto& [client_id, stored] : state.holders) {
     add(stored.head, client_id + stored.username + stored.will);
     if (stored.head.node == kNoNode) begin_grace(holders_.find(Bytes(client_id)));
@@ -113,12 +145,13 @@ void Holders::restore(const durable::State& state) {
 }
 
 void Holders::write_snapshot() {
-  for (const auto& [client_id, holder] : holders_)
-    log_.state_log.write(holder.head, holder.names_and_will.bytes());
+  for (const auto& [client_id, holder] : holders_) {
+    if (holder.is_stored()) log_.state_log.write(holder.head, holder.names_and_will.bytes());
+  }
 }
 
-void Holders::clear() {
-  holders_.clear();
+void Holders::unload() {
+  std::erase_if(holders_, [](const auto& entry) { return entry.second.is_stored(); });
   wills_due_.clear();
 }
 

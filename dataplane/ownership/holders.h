@@ -1,5 +1,8 @@
 // Which node has the clean session of each client id of one partition, and that session's will. The
-// partition's leader keeps them in its log, and publishes each will once. One shard's thread only.
+// partition's leader publishes each will once. One shard's thread only.
+//
+// Only a holder with a will is stored. The others cost no commit: a new leader hears of them from
+// their nodes, and waits for that before it gives any id away.
 #pragma once
 
 #include "dataplane/base/pooled.h"
@@ -27,9 +30,15 @@ class Holders {
   Refusal take(const entry::Claim& claim, Bytes tail);
   void take(const entry::Release& release, Bytes client_id);
 
+  void take(const entry::Reclaim& reclaim, Bytes tail);
+  void take(const entry::Reclaimed& reclaimed);
+
+  void begin_leading(std::uint32_t epoch);
   void restore(const durable::State& state);
   void write_snapshot();
-  void clear();
+  // Forgets those that `restore` would bring back.
+  void unload();
+  void clear() { holders_.clear(); }
   // Call when a node may have lost its lease.
   void review();
   // Publishes the wills whose grace is over.
@@ -41,6 +50,7 @@ class Holders {
     Bytes username() const {
       return names_and_will.bytes().substr(head.client_id_size, head.username_size);
     }
+    bool is_stored() const { return !will().empty(); }
     Bytes will() const {
       return names_and_will.bytes().substr(std::size_t{head.client_id_size} + head.username_size);
     }
@@ -51,6 +61,7 @@ class Holders {
   };
   using Entry = PooledTextMap<Holder>::iterator;
 
+  bool knows_all() const;
   Holder& add(const durable::record::Holder& head, Bytes tail);
   access::AclContext acl_of(Entry entry, bool& is_orphan) const;
   void begin_grace(Entry entry);
@@ -66,6 +77,9 @@ class Holders {
   PartitionLog& log_;
   PooledTextMap<Holder> holders_;  // The nodes' limits on connections bound them.
   std::deque<std::pair<Instant, std::string>> wills_due_;
+  std::uint32_t epoch_ = 0;  // In which this shard began to lead.
+  NodeSet unheard_;
+  Instant patient_until_;
 };
 
 }  // namespace switchyard::cluster

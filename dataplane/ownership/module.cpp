@@ -41,7 +41,7 @@ OwnershipModule::OwnershipModule(Runtime& runtime, PersistenceModule& persistenc
   peers.rpc.set_receiver<RelayOpen, RelayInput, RelayNote>(relay_host, body_of<std::uint32_t>);
   peers.rpc.set_receiver<Evict>(claims, body_of<std::uint32_t>);
   peers.rpc.set_receiver<RelayOutput, RelayOrder>(relays);
-  peers.rpc.add_observers({&relay_host, &relays, &authority, &drain});
+  peers.rpc.add_observers({&relay_host, &relays, &claims, &authority, &drain});
 }
 
 }  // namespace switchyard::cluster

@@ -40,6 +40,10 @@ void PartitionInbox::take_entries(const Source& source, Bytes entries, bool is_d
       if (const Holders::Refusal cause = holders_.take(claim, tail)) refuse(claim.waiter, *cause);
     } else if (entry::Release release; reader.is(release, tail)) {
       holders_.take(release, tail);
+    } else if (entry::Reclaim reclaim; reader.is(reclaim, tail)) {
+      holders_.take(reclaim, tail);
+    } else if (entry::Reclaimed reclaimed; reader.is(reclaimed, tail)) {
+      holders_.take(reclaimed);
     } else if (entry::ImportQueue queue; reader.is(queue, tail)) {
       importer_.take_queue(log_.store, queue, tail);
     } else if (entry::Import import; reader.is(import, tail)) {

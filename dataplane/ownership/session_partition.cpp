@@ -36,11 +36,14 @@ void SessionPartition::note_leases() {
 
 void SessionPartition::begin_leading(std::uint32_t epoch) {
   epoch_ = epoch;
+  holders_.begin_leading(epoch);
+
   load();
 }
 
 void SessionPartition::end_leading() {
   unload();
+  holders_.clear();
   inbox_.clear();
   stage_ = Stage::idle;
 }
@@ -114,7 +117,7 @@ void SessionPartition::unload() {
     delivery_.sessions.unload(*session, CloseCause::session_unavailable,
                               "another node leads its session partition now: connect again");
   log_.store.backlogs.clear();
-  holders_.clear();
+  holders_.unload();
 }
 
 bool SessionPartition::advance() {

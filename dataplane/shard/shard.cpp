@@ -94,6 +94,8 @@ std::size_t Shard::run_once(Duration wait) {
     work += cluster_->forwarding.readiness.advance();
     work += cluster_->ownership.exporter.advance();
     work += cluster_->ownership.handovers.advance();
+    work += cluster_->ownership.claims.advance();
+
     work += cluster_->forwarding.announcers.advance();
     work += cluster_->forwarding.interests.advance();
     work += cluster_->forwarding.sessions.advance();

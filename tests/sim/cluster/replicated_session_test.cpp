@@ -249,6 +249,24 @@ TEST(ReplicatedSessions, ATakeoverFromAnotherNodeClosesTheOldConnectionAndPublis
   });
 }
 
+TEST(ReplicatedSessions, ANewLeaderKnowsWhoHasAnIdThoughItsClaimWasNeverStored) {
+  simulate_cluster(kSessionSeeds, [](ClusterScene& scene) {
+    for (const bool is_killed : {true, false}) {
+      const std::string id = id_led_by(scene, 2);
+      Client& first = scene.connect(1, {id});
+      is_killed ? scene[2].broker.kill() : scene.stop(2);
+      Client& second = scene.connect(3, {id});
+      EXPECT_EQ(second.connack, mqtt::Reason::success);
+      scene.settle();
+      EXPECT_THAT(first.reasons(PacketType::disconnect), ElementsAre(0x8E));
+      EXPECT_TRUE(second.is_connected());
+      scene.start(2);
+      ASSERT_TRUE(scene.becomes_whole());
+      scene.advance(30s);
+    }
+  });
+}
+
 TEST(ReplicatedSessions, AClientResumesASessionThatIsToEndWithItsConnection) {
   simulate_cluster(kSessionSeeds, [](ClusterScene& scene) {
     scene.subscribe(scene.connect(1, lasting("last")), "mail", 1).drop();

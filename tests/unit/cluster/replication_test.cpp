@@ -115,7 +115,11 @@ class PlannedCluster {
     bool has_changed = false;
     for (auto [group, assignment] : metadata->assignments) {
       const NodeSet able = assignment.replicas & metadata->live;
-      if (able.size() >= 2 && std::exchange(assignment.in_sync, able) != able)
+      const NodeId successor = assignment.successor;
+      if (successor != cluster::kNoNode)
+        assignment.begin_epoch(successor, metadata->members[successor].incarnation);
+      if ((able.size() >= 2 && std::exchange(assignment.in_sync, able) != able) ||
+          successor != cluster::kNoNode)
         has_changed = agreement.swap({group, assignment});
     }
     return has_changed;
@@ -158,6 +162,24 @@ TEST(Planner, GivesAStalledSessionPartitionAnotherReplicaAtOnce) {
   ASSERT_EQ(proposals.size(), 1);
   EXPECT_EQ(proposals[0].group, needs[0].group);
   EXPECT_EQ(proposals[0].assignment.replicas, NodeSet(0b11110));
+}
+
+TEST(Planner, ComesToRestWithTheLinksWhereTheirSessionIs) {
+  for_each_seed(3, [](Random& random) {
+    PlannedCluster planned(random);
+    planned.agreement.change([](cluster::ClusterMetadata& metadata) {
+      metadata.session_partitions = cluster::kSessionPartitions;
+    });
+    planned.needs = placement::needs_of({}, *planned.agreement.metadata());
+    for (NodeId node = 1; node <= 30; ++node) {
+      planned.add(node);
+      if (node < 3 || (node < 30 && random.one_in(2))) continue;
+      planned.come_to_rest();
+      const auto metadata = planned.agreement.metadata();
+      EXPECT_EQ(metadata->leader_of(planned.needs.back().group),
+                metadata->leader_of(*planned.needs.back().follows));
+    }
+  });
 }
 
 TEST(Planner, SpreadsEvenlyInSafeStepsAsNodesComeAndGo) {
