@@ -36,7 +36,7 @@ export const DISCONNECTS: Meanings = {
   will_topic_rejected: "The catalog rejects the topic of its will.",
   will_payload_rejected: "The catalog rejects the payload of its will.",
   node_draining: "Its node was being drained.",
-  session_unavailable: "Its session could not be fetched from another node.",
+  session_unavailable: "A node that it depended on failed or was cut off. It can connect again.",
   partition_unavailable: "A partition had no leader with enough replicas for its message.",
 };
 
