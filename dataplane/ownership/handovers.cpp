@@ -4,6 +4,10 @@ namespace switchyard::cluster {
 
 namespace {
 
+// A node closes its clients just after it has handed its partitions over, so their last publishes
+// may have to wait for a new leader. No other session waits for them.
+constexpr Duration kPatienceToClose = std::chrono::milliseconds(700);
+
 bool is_at_rest(const Connection& connection) {
   const Session& session = *connection.session;
   return session.pending_acks.empty() && session.staged == 0 && !session.awaits_suback() &&
@@ -19,8 +23,9 @@ void Handovers::begin(Session& session, std::optional<CloseCause> cause) {
   Connection* const connection = session.open_connection();
   if (connection == nullptr) return;
   const std::uint8_t partition = partition_of(session);
+  const Instant deadline = runtime_.now + (cause ? kPatienceToClose : kPatience);
   const auto [entry, is_new] = resting_.try_emplace(
-      id_of(*connection), Resting{Sessions::id_of(session), partition, runtime_.now + kPatience});
+      id_of(*connection), Resting{Sessions::id_of(session), partition, deadline});
   if (cause) entry->second.cause = cause;
   if (!is_new) return;
   ++counts_[partition];
