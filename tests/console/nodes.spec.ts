@@ -1,4 +1,4 @@
-// The page of nodes, on a real cluster of two.
+// The page of nodes, on a real cluster of three.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -65,23 +65,29 @@ test("Nodes drains a node, and removes it once it has stopped", async ({
   flagsOf,
   visit,
 }) => {
-  const other = new Broker();
+  const [second, third] = [new Broker(), new Broker()];
   const nodes = rows(page, "Nodes");
   try {
-    await other.start(...flagsOf("b"));
-    await broker.api("PUT", "streams/plant/flow", { partitions: 2, min_in_sync: 1 });
+    await second.start(...flagsOf("b"));
+    await broker.api("PUT", "streams/plant/flow", { partitions: 2, replicas: 2, min_in_sync: 1 });
     await visit("streams?name=plant/flow");
     await expect(page.getByRole("group", { name: "Node b, shard" })).toBeVisible();
     await visit("nodes");
-    await expect(cell(nodes, "Leads")).toHaveText(["1", "1"]);
-    await button(nodes.last(), "Drain").click();
+    // The stream's two partitions, the 64 of the sessions, and the links' log.
+    await expect(cell(nodes, "Leads")).toHaveText([/^3[34]$/, /^3[34]$/]);
+    await button(nodes.nth(1), "Drain").click();
+    await button(page.getByRole("dialog"), "Drain").click();
+    await expect(page.getByRole("dialog")).toContainText("plant/flow");
+
+    await third.start(...flagsOf("c"));
     await confirm(page, "Drain");
-    await expect(cell(nodes, "State")).toHaveText(["up", "drained"]);
-    await expect(cell(nodes, "Leads")).toHaveText(["2", "0"]);
+    await expect(cell(nodes, "State")).toHaveText(["up", "drained", "up"]);
+    await expect(cell(nodes, "Replicas")).toHaveText(["67", "0", "67"]);
+    await second.stop();
+    await button(page, "Remove").click();
+    await confirm(page, "Remove");
+    await expect(nodes).toHaveCount(2);
   } finally {
-    await other.stop();
+    await Promise.all([second.stop(), third.stop()]);
   }
-  await button(page, "Remove").click();
-  await confirm(page, "Remove");
-  await expect(nodes).toHaveCount(1);
 });
