@@ -202,7 +202,7 @@ void Claims::receive(const Caller& /*caller*/, const frame::Evict& evict, Bytes 
   } else if (const auto entry = find(client_id, evict.claim); entry != pending_.end()) {
     give_up(entry);
   } else {
-    release(client_id, evict.claim, entry::Release::kNone);
+    release(client_id, evict.claim, entry::Release::kAfterGrace);
   }
 }
 

@@ -103,7 +103,9 @@ void Holders::take(const entry::Release& release, Bytes client_id) {
   const auto entry = holders_.find(client_id);
   if (entry == holders_.end()) return;
   const durable::record::Holder head = entry->second.head;
-  if (head.node == kNoNode || head.lease != release.lease || head.claim != release.claim) return;
+  if (head.lease != release.lease || head.claim != release.claim) return;
+  // A node that was taken for dead may yet report a normal DISCONNECT while the will waits.
+  if (head.node == kNoNode && release.will != release.kNone) return;
   if (release.will == release.kNow) return publish_will(entry);
   release.will == release.kAfterGrace ? begin_grace(entry) : erase(entry);
 }

@@ -120,12 +120,15 @@ class Cluster:
                        lambda names: names >= self.nodes.keys(), f"{node.name} to reach the others")
 
     def wait_until_replicated(self):
-        """Until every replica is in sync, those of sessions too, and every node has some."""
-        wait_until(lambda: self.any().api.items("nodes"),
-                   lambda nodes: all(each["replicas"] and not each["out_of_sync"] for each in nodes)
-                   and sum(each["replicas"] for each in nodes)
-                   == min(3, len(nodes)) * sum(each["leads"] for each in nodes),
-                   "every replica to be in sync")
+        """Until every replica is in sync, those of sessions too, and every node has some. All are
+        asked, since one that was cut off may not know yet that it has fallen out."""
+        def is_replicated(nodes):
+            return (all(each["replicas"] and not each["out_of_sync"] for each in nodes)
+                    and sum(each["replicas"] for each in nodes)
+                    == min(3, len(nodes)) * sum(each["leads"] for each in nodes))
+
+        wait_until(lambda: [node.api.items("nodes") for node in list(self.nodes.values())],
+                   lambda views: all(map(is_replicated, views)), "every replica to be in sync")
 
     def kill(self, name):
         self.nodes.pop(name).kill()

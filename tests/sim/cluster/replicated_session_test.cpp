@@ -228,6 +228,25 @@ TEST(ReplicatedSessions, TheWillsOfADeadNodeComeOnceAndNotForClientsThatAreBack)
   });
 }
 
+TEST(ReplicatedSessions, ADisconnectTakesBackAWillAfterItsNodeWasTakenForDead) {
+  simulate_cluster(kSessionSeeds, [](ClusterScene& scene) {
+    Client& witness = scene.subscribe(scene.connect(1, lasting(id_led_by(scene, 1))), "gone", 1);
+    const auto connect = [&](const char* name) -> Client& {
+      return scene.connect(2, {.id = id_led_by(scene, 1), .will = Letter{"gone", name, 1}});
+    };
+    Client& leaver = connect("left");
+    connect("stayed");
+    scene[2].reaches_etcd = false;
+    ASSERT_TRUE(scene.advance_until([&] { return !scene.metadata()->live.contains(2); }));
+    scene.advance(200ms);
+    leaver.disconnect();
+    scene.advance(200ms);
+    scene[2].reaches_etcd = true;
+    scene.advance(10s);
+    EXPECT_THAT(witness.payloads(), ElementsAre("stayed"));
+  });
+}
+
 TEST(ReplicatedSessions, ATakeoverFromAnotherNodeClosesTheOldConnectionAndPublishesItsWill) {
   simulate_cluster(kSessionSeeds, [](ClusterScene& scene) {
     Client& witness = scene.subscribe(scene.connect(1), "gone", 1);
