@@ -325,6 +325,10 @@ void add_listener(Settings& settings) {
           in(tls, &TlsSettings::min_version),
           {{"1.2", framing::TlsVersion::v1_2}, {"1.3", framing::TlsVersion::v1_3}}),
       true);
+  for (const auto& [name, list] : {std::pair("tls.ciphers", &TlsSettings::ciphers),
+                                   std::pair("tls.ciphers_tls13", &TlsSettings::ciphers_tls13),
+                                   std::pair("tls.groups", &TlsSettings::groups)})
+    add(name, parsed(in(tls, list), parse_text, ValueKind::text, ""), true);
 }
 
 }  // namespace

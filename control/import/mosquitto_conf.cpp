@@ -101,7 +101,8 @@ Result<> MosquittoConf::read_setting(const SourceLine& line, std::string_view ke
   value = trimmed(value.substr(0, std::min(value.find(" #"), value.find("\t#"))));
   if (key == "listener") return read_listener(line, value);
   if (is_one_of(key, {"port", "bind_address"})) return read_default_address(line, key, value);
-  if (is_one_of(key, {"protocol", "bind_interface", "socket_domain", "tls_version", "ciphers"}))
+  if (is_one_of(key, {"protocol", "bind_interface", "socket_domain", "tls_version", "ciphers",
+                      "ciphers_tls1.3"}))
     return read_transport(line, key, value);
   if (is_one_of(key, {"allow_anonymous", "listener_allow_anonymous", "per_listener_settings",
                       "require_certificate", "use_identity_as_username", "use_subject_as_username",

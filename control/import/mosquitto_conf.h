@@ -40,7 +40,7 @@ class MosquittoConf {
     std::map<std::string, std::string> tls;  // Keys of [listener.tls], with their values in TOML.
     std::string domain;                      // "ipv4", "ipv6" or nothing.
     bool is_on_loopback = false;
-    std::optional<SourceLine> ciphers;
+    std::map<std::string, std::string> ciphers;  // They mean nothing without TLS.
     std::optional<SourceLine> subject_as_username;
     bool has_password_file = false;
     bool has_acl_file = false;

@@ -64,8 +64,8 @@ Result<> MosquittoConf::read_transport(const SourceLine& line, std::string_view 
     if (!listener.is_on_loopback)
       close_listener(listener, line, key,
                      "has no equal: give the interface's address on the listener's line instead");
-  } else if (key == "ciphers") {
-    listener.ciphers = line;
+  } else if (key.starts_with("ciphers")) {
+    listener.ciphers[key == "ciphers" ? "ciphers" : "ciphers_tls13"] = toml_string(value);
   } else if (is_one_of(value, {"tlsv1.2", "tlsv1.3"})) {
     listener.tls["min_version"] = toml_string(value.substr(4));
   } else if (is_one_of(value, {"tlsv1", "tlsv1.1"})) {
@@ -125,10 +125,7 @@ void MosquittoConf::finish_tls(Listener& listener) {
   } else if (!tls.contains("client_ca")) {
     close("requires certificates, and needs a cafile: join capath's files into one");
   }
-  if (listener.ciphers && !tls.empty() && !listener.is_left_out) {
-    tls["min_version"] = toml_string("1.3");
-    leave_out(*listener.ciphers, "ciphers", "has no equal, so its listener takes TLS 1.3 alone");
-  }
+  if (!tls.empty()) tls.insert(listener.ciphers.begin(), listener.ciphers.end());
 }
 
 void MosquittoConf::finish_logins(Listener& listener) {

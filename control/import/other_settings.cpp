@@ -37,7 +37,6 @@ struct Restriction {
 constexpr Restriction kRestrictions[] = {
     {"accept_protocol_versions", Restricts::listener, ""},
     {"allow_zero_length_clientid", Restricts::broker, "true 1"},
-    {"ciphers_tls1.3", Restricts::listener, ""},
     {"clientid_prefixes", Restricts::broker, ""},
     {"enable_proxy_protocol", Restricts::listener, ""},
     {"max_qos", Restricts::listener, "2"},

@@ -6,22 +6,18 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <cstring>
 
-#include <algorithm>
-
 #include "dataplane/base/bytes.h"
+#include "dataplane/framing/session_tickets.h"
+#include "dataplane/framing/tls_algorithms.h"
 
 namespace switchyard::framing {
 namespace {
 
 constexpr int kLongestName = 256;
 constexpr long kLargestClientChain = 64L * 1024;
-
-// AES-128 first, as the cheapest. CBC stays for small devices that have nothing else.
-constexpr const char* kSuites12 = "ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES";
-constexpr const char* kSuites13 =
-    "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256";
 
 // The first error in OpenSSL's queue is the cause, and the rest are its callers'.
 Error cannot_load(const char* what, const std::string& path) {
@@ -130,17 +126,15 @@ Result<TlsContext::Shared> TlsContext::make(const TlsSettings& settings, bool is
   if (context == nullptr) return Error{"cannot set up OpenSSL"};
   SSL_CTX_set_min_proto_version(
       context, settings.min_version == TlsVersion::v1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
-  SSL_CTX_set_cipher_list(context, kSuites12);
-  SSL_CTX_set_ciphersuites(context, kSuites13);
-  // A resumed session would skip the checks of its certificate, and a renegotiation the pacing.
+  // A renegotiation would skip the pacing of handshakes. Nodes never resume a session.
   SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION |
                                    SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
   SSL_CTX_set_num_tickets(context, 0);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
 
-  Result<> loaded;
-  if (has_identity) loaded = load_identity(context, settings);
+  Result<> loaded = choose_algorithms(context, settings);
+  if (loaded && has_identity) loaded = load_identity(context, settings);
   if (loaded && !settings.client_ca.empty()) loaded = load_trust(context, settings);
   if (!loaded) return loaded.error();
   made->trust_digest_ = prepare_trust(context, settings);
@@ -149,12 +143,18 @@ Result<TlsContext::Shared> TlsContext::make(const TlsSettings& settings, bool is
   return Shared(made);
 }
 
-Result<TlsContext::Shared> TlsContext::for_server(const TlsSettings& settings) {
-  return make(settings, true, true);
+Result<TlsContext::Shared> TlsContext::for_server(const TlsSettings& settings, const Clock* clock) {
+  static const SteadyClock machine;
+  Result<Shared> made = make(settings, true, true);
+  if (made && !issue_tickets((*made)->native(), clock != nullptr ? *clock : machine))
+    return Error{"cannot set up OpenSSL's tickets"};
+  return made;
 }
 
 Result<TlsContext::Shared> TlsContext::for_load(const TlsSettings& settings) {
-  return make(settings, false, !settings.certificate.empty());
+  Result<Shared> made = make(settings, false, !settings.certificate.empty());
+  if (made) SSL_CTX_clear_options((*made)->native(), SSL_OP_NO_TICKET);
+  return made;
 }
 
 Result<TlsContext::Shared> TlsContext::for_node(TlsSettings settings, bool is_server) {

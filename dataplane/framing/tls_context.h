@@ -3,13 +3,13 @@
 #pragma once
 
 #include <array>
-
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "dataplane/base/result.h"
+#include "dataplane/base/time.h"
 
 struct ssl_ctx_st;
 struct x509_st;
@@ -27,13 +27,18 @@ struct TlsSettings {
   bool require_certificate = false;
   bool username_from_certificate = false;
   TlsVersion min_version = TlsVersion::v1_2;
+  // Lists in OpenSSL's own syntax, in place of the defaults. The first is for TLS 1.2.
+  std::optional<std::string> ciphers;
+  std::optional<std::string> ciphers_tls13;
+  std::optional<std::string> groups;
 };
 
 class TlsContext {
  public:
   using Shared = std::shared_ptr<const TlsContext>;
 
-  static Result<Shared> for_server(const TlsSettings& settings);
+  // It issues tickets, and dates them by the machine's clock or by one that outlives it.
+  static Result<Shared> for_server(const TlsSettings& settings, const Clock* clock = nullptr);
   // It believes any server, so it is only for generating load. Its certificate is optional.
   static Result<Shared> for_load(const TlsSettings& settings = {});
 

@@ -3,6 +3,8 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include "dataplane/framing/session_tickets.h"
+
 namespace switchyard::framing {
 
 // The BIO through which OpenSSL reads the caller's bytes, and writes to the caller's scratch.
@@ -143,6 +145,18 @@ LayerFault TlsStream::outcome_of(int result) {
   }
 }
 
+// A copy, since OpenSSL spoils the session of a connection that ends without close_notify.
+TlsStream::Ticket TlsStream::ticket() const {
+  if (!is_established_ || SSL_SESSION_is_resumable(SSL_get_session(native_)) != 1) return {};
+  return {SSL_SESSION_dup(SSL_get_session(native_)), SSL_SESSION_free};
+}
+
+void TlsStream::offer(const Ticket& ticket) {
+  if (ticket && start()) SSL_set_session(native_, ticket.get());
+}
+
+bool TlsStream::is_resumed() const { return is_established_ && SSL_session_reused(native_) == 1; }
+
 std::string TlsStream::certified_name() const {
   if (!is_established_ || !context_->names_users()) return {};
   const X509* const certificate = SSL_get0_peer_certificate(native_);
@@ -164,7 +178,7 @@ LayerFault TlsStream::recheck(const TlsContext& current) {
             "this listener no longer takes names from certificates"};
   } else if (mode != SSL_VERIFY_NONE) {
     const int verify_result =
-        verify_again(current.native(), certificate, SSL_get_peer_cert_chain(native_));
+        verify_again(current.native(), certificate, intermediates_of(native_).get());
     ERR_clear_error();
     if (verify_result != X509_V_OK) return certificate_fault(verify_result);
   }

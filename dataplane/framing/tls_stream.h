@@ -7,6 +7,7 @@
 #include "dataplane/framing/scratch.h"
 #include "dataplane/framing/tls_context.h"
 
+struct ssl_session_st;
 struct ssl_st;
 
 namespace switchyard::framing {
@@ -26,6 +27,12 @@ class TlsStream {
   // These two need an established stream.
   LayerFault send(Bytes clear, ScratchBuffer& wire);
   void send_close(ScratchBuffer& wire);
+
+  // For a client: what resumes this session, or null; and its use, before the first `receive`.
+  using Ticket = std::shared_ptr<ssl_session_st>;
+  Ticket ticket() const;
+  void offer(const Ticket& ticket);
+  bool is_resumed() const;
 
   bool is_established() const { return is_established_; }
   bool peer_has_left() const { return peer_has_left_; }

@@ -310,20 +310,43 @@ def test_a_reload_disconnects_exactly_those_whom_it_no_longer_trusts(serve, pki,
 
 
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
-def test_a_tls_session_is_never_resumed_so_it_cannot_outlast_a_revocation(serve, pki, version):
+def test_a_tls_session_is_resumed_on_any_shard_but_cannot_outlast_a_revocation(serve, pki, version):
     def listener(revocations):
         return {"tls": pki.table(client_ca=pki.ca, revocation_list=revocations)}
 
-    broker = serve(AUTOMATIC, listener(pki.empty_list))
+    broker = serve(AUTOMATIC, listener(pki.empty_list), listener(pki.revocations))
     context = pki.context("revoked", version)
     session = admitted(broker, 0, tls=context).tls_socket().session
-    second = admitted(broker, 0, tls=context, session=session)
-    assert not second.tls_socket().session_reused
-    write_config(broker.config, broker.host, listener(pki.revocations))
+    for _ in range(8):
+        resumed = admitted(broker, 0, tls=context, session=session)
+        assert resumed.tls_socket().session_reused
+        session = resumed.tls_socket().session
+    with pytest.raises(ssl.SSLError, match="REVOKED"):
+        admitted(broker, 1, tls=context, session=session)
+    write_config(broker.config, broker.host, *2 * [listener(pki.revocations)])
     assert "reloaded" in broker.reload()
-    assert second.disconnection()[0] == wire.NOT_AUTHORIZED
+    assert resumed.disconnection()[0] == wire.NOT_AUTHORIZED
     with pytest.raises(ssl.SSLError, match="REVOKED"):
         admitted(broker, 0, tls=context, session=session)
+
+
+def test_a_listener_takes_the_ciphers_and_groups_that_it_is_given_and_no_others(serve, pki):
+    output_of("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=rsa",
+              "-out", pki.pem("rsa"), "-keyout", pki.key("rsa"))
+    broker = serve(AUTOMATIC, {"tls": pki.table("rsa")}, {"tls": pki.table(
+        "rsa", ciphers="AES256-GCM-SHA384, AES128-SHA", ciphers_tls13="TLS_AES_256_GCM_SHA384",
+        groups="P-384")})
+
+    def agreed(index, *flags):
+        return run("openssl", "s_client", "-brief", "-connect",
+                   f"{broker.host}:{broker.ports[index]}", *flags, stdin=b"").stderr
+
+    for cipher in "AES128-SHA", "AES256-GCM-SHA384":
+        assert "handshake failure" in agreed(0, "-tls1_2", "-cipher", cipher)
+        assert f"Ciphersuite: {cipher}" in agreed(1, "-tls1_2", "-cipher", cipher)
+    assert "X25519" in agreed(0, "-tls1_2", "-groups", "P-384:X25519")
+    assert "handshake failure" in agreed(1, "-tls1_3", "-groups", "X25519")
+    assert "TLS_AES_256_GCM_SHA384" in agreed(1, "-tls1_3", "-groups", "P-384")
 
 
 def test_a_reload_takes_new_limits_and_a_bad_one_changes_nothing(serve, pki):

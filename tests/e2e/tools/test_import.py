@@ -243,7 +243,7 @@ CLOSES_ITS_LISTENER = [
     "max_qos 1", "maximum_qos 0", "use_username_as_clientid true", "enable_proxy_protocol 2",
     "proxy_protocol_v2_require_tls true", "websockets_origin https://example.org",
     "protocol http_api", "require_certificate true", "keyfile k", f"{TLS}; tls_keyform engine",
-    f"{TLS}; tls_engine e", f"{TLS}; ciphers_tls1.3 TLS_AES_256_GCM_SHA384",
+    f"{TLS}; tls_engine e",
     f"{TLS}; use_identity_as_username true", "certfile c; keyfile k; require_certificate true",
     f"{TLS}; require_certificate true; use_subject_as_username true",
     "plugin_load p /lib/auth.so; plugin_use p", "plugin /lib/auth.so"]
@@ -286,11 +286,13 @@ def test_a_listeners_restrictions_are_carried_over(tmp_path):
         tmp_path, "allow_anonymous true; listener 1; bind_interface lo; "
         "listener 2 10.0.0.1; bind_interface lo; listener_allow_anonymous false; "
         "listener 3; socket_domain ipv6; listener 4; bind_interface lo; socket_domain ipv6; "
-        f"listener 5 localhost; socket_domain ipv6; listener 6; {TLS}; ciphers AES256-SHA")
+        f"listener 5 localhost; socket_domain ipv6; listener 6; {TLS}; ciphers AES256-SHA; "
+        "ciphers_tls1.3 TLS_AES_256_GCM_SHA384")
     assert [(each["listen"], each["allow_anonymous"]) for each in settings["listener"]] == [
         ("127.0.0.1:1", True), ("127.0.0.1:2", False), ("[::]:3", True), ("[::1]:4", True),
         ("0.0.0.0:6", True)]
-    assert settings["listener"][-1]["tls"]["min_version"] == "1.3"
+    tls = settings["listener"][-1]["tls"]
+    assert (tls["ciphers"], tls["ciphers_tls13"]) == ("AES256-SHA", "TLS_AES_256_GCM_SHA384")
 
 
 def test_the_least_of_several_limits_is_carried_over(tmp_path):

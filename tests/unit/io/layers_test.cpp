@@ -1,11 +1,8 @@
 #include <gtest/gtest.h>
-#include <openssl/pem.h>
-#include <openssl/x509.h>
-
-#include <filesystem>
 
 #include "dataplane/framing/websocket_upgrade.h"
 #include "dataplane/layers/layered_transport.h"
+#include "tests/support/certificates.h"
 #include "tests/support/seeds.h"
 #include "tests/support/websocket_client.h"
 
@@ -17,22 +14,8 @@ using testing::masked_frame;
 using testing::Random;
 
 TlsContext::Shared server_context() {
-  const std::string path = ::testing::TempDir() + "switchyard-tls-" + std::to_string(getpid());
-  EVP_PKEY* const key = EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519");
-  X509* const certificate = X509_new();
-  X509_gmtime_adj(X509_getm_notBefore(certificate), 0);
-  X509_gmtime_adj(X509_getm_notAfter(certificate), 3600);
-  X509_set_pubkey(certificate, key);
-  X509_sign(certificate, key, nullptr);
-  BIO* const file = BIO_new_file(path.c_str(), "w");
-  PEM_write_bio_X509(file, certificate);
-  PEM_write_bio_PrivateKey(file, key, nullptr, nullptr, 0, nullptr, nullptr);
-  BIO_free(file);
-  X509_free(certificate);
-  EVP_PKEY_free(key);
-  Result<TlsContext::Shared> context = TlsContext::for_server({path, path});
-  std::filesystem::remove(path);
-  return *context;
+  const testing::Certificate own("server", std::chrono::hours(1));
+  return *TlsContext::for_server({own.path, own.path});
 }
 
 using io::Reading;
