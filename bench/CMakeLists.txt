@@ -1,10 +1,9 @@
-switchyard_library(load
-  SOURCES load/bare_disk.cpp load/bypass_network.cpp load/checker.cpp load/command.cpp
-          load/documents.cpp load/fleet.cpp load/histogram.cpp
-          load/kernel_network.cpp load/mqtt_protocol.cpp load/nats_protocol.cpp
-          load/relay_protocol.cpp load/report.cpp load/scenario.cpp load/subscriptions.cpp
-          load/tls_network.cpp load/topics.cpp load/traffic.cpp load/usage.cpp load/workload.cpp
-  USES switchyard_dpdk switchyard_framing switchyard_mqtt CLI11::CLI11 nlohmann_json::nlohmann_json)
+switchyard_folder(workload switchyard_io switchyard_mqtt)
+switchyard_folder(network AS load_network switchyard_workload switchyard_dpdk switchyard_framing)
+switchyard_folder(report switchyard_workload nlohmann_json::nlohmann_json)
+switchyard_folder(load switchyard_load_network switchyard_report CLI11::CLI11)
 
-add_executable(switchyard-floor compare/floor.cpp)
-target_link_libraries(switchyard-floor PRIVATE switchyard_io)
+add_executable(switchyard-floor floor/main.cpp floor/relay.cpp floor/answering_relay.cpp
+               floor/copying_relay.cpp)
+target_link_libraries(switchyard-floor PRIVATE switchyard_io switchyard_framing switchyard_mqtt
+                      switchyard_allocator CLI11::CLI11)

@@ -92,7 +92,7 @@ foreach(suite ${suites})
     SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in " TIMEOUT 900)
   # A fresh build knows no timings. Suites start first, the longest ahead, and short tests fill in.
   set(cost 100)
-  if(name MATCHES "campaign|cluster_life|dpdk|delivery|lifecycle|listeners|sessions|slow_subscribers|boundaries|test_tools")
+  if(name MATCHES "campaign|cluster_life|dpdk|delivery|lifecycle|listeners|sessions|slow_subscribers|boundaries|test_tools|test_bench")
     set(cost 200)
   endif()
   set_tests_properties(e2e.${name} PROPERTIES COST ${cost})

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "bench/load/payload.h"
+#include "bench/workload/payload.h"
 
 namespace switchyard::bench {
 namespace {
@@ -24,7 +24,6 @@ int append_and_sync(const Descriptor& file, Bytes bytes) {
 }  // namespace
 
 Result<Report> run_on_bare_disk(const Workload& workload, const Options& options) {
-  if (!workload.stores()) return Error{"--bare-disk is for ingest and commit"};
   const std::size_t messages = workload.publishers * workload.window_messages;
   if (messages * workload.payload_bytes > kMostBytesASync)
     return Error{"the windows hold more than 1 GiB; lower --window or --payload-bytes"};

@@ -1,8 +1,8 @@
 // The floor of the workloads that store: appends to a new file and syncs it, with no broker.
 #pragma once
 
-#include "bench/load/options.h"
-#include "bench/load/report.h"
+#include "bench/report/report.h"
+#include "bench/workload/options.h"
 
 namespace switchyard::bench {
 

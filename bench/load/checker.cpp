@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace switchyard::bench {
@@ -12,11 +13,18 @@ Error misrouted(Bytes topic) {
   return {fmt::format("misrouted message: this client has no filter that matches {:?}", topic)};
 }
 
+Error damaged_payload(Bytes topic) {
+  return {fmt::format("damaged message: the payload on {:?} is not what was sent", topic)};
+}
+
 }  // namespace
 
 Checker::Checker(const Workload& workload, Topics topics)
     : workload_(workload), topics_(std::move(topics)), subscribers_(workload.subscribers()),
-      expected_(workload.publishers * subscribers_) {
+      streams_(workload.audiences_per_publisher() * workload.deliveries_per_message()),
+      expected_(workload.publishers * streams_), received_(workload.publishers),
+      ring_size_(workload.is_shared ? std::bit_ceil(workload.window_messages) : 0),
+      has_come_(workload.publishers * ring_size_) {
   SWITCHYARD_ASSERT(workload.payload_bytes >= kMinPayloadBytes);
   if (!workload.expands) return;
   SWITCHYARD_ASSERT(workload.publishers == subscribers_);
@@ -29,7 +37,26 @@ void Checker::begin_read(std::size_t client, Instant now) {
   end_run();
   client_ = client;
   audience_ = client / workload_.audience_size;
+  stream_ = client % streams_;
   now_ = now;
+}
+
+void Checker::accept_shared(const Label& label) {
+  has_come_[slot_of(label.publisher, label.sequence)] = 1;
+  std::uint64_t& next = expected_[label.publisher];
+  while (std::exchange(has_come_[slot_of(label.publisher, next)], 0) != 0) ++next;
+}
+
+Result<> Checker::accept_retained(Bytes topic, Bytes payload) {
+  if (workload_.measure != Measure::looking_up) return {};
+  const std::size_t device = topics_.wanted_device();
+  if (topic != topics_.source_of(device)) return misrouted(topic);
+  Label label;
+  if (payload.size() != workload_.payload_bytes || !read_payload(payload, label) ||
+      label.sequence != device)
+    return damaged_payload(topic);
+  recorded_ = ++deliveries_;
+  return {};
 }
 
 ReadingLabel Checker::next_reading() const {
@@ -54,7 +81,7 @@ bool Checker::accept_reading(Bytes topic, Bytes payload) {
     return false;
   ++readings_[client_];
   if (label.index + 1 == kReadingsPerDocument) {
-    ++expected_[label.publisher * subscribers_ + client_];
+    ++received_[label.publisher];
     recorded_ = ++deliveries_;
   }
   return true;
@@ -78,35 +105,32 @@ Error Checker::explain(Bytes topic, Bytes payload) const {
     case Verdict::wrong_size:
       return {fmt::format("damaged message: the payload on {:?} has {} bytes, not {}", topic,
                           payload.size(), workload_.payload_bytes)};
-    case Verdict::damaged:
-      return {fmt::format("damaged message: the payload on {:?} is not what was sent", topic)};
+    case Verdict::damaged: return damaged_payload(topic);
     case Verdict::wrong_topic:
       return {
           fmt::format("damaged message: it came on {:?}, and was sent to another topic", topic)};
     case Verdict::misrouted: return misrouted(topic);
     default: break;
   }
-  const std::uint64_t expected = expected_[stream_of(label)] & Label::kSequenceMask;
-  const bool ahead =
-      ((label.sequence - expected) & Label::kSequenceMask) < Label::kSequenceMask / 2;
+  if (workload_.is_shared) {
+    return {fmt::format("repeated message: the group got number {} from publisher {} twice",
+                        label.sequence, label.publisher)};
+  }
   return {fmt::format("{} message: number {} from publisher {} came in place of number {}",
-                      ahead ? "lost or reordered" : "repeated", label.sequence, label.publisher,
-                      expected)};
+                      lead_of(label) < Label::kSequenceMask / 2 ? "lost or reordered" : "repeated",
+                      label.sequence, label.publisher,
+                      expected_[stream_of(label)] & Label::kSequenceMask)};
 }
 
+// An audience of several is a publisher's only one.
 std::uint64_t Checker::completed(std::size_t publisher) const {
-  if (workload_.publishers == 1 && workload_.audience_size == 1) return deliveries_;
-  const std::uint64_t* members = expected_.data() + publisher * subscribers_;
-  std::uint64_t total = 0;
-  for (std::size_t audience = 0; audience < workload_.audiences; ++audience) {
-    total += *std::min_element(members, members + workload_.audience_size);
-    members += workload_.audience_size;
-  }
-  return total;
+  if (workload_.audience_size == 1 && !workload_.is_shared) return received_[publisher];
+  const std::uint64_t* const streams = &expected_[publisher * streams_];
+  return *std::min_element(streams, streams + streams_);
 }
 
 std::size_t Checker::subscribers_served() const {
-  return subscribers_ - std::count(expected_.data(), expected_.data() + subscribers_, 0);
+  return streams_ - std::count(expected_.data(), expected_.data() + streams_, 0);
 }
 
 Histogram Checker::take_latencies() {

@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <vector>
 
-#include "bench/load/documents.h"
-#include "bench/load/histogram.h"
-#include "bench/load/payload.h"
-#include "bench/load/topics.h"
-#include "bench/load/workload.h"
+#include "bench/report/histogram.h"
+#include "bench/workload/documents.h"
+#include "bench/workload/payload.h"
+#include "bench/workload/topics.h"
+#include "bench/workload/workload.h"
+#include "dataplane/base/result.h"
 
 namespace switchyard::bench {
 
@@ -25,7 +26,8 @@ class Checker {
     Label label;
     if (judge(topic, payload, label) != Verdict::correct) [[unlikely]]
       return false;
-    ++expected_[stream_of(label)];
+    workload_.is_shared ? accept_shared(label) : void(++expected_[stream_of(label)]);
+    ++received_[label.publisher];
     if (label.due != run_due_) {
       end_run();
       run_due_ = label.due;
@@ -34,6 +36,9 @@ class Checker {
     return true;
   }
   Error explain(Bytes topic, Bytes payload) const;
+
+  // A retained message is passed over, unless it is what a lookup is after.
+  Result<> accept_retained(Bytes topic, Bytes payload);
 
   // A document counts once, when its last reading has come, and has no latency.
   std::uint64_t deliveries() const { return deliveries_; }
@@ -55,12 +60,21 @@ class Checker {
     }
     if (!topics_.matches(topic, label.topic)) return Verdict::wrong_topic;
     if (label.audience != audience_) return Verdict::misrouted;
-    const std::uint64_t expected = expected_[stream_of(label)] & Label::kSequenceMask;
-    return label.sequence == expected ? Verdict::correct : Verdict::out_of_sequence;
+    const bool is_next = workload_.is_shared ? is_awaited_by_group(label) : lead_of(label) == 0;
+    return is_next ? Verdict::correct : Verdict::out_of_sequence;
   }
-  std::size_t stream_of(const Label& label) const {
-    return label.publisher * subscribers_ + client_;
+  std::size_t stream_of(const Label& label) const { return label.publisher * streams_ + stream_; }
+  // How far it is ahead of the first message that is still to come.
+  std::uint64_t lead_of(const Label& label) const {
+    return (label.sequence - expected_[stream_of(label)]) & Label::kSequenceMask;
   }
+  std::size_t slot_of(std::size_t publisher, std::uint64_t sequence) const {
+    return publisher * ring_size_ + (sequence & (ring_size_ - 1));
+  }
+  bool is_awaited_by_group(const Label& label) const {
+    return lead_of(label) < ring_size_ && has_come_[slot_of(label.publisher, label.sequence)] == 0;
+  }
+  void accept_shared(const Label& label);
   void end_run();
   ReadingLabel next_reading() const;
   std::size_t device_of(const ReadingLabel& label) const;
@@ -70,7 +84,13 @@ class Checker {
   Workload workload_;
   Topics topics_;
   std::size_t subscribers_;
-  std::vector<std::uint64_t> expected_;  // The next sequence, for each publisher and subscriber.
+  // A stream is one publisher's messages to one subscriber, or to a shared group.
+  std::size_t streams_;                  // Of each publisher.
+  std::vector<std::uint64_t> expected_;  // The next sequence of each.
+  std::vector<std::uint64_t> received_;  // Deliveries, for each publisher.
+  // The members of a shared group overtake each other, so each publisher has a ring of flags.
+  std::size_t ring_size_;
+  std::vector<std::uint8_t> has_come_;
   std::uint64_t deliveries_ = 0;
   // Only where documents are expanded.
   std::vector<std::uint64_t> readings_;  // How many each subscriber has had.
@@ -78,6 +98,7 @@ class Checker {
 
   std::size_t client_ = 0;
   std::size_t audience_ = 0;
+  std::size_t stream_ = 0;
   Instant now_;
 
   // Messages of one write that come in one read have one latency, and are recorded as a run.

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "bench/load/checker.h"
-#include "bench/load/network.h"
 #include "bench/load/protocol.h"
+#include "bench/network/network.h"
 
 namespace switchyard::bench {
 
@@ -24,13 +24,17 @@ struct Phase {
 
 class Fleet final : private Receiver {
  public:
-  Fleet(const Workload& workload, const Options& options, const Protocol& protocol,
-        Network& network);
+  Fleet(const Workload& workload, const Options& options, Protocol& protocol, Network& network);
   Fleet(const Fleet&) = delete;
   ~Fleet() override;
 
   // Connects clients, in the order of their numbers, until the broker has accepted `total`.
   Result<> connect(std::size_t total);
+  // Has every client leave, and waits for the broker to close. They may then connect again.
+  Result<> disconnect();
+  // Ends the workload's persistent sessions, and with `removes_retained` removes its retained
+  // messages. No client may be connected.
+  Result<> clear_broker(bool removes_retained);
   // Fails on the first fault of any client, and when the broker is silent for the timeout.
   Result<> run(const Phase& phase);
   // Sends nothing for a while, and fails if anything that arrives is wrong.
@@ -40,17 +44,22 @@ class Fleet final : private Receiver {
     network_.send(client, bytes);
     ++activity_;
   }
+  // A silence in which nothing is awaited is no stall.
+  void note_idle() { ++activity_; }
   Instant now() const { return clock_.now(); }
 
   const Workload& workload() const { return workload_; }
+  const Options& options() const { return options_; }
+  const Network& network() const { return network_; }
   const Protocol& protocol() const { return protocol_; }
   const Topics& topics() const { return topics_; }
   const Session& session(std::size_t client) const { return sessions_[client]; }
   Checker& checker() { return checker_; }
+  std::vector<std::string> filters_of(std::size_t subscriber) const;
 
  private:
   std::size_t on_bytes(std::size_t client, Bytes bytes) override;
-  void on_closed(std::size_t client, const Error& cause) override { fail(client, cause); }
+  void on_closed(std::size_t client, const Error& cause) override;
   void fail(std::size_t client, const Error& cause);
   std::string client_id(std::size_t client) const;
   void send_to_all(Bytes bytes);
@@ -58,7 +67,7 @@ class Fleet final : private Receiver {
 
   const Workload& workload_;
   const Options& options_;
-  const Protocol& protocol_;
+  Protocol& protocol_;
   Network& network_;
   SteadyClock clock_;
   Topics topics_;
@@ -66,6 +75,8 @@ class Fleet final : private Receiver {
 
   std::vector<Session> sessions_;
   std::size_t accepted_ = 0;
+  std::size_t closed_ = 0;  // Of those that are leaving.
+  bool is_clearing_ = false;
   std::string reply_;
   std::optional<Error> failure_;
   std::uint64_t activity_ = 0;  // Grows with all traffic but pings, which must not hide a stall.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <nlohmann/json.hpp>
 
 #include "bench/load/protocol.h"
 
@@ -14,15 +15,10 @@ constexpr Bytes kPing = "PING\r\n";
 constexpr Bytes kPong = "PONG\r\n";
 // JetStream acknowledges with a message. One subject for each publisher is the least work for it.
 constexpr Bytes kInbox = "_INBOX.";
+constexpr std::size_t kInboxes = 26;
 
 std::string json_string(Bytes text) {
-  std::string json = "\"";
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    const bool plain = code >= ' ' && letter != '"' && letter != '\\';
-    json += plain ? std::string(1, letter) : fmt::format("\\u{:04x}", code);
-  }
-  return json + '"';
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 Error unexpected(Bytes line) { return {fmt::format("the server sent {:?}", line.substr(0, 200))}; }
@@ -50,11 +46,11 @@ class NatsProtocol final : public Protocol {
 
   TopicSyntax syntax() const override { return {'.', '*', '>'}; }
 
-  std::string greeting(std::size_t client, Bytes client_id) const override {
+  std::string greeting(const Login& login) const override {
     const std::string inbox =
-        stores_ ? fmt::format("SUB {}{} 1\r\n", kInbox, inbox_of(client)) : "";
+        stores_ ? fmt::format("SUB {}{} 1\r\n", kInbox, inbox_of(login.client)) : "";
     return fmt::format("CONNECT {{\"verbose\":false,\"pedantic\":false,\"name\":{}{}}}\r\n{}{}",
-                       json_string(client_id), credentials_, inbox, kPing);
+                       json_string(login.client_id), credentials_, inbox, kPing);
   }
 
   std::string subscribe(std::uint64_t request,
@@ -79,8 +75,7 @@ class NatsProtocol final : public Protocol {
   Bytes ping() const override { return {}; }
   Bytes farewell() const override { return {}; }
 
-  Result<> read(Bytes& bytes, Session& session, Checker& checker,
-                std::string& reply) const override {
+  Result<> read(Bytes& bytes, Session& session, Checker& checker, std::string& reply) override {
     for (std::size_t end = 0; (end = bytes.find('\n')) != Bytes::npos;) {
       const Bytes line = bytes.substr(0, end + 1);
       if (!line.starts_with(kDelivery)) {
@@ -125,6 +120,8 @@ ProtocolResult make_nats_protocol(const Workload& workload, const Options& optio
   if (workload.qos != mqtt::Qos::at_most_once && !workload.is_durable()) {
     return Error{fmt::format("NATS has no acknowledgements, so it cannot run {}", workload.name)};
   }
+  if (workload.has_user_per_client || (workload.stores() && workload.publishers > kInboxes))
+    return Error{fmt::format("over NATS, clients share one user, and at most {} store", kInboxes)};
   return {std::make_unique<NatsProtocol>(workload, options)};
 }
 

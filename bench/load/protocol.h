@@ -9,7 +9,7 @@
 #include <string>
 
 #include "bench/load/checker.h"
-#include "bench/load/options.h"
+#include "bench/workload/options.h"
 
 namespace switchyard::bench {
 
@@ -26,11 +26,21 @@ constexpr char inbox_of(std::size_t publisher) { return static_cast<char>('a' + 
 
 // What the broker has told one client.
 struct Session {
+  mqtt::Version version = mqtt::Version::v311;
   bool accepted = false;
+  bool was_present = false;
+  bool is_leaving = false;
   std::uint16_t receive_maximum = kMaxPacketId;
   std::chrono::seconds keep_alive = kKeepAlive;
-  std::uint64_t subscribes_answered = 0;
+  std::uint64_t subscribes_answered = 0;  // With the requests to unsubscribe.
+  std::uint64_t publishes_received = 0;   // By a PUBREC.
   std::uint64_t publishes_answered = 0;
+};
+
+struct Login {
+  std::size_t client = 0;
+  std::string client_id;
+  bool is_persistent = false;
 };
 
 // One encoded message, and where its changing parts are.
@@ -47,18 +57,20 @@ class Protocol {
   virtual ~Protocol() = default;
 
   virtual TopicSyntax syntax() const = 0;
-  virtual std::string greeting(std::size_t client, Bytes client_id) const = 0;
+  virtual std::string greeting(const Login& login) const = 0;
   // A client's request with this number. Empty when the protocol needs none.
   virtual std::string subscribe(std::uint64_t request,
                                 std::span<const std::string> filters) const = 0;
   virtual MessageTemplate message(Bytes topic) const = 0;
+  // These two are only for a protocol with retained messages.
+  virtual std::string unsubscribe(std::uint64_t /*request*/, Bytes /*filter*/) const { return {}; }
+  virtual std::string removal(Bytes /*topic*/) const { return {}; }
   // Either may be empty.
   virtual Bytes ping() const = 0;
   virtual Bytes farewell() const = 0;
 
   // Takes the whole packets from the front of `bytes`, and appends their answers to `reply`.
-  virtual Result<> read(Bytes& bytes, Session& session, Checker& checker,
-                        std::string& reply) const = 0;
+  virtual Result<> read(Bytes& bytes, Session& session, Checker& checker, std::string& reply) = 0;
 };
 
 using ProtocolResult = Result<std::unique_ptr<Protocol>>;

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "bench/load/mqtt_protocol.h"
-#include "bench/load/relay_greeting.h"
+#include "bench/workload/relay_greeting.h"
 
 namespace switchyard::bench {
 namespace {
@@ -13,7 +13,8 @@ class RelayProtocol final : public MqttProtocol {
       : MqttProtocol(workload, {}),
         message_bytes_(MqttProtocol::message(Topics(workload).topic_of(0)).bytes.size()) {}
 
-  std::string greeting(std::size_t client, Bytes /*client_id*/) const override {
+  std::string greeting(const Login& login) const override {
+    const std::size_t client = login.client;
     const Workload& shape = workload();
     RelayGreeting greeting{static_cast<std::uint32_t>(client / shape.audience_size)};
     if (client >= shape.subscribers()) {
@@ -37,8 +38,8 @@ class RelayProtocol final : public MqttProtocol {
 }  // namespace
 
 ProtocolResult make_relay_protocol(const Workload& workload) {
-  if (workload.qos != mqtt::Qos::at_most_once || workload.routing == Routing::by_device ||
-      workload.measure == Measure::idle_memory) {
+  if (workload.qos != mqtt::Qos::at_most_once || workload.is_interleaved ||
+      workload.measure != Measure::messages) {
     return Error{fmt::format("the relay only copies bytes, so it cannot run {}", workload.name)};
   }
   return {std::make_unique<RelayProtocol>(workload)};

@@ -1,8 +1,8 @@
 // Runs one scenario against a broker, from the first connection to the report.
 #pragma once
 
-#include "bench/load/options.h"
-#include "bench/load/report.h"
+#include "bench/report/report.h"
+#include "bench/workload/options.h"
 
 namespace switchyard::bench {
 

@@ -15,8 +15,7 @@ constexpr std::size_t kMaxUnansweredRequests = 200;
 Subscriptions::Subscriptions(Fleet& fleet) : fleet_(fleet) {
   const Workload& workload = fleet.workload();
   for (std::size_t client = 0; client < workload.subscribers(); ++client) {
-    const std::vector<std::string> filters =
-        fleet.topics().filters_of(client / workload.audience_size);
+    const std::vector<std::string> filters = fleet.filters_of(client);
     std::span<const std::string> rest = filters;
     for (std::size_t number = 0; !rest.empty(); ++number) {
       const std::size_t count = std::min(rest.size(), kFiltersPerRequest);

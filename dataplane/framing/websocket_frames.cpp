@@ -28,6 +28,17 @@ void put_number(ScratchBuffer& out, std::uint64_t number, std::size_t width) {
   out.commit(width);
 }
 
+void apply_mask(Bytes bytes, char* to, FrameMask mask) {
+  using Block = std::uint32_t __attribute__((vector_size(16)));
+  const auto word = load<std::uint32_t>(mask.data());
+  std::size_t at = 0;
+  for (; at + sizeof(Block) <= bytes.size(); at += sizeof(Block)) {
+    const Block block = load<Block>(bytes.data() + at) ^ word;
+    put(to + at, bytes_of(block));
+  }
+  for (; at < bytes.size(); ++at) to[at] = static_cast<char>(bytes[at] ^ mask[at % 4]);
+}
+
 // RFC 6455 7.4, with the codes up to 1014 that were registered later.
 bool may_be_sent(std::uint64_t code) {
   return (code >= 1000 && code <= 1003) || (code >= 1007 && code <= 1014) ||
@@ -47,6 +58,16 @@ void put_frame_header(ScratchBuffer& out, Opcode opcode, std::size_t payload_byt
 void put_close_frame(ScratchBuffer& out, CloseCode code) {
   put_frame_header(out, Opcode::close, 2);
   put_number(out, static_cast<std::uint16_t>(code), 2);
+}
+
+void put_masked_frame(ScratchBuffer& out, Opcode opcode, Bytes payload, FrameMask mask) {
+  const std::size_t start = out.size();
+  put_frame_header(out, opcode, payload.size());
+  char& length = out.data()[start + 1];
+  length = static_cast<char>(length | kMasked);
+  out.append({mask.data(), mask.size()});
+  apply_mask(payload, out.room_for(payload.size()), mask);
+  out.commit(payload.size());
 }
 
 LayerFault FrameReader::read(Bytes bytes, ScratchBuffer& payloads) {
@@ -86,12 +107,13 @@ LayerFault FrameReader::begin_frame() {
   const bool is_final = (header_[0] & kFinal) != 0;
   opcode_ = static_cast<Opcode>(header_[0] & 0x0F);
   if ((header_[0] & kReserved) != 0) return fail("a frame has a reserved bit set");
-  if ((header_[1] & kMasked) == 0) return fail("a frame is not masked");
+  if (((header_[1] & kMasked) != 0) != reads_client_)
+    return fail(reads_client_ ? "a frame is not masked" : "a server's frame is masked");
   const unsigned length = header_[1] & ~kMasked & 0xFF;
   const std::size_t extra = extra_length_bytes(length);
   payload_left_ = extra == 0 ? length : number_in({&header_[2], extra});
   if (payload_left_ >> 63 != 0) return fail("a frame's length has its top bit set");
-  std::copy_n(&header_[2 + extra], mask_.size(), mask_.begin());
+  if (reads_client_) std::copy_n(&header_[2 + extra], mask_.size(), mask_.begin());
 
   switch (opcode_) {
     // MQTT-6.0.0-1
@@ -123,16 +145,8 @@ LayerFault FrameReader::end_frame() {
 }
 
 void FrameReader::unmask(Bytes masked, char* to) {
-  using Block = std::uint32_t __attribute__((vector_size(16)));
-  const std::array<char, 4> mask = mask_;
-  const auto word = load<std::uint32_t>(mask.data());
-  std::size_t at = 0;
-  for (; at + sizeof(Block) <= masked.size(); at += sizeof(Block)) {
-    const Block clear = load<Block>(masked.data() + at) ^ word;
-    put(to + at, bytes_of(clear));
-  }
-  for (; at < masked.size(); ++at) to[at] = static_cast<char>(masked[at] ^ mask[at % 4]);
-  std::rotate(mask_.begin(), mask_.begin() + at % 4, mask_.end());
+  apply_mask(masked, to, mask_);
+  std::rotate(mask_.begin(), mask_.begin() + masked.size() % 4, mask_.end());
 }
 
 LayerFault FrameReader::fail(const char* detail, CloseCode code) {

@@ -228,11 +228,16 @@ const std::map<std::string, Folders>& rules() {
         "control/rules", "control/import", "control/catalog", "control/links", "control/net",
         "control/cluster", "control/lint", "control/remote", "control/storage", "control/rest",
         "control/doctor", "control/demo"}},
+      {"bench/workload", {"dataplane/base", "dataplane/io", "dataplane/mqtt"}},
+      {"bench/network",
+       {"dataplane/base", "dataplane/io", "dataplane/tcp", "dataplane/dpdk", "dataplane/framing",
+        "bench/workload"}},
+      {"bench/report", {"dataplane/base", "bench/workload"}},
       {"bench/load",
-       {"dataplane/base", "dataplane/io", "dataplane/tcp", "dataplane/dpdk", "dataplane/mqtt",
-        "dataplane/framing"}},
+       {"dataplane/base", "dataplane/mqtt", "bench/workload", "bench/network", "bench/report"}},
       {"control/main", {"control/remote", "control/cli", "bench/load"}},
-      {"bench/compare", {"dataplane/io", "bench/load"}},
+      {"bench/floor",
+       {"dataplane/base", "dataplane/io", "dataplane/mqtt", "dataplane/framing", "bench/workload"}},
   };
   return table;
 }

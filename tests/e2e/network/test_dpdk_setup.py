@@ -80,12 +80,14 @@ def test_a_device_may_finish_and_check_the_checksums(launch, shards):
 
 
 @pytest.mark.parametrize("scenario, counted", [("qos1", "messages"), ("devices", "messages"),
+                                               ("persistent", "messages"),
                                                ("million", "subscribers_served")])
 def test_bench_runs_over_memif(launch, tmp_path, scenario, counted):
     memif = f"net_memif0,socket=/{tmp_path.name[:40]}"
     broker = launch(dataclasses.replace(DPDK, device=f"{memif},role=server"), shards=1)
+    seconds = [] if scenario == "million" else ["--seconds", 0.03]
     report = json.loads(output_of(
-        *broker.switchyard("bench"), scenario, "--scale", 0.002, "--seconds", 0.03, "--warm-up", 0,
+        *broker.switchyard("bench"), scenario, "--scale", 0.002, *seconds, "--warm-up", 0,
         "--json", "--dpdk-address", f"{CLIENT_HOST}/24", "--dpdk-eal", eal(f"{memif},role=client")))
     assert 0 < report[counted] <= broker.metric("messages_sent_total")
     assert broker.metric("messages_dropped_total") == 0

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "bench/load/checker.h"
+#include "bench/workload/presets.h"
 
 namespace switchyard::bench {
 namespace {
@@ -118,6 +119,24 @@ TEST_F(LoadChecker, TimesEachMessageFromWhenItWasDue) {
   EXPECT_EQ(checker_.take_latencies().count(), 0U);
 }
 
+TEST_F(LoadChecker, TakesEachMessageOnceFromAnyMemberOfASharedGroup) {
+  checker_ = Checker({.publishers = 2,
+                      .audience_size = 3,
+                      .is_shared = true,
+                      .window_messages = 4,
+                      .payload_bytes = workload_.payload_bytes},
+                     topics_);
+  for (std::uint32_t first = 0; first < 12; first += 3) {
+    EXPECT_EQ(deliver(0, message(0, first + 2)), "ok");
+    EXPECT_THAT(deliver(1, message(0, first + 2)), StartsWith("repeated"));
+    EXPECT_EQ(deliver(2, message(0, first)), "ok");
+    EXPECT_THAT(deliver(2, message(0, first)), StartsWith("repeated"));
+    EXPECT_EQ(checker_.completed(0), first + 1);
+    EXPECT_EQ(deliver(1, message(0, first + 1)), "ok");
+    EXPECT_EQ(checker_.completed(0), first + 3);
+  }
+}
+
 class LoadCheckerOfReadings : public ::testing::Test {
  protected:
   // As a view would cut it out of the first publisher's document.
@@ -169,7 +188,7 @@ TEST_F(LoadCheckerOfReadings, CatchesOneThatIsLostRepeatedMisroutedOrDamaged) {
 }
 
 TEST(LoadTopics, PatchingGivesTheTopicOfAnyDeviceInEveryWorkload) {
-  for (const Workload& workload : workloads()) {
+  for (const Workload& workload : presets()) {
     const Topics topics(workload);
     std::string topic = topics.topic_of(0);
     for (const std::size_t device : {workload.devices() - 1, workload.devices() / 3}) {

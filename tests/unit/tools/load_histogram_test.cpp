@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "bench/load/histogram.h"
+#include "bench/report/histogram.h"
 
 namespace switchyard::bench {
 namespace {

@@ -7,14 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "bench/load/workload.h"
+#include "bench/workload/workload.h"
 #include "dataplane/base/bytes.h"
 
 namespace switchyard::bench {
 
 static_assert(std::endian::native == std::endian::little);
 
-// The region's digit, then the seven bytes that end with the device's number.
+// The region's letter, then the seven bytes that end with the device's number.
 enum class TopicKey : std::uint64_t {};
 
 // How a protocol writes topics and filters.
@@ -26,14 +26,21 @@ struct TopicSyntax {
 
 class Topics {
  public:
+  // A key has room for seven digits.
+  static constexpr std::size_t kMaxDevices = 9'000'000;
+
   explicit Topics(const Workload& workload, TopicSyntax syntax = {});
 
   // Such as fleet/r7/dev1234/engine/temp.
   std::string topic_of(std::size_t device) const;
-  // What is published for it. With a view, that is under depot/.
+  // Such as dev1234.
+  std::string name_of(std::size_t device) const;
+  // What is published for it. With a view that is under depot/, and for a lookup under site/.
   std::string source_of(std::size_t device) const;
   TopicKey key_of(std::size_t device) const;
   std::vector<std::string> filters_of(std::size_t audience) const;
+  // The one whose retained message a lookup must get.
+  std::size_t wanted_device() const;
 
   // Turns any of the workload's topics into the one with this key.
   void patch(char* topic, TopicKey key) const {

@@ -1,4 +1,4 @@
-#include "bench/load/histogram.h"
+#include "bench/report/histogram.h"
 
 #include <algorithm>
 #include <bit>

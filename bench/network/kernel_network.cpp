@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <vector>
 
-#include "bench/load/network.h"
+#include "bench/network/network.h"
 
 namespace switchyard::bench {
 namespace {
@@ -16,23 +16,24 @@ constexpr std::size_t kSpareDescriptors = 16;
 
 class KernelNetwork final : public Network {
  public:
-  KernelNetwork(const Options& options, std::size_t subscribers, Descriptor epoll)
+  KernelNetwork(const Workload& workload, const Options& options, Descriptor epoll)
       : broker_(options.broker), subscriber_broker_(options.subscriber_broker.value_or(broker_)),
-        subscribers_(subscribers), epoll_(std::move(epoll)) {}
+        subscribers_(workload.subscribers()), epoll_(std::move(epoll)),
+        connections_(workload.clients()) {}
 
-  Result<> connect() override {
+  Result<> connect(std::size_t number) override {
     Result<Descriptor> socket =
-        io::connect_to(connections_.size() < subscribers_ ? subscriber_broker_ : broker_);
+        io::connect_to(number < subscribers_ ? subscriber_broker_ : broker_);
     if (!socket) return socket.error();
     // Closing with a reset leaves no TIME_WAIT, which would use up the ports in three large runs.
     const linger reset{1, 0};
     setsockopt(socket->get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
-    connections_.push_back({std::move(*socket)});
-    if (!watch(connections_.size() - 1, EPOLL_CTL_ADD, EPOLLIN)) {
-      return system_error("cannot watch a socket", errno);
-    }
+    connections_[number] = {std::move(*socket)};
+    if (!watch(number, EPOLL_CTL_ADD, EPOLLIN)) return system_error("cannot watch a socket", errno);
     return {};
   }
+
+  void close(std::size_t number) override { connections_[number] = {}; }
 
   void send(std::size_t number, Bytes bytes) override {
     Connection& connection = connections_[number];
@@ -108,19 +109,18 @@ class KernelNetwork final : public Network {
 
 }  // namespace
 
-Result<std::unique_ptr<Network>> open_kernel_network(const Options& options,
-                                                     std::size_t subscribers,
-                                                     std::size_t connections) {
+NetworkResult open_kernel_network(const Workload& workload, const Options& options) {
+  const std::size_t connections = workload.clients();
   const std::uint64_t limit = io::raise_descriptor_limit();
   if (limit < connections + kSpareDescriptors) {
     return Error{
         fmt::format("{} connections do not fit in this process's {} descriptors; raise "
-                    "`ulimit -n`, or lower --scale",
+                    "`ulimit -n`, or use fewer clients",
                     connections, limit)};
   }
   Descriptor epoll(epoll_create1(EPOLL_CLOEXEC));
   if (!epoll) return system_error("cannot create an epoll instance", errno);
-  return {std::make_unique<KernelNetwork>(options, subscribers, std::move(epoll))};
+  return {std::make_unique<KernelNetwork>(workload, options, std::move(epoll))};
 }
 
 }  // namespace switchyard::bench

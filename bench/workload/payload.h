@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "bench/load/topics.h"
+#include "bench/workload/topics.h"
 #include "dataplane/base/bytes.h"
 #include "dataplane/base/time.h"
 
@@ -58,13 +58,20 @@ inline void write_payload(char* to, std::size_t size, const Label& label) {
                    [to](std::size_t at, auto value) { put(to + at, bytes_of(value)); });
 }
 
+// Of a payload of at least kLabelBytes, unchecked.
+[[gnu::always_inline]] inline Label label_in(Bytes payload) {
+  const char* const from = payload.data();
+  const auto address = load<std::uint64_t>(from);
+  return {static_cast<std::uint32_t>(address & Label::kSequenceMask),
+          static_cast<std::uint16_t>(address >> 24), static_cast<std::uint32_t>(address >> 40),
+          load<TopicKey>(from + kWordBytes), load<Instant>(from + 2 * kWordBytes)};
+}
+
 // False when the payload is not one that `write_payload` wrote.
 [[gnu::always_inline]] inline bool read_payload(Bytes payload, Label& label) {
   const char* const from = payload.data();
   const auto address = load<std::uint64_t>(from);
-  label = {static_cast<std::uint32_t>(address & Label::kSequenceMask),
-           static_cast<std::uint16_t>(address >> 24), static_cast<std::uint32_t>(address >> 40),
-           load<TopicKey>(from + kWordBytes), load<Instant>(from + 2 * kWordBytes)};
+  label = label_in(payload);
   std::uint64_t difference = 0;
   for_each_filling(
       payload.size(), first_filling(address, label.topic, label.due),

@@ -1,4 +1,4 @@
-#include "bench/load/documents.h"
+#include "bench/workload/documents.h"
 
 namespace switchyard::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <thread>
 
-#include "bench/load/network.h"
+#include "bench/network/network.h"
 #include "dataplane/dpdk/port.h"
 #include "dataplane/tcp/stack.h"
 
@@ -49,6 +49,7 @@ class BypassNetwork final : public Network {
       return true;
     };
     for (std::size_t number = 0; number < connections_.size(); ++number) {
+      if (!connections_[number].is_open) continue;
       tcp::Connection& connection = host_of(number).sockets.at(socket_of(number));
       if (!wait_until([&] { return !connection.sender.is_busy() && device_->claim() != nullptr; }))
         break;
@@ -59,9 +60,9 @@ class BypassNetwork final : public Network {
     std::this_thread::sleep_for(kLastFramesWait);
   }
 
-  Result<> connect() override {
-    const std::size_t number = connections_.size();
-    connections_.emplace_back();
+  Result<> connect(std::size_t number) override {
+    if (number >= connections_.size()) connections_.resize(number + 1);
+    connections_[number].is_open = true;
     tcp::Stack& host = host_of(number);
     tcp::Flow flow = broker_;
     flow.own_port = static_cast<std::uint16_t>(kFirstPort + number % kPortsAHost);
@@ -71,9 +72,18 @@ class BypassNetwork final : public Network {
     return {};
   }
 
+  void close(std::size_t number) override {
+    tcp::Stack& host = host_of(number);
+    tcp::Connection& connection = host.sockets.at(socket_of(number));
+    host.abort(connection);
+    host.sockets.close(connection);
+    connections_[number] = {};
+  }
+
   void send(std::size_t number, Bytes bytes) override {
     // Clients mostly send in the order of their numbers.
-    if (const std::size_t soon = number + kLookAhead; soon < connections_.size())
+    if (const std::size_t soon = number + kLookAhead;
+        soon < connections_.size() && connections_[soon].is_open)
       prefetch(host_of(soon).sockets.at(socket_of(soon)));
     std::string& unsent = connections_[number].unsent;
     if (unsent.empty()) bytes.remove_prefix(write(number, bytes));
@@ -100,6 +110,7 @@ class BypassNetwork final : public Network {
   struct Connection {
     std::string unsent;
     std::string unused;
+    bool is_open = false;
   };
 
   tcp::Stack& host_of(std::size_t number) { return hosts_[number / kPortsAHost]; }
@@ -177,13 +188,12 @@ Result<> check_addresses(const tcp::Subnet& subnet, std::size_t hosts, tcp::Addr
 
 }  // namespace
 
-Result<std::unique_ptr<Network>> open_bypass_network(const Options& options,
-                                                     std::size_t connections) {
+NetworkResult open_bypass_network(const Workload& workload, const Options& options) {
   Result<tcp::Subnet> subnet = tcp::parse_subnet(options.dpdk_address);
   if (!subnet) return Error{"--dpdk-address: " + subnet.error().message};
   Result<tcp::Address> broker = tcp::parse_address(options.broker.host);
   if (!broker) return Error{"--broker: " + broker.error().message};
-  const std::size_t hosts = (connections + kPortsAHost - 1) / kPortsAHost;
+  const std::size_t hosts = (workload.clients() + kPortsAHost - 1) / kPortsAHost;
   if (Result<> sound = check_addresses(*subnet, hosts, *broker); !sound) return sound.error();
   tcp::Settings settings{.attachment = {*subnet}, .memory_bytes = 1024 * kMiB};
   if (Result<> drawn = tcp::draw_secrets(settings); !drawn) return drawn.error();

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "bench/load/options.h"
+#include "bench/workload/options.h"
 #include "dataplane/base/bytes.h"
 #include "dataplane/base/result.h"
 #include "dataplane/base/time.h"
@@ -23,23 +23,26 @@ class Receiver {
 class Network {
  public:
   virtual ~Network() = default;
-  // Connections are numbered from 0 in the order of these calls.
-  virtual Result<> connect() = 0;
+  // A number may connect again after `close`.
+  virtual Result<> connect(std::size_t connection) = 0;
+  // With a reset, which leaves nothing behind. Not from within `poll`.
+  virtual void close(std::size_t connection) = 0;
   // Never blocks: it keeps what it cannot send yet. A failure shows in a later `poll`.
   virtual void send(std::size_t connection, Bytes bytes) = 0;
   // Waits up to `patience` for something to happen, and returns how many things did.
   virtual std::size_t poll(Receiver& receiver, Duration patience) = 0;
+  // How many handshakes of TLS have resumed a session.
+  virtual std::size_t resumptions() const { return 0; }
 };
 
-// Kernel sockets and epoll. The first connections are the subscribers'.
-Result<std::unique_ptr<Network>> open_kernel_network(const Options& options,
-                                                     std::size_t subscribers,
-                                                     std::size_t connections);
+using NetworkResult = Result<std::unique_ptr<Network>>;
+
+// Kernel sockets and epoll.
+NetworkResult open_kernel_network(const Workload& workload, const Options& options);
 // The broker's own TCP, over DPDK.
-Result<std::unique_ptr<Network>> open_bypass_network(const Options& options,
-                                                     std::size_t connections);
-// TLS over either, with no check of the server's certificate. A NATS server first sends a line in
-// the clear, which `awaits_line` skips.
-Result<std::unique_ptr<Network>> add_tls(std::unique_ptr<Network> network, bool awaits_line);
+NetworkResult open_bypass_network(const Workload& workload, const Options& options);
+// TLS, WebSocket or both, over either. The server's certificate is not checked.
+NetworkResult add_layers(std::unique_ptr<Network> network, const Workload& workload,
+                         const Options& options);
 
 }  // namespace switchyard::bench
