@@ -154,7 +154,8 @@ def run_replicating(cluster: Cluster, method: Method) -> dict[str, float]:
 def run_sessions(cluster: Cluster, method: Method) -> dict[str, float]:
     """Every client connects to one node, as in "replicate", wherever its session is led."""
     cluster.await_rest()
-    figures = cluster.generate(method, cluster.sites[0], ["qos1", "--persistent"])
+    figures = cluster.generate(method, cluster.sites[0],
+                               ["qos1", "--persistent-subscribers", "--keep"])
     if cluster.placement() is None:
         raise TrialFailure("a replica fell out of sync")
     return figures

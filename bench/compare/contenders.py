@@ -9,6 +9,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Callable
 
+from fleet_users import PASSWORD, write_fleet_rules, write_mosquitto_files
 from logins import DEVICE_IDS, LOGIN, write_rules
 from placement import id_flags
 
@@ -31,11 +32,25 @@ JETSTREAM = "jetstream"
 BARE_DISK = "bare-disk"
 FLOOR = "floor"
 SPINNING_FLOOR = "floor-spinning"
+ANSWERING_FLOOR = "floor-answering"
 
 # "tls" is "pairs" over TLS.
 MESSAGE_WORKLOADS = ("pairs", "tls", "qos1", "fanin", "fanout", "wildcards", "devices")
+GATEWAY_WORKLOADS = ("properties", "websocket", "gateways-qos1", "shared", "persistent",
+                     "persistent-qos2", "retain")
+# "storm-full" is "storm" without resumption.
+DEVICE_WORKLOADS = ("fleet", "storm", "storm-full")
+FLEET_WORKLOADS = (*GATEWAY_WORKLOADS, "retained-one", "large", "commands", "connects",
+                   *DEVICE_WORKLOADS)
+# "gateways-qos1" at that per cent of the most that Switchyard carries.
+LOAD_WORKLOADS = ("load-1", "load-10", "load-50", "load-80")
+# Switchyard writes these to the disk.
+SYNCING_WORKLOADS = ("persistent", "persistent-qos2", "retain", "retained-one", *DEVICE_WORKLOADS)
 MEMORY_WORKLOADS = ("subscribe", "idle")
-ONE_CORE_WORKLOADS = (*MESSAGE_WORKLOADS, "latency", *MEMORY_WORKLOADS)
+ONE_CORE_WORKLOADS = (*FLEET_WORKLOADS, *MESSAGE_WORKLOADS, "latency", *LOAD_WORKLOADS,
+                      *MEMORY_WORKLOADS)
+NATS_WORKLOADS = ("large", "connects", "pairs", "tls", "fanin", "fanout", "wildcards", "devices",
+                  "latency", *MEMORY_WORKLOADS, "cross", "cross-latency")
 STORING_WORKLOADS = ("ingest", "ingest-1k", "commit")
 STREAM_WORKLOADS = (*STORING_WORKLOADS, "consume")
 BACKLOG_WORKLOADS = ("session-backlog", "stream-backlog")
@@ -51,8 +66,8 @@ REPLICATING_WORKLOADS = ("replicate", "replicate-commit", "sessions")
 CLUSTER_WORKLOADS = (*CROSSING_WORKLOADS, *REPLICATING_WORKLOADS, "thirty")
 # "shards" is "pairs" on two shards, one on each CPU.
 # "million" needs more connections than the kernel's sockets give.
-WORKLOADS = (*ONE_CORE_WORKLOADS, "shards", "million", *FEATURE_WORKLOADS, *DURABLE_WORKLOADS,
-             "link", *CLUSTER_WORKLOADS)
+WORKLOADS = (*ONE_CORE_WORKLOADS, "login-storm", "shards", "million", *FEATURE_WORKLOADS,
+             *DURABLE_WORKLOADS, "link", *CLUSTER_WORKLOADS)
 
 
 class Role(Enum):
@@ -77,7 +92,11 @@ class Site:
 
     @property
     def uses_tls(self) -> bool:
-        return self.workload == "tls"
+        return self.workload in ("tls", *DEVICE_WORKLOADS)
+
+    @property
+    def uses_websocket(self) -> bool:
+        return self.workload == "websocket"
 
     def write_certificate(self) -> tuple[Path, Path]:
         """A self-signed one and its key, which a broker that drops its rights can still read."""
@@ -96,6 +115,13 @@ class Site:
         files = self.write_certificate()
         return [template.format(*files) for template in templates]
 
+    def login_lines(self, *templates: str) -> list[str]:
+        """The same, with {0} for a file of passwords and {1} for an ACL."""
+        if self.workload not in DEVICE_WORKLOADS:
+            return ["allow_anonymous true"]
+        files = write_mosquitto_files(self.folder)
+        return ["allow_anonymous false", *(template.format(*files) for template in templates)]
+
     def write_config(self, *lines: str) -> str:
         path = self.folder / "broker.conf"
         path.write_text("\n".join(lines) + "\n")
@@ -110,8 +136,11 @@ def same_scenario(site: Site) -> list[str]:
     others = {"tls": ["pairs", "--tls"], "ingest-1k": ["ingest", "--payload-bytes", "1024"],
               "expand-retained": ["expand", "--retain"], "cross": ["pairs"], "cross-qos1": ["qos1"],
               "cross-latency": ["latency"], "replicate": ["ingest"], "replicate-commit": ["commit"],
-              "sessions": ["ingest"]}
-    return others.get(site.workload, [site.workload])
+              "sessions": ["ingest"], "login-storm": ["latency"],
+              "storm-full": ["storm", "--no-resume"]}
+    login = ["--password", PASSWORD] if site.workload in DEVICE_WORKLOADS else []
+    keep = ["--keep"] if site.workload in (*SYNCING_WORKLOADS, "expand-retained") else []
+    return [*others.get(site.workload, [site.workload]), *login, *keep]
 
 
 @dataclass(frozen=True)
@@ -141,10 +170,13 @@ class Contender:
 
 def switchyard_arguments(site: Site, host: str = HOST) -> list[str]:
     listener = ["--listen", f"{host}:{site.port}"]
-    if site.uses_tls:
-        listener = ["--allow-anonymous", "--config", site.write_config(
+    if site.uses_tls or site.uses_websocket:
+        listener = ["--config", site.write_config(
             "[[listener]]", f'listen = "{host}:{site.port}"',
+            f'protocol = "{"websocket" if site.uses_websocket else "mqtt"}"',
             *site.tls_lines("tls.certificate = '{0}'", "tls.key = '{1}'"))]
+        listener += (["--initial-rules", write_fleet_rules(site.folder)]
+                     if site.workload in DEVICE_WORKLOADS else ["--allow-anonymous"])
     # Ten million messages are just over the default.
     quota = ["--max-backlog-size", "4GiB"] if site.workload == "session-backlog" else []
     return ["serve", *listener, "--admin", f"{HOST}:{site.admin_port}", *quota,
@@ -176,14 +208,16 @@ def placed_pairs(crossing: bool) -> Callable[[Site], list[str]]:
 
 def no_delay(site: Site) -> str:
     """Nagle's algorithm saves a peer CPU time by joining its writes, but costs it latency."""
-    return "true" if site.workload in ("latency", "subscribe") else "false"
+    timed = ("latency", "subscribe", "retained-one", "connects", *LOAD_WORKLOADS)
+    return "true" if site.workload in timed else "false"
 
 
 def mosquitto_arguments(site: Site) -> list[str]:
     return ["-c", site.write_config(
         f"listener {site.port} {HOST}",
         *site.tls_lines("certfile {0}", "keyfile {1}", "ciphers_tls1.3 TLS_AES_128_GCM_SHA256"),
-        "allow_anonymous true",
+        f"protocol {'websockets' if site.uses_websocket else 'mqtt'}",
+        *site.login_lines("password_file {0}", "acl_file {1}"),
         "persistence false",
         "log_type error",
         "connection_messages false",
@@ -196,17 +230,18 @@ def mosquitto_arguments(site: Site) -> list[str]:
 def flashmq_arguments(site: Site) -> list[str]:
     # Every client gets these buffers at once, so they stay small where the clients are many or
     # memory is the figure.
-    batched = site.workload in MESSAGE_WORKLOADS and site.workload != "devices"
+    batched = site.workload != "devices" and site.workload in (
+        *MESSAGE_WORKLOADS, *GATEWAY_WORKLOADS, *LOAD_WORKLOADS, "large")
     return ["--config-file", site.write_config(
         "thread_count 1",
-        "allow_anonymous true",
+        *site.login_lines("mosquitto_password_file {0}", "mosquitto_acl_file {1}"),
         "log_level error",
         f"client_initial_buffer_size {262144 if batched else 1024}",
         "client_max_write_buffer_size 67108864",
         "max_qos_msg_pending_per_client 65535",
         "max_qos_bytes_pending_per_client 67108864",
         "listen {",
-        "  protocol mqtt",
+        f"  protocol {'websockets' if site.uses_websocket else 'mqtt'}",
         "  inet_protocol ip4",
         f"  inet4_bind_address {HOST}",
         f"  port {site.port}",
@@ -244,6 +279,13 @@ def floor_arguments(site: Site) -> list[str]:
     return [f"{HOST}:{site.port}"]
 
 
+def answering_arguments(site: Site) -> list[str]:
+    syncs = site.workload in ("persistent", "persistent-qos2", "fleet")
+    return [*floor_arguments(site), "--answer", *site.tls_lines("--certificate={0}", "--key={1}"),
+            *(["--websocket"] if site.uses_websocket else []),
+            *(["--sync", str(site.folder / "journal")] if syncs else [])]
+
+
 def installed(name: str) -> Path:
     """Debian puts servers in /usr/sbin, which is not on every user's PATH."""
     return Path(shutil.which(name) or f"/usr/sbin/{name}")
@@ -254,22 +296,24 @@ def contenders(build: Path, flashmq: Path | None, drivers: list[str]) -> list[Co
     everyone = [
         Contender(SWITCHYARD, "Switchyard", Role.OURS, ours, switchyard_arguments,
                   workloads=(*ONE_CORE_WORKLOADS, *FEATURE_WORKLOADS, *DURABLE_WORKLOADS,
-                             "link", *CLUSTER_WORKLOADS)),
+                             "login-storm", "link", *CLUSTER_WORKLOADS)),
         Contender(BUSY_POLL, "Switchyard, busy poll", Role.OURS, ours,
                   lambda site: [*switchyard_arguments(site), "--busy-poll"],
                   workloads=("latency",), version_flag=None),
         Contender(ACL, "Switchyard, ACL", Role.OURS, ours, guarded_arguments, workloads=("pairs",),
                   scenario=lambda site: ["pairs", *LOGIN, *DEVICE_IDS], version_flag=None),
         Contender(STORM, "Switchyard, login storm", Role.OURS, ours, guarded_arguments,
-                  workloads=("latency",), version_flag=None),
+                  workloads=("login-storm",), version_flag=None),
         Contender("nats", "NATS", Role.PEER, installed("nats-server"), nats_arguments,
-                  nats_environment, protocol="nats",
-                  workloads=tuple(name for name in (*ONE_CORE_WORKLOADS, *CROSSING_WORKLOADS)
-                                  if "qos1" not in name)),
+                  nats_environment, protocol="nats", workloads=NATS_WORKLOADS),
         Contender("mosquitto", "Mosquitto", Role.PEER, installed("mosquitto"), mosquitto_arguments,
                   version_flag="--help"),
         Contender(FLOOR, "Floor", Role.FLOOR, floor, floor_arguments, protocol="relay",
-                  workloads=("pairs", "fanin", "fanout", "devices", "latency"), version_flag=None),
+                  workloads=("pairs", "fanin", "fanout", "devices", "latency", "large"),
+                  version_flag=None),
+        Contender(ANSWERING_FLOOR, "Floor, answering", Role.FLOOR, floor, answering_arguments,
+                  workloads=(*(name for name in FLEET_WORKLOADS if name != "large"), "tls", "qos1",
+                             "wildcards", *LOAD_WORKLOADS), version_flag=None),
         Contender(SPINNING_FLOOR, "Floor, spinning", Role.FLOOR, floor,
                   lambda site: [*floor_arguments(site), "--spin"], protocol="relay",
                   workloads=("latency",), version_flag=None),

@@ -13,8 +13,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Callable, Sequence
 
-from contenders import (DURABLE_WORKLOADS, MQTT_JS, REPLICATING_WORKLOADS, WORKLOADS, Contender,
-                        Role, contenders)
+from contenders import (DURABLE_WORKLOADS, MQTT_JS, REPLICATING_WORKLOADS, SYNCING_WORKLOADS,
+                        WORKLOADS, Contender, Role, contenders)
 from durable import file_system_of
 from plot import save_plots
 from processes import Method
@@ -137,7 +137,7 @@ def main() -> int:
         method = Method(flags.build / "switchyard", *two_cpus(), flags.rounds, flags.seconds,
                         flags.warm_up, flags.scale, str(flags.disk or flags.build))
         setting = describe_setting(chosen)
-        if set(workloads) & {*DURABLE_WORKLOADS, *REPLICATING_WORKLOADS}:
+        if set(workloads) & {*DURABLE_WORKLOADS, *REPLICATING_WORKLOADS, *SYNCING_WORKLOADS}:
             setting["File system"] = file_system_of(method.disk)
         output.mkdir(parents=True, exist_ok=True)
     except (ValueError, OSError) as problem:

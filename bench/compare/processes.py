@@ -15,6 +15,7 @@ from contenders import HOST, SWITCHYARD, Contender, Site
 START_SECONDS = 20
 # Beyond the phases whose length is chosen: connecting, subscribing and draining.
 SPARE_SECONDS = 180
+UNTIMED_SCENARIOS = ("subscribe", "idle", "million", "storm")
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,12 @@ def generate(contender: Contender, site: Site, pid: int | list[int], method: Met
 
 
 def bench(method: Method, cpu: int, words: list[str]) -> dict[str, float]:
+    times = []
+    if "--messages" not in words:
+        times = ["--warm-up", str(method.warm_up_seconds)]
+        times += [] if words[0] in UNTIMED_SCENARIOS else ["--seconds", str(method.seconds)]
     run = subprocess.run(
-        [str(method.generator), "bench", *words, "--seconds", str(method.seconds),
-         "--warm-up", str(method.warm_up_seconds), "--scale", str(method.scale), "--json"],
+        [str(method.generator), "bench", *words, *times, "--scale", str(method.scale), "--json"],
         capture_output=True, text=True, errors="replace", check=False,
         timeout=method.seconds + 2 * method.warm_up_seconds + SPARE_SECONDS,
         preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))

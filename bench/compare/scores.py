@@ -1,13 +1,16 @@
-"""Turns trials into rows: medians, the ratio to the best peer, and each first target's verdict."""
+"""Turns trials into rows: medians, the ratio to the best peer, and each target's verdict."""
 
 from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
-from contenders import (ACL, AF_XDP, BACKLOG_WORKLOADS, BARE_DISK, BUSY_POLL, CROSSING, FLOOR,
-                        INTO_STREAM, MEMIF, PARTITIONED, PATH_VIEW, SPINNING_FLOOR, STAYING, STORM,
-                        SWITCHYARD, TENTH, Contender, Role)
+from contenders import (ACL, AF_XDP, ANSWERING_FLOOR, BACKLOG_WORKLOADS, BARE_DISK, BUSY_POLL,
+                        CROSSING, FLOOR, INTO_STREAM, LOAD_WORKLOADS, MEMIF, PARTITIONED, PATH_VIEW,
+                        SPINNING_FLOOR, STAYING, STORM, SWITCHYARD, TENTH, Contender, Role)
 from trial import Trial
+
+# Within this factor of its floor, what is left of a cost is the kernel's or OpenSSL's.
+NEAR_FLOOR = 1.15
 
 
 class Bar(Enum):
@@ -47,14 +50,47 @@ def backlog_metrics(workload: str) -> list[Metric]:
             Metric(workload, 2000, "start_ms", "ms to start", Bar.ABSOLUTE, floor=TENTH)]
 
 
+def answered(workload: str, target: float, counted: str = "message") -> Metric:
+    return Metric(workload, target, f"cpu_ns_per_{counted}", f"CPU ns a {counted}",
+                  floor=ANSWERING_FLOOR)
+
+
+def load_metrics(workload: str) -> list[Metric]:
+    def metric(key: str, unit: str, target: float = 0, higher_is_better: bool = False) -> Metric:
+        return Metric(workload, target, key, unit, Bar.BEST_PEER if target else Bar.NONE,
+                      higher_is_better, floor=ANSWERING_FLOOR)
+
+    return [metric("messages_per_second", "messages a second", higher_is_better=True),
+            metric("held_percent", "% of the rate offered", higher_is_better=True),
+            metric("cpu_ns_per_message", "CPU ns a message"),
+            metric("latency_p50_us", "median µs", 1),
+            *(metric(f"latency_p{rank}_us", f"p{rank} µs") for rank in ("99", "99.9", "99.99"))]
+
+
 METRICS = (
-    Metric("pairs", 5),
-    Metric("tls", 3, unit="CPU ns, pairs over TLS"),
-    Metric("qos1", 5),
-    Metric("fanin", 4),
-    Metric("fanout", 6),
-    Metric("wildcards", 5),
-    Metric("devices", 1.2),
+    answered("properties", 8),
+    answered("websocket", 5),
+    answered("gateways-qos1", 4),
+    answered("shared", 4),
+    answered("persistent", 3),
+    answered("persistent-qos2", 2),
+    answered("retain", 5),
+    answered("retained-one", 1.5, "lookup"),
+    Metric("large", 1.1),
+    answered("commands", 2.5),
+    answered("connects", 1.5, "connection"),
+    answered("fleet", 2),
+    answered("storm", 2, "connection"),
+    Metric("storm-full", 1.2, "cpu_ns_per_connection", "CPU ns a connection", Bar.FLOOR,
+           floor=ANSWERING_FLOOR),
+    Metric("pairs", 10),
+    answered("tls", 3),
+    answered("qos1", 7),
+    Metric("fanin", 8),
+    Metric("fanout", 9),
+    answered("wildcards", 10),
+    Metric("devices", 1.25),
+    *(metric for workload in LOAD_WORKLOADS for metric in load_metrics(workload)),
     Metric("latency", 1, "latency_p50_us", "median µs"),
     Metric("latency", 1.25, "latency_p50_us", "median µs, spinning", Bar.FLOOR, ours=BUSY_POLL,
            floor=SPINNING_FLOOR),
@@ -63,8 +99,7 @@ METRICS = (
     Metric("idle", 1000, "bytes_per_connection", "bytes a connection", Bar.ABSOLUTE),
     Metric("shards", 1.5, bar=Bar.FLOOR, ours=CROSSING, floor=STAYING),
     Metric("pairs", 1.15, unit="CPU ns, with an ACL", bar=Bar.FLOOR, ours=ACL, floor=SWITCHYARD),
-    Metric("latency", 2, "latency_p99_us", "p99 µs, login storm", Bar.FLOOR, ours=STORM,
-           floor=SWITCHYARD),
+    Metric("login-storm", 2, "latency_p99_us", "p99 µs", Bar.FLOOR, ours=STORM, floor=SWITCHYARD),
     Metric("devices", 10, unit="CPU ns, memif", ours=MEMIF),
     Metric("devices", 0, unit="CPU ns, AF_XDP", bar=Bar.NONE, ours=AF_XDP),
     Metric("latency", 10, "latency_p50_us", "median µs, memif", ours=MEMIF, floor=SPINNING_FLOOR),
@@ -83,7 +118,7 @@ METRICS = (
     Metric("pairs-enforced", 25, "slowdown_percent", "% more CPU", Bar.ABSOLUTE),
     *(Metric(f"fanin-{feature}", 0, "slowdown_percent", "% more CPU", Bar.NONE)
       for feature in ("beside-views", "sampled", "enforced")),
-    rate("ingest", 5, Bar.BEST_PEER),
+    rate("ingest", 12, Bar.BEST_PEER),
     rate("ingest", 0.5, Bar.SHARE, "messages a second, 256 partitions", PARTITIONED, SWITCHYARD),
     rate("ingest-1k", 0.5, Bar.SHARE),
     Metric("commit", 2, "latency_p50_us", "median µs", Bar.FLOOR, floor=BARE_DISK),
@@ -165,7 +200,15 @@ class Row:
         advantage = self.advantage()
         return None if advantage is None else advantage >= metric.target
 
+    def is_near_floor(self) -> bool:
+        metric = self.metric
+        ours, floor = self.value_of(metric.ours), self.value_of(metric.floor)
+        return (metric.bar is Bar.BEST_PEER and metric.key.startswith("cpu_ns") and ours is not None
+                and floor is not None and ours <= NEAR_FLOOR * floor)
+
     def verdict(self) -> str:
+        if self.target_met() is False and self.is_near_floor():
+            return "at the floor"
         return {True: "met", False: "missed", None: "not judged"}[self.target_met()]
 
 

@@ -32,7 +32,7 @@ def markdown(rows: list[Row], trials: list[Trial], contenders: list[Contender], 
         f"{method.generator_cpu}. A ratio above 1 is in Switchyard's favour.",
         "",
         line(["Workload", "Figure", "Switchyard", *(peer.title for peer in peers), "Floor",
-              "Ratio to the best peer", "First target", "Verdict"]),
+              "Ratio to the best peer", "Target", "Verdict"]),
         line(["---"] * 2 + ["---:"] * (len(peers) + 3) + ["---"] * 2),
         *(row_line(row, peers) for row in rows),
     ]

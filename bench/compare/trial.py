@@ -3,18 +3,23 @@
 import subprocess
 import tempfile
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clusters import run_cluster
-from contenders import (CLUSTER_WORKLOADS, DURABLE_WORKLOADS, EXPANDING_WORKLOADS, HOST, PATH_VIEW,
-                        SIDE_BY_SIDE_WORKLOADS, STORM, Contender, Site)
+from contenders import (CLUSTER_WORKLOADS, DURABLE_WORKLOADS, EXPANDING_WORKLOADS, HOST,
+                        LOAD_WORKLOADS, PATH_VIEW, SIDE_BY_SIDE_WORKLOADS, STORM, SWITCHYARD,
+                        SYNCING_WORKLOADS, Contender, Site)
 from durable import run_durable
+from fleets import run_into_stream, run_under_load
 from links import run_link
 from logins import login_storm
 from processes import Method, TrialFailure, free_ports, generate, require_pinned, running
 from side_by_side import run_side_by_side
 from views import run_through_view
+
+# The p99 of a shorter run depends on whether the machine happened to pause.
+LOGIN_STORM_SECONDS = 30
 
 
 @dataclass
@@ -30,6 +35,8 @@ def run_volatile(contender: Contender, site: Site, method: Method) -> dict[str, 
     cpus = {method.broker_cpu}
     if site.shards == 2 or contender.spreads:
         cpus.add(method.generator_cpu)
+    if site.workload == "login-storm":
+        method = replace(method, seconds=max(method.seconds, LOGIN_STORM_SECONDS))
     storm = contender.name == STORM and login_storm(HOST, site.port, site.broker_cpu)
     with running(contender, site, cpus) as pid, storm or nullcontext():
         figures = generate(contender, site, pid, method, contender.scenario(site))
@@ -44,6 +51,12 @@ def run_trial(contender: Contender, workload: str, round_number: int, method: Me
         run, parent = run_durable, method.disk
     elif workload in CLUSTER_WORKLOADS:
         run, parent = run_cluster, method.disk
+    elif workload in LOAD_WORKLOADS:
+        run = run_under_load
+    elif (workload, contender.name) == ("fleet", SWITCHYARD):
+        run, parent = run_into_stream, method.disk
+    elif workload in SYNCING_WORKLOADS:
+        parent = method.disk
     elif workload == "link":
         run, parent = run_link, method.disk
     elif workload in SIDE_BY_SIDE_WORKLOADS:
