@@ -1,6 +1,7 @@
 #include "matcher/scan.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace switchyard::matcher {
 namespace {
@@ -18,8 +19,14 @@ Verdict skip_subtree(std::string_view topic, std::size_t level_start, std::strin
 }  // namespace
 
 bool LevelOrder::operator()(std::string_view left, std::string_view right) const {
+  // Neighbours share most of their bytes, so those are passed eight at a time.
+  constexpr std::size_t kWord = 8;
+  const std::size_t shorter = std::min(left.size(), right.size());
+  std::size_t same = 0;
+  while (same + kWord <= shorter && std::memcmp(&left[same], &right[same], kWord) == 0)
+    same += kWord;
   const auto [in_left, in_right] =
-      std::mismatch(left.begin(), left.end(), right.begin(), right.end());
+      std::mismatch(left.begin() + same, left.end(), right.begin() + same, right.end());
   return in_right != right.end() && (in_left == left.end() || rank(*in_left) < rank(*in_right));
 }
 

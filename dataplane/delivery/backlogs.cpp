@@ -101,7 +101,7 @@ void Backlogs::spill(Session& session, const Run& run, RunForms::Item& item, con
   }
 
   Backlog& backlog = open(session);
-  const Instant expiry = Message::expiry_of(item.packet, run.version, runtime_.now);
+  const Instant expiry = Message::expiry_of(item.fields.properties, runtime_.now);
   const durable::record::Message head = state_log_.describe(run.version, expiry);
   const durable::record::Enqueue terms = SessionLog::describe(session, offer.terms, offer.group);
   if (offer.terms.qos == mqtt::Qos::at_most_once) backlog.at_most_once_bytes += item.packet.size();

@@ -87,6 +87,10 @@ void TransactionalOutbox::hand_back(SessionStore& store, Message message, Tried 
 }
 
 TransactionalOutbox::Transaction& TransactionalOutbox::find(Queue& queue, durable::Serial serial) {
+  // Their serials are consecutive unless something else has taken one.
+  if (const std::size_t place = serial - queue.transactions.front().serial;
+      place < queue.transactions.size() && queue.transactions[place].serial == serial)
+    return queue.transactions[place];
   const auto found = std::ranges::lower_bound(queue.transactions, serial, {}, &Transaction::serial);
   SWITCHYARD_ASSERT(found != queue.transactions.end() && found->serial == serial);
   return *found;

@@ -9,16 +9,15 @@ namespace switchyard {
 
 namespace {
 
-mqtt::Property expiry_property(Bytes packet, mqtt::Version version) {
-  const Bytes properties = fields_of(packet, version).properties;
+mqtt::Property expiry_property(Bytes properties) {
   return properties.empty() ? mqtt::Property()
                             : mqtt::find_property(properties, mqtt::PropertyId::message_expiry);
 }
 
 }  // namespace
 
-Instant Message::expiry_of(Bytes packet, mqtt::Version version, Instant now) {
-  const mqtt::Property expiry = expiry_property(packet, version);
+Instant Message::expiry_of(Bytes properties, Instant now) {
+  const mqtt::Property expiry = expiry_property(properties);
   return expiry.encoded.empty() ? Instant::max() : now + std::chrono::seconds(expiry.number);
 }
 
@@ -27,7 +26,7 @@ Message::Message(Pool& pool, Bytes packet, mqtt::Version version, Instant now)
           &pool, Instant::max(), 1, static_cast<std::uint32_t>(packet.size()), 0, version}) {
   put(data(), packet);
   if (version != mqtt::Version::v5) return;
-  const mqtt::Property expiry = expiry_property(packet, version);
+  const mqtt::Property expiry = expiry_property(fields_of(packet, version).properties);
   if (expiry.encoded.empty()) return;
   body_->expires = now + std::chrono::seconds(expiry.number);
   body_->expiry_offset = static_cast<std::uint32_t>(expiry.encoded.data() + 1 - packet.data());

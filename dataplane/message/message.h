@@ -40,13 +40,17 @@ class Message {
   // A copy as MQTT 5, with these properties added. The same message if that would be too large.
   Message with_properties(Bytes properties, Instant now) const;
 
-  // When a checked PUBLISH that arrives `now` expires.
-  static Instant expiry_of(Bytes packet, mqtt::Version version, Instant now);
+  // When a checked PUBLISH with these properties, which arrives `now`, expires.
+  static Instant expiry_of(Bytes properties, Instant now);
   // What keeping a packet of this size costs.
   static std::size_t footprint_of(std::size_t packet_size) { return sizeof(Body) + packet_size; }
 
   explicit operator bool() const { return body_ != nullptr; }
   bool is_shared() const { return body_->references > 1; }
+  void prefetch() const {
+    prefetch_line(body_);
+    prefetch_line(data() + kCacheLine / 2);
+  }
   // The same for all that share one copy.
   const void* identity() const { return body_; }
   std::size_t footprint() const { return body_ == nullptr ? 0 : footprint_of(body_->size); }

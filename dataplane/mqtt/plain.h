@@ -1,4 +1,4 @@
-// A short cut for the PUBLISH that most devices send: small, and without properties. Whatever it
+// A short cut for the PUBLISH that most devices send: small, and with no topic alias. Whatever it
 // does not take goes to `split_publish` and `check_publish`, which say what is wrong. Any thread.
 #pragma once
 
@@ -10,11 +10,13 @@ namespace switchyard::mqtt {
 
 struct PublishHead {
   Bytes topic;
+  Bytes properties;
   std::uint32_t size = 0;  // Of the whole packet.
 };
 
 // True when `bytes` start with a whole PUBLISH of at most `max_size` that is sound but for its
-// topic's text, with no properties, no DUP, and a length of one or two bytes in its shortest form.
+// topic's text and its properties, with no DUP, and lengths of one or two bytes in their shortest
+// form.
 [[gnu::always_inline]] inline bool read_plain_head(Bytes bytes, Version version,
                                                    std::size_t max_size, PublishHead& head) {
   constexpr std::size_t kLongestPrefix = 5;  // The fixed header and the topic's length.
@@ -39,13 +41,18 @@ struct PublishHead {
   const std::size_t head_end = topic_end + (has_id ? 2 : 0) + (version == Version::v5 ? 1 : 0);
   if (size > bytes.size() || size > max_size || head_end > size) return false;
   if (has_id && load<std::uint16_t>(bytes.data() + topic_end) == 0) return false;
-  if (version == Version::v5 && bytes[head_end - 1] != 0) return false;
-  head = {{bytes.data() + at + 2, topic_size}, static_cast<std::uint32_t>(size)};
-  return true;
+  head = {{bytes.data() + at + 2, topic_size}, {}, static_cast<std::uint32_t>(size)};
+  if (version != Version::v5 || bytes[head_end - 1] == 0) return true;
+  Reader reader({bytes.data() + head_end - 1, bytes.data() + size});
+  head.properties = reader.properties();
+  return reader.ok();
 }
 
+// True for a PUBLISH's properties that are sound, have only ASCII for text, and no topic alias.
+bool are_plain_properties(Bytes properties);
+
 // The same as ==, without a call.
-[[gnu::always_inline]] inline bool is_same_topic(Bytes left, Bytes right) {
+[[gnu::always_inline]] inline bool is_same_text(Bytes left, Bytes right) {
   using Word = std::uint64_t;
   if (left.size() != right.size()) return false;
   if (left.size() < sizeof(Word)) return left == right;

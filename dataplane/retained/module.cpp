@@ -11,7 +11,8 @@ RetainedModule::RetainedModule(Runtime& runtime, PersistenceModule& persistence,
                routing.forwarding, routing.authors) {
   runtime.tasks.context.add(retained);
 
-  routing.router.set_retained_sink(std::bind_front(&Retained::keep, &retained));
+  routing.router.set_retained_sink(std::bind_front(&Retained::keep, &retained),
+                                   std::bind_front(&Retained::prefetch, &retained));
   runtime.inbox.set_receiver<record::Retain>(retained);
   runtime.inbox.set_handler(record::Kind::scan_request,
                             std::bind_front(&Retained::defer_scan, &retained));

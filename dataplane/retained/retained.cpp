@@ -29,15 +29,28 @@ Retained::Retained(Runtime& runtime, Commits& commits, StateLog& state_log, Rece
 
 void Retained::keep(const Run& run, Routes routes, const Publisher& publisher,
                     const AckToken& token) {
-  const Bytes topic = fields_of(run.packets, run.version).topic;
-  last_stamp_ = std::max(present().clock, last_stamp_ + Duration(1));
-  const Stamp stamp{last_stamp_, runtime_.number_in_cluster()};
-  if (runtime_.fabric.settings.node && !is_system_topic(topic))
-    forwarding_->forward_retained(run, stamp, routes, publisher, token);
+  SWITCHYARD_ASSERT(run.count == 1 || !token.awaits_results());
   const bool has_views = std::ranges::any_of(
       routes, [](matcher::Value value) { return RouteAddress(value).kind() == RouteKind::view; });
   // A view that is made later may need the author too.
-  send_to_owner(run, topic, {token, {}, stamp, run.version}, authors_.of(publisher), has_views);
+  const Author author = authors_.of(publisher);
+  for (Bytes packets = run.packets; !packets.empty();) {
+    const Bytes packet = mqtt::take_frame(packets).packet;
+    const mqtt::Publish fields = fields_of(packet, run.version);
+    last_stamp_ = std::max(present().clock, last_stamp_ + Duration(1));
+    const Stamp stamp{last_stamp_, runtime_.number_in_cluster()};
+    if (runtime_.fabric.settings.node && !is_system_topic(fields.topic))
+      forwarding_->forward_retained({packet, 1, run.version}, stamp, routes, publisher, token);
+    send_to_owner(packet, fields, {token, {}, stamp, run.version}, author, has_views);
+  }
+}
+
+void Retained::prefetch(std::span<const Bytes> topics) {
+  own_topics_.clear();
+  for (const Bytes topic : topics) {
+    if (runtime_.fabric.owner_of(topic) == runtime_.index) own_topics_.push_back(topic);
+  }
+  store_.prefetch(own_topics_);
 }
 
 Stamp Retained::present() const {
@@ -49,11 +62,11 @@ Stamp Retained::present() const {
 // Whatever is published here from now on is newer, even if this node's clock is behind.
 void Retained::keep_foreign(const Run& run, durable::record::RetainTimestamp stamp,
                             const Author& author, const AckToken& token, bool is_resync) {
-  const Bytes topic = fields_of(run.packets, run.version).topic;
-  if (is_system_topic(topic)) return;
+  const mqtt::Publish fields = fields_of(run.packets, run.version);
+  if (is_system_topic(fields.topic)) return;
   record::Retain retain{token, {}, own(stamp), run.version};
   retain.is_resync = is_resync;
-  send_to_owner(run, topic, retain, author, true);
+  send_to_owner(run.packets, fields, retain, author, true);
 }
 
 Stamp Retained::own(durable::record::RetainTimestamp stamp) const {
@@ -75,24 +88,26 @@ durable::record::RetainTimestamp Retained::portable(Stamp stamp) const {
           stamp.shard};
 }
 
-void Retained::send_to_owner(const Run& run, Bytes topic, record::Retain retain,
+void Retained::send_to_owner(Bytes packet, const mqtt::Publish& fields, record::Retain retain,
                              const Author& author, bool has_views) {
   runtime_.acks.expect(retain.token);
-  const ShardIndex owner = runtime_.fabric.owner_of(topic);
-  if (has_views && observer_ != nullptr) observer_->note_sending(topic, owner, retain);
-  if (owner == runtime_.index) return take(retain, run.packets, author);
+  const ShardIndex owner = runtime_.fabric.owner_of(fields.topic);
+  if (has_views && observer_ != nullptr) observer_->note_sending(fields.topic, owner, retain);
+  if (owner == runtime_.index) return take(retain, packet, fields, author);
   retain.author_size = static_cast<std::uint16_t>(author.bytes().size());
-  runtime_.outbox.forward(owner, retain, author.bytes(), run.packets);
+  runtime_.outbox.forward(owner, retain, author.bytes(), packet);
 }
 
 void Retained::receive(const record::Retain& retain, Bytes bytes) {
-  take(retain, bytes.substr(retain.author_size),
+  const Bytes packet = bytes.substr(retain.author_size);
+  take(retain, packet, fields_of(packet, retain.version),
        authors_.from_bytes(bytes.substr(0, retain.author_size)));
 }
 
-void Retained::take(const record::Retain& retain, Bytes packet, const Author& author) {
-  const Bytes topic = fields_of(packet, retain.version).topic;
-  const std::optional<Outcome> outcome = put(retain, topic, packet, author);
+void Retained::take(const record::Retain& retain, Bytes packet, const mqtt::Publish& fields,
+                    const Author& author) {
+  const Bytes topic = fields.topic;
+  const std::optional<Outcome> outcome = put(retain, packet, fields, author);
   if (outcome == Outcome::changed && observer_ != nullptr) {
     if (const std::optional<Bytes> interest = observer_->interest_in(topic))
       return pass_to_views(retain, packet, author, *interest);
@@ -101,13 +116,14 @@ void Retained::take(const record::Retain& retain, Bytes packet, const Author& au
   if (!outcome) return;
   // One that changes nothing waits too, since what it found may not be on disk yet.
   if (outcome != Outcome::unchanged || unwritten_.contains(topic))
-    write(retain, packet, Message::expiry_of(packet, retain.version, runtime_.now), author);
+    write(retain, topic, packet, Message::expiry_of(fields.properties, runtime_.now), author);
   answer_publisher(retain.token, topic, {});
 }
 
 // Nothing when the message is not taken. Then the token has had its result.
-std::optional<Retained::Outcome> Retained::put(const record::Retain& retain, Bytes topic,
-                                               Bytes packet, const Author& author) {
+std::optional<Retained::Outcome> Retained::put(const record::Retain& retain, Bytes packet,
+                                               const mqtt::Publish& fields, const Author& author) {
+  const Bytes topic = fields.topic;
   const AckToken& token = retain.token;
   if (!receipts_.is_due(token, durable::kRetainedSet)) {
     runtime_.acks.report(token, {});
@@ -118,8 +134,8 @@ std::optional<Retained::Outcome> Retained::put(const record::Retain& retain, Byt
     commits_.refuse(token, 1, DropCause::storage_unavailable, kDiskFault);
     return {};
   }
-  const Outcome outcome =
-      store_.put(packet, retain.version, retain.stamp, runtime_.now, author, retain.is_resync);
+  const Outcome outcome = store_.put(packet, fields, retain.version, retain.stamp, runtime_.now,
+                                     author, retain.is_resync);
   if (outcome == Outcome::no_memory || outcome == Outcome::too_many_removals) {
     has_refused_ |= store_.has_real(topic);
     runtime_.stats[DropCause::retained_no_memory].add();
@@ -152,7 +168,8 @@ void Retained::pass_to_views(const record::Retain& retain, Bytes packet, const A
         const bool is_refused = mqtt::is_failure(fault.reason) && retain.token.awaits_results() &&
                                 retain.token.transaction == 0;
         if (writes_later) {
-          if (!is_refused || value.payload.empty()) write(retain, kept, message.expires(), author);
+          if (!is_refused || value.payload.empty())
+            write(retain, topic, kept, message.expires(), author);
           let_next_be_written(topic);
         }
         runtime_.acks.report(retain.follower, {});
@@ -160,7 +177,7 @@ void Retained::pass_to_views(const record::Retain& retain, Bytes packet, const A
                          retain.token.awaits_results() ? fault : mqtt::Fault{});
       });
   if (!writes_later) {
-    write(retain, packet, message.expires(), author);
+    write(retain, fields.topic, packet, message.expires(), author);
   } else if (const auto earlier = unwritten_.find(fields.topic); earlier != unwritten_.end()) {
     runtime_.acks.expect(earlier->second.behind.emplace_back(token));
   } else {
@@ -180,9 +197,8 @@ void Retained::let_next_be_written(Bytes topic) {
   at->second.behind.pop_front();
 }
 
-void Retained::write(const record::Retain& retain, Bytes packet, Instant expires,
+void Retained::write(const record::Retain& retain, Bytes topic, Bytes packet, Instant expires,
                      const Author& author) {
-  const Bytes topic = fields_of(packet, retain.version).topic;
   if (is_system_topic(topic)) return;
   if (const auto at = unwritten_.find(topic); at != unwritten_.end()) {
     if (retain.stamp < at->second.written) return;

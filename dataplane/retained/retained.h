@@ -40,9 +40,10 @@ class Retained {
   // Null while there are no views.
   void set_observer(RetainedObserver* observer) { observer_ = observer; }
 
-  // Stamps a message that was published on this shard, and sends it to its topic's owner. Other
+  // Stamps each message that was published on this shard, and sends it to its topic's owner. Other
   // nodes get it too, and give it to their subscribers.
   void keep(const Run& run, Routes routes, const Publisher& publisher, const AckToken& token);
+  void prefetch(std::span<const Bytes> topics);
   // For one that another node has stamped.
   void keep_foreign(const Run& run, durable::record::RetainTimestamp stamp, const Author& author,
                     const AckToken& token, bool is_resync);
@@ -94,16 +95,18 @@ class Retained {
     Stamp written;  // The latest meanwhile.
   };
 
-  void send_to_owner(const Run& run, Bytes topic, record::Retain retain, const Author& author,
-                     bool has_views);
-  void take(const record::Retain& retain, Bytes packet, const Author& author);
+  void send_to_owner(Bytes packet, const mqtt::Publish& fields, record::Retain retain,
+                     const Author& author, bool has_views);
+  void take(const record::Retain& retain, Bytes packet, const mqtt::Publish& fields,
+            const Author& author);
   void write_value(Bytes packet, mqtt::Version version, Instant expires, Stamp stamp,
                    const Author& author);
-  std::optional<Outcome> put(const record::Retain& retain, Bytes topic, Bytes packet,
-                             const Author& author);
+  std::optional<Outcome> put(const record::Retain& retain, Bytes packet,
+                             const mqtt::Publish& fields, const Author& author);
   void pass_to_views(const record::Retain& retain, Bytes packet, const Author& author,
                      Bytes interest);
-  void write(const record::Retain& retain, Bytes packet, Instant expires, const Author& author);
+  void write(const record::Retain& retain, Bytes topic, Bytes packet, Instant expires,
+             const Author& author);
   void let_next_be_written(Bytes topic);
   void answer_publisher(const AckToken& token, Bytes topic, mqtt::Fault fault);
   void answer(Bytes bytes, ShardIndex from);
@@ -122,6 +125,7 @@ class Retained {
   std::vector<std::pair<std::string, ShardIndex>>
       scans_;  // Each shard has a bounded number under way.
   std::vector<matcher::Key> keys_;
+  std::vector<Bytes> own_topics_;
 };
 
 }  // namespace switchyard

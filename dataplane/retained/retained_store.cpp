@@ -29,11 +29,39 @@ bool RetainedStore::is_forgotten(const Entry& removal, Instant now) const {
   return removal.stamp == Stamp{} || removal.stamp.clock < horizon_;
 }
 
-RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, Stamp stamp,
-                                          Instant now, Author author, bool is_resync) {
-  const mqtt::Publish fields = fields_of(packet, version);
-  const auto known = by_topic_.find(fields.topic);
-  Entry* entry = known == by_topic_.end() ? nullptr : known->second;
+IndexTable::Entry* RetainedStore::slot_of(Bytes topic) const {
+  return by_topic_.find(key_of(topic),
+                        [&](std::uint32_t at) { return slab_.at(at).topic == topic; });
+}
+
+RetainedStore::Entry* RetainedStore::entry_of(Bytes topic) const {
+  const IndexTable::Entry* const slot = slot_of(topic);
+  return slot != nullptr ? &slab_.at(slot->value) : nullptr;
+}
+
+// Each pass reads what the one before it has asked for. A wrong entry of the same hash does no
+// harm.
+void RetainedStore::prefetch(std::span<const Bytes> topics) {
+  prefetching_.clear();
+  for (const Bytes topic : topics) by_topic_.prefetch(prefetching_.emplace_back(key_of(topic)));
+  std::size_t known = 0;
+  for (const std::uint32_t key : prefetching_) {
+    if (const IndexTable::Entry* const slot = by_topic_.find(key)) {
+      slab_.prefetch(prefetching_[known++] = slot->value);
+      prefetch_line(&slab_.at(slot->value).is_reference);
+    }
+  }
+  for (const std::uint32_t at : std::span(prefetching_).first(known)) {
+    const Entry& entry = slab_.at(at);
+    prefetch_line(entry.topic.data());
+    if (entry.message) entry.message.prefetch();
+  }
+}
+
+RetainedStore::Outcome RetainedStore::put(Bytes packet, const mqtt::Publish& fields,
+                                          mqtt::Version version, Stamp stamp, Instant now,
+                                          const Author& author, bool is_resync) {
+  Entry* entry = entry_of(fields.topic);
   if (entry != nullptr && stamp <= entry->stamp &&
       (entry->stamp != Stamp{} || has_real(fields.topic)))
     return Outcome::unchanged;
@@ -67,14 +95,14 @@ RetainedStore::Outcome RetainedStore::put(Bytes packet, mqtt::Version version, S
   if (entry == nullptr) entry = &add(fields.topic);
   entry->stamp = stamp;
   entry->is_reference = false;
-  entry->author = removes ? Author() : std::move(author);
+  entry->author = removes ? Author() : author;
   set(fields.topic, *entry, removes ? Message() : Message(pool_, packet, version, now));
   return outcome;
 }
 
 Message RetainedStore::put_reference(Bytes topic, Message message, Instant now) {
-  const auto known = by_topic_.find(topic);
-  Entry& entry = known != by_topic_.end() ? *known->second : add(topic);
+  Entry* const known = entry_of(topic);
+  Entry& entry = known != nullptr ? *known : add(topic);
   Message old = entry.message;
   entry.is_reference = static_cast<bool>(message);
   set(topic, entry, std::move(message));
@@ -83,23 +111,25 @@ Message RetainedStore::put_reference(Bytes topic, Message message, Instant now) 
 }
 
 Message RetainedStore::find(Bytes topic) const {
-  const auto known = by_topic_.find(topic);
-  return known != by_topic_.end() ? known->second->message : Message();
+  const Entry* const known = entry_of(topic);
+  return known != nullptr ? known->message : Message();
 }
 
 Author RetainedStore::author_of(Bytes topic) const {
-  const auto known = by_topic_.find(topic);
-  return known != by_topic_.end() ? known->second->author : Author();
+  const Entry* const known = entry_of(topic);
+  return known != nullptr ? known->author : Author();
 }
 
 bool RetainedStore::has_real(Bytes topic) const {
-  const auto known = by_topic_.find(topic);
-  return known != by_topic_.end() && known->second->message && !known->second->is_reference;
+  const Entry* const known = entry_of(topic);
+  return known != nullptr && known->message && !known->is_reference;
 }
 
 RetainedStore::Entry& RetainedStore::add(Bytes topic) {
-  auto& [kept, entry] = *entries_.try_emplace(std::string(topic)).first;
-  by_topic_.emplace(kept, &entry);
+  if (Entry* const known = entry_of(topic)) return *known;
+  Entry& entry = slab_.emplace(std::string(topic));
+  entries_.emplace(entry.topic, &entry);
+  by_topic_.insert(key_of(topic), Slab<Entry>::id_of(entry).index);
   index_memory_.set(index_memory_.bytes() + index_bytes(topic));
   removal_bytes_ += index_bytes(topic);
   return entry;
@@ -108,7 +138,8 @@ RetainedStore::Entry& RetainedStore::add(Bytes topic) {
 bool RetainedStore::visit_some(std::string& from, const VisitValue& visit) const {
   auto at = entries_.lower_bound(from);
   for (bool wants_more = true; wants_more && at != entries_.end(); ++at) {
-    const auto& [topic, entry] = *at;
+    const Entry& entry = *at->second;
+    const Bytes topic = entry.topic;
     const bool has_value = entry.message && !entry.is_reference;
     wants_more = is_system_topic(topic) || (!has_value && entry.stamp == Stamp{}) ||
                  visit(topic, has_value ? entry.message : Message(), entry.stamp);
@@ -121,7 +152,8 @@ bool RetainedStore::visit_branches(Bytes prefix, std::string& from, Instant now,
                                    const VisitBranch& visit) const {
   auto at = entries_.lower_bound(from);
   for (std::size_t steps = 0; at != entries_.end() && at->first.starts_with(prefix); ++steps) {
-    const auto& [topic, entry] = *at++;
+    const Entry& entry = *at++->second;
+    const std::string& topic = entry.topic;
     if (steps == kStepsAScan / 4) {
       from = topic;
       return false;
@@ -150,11 +182,14 @@ void RetainedStore::set(Bytes topic, Entry& entry, Message message) {
 }
 
 RetainedStore::Entries::iterator RetainedStore::erase(Entries::iterator place) {
-  set(place->first, place->second, {});
-  removal_bytes_ -= index_bytes(place->first);
-  index_memory_.set(index_memory_.bytes() - index_bytes(place->first));
-  by_topic_.erase(place->first);
-  return entries_.erase(place);
+  Entry& entry = *place->second;
+  set(entry.topic, entry, {});
+  removal_bytes_ -= index_bytes(entry.topic);
+  index_memory_.set(index_memory_.bytes() - index_bytes(entry.topic));
+  by_topic_.erase(*slot_of(entry.topic));
+  const auto next = entries_.erase(place);
+  slab_.erase(entry);
+  return next;
 }
 
 void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
@@ -171,7 +206,7 @@ void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
       }
       switch (matcher::examine(keys[cursor.filter], at->first, target)) {
         case matcher::Verdict::match:
-          if (const Message& message = at->second.message; message && !message.has_expired(now)) {
+          if (const Message& message = at->second->message; message && !message.has_expired(now)) {
             bytes += message.footprint();
             if (bytes > budget_bytes) {
               cursor.from = at->first;
@@ -192,7 +227,7 @@ void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
 void RetainedStore::sweep(Instant now, const std::function<void(Bytes, bool)>& expired) {
   auto at = entries_.lower_bound(sweep_from_);
   for (std::size_t steps = 0; steps < kStepsASweep && at != entries_.end(); ++steps) {
-    Entry& entry = at->second;
+    Entry& entry = *at->second;
     const bool gone = entry.message ? entry.message.has_expired(now) : is_forgotten(entry, now);
     if (gone && entry.message) {
       if (!entry.is_reference) set(at->first, entry, {});
@@ -201,7 +236,7 @@ void RetainedStore::sweep(Instant now, const std::function<void(Bytes, bool)>& e
     const bool is_needed = entry.is_reference || (is_in_cluster_ && !is_forgotten(entry, now));
     at = gone && !is_needed ? erase(at) : std::next(at);
   }
-  sweep_from_ = at == entries_.end() ? std::string() : at->first;
+  sweep_from_ = at == entries_.end() ? Bytes() : at->first;
 }
 
 void RetainedStore::forget_before(Instant horizon) {
@@ -213,8 +248,8 @@ bool RetainedStore::forget_some() {
   if (!forget_from_) return false;
   auto at = entries_.lower_bound(*forget_from_);
   for (std::size_t steps = 0; steps < kStepsAScan && at != entries_.end(); ++steps)
-    at = !at->second.message && at->second.stamp.clock < horizon_ ? erase(at) : std::next(at);
-  forget_from_ = at != entries_.end() ? std::optional(at->first) : std::nullopt;
+    at = !at->second->message && at->second->stamp.clock < horizon_ ? erase(at) : std::next(at);
+  forget_from_ = at != entries_.end() ? std::optional<std::string>(at->first) : std::nullopt;
   return true;
 }
 

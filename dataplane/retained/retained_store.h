@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 
+#include "dataplane/base/index_table.h"
 #include "dataplane/base/pooled.h"
 #include "dataplane/message/author.h"
 #include "dataplane/message/retained_stamp.h"
@@ -22,8 +22,7 @@ class RetainedStore {
   // A removal is remembered in case an older value is still on its way: for a few seconds, or in a
   // cluster until `forget_before` passes it. There an expiry counts as a removal too.
   RetainedStore(Pool& pool, std::uint64_t seed, bool is_in_cluster)
-      : pool_(pool), is_in_cluster_(is_in_cluster), index_memory_(pool),
-        by_topic_(0, TextHasher{seed}) {}
+      : pool_(pool), is_in_cluster_(is_in_cluster), index_memory_(pool), seed_(seed) {}
 
   // How many topics have a value, those under $SYS apart.
   std::size_t size() const { return size_; }
@@ -39,8 +38,10 @@ class RetainedStore {
   // Keeps a PUBLISH, or removes its topic's value when the payload is empty. A reference topic's
   // value gives way to a real one, but not to a removal. What `is_resync` has been accepted by
   // another node already, so the limit on removals does not apply to it.
-  Outcome put(Bytes packet, mqtt::Version version, Stamp stamp, Instant now, Author author,
-              bool is_resync);
+  Outcome put(Bytes packet, const mqtt::Publish& fields, mqtt::Version version, Stamp stamp,
+              Instant now, const Author& author, bool is_resync);
+  // Brings into the cache what `put` will read for these topics.
+  void prefetch(std::span<const Bytes> topics);
   // Sets or removes the value of a topic that has no real one, whatever the memory. Gives the old.
   Message put_reference(Bytes topic, Message message, Instant now);
   // It may have expired.
@@ -82,13 +83,20 @@ class RetainedStore {
  private:
   // One without a message records a removal, until no older value can still be on its way.
   struct Entry {
+    std::string topic;
     Message message;
     Author author;
     Stamp stamp;  // Of the last real value or removal.
     bool is_reference = false;
   };
 
-  using Entries = std::map<std::string, Entry, matcher::LevelOrder>;
+  using Entries = std::map<Bytes, Entry*, matcher::LevelOrder>;
+
+  std::uint32_t key_of(Bytes topic) const {
+    return static_cast<std::uint32_t>(hash_of(topic, seed_));
+  }
+  IndexTable::Entry* slot_of(Bytes topic) const;
+  Entry* entry_of(Bytes topic) const;
 
   bool is_forgotten(const Entry& removal, Instant now) const;
   std::size_t most_removal_bytes() const;
@@ -100,8 +108,11 @@ class RetainedStore {
   const bool is_in_cluster_;
   Instant horizon_ = Instant::min();
   Charge index_memory_;
+  const std::uint64_t seed_;
+  mutable Slab<Entry> slab_;
   Entries entries_;
-  std::unordered_map<Bytes, Entry*, TextHasher> by_topic_;
+  IndexTable by_topic_;  // From a topic's hash to its place in the slab.
+  std::vector<std::uint32_t> prefetching_;
   std::size_t size_ = 0;
   std::size_t removal_bytes_ = 0;
   std::string sweep_from_;

@@ -52,7 +52,7 @@ struct PublishBatch {
       const auto bytes = static_cast<std::uint32_t>(frame.packet.size());
       const bool is_alone = bytes >= kLargePacket;
       if (last != nullptr && !is_alone && !last->is_alone &&
-          mqtt::is_same_topic(topic, topics[size - 1]) && last->try_extend(bytes, most_run_bytes))
+          mqtt::is_same_text(topic, topics[size - 1]) && last->try_extend(bytes, most_run_bytes))
         continue;
       if (is_full()) route();
       last = &entries[size];

@@ -47,6 +47,9 @@ Routes Router::match(const PublishBatch& batch) {
   SWITCHYARD_ASSERT(!is_routing_);
   is_routing_ = true;
   matcher_.match({batch.topics.data(), batch.size});
+  // The first message stands for the batch, so that other batches pay nothing for each of theirs.
+  if (batch.size > 1 && (batch.entries[0].packets[0] & mqtt::kRetainFlag) != 0)
+    prefetch_retained_({batch.topics.data(), batch.size});
   return matcher_.all_values();
 }
 

@@ -34,13 +34,18 @@ class Router {
   // on the shard that owns the route, and owe the token a result. Any other runs on the publisher's
   // shard, and calls `Acks::expect` if it means to report.
   using Sink = std::function<void(const Run&, Routes, const Publisher&, const AckToken&)>;
+  // Gets the topics of a batch before its runs, so that their cache misses overlap.
+  using Prefetch = std::function<void(std::span<const Bytes> topics)>;
 
   Router(Runtime& runtime, Receipts& receipts, Forwarding* const& forwarding, Sampler& sampler,
          PublishPolicy& policy);
 
   void set_sink(RouteKind kind, Sink sink);
   // It gets each retained message after the other sinks, with all its routes.
-  void set_retained_sink(Sink sink) { retained_sink_ = std::move(sink); }
+  void set_retained_sink(Sink sink, Prefetch prefetch) {
+    retained_sink_ = std::move(sink);
+    prefetch_retained_ = std::move(prefetch);
+  }
 
   // Publishes one message, if the policy allows. The caller answers for one that is refused.
   PublishDecision publish(const Run& run, const Publisher& publisher, const AckToken& token);
@@ -93,6 +98,7 @@ class Router {
   std::uint64_t routes_served_ = 0;
   std::array<Sink, static_cast<std::size_t>(RouteKind::members)> sinks_;
   Sink retained_sink_;
+  Prefetch prefetch_retained_;
   std::vector<matcher::Value> sorted_;
   std::vector<matcher::Value> own_routes_;
 };

@@ -19,9 +19,11 @@ void check_publish_paths(const Frame& frame, Version version) {
   if (accepted) SWITCHYARD_ASSERT(encode_publish(publish, version) == frame.packet);
   PublishHead head;
   if (read_plain_head(frame.packet, version, SIZE_MAX, head) && head.topic.size() < kMaxLevels &&
-      is_plain_topic(head.topic)) {
+      is_plain_topic(head.topic) && are_plain_properties(head.properties)) {
+    SWITCHYARD_ASSERT(head.properties == publish.properties &&
+                      find_property(head.properties, PropertyId::topic_alias).encoded.empty());
     SWITCHYARD_ASSERT(accepted && head.size == frame.packet.size() &&
-                      is_same_topic(head.topic, publish.topic));
+                      is_same_text(head.topic, publish.topic));
     SWITCHYARD_ASSERT(!check_topic(head.topic, kMaxLevels));
   }
 }

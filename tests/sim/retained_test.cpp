@@ -24,6 +24,32 @@ TEST(Retained, TheLastValueIsKeptUntilAnEmptyOneRemovesIt) {
   });
 }
 
+TEST(Retained, EachMessageOfOneWriteTakesEffectInItsOrderAndIsStored) {
+  simulate([](Scenario& scene) {
+    Client& live = scene.subscriber("a/#");
+    Client& publisher = scene.connect();
+    std::map<std::string, std::string> values;
+    std::vector<std::string> sent;
+    for (int count = 0; count < 300; ++count) {
+      const std::string topic = "a/" + std::to_string(scene.random.below(40));
+      values[topic] = sent.emplace_back(scene.random.one_in(5) ? "" : std::to_string(count));
+      publisher.publish({topic, sent.back(), 0, true});
+    }
+    scene.settle();
+    EXPECT_EQ(live.payloads(), sent);
+    std::erase_if(values, [](const auto& value) { return value.second.empty(); });
+    for (int run = 0; run < 2; ++run) {
+      std::map<std::string, std::string> found;
+      for (const Letter& letter : scene.subscriber("a/+").letters)
+        found[letter.topic] = letter.payload;
+      EXPECT_EQ(found, values);
+      scene.stop();
+      ASSERT_TRUE(scene.start());
+      scene.settle();
+    }
+  });
+}
+
 TEST(Retained, HandlingDecidesWhetherASubscriptionGetsThem) {
   simulate([](Scenario& scene) {
     Client& client = scene.connect();

@@ -1,5 +1,5 @@
 // The part of `ClientPublishes` for messages that need an answer of their own: those at QoS 2,
-// those that are retained, and those that the policy refuses.
+// those that are retained at QoS 1, and those that the policy refuses.
 #include "dataplane/protocols/mqtt/client_publishes.h"
 
 #include "dataplane/connections/connections.h"

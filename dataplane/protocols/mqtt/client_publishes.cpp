@@ -24,8 +24,9 @@ Publisher publisher_on(const Connection& connection) {
 // Such a message never joins a run.
 inline bool ClientPublishes::needs_own_answer(std::uint8_t first_byte) const {
   const mqtt::Qos qos = mqtt::qos_of(first_byte);
-  return (first_byte & mqtt::kRetainFlag) != 0 || qos == mqtt::Qos::exactly_once ||
-         (qos == mqtt::Qos::at_least_once && authorizer_.may_refuse());
+  return qos == mqtt::Qos::exactly_once ||
+         (qos == mqtt::Qos::at_least_once &&
+          ((first_byte & mqtt::kRetainFlag) != 0 || authorizer_.may_refuse()));
 }
 
 bool ClientPublishes::take_plain(Connection& connection, Bytes& bytes) {
@@ -40,10 +41,15 @@ bool ClientPublishes::take_plain(Connection& connection, Bytes& bytes) {
   Bytes rest = bytes;
   std::size_t size = batch_.size;
   PublishBatch::Entry* last = nullptr;  // While more may join it.
+  Bytes sound_properties;               // A publisher's next message often has the same.
   for (mqtt::PublishHead head; mqtt::read_plain_head(rest, version, max_size, head);
        rest.remove_prefix(head.size)) {
+    if (!head.properties.empty() && !mqtt::is_same_text(head.properties, sound_properties)) {
+      if (!mqtt::are_plain_properties(head.properties)) break;
+      sound_properties = head.properties;
+    }
     // A burst to one topic is checked and matched once.
-    if (last != nullptr && mqtt::is_same_topic(head.topic, batch_.topics[size - 1]) &&
+    if (last != nullptr && mqtt::is_same_text(head.topic, batch_.topics[size - 1]) &&
         rest[0] == last->packets[0] && last->try_extend(head.size, most_bytes))
       continue;
     if (size == PublishBatch::kMostEntries || head.topic.size() >= max_levels ||
@@ -66,7 +72,9 @@ bool ClientPublishes::take_plain(Connection& connection, Bytes& bytes) {
 }
 
 void ClientPublishes::add(Connection& connection, Bytes packet, Bytes topic) {
-  const PublishRefusal refusal = policy_.check_rights(publisher_on(connection), topic);
+  const PublishRefusal refusal = connection.session->publishes_freely && !topic.starts_with('$')
+                                     ? PublishRefusal::none
+                                     : policy_.check_rights(publisher_on(connection), topic);
   const bool is_alone = refusal != PublishRefusal::none || packet.size() >= kLargePacket ||
                         needs_own_answer(static_cast<std::uint8_t>(packet[0]));
   batch_.add({&connection, packet.data(), static_cast<std::uint32_t>(packet.size()), 1,

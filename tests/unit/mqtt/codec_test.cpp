@@ -57,12 +57,12 @@ TEST(Text, IsCheckedAtEveryPlaceInALongString) {
 TEST(Topic, TheShortCutsNoticeEveryByteAtEveryLength) {
   for (std::size_t size = 1; size < 70; ++size) {
     const std::string plain(size, 'a');
-    ASSERT_TRUE(is_plain_topic(plain) && is_same_topic(plain, std::string(size, 'a')));
+    ASSERT_TRUE(is_plain_topic(plain) && is_same_text(plain, std::string(size, 'a')));
     for (std::size_t at = 0; at < size; ++at) {
       for (const char byte : {'+', '#', '\0', '\x80'}) {
         std::string topic = plain;
         topic[at] = byte;
-        ASSERT_FALSE(is_plain_topic(topic) || is_same_topic(topic, plain)) << size << " " << at;
+        ASSERT_FALSE(is_plain_topic(topic) || is_same_text(topic, plain)) << size << " " << at;
         ASSERT_TRUE(check_publish({.topic = topic}, 256));
       }
     }
@@ -110,6 +110,31 @@ TEST(Connack, TakesTheFormOfTheClientsVersion) {
   EXPECT_EQ(encode_connack(Version::v311, Reason::success, true, {}), "\x20\x02\x01\x00"s);
   EXPECT_EQ(encode_connack(Version::v31, Reason::success, true, {}), "\x20\x02\x00\x00"s);
   EXPECT_EQ(encode_connack(Version::v311, Reason::malformed_packet, false, {}), "");
+}
+
+TEST(PlainProperties, AreNeverOnesThatTheFullCheckRefusesOrThatHaveAnAlias) {
+  Writer writer;
+  writer.u8(PropertyId::payload_format).u8(1).u8(PropertyId::message_expiry).u32(60);
+  writer.u8(PropertyId::content_type).counted("application/json");
+  writer.u8(PropertyId::response_topic).counted("to/me");
+  writer.u8(PropertyId::correlation_data).counted("\0\xFF"s);
+  for (const Bytes name : {"", "a long name"})
+    writer.u8(PropertyId::user_property).counted(name).counted("v");
+  const std::string sound = writer.bytes();
+  ASSERT_TRUE(are_plain_properties(sound));
+  const auto check = [](const std::string& properties) {
+    EXPECT_TRUE(!are_plain_properties(properties) ||
+                (!check_publish({.topic = "t", .properties = properties}, 1) &&
+                 find_property(properties, PropertyId::topic_alias).encoded.empty()))
+        << ::testing::PrintToString(properties);
+  };
+  for (std::size_t at = 0; at < sound.size(); ++at) {
+    check(sound.substr(0, at));
+    check(sound + sound.substr(at));
+    for (int byte = 0; byte < 256; ++byte)
+      check(std::string(sound).replace(at, 1, 1, static_cast<char>(byte)));
+  }
+  check(Writer().u8(PropertyId::topic_alias).u16(1).bytes());
 }
 
 }  // namespace
