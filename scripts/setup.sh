@@ -39,6 +39,7 @@ packages_of() {
     network) echo iproute2 ethtool ;;
     lint) echo git clang clang-format clang-tidy shellcheck flake8 mypy ;;
     scale) echo python3 ;;
+    count) echo valgrind ;;
     compare)
       echo mosquitto nats-server node-mqtt openssl python3-matplotlib "$(packages_of cluster)" \
         "$(packages_of network)"

@@ -60,6 +60,9 @@ switchyard_tests(model switchyard_all_dataplane)
 switchyard_tests(sim switchyard_simulator switchyard_links)
 switchyard_tests(tcp switchyard_simulator)
 
+add_executable(shard_costs scaling/shard_costs.cpp)
+target_link_libraries(shard_costs PRIVATE switchyard_simulator)
+
 # What stands in for DPDK must compile too, though CI makes no build without DPDK.
 add_library(dpdk_absent OBJECT ../dataplane/dpdk/absent.cpp)
 target_link_libraries(dpdk_absent PRIVATE switchyard_tcp)

@@ -94,6 +94,7 @@ Result<std::unique_ptr<Broker>> Broker::start(const BrokerSettings& settings) {
   shared.events = settings.events;
   shared.sampled_topics = settings.sampled_topics;
   shared.fsync = settings.fsync;
+  shared.writes_few_routes = true;
   shared.longest_gathering = settings.idle.busy_poll ? Duration() : 10 * settings.idle.coalesce;
   if (settings.affiliation)
     shared.node = cluster::settings_for(*settings.affiliation->node_state,

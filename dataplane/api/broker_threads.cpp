@@ -109,6 +109,7 @@ void Broker::start_workers() {
     prefer_prompt_wakeups();
     Duration longest_sleep{};
     const auto drain = [&] {
+      const std::scoped_lock lock(fabric_.trie_writing);
       const std::size_t changes = drain_route_changes(fabric_);
       // What the changes replaced can be freed only once no shard reads it.
       longest_sleep = fabric_.trie.reclaim() != 0 ? Duration(10ms) : Duration(1h);

@@ -15,7 +15,7 @@ LaneSender::~LaneSender() {
 void LaneSender::add_block(std::size_t size) {
   const std::size_t largest = std::min(limit_bytes_ / 4, 64 * kKiB);
   const std::size_t usual =
-      last_ == nullptr ? 512 : std::min<std::size_t>(2 * last_->capacity, largest);
+      last_ == nullptr ? kFirstBlockBytes : std::min<std::size_t>(2 * last_->capacity, largest);
   const std::size_t bytes = Pool::rounded(std::max(usual, sizeof(Block) + size));
   auto* const block =
       new (pool_.take(bytes)) Block{nullptr, 0, static_cast<std::uint32_t>(bytes - sizeof(Block))};
@@ -32,15 +32,20 @@ void LaneSender::free_chain(Block* block) {
   }
 }
 
+void LaneSender::publish() {
+  lane_.slots_[published_ % Lane::kSlots] = std::exchange(first_, nullptr);
+  last_ = nullptr;
+  lane_.published_.store(++published_);
+  if (lane_.flags_ != nullptr) lane_.flags_->raise(lane_.flag_);
+}
+
 bool LaneSender::exchange(bool watch) {
   const std::uint64_t consumed = lane_.consumed_.load();
   bool moved = consumed != reclaimed_;
   for (; reclaimed_ != consumed; ++reclaimed_) free_chain(lane_.slots_[reclaimed_ % Lane::kSlots]);
 
   if (first_ != nullptr && published_ - reclaimed_ < Lane::kSlots) {
-    lane_.slots_[published_ % Lane::kSlots] = std::exchange(first_, nullptr);
-    last_ = nullptr;
-    lane_.published_.store(++published_);
+    publish();
     lane_.receiver_.ring();
     moved = true;
   }

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "dataplane/base/doorbell.h"
+#include "dataplane/base/flag_set.h"
 #include "dataplane/base/pool.h"
 
 namespace switchyard {
@@ -14,7 +15,9 @@ namespace switchyard {
 // The part that both threads see, and the receiver's half of the work.
 class Lane {
  public:
-  Lane(Doorbell& sender, Doorbell& receiver) : sender_(sender), receiver_(receiver) {}
+  // A receiver of many lanes gives each a flag, which the sender raises with its records.
+  Lane(Doorbell& sender, Doorbell& receiver, FlagSet* flags = nullptr, std::size_t flag = 0)
+      : sender_(sender), receiver_(receiver), flags_(flags), flag_(flag) {}
 
   // Seq_cst loads and stores here pair with those in LaneSender, and with the doorbells.
   bool has_records() const {
@@ -57,6 +60,8 @@ class Lane {
 
   Doorbell& sender_;
   Doorbell& receiver_;
+  FlagSet* const flags_;
+  const std::size_t flag_;
   std::atomic<bool> sender_waits_{false};
   alignas(kCacheLine) std::atomic<std::uint64_t> consumed_{0};
   alignas(kCacheLine) std::atomic<std::uint64_t> published_{0};
@@ -87,8 +92,18 @@ class LaneSender {
 
   // Publishes what was written, and takes back what the receiver has finished with. True when
   // either happened. With `watch`, the receiver's progress wakes this thread until it catches up.
-  bool flush(bool watch = false) {
-    return (first_ != nullptr || reclaimed_ != published_) && exchange(watch);
+  bool flush(bool watch = false) { return !is_idle() && exchange(watch); }
+  bool is_idle() const { return first_ == nullptr && reclaimed_ == published_; }
+  // Whether the receiver has caught up, and no more than a small block has been written since.
+  bool has_only_a_little() const {
+    return first_ != nullptr && reclaimed_ == published_ && bytes_ <= kFirstBlockBytes;
+  }
+  // After that, for a sender that keeps the receiver out and does its work without waking it.
+  template <typename Receive>
+  void flush_to(Receive receive) {
+    publish();
+    lane_.drain(receive);
+    exchange(false);
   }
   // Whether the receiver has made progress that this thread waits for. Ask after arming the bell.
   bool has_news() const { return waits_ && lane_.consumed_.load() != reclaimed_; }
@@ -102,6 +117,8 @@ class LaneSender {
  private:
   using Block = Lane::Block;
 
+  static constexpr std::size_t kFirstBlockBytes = 512;
+
   char* extend(std::size_t size) {
     if (last_ == nullptr || last_->capacity - last_->size < size) [[unlikely]]
       add_block(size);
@@ -111,6 +128,7 @@ class LaneSender {
   }
   void add_block(std::size_t size);
   void free_chain(Block* block);
+  void publish();
   bool exchange(bool watch);
 
   Lane& lane_;

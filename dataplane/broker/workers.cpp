@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "dataplane/protocols/mqtt/logins.h"
+#include "dataplane/runtime/outbox.h"
 #include "dataplane/runtime/records.h"
 
 namespace switchyard {
@@ -19,10 +20,8 @@ std::size_t drain_lanes(Fabric& fabric, Lane Fabric::Port::*which, const Receive
 }  // namespace
 
 std::size_t drain_route_changes(Fabric& fabric) {
-  const std::size_t count = drain_lanes(fabric, &Fabric::Port::route_changes, [&](Bytes key) {
-    const auto [value, insert] = record::take<record::RouteChange>(key);
-    SWITCHYARD_ASSERT(insert ? fabric.trie.insert({key}, value) : fabric.trie.erase({key}, value));
-  });
+  const std::size_t count = drain_lanes(fabric, &Fabric::Port::route_changes,
+                                        [&](Bytes change) { apply_route_change(fabric, change); });
   if (count != 0) fabric.tunnels.note_route_changes();
   return count;
 }

@@ -8,9 +8,12 @@ Fabric::Fabric(ShardSettings given)
     : settings(std::move(given)), trie(2 * settings.shards, settings.seed) {
   SWITCHYARD_ASSERT(settings.shards >= 1 && settings.shards <= RouteAddress::kMaxShards);
   while (ports_.size() < shards()) ports_.emplace_back(*this);
-  for ([[maybe_unused]] const LaneKind kind : {LaneKind::commands, LaneKind::messages}) {
-    for (Port& from : ports_) {
-      for (Port& to : ports_) lanes_.emplace_back(from.doorbell, to.doorbell);
+  static_assert(RouteAddress::kMaxShards <= FlagSet::kMostFlags);
+  for (const LaneKind kind : {LaneKind::commands, LaneKind::messages}) {
+    for (std::size_t from = 0; from < shards(); ++from) {
+      for (Port& to : ports_)
+        lanes_.emplace_back(port(from).doorbell, to.doorbell,
+                            &to.senders[static_cast<std::size_t>(kind)], from);
     }
   }
 }
@@ -33,12 +36,14 @@ std::uint64_t Fabric::total_dropped() const {
 
 log::Health Fabric::storage_health() const {
   log::Health worst = log::Health::well;
+  if (unwell_.load() == 0) return worst;
   for (const Port& each : ports_) worst = std::max(worst, each.storage_health.load());
   return worst;
 }
 
 void Fabric::note_storage_health(std::size_t shard, log::Health health) {
-  port(shard).storage_health.store(health);
+  if (health != log::Health::well) unwell_.fetch_add(1);
+  if (port(shard).storage_health.exchange(health) != log::Health::well) unwell_.fetch_sub(1);
   ring_shards();
   starter_doorbell.ring();
 }

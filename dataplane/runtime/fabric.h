@@ -27,10 +27,13 @@ class Fabric {
   // What belongs to one shard.
   struct Port {
     explicit Port(Fabric& fabric)
-        : route_changes(doorbell, fabric.route_writer_doorbell),
+        : senders{FlagSet(fabric.shards()), FlagSet(fabric.shards())},
+          route_changes(doorbell, fabric.route_writer_doorbell),
           notices(doorbell, fabric.logger_doorbell), logins(doorbell, fabric.login_doorbell) {}
 
     Doorbell doorbell;
+    std::array<FlagSet, 2>
+        senders;  // For each `LaneKind`, the shards whose lanes may have records.
     Lane route_changes;
     Lane notices;
     Lane logins;
@@ -106,7 +109,9 @@ class Fabric {
   bool has_shut_down() const { return finished_.load() == shards(); }
 
   const ShardSettings settings;
-  matcher::Trie trie;  // The route writer changes it, and each shard has two readers.
+  matcher::Trie trie;  // Each shard has two readers.
+  // Whoever changes the trie holds it. The route writer waits for it, and a shard only tries.
+  std::mutex trie_writing;
   Doorbell route_writer_doorbell;
   Tunnels tunnels;
   Doorbell logger_doorbell;
@@ -122,6 +127,7 @@ class Fabric {
 
   alignas(kCacheLine) std::atomic<bool> shutting_down_{false};
   std::atomic<std::size_t> finished_{0};
+  std::atomic<std::size_t> unwell_{0};  // At least as many as the shards whose disk is in trouble.
   std::atomic<std::size_t> start_steps_{0};
   mutable std::mutex limits_mutex_;
   Limits limits_ = settings.limits;

@@ -4,13 +4,6 @@
 
 namespace switchyard {
 
-Inbox::Inbox(Fabric& fabric, ShardIndex index) {
-  for (const LaneKind kind : {LaneKind::commands, LaneKind::messages}) {
-    for (ShardIndex from = 0; from < fabric.shards(); ++from)
-      lanes_.push_back({&fabric.lane(kind, from, index), from});
-  }
-}
-
 void Inbox::set_handler(record::Kind kind, Handler handler) {
   Handler& slot = handlers_[static_cast<std::size_t>(kind)];
   SWITCHYARD_ASSERT(!slot);
@@ -19,19 +12,19 @@ void Inbox::set_handler(record::Kind kind, Handler handler) {
 
 std::size_t Inbox::drain() {
   std::size_t work = 0;
-  for (const IncomingLane incoming : lanes_) {
-    work += incoming.lane->drain([&](Bytes bytes) {
-      const Handler& handler =
-          handlers_[static_cast<std::size_t>(record::take<record::Kind>(bytes))];
-      SWITCHYARD_ASSERT(handler);
-      handler(bytes, incoming.shard);
+  for (const LaneKind kind : {LaneKind::commands, LaneKind::messages}) {
+    senders_[static_cast<std::size_t>(kind)].take([&](std::size_t from) {
+      work += fabric_.lane(kind, from, index_).drain([&](Bytes bytes) {
+        const Handler& handler =
+            handlers_[static_cast<std::size_t>(record::take<record::Kind>(bytes))];
+        SWITCHYARD_ASSERT(handler);
+        handler(bytes, static_cast<ShardIndex>(from));
+      });
     });
   }
   return work;
 }
 
-bool Inbox::has_records() const {
-  return std::ranges::any_of(lanes_, [](IncomingLane each) { return each.lane->has_records(); });
-}
+bool Inbox::has_records() const { return std::ranges::any_of(senders_, &FlagSet::any); }
 
 }  // namespace switchyard

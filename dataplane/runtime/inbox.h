@@ -14,7 +14,8 @@ class Inbox {
  public:
   using Handler = std::function<void(Bytes record, ShardIndex from)>;
 
-  Inbox(Fabric& fabric, ShardIndex index);
+  Inbox(Fabric& fabric, ShardIndex index)
+      : fabric_(fabric), index_(index), senders_(fabric.port(index).senders) {}
 
   void set_handler(record::Kind kind, Handler handler);
   // Gives these records to `receiver.receive`, with their tails and senders if it takes those.
@@ -32,11 +33,6 @@ class Inbox {
   bool has_records() const;
 
  private:
-  struct IncomingLane {
-    Lane* lane;
-    ShardIndex shard;
-  };
-
   template <typename Record, typename Receiver>
   static void pass(Receiver& receiver, Bytes bytes, [[maybe_unused]] ShardIndex from) {
     const auto head = record::take<Record>(bytes);
@@ -49,7 +45,9 @@ class Inbox {
     }
   }
 
-  std::vector<IncomingLane> lanes_;
+  Fabric& fabric_;
+  const ShardIndex index_;
+  std::array<FlagSet, 2>& senders_;
   std::array<Handler, static_cast<std::size_t>(record::Kind::count)> handlers_;
 };
 

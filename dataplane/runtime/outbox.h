@@ -10,6 +10,9 @@ namespace switchyard {
 
 class Backpressure;
 
+// For the holder of `Fabric::trie_writing`.
+void apply_route_change(Fabric& fabric, Bytes record);
+
 class Outbox {
  public:
   using Ticket = LaneSender::Ticket;
@@ -19,8 +22,9 @@ class Outbox {
   // A shard may write to itself, and reads that on its next turn.
   template <typename Record, typename... Tails>
   void send(ShardIndex to, const Record& record, Tails... tails) {
-    channel(record::lane_of(Record::kKind), to)
-        .sender.write(bytes_of(Record::kKind), bytes_of(record), tails...);
+    Channel& chosen = channel(record::lane_of(Record::kKind), to);
+    if (!std::exchange(chosen.is_busy, true)) busy_.push_back(&chosen);
+    chosen.sender.write(bytes_of(Record::kKind), bytes_of(record), tails...);
   }
 
   // Sends a message on, and holds its publisher while the lane is congested.
@@ -61,6 +65,7 @@ class Outbox {
     LaneSender sender;
     HeldPublishers held;
     Ticket mark = 0;
+    bool is_busy = false;
   };
 
   Channel& channel(LaneKind kind, ShardIndex to) {
@@ -72,9 +77,12 @@ class Outbox {
   }
   void hold(Channel& channel, PublisherAddress publisher);
   bool flush(Channel& channel, bool watch);
+  bool write_routes_here();
 
+  Fabric& fabric_;
   Backpressure& backpressure_;
   std::vector<std::unique_ptr<Channel>> channels_;
+  std::vector<Channel*> busy_;  // A turn looks only at those with records that are not yet done.
   Channel route_changes_;
 };
 

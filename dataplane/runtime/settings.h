@@ -59,6 +59,7 @@ struct ShardSettings {
   std::size_t sampled_topics = kSampledTopics;  // On each shard. 0 turns sampling off.
   Fsync fsync = Fsync::always;
   Duration longest_gathering = std::chrono::milliseconds(2);  // See `Sender::may_gather`.
+  bool writes_few_routes = false;                             // See `Outbox::write_routes_here`.
   log::Tuning storage;
   std::optional<NodeSettings> node;
 };

@@ -25,7 +25,7 @@ struct Tunnels {
     doorbell.ring();
   }
 
-  // The route writer. Seq_cst, as the doorbell needs.
+  // Whoever changes the trie. Seq_cst, as the doorbell needs.
   void note_route_changes() {
     if (has_links.load() && !have_routes_changed.exchange(true)) doorbell.ring();
   }

@@ -95,7 +95,7 @@ std::size_t ViewOutput::publish_renamed(Bytes& packets, mqtt::Version version,
     const mqtt::Frame frame = mqtt::take_frame(after);
     const Bytes source(frame.body().data() + 2, mqtt::load_u16(frame.body().data()));
     const Bytes tail(source.end(), after.data());
-    const bool is_repeat = mqtt::is_same_topic(source, last_source);
+    const bool is_repeat = mqtt::is_same_text(source, last_source);
     if (!is_repeat && !renamer.rename(source)) break;
     const std::size_t topic_size = renamer.size();
     const std::size_t remaining = 2 + topic_size + tail.size();
