@@ -58,6 +58,14 @@ Verdict examine(Key key, std::string_view topic, std::string& target) {
   return at > topic.size() ? Verdict::match : skip_subtree(topic, at, target);
 }
 
+std::optional<std::string_view> last_level_behind_wildcard(Key key) {
+  if (!key.bytes.ends_with('/')) return {};
+  const std::string_view levels = key.bytes.substr(0, key.bytes.size() - 1);
+  const std::size_t last = levels.rfind('/') + 1;
+  if (levels.ends_with(Key::kAnyText) || levels.find(Key::kAnyText) >= last) return {};
+  return levels.substr(last);
+}
+
 bool matches(Key key, std::string_view topic) {
   std::string unused;
   return examine(key, topic, unused) == Verdict::match;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,9 @@ enum class Verdict : std::uint8_t {
 
 // One step of a scan in `LevelOrder`, which skips the ranges that cannot match.
 Verdict examine(Key key, std::string_view topic, std::string& target);
+
+// The level that ends every topic that the key matches, if there is one and it follows a wildcard.
+std::optional<std::string_view> last_level_behind_wildcard(Key key);
 
 bool matches(Key key, std::string_view topic);
 

@@ -8,13 +8,15 @@ namespace switchyard {
 namespace {
 
 constexpr std::size_t kStepsAScan = 1024;
+// With more topics in one last level, it is seldom the rarest part of a filter.
+constexpr std::size_t kMostCandidates = 128;
 constexpr std::size_t kStepsASweep = 4096;
 
 constexpr Duration kRemovalLife = std::chrono::seconds(10);
 constexpr std::size_t kMostRemovalBytes = 16 * kMiB;
 
-// What a topic costs in the two indexes.
-std::size_t index_bytes(Bytes topic) { return 160 + topic.size(); }
+// What a topic costs in the indexes.
+std::size_t index_bytes(Bytes topic) { return 176 + topic.size(); }
 
 }  // namespace
 
@@ -130,6 +132,7 @@ RetainedStore::Entry& RetainedStore::add(Bytes topic) {
   Entry& entry = slab_.emplace(std::string(topic));
   entries_.emplace(entry.topic, &entry);
   by_topic_.insert(key_of(topic), Slab<Entry>::id_of(entry).index);
+  by_last_level_.add(topic, Slab<Entry>::id_of(entry).index);
   index_memory_.set(index_memory_.bytes() + index_bytes(topic));
   removal_bytes_ += index_bytes(topic);
   return entry;
@@ -186,10 +189,25 @@ RetainedStore::Entries::iterator RetainedStore::erase(Entries::iterator place) {
   set(entry.topic, entry, {});
   removal_bytes_ -= index_bytes(entry.topic);
   index_memory_.set(index_memory_.bytes() - index_bytes(entry.topic));
+  by_last_level_.remove(entry.topic, Slab<Entry>::id_of(entry).index);
   by_topic_.erase(*slot_of(entry.topic));
   const auto next = entries_.erase(place);
   slab_.erase(entry);
   return next;
+}
+
+// Leaves in `candidates_` the topics from `from` on that match, in their order. False if the key
+// needs a walk instead.
+bool RetainedStore::find_candidates(matcher::Key key, Bytes from, std::size_t& steps) const {
+  const std::optional<Bytes> level = matcher::last_level_behind_wildcard(key);
+  if (!level || !by_last_level_.find(*level, kMostCandidates, candidates_)) return false;
+  steps += 1 + candidates_.size();
+  const auto topic_of = [this](std::uint32_t at) { return Bytes(slab_.at(at).topic); };
+  std::erase_if(candidates_, [&](std::uint32_t at) {
+    return matcher::LevelOrder()(topic_of(at), from) || !matcher::matches(key, topic_of(at));
+  });
+  std::ranges::sort(candidates_, matcher::LevelOrder(), topic_of);
+  return true;
 }
 
 void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
@@ -198,7 +216,24 @@ void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
   std::size_t steps = 0;
   std::size_t bytes = 0;
   std::string target;
-  for (; cursor.filter < keys.size(); ++cursor.filter, cursor.from.clear()) {
+  // False when the budget is spent.
+  const auto give = [&](const Entry& entry) {
+    if (!entry.message || entry.message.has_expired(now)) return true;
+    bytes += entry.message.footprint();
+    if (bytes <= budget_bytes) {
+      found(cursor.filter, entry.message);
+      return true;
+    }
+    cursor.from = entry.topic;
+    cursor.next_bytes = static_cast<std::uint32_t>(entry.message.footprint());
+    return false;
+  };
+  for (; cursor.filter < keys.size() && steps < kStepsAScan; ++cursor.filter, cursor.from.clear()) {
+    if (find_candidates(keys[cursor.filter], cursor.from, steps)) {
+      if (!std::ranges::all_of(candidates_, [&](std::uint32_t at) { return give(slab_.at(at)); }))
+        return;
+      continue;
+    }
     for (auto at = entries_.lower_bound(cursor.from); at != entries_.end();) {
       if (++steps > kStepsAScan) {
         cursor.from = at->first;
@@ -206,15 +241,7 @@ void RetainedStore::scan(std::span<const matcher::Key> keys, ScanCursor& cursor,
       }
       switch (matcher::examine(keys[cursor.filter], at->first, target)) {
         case matcher::Verdict::match:
-          if (const Message& message = at->second->message; message && !message.has_expired(now)) {
-            bytes += message.footprint();
-            if (bytes > budget_bytes) {
-              cursor.from = at->first;
-              cursor.next_bytes = static_cast<std::uint32_t>(message.footprint());
-              return;
-            }
-            found(cursor.filter, message);
-          }
+          if (!give(*at->second)) return;
           [[fallthrough]];
         case matcher::Verdict::next: ++at; break;
         case matcher::Verdict::seek: at = entries_.lower_bound(target); break;

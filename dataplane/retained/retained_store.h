@@ -12,6 +12,7 @@
 #include "dataplane/base/pooled.h"
 #include "dataplane/message/author.h"
 #include "dataplane/message/retained_stamp.h"
+#include "dataplane/retained/last_level_index.h"
 #include "dataplane/session/subscribe_job.h"
 #include "matcher/scan.h"
 
@@ -22,7 +23,8 @@ class RetainedStore {
   // A removal is remembered in case an older value is still on its way: for a few seconds, or in a
   // cluster until `forget_before` passes it. There an expiry counts as a removal too.
   RetainedStore(Pool& pool, std::uint64_t seed, bool is_in_cluster)
-      : pool_(pool), is_in_cluster_(is_in_cluster), index_memory_(pool), seed_(seed) {}
+      : pool_(pool), is_in_cluster_(is_in_cluster), index_memory_(pool), seed_(seed),
+        by_last_level_(seed) {}
 
   // How many topics have a value, those under $SYS apart.
   std::size_t size() const { return size_; }
@@ -98,6 +100,7 @@ class RetainedStore {
   IndexTable::Entry* slot_of(Bytes topic) const;
   Entry* entry_of(Bytes topic) const;
 
+  bool find_candidates(matcher::Key key, Bytes from, std::size_t& steps) const;
   bool is_forgotten(const Entry& removal, Instant now) const;
   std::size_t most_removal_bytes() const;
   Entry& add(Bytes topic);
@@ -112,7 +115,9 @@ class RetainedStore {
   mutable Slab<Entry> slab_;
   Entries entries_;
   IndexTable by_topic_;  // From a topic's hash to its place in the slab.
+  LastLevelIndex by_last_level_;
   std::vector<std::uint32_t> prefetching_;
+  mutable std::vector<std::uint32_t> candidates_;
   std::size_t size_ = 0;
   std::size_t removal_bytes_ = 0;
   std::string sweep_from_;

@@ -50,6 +50,37 @@ TEST(Retained, EachMessageOfOneWriteTakesEffectInItsOrderAndIsStored) {
   });
 }
 
+// Some last levels are rare enough for their index and some are not, and removals change which.
+TEST(Retained, AFilterWithWildcardsInTheMiddleFindsExactlyItsTopics) {
+  simulate([](Scenario& scene) {
+    Client& publisher = scene.connect();
+    const auto level = [&](std::size_t count) { return std::to_string(scene.random.below(count)); };
+    const auto last_level = [&] { return scene.random.one_in(2) ? "" : level(30); };
+    std::map<std::string, std::set<std::string>> by_filter;
+    for (int round = 0; round < 3; ++round) {
+      for (int count = 0; count < 500; ++count) {
+        const std::string site = level(2);
+        const std::string last = last_level();
+        const std::string topic = site + "/" + level(150) + "/" + last;
+        std::set<std::string>& topics = by_filter[site + "/+/" + last];
+        const bool removes = !topics.empty() && scene.random.one_in(3);
+        publisher.publish(
+            {removes ? topics.extract(topics.begin()).value() : *topics.insert(topic).first,
+             removes ? "" : "x", 0, true});
+      }
+      scene.advance(12s);
+      for (int count = 0; count < 6; ++count) {
+        const std::string filter = level(2) + "/+/" + last_level();
+        Client& reader = scene.subscriber(filter);
+        std::vector<std::string> found;
+        for (const Letter& letter : reader.letters) found.push_back(letter.topic);
+        EXPECT_THAT(found, UnorderedElementsAreArray(by_filter[filter])) << filter;
+        scene.drop(reader);
+      }
+    }
+  });
+}
+
 TEST(Retained, HandlingDecidesWhetherASubscriptionGetsThem) {
   simulate([](Scenario& scene) {
     Client& client = scene.connect();
