@@ -20,7 +20,7 @@ def hashes() -> dict[str, str]:
     def hash_of(user: str) -> str:
         salt = hashlib.sha256(user.encode()).digest()[:12]
         digest = hashlib.pbkdf2_hmac("sha512", PASSWORD.encode(), salt, ITERATIONS)
-        return f"$7${ITERATIONS}${base64.b64encode(salt).decode()}${base64.b64encode(digest).decode()}"
+        return f"$7${ITERATIONS}$" + b"$".join(map(base64.b64encode, (salt, digest))).decode()
 
     users = [SUBSCRIBER, *(f"dev{number}" for number in range(1000, 2 * DEVICES))]
     return {user: hash_of(user) for user in users}
@@ -29,7 +29,8 @@ def hashes() -> dict[str, str]:
 def write_fleet_rules(folder: Path) -> str:
     profiles = {"device": {"publish": {"allow": ["fleet/+/${username}/#"]}},
                 "reader": {"subscribe": {"allow": ["fleet/#", "$sub/bench/#"]}}}
-    users = {user: {"password_hash": hashed, "profile": "reader" if user == SUBSCRIBER else "device"}
+    users = {user: {"password_hash": hashed,
+                    "profile": "reader" if user == SUBSCRIBER else "device"}
              for user, hashed in hashes().items()}
     path = folder / "rules.json"
     path.write_text(json.dumps({"profiles": profiles, "users": users}))

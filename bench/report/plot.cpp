@@ -12,7 +12,7 @@ namespace {
 constexpr int kWidth = 760;
 constexpr int kHeight = 380;
 constexpr int kLeft = 70;
-constexpr int kRight = kWidth - 30;
+constexpr int kRight = kWidth - 45;
 constexpr int kTop = 34;
 constexpr int kBottom = kHeight - 50;
 constexpr int kLegendStep = 90;

@@ -30,7 +30,8 @@ def bench(broker, *words, port=None):
 
 def test_each_scenario_runs_without_a_loss_and_leaves_nothing_behind(broker):
     for scenario, counted in SCENARIOS.items():
-        report = bench(broker, scenario, *(UNTIMED if scenario in ("subscribe", "idle") else BRIEFLY))
+        flags = UNTIMED if scenario in ("subscribe", "idle") else BRIEFLY
+        report = bench(broker, scenario, *flags)
         assert report["scenario"] == scenario and report[counted] > 0
         broker.wait_for_metric("sessions", 0)
         broker.wait_for_metric("retained_messages", 0)

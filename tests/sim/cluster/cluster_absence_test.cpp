@@ -179,7 +179,7 @@ TEST(LongAbsence, EveryNodeEndsWithTheLastValuesWhateverHappensInBetween) {
       } else if (random.one_in(8)) {
         take_snapshots(scene, id);
       } else if (random.one_in(8)) {
-                scene.advance(20s);
+        scene.advance(20s);
       } else if (scene.serving().size() >= 2) {  // One node alone acknowledges nothing.
         const std::array letters{Letter{topic, payload, 1, true}, Letter{topic, "", 1, true},
                                  expiring(topic, payload, 1)};
