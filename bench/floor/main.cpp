@@ -42,11 +42,8 @@ Error serve(const Settings& settings) {
   return relay->run(listener->descriptor, settings.spins);
 }
 
-}  // namespace
-}  // namespace switchyard::bench
-
-int main(int count, char** arguments) {
-  switchyard::bench::Settings settings;
+int run(int count, char** arguments) {
+  Settings settings;
   CLI::App app("The least that could stand in a broker's place");
   app.add_option("HOST:PORT", settings.address, "Where to listen")->required();
   app.add_flag("--spin", settings.spins, "Poll without sleeping");
@@ -57,6 +54,18 @@ int main(int count, char** arguments) {
   app.add_option("--key", settings.tls.key, "For TLS")->needs(answers);
   app.add_flag("--websocket", settings.websocket, "Expect WebSocket")->needs(answers);
   CLI11_PARSE(app, count, arguments);
-  fmt::print(stderr, "switchyard-floor: {}\n", switchyard::bench::serve(settings).message);
+  fmt::print(stderr, "switchyard-floor: {}\n", serve(settings).message);
   return 1;
+}
+
+}  // namespace
+}  // namespace switchyard::bench
+
+int main(int count, char** arguments) {
+  try {
+    return switchyard::bench::run(count, arguments);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "switchyard-floor: %s\n", error.what());
+    return 1;
+  }
 }

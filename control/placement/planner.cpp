@@ -282,6 +282,7 @@ std::uint32_t population_of(const ClusterMetadata& metadata) {
 }
 
 std::vector<Need> needs_of(const stream::Directory& directory, const ClusterMetadata& metadata) {
+  SWITCHYARD_ASSERT(metadata.session_partitions != 0);
   std::vector<Need> needs;
   for (std::uint32_t partition = 0; partition < metadata.session_partitions; ++partition)
     needs.push_back({ReplicaGroup::of_sessions(partition)});

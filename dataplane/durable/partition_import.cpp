@@ -18,7 +18,7 @@ void gather_spills(const log::Frame& frame, const std::map<Serial, std::uint64_t
     if (record::Message head; reader.is(head, tail))
       messages.push_back(std::make_shared<StoredMessage>(
           StoredMessage{std::string(tail), head.expires_at, head.version}));
-    record::Spill spill;
+    record::Spill spill{};
     const auto cursor =
         reader.is(spill, tail) ? cursors.find(Serial{spill.backlog}) : cursors.end();
     if (cursor != cursors.end() && spill.offset >= cursor->second &&

@@ -6,9 +6,10 @@ namespace switchyard::cluster {
 
 NodeSettings settings_for(NodeState& node_state, std::shared_ptr<const ClusterMetadata> metadata,
                           const Clock& clock) {
+  const std::uint32_t session_partitions = metadata->session_partitions;
   return {.id = node_state.self,
           .wall_lead = clock.wall().time_since_epoch() - clock.now().time_since_epoch(),
-          .session_partitions = metadata->session_partitions,
+          .session_partitions = session_partitions,
           .state = &node_state,
           .metadata = std::move(metadata)};
 }

@@ -129,7 +129,7 @@ bool RetainedStore::has_real(Bytes topic) const {
 
 RetainedStore::Entry& RetainedStore::add(Bytes topic) {
   if (Entry* const known = entry_of(topic)) return *known;
-  Entry& entry = slab_.emplace(std::string(topic));
+  Entry& entry = slab_.emplace(Entry{std::string(topic)});
   entries_.emplace(entry.topic, &entry);
   by_topic_.insert(key_of(topic), Slab<Entry>::id_of(entry).index);
   by_last_level_.add(topic, Slab<Entry>::id_of(entry).index);

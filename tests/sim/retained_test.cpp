@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <set>
 
 #include "tests/sim/stream_scene.h"
@@ -61,8 +63,8 @@ TEST(Retained, AFilterWithWildcardsInTheMiddleFindsExactlyItsTopics) {
       for (int count = 0; count < 500; ++count) {
         const std::string site = level(2);
         const std::string last = last_level();
-        const std::string topic = site + "/" + level(150) + "/" + last;
-        std::set<std::string>& topics = by_filter[site + "/+/" + last];
+        const std::string topic = fmt::format("{}/{}/{}", site, level(150), last);
+        std::set<std::string>& topics = by_filter[fmt::format("{}/+/{}", site, last)];
         const bool removes = !topics.empty() && scene.random.one_in(3);
         publisher.publish(
             {removes ? topics.extract(topics.begin()).value() : *topics.insert(topic).first,

@@ -51,7 +51,7 @@ void MeshEndpoint::end(const std::string& reason) {
   mark_down(reason);
   input_ = std::string();
   output_ = std::string();
-  unacknowledged_.set_capacity(0);
+  decltype(unacknowledged_)().swap(unacknowledged_);
   unacknowledged_bytes_ = acknowledged_ = taken_ = reported_taken_ = first_interests_ = 0;
   retained_.end();
   advertised_.reset();
