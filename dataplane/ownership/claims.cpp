@@ -54,7 +54,7 @@ std::optional<std::uint32_t> Claims::claim(Connection& connection,
   if (const auto earlier = pending_.find(client_id); earlier != pending_.end()) {
     const Pending& pending = earlier->second;
     if (pending.is_granted && pending.connection == id_of(connection))
-      return pending.claim.holder.claim;
+      return std::uint32_t{pending.claim.holder.claim};
     give_up(earlier);
   }
   if (Session* const old = sessions_.find(client_id); old != nullptr && !old->persistent)

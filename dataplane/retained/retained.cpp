@@ -72,7 +72,7 @@ void Retained::keep_foreign(const Run& run, durable::record::RetainTimestamp sta
 Stamp Retained::own(durable::record::RetainTimestamp stamp) const {
   const std::optional<NodeSettings>& node = runtime_.fabric.settings.node;
   if (stamp.nanoseconds == 0 || stamp.nanoseconds >= log::kFurthestPosition || !node) return {};
-  const Instant clock(Duration(stamp.nanoseconds) - node->wall_lead);
+  const Instant clock(Duration(std::uint64_t{stamp.nanoseconds}) - node->wall_lead);
   std::atomic<Duration>& lead = *node->stamp_lead;
   const Duration needed = clock + Duration(1) - runtime_.now;
   for (Duration known = lead.load(std::memory_order_relaxed);
