@@ -104,15 +104,21 @@ def test_without_etcd_messages_flow_and_rules_stay(tmp_path):
 def test_a_client_of_a_node_that_does_not_answer_is_not_called_unknown(tmp_path):
     with contextlib.closing(Etcd(tmp_path / "etcd")) as etcd, \
             contextlib.closing(Cluster(etcd, tmp_path)) as cluster:
-        a, b = cluster.start("ab")
-        a.raw("near", persistent=True).close()
-        b.raw("far", persistent=True).close()
+        a, _ = cluster.start("ab")
+        cluster.wait_until_replicated()
+        wait_until(lambda: [each["leads"] for each in a.api.items("nodes")],
+                   lambda leads: sorted(leads) == [32, 33], "the leaders to be shared out")
+        clients = [f"client{number}" for number in range(16)]
+        for client in clients:
+            a.raw(client, persistent=True).close()
+        led_by = {a.api.get(f"clients/{client}")["node"]: client for client in clients}
+        near, far = led_by["a"], led_by["b"]
         a.api.get("clients/nobody", expect=404)
         etcd.close()  # So that b still counts as live.
         cluster.kill("b")
-        assert 'cannot reach node "b"' in a.api.get("clients/far", expect=503)["detail"]
-        a.api.delete("clients/far?purge=true", expect=503)
-        assert a.api.get("clients/near")["has_session"]
+        assert 'cannot reach node "b"' in a.api.get(f"clients/{far}", expect=503)["detail"]
+        a.api.delete(f"clients/{far}?purge=true", expect=503)
+        assert a.api.get(f"clients/{near}")["has_session"]
 
 
 def test_rules_beyond_etcds_limits_reach_a_node_that_is_behind_a_snapshot(cluster):
