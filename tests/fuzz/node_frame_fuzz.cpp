@@ -3,6 +3,7 @@
 #include "dataplane/base/assert.h"
 #include "dataplane/cluster/frame_check.h"
 #include "dataplane/cluster/leader_epoch_cache.h"
+#include "dataplane/cluster/session_entries.h"
 #include "dataplane/stream/entries.h"
 
 namespace switchyard::cluster::frame {
@@ -16,7 +17,18 @@ void take_packets(Bytes packets, std::size_t count, mqtt::Version version) {
   SWITCHYARD_ASSERT(packets.empty());
 }
 
+void take_session_entries(Bytes entries) {
+  for (durable::record::Reader reader(entries); reader.next();) {
+    Bytes tail;
+    if (entry::Messages messages; reader.is(messages, tail))
+      take_packets(tail.substr(messages.client_id_size), messages.count, messages.version);
+  }
+}
+
+// The owner of the links' log checks its entries itself.
 void take_entries(const Append& append, Bytes entries) {
+  if (append.group.is_for_sessions()) return take_session_entries(entries);
+  if (append.group.is_internal()) return;
   log::Frame stored{.body = entries};
   stored.header.count = append.count;
   std::size_t count = 0;
