@@ -4,6 +4,7 @@
 
 #include "control/common/encodings.h"
 #include "control/rules/passwords.h"
+#include "dataplane/api/mqtt_admin.h"
 
 #include <algorithm>
 
@@ -249,10 +250,24 @@ Json Cluster::describe_self() const {
                       {"sessions", broker_->total(Stat::sessions)}};
 }
 
+bool Cluster::serves_partition_of(NodeId node, const std::string& client_id) const {
+  if (node != self()) {
+    const Json answer = connector().call(
+        node, Json::Object{{"do", "serves"}, {"client_id", to_hex(client_id)}}, 10s);
+    return Field(answer).at("serves").flag();
+  }
+  Result<bool> serves = broker_->mqtt_admin().serves_partition_of(client_id);
+  return serves && *serves;
+}
+
 Json Cluster::answer(const Field& request) {
   const std::string& action = request.at("do").text();
   if (action == "request") return hooks_.answer_request(request);
   if (action == "describe") return describe_self();
+  if (action == "serves")
+    return Json::Object{
+        {"serves",
+         serves_partition_of(self(), from_hex(request.at("client_id").text()).value_or(""))}};
   if (action == "fence") return stream_rpc_->answer_fence(request);
   if (action == "offsets") return stream_rpc_->answer_offsets(request);
   if (action != "catch_up") throw Refusal(Status::invalid, "this node does not know that call");

@@ -66,6 +66,9 @@ class Cluster {
   void change(const std::function<void()>& edit);
   // This node's own counts, for `PeerConnector::call`.
   Json describe_self() const;
+  // Whether a node has the sessions of the id's partition loaded. It throws a Refusal if that node
+  // does not answer.
+  bool serves_partition_of(NodeId node, const std::string& client_id) const;
 
  private:
   Cluster(Options options, Store& mirror);

@@ -9,6 +9,9 @@ namespace {
 
 using cluster::NodeId;
 
+constexpr Duration kLongestLeaderWait = std::chrono::seconds(3);
+constexpr Duration kBetweenLooks = std::chrono::milliseconds(10);
+
 // `Api::answer_node` reads it on the other node, and gives what `answer_in` reads.
 Json describe_forwarded(std::string_view method, const std::string& target, const Call& call) {
   return Json::Object{{"do", "request"},
@@ -88,10 +91,15 @@ HttpAnswer merge_pages(const ApiRoute& route, const Call& call) {
   return page_answer(std::move(merged), keys.next ? keys.next : end);
 }
 
-NodeId holder_of_client(const Call& call) {
+struct Holder {
+  NodeId node;
+  bool has_session;
+};
+
+Holder find_client(const Call& call) {
   NodeId holder = call.services.cluster->self();
   const std::optional<ClientReport> own = from_shards(call.mqtt_admin().client(call.subject));
-  if (own && own->connected) return holder;
+  if (own && own->connected) return {holder, true};
   int best = !own ? -1 : own->has_session ? 1 : 0;
   const std::string target =
       call.target.substr(0, call.target.find_first_of("/?", Bytes("/v1/clients/").size()));
@@ -102,14 +110,34 @@ NodeId holder_of_client(const Call& call) {
   }
   // The node that is silent may have it.
   if (best < 1 && others.failure) throw Refusal(Status::unavailable, others.failure->what());
-  return holder;
+  return {holder, best >= 1};
+}
+
+// While its partition changes leader, a persistent session is on no node. So a client counts as
+// having none only if one leader served that partition before and after the search.
+NodeId holder_of_client(const Call& call) {
+  const cluster::Cluster& cluster = *call.services.cluster;
+  const Instant end = SteadyClock().now() + kLongestLeaderWait;
+  for (NodeId served_before = cluster::kNoNode; SteadyClock().now() < end;) {
+    const Holder holder = find_client(call);
+    if (holder.has_session) return holder.node;
+    const std::shared_ptr<const cluster::EtcdSnapshot> snapshot = cluster.snapshot();
+    const NodeId leader = snapshot->metadata.leader_of(
+        cluster::ReplicaGroup::of_sessions(snapshot->metadata.partition_of(call.subject)));
+    const bool serves =
+        leader != cluster::kNoNode && cluster.serves_partition_of(leader, call.subject);
+    if (serves && leader == served_before) return holder.node;
+    served_before = serves ? leader : cluster::kNoNode;
+    if (!serves) std::this_thread::sleep_for(kBetweenLooks);
+  }
+  throw Refusal(Status::unavailable, "the client's session partition has no leader at present");
 }
 
 // A leader that is new, or has just taken over, needs a moment.
 NodeId await_leader(const Call& call, cluster::ReplicaGroup group, const Counter& is_own) {
   const cluster::Cluster& cluster = *call.services.cluster;
-  const Instant end = SteadyClock().now() + std::chrono::seconds(3);
-  for (; SteadyClock().now() < end; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+  const Instant end = SteadyClock().now() + kLongestLeaderWait;
+  for (; SteadyClock().now() < end; std::this_thread::sleep_for(kBetweenLooks)) {
     const std::shared_ptr<const cluster::EtcdSnapshot> snapshot = cluster.snapshot();
     const NodeId leader = snapshot->metadata.leader_of(group);
     if (leader == cluster.self() ? is_own.get() != 0
@@ -139,7 +167,6 @@ NodeId node_for(const ApiRoute& route, const Call& call) {
   const Scope::Node node = route.scope.node;
   if (node == Scope::Node::of_partition) return leader_of_partition(call);
   if (node == Scope::Node::of_subscription) return leader_of_subscription(call);
-  if (node == Scope::Node::of_client && !call.is_forwarded) return holder_of_client(call);
   return call.services.cluster->self();
 }
 
@@ -151,11 +178,37 @@ HttpAnswer run_here(const ApiRoute& route, const Call& call) {
   return answer;
 }
 
+bool shows_no_session(const HttpAnswer& answer) {
+  if (answer.status != Status::ok) return answer.status == Status::not_found;
+  const Json body = Json::parse(answer.body);
+  const std::optional<Field> has_session = Field(body).find("has_session");
+  return has_session && !has_session->flag();
+}
+
+// A session may move between the search for it and the call, which then does nothing.
+HttpAnswer run_for_client(const ApiRoute& route, const Call& call) {
+  for (NodeId node = holder_of_client(call);;) {
+    const NodeId asked = node;
+    const auto has_moved = [&] { return (node = holder_of_client(call)) != asked; };
+    try {
+      HttpAnswer answer = asked == call.services.cluster->self()
+                              ? run_here(route, call)
+                              : forward_to(asked, route.method, call);
+      if (!(answer.status == Status::unavailable || shows_no_session(answer)) || !has_moved())
+        return answer;
+    } catch (const Refusal& refusal) {
+      if (refusal.status != Status::not_found || !has_moved()) throw;
+    }
+  }
+}
+
 }  // namespace
 
 HttpAnswer run_in_cluster(const ApiRoute& route, const Call& call) {
   const cluster::Cluster& cluster = *call.services.cluster;
   if (route.scope.node == Scope::Node::every && !call.is_forwarded) return merge_pages(route, call);
+  if (route.scope.node == Scope::Node::of_client && !call.is_forwarded)
+    return run_for_client(route, call);
   if (route.scope.node == Scope::Node::of_links && !call.is_forwarded) {
     const NodeId host = cluster::host_of_links(cluster.snapshot()->metadata);
     if (cluster.others().contains(host)) return forward_to(host, route.method, call);

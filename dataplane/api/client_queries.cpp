@@ -174,6 +174,15 @@ Result<Listing<ClientReport>> MqttAdmin::clients(const ClientQuery& query, const
   });
 }
 
+Result<bool> MqttAdmin::serves_partition_of(const std::string& id) {
+  bool serves = false;
+  const Task ask = [&](Sessions& sessions) {
+    serves = sessions.partition_store_of(id)->log.is_open();
+  };
+  if (!run_on(fabric_, fabric_.home_of(id), ask)) return stopping();
+  return serves;
+}
+
 Result<std::optional<ClientReport>> MqttAdmin::client(const std::string& id) {
   std::optional<ClientReport> found;
   const Task find = [&](Runtime& runtime, Connections& connections, Recent& recent,

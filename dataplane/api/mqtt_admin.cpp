@@ -28,17 +28,20 @@ SubscriptionOutcome outcome_of(mqtt::Fault fault) {
   }
 }
 
-// Waits until all that has been done to a client's session is stored, in a cluster on every in-sync
-// replica. A clean session has nothing to store.
-Result<> commit_session(Fabric& fabric, const std::string& id, bool is_persistent) {
-  if (!fabric.settings.node) return commit_on(fabric, fabric.home_of(id));
-  if (!is_persistent) return {};
-
+// Makes a change, which says whether the session is a persistent one. Then waits until all that has
+// been done to the session is stored, in a cluster on every in-sync replica. The wait begins in the
+// turn of the change, so that a planned change of leader lets it finish.
+Result<> commit_session(Fabric& fabric, const std::string& id,
+                        const std::function<bool(Connections&, Sessions&)>& change) {
   const auto is_stored = std::make_shared<std::optional<bool>>();
-  const Task commit = [&id, is_stored, deadline = std::optional<Instant>()](
-                          Runtime& runtime, Sessions& sessions) mutable {
+  const Task commit = [&id, &change, is_stored, deadline = std::optional<Instant>()](
+                          Runtime& runtime, Connections& connections, Sessions& sessions) mutable {
     if (!deadline) {
       deadline = runtime.now + std::chrono::seconds(10);
+      if (!change(connections, sessions) || !runtime.fabric.settings.node) {
+        *is_stored = true;
+        return Progress::done;
+      }
       CommitQueue& commits = sessions.partition_store_of(id)->commits;
       if (!commits.is_well()) return Progress::done;
       commits.when_stored([is_stored](bool is_so) { *is_stored = is_so; });
@@ -46,6 +49,7 @@ Result<> commit_session(Fabric& fabric, const std::string& id, bool is_persisten
     return *is_stored || runtime.now >= *deadline ? Progress::done : Progress::waiting;
   };
   if (!run_on(fabric, fabric.home_of(id), commit)) return stopping();
+  if (!fabric.settings.node) return commit_on(fabric, fabric.home_of(id));
   if (*is_stored == true) return {};
   return Error{"the session's partition did not confirm the change, so it may not last; try again"};
 }
@@ -99,7 +103,8 @@ Result<SubscriptionOutcome> change_subscription(Fabric& fabric, const std::strin
               subscription_task(id, filter, qos, outcome, is_persistent)))
     return stopping();
   if (outcome.kind != SubscriptionOutcome::Kind::done) return outcome;
-  if (Result<> stored = commit_session(fabric, id, is_persistent); !stored) return stored.error();
+  const auto has_changed = [&](Connections&, Sessions&) { return is_persistent; };
+  if (Result<> stored = commit_session(fabric, id, has_changed); !stored) return stored.error();
   return outcome;
 }
 
@@ -137,22 +142,27 @@ Result<> MqttAdmin::install(const std::shared_ptr<const access::AclSnapshot>& ac
 
 Result<bool> MqttAdmin::disconnect(const std::string& id, bool ends_session) {
   bool has_session = false;
-  bool is_persistent = false;
-  const Task close = [&](Connections& connections, Sessions& sessions) {
+  const auto close = [&](Connections& connections, Sessions& sessions) {
     constexpr const char* kDetail = "an operator disconnected the client";
     Session* const session = sessions.find(id);
     has_session = session != nullptr;
-    if (!has_session) return;
-    is_persistent = session->persistent != nullptr;
+    if (!has_session) return false;
+    const bool is_persistent = session->persistent != nullptr;
     if (session->connection != nullptr) {
       connections.close(*session->connection, CloseCause::administrative_action, kDetail);
       sessions.detach(*session);
     }
     if (ends_session) sessions.expel(*session, CloseCause::administrative_action, kDetail);
+    return is_persistent;
   };
-  if (!run_on(fabric_, fabric_.home_of(id), close)) return stopping();
-  if (!ends_session) return has_session;
-  if (Result<> stored = commit_session(fabric_, id, is_persistent); !stored) return stored.error();
+  if (ends_session) {
+    if (Result<> stored = commit_session(fabric_, id, close); !stored) return stored.error();
+  } else if (!run_on(fabric_, fabric_.home_of(id),
+                     [&](Connections& connections, Sessions& sessions) {
+                       close(connections, sessions);
+                     })) {
+    return stopping();
+  }
   return has_session;
 }
 

@@ -29,6 +29,8 @@ class MqttAdmin {
   Result<Listing<ClientReport>> clients(const ClientQuery& query, const Slice& slice);
   // This also finds a client whose session ended lately.
   Result<std::optional<ClientReport>> client(const std::string& id);
+  // In a cluster: whether this node has the sessions of the id's partition loaded.
+  Result<bool> serves_partition_of(const std::string& id);
   // False when it has no session.
   Result<bool> disconnect(const std::string& id, bool ends_session);
 

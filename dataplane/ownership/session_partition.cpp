@@ -133,9 +133,10 @@ bool SessionPartition::advance() {
         with_.peers.node_state.reaches_etcd.load(std::memory_order_relaxed))
       rest();
   }
-  if (stage_ == Stage::resting && ((with_.handovers.is_idle(log_.store.partition) &&
-                                    delivery_.transactions.is_idle(log_.store)) ||
-                                   with_.runtime.now >= *deadline_)) {
+  if (stage_ == Stage::resting &&
+      ((with_.handovers.is_idle(log_.store.partition) &&
+        delivery_.transactions.is_idle(log_.store) && !log_.has_callbacks()) ||
+       with_.runtime.now >= *deadline_)) {
     log_.request_commit();
     unload();
     stage_ = Stage::leaving;

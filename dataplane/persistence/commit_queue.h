@@ -39,6 +39,7 @@ class CommitQueue {
   void when_stored(std::function<void(bool is_stored)> callback) {
     completions_.push({request(), std::move(callback)});
   }
+  bool has_callbacks() const { return !completions_.empty(); }
   // Runs a chore once all that has been appended so far is on disk, under any `Fsync` and however
   // long that takes.
   void after(std::function<void()> chore) {

@@ -121,6 +121,20 @@ def test_a_client_of_a_node_that_does_not_answer_is_not_called_unknown(tmp_path)
         assert a.api.get(f"clients/{near}")["has_session"]
 
 
+def test_a_session_is_never_called_unknown_while_its_partition_changes_leader(cluster):
+    a, = cluster.start("a")
+    clients = [f"client{number}" for number in range(32)]
+    for client in clients:
+        a.raw(client, persistent=True).close()
+    cluster.launch("b")
+
+    def leads_after_a_look_at_each():
+        assert all(a.api.get(f"clients/{client}")["has_session"] for client in clients)
+        return sorted(each["leads"] for each in a.api.items("nodes"))
+
+    wait_until(leads_after_a_look_at_each, [32, 33].__eq__, "the leaders to be shared out")
+
+
 def test_rules_beyond_etcds_limits_reach_a_node_that_is_behind_a_snapshot(cluster):
     a, b = cluster.start("ab")
     a.api.put("users/gone", {"password": "first secret"})
