@@ -12,7 +12,6 @@ namespace {
 
 // The subscribers are read at least this often.
 constexpr std::size_t kMaxWritesPerTurn = 128;
-constexpr std::size_t kMaxPacedWritesPerTurn = 4;
 
 }  // namespace
 
@@ -72,7 +71,7 @@ Result<> Traffic::pace(std::string_view phase, Duration duration, std::size_t me
   const auto advance = [&](Instant now) {
     if (now - start >= duration && count != 0) return settled();
     const auto due = static_cast<std::uint64_t>((now - start) / interval) + 1;
-    for (std::size_t writes = 0; count < due && writes < kMaxPacedWritesPerTurn; ++writes) {
+    for (std::size_t writes = 0; count < due && writes < kMaxWritesPerTurn; ++writes) {
       const std::size_t size = std::min(
           {std::max<std::size_t>(due - count, least), chosen_.size(), room_of(next_publisher_)});
       if (size < least) return false;
